@@ -1,0 +1,1 @@
+"""Pure functions from samples to outcome, verdict and cause."""

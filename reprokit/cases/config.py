@@ -1,0 +1,76 @@
+"""Reading and writing `case.toml`, with errors that name the key and the fix."""
+
+import tomllib
+import typing
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import tomli_w
+from pydantic import BaseModel, ValidationError
+
+from reprokit.cases.model import CASE_FORMAT, CaseConfig
+from reprokit.errors import InputError, NewerFormatError, suggestion
+from reprokit.units import size_flag
+
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+_SIZE_KEYS = {
+    "memory", "disk", "needs_memory", "min_peak", "max_peak", "min_growth_per_step", "max_growth_per_step",
+}  # fmt: skip
+
+
+def parse_config(text: str, origin: str = "case.toml") -> CaseConfig:
+    """The settings in a `case.toml`. `origin` names the file in errors."""
+    try:
+        # Floats stay text until the model says what they are: `tf = 2.10` is not 2.1.
+        table = tomllib.loads(text, parse_float=str)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{origin} is not valid TOML: {error}.",
+            'Mend that line. Text needs straight quotes, as in tf = "2.8.4" or memory = "2g".',
+        ) from None
+    found = table.get("format")
+    if isinstance(found, int) and found > CASE_FORMAT:
+        raise NewerFormatError(origin, found, CASE_FORMAT)
+    return validated(CaseConfig, table, origin)
+
+
+def dump_config(config: CaseConfig) -> str:
+    """The text of a `case.toml` that `parse_config` reads back to the same settings."""
+    return tomli_w.dumps(_readable(config.to_table()))
+
+
+def validated(model: type[ModelT], table: Mapping[str, Any], origin: str) -> ModelT:
+    """The table as a model, or an `InputError` about its first fault."""
+    try:
+        return model.model_validate(table)
+    except ValidationError as failure:
+        fault = failure.errors()[0]
+    location = fault["loc"]
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    if fault["type"] == "extra_forbidden":
+        advice = suggestion(str(location[-1]), _keys_at(model, location[:-1]))
+        raise InputError(f"{origin}: unknown key '{key}'.", advice)
+    where = f"{origin}: {key}" if key else origin
+    if fault["type"] == "value_error":
+        cause, _, advice = str(fault["ctx"]["error"]).partition(". ")
+        raise InputError(f"{where}: {cause}.", advice)
+    found = "" if fault["type"] == "missing" else f", not {fault['input']!r:.60}"
+    raise InputError(f"{where}: {fault['msg']}{found}.", "Correct that value; docs/cases.md lists every key.")
+
+
+def _keys_at(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:
+    for part in location:
+        if isinstance(part, str):
+            hint = model.model_fields[part].annotation
+            inner = (hint, *typing.get_args(hint))
+            model = next(kind for kind in inner if isinstance(kind, type) and issubclass(kind, BaseModel))
+    return [field.alias or name for name, field in model.model_fields.items()]
+
+
+def _readable(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _readable(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_readable(item) for item in value]
+    return size_flag(value) if key in _SIZE_KEYS and isinstance(value, int) else value

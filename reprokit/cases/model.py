@@ -1,0 +1,263 @@
+"""What `case.toml` may say, and a loaded case."""
+
+import datetime
+import signal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+
+from reprokit.errors import InputError, suggestion
+from reprokit.units import GIB, MIB, parse_duration, parse_size
+
+CASE_FORMAT = 1
+
+Outcome = Literal[
+    "completed", "oom", "crashed", "failed", "timeout", "stopped", "capped", "interrupted", "untested"
+]
+Verdict = Literal["growing", "bounded", "inconclusive"]
+Runtime = Literal["python", "node"]
+
+
+def _parsed(parse: Callable[[str], float]) -> BeforeValidator:
+    def convert(value: object) -> float:
+        try:
+            return parse(str(value))
+        except InputError as error:
+            raise ValueError(f"{error.message} {error.advice}") from None
+
+    return BeforeValidator(convert)
+
+
+def _as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _signal_number(name: str) -> int:
+    if name.isdigit():
+        return int(name)
+    full = "SIG" + name.upper().removeprefix("SIG")
+    if full not in signal.Signals.__members__:
+        raise InputError(f"'{name}' is not a signal.", "Write a number, or a name such as SIGSEGV.")
+    return signal.Signals[full].value
+
+
+_TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
+Size = Annotated[int, _parsed(parse_size), _TEXT_OR_NUMBER]
+Duration = Annotated[float, _parsed(parse_duration), _TEXT_OR_NUMBER]
+Signal = Annotated[int, _parsed(_signal_number), _TEXT_OR_NUMBER]
+# The loader keeps TOML floats as they were typed, so `tf = 2.10` arrives here as "2.10".
+Text = Annotated[str, BeforeValidator(_as_text), _TEXT_OR_NUMBER]
+Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Text]
+Outcomes = Annotated[list[Outcome], BeforeValidator(_as_list, json_schema_input_type=list[Outcome] | Outcome)]
+
+
+class Table(BaseModel):
+    """A table of `case.toml`. Unknown keys are refused."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, populate_by_name=True, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+class EnvironmentSpec(Table):
+    """The environment that is asked for. Resolving turns it into a lock."""
+
+    tf: Text | None = None
+    """A TensorFlow release (2.8, 2.3.1, latest, nightly, a dated nightly), or a wheel."""
+    python: Text | None = None
+    """A Python version. By default, one that has wheels for the pinned releases."""
+    node: Text | None = None
+    """A Node version, for a JavaScript case."""
+    requirements: list[str] = Field(default=[], alias="with")
+    """Other packages: pip requirements or wheels, or npm specs for a JavaScript case."""
+    as_of: datetime.date | None = None
+    """Take packages as they stood on this day. By default, a day that fits the pinned releases."""
+    gpu: bool = False
+    """Install CUDA and run on a GPU."""
+    cuda: Text | None = None
+    """A CUDA version, in place of the one that the TensorFlow release was built for."""
+    env: Variables = {}
+    """Environment variables for every variant."""
+
+
+class Limits(Table):
+    """What one trial may use."""
+
+    memory: Size = 2 * GIB
+    """The memory limit. There is no swap."""
+    disk: Size = 10 * GIB
+    """The most that the case may keep in its working and temporary folders."""
+    cpus: Annotated[float, Field(ge=0.01, allow_inf_nan=False)] | None = None
+    """Processor time, in cores. By default, all of them."""
+    timeout: Duration = 300.0
+    """How long a trial may run."""
+
+    @model_validator(mode="after")
+    def _leave_room_for_the_probe(self) -> Self:
+        if self.memory < 32 * MIB:
+            raise ValueError(
+                f"A memory limit of {self.memory} bytes is too small to start in. "
+                "Give at least 32m; a number with no unit is bytes."
+            )
+        return self
+
+
+class Conditions(Table):
+    """Conditions on a trial. All that are given must hold."""
+
+    outcome: Outcomes | None = None
+    """How the trial ends: one outcome, or any of a list."""
+    verdict: Verdict | None = None
+    """The shape of its memory."""
+    min_growth_per_step: Size | None = None
+    max_growth_per_step: Size | None = None
+    min_peak: Size | None = None
+    max_peak: Size | None = None
+    control: str | None = None
+    """The variant that `min_ratio` and `max_ratio` compare with."""
+    ratio_of: Literal["growth", "peak"] = "growth"
+    """What the ratio compares."""
+    min_ratio: float | None = None
+    max_ratio: float | None = None
+    signal: Signal | None = None
+    """The signal that ends it, by name or number."""
+    message: str | None = None
+    """Text that its output contains."""
+
+    @model_validator(mode="after")
+    def _ratio_goes_with_control(self) -> Self:
+        if (self.min_ratio is None and self.max_ratio is None) != (self.control is None):
+            raise ValueError(
+                "A ratio and a control go together. Give `control` with `min_ratio` or `max_ratio`."
+            )
+        return self
+
+
+class Expectation(Conditions):
+    """What a variant should do. `--check` tests it."""
+
+    shows_bug: bool | None = None
+    """Whether it matches the case's signature."""
+
+
+class Variant(Table):
+    """One way to run a case."""
+
+    name: Annotated[str, Field(pattern=r"^\w[\w.+-]{0,59}$")]
+    description: str = ""
+    role: Literal["control", "fix"] | None = None
+    """A control leaves the suspect out; a fix does the same work without the bug."""
+    args: list[Text] = []
+    """Arguments for the script."""
+    env: Variables = {}
+    """Environment variables."""
+    services: bool = True
+    """Set to false for a variant that needs none of the case's services."""
+    expect: Expectation | None = None
+
+
+class S3Service(Table):
+    """An S3 server, filled with the files under `data/`."""
+
+    bucket: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$")] = "data"
+
+
+class Services(Table):
+    """Servers that run beside the case, outside its memory limit."""
+
+    s3: S3Service | None = None
+
+
+class Reporter(Table):
+    """What the reporter said of their own machine and run."""
+
+    memory: Size | None = None
+    """Their machine's memory. The report projects when it would run out."""
+    needs_memory: Size | None = None
+    """What they said the script needs even when nothing leaks."""
+    steps: int | None = None
+    """The steps of a realistic run."""
+    imported: bool = False
+    """The script is theirs at full scale, so dying at our limit does not prove the bug."""
+    environment: dict[str, Text] = {}
+    """Their environment as they stated it, by field."""
+    questions: list[str] = []
+    """What to ask them for if the bug does not show."""
+
+
+class CaseConfig(Table):
+    """A reprokit case.toml."""
+
+    format: int = CASE_FORMAT
+    """The version of this file's format."""
+    title: str = ""
+    source: str = ""
+    """Where the bug was reported."""
+    script: str = "repro.py"
+    """The .py or .js file that is measured."""
+    setup: str | None = None
+    """A script that writes the case's data to `data/`. It runs first and is not measured."""
+    files: list[str] | None = None
+    """Glob patterns for the other files that the case needs. By default, all in its folder."""
+    environment: EnvironmentSpec = Field(default_factory=EnvironmentSpec)
+    limits: Limits = Field(default_factory=Limits)
+    services: Services = Field(default_factory=Services)
+    reporter: Reporter = Field(default_factory=Reporter)
+    signature: Conditions | None = None
+    """What counts as the bug. By default: growing, out of memory, or crashed."""
+    variants: list[Variant] = Field(default_factory=lambda: [Variant(name="reported")], min_length=1)
+    """The ways to run it. The first is the bug as reported."""
+
+    @model_validator(mode="after")
+    def _variants_are_known(self) -> Self:
+        names = [variant.name for variant in self.variants]
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"Two variants are named '{name}'. Rename one.")
+        for conditions in (self.signature, *(variant.expect for variant in self.variants)):
+            if conditions and conditions.control and conditions.control not in names:
+                advice = suggestion(conditions.control, names)
+                raise ValueError(f"The control '{conditions.control}' is not a variant. {advice}")
+        return self
+
+    def to_table(self) -> dict[str, Any]:
+        """The settings that differ from the defaults, as TOML would hold them."""
+        table = self.model_dump(by_alias=True, exclude_none=True, exclude_defaults=True)
+        return {"format": self.format, "script": self.script} | table
+
+
+@dataclass(frozen=True)
+class Case:
+    """A case in memory: its settings, and its files by relative POSIX path."""
+
+    name: str
+    config: CaseConfig
+    files: Mapping[str, bytes]
+
+    @property
+    def runtime(self) -> Runtime:
+        return "python" if self.config.script.lower().endswith(".py") else "node"
+
+    @property
+    def source(self) -> str:
+        """The text of the measured script."""
+        return self.files[self.config.script].decode("utf-8", "replace")
+
+    def variant(self, name: str) -> Variant:
+        for variant in self.config.variants:
+            if variant.name == name:
+                return variant
+        names = (variant.name for variant in self.config.variants)
+        raise InputError(f"The case has no variant '{name}'.", suggestion(name, names))
+
+    def with_config(self, **changes: object) -> "Case":
+        return Case(self.name, self.config.model_copy(update=changes), self.files)
+
+    def with_source(self, source: str) -> "Case":
+        return Case(self.name, self.config, {**self.files, self.config.script: source.encode()})

@@ -1,0 +1,1 @@
+"""What builds an environment and runs a job in it under limits."""

@@ -1,0 +1,105 @@
+"""The lock: every package of an environment, by name, version and hash.
+
+A lock names no index, so it installs from any mirror. Its text has one package a line:
+
+    reprokit-lock 1
+    platform linux-64
+    as-of 2022-11-30
+    conda python 3.9.23 <sha256> linux-64/hc30ae73_0_cpython.conda
+    wheel tensorflow-cpu 2.8.4 <sha256>
+"""
+
+import datetime
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Literal, cast
+
+from reprokit.errors import InputError, NewerFormatError
+
+LOCK_FORMAT = 1
+
+# `build` is a wheel that only serves to build the source packages; `file` is a user's own wheel.
+Kind = Literal["conda", "wheel", "source", "build", "file", "npm"]
+
+TENSORFLOW_NAMES = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tf-nightly", "tf-nightly-cpu")
+
+_PACKAGE_LINE = re.compile(
+    r"(conda|wheel|source|build|file|npm) ([@\w][\w@./+-]*) (\w[\w.+!-]*) "
+    r"([0-9a-f]{64}|sha(?:1|512)-[\w+/=]+)(?: (\w[\w@./+!-]*))?",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True, order=True)
+class Package:
+    kind: Kind
+    name: str
+    version: str
+    digest: str
+    """The SHA-256 of the one file to install; for npm, its integrity string."""
+    detail: str = ""
+    """conda: `subdir/build.extension`. file: the wheel's name. npm: its folder, where not the usual one."""
+
+    def line(self) -> str:
+        return f"{self.kind} {self.name} {self.version} {self.digest} {self.detail}".rstrip()
+
+
+@dataclass(frozen=True)
+class Lock:
+    platform: str
+    """A conda platform: `linux-64` or `linux-aarch64`."""
+    as_of: datetime.date | None
+    packages: tuple[Package, ...]
+
+    def of_kind(self, *kinds: Kind) -> list[Package]:
+        return [package for package in self.packages if package.kind in kinds]
+
+    def conda_version(self, name: str) -> str | None:
+        return next((package.version for package in self.of_kind("conda") if package.name == name), None)
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """The packages that the case can import, by name."""
+        importable = self.of_kind("wheel", "source", "file") + [
+            p for p in self.of_kind("npm") if not p.detail
+        ]
+        return {package.name: package.version for package in sorted(importable, key=lambda p: p.name)}
+
+    @property
+    def digest(self) -> str:
+        """A hash of what gets installed. Two dates that give the same packages share it."""
+        lines = [self.platform, *sorted(package.line() for package in self.packages)]
+        return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+
+    def text(self) -> str:
+        head = [f"reprokit-lock {LOCK_FORMAT}", f"platform {self.platform}", f"as-of {self.as_of or 'none'}"]
+        return "\n".join([*head, *(package.line() for package in self.packages)]) + "\n"
+
+
+def tensorflow_version(versions: dict[str, str]) -> str | None:
+    """TensorFlow's version among these packages, whichever of its names it has."""
+    return next((versions[name] for name in TENSORFLOW_NAMES if name in versions), None)
+
+
+def parse_lock(text: str) -> Lock:
+    """Read a lock. It may come from a stranger, so no field can hold an option or leave a folder."""
+    advice = "Use the lock as reprokit wrote it."
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    first = re.fullmatch(r"reprokit-lock (\d{1,6})", lines[0]) if lines else None
+    if first and int(first[1]) > LOCK_FORMAT:
+        raise NewerFormatError("The lock", int(first[1]), LOCK_FORMAT)
+    head = re.fullmatch(r"platform (linux-64|linux-aarch64)\nas-of (\S+)", "\n".join(lines[1:3]))
+    if not first or not head:
+        raise InputError("The lock does not start with its format, platform and date.", advice)
+    try:
+        as_of = None if head[2] == "none" else datetime.date.fromisoformat(head[2])
+    except ValueError:
+        raise InputError(f"The lock's date '{head[2][:20]}' is not a date.", advice) from None
+    packages = []
+    for line in lines[3:]:
+        match = _PACKAGE_LINE.fullmatch(line)
+        if not match or ".." in line:
+            raise InputError(f"The lock has a line that is not a package: {line[:80]!r}.", advice)
+        packages.append(Package(cast(Kind, match[1]), match[2], match[3], match[4], match[5] or ""))
+    return Lock(head[1], as_of, tuple(packages))

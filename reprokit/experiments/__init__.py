@@ -1,0 +1,1 @@
+"""Commands that choose which trials to run next."""

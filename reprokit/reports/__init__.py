@@ -1,0 +1,1 @@
+"""From a stored run to Markdown, HTML and plots."""

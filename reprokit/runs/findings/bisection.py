@@ -1,0 +1,7 @@
+"""What `bisect` found."""
+
+from reprokit.runs.record import Record
+
+
+class Bisection(Record):
+    pass

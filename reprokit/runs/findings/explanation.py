@@ -1,0 +1,7 @@
+"""What `explain` found."""
+
+from reprokit.runs.record import Record
+
+
+class Explanation(Record):
+    pass

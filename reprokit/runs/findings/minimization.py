@@ -1,0 +1,7 @@
+"""What `minimize` found."""
+
+from reprokit.runs.record import Record
+
+
+class Minimization(Record):
+    pass

@@ -1,0 +1,7 @@
+"""What `triage` did."""
+
+from reprokit.runs.record import Record
+
+
+class Triage(Record):
+    pass

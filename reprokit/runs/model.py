@@ -1,0 +1,153 @@
+"""A run and its trials, as they are stored and as `--json` prints them."""
+
+import datetime
+from typing import Literal
+
+from reprokit import __version__
+from reprokit.cases.model import EnvironmentSpec, Outcome, Verdict
+from reprokit.runs.findings.bisection import Bisection
+from reprokit.runs.findings.explanation import Explanation
+from reprokit.runs.findings.minimization import Minimization
+from reprokit.runs.findings.replay import Replay
+from reprokit.runs.findings.triage import Triage
+from reprokit.runs.record import Record
+
+RUN_FORMAT = 1
+
+Purpose = Literal["measure", "explain", "bisect", "minimize"]
+
+
+class Growth(Record):
+    """The shape and rate of one quantity over a trial."""
+
+    peak_bytes: int | None = None
+    verdict: Verdict = "inconclusive"
+    verdict_reason: str | None = None
+    """The evidence in a sentence; for `inconclusive`, also what would settle it."""
+    growth_bytes_per_step: float | None = None
+    growth_interval: tuple[float, float] | None = None
+    """The 95% interval of the growth per step."""
+    growth_bytes_per_second: float | None = None
+
+
+class GpuGrowth(Growth):
+    source: Literal["framework", "nvml"] = "nvml"
+    """The counter that the verdict rests on: the framework's bytes in use, or the whole card's."""
+    framework_peak_bytes: int | None = None
+    nvml_peak_bytes: int | None = None
+
+
+class TensorGrowth(Growth):
+    """TensorFlow.js tensors. The verdict is about their count."""
+
+    peak_count: int | None = None
+    growth_count_per_step: float | None = None
+
+
+class Machine(Record):
+    """Where a trial ran, as the probe saw it."""
+
+    name: str | None = None
+    """The host's name. Reports never show it."""
+    os: str | None = None
+    kernel: str | None = None
+    architecture: str | None = None
+    glibc: str | None = None
+    cores: int | None = None
+    memory_bytes: int | None = None
+    cgroup_version: int | None = None
+    engine_version: str | None = None
+    sandboxed: bool = True
+    gpu_card: str | None = None
+    gpu_memory_bytes: int | None = None
+    gpu_driver: str | None = None
+
+
+class Trial(Growth):
+    """One execution of one variant in one environment. Its `Growth` fields are about held memory."""
+
+    number: int
+    variant: str
+    purpose: Purpose = "measure"
+    """Only `measure` trials run undisturbed and in full. The others serve an experiment."""
+    label: str | None = None
+    """What sets it apart from other trials of its variant: a matrix cell, a release, a remedy."""
+    args: list[str] = []
+    env: dict[str, str] = {}
+    """The variables that the case, the variant and the user set."""
+
+    engine: str
+    environment: str | None = None
+    python: str | None = None
+    node: str | None = None
+    packages: dict[str, str] = {}
+    machine: Machine | None = None
+    limit_bytes: int
+    limit_by: Literal["cgroup", "watchdog"] | None = None
+
+    outcome: Outcome = "interrupted"
+    reason: str | None = None
+    """How it ended, in a sentence."""
+    exit_code: int | None = None
+    signal: int | None = None
+    seconds: float | None = None
+    steps: int | None = None
+    step: str | None = None
+    """What one step is, such as "the loop on line 12"."""
+    disturbed: bool = False
+    """Something interfered with measuring; `reason` says what."""
+    gpu: GpuGrowth | None = None
+    tensors: TensorGrowth | None = None
+
+    messages: list[str] = []
+    """Which of the messages that the case's conditions name were in its output."""
+    shows_bug: bool | None = None
+    expectation_met: bool | None = None
+    """None where the variant expects nothing, or where it could not be told."""
+    unmet: list[str] = []
+    """Each part of the expectation that failed or could not be told."""
+
+
+class EnvironmentRecord(Record):
+    """An environment that a run used. Its lock is stored beside the run."""
+
+    id: str
+    spec: EnvironmentSpec
+    """What was asked for."""
+    as_of: datetime.date | None = None
+    base: str
+    """The base image and its digest, or the host's glibc."""
+    image: str | None = None
+    """The digest of the built image."""
+    cuda: str | None = None
+    cudnn: str | None = None
+    locked: bool = True
+    """False for a user's own interpreter, which has a list of packages but no lock."""
+
+
+class Run(Record):
+    """The trials of one command, and what was concluded from them."""
+
+    format: int = RUN_FORMAT
+    id: str
+    case: str
+    reproduced: bool | None = None
+    command: str = "run"
+    repeat_command: list[str] = []
+    """The words of the command that repeats it."""
+    created: datetime.datetime
+    reprokit: str = __version__
+    status: Literal["running", "finished", "interrupted", "failed"] = "running"
+    warnings: list[str] = []
+    """What a reader must know to weigh the result."""
+    trials: list[Trial] = []
+    environments: dict[str, EnvironmentRecord] = {}
+    explanation: Explanation | None = None
+    bisection: Bisection | None = None
+    minimization: Minimization | None = None
+    triage: Triage | None = None
+    replay: Replay | None = None
+
+    @property
+    def measured(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.purpose == "measure"]

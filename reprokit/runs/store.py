@@ -1,0 +1,171 @@
+"""The run store.
+
+<id>/run.json                 the run, replaced whole at every change
+<id>/case/                    the case as it ran, flags applied
+<id>/locks/<environment>.lock
+<id>/trials/<number>/         samples.jsonl, notes.jsonl, mprofile.dat, stdout.log, stderr.log,
+                              and trial.json, from which a damaged run.json is rebuilt
+"""
+
+import datetime
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import psutil
+
+from reprokit import paths
+from reprokit.cases.config import dump_config, parse_config
+from reprokit.cases.model import Case
+from reprokit.environments.lock import Lock, parse_lock
+from reprokit.errors import InputError, NewerFormatError
+from reprokit.runs.model import RUN_FORMAT, Run, Trial
+
+if TYPE_CHECKING:
+    from reprokit.runs.samples import Samples
+
+_ID = re.compile(r"(\d{8}-\d{6})-\d{6}-(.*)")
+
+
+class StoredRun:
+    """A run and its folder."""
+
+    def __init__(self, folder: Path, run: Run) -> None:
+        self.folder = folder
+        self.run = run
+
+    @classmethod
+    def create(
+        cls, case: Case, command: str, repeat_command: list[str], root: Path | None = None
+    ) -> "StoredRun":
+        now = datetime.datetime.now(datetime.UTC)
+        name = re.sub(r"[^\w.-]+", "_", case.name)[:40]
+        folder = (root or paths.runs()) / f"{now:%Y%m%d-%H%M%S-%f}-{name}"
+        folder.mkdir(parents=True)
+        run = Run(id=folder.name, case=case.name, command=command, repeat_command=repeat_command, created=now)
+        stored = cls(folder, run)
+        stored.save_case(case)
+        stored.claim()
+        return stored
+
+    @classmethod
+    def open(cls, folder: Path) -> "StoredRun":
+        """Load a run. One whose process is gone comes back as interrupted."""
+        try:
+            document = json.loads((folder / "run.json").read_bytes())
+            if document["format"] > RUN_FORMAT:
+                raise NewerFormatError(f"The run {folder.name}", document["format"], RUN_FORMAT)
+            run = Run.model_validate(document)
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            run = _salvage(folder)
+        if run.status == "running" and not _is_claimed(folder):
+            run.status = "interrupted"
+        return cls(folder, run)
+
+    def claim(self) -> None:
+        """Mark the run as this process's work in progress."""
+        (self.folder / "owner").write_text(f"{os.getpid()} {psutil.Process().create_time()}")
+        self.run.status = "running"
+        self.save()
+
+    def save(self) -> None:
+        paths.write_atomically(self.folder / "run.json", self.run.model_dump_json(indent=1))
+
+    def save_trial(self, trial: Trial) -> None:
+        paths.write_atomically(self.trial_folder(trial) / "trial.json", trial.model_dump_json())
+        self.save()
+
+    def save_case(self, case: Case, name: str = "case") -> None:
+        for path, content in {**case.files, "case.toml": dump_config(case.config).encode()}.items():
+            target = self.folder / name / path
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content)
+
+    def case(self, name: str = "case") -> Case:
+        """The case as it ran. `name` picks another that an experiment stored, such as a minimized one."""
+        folder = self.folder / name
+        found = (path for path in sorted(folder.rglob("*")) if path.is_file())
+        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+        if "case.toml" not in files:
+            raise InputError(f"The run {self.run.id} has lost its case.", "Run the case again.")
+        return Case(self.run.case, parse_config(files.pop("case.toml").decode()), files)
+
+    def save_lock(self, environment: str, lock: Lock) -> None:
+        (self.folder / "locks").mkdir(exist_ok=True)
+        paths.write_atomically(self.folder / "locks" / f"{environment}.lock", lock.text())
+
+    def lock(self, environment: str | None) -> Lock | None:
+        path = self.folder / "locks" / f"{environment}.lock"
+        return parse_lock(path.read_text()) if path.exists() else None
+
+    def trial_folder(self, trial: Trial) -> Path:
+        return self.folder / "trials" / str(trial.number)
+
+    def samples(self, trial: Trial) -> "Samples":
+        from reprokit.runs.samples import Samples
+
+        return Samples.read(self.trial_folder(trial) / "samples.jsonl")
+
+    def notes(self, trial: Trial) -> list[dict[str, Any]]:
+        """What the agent noted inside the case. The case can write these too, so check their shape."""
+        lines = _read(self.trial_folder(trial) / "notes.jsonl").split("\n")[:-1]
+        return [json.loads(line) for line in lines]
+
+    def log(self, trial: Trial, stream: Literal["stdout", "stderr"]) -> str:
+        """The start and end of the case's output, as it wrote them."""
+        return _read(self.trial_folder(trial) / f"{stream}.log")
+
+
+def run_folders() -> Iterator[Path]:
+    """The stored runs' folders, newest first."""
+    root = paths.runs()
+    names = os.listdir(root) if root.is_dir() else []
+    return (root / name for name in sorted(names, reverse=True) if _ID.fullmatch(name))
+
+
+def find_run(reference: str | None = None) -> StoredRun:
+    """The run with this folder, id, start of an id or case name. By default, the newest."""
+    if reference and (Path(reference) / "run.json").exists():
+        return StoredRun.open(Path(reference))
+    for folder in run_folders():
+        if not reference or folder.name.startswith(reference) or folder.name.endswith(f"-{reference}"):
+            return StoredRun.open(folder)
+    if reference:
+        raise InputError(f"No stored run matches '{reference}'.", "`reprokit list runs` shows them.")
+    raise InputError(f"There are no runs in {paths.runs()}.", "Make one with `reprokit run CASE`.")
+
+
+def _read(path: Path) -> str:
+    return path.read_bytes().decode("utf-8", "replace") if path.exists() else ""
+
+
+def _is_claimed(folder: Path) -> bool:
+    try:
+        pid, started = (folder / "owner").read_text().split()
+        process = psutil.Process(int(pid))
+        return abs(process.create_time() - float(started)) < 2 and process.status() != psutil.STATUS_ZOMBIE
+    except (OSError, ValueError, psutil.Error):
+        return False
+
+
+def _salvage(folder: Path) -> Run:
+    named = _ID.fullmatch(folder.name)
+    if not named:
+        raise InputError(f"{folder / 'run.json'} is damaged.", "Run the case again.")
+    trials = []
+    for path in folder.glob("trials/*/trial.json"):
+        try:
+            trials.append(Trial.model_validate_json(path.read_bytes()))
+        except ValueError:
+            continue
+    return Run(
+        id=folder.name,
+        case=named[2],
+        created=datetime.datetime.strptime(named[1], "%Y%m%d-%H%M%S").replace(tzinfo=datetime.UTC),
+        status="interrupted",
+        warnings=["The run's own file was damaged. Its trials were read from their folders."],
+        trials=sorted(trials, key=lambda trial: trial.number),
+    )

@@ -1,0 +1,24 @@
+"""Text that comes from users' files and from cases."""
+
+import codecs
+import re
+
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[@-_])")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    """A file's text with LF line ends: UTF-8, or UTF-16 where a byte-order mark says so."""
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return re.sub(r"\r\n?", "\n", data.decode("utf-16" if utf16 else "utf-8-sig", errors))
+
+
+def printable(text: str) -> str:
+    """The text without terminal escapes, and with control characters replaced."""
+    return _CONTROLS.sub("\ufffd", _ESCAPES.sub("", re.sub(r"\r\n?", "\n", text)))
+
+
+def last_lines(text: str, count: int) -> str:
+    """The end of a log, safe to show."""
+    lines = [line[:400] for line in printable(text).splitlines() if line.strip()]
+    return "\n".join(lines[-count:])

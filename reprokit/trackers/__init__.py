@@ -1,0 +1,1 @@
+"""Reading issues into cases, and posting replies."""

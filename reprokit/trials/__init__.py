@@ -1,0 +1,1 @@
+"""Running one variant in one environment and storing what came back."""
