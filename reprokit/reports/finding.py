@@ -1,0 +1,145 @@
+"""The finding, in plain text. The terminal prints it after every run, so nothing heavy is imported."""
+
+from reprokit.reports import weight, wording
+from reprokit.reports.groups import Group, Results
+from reprokit.reports.sections import combined_lead
+from reprokit.reports.wording import behaviour, listed, on_what, sentence
+from reprokit.runs.model import Trial
+from reprokit.runs.store import StoredRun
+from reprokit.units import format_size
+
+_NOTHING_MEASURED = {
+    "running": "No result yet: the run is still under way.",
+    "interrupted": "No result: the run was interrupted before anything was measured.",
+    "failed": "No result: the run failed before anything was measured.",
+    "finished": "No result: nothing was measured.",
+}
+
+
+def headline(stored: StoredRun) -> str:
+    """Reproduced or not, on what, how fast, why, since when, fixed in what, and the workaround."""
+    lead, results = combined_lead(stored), Results.of(stored)
+    parts = [lead.opening or opening(results), lead.why, lead.since]
+    parts += [lead.workaround or _fixes(results), lead.closing]
+    return " ".join(part for part in parts if part)
+
+
+def opening(results: Results) -> str:
+    """The usual first sentences: reproduced or not, on what, and how fast."""
+    main = results.main
+    if main is None:
+        if results.run.trials:
+            return "No result: the run has only an experiment's trials, and no conclusion from them."
+        return _NOTHING_MEASURED[results.run.status]
+    if results.before_and_after:
+        return _before_and_after(*results.before_and_after)
+    if limit_too_small(results):
+        return _too_small(results, main.typical)
+    first = _matrix(results, main) if len(results.cells) > 1 else _single(results, main)
+    return " ".join([first, *weight.weighed(results, main)])
+
+
+def limit_too_small(results: Results) -> bool:
+    """Whether the script died at a limit that its reporter's script would not fit in either."""
+    if not results.main or results.run.reproduced is not None or len(results.cells) > 1:
+        return False
+    trial, reporter = results.main.typical, results.config.reporter
+    return trial.outcome == "oom" and (reporter.imported or (reporter.needs_memory or 0) > trial.limit_bytes)
+
+
+def _single(results: Results, group: Group) -> str:
+    trial = group.typical
+    where = on_what(results.run, trial)
+    if trial.outcome == "untested":
+        return f"Could not test{where}. {sentence(trial.reason or 'Its environment could not be had')}"
+    if group.variant.name != results.config.variants[0].name and results.case:
+        where = f" by the variant `{group.variant.name}`{where}"
+    count = len(group.trials)
+    if group.flaky:
+        answer = "Reproduced, but flaky," if group.shows_bug else "Flaky"
+        which = "typically " if group.shows_bug is not None else "in one of them "
+        return f"{answer}{where}: {group.hits} of {count} trials show the bug; {which}{behaviour(trial)}."
+    if group.shows_bug:
+        tally = f" in {group.hits} of {count} trials" if count > 1 else ""
+        return f"Reproduced{where}{tally}: {behaviour(trial)}.{_message(results, trial)}"
+    if group.shows_bug is False:
+        tally = f" in {wording.counted(group.misses, 'trial')}" if count > 1 else ""
+        return f"Not reproduced{where}{tally}: {behaviour(trial)}.{_short_of_signature(results, trial)}"
+    why = trial.verdict_reason if trial.outcome in ("completed", "timeout") else None
+    return f"Could not tell{where}: {behaviour(trial)}. {sentence(why or '')}".rstrip()
+
+
+def _message(results: Results, trial: Trial) -> str:
+    signature = results.config.signature
+    seen = signature and signature.message in trial.messages
+    return f' Its output has "{signature.message}".' if signature and seen else ""
+
+
+def _short_of_signature(results: Results, trial: Trial) -> str:
+    """Why a trial that looks bad is still not the bug."""
+    looks_bad = trial.verdict == "growing" or trial.outcome in ("oom", "crashed", "failed")
+    if not looks_bad or results.config.signature is None:
+        return ""
+    return f" The reported bug would show as {wording.conditions(results.config.signature)}."
+
+
+def _too_small(results: Results, trial: Trial) -> str:
+    needs = results.config.reporter.needs_memory or 0
+    why = (
+        f"By the reporter's account it needs {format_size(needs)} even when nothing leaks"
+        if needs > trial.limit_bytes
+        else "The reporter's script may simply need more than that"
+    )
+    return (
+        f"Could not tell{on_what(results.run, trial)}, because the limit was too small: {behaviour(trial)}. "
+        f"{why}, so this is no proof of the bug. A larger `--memory` would settle it."
+    )
+
+
+def _matrix(results: Results, main: Group) -> str:
+    by_answer: dict[str, list[str]] = {}
+    for cell in results.cells:
+        answer = {True: "reproduced", False: "not reproduced", None: "could not tell"}[cell.shows_bug]
+        answer = "could not test" if cell.typical.outcome == "untested" else answer
+        flaky = f" (flaky, {cell.hits} of {len(cell.trials)})" if cell.flaky else ""
+        by_answer.setdefault(answer, []).append(_name(cell) + flaky)
+    answers = "; ".join(f"{answer} on {listed(names)}" for answer, names in by_answer.items())
+    detail = "" if main.typical.outcome == "untested" else f" On {_name(main)}, {behaviour(main.typical)}."
+    return f"{answers[0].upper()}{answers[1:]}.{detail}"
+
+
+def _before_and_after(before: Group, after: Group) -> str:
+    answers: dict[tuple[bool | None, bool | None], str] = {
+        (True, False): "The local wheel fixes the bug.",
+        (True, True): "The local wheel does not fix the bug.",
+        (False, True): "The local wheel shows the bug, and the release does not.",
+        (False, False): "Neither the release nor the local wheel shows the bug.",
+    }
+    answer = answers.get((before.shows_bug, after.shows_bug), "Could not tell what the local wheel changes.")
+    if before.flaky or after.flaky:
+        answer = (
+            f"Flaky: {before.hits} of {len(before.trials)} trials show the bug on the release, "
+            f"and {after.hits} of {len(after.trials)} on the local wheel."
+        )
+    return (
+        f"{answer} Before, on {_name(before)}, {behaviour(before.typical)}. "
+        f"After, on {_name(after)}, {behaviour(after.typical)}."
+    )
+
+
+def _name(cell: Group) -> str:
+    return cell.label or "the case's own environment"
+
+
+def _fixes(results: Results) -> str | None:
+    """The case's own fixes, where each ran to its end without the bug, beside a variant that has it."""
+    if not results.main or not results.main.shows_bug or limit_too_small(results):
+        return None
+    working = [
+        f"`{fix.variant.name}`"
+        for fix in results.beside(results.main, "fix")
+        if all(t.shows_bug is False and t.outcome in ("completed", "stopped") for t in fix.trials)
+    ]
+    if len(working) > 1:
+        return f"The variants {listed(working)} were each seen to avoid it."
+    return f"The variant {working[0]} was seen to avoid it." if working else None

@@ -1,0 +1,111 @@
+"""Trials as a report counts them: the repeats of one variant in one environment are one group."""
+
+from dataclasses import dataclass
+
+from reprokit.cases.model import Case, CaseConfig, Variant
+from reprokit.errors import InputError
+from reprokit.reports.sections import combined_lead
+from reprokit.runs.model import Run, Trial
+from reprokit.runs.store import StoredRun
+
+
+@dataclass(frozen=True)
+class Group:
+    variant: Variant
+    label: str | None
+    trials: list[Trial]
+
+    @property
+    def hits(self) -> int:
+        return sum(trial.shows_bug is True for trial in self.trials)
+
+    @property
+    def misses(self) -> int:
+        return sum(trial.shows_bug is False for trial in self.trials)
+
+    @property
+    def flaky(self) -> bool:
+        return bool(self.hits and self.misses)
+
+    @property
+    def shows_bug(self) -> bool | None:
+        """What the majority of the repeats showed."""
+        return None if self.hits == self.misses else self.hits > self.misses
+
+    @property
+    def typical(self) -> Trial:
+        """The trial whose figures stand for the group: of those in the majority, the median by growth."""
+        agreeing = [trial for trial in self.trials if trial.shows_bug is self.shows_bug] or self.trials
+        ranked = sorted(agreeing, key=lambda trial: trial.growth_bytes_per_step or 0)
+        return ranked[(len(ranked) - 1) // 2]
+
+
+@dataclass(frozen=True)
+class Results:
+    """The groups that a report is about, with the case that they ran."""
+
+    run: Run
+    case: Case | None
+    """None where the run has lost its case."""
+    config: CaseConfig
+    groups: list[Group]
+
+    @classmethod
+    def of(cls, stored: StoredRun) -> "Results":
+        try:
+            case = stored.case("case" if stored.run.minimization is None else "minimized")
+        except InputError:
+            case = None
+        config = case.config if case else CaseConfig()
+        chosen = combined_lead(stored).trials
+        variants = {variant.name: variant for variant in config.variants}
+        repeats: dict[tuple[str | None, str], list[Trial]] = {}
+        for trial in stored.run.measured if chosen is None else chosen:
+            repeats.setdefault((trial.label, trial.variant), []).append(trial)
+        groups = [
+            Group(variants.get(name) or Variant.model_construct(name=name), label, trials)
+            for (label, name), trials in repeats.items()
+        ]
+        return cls(stored.run, case, config, groups)
+
+    @property
+    def cells(self) -> list[Group]:
+        """The first variant in each environment. A matrix has several."""
+        return [group for group in self.groups if group.variant.name == self.groups[0].variant.name]
+
+    @property
+    def main(self) -> Group | None:
+        """The first cell that shows the bug, or else the first that could be tested."""
+        return min(self.cells, key=lambda group: _rank(group.typical), default=None)
+
+    @property
+    def subject(self) -> Trial | None:
+        """The trial whose environment the report gives."""
+        return self.main.typical if self.main else min(self.run.trials, key=_rank, default=None)
+
+    @property
+    def before_and_after(self) -> tuple[Group, Group] | None:
+        """A release and a local wheel, where those are the only two cells."""
+        wheels = [cell for cell in self.cells if self._has_wheel(cell.typical)]
+        releases = [cell for cell in self.cells if cell not in wheels]
+        return (releases[0], wheels[0]) if len(wheels) == len(releases) == 1 else None
+
+    def beside(self, group: Group, role: str) -> list[Group]:
+        """The controls or the fixes that ran in the same environment as this group."""
+        named = self.config.signature.control if self.config.signature and role == "control" else None
+        return [
+            other
+            for other in self.groups
+            if other is not group
+            and other.label == group.label
+            and (other.variant.role == role or other.variant.name == named)
+        ]
+
+    def _has_wheel(self, trial: Trial) -> bool:
+        record = self.run.environments.get(trial.environment or "")
+        asked = [record.spec.tf or "", *record.spec.requirements] if record else []
+        return any(name.endswith(".whl") for name in asked)
+
+
+def _rank(trial: Trial) -> tuple[bool, bool]:
+    return not trial.shows_bug, trial.outcome == "untested"

@@ -1,0 +1,51 @@
+"""What each experiment adds to a report.
+
+A section is named after its field of `Run`, and is used only where that field is set. It has
+
+- `lead(stored)`, for the headline. The terminal prints that too, so keep heavy imports out of the module;
+- `context(stored)`, the variables of `templates/sections/<name>.md.j2`, which also gets `run`.
+
+The template serves the Markdown and the HTML alike. Every `{{ value }}` in it is redacted and escaped;
+the filters are in `reprokit.reports.templating`.
+"""
+
+from typing import Any, Protocol
+
+from reprokit.reports.sections import bisection, explanation, minimization, replay, triage
+from reprokit.reports.sections.lead import Lead
+from reprokit.runs.store import StoredRun
+
+
+class Section(Protocol):
+    def lead(self, stored: StoredRun) -> Lead: ...
+
+    def context(self, stored: StoredRun) -> dict[str, Any]: ...
+
+
+# In the report's order. Where two give an opening, a workaround or trials, the earlier one wins.
+_SECTIONS: dict[str, Section] = {
+    "replay": replay,
+    "triage": triage,
+    "explanation": explanation,
+    "bisection": bisection,
+    "minimization": minimization,
+}
+
+
+def present(stored: StoredRun) -> dict[str, Section]:
+    """The sections that this run has."""
+    return {name: section for name, section in _SECTIONS.items() if getattr(stored.run, name) is not None}
+
+
+def combined_lead(stored: StoredRun) -> Lead:
+    """The leads of all the run's sections, as one."""
+    leads = [section.lead(stored) for section in present(stored).values()]
+    return Lead(
+        opening=next((lead.opening for lead in leads if lead.opening), None),
+        why=" ".join(lead.why for lead in leads if lead.why) or None,
+        since=" ".join(lead.since for lead in leads if lead.since) or None,
+        workaround=next((lead.workaround for lead in leads if lead.workaround), None),
+        closing=" ".join(lead.closing for lead in leads if lead.closing) or None,
+        caveats=[caveat for lead in leads for caveat in lead.caveats],
+        trials=next((lead.trials for lead in leads if lead.trials is not None), None),
+    )

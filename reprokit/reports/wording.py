@@ -1,0 +1,171 @@
+"""Phrases about one trial, in plain text."""
+
+import re
+import signal
+from collections.abc import Sequence
+
+from reprokit.cases.model import Conditions
+from reprokit.environments.lock import tensorflow_version
+from reprokit.runs.model import Growth, Run, TensorGrowth, Trial
+from reprokit.units import format_duration, format_size
+
+_OUTCOMES = {
+    "oom": "out of memory",
+    "timeout": "timed out",
+    "stopped": "stopped early",
+    "untested": "could not test",
+}
+
+
+def listed(items: Sequence[str], last: str = "and") -> str:
+    """`a`, `a and b`, or `a, b and c`."""
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def sentence(text: str) -> str:
+    """The text with a full stop, unless it is empty or has one."""
+    text = " ".join(text.split())
+    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
+
+
+def rounded(number: float, figures: int = 2) -> str:
+    """A number to a few figures, with no exponent: an estimate should not look exact."""
+    value = float(f"{number:.{figures}g}")
+    return f"{value:,.6f}".rstrip("0").rstrip(".")
+
+
+def libraries(run: Run, trial: Trial) -> list[str]:
+    """The libraries that the case asked for, each with the version that it got."""
+    record = run.environments.get(trial.environment or "")
+    tensorflow = tensorflow_version(trial.packages)
+    versions = {_canonical(name): version for name, version in trial.packages.items()}
+    names = [f"TensorFlow {tensorflow}"] if tensorflow else []
+    for requirement in record.spec.requirements if record else []:
+        wheel = requirement.endswith(".whl")
+        found = re.match(r"@?[\w./-]+", requirement.split("/")[-1].split("-")[0] if wheel else requirement)
+        name = _canonical(found[0]) if found else ""
+        if name in versions and not tensorflow_version({name: "asked"}):
+            names.append(f"{name} {versions[name]}")
+    return names
+
+
+def interpreter(trial: Trial) -> str | None:
+    return f"Node {trial.node}" if trial.node else f"Python {trial.python}" if trial.python else None
+
+
+def on_what(run: Run, trial: Trial) -> str:
+    """Such as ` on TensorFlow 2.8.4 (Python 3.9.23)`. Empty where no environment was made."""
+    names, runtime = libraries(run, trial), interpreter(trial)
+    named = listed(names[: 1 if tensorflow_version(trial.packages) else 3])
+    where = f"{named} ({runtime})" if named and runtime else named or runtime or trial.label
+    return f" on {where}" if where else ""
+
+
+def rate(growth: Growth) -> str | None:
+    """Growth per step, or per second where no steps were seen."""
+    if growth.growth_bytes_per_step is not None:
+        return f"{format_size(growth.growth_bytes_per_step)} a step"
+    if growth.growth_bytes_per_second is not None:
+        return f"{format_size(growth.growth_bytes_per_second)} a second"
+    return None
+
+
+def tensor_rate(tensors: TensorGrowth) -> str | None:
+    count = tensors.growth_count_per_step
+    return None if count is None else f"{rounded(count, 3)} a step"
+
+
+def outcome(trial: Trial) -> str:
+    """How a trial ended, in a word or three."""
+    if trial.outcome == "crashed" and trial.signal:
+        return f"crashed ({signal_name(trial.signal)})"
+    if trial.outcome == "failed" and trial.exit_code is not None:
+        return f"failed (exit code {trial.exit_code})"
+    return _OUTCOMES.get(trial.outcome, trial.outcome)
+
+
+def signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"signal {number}"
+
+
+def extent(trial: Trial) -> str | None:
+    """How far a trial got: `3,480 steps (21 s)`."""
+    time = None if trial.seconds is None else format_duration(trial.seconds)
+    if not trial.steps:
+        return time
+    return counted(trial.steps, "step") + (f" ({time})" if time else "")
+
+
+def behaviour(trial: Trial) -> str:
+    """What a trial did, as a clause: the shape of its memory, then how it ended."""
+    shapes = _rising(trial)
+    if trial.verdict == "bounded" and trial.outcome != "oom":
+        peak = f" (peak {format_size(trial.peak_bytes)})" if trial.peak_bytes else ""
+        shapes = [f"{listed(shapes)} while " * bool(shapes) + f"held memory stays bounded{peak}"]
+    return ", and ".join(filter(None, [listed(shapes), _ending(trial)]))
+
+
+def conditions(wanted: Conditions | None) -> str:
+    """A signature in words."""
+    if wanted is None:
+        return "memory that keeps growing, running out of memory, or a crash"
+    parts = [listed([_OUTCOMES.get(name, name) for name in wanted.outcome or []], "or")]
+    parts.append(f"the verdict {wanted.verdict}" if wanted.verdict else "")
+    for bound, growth, peak, ratio in (
+        ("at least", wanted.min_growth_per_step, wanted.min_peak, wanted.min_ratio),
+        ("at most", wanted.max_growth_per_step, wanted.max_peak, wanted.max_ratio),
+    ):
+        if growth is not None:
+            parts.append(f"growth of {bound} {format_size(growth)} a step")
+        if peak is not None:
+            parts.append(f"a peak of {bound} {format_size(peak)}")
+        if ratio is not None:
+            parts.append(f"{bound} {ratio:g} times the {wanted.ratio_of} of `{wanted.control}`")
+    parts.append(signal_name(wanted.signal) if wanted.signal else "")
+    parts.append(f'the message "{wanted.message}"' if wanted.message else "")
+    return listed([part for part in parts if part]) or conditions(None)
+
+
+def _rising(trial: Trial) -> list[str]:
+    rising = []
+    if trial.tensors and trial.tensors.verdict == "growing":
+        rising.append(("the tensor count", tensor_rate(trial.tensors)))
+    if trial.gpu and trial.gpu.verdict == "growing":
+        rising.append(("GPU memory", rate(trial.gpu)))
+    if trial.verdict == "growing":
+        rising.append(("held memory", rate(trial)))
+    return [f"{name} grows by {speed}" if speed else f"{name} keeps growing" for name, speed in rising]
+
+
+def _ending(trial: Trial) -> str:
+    far = extent(trial)
+    after = f" after {far}" if far else ""
+    if trial.outcome == "oom":
+        when = " before its first step" if trial.steps == 0 else after
+        return f"the script runs out of memory at the {format_size(trial.limit_bytes)} limit{when}"
+    if trial.outcome == "crashed":
+        how = f" with {signal_name(trial.signal)}" if trial.signal else ""
+        return f"the script crashes{how}{after}"
+    if trial.outcome == "failed":
+        how = "" if trial.exit_code is None else f" with exit code {trial.exit_code}"
+        return f"the script fails{how}{after}"
+    if trial.outcome == "completed":
+        return f"the script completes{' ' if trial.steps else ' in '}{far}" if far else "the script completes"
+    return {
+        "timeout": f"the trial reached its timeout{after}",
+        "stopped": f"the trial was stopped early{after}",
+        "capped": f"the trial was ended at a cap on disk, processes or output{after}",
+        "interrupted": f"the trial was interrupted{after}",
+        "untested": "its environment could not be had",
+    }[trial.outcome]
+
+
+def _canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
