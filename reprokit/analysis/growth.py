@@ -1,0 +1,139 @@
+"""The verdict and the rate of one quantity over a trial."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from reprokit.analysis.shape import FEWEST_POINTS, Kind, Shape, find_shape
+from reprokit.analysis.steps import Steps, script_end
+from reprokit.cases.model import Verdict
+from reprokit.runs.model import Growth
+from reprokit.runs.samples import Column, Samples
+from reprokit.units import KIB, format_duration, format_size
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """How to read and word a column."""
+
+    name: str
+    resolution: float = 256 * KIB
+    """The size of the jumps in which its counter moves."""
+    format: Callable[[float], str] = format_size
+
+
+HELD = Quantity("Held memory")
+
+_VERDICTS: dict[Kind, Verdict] = {
+    "steady": "growing",
+    "flat": "bounded",
+    "levelled": "bounded",
+    "jump": "bounded",
+    "wandering": "bounded",
+    "slowing": "inconclusive",
+    "uneven": "inconclusive",
+    "faint": "inconclusive",
+}
+_LARGEST_VALUE = 2.0**62
+# With no steps to go by, loading a library or a file looks like a leak for a moment.
+_FEWEST_SECONDS_WITHOUT_STEPS = 1.5
+_LATE_IMPORTS = 30
+
+
+def measure_growth(
+    samples: Samples,
+    column: str | Column,
+    steps: Steps | None,
+    quantity: Quantity = HELD,
+    *,
+    oom: bool = False,
+) -> Growth:
+    """The peak, verdict and rates of a column, given by name or by its values.
+
+    `steps` comes from `find_steps`. `oom` says that the trial ran out of memory, so that the time which it
+    spent pressed against the limit is no sign of levelling off.
+    """
+    values = samples[column] if isinstance(column, str) else column
+    usable = (np.abs(values) < _LARGEST_VALUE) & np.isfinite(samples["t"])
+    if not usable.any():
+        return Growth(verdict_reason=f"{quantity.name} was not sampled. A longer run would settle it.")
+    growth = Growth(peak_bytes=int(values[usable].max()))
+
+    usable &= _working_part(samples, steps, oom)
+    times, values = samples["t"][usable], values[usable]
+    x, y, times = _floors(steps.column[usable] if steps else times, values, times)
+    is_brief = not steps and (len(x) < 2 or x[-1] - x[0] < _FEWEST_SECONDS_WITHOUT_STEPS) and not oom
+    shape = None if is_brief else find_shape(x, y, quantity.resolution)
+    if shape is None:
+        growth.verdict_reason = _too_little(steps, oom)
+        return growth
+
+    growth.verdict = _VERDICTS[shape.kind]
+    growth.verdict_reason = _reason(shape, quantity, steps is not None, x[-1])
+    if oom and growth.verdict == "bounded":
+        growth.verdict = "inconclusive"
+        growth.verdict_reason += " Then the trial ran out of memory; a higher limit would settle it."
+    growth.growth_bytes_per_second = shape.trend.rate
+    if steps:
+        seconds = times[-1] - times[np.searchsorted(x, shape.start)]
+        growth.growth_bytes_per_step = shape.trend.rate
+        growth.growth_interval = shape.trend.interval
+        growth.growth_bytes_per_second = float(shape.trend.rise / seconds) if seconds > 0 else None
+    return growth
+
+
+def _working_part(samples: Samples, steps: Steps | None, oom: bool) -> np.typing.NDArray[np.bool_]:
+    """Which samples lie after start-up and before shutdown."""
+    times = samples["t"]
+    working = times < script_end(samples)
+    if steps:
+        # The last count stands for all that followed the loop, too.
+        working &= steps.column < steps.count
+    else:
+        imports = np.fmax.accumulate(samples["imports"])
+        working &= ~(imports < imports[-1] - _LATE_IMPORTS)
+    held = np.nan_to_num(samples["held"])
+    if oom and working.any():
+        working &= times <= times[np.argmax(held >= 0.98 * held.max())]
+    return working
+
+
+def _floors(x: Column, y: Column, times: Column) -> tuple[Column, Column, Column]:
+    """One point for each value of x: the lowest, since a step's own temporaries are not growth."""
+    if not len(x):
+        return x, y, times
+    x, firsts = np.unique(np.maximum.accumulate(x), return_index=True)
+    return x, np.minimum.reduceat(y, firsts), times[firsts]
+
+
+def _too_little(steps: Steps | None, oom: bool) -> str:
+    remedy = "A higher memory limit" if oom else "A longer run"
+    if steps is None:
+        return f"No main loop was found, and too little happened after start-up. {remedy} would settle it."
+    if steps.count == 0:
+        return f"The trial ended before its first step was done. {remedy} would settle it."
+    if steps.count <= 1.5 * FEWEST_POINTS:
+        made = "1 step is" if steps.count == 1 else f"{steps.count} steps are"
+        return f"{made} too few to show a shape. {remedy}, of 20 steps or more, would settle it."
+    return (
+        f"The {steps.count:,} steps passed in {format_duration(steps.seconds)}, too fast to be sampled. "
+        f"{remedy}, with a second or more in the loop, would settle it."
+    )
+
+
+def _reason(shape: Shape, quantity: Quantity, has_steps: bool, end: float) -> str:
+    name, rise = quantity.name, quantity.format(abs(shape.trend.rise))
+    span = end - shape.start
+    last = f"the last {span:,.0f} steps" if has_steps else f"the last {format_duration(span)}"
+    longer = "A run three times as long would settle it."
+    return {
+        "steady": f"{name} rose steadily, by {rise} over {last}, with no sign of levelling off.",
+        "flat": f"{name} did not rise over {last}.",
+        "levelled": f"{name} rose, then levelled off for {last}.",
+        "jump": f"{name} jumped, but did not rise steadily over {last}.",
+        "wandering": f"{name} went up and down over {last}, and its floor did not keep rising.",
+        "slowing": f"{name} rose by {rise} over {last}, but more slowly than before. {longer}",
+        "uneven": f"{name} rose over {last}, but too unevenly to tell a leak from a few jumps. {longer}",
+        "faint": f"{name} rose by {rise} over {last}, too little to tell from its counter's jumps. {longer}",
+    }[shape.kind]

@@ -1,0 +1,125 @@
+"""The two ways out of the case: the board, for counters, and notes, for everything else."""
+
+import json
+import math
+import os
+from _thread import allocate_lock
+from time import monotonic
+from typing import Callable, Dict, List, Mapping, Optional, Tuple
+
+INTERVAL = 0.004
+"""The least time between routine publishes. The supervisor reads the board every 20 ms at most."""
+MOST_KEYS = 64
+MOST_BYTES = 4096
+MOST_NOTE_BYTES = 256 * 1024
+
+Reader = Callable[[], Mapping[str, float]]
+
+
+class Channel:
+    """An inherited descriptor, used only while it is still the file that the supervisor gave."""
+
+    def __init__(self, number: Optional[str]) -> None:
+        self.descriptor = int(number or -1)
+        self._identity = self._identify()
+        if self._identity:
+            os.set_inheritable(self.descriptor, False)
+
+    def _identify(self) -> Optional[Tuple[int, int, int]]:
+        try:
+            status = os.fstat(self.descriptor)
+        except OSError:
+            return None
+        return os.getpid(), status.st_dev, status.st_ino
+
+    def is_ours(self) -> bool:
+        """False in a forked child, and once the script has closed the number or reused it for a file."""
+        return self._identity is not None and self._identify() == self._identity
+
+
+class Board:
+    def __init__(self, board: Channel, notes: Channel) -> None:
+        self.readers: List[Reader] = []
+        self.at_end: List[Callable[[], None]] = []
+        self.due = 0.0
+        """When the next routine publish is due, by `time.monotonic`."""
+        self._board, self._notes = board, notes
+        self._note_bytes = 0
+        self._ended = False
+        self._busy = allocate_lock()
+
+    def publish(self) -> None:
+        # A reader can run the script's own code, and so can another thread: neither may wait here.
+        if not self._busy.acquire(False):
+            return
+        try:
+            if self._board.is_ours():
+                os.pwrite(self._board.descriptor, _line(self._read()), 0)
+        except (OSError, MemoryError, RecursionError):
+            pass
+        finally:
+            self.due = monotonic() + INTERVAL
+            self._busy.release()
+
+    def _read(self) -> Dict[str, float]:
+        values: Dict[str, float] = {"ended": 1} if self._ended else {}
+        for reader in tuple(self.readers):
+            try:
+                values.update(reader())
+            except (MemoryError, RecursionError):
+                raise
+            except Exception as error:
+                if not _is_the_agents(error):
+                    raise
+                self.readers.remove(reader)
+                self.note_error(error)
+        return values
+
+    def note(self, kind: str, **fields: object) -> None:
+        line = (json.dumps(dict(fields, kind=kind), default=str) + "\n").encode()
+        if self._note_bytes + len(line) > MOST_NOTE_BYTES or not self._notes.is_ours():
+            return
+        self._note_bytes += len(line)
+        try:
+            while line:
+                line = line[os.write(self._notes.descriptor, line) :]
+        except OSError:
+            pass
+
+    def note_error(self, error: BaseException) -> None:
+        self.note("agent-error", error=f"{type(error).__name__}: {error}"[:300])
+
+    def end(self) -> None:
+        """Say that the script's code has ended, so that what follows is shutdown."""
+        if self._ended or not self._board.is_ours():
+            return
+        self._ended = True
+        self.publish()
+        for action in self.at_end:
+            try:
+                action()
+            except Exception as error:
+                self.note_error(error)
+
+
+def _is_the_agents(error: Exception) -> bool:
+    """False for what a signal handler of the script raised while a reader happened to be running."""
+    trace = error.__traceback__
+    while trace:
+        if trace.tb_frame.f_globals.get("__name__") == "__main__":
+            return False
+        trace = trace.tb_next
+    return True
+
+
+def _line(values: Mapping[str, float]) -> bytes:
+    pairs = [
+        f'"{name}":{value + 0}'
+        for name, value in values.items()
+        if isinstance(value, (int, float)) and math.isfinite(value)
+    ][:MOST_KEYS]
+    while True:
+        line = ("{" + ",".join(pairs) + "}\n").encode()
+        if len(line) <= MOST_BYTES:
+            return line
+        pairs.pop()

@@ -1,0 +1,47 @@
+'use strict';
+// `node --require agent.js SCRIPT ARGS...` runs a script as `node SCRIPT ARGS...` would, and counts its steps.
+
+const { isMainThread } = require('worker_threads');
+
+function takeVariable(name) {
+  const value = process.env[name];
+  delete process.env[name];
+  return value;
+}
+
+/** Children and workers inherit `execArgv`, and must not load the agent again. */
+function leaveExecArgv() {
+  const place = process.execArgv.findIndex((word, index) => {
+    return process.execArgv[index - 1] === '--require' && word.endsWith('agent.js');
+  });
+  if (place > 0) process.execArgv.splice(place - 1, 2);
+}
+
+function start() {
+  const { Board } = require('./board');
+  const { Counters, HOOK } = require('./counting');
+  const { watchTensors, watchHeap } = require('./gauges');
+  const { rewriteMainScript } = require('./loading');
+
+  const board = new Board(takeVariable('REPROKIT_BOARD_FD'), takeVariable('REPROKIT_NOTES_FD'));
+  const options = JSON.parse(takeVariable('REPROKIT_AGENT') || '{}');
+  const tools = takeVariable('REPROKIT_NODE_TOOLS');
+  leaveExecArgv();
+
+  const counters = new Counters(board);
+  Object.defineProperty(global, HOOK, { value: counters });
+  watchHeap(board);
+  watchTensors(board, counters);
+  // A plugin exports `start(board, options)`, as a Python one does: see agent/plugins/__init__.py.
+  for (const [name, pluginOptions] of Object.entries(options.plugins || {})) {
+    board.attempt(() => require(`./plugins/${name}`).start(board, pluginOptions));
+  }
+  board.attempt(() => rewriteMainScript(board, counters, tools));
+
+  // The timer serves scripts that are driven by events. It does not keep the process alive.
+  setInterval(() => board.publish(), 50).unref();
+  process.on('exit', () => board.end());
+  board.publish();
+}
+
+if (isMainThread) start();

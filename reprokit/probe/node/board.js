@@ -1,0 +1,79 @@
+'use strict';
+// The two ways out of the case: the board, for counters, and notes, for everything else.
+
+const { writeSync } = require('fs');
+
+const INTERVAL_MS = 4;
+const MOST_KEYS = 64;
+const MOST_BYTES = 4096;
+const MOST_NOTE_BYTES = 256 * 1024;
+
+const hrtime = process.hrtime;
+
+/** Milliseconds, by a clock that fake timers installed later do not touch. */
+function now() {
+  const [seconds, nanoseconds] = hrtime();
+  return seconds * 1e3 + nanoseconds / 1e6;
+}
+
+class Board {
+  constructor(boardDescriptor, notesDescriptor) {
+    /** Functions that are called at each publish and return counters by name. */
+    this.readers = [];
+    /** Functions that are called when the script ends. */
+    this.atEnd = [];
+    /** When the next routine publish is due. */
+    this.due = 0;
+    this._board = Number(boardDescriptor);
+    this._notes = Number(notesDescriptor);
+    this._noteBytes = 0;
+    this._ended = false;
+  }
+
+  publish() {
+    const values = this._ended ? { ended: 1 } : {};
+    this.readers = this.readers.filter((reader) => this.attempt(() => Object.assign(values, reader())));
+    const pairs = Object.keys(values)
+      .filter((name) => Number.isFinite(values[name]))
+      .slice(0, MOST_KEYS)
+      .map((name) => `"${name}":${values[name]}`);
+    while (pairs.join().length + 3 > MOST_BYTES) pairs.pop();
+    write(this._board, `{${pairs.join()}}\n`, 0);
+    this.due = now() + INTERVAL_MS;
+  }
+
+  note(kind, fields) {
+    const line = `${JSON.stringify({ ...fields, kind })}\n`;
+    if (this._noteBytes + Buffer.byteLength(line) > MOST_NOTE_BYTES) return;
+    this._noteBytes += Buffer.byteLength(line);
+    write(this._notes, line, null);
+  }
+
+  /** Runs an action and says whether it worked. A fault in the agent must not become the script's. */
+  attempt(action) {
+    try {
+      action();
+      return true;
+    } catch (error) {
+      this.note('agent-error', { error: String(error).slice(0, 300) });
+      return false;
+    }
+  }
+
+  /** Says that the script's code has ended, so that what follows is shutdown. */
+  end() {
+    this._ended = true;
+    this.publish();
+    this.atEnd.forEach((action) => this.attempt(action));
+  }
+}
+
+function write(descriptor, text, position) {
+  try {
+    writeSync(descriptor, text, position);
+  } catch (error) {
+    // With no supervisor to hear, the script still runs.
+  }
+}
+
+module.exports = { Board, now };

@@ -1,0 +1,69 @@
+'use strict';
+// Counts the passes of loops. A pass costs one subtraction; our code runs about every 5 ms.
+
+const { now } = require('./board');
+
+const HOOK = '__reprokit__';
+const CHUNK_MS = 5;
+const LARGEST_CHUNK = 1 << 22;
+const MOST_PUBLISHED = 32;
+
+class Counter {
+  constructor(board, key, facts) {
+    /** The passes left in this chunk. The script runs `--counter.left < 0 && counter.refill()`. */
+    this.left = 0;
+    this.key = key;
+    this.facts = facts;
+    this.lastActive = 0;
+    this._board = board;
+    this._granted = 0;
+    this._size = 0;
+  }
+
+  /** The passes begun. */
+  get passes() {
+    return this._granted - this.left;
+  }
+
+  refill() {
+    const time = now();
+    const isFirst = this._size === 0;
+    const fitting = Math.floor((this._size * CHUNK_MS) / Math.max(time - this.lastActive, 1e-6));
+    this._size = Math.max(1, Math.min(fitting, 2 * this._size, LARGEST_CHUNK)) | 0;
+    this.lastActive = time;
+    this._granted += this._size;
+    this.left += this._size;
+    if (isFirst) this._board.note('loop', { key: this.key, ...this.facts });
+    if (isFirst || time >= this._board.due) this._board.publish();
+  }
+
+  tick() {
+    if (--this.left < 0) this.refill();
+  }
+}
+
+/** What the rewritten script calls. It finds this object as a hidden global. */
+class Counters {
+  constructor(board) {
+    this.all = [];
+    this._board = board;
+    board.readers.push(() => this._read());
+  }
+
+  /** Makes a counter. The facts go into a note when it first counts. */
+  add(key, facts = {}) {
+    const counter = new Counter(this._board, key, facts);
+    this.all.push(counter);
+    return counter;
+  }
+
+  _read() {
+    const active = this.all.filter((counter) => counter.lastActive);
+    if (active.length > MOST_PUBLISHED) active.sort((a, b) => b.lastActive - a.lastActive);
+    const values = {};
+    for (const counter of active.slice(0, MOST_PUBLISHED)) values[counter.key] = counter.passes;
+    return values;
+  }
+}
+
+module.exports = { Counters, HOOK };

@@ -1,0 +1,104 @@
+'use strict';
+// Adds a counter to each loop of a script's text. Nothing moves to another line.
+
+const path = require('path');
+const { HOOK } = require('./counting');
+
+const MARK = /^\s*reprokit:\s*step\b/i;
+const LOOPS = /^(For|ForIn|ForOf|While|DoWhile)Statement$/;
+const FUNCTIONS = /Function/;
+const REPEATERS = /^(setInterval|forEachAsync)$/;
+const DEEPEST = 2;
+
+function parse(acorn, source, sourceType) {
+  const comments = [];
+  const tree = acorn.parse(source, {
+    ecmaVersion: 'latest',
+    sourceType,
+    locations: true,
+    allowHashBang: true,
+    allowReturnOutsideFunction: true,
+    onComment: comments,
+  });
+  return { tree, marks: comments.filter((comment) => MARK.test(comment.value)) };
+}
+
+/** The loops, with callbacks that are called again and again among them, and the lists of statements. */
+function survey(walk, tree) {
+  const loops = [];
+  const blocks = [];
+  walk.fullAncestor(tree, (node, _, ancestors) => {
+    if (node.type === 'Program' || node.type === 'BlockStatement') blocks.push(node);
+    const line = node.loc.start.line;
+    if (LOOPS.test(node.type)) {
+      const around = ancestors.filter((outer) => LOOPS.test(outer.type)).length - 1;
+      loops.push({ line, node, body: node.body, depth: around });
+    } else if (node.type === 'CallExpression' && REPEATERS.test((node.callee.property || node.callee).name)) {
+      const [callback] = node.arguments;
+      if (callback && FUNCTIONS.test(callback.type)) loops.push({ line, node, body: callback.body, depth: 0 });
+    }
+  });
+  return { loops: loops.sort((a, b) => a.node.start - b.node.start), blocks };
+}
+
+/** Where a block's first statement may go: after any "use strict". */
+function opening(block) {
+  const directives = block.body.filter((statement) => statement.directive);
+  return directives.length ? directives[directives.length - 1].end : block.start + 1;
+}
+
+function isBetweenStatements(blocks, comment) {
+  const holds = (node) => node.start <= comment.start && comment.end <= node.end;
+  return blocks.some((block) => (block.type === 'Program' || holds(block)) && !block.body.some(holds));
+}
+
+/**
+ * The source with its loops counted, and the counters that it names, as `[key, facts]`.
+ * `sourceType` is "script" or "module"; `tools` is the folder where acorn is installed.
+ */
+function rewrite(source, sourceType, tools) {
+  const load = (name) => require(path.resolve(tools, 'node_modules', name));
+  const { tree, marks } = parse(load('acorn'), source, sourceType);
+  const { loops, blocks } = survey(load('acorn-walk'), tree);
+  const counters = [];
+  const edits = [];
+
+  function tick(key, facts) {
+    if (!counters.some(([known]) => known === key)) counters.push([key, facts]);
+    // A function's text may be sent to a worker or a `vm` context, where there is no agent.
+    return `typeof ${HOOK}=="object"&&--${HOOK}.${key}.left<0&&${HOOK}.${key}.refill()`;
+  }
+
+  const standsAlone = (mark) => !source.slice(mark.start - mark.loc.start.column, mark.start).trim();
+  const points = marks.filter((mark) => standsAlone(mark) && isBetweenStatements(blocks, mark));
+  for (const point of points) {
+    edits.push([point.start, `;${tick('mark', { marked: true, line: point.loc.start.line })};`]);
+  }
+  const markedLines = new Set(marks.map((mark) => mark.loc.start.line));
+  const marked = loops.filter((loop) => markedLines.has(loop.line));
+  const counted = marked.length || points.length ? marked : loops.filter((loop) => loop.depth < DEEPEST);
+
+  const lines = new Set();
+  for (const { line, node, body } of counted) {
+    if (lines.has(line)) continue;
+    lines.add(line);
+    const code = tick(`loop_${line}`, {
+      marked: markedLines.has(line),
+      epochs: /(?<!per_?)epoch/i.test(source.slice(node.start, body.start)),
+      over_range: node.type === 'ForStatement',
+    });
+    if (body.type === 'BlockStatement') edits.push([opening(body), `;${code};`]);
+    else if (LOOPS.test(node.type)) edits.push([body.start, `{${code};`], [body.end, '}']);
+    else edits.push([body.start, `(${code},`], [body.end, ')']);
+  }
+
+  let text = '';
+  let done = 0;
+  for (const [place, insertion] of edits.sort((a, b) => a[0] - b[0])) {
+    text += source.slice(done, place) + insertion;
+    done = place;
+  }
+  return { text: text + source.slice(done), counters };
+}
+
+module.exports = { rewrite };
