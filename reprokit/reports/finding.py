@@ -44,7 +44,8 @@ def limit_too_small(results: Results) -> bool:
     if not results.main or results.run.reproduced is not None or len(results.cells) > 1:
         return False
     trial, reporter = results.main.typical, results.config.reporter
-    return trial.outcome == "oom" and (reporter.imported or (reporter.needs_memory or 0) > trial.limit_bytes)
+    needs_more = reporter.imported or (reporter.needs_memory or 0) > trial.limit_bytes
+    return trial.outcome == "oom" and needs_more and results.main.shows_bug is None and not results.main.flaky
 
 
 def _single(results: Results, group: Group) -> str:

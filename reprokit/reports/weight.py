@@ -13,7 +13,8 @@ def slight(results: Results, group: Group) -> str | None:
     """Why this group's growth hardly matters, as a clause. None where it does matter, or is none."""
     trial = group.typical
     growth = _growth(trial)
-    if not growth or trial.outcome == "oom":
+    others = [own.verdict for own in (trial.gpu, trial.tensors) if own]
+    if not growth or trial.outcome == "oom" or "growing" in others:
         return None
     steps = results.config.reporter.steps
     if steps and trial.peak_bytes and growth * steps < SLIGHT_SHARE * trial.peak_bytes:
@@ -40,7 +41,7 @@ def weighed(results: Results, group: Group) -> list[str]:
 
 def _growth(trial: Trial) -> float | None:
     growth = trial.growth_bytes_per_step
-    return growth if trial.verdict == "growing" and growth and growth > 0 else None
+    return growth if wording.held_grows(trial) and growth and growth > 0 else None
 
 
 def _percent(share: float) -> str:
@@ -66,7 +67,7 @@ def _beside_control(results: Results, group: Group) -> str | None:
 
 def _projection(results: Results, trial: Trial) -> str | None:
     memory, growth = results.config.reporter.memory, _growth(trial)
-    if not memory or trial.verdict != "growing" or not trial.peak_bytes or memory <= trial.peak_bytes:
+    if not memory or not wording.held_grows(trial) or not trial.peak_bytes or memory <= trial.peak_bytes:
         return None
     room, pace = memory - trial.peak_bytes, trial.growth_bytes_per_second
     if growth:

@@ -65,6 +65,18 @@ def on_what(run: Run, trial: Trial) -> str:
     return f" on {where}" if where else ""
 
 
+def held_grows(trial: Trial) -> bool:
+    """Whether held memory itself grows. Where only tensors do, the trial has their verdict and rate."""
+    tensors = trial.tensors
+    borrowed = (
+        tensors is not None
+        and tensors.verdict == "growing"
+        and tensors.verdict_reason == trial.verdict_reason
+        and tensors.growth_bytes_per_step == trial.growth_bytes_per_step
+    )
+    return trial.verdict == "growing" and not borrowed
+
+
 def rate(growth: Growth) -> str | None:
     """Growth per step, or per second where no steps were seen."""
     if growth.growth_bytes_per_step is not None:
@@ -139,7 +151,7 @@ def _rising(trial: Trial) -> list[str]:
         rising.append(("the tensor count", tensor_rate(trial.tensors)))
     if trial.gpu and trial.gpu.verdict == "growing":
         rising.append(("GPU memory", rate(trial.gpu)))
-    if trial.verdict == "growing":
+    if held_grows(trial):
         rising.append(("held memory", rate(trial)))
     return [f"{name} grows by {speed}" if speed else f"{name} keeps growing" for name, speed in rising]
 

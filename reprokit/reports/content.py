@@ -1,0 +1,148 @@
+"""Everything that a report says, gathered from a stored run for the templates."""
+
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+from markupsafe import Markup
+
+from reprokit.environments.lock import Lock
+from reprokit.reports import escaping, mermaid, sections, table, wording
+from reprokit.reports.caveats import caveats
+from reprokit.reports.curves import LIMIT_COLOUR, Chart, Curve, charts, read_curves
+from reprokit.reports.environment import environment_fields, nightly_answer
+from reprokit.reports.finding import headline
+from reprokit.reports.groups import Results
+from reprokit.reports.listings import Listing, case_listings, log_listings
+from reprokit.reports.manifest import FIRST_LINE, Manifest, RecordedResult
+from reprokit.reports.redaction import redactor_for
+from reprokit.reports.templating import Templates
+from reprokit.runs.model import Trial
+from reprokit.runs.store import StoredRun
+
+_USUAL_QUESTIONS = [
+    "A complete script that shows the growth, with generated data in place of yours.",
+    "The output of `pip freeze` (or `npm ls`), and your operating system.",
+    "How you measured memory, and a few readings over time. Page cache can look like a leak.",
+]
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The parts that can be cut for size."""
+
+    files: list[Listing]
+    lock: Listing | None
+    logs: list[Listing]
+    rows: list[table.Row]
+    charts: list[Chart]
+    cuts: list[str] = field(default_factory=list)
+    """What has been cut, each as a noun phrase."""
+
+
+class Content:
+    """Reads a run once, and renders it as often as it takes to fit."""
+
+    def __init__(self, stored: StoredRun) -> None:
+        self.results = results = Results.of(stored)
+        self._stored = stored
+        self._last_read: tuple[int, dict[str, Curve]] | None = None
+        self.redact = redactor_for(results)
+        self.templates = Templates(self.redact)
+        lock = stored.lock(results.subject.environment) if results.subject else None
+        drawn = charts(results, self.curves)
+        self.whole = Shown(
+            files=case_listings(results, self.redact),
+            lock=Listing("lock", lock.text()) if lock else None,
+            logs=log_listings(stored, results, self.redact),
+            rows=table.rows(results, drawn),
+            charts=drawn,
+        )
+        self._drawings = {chart.quantity: mermaid.draw(chart) for chart in drawn}
+        self._lock = lock
+        self.variables = self._fixed_variables(stored, lock)
+
+    def render(self, template: str, shown: Shown, page: bool = False) -> str:
+        """Markdown. `page` says that it will become an HTML page, which draws its own curves."""
+        variables = self.variables | vars(shown) | {"page": page}
+        variables["manifest"] = Markup(self._manifest(shown).comment())
+        variables["charts"] = [self._chart(chart) for chart in shown.charts]
+        return self.templates.markdown(template, variables)
+
+    def curves(self, trial: Trial) -> dict[str, Curve]:
+        """A trial's curves. The last are kept, since a long trial is slow to read and often alone."""
+        if self._last_read is None or self._last_read[0] != trial.number:
+            self._last_read = (trial.number, read_curves(self._stored, trial))
+        return self._last_read[1]
+
+    def _fixed_variables(self, stored: StoredRun, lock: Lock | None) -> dict[str, Any]:
+        run, results = stored.run, self.results
+        fields = environment_fields(results, lock)
+        not_reproduced = bool(results.cells) and all(cell.shows_bug is False for cell in results.cells)
+        return {
+            "marker": Markup(FIRST_LINE),
+            "run": run,
+            "config": results.config,
+            "trial": results.subject,
+            "title": results.config.title or run.case,
+            "headline": headline(stored),
+            "caveats": list(dict.fromkeys([*caveats(results), *sections.combined_lead(stored).caveats])),
+            "reading_note": table.reading_note(results),
+            "sections": [
+                self._section(stored, name, part) for name, part in sections.present(stored).items()
+            ],
+            "not_reproduced": not_reproduced and not any(group.hits for group in results.groups),
+            "tried": self._tried(),
+            "questions": results.config.reporter.questions or _USUAL_QUESTIONS,
+            "environment": fields,
+            "fields": {item.name: item.value for item in fields},
+            "nightly": nightly_answer(results),
+            "command": shlex.join(run.repeat_command),
+        }
+
+    def _section(self, stored: StoredRun, name: str, section: sections.Section) -> Markup:
+        variables = {"run": stored.run} | section.context(stored)
+        return Markup(self.templates.markdown(f"sections/{name}", variables).strip())
+
+    def _tried(self) -> str:
+        groups = self.results.groups
+        trials = [trial for group in groups for trial in group.trials if trial.outcome != "untested"]
+        steps = sum(trial.steps or 0 for trial in trials)
+        variants = wording.listed(list(dict.fromkeys(f"`{trial.variant}`" for trial in trials)))
+        total = f", {wording.counted(steps, 'step')} in all" if steps else ""
+        return f"{wording.counted(len(trials), 'trial')} of {variants}{total}"
+
+    def _chart(self, chart: Chart) -> dict[str, Any]:
+        drawing = self._drawings[chart.quantity]
+        return {
+            "quantity": chart.quantity,
+            "title": chart.title,
+            "block": Markup(escaping.fence(drawing.source, "mermaid")),
+            "lines": chart.lines,
+            "limit": chart.limit,
+            "limit_square": LIMIT_COLOUR[0],
+            "ends_early": drawing.ends_early,
+        }
+
+    def _manifest(self, shown: Shown) -> Manifest:
+        results, trial = self.results, self.results.subject
+        manifest = Manifest(
+            case=self.redact(results.run.case),
+            files={self.redact(listing.name): listing.part for listing in shown.files[:200]},
+            lock=shown.lock.part if shown.lock else None,
+            reproduced=results.run.reproduced,
+        )
+        if trial is None:
+            return manifest
+        record = results.run.environments.get(trial.environment or "")
+        manifest.as_of = self._lock.as_of if self._lock else record.as_of if record else None
+        manifest.engine, manifest.python, manifest.node = trial.engine, trial.python, trial.node
+        manifest.packages = trial.packages
+        groups = [group for group in results.groups if group.label == trial.label]
+        for typical, repeats in [(group.typical, group.trials) for group in groups] or [(trial, [trial])]:
+            figures = typical.model_dump(include=set(RecordedResult.model_fields))
+            hits = sum(repeat.shows_bug is True for repeat in repeats)
+            manifest.results.append(RecordedResult(**figures, trials=len(repeats), hits=hits))
+        if len(results.cells) > 1 and results.main:
+            manifest.reproduced = results.main.shows_bug
+        return manifest

@@ -1,0 +1,103 @@
+"""The environment block, and the fields of TensorFlow's issue form."""
+
+from dataclasses import dataclass
+
+from reprokit.environments.lock import TENSORFLOW_NAMES, Lock, tensorflow_version
+from reprokit.reports import wording
+from reprokit.reports.groups import Results
+from reprokit.runs.model import EnvironmentRecord, Machine, Trial
+from reprokit.units import format_size
+
+_ALLOCATOR_VARIABLES = (
+    "MALLOC_", "GLIBC_TUNABLES", "LD_PRELOAD", "PYTHONMALLOC", "TCMALLOC_", "MIMALLOC_",
+    "TF_GPU_ALLOCATOR", "TF_FORCE_GPU_ALLOW_GROWTH",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    value: str
+
+
+def environment_fields(results: Results, lock: Lock | None) -> list[Field]:
+    """What is known of the environment that the report is about. Labels follow TensorFlow's form."""
+    trial = results.subject
+    if trial is None:
+        return []
+    machine, record = trial.machine or Machine(), results.run.environments.get(trial.environment or "")
+    tensorflow = tensorflow_version(trial.packages)
+    others = wording.libraries(results.run, trial)[bool(tensorflow) :]
+    others += [f"{name} {trial.packages[name]}" for name in ("tensorflow-io",) if name in trial.packages]
+    on_cpu = "none (CPU only)" if tensorflow and record and not record.spec.gpu else None
+    fields = {
+        "TensorFlow version": tensorflow,
+        "Source": _source(trial, lock),
+        "Packages": ", ".join(dict.fromkeys(others)),
+        "Python version": trial.python if not trial.node else None,
+        "Node version": trial.node,
+        "Packages as of": _dated(record),
+        "OS platform and distribution": machine.os,
+        "CUDA/cuDNN version": _cuda(record) or on_cpu,
+        "GPU model and memory": _gpu(machine) or on_cpu,
+        "glibc": machine.glibc,
+        "Kernel": machine.kernel,
+        "Architecture and cores": _processor(machine, results.config.limits.cpus),
+        "Allocator settings": _allocator(trial) if trial.outcome != "untested" else None,
+        "Memory limit": _limit(trial, machine),
+        "Engine": " ".join(filter(None, [trial.engine, machine.engine_version])),
+        "Base": f"`{record.base}`" if record else None,
+        "Image digest": f"`{record.image}`" if record and record.image else None,
+    }
+    return [Field(name, value) for name, value in fields.items() if value]
+
+
+def nightly_answer(results: Results) -> str:
+    """The form's question about nightly builds has only Yes and No."""
+    versions = (tensorflow_version(t.packages) or "" for t in results.run.trials if t.shows_bug)
+    return "Yes" if any("dev" in version for version in versions) else "No"
+
+
+def _source(trial: Trial, lock: Lock | None) -> str | None:
+    name = next((name for name in TENSORFLOW_NAMES if name in trial.packages), None)
+    if name is None or lock is None:
+        return None
+    own = [package.detail for package in lock.of_kind("file") if package.name == name]
+    return f"a local wheel, `{own[0]}`" if own else f"binary, the `{name}` wheel"
+
+
+def _dated(record: EnvironmentRecord | None) -> str | None:
+    if record and not record.locked:
+        return "not locked: an interpreter that was already installed"
+    return str(record.as_of) if record and record.as_of else None
+
+
+def _cuda(record: EnvironmentRecord | None) -> str | None:
+    if not record or not record.cuda:
+        return None
+    return f"CUDA {record.cuda}" + (f", cuDNN {record.cudnn}" if record.cudnn else "")
+
+
+def _gpu(machine: Machine) -> str:
+    memory = format_size(machine.gpu_memory_bytes) if machine.gpu_memory_bytes else None
+    driver = f"driver {machine.gpu_driver}" if machine.gpu_driver else None
+    return ", ".join(filter(None, [machine.gpu_card, memory, driver]))
+
+
+def _processor(machine: Machine, cpus: float | None) -> str:
+    cores = wording.counted(machine.cores, "core") if machine.cores else None
+    return ", ".join(filter(None, [machine.architecture, cores, f"limited to {cpus:g}" if cpus else None]))
+
+
+def _allocator(trial: Trial) -> str:
+    settings = [
+        f"`{name}={value}`" for name, value in trial.env.items() if name.startswith(_ALLOCATOR_VARIABLES)
+    ]
+    return ", ".join(settings) or "the defaults"
+
+
+def _limit(trial: Trial, machine: Machine) -> str:
+    size = format_size(trial.limit_bytes)
+    if trial.limit_by == "cgroup":
+        return f"{size}, by cgroup" + (f" v{machine.cgroup_version}" if machine.cgroup_version else "")
+    return f"{size}, by a watchdog" if trial.limit_by else size

@@ -1,0 +1,102 @@
+"""The code blocks of a report: the case's files, the lock and the ends of the logs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Literal
+
+from markupsafe import Markup
+
+from reprokit.cases.config import dump_config
+from reprokit.cases.model import Case
+from reprokit.reports import escaping
+from reprokit.reports.curves import line_name
+from reprokit.reports.groups import Results
+from reprokit.reports.manifest import Part, State, digest
+from reprokit.runs.store import StoredRun
+from reprokit.text import decode, last_lines, printable
+
+Redact = Callable[[str], str]
+
+LARGEST_OTHER_FILE = 16_000
+_LOGGED_GROUPS, _LOG_LINES, _LOG_TAIL = 6, 15, 100_000
+_LANGUAGES = {".py": "python", ".js": "js", ".mjs": "js", ".cjs": "js", ".toml": "toml", ".json": "json"}
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Text exactly as the report shows it, redaction done."""
+
+    name: str
+    text: str | None
+    """None where it is left out."""
+    language: str = "text"
+    state: State = "whole"
+
+    @property
+    def block(self) -> Markup:
+        return Markup(escaping.fence(self.text or "", self.language))
+
+    @property
+    def part(self) -> Part:
+        return Part(state=self.state, digest=None if self.text is None else digest(self.text))
+
+    def without_text(self) -> "Listing":
+        return replace(self, text=None, state="cut")
+
+    def shortened(self, length: int) -> "Listing":
+        if self.text is None or len(self.text) <= length:
+            return self
+        start = self.text[:length]
+        return replace(self, text=(start.rpartition("\n")[0] or start) + "\n", state="cut")
+
+
+def case_listings(results: Results, redact: Redact) -> list[Listing]:
+    """The script, the set-up, `case.toml`, then the other files."""
+    if results.case is None:
+        return []
+    case = _in_shown_environment(results, results.case)
+    files = {**case.files, "case.toml": dump_config(case.config).encode()}
+    essential = [name for name in (case.config.script, case.config.setup, "case.toml") if name in files]
+    names = dict.fromkeys([*filter(None, essential), *sorted(files)])
+    return [_file(name, files[name], name in essential, redact) for name in names]
+
+
+def log_listings(stored: StoredRun, results: Results, redact: Redact) -> list[Listing]:
+    """The ends of the logs: the main trial's first, then those that ended badly."""
+    groups = sorted(results.groups, key=lambda g: (g is not results.main, g.typical.outcome == "completed"))
+    named = [(line_name(results, group), group.typical) for group in groups[:_LOGGED_GROUPS]]
+    if not named and results.subject:
+        named = [(results.subject.variant, results.subject)]
+    streams: tuple[Literal["stdout", "stderr"], ...] = ("stdout", "stderr")
+    logs = []
+    for name, trial in named:
+        for stream in streams:
+            end = last_lines(redact(printable(stored.log(trial, stream)[-_LOG_TAIL:])), _LOG_LINES)
+            if end:
+                logs.append(Listing(f"{name}, {stream}", end))
+    return logs
+
+
+def _in_shown_environment(results: Results, case: Case) -> Case:
+    """A matrix or a bisection ran the case in many environments. Its `case.toml` must name the one shown."""
+    record = results.run.environments.get(results.subject.environment or "") if results.subject else None
+    if record is None or len(results.run.environments) < 2 or results.run.minimization is not None:
+        return case
+    return case.with_config(environment=record.spec)
+
+
+def _file(name: str, content: bytes, essential: bool, redact: Redact) -> Listing:
+    language = _LANGUAGES.get(PurePosixPath(name).suffix.lower(), "text")
+    left_out = Listing(name, None, language, "cut")
+    if not essential and len(content) > LARGEST_OTHER_FILE:
+        return left_out
+    text = decode(content, "replace")
+    visible = printable(text)
+    exact = visible == text and text == decode(content, "ignore")
+    if not essential and not exact:
+        return left_out
+    shown = redact(visible)
+    return Listing(
+        name, escaping.fenced_text(shown), language, "whole" if exact and shown == text else "redacted"
+    )

@@ -1,0 +1,70 @@
+"""A chart as Mermaid source, which GitHub draws with no upload.
+
+Mermaid spaces a line's points evenly over the whole x axis, however many it has. So every line is
+resampled to one grid, and is zero from where its trial ended.
+"""
+
+import json
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from reprokit.reports.curves import LIMIT_COLOUR, Chart
+from reprokit.runs.samples import Column
+
+POINTS = 160
+
+
+@dataclass(frozen=True)
+class Drawing:
+    source: str
+    ends_early: bool
+    """Some line falls to zero before the axis ends."""
+
+
+def draw(chart: Chart) -> Drawing:
+    x_title, places = chart.x_axis()
+    y_title, unit = chart.y_axis()
+    end = max(float(place.max()) for place in places) or 1.0
+    series = [
+        (line.colour, resample(place, line.curve.values, end) / unit)
+        for line, place in zip(chart.lines, places, strict=True)
+    ]
+    ends_early = any(_point(place, end).max() < POINTS - 1 for place in places)
+    if chart.limit:
+        series.append((LIMIT_COLOUR[1], np.full(2, chart.limit / unit)))
+    series.reverse()  # The last is drawn on top, and the first variant matters most.
+    top = chart.top / unit * 1.05 or 1.0
+    settings = {
+        "xyChart": {"width": 800, "height": 280},
+        "themeVariables": {"xyChart": {"plotColorPalette": ", ".join(colour for colour, _ in series)}},
+    }
+    rows = [
+        f"%%{{init: {json.dumps(settings)}}}%%",
+        "xychart-beta",
+        f'  x-axis "{x_title}" 0 --> {_number(end, end)}',
+        f'  y-axis "{y_title}" 0 --> {_number(top, top)}',
+        *(f"  line [{','.join(_number(value, top) for value in values)}]" for _, values in series),
+    ]
+    return Drawing("\n".join(rows), ends_early)
+
+
+def resample(places: Column, values: Column, end: float) -> Column:
+    """`POINTS` values from 0 to `end`. Each is the highest sample near it, so that no spike is lost."""
+    points = _point(places, end)
+    highest = np.full(POINTS, -np.inf)
+    np.maximum.at(highest, points, values)
+    filled = np.flatnonzero(np.isfinite(highest))
+    return np.asarray(np.interp(np.arange(POINTS), filled, highest[filled], left=0, right=0))
+
+
+def _point(places: Column, end: float) -> np.typing.NDArray[np.intp]:
+    return np.rint(places / end * (POINTS - 1)).clip(0, POINTS - 1).astype(np.intp)
+
+
+def _number(value: float, scale: float) -> str:
+    """Enough digits for a chart as large as `scale`. Mermaid cannot read an exponent."""
+    digits = max(0, 2 - math.floor(math.log10(scale)))
+    text = f"{value:.{digits}f}"
+    return text.rstrip("0").rstrip(".") if digits else text

@@ -1,0 +1,59 @@
+"""A chart as a PNG file, for places that do not draw Mermaid."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from reprokit.errors import DiskError
+from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts, read_curves
+from reprokit.reports.groups import Results
+from reprokit.reports.redaction import redactor_for
+from reprokit.runs.store import StoredRun
+from reprokit.text import printable
+from reprokit.units import format_size
+
+_FILE_NAMES = {"held": "memory.png", "gpu": "gpu.png", "tensors": "tensors.png"}
+
+
+def write_plots(stored: StoredRun, folder: Path) -> list[Path]:
+    """Draw each of the run's charts into the folder. A run with no samples has none."""
+    results = Results.of(stored)
+    redact, written = redactor_for(results), []
+    for chart in charts(results, partial(read_curves, stored)):
+        path = folder / _FILE_NAMES[chart.quantity]
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            _figure(chart, redact).savefig(path, dpi=150)
+        except OSError as error:
+            raise DiskError(
+                f"Could not write {path}: {error.strerror}.", "Give --assets another folder."
+            ) from None
+        written.append(path)
+    return written
+
+
+def _figure(chart: Chart, redact: Callable[[str], str]) -> Figure:
+    lines = [replace(line, curve=line.curve.thinned(4000)) for line in chart.lines]
+    x_title, places = replace(chart, lines=lines).x_axis()
+    y_title, unit = chart.y_axis()
+    figure = Figure(figsize=(8, 3.8), layout="constrained")
+    axes = figure.add_subplot()
+    handles, names = [], []
+    for line, place in zip(lines, places, strict=True):
+        values = line.curve.values / unit
+        handles += axes.plot(place, values, color=line.colour, linewidth=1.5)
+        names.append(printable(redact(line.name))[:60].replace("$", r"\$"))
+        if line.group.typical.outcome in ("oom", "crashed", "failed"):
+            axes.plot(place[-1], values[-1], "x", color=line.colour, markersize=9, markeredgewidth=2)
+            names[-1] += f" (\N{MULTIPLICATION SIGN} {line.group.typical.outcome})"
+    if chart.limit:
+        handles.append(axes.axhline(chart.limit / unit, color=LIMIT_COLOUR[1], linestyle="--"))
+        names.append(f"limit, {format_size(chart.limit)}")
+    axes.set(xlabel=x_title, ylabel=y_title, xlim=(0, None), ylim=(0, None))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    figure.legend(handles, names, loc="outside lower center", ncols=min(len(names), 4), frameon=False)
+    return figure

@@ -1,0 +1,137 @@
+"""The table of variants, and the notes under it."""
+
+import shlex
+from dataclasses import dataclass
+
+from reprokit.reports import weight, wording
+from reprokit.reports.curves import Chart, line_name
+from reprokit.reports.groups import Group, Results
+from reprokit.runs.model import Trial
+from reprokit.units import format_size
+
+# These need no more words than the table has.
+_PLAIN_OUTCOMES = ("completed", "stopped")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One group. Its figures are those of its typical trial."""
+
+    trial: Trial
+    name: str
+    square: str
+    """The colour of its line in the chart, or nothing."""
+    label: str | None
+    shows_bug: str
+    outcome: str
+    verdict: str | None
+    growth: str | None
+    gpu_growth: str | None
+    tensor_growth: str | None
+    about: str
+    """What the variant is."""
+    notes: list[str]
+    """What happened that the columns cannot hold."""
+
+
+def rows(results: Results, charts: list[Chart]) -> list[Row]:
+    squares = {id(line.group): line.square for chart in charts for line in chart.lines}
+    made, described = [], set()
+    for group in results.groups:
+        trial = group.typical
+        made.append(
+            Row(
+                trial=trial,
+                name=line_name(results, group),
+                square=squares.get(id(group), ""),
+                label=_label(results, group),
+                shows_bug=_shows_bug(group),
+                outcome=wording.listed(list(dict.fromkeys(map(wording.outcome, group.trials))), "or"),
+                verdict=_verdict(results, group),
+                growth=wording.rate(trial),
+                gpu_growth=wording.rate(trial.gpu) if trial.gpu else None,
+                tensor_growth=wording.tensor_rate(trial.tensors) if trial.tensors else None,
+                about="" if trial.variant in described else _about(group),
+                notes=_notes(results, group),
+            )
+        )
+        described.add(trial.variant)
+    return made
+
+
+def reading_note(results: Results) -> str:
+    """How to read the figures: what a step is, how sure the rate is, which trial of several they are from."""
+    trial, parts = results.subject, []
+    if trial and trial.step and trial.steps:
+        parts.append(
+            wording.sentence(f"A step is {'' if _is_a_step(trial.step) else 'one pass of '}{trial.step}")
+        )
+    if trial and trial.growth_interval and trial.verdict == "growing":
+        low, high = map(format_size, trial.growth_interval)
+        whose = (
+            f" of `{line_name(results, results.main)}`" if results.main and len(results.groups) > 1 else ""
+        )
+        if low != high:
+            parts.append(f"The 95% interval for the growth{whose} is {low} to {high} a step.")
+    if any(len(group.trials) > 1 for group in results.groups):
+        parts.append("Of repeated trials, the figures and the line are those of the median one.")
+    if results.config.signature:
+        parts.append(f"The bug counts as shown by {wording.conditions(results.config.signature)}.")
+    parts.append("Held memory is anonymous plus shared memory, without page cache.")
+    return " ".join(parts)
+
+
+def _is_a_step(step: str) -> bool:
+    """`a Keras batch` names a step itself; `the loop on line 12` names what it is a pass of."""
+    return step.startswith(("a ", "an ", "one "))
+
+
+def _verdict(results: Results, group: Group) -> str | None:
+    trial = group.typical
+    if trial.outcome == "untested":
+        return None
+    if trial.verdict == "growing" and not wording.held_grows(trial):
+        return "growing (tensors)"
+    return "growing, slightly" if weight.slight(results, group) else trial.verdict
+
+
+def _label(results: Results, group: Group) -> str | None:
+    if not results.before_and_after:
+        return group.label
+    return f"{'before' if group.label == results.before_and_after[0].label else 'after'}: {group.label}"
+
+
+def _shows_bug(group: Group) -> str:
+    tally = f"{group.hits} of {len(group.trials)}"
+    if group.flaky:
+        return f"flaky, {tally}"
+    if group.shows_bug is None:
+        return "unknown"
+    return ("yes" if group.shows_bug else "no") + (f", {tally}" if len(group.trials) > 1 else "")
+
+
+def _about(group: Group) -> str:
+    variant = group.variant
+    settings = [shlex.join([f"{name}={value}"]) for name, value in variant.env.items()]
+    how = " ".join(filter(None, [*settings, shlex.join(variant.args)]))
+    return " ".join(filter(None, [wording.sentence(variant.description), how and f"Run with `{how}`."]))
+
+
+def _notes(results: Results, group: Group) -> list[str]:
+    trial, notes = group.typical, []
+    if trial.outcome not in _PLAIN_OUTCOMES or trial.disturbed:
+        notes.append(trial.reason)
+    notes += [other.reason for other in group.trials if other.disturbed]
+    if trial.verdict == "inconclusive" and trial.outcome != "untested":
+        notes.append(trial.verdict_reason)
+    notes += [
+        own.verdict_reason for own in (trial.gpu, trial.tensors) if own and own.verdict == "inconclusive"
+    ]
+    why_slight = weight.slight(results, group)
+    if why_slight and group is not results.main:
+        notes.append(f"The rise is slight: {why_slight}")
+    for other in group.trials:
+        if other.unmet:
+            answer = "was not met" if other.expectation_met is False else "could not be checked"
+            notes += [f"Its expectation {answer}", *other.unmet]
+    return list(dict.fromkeys(wording.sentence(note) for note in notes if note))
