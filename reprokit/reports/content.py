@@ -9,7 +9,7 @@ from markupsafe import Markup
 from reprokit.environments.lock import Lock
 from reprokit.reports import escaping, mermaid, sections, table, wording
 from reprokit.reports.caveats import caveats
-from reprokit.reports.curves import LIMIT_COLOUR, Chart, Curve, charts, read_curves
+from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts
 from reprokit.reports.environment import environment_fields, nightly_answer
 from reprokit.reports.finding import headline
 from reprokit.reports.groups import Results
@@ -17,14 +17,7 @@ from reprokit.reports.listings import Listing, case_listings, log_listings
 from reprokit.reports.manifest import FIRST_LINE, Manifest, RecordedResult
 from reprokit.reports.redaction import redactor_for
 from reprokit.reports.templating import Templates
-from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
-
-_USUAL_QUESTIONS = [
-    "A complete script that shows the growth, with generated data in place of yours.",
-    "The output of `pip freeze` (or `npm ls`), and your operating system.",
-    "How you measured memory, and a few readings over time. Page cache can look like a leak.",
-]
 
 
 @dataclass(frozen=True)
@@ -45,17 +38,15 @@ class Content:
 
     def __init__(self, stored: StoredRun) -> None:
         self.results = results = Results.of(stored)
-        self._stored = stored
-        self._last_read: tuple[int, dict[str, Curve]] | None = None
         self.redact = redactor_for(results)
         self.templates = Templates(self.redact)
         lock = stored.lock(results.subject.environment) if results.subject else None
-        drawn = charts(results, self.curves)
+        drawn = charts(stored, results)
         self.whole = Shown(
             files=case_listings(results, self.redact),
             lock=Listing("lock", lock.text()) if lock else None,
             logs=log_listings(stored, results, self.redact),
-            rows=table.rows(results, drawn),
+            rows=table.rows(results),
             charts=drawn,
         )
         self._drawings = {chart.quantity: mermaid.draw(chart) for chart in drawn}
@@ -66,14 +57,9 @@ class Content:
         """Markdown. `page` says that it will become an HTML page, which draws its own curves."""
         variables = self.variables | vars(shown) | {"page": page}
         variables["manifest"] = Markup(self._manifest(shown).comment())
+        variables["notes"] = table.notes(shown.rows)
         variables["charts"] = [self._chart(chart) for chart in shown.charts]
         return self.templates.markdown(template, variables)
-
-    def curves(self, trial: Trial) -> dict[str, Curve]:
-        """A trial's curves. The last are kept, since a long trial is slow to read and often alone."""
-        if self._last_read is None or self._last_read[0] != trial.number:
-            self._last_read = (trial.number, read_curves(self._stored, trial))
-        return self._last_read[1]
 
     def _fixed_variables(self, stored: StoredRun, lock: Lock | None) -> dict[str, Any]:
         run, results = stored.run, self.results
@@ -93,7 +79,6 @@ class Content:
             ],
             "not_reproduced": not_reproduced and not any(group.hits for group in results.groups),
             "tried": self._tried(),
-            "questions": results.config.reporter.questions or _USUAL_QUESTIONS,
             "environment": fields,
             "fields": {item.name: item.value for item in fields},
             "nightly": nightly_answer(results),

@@ -1,7 +1,8 @@
 """Choosing and reducing the curves that every kind of chart draws."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -115,11 +116,14 @@ class Chart:
         return f"{self.title} ({name})", unit
 
 
-def charts(results: Results, read: Callable[[Trial], dict[str, Curve]]) -> list[Chart]:
+def charts(stored: StoredRun, results: Results) -> list[Chart]:
     """A chart for each quantity that was measured. The one that grows comes first."""
     lines: dict[Quantity, list[Line]] = {quantity: [] for quantity in TITLES}
-    for group, (square, colour) in zip(_charted(results), COLOURS, strict=False):
-        curves = read(group.typical)
+    groups = _charted(results)
+    main_first = sorted(groups, key=lambda group: group is not results.main)
+    for group in groups:
+        square, colour = COLOURS[main_first.index(group)]
+        curves = read_curves(stored, group.typical)
         for quantity in TITLES:
             found = curves.get(column_of(quantity, group.typical))
             if found:
@@ -146,6 +150,13 @@ def column_of(quantity: Quantity, trial: Trial) -> str:
 
 def read_curves(stored: StoredRun, trial: Trial) -> dict[str, Curve]:
     """A trial's curves, by column. One with fewer than two samples is left out."""
+    return _curves(stored, trial.model_dump_json())
+
+
+# A very long trial takes seconds to read, and the chart, the page and the PNG each ask for it.
+@lru_cache(maxsize=1)
+def _curves(stored: StoredRun, trial_json: str) -> dict[str, Curve]:
+    trial = Trial.model_validate_json(trial_json)
     samples = stored.samples(trial)
     if len(samples) < 2:
         return {}

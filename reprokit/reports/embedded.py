@@ -34,6 +34,7 @@ LONGEST_TEXT = 2_000_000
 
 _FIRST_LINE = re.compile(rf"{MARKER} format=(\d{{1,6}}) -->")
 _OWN_HTML = re.compile(r"(?:\s|</?(?:details|summary|sub|code|b|i|br)>|<details open>|<!--[^<>]*-->|[^<])*+")
+_DRAWN_NOT_SHOWN = ("mermaid", "math", "geojson", "topojson", "stl")
 _COPY_AGAIN = "Copy the report's Markdown source whole, from its first line to its last."
 
 
@@ -144,7 +145,7 @@ def _visible(tokens: list[Token]) -> tuple[dict[str, str], str | None]:
     files: dict[str, str] = {}
     locks = []
     for before, token in pairwise(token for token in tokens if token.type != "paragraph_close"):
-        if token.type != "fence":
+        if token.type != "fence" or token.info.strip().lower().startswith(_DRAWN_NOT_SHOWN):
             continue
         name = _caption(before)
         if name in files:

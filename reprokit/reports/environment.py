@@ -40,9 +40,7 @@ def environment_fields(results: Results, lock: Lock | None) -> list[Field]:
         "OS platform and distribution": machine.os,
         "CUDA/cuDNN version": _cuda(record) or on_cpu,
         "GPU model and memory": _gpu(machine) or on_cpu,
-        "glibc": machine.glibc,
-        "Kernel": machine.kernel,
-        "Architecture and cores": _processor(machine, results.config.limits.cpus),
+        "Machine": _machine(machine, results.config.limits.cpus),
         "Allocator settings": _allocator(trial) if trial.outcome != "untested" else None,
         "Memory limit": _limit(trial, machine),
         "Engine": " ".join(filter(None, [trial.engine, machine.engine_version])),
@@ -84,9 +82,11 @@ def _gpu(machine: Machine) -> str:
     return ", ".join(filter(None, [machine.gpu_card, memory, driver]))
 
 
-def _processor(machine: Machine, cpus: float | None) -> str:
+def _machine(machine: Machine, cpus: float | None) -> str:
+    glibc, kernel = machine.glibc and f"glibc {machine.glibc}", machine.kernel and f"kernel {machine.kernel}"
     cores = wording.counted(machine.cores, "core") if machine.cores else None
-    return ", ".join(filter(None, [machine.architecture, cores, f"limited to {cpus:g}" if cpus else None]))
+    cores = f"{cores} (limited to {cpus:g})" if cores and cpus else cores
+    return ", ".join(filter(None, [glibc, kernel, machine.architecture, cores]))
 
 
 def _allocator(trial: Trial) -> str:

@@ -11,7 +11,7 @@ _CODE_SPAN = re.compile(r"`([^`]+)`")
 # GitHub finds mentions, references and emoji after it has undone escapes, so only code is safe from them.
 _LIVE_WORD = re.compile(r"@\w|#\d|\bGH-\d|://|\bwww\.|:[a-z_+-]\w*:", re.IGNORECASE)
 _SPECIAL = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
-_BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=#|[-+=](?:[-= ]|$)))")
+_BLOCK_START = re.compile(r"^ ?(?:\d+(?=[.)](?: |$))|(?=#|[-+=](?:[-= ]|$)))")
 
 
 def text(value: str) -> str:

@@ -98,13 +98,13 @@ def _too_small(results: Results, trial: Trial) -> str:
 
 
 def _matrix(results: Results, main: Group) -> str:
-    by_answer: dict[str, list[str]] = {}
+    by_answer: dict[str, list[str]] = {"reproduced": [], "not reproduced": []}
     for cell in results.cells:
         answer = {True: "reproduced", False: "not reproduced", None: "could not tell"}[cell.shows_bug]
         answer = "could not test" if cell.typical.outcome == "untested" else answer
         flaky = f" (flaky, {cell.hits} of {len(cell.trials)})" if cell.flaky else ""
         by_answer.setdefault(answer, []).append(_name(cell) + flaky)
-    answers = "; ".join(f"{answer} on {listed(names)}" for answer, names in by_answer.items())
+    answers = "; ".join(f"{answer} on {listed(names)}" for answer, names in by_answer.items() if names)
     detail = "" if main.typical.outcome == "untested" else f" On {_name(main)}, {behaviour(main.typical)}."
     return f"{answers[0].upper()}{answers[1:]}.{detail}"
 

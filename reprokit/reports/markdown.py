@@ -30,8 +30,9 @@ def render_markdown(stored: StoredRun, template: str = "report", limit: int = LO
     for cut in _CUTS:
         if _length(text) <= limit:
             break
-        cuts.append(cut)
-        text = render(cuts)
+        if cut(content.whole, content).cuts:
+            cuts.append(cut)
+            text = render(cuts)
     if _length(text) > limit:
         return _first_blocks(text, limit)
     # The last cut may have made room for what went before it.

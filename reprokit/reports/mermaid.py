@@ -13,7 +13,11 @@ import numpy as np
 from reprokit.reports.curves import LIMIT_COLOUR, Chart
 from reprokit.runs.samples import Column
 
-POINTS = 160
+# Mermaid adds up the gaps between points, and drops the last point if rounding takes it past the axis.
+# 128 gaps, on an axis that ends at a whole number of quarters, add up exactly.
+POINTS = 129
+_SAME_LENGTH = 0.98
+"""A trial that lasted this share of the longest is drawn to the end."""
 
 
 @dataclass(frozen=True)
@@ -26,12 +30,16 @@ class Drawing:
 def draw(chart: Chart) -> Drawing:
     x_title, places = chart.x_axis()
     y_title, unit = chart.y_axis()
-    end = max(float(place.max()) for place in places) or 1.0
+    last = max(float(place.max()) for place in places)
+    end = max(math.ceil(4 * last), 1) / 4
     series = [
-        (line.colour, resample(place, line.curve.values, end) / unit)
+        (
+            line.colour,
+            resample(place, line.curve.values, end, to_the_end=place.max() > _SAME_LENGTH * last) / unit,
+        )
         for line, place in zip(chart.lines, places, strict=True)
     ]
-    ends_early = any(_point(place, end).max() < POINTS - 1 for place in places)
+    ends_early = any(place.max() <= _SAME_LENGTH * last for place in places)
     if chart.limit:
         series.append((LIMIT_COLOUR[1], np.full(2, chart.limit / unit)))
     series.reverse()  # The last is drawn on top, and the first variant matters most.
@@ -43,24 +51,22 @@ def draw(chart: Chart) -> Drawing:
     rows = [
         f"%%{{init: {json.dumps(settings)}}}%%",
         "xychart-beta",
-        f'  x-axis "{x_title}" 0 --> {_number(end, end)}',
+        f'  x-axis "{x_title}" 0 --> {_number(end, 1)}',
         f'  y-axis "{y_title}" 0 --> {_number(top, top)}',
         *(f"  line [{','.join(_number(value, top) for value in values)}]" for _, values in series),
     ]
     return Drawing("\n".join(rows), ends_early)
 
 
-def resample(places: Column, values: Column, end: float) -> Column:
+def resample(places: Column, values: Column, end: float, *, to_the_end: bool) -> Column:
     """`POINTS` values from 0 to `end`. Each is the highest sample near it, so that no spike is lost."""
-    points = _point(places, end)
+    points = np.rint(places / end * (POINTS - 1)).clip(0, POINTS - 1).astype(np.intp)
     highest = np.full(POINTS, -np.inf)
     np.maximum.at(highest, points, values)
     filled = np.flatnonzero(np.isfinite(highest))
-    return np.asarray(np.interp(np.arange(POINTS), filled, highest[filled], left=0, right=0))
-
-
-def _point(places: Column, end: float) -> np.typing.NDArray[np.intp]:
-    return np.rint(places / end * (POINTS - 1)).clip(0, POINTS - 1).astype(np.intp)
+    return np.asarray(
+        np.interp(np.arange(POINTS), filled, highest[filled], left=0, right=None if to_the_end else 0)
+    )
 
 
 def _number(value: float, scale: float) -> str:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from reprokit import paths
 from reprokit.reports.content import Content
-from reprokit.reports.curves import COLOURS, COLUMNS, Curve, column_of, line_name
+from reprokit.reports.curves import COLOURS, COLUMNS, Curve, column_of, line_name, read_curves
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 
@@ -44,7 +44,7 @@ def _curves(stored: StoredRun, content: Content) -> dict[str, Any]:
     for trial in stored.run.trials:
         columns = {
             column: _points(whole.thinned(points if column == "held" else points // 4))
-            for column, whole in content.curves(trial).items()
+            for column, whole in read_curves(stored, trial).items()
             if whole.values.any()
         }
         if columns:

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from reprokit.errors import DiskError
-from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts, read_curves
+from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts
 from reprokit.reports.groups import Results
 from reprokit.reports.redaction import redactor_for
+from reprokit.reports.wording import outcome
 from reprokit.runs.store import StoredRun
 from reprokit.text import printable
 from reprokit.units import format_size
@@ -22,7 +22,7 @@ def write_plots(stored: StoredRun, folder: Path) -> list[Path]:
     """Draw each of the run's charts into the folder. A run with no samples has none."""
     results = Results.of(stored)
     redact, written = redactor_for(results), []
-    for chart in charts(results, partial(read_curves, stored)):
+    for chart in charts(stored, results):
         path = folder / _FILE_NAMES[chart.quantity]
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -48,11 +48,11 @@ def _figure(chart: Chart, redact: Callable[[str], str]) -> Figure:
         names.append(printable(redact(line.name))[:60].replace("$", r"\$"))
         if line.group.typical.outcome in ("oom", "crashed", "failed"):
             axes.plot(place[-1], values[-1], "x", color=line.colour, markersize=9, markeredgewidth=2)
-            names[-1] += f" (\N{MULTIPLICATION SIGN} {line.group.typical.outcome})"
+            names[-1] += f" ({outcome(line.group.typical)})"
     if chart.limit:
         handles.append(axes.axhline(chart.limit / unit, color=LIMIT_COLOUR[1], linestyle="--"))
         names.append(f"limit, {format_size(chart.limit)}")
-    axes.set(xlabel=x_title, ylabel=y_title, xlim=(0, None), ylim=(0, None))
+    axes.set(xlabel=x_title, ylabel=y_title, xlim=(0, None), ylim=(0, chart.top / unit * 1.08 or 1))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
     figure.legend(handles, names, loc="outside lower center", ncols=min(len(names), 4), frameon=False)

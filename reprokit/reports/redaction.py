@@ -27,6 +27,7 @@ _ASSIGNED = (
     re.compile(rf"""(?:--|[?&])[\w-]{{0,20}}(?i:{_SECRET_NAME}|signature)=(?P<value>[\w+/=%.-]{{6,}})"""),
 )
 _HOMES = re.compile(r"""(?<![\w.~-])(?:/home|/Users|[A-Z]:(?:\\{1,2}|/)Users)(?:/|\\{1,2})[\w@-][\w.@-]*""")
+_BEFORE_A_HOST = r"(?:(?<=\w@)|(?<=http://)|(?<=https://)|(?<=host \()|(?<=hostname: )|(?<=host: ))"
 _NAMELESS_HOSTS = {"", "localhost", "reprokit"}
 _REPORT_WORDS = "case control data docker linux local machine memory node python script server test"
 
@@ -64,7 +65,7 @@ def _host_pattern(name: str, vocabulary: str) -> str:
     ordinary = name.isdigit() or (name.isalpha() and re.search(rf"(?i)\b{word}\b", vocabulary))
     if ordinary or len(name) < 4:
         # A machine called `data` or `ubuntu` is redacted only where the word is used as an address.
-        return rf"(?:(?<=\w@)|(?<=://)|(?<=host \()|(?<=hostname: )|(?<=host: )){word}(?![\w-])"
+        return rf"{_BEFORE_A_HOST}{word}(?![\w-])"
     return rf"(?<![\w-]){word}(?![\w-])"
 
 

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 
 from reprokit.reports import weight, wording
-from reprokit.reports.curves import Chart, line_name
+from reprokit.reports.curves import line_name
 from reprokit.reports.groups import Group, Results
 from reprokit.runs.model import Trial
 from reprokit.units import format_size
@@ -19,8 +19,6 @@ class Row:
 
     trial: Trial
     name: str
-    square: str
-    """The colour of its line in the chart, or nothing."""
     label: str | None
     shows_bug: str
     outcome: str
@@ -34,16 +32,14 @@ class Row:
     """What happened that the columns cannot hold."""
 
 
-def rows(results: Results, charts: list[Chart]) -> list[Row]:
-    squares = {id(line.group): line.square for chart in charts for line in chart.lines}
-    made, described = [], set()
+def rows(results: Results) -> list[Row]:
+    made = []
     for group in results.groups:
         trial = group.typical
         made.append(
             Row(
                 trial=trial,
                 name=line_name(results, group),
-                square=squares.get(id(group), ""),
                 label=_label(results, group),
                 shows_bug=_shows_bug(group),
                 outcome=wording.listed(list(dict.fromkeys(map(wording.outcome, group.trials))), "or"),
@@ -51,12 +47,22 @@ def rows(results: Results, charts: list[Chart]) -> list[Row]:
                 growth=wording.rate(trial),
                 gpu_growth=wording.rate(trial.gpu) if trial.gpu else None,
                 tensor_growth=wording.tensor_rate(trial.tensors) if trial.tensors else None,
-                about="" if trial.variant in described else _about(group),
+                about=_about(group),
                 notes=_notes(results, group),
             )
         )
-        described.add(trial.variant)
     return made
+
+
+def notes(shown: list[Row]) -> list[tuple[list[str], str]]:
+    """The notes under the table, each with the names that it is about. A matrix says each thing once."""
+    names: dict[str, list[str]] = {}
+    for row in shown:
+        apart = [(row.trial.variant, row.about), (row.name, " ".join(row.notes))]
+        for name, note in apart if row.label else [(row.name, " ".join([row.about, *row.notes]))]:
+            if note.strip() and name not in names.setdefault(note.strip(), []):
+                names[note.strip()].append(name)
+    return [(named, note) for note, named in names.items()]
 
 
 def reading_note(results: Results) -> str:
@@ -92,6 +98,8 @@ def _verdict(results: Results, group: Group) -> str | None:
         return None
     if trial.verdict == "growing" and not wording.held_grows(trial):
         return "growing (tensors)"
+    if trial.verdict != "growing" and trial.gpu and trial.gpu.verdict == "growing":
+        return f"{trial.verdict}; GPU growing"
     return "growing, slightly" if weight.slight(results, group) else trial.verdict
 
 

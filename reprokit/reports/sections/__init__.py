@@ -6,7 +6,8 @@ A section is named after its field of `Run`, and is used only where that field i
 - `context(stored)`, the variables of `templates/sections/<name>.md.j2`, which also gets `run`.
 
 The template serves the Markdown and the HTML alike. Every `{{ value }}` in it is redacted and escaped;
-the filters are in `reprokit.reports.templating`.
+the filters are in `reprokit.reports.templating`. A name in bold code directly above a code block marks a
+file of the case, which a replay would run: a section must not write that.
 """
 
 from typing import Any, Protocol
