@@ -1,0 +1,86 @@
+name: reprokit
+description: Reproduce the memory bug in an issue and reply with the evidence.
+branding:
+  icon: activity
+  color: purple
+
+inputs:
+  step:
+    description: >-
+      `triage` runs the issue's code and writes the report. `post` puts the report on the issue.
+      Use them in two jobs, so that the one that runs a stranger's code holds no write token.
+    required: true
+  issue:
+    description: The issue's URL.
+    default: ${{ github.event.issue.html_url }}
+  report:
+    description: The file that `triage` writes and `post` reads.
+    default: reprokit-report.md
+  budget:
+    description: How long `triage` may take.
+    default: 20m
+  memory:
+    description: The memory limit of a trial. By default, `triage` chooses.
+    default: ""
+  token:
+    description: Reads the issue in `triage`; writes the comment in `post`.
+    default: ${{ github.token }}
+
+# Inputs reach a shell only as quoted variables, and the issue's text only as a file.
+runs:
+  using: composite
+  steps:
+    - if: inputs.step != 'triage' && inputs.step != 'post'
+      shell: bash
+      run: |
+        echo "::error::Set 'step' to triage or post."
+        exit 2
+
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.11"
+        update-environment: false
+
+    - name: Install reprokit
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv "$RUNNER_TEMP/reprokit"
+        "$RUNNER_TEMP/reprokit/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+
+    - name: Fetch the issue
+      if: inputs.step == 'triage'
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        GH_ENTERPRISE_TOKEN: ${{ inputs.token }}
+        ISSUE: ${{ inputs.issue }}
+      run: gh issue view --json title,body,comments,author,createdAt,url -- "$ISSUE" > "$RUNNER_TEMP/issue.json"
+
+    - name: Triage, with no token
+      if: inputs.step == 'triage'
+      shell: bash
+      env:
+        BUDGET: ${{ inputs.budget }}
+        MEMORY: ${{ inputs.memory }}
+        REPORT: ${{ inputs.report }}
+      run: |
+        # Progress can quote the issue, and the runner would obey a line of it that starts with `::`.
+        resume=$(openssl rand -hex 16)
+        echo "::stop-commands::$resume"
+        trap 'echo "::$resume::"' EXIT
+        "$RUNNER_TEMP/reprokit/bin/reprokit" triage "$RUNNER_TEMP/issue.json" \
+          --budget "$BUDGET" ${MEMORY:+--memory "$MEMORY"} 2>&1 > "$REPORT"
+        cat "$REPORT" >> "$GITHUB_STEP_SUMMARY"
+
+    - name: Post the reply
+      if: inputs.step == 'post'
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        ISSUE: ${{ inputs.issue }}
+        REPORT: ${{ inputs.report }}
+      run: |
+        "$RUNNER_TEMP/reprokit/bin/reprokit" post --yes --file "$REPORT" -- "$ISSUE"

@@ -1,0 +1,244 @@
+"""GitHub's REST API, as far as reading an issue and commenting on it need."""
+
+import datetime
+import os
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import httpx
+
+from reprokit import __version__, progress
+from reprokit.errors import InputError, NetworkError
+from reprokit.text import printable
+from reprokit.units import format_duration
+
+LONGEST_WAIT = 120
+"""Seconds. A rate limit that lasts longer is reported instead of waited for."""
+
+_ATTEMPTS = 4
+_MOST_PAGES = 50
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+_NAME = r"(?!\.+/)[\w.-]{1,100}"
+_ISSUE_URL = re.compile(
+    rf"(https?://)?(?:www\.)?([\w.-]+)(:\d+)?/({_NAME}/{_NAME})/(?:issues|pull)/(\d{{1,12}})/?(?:[?#]\S*)?",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Issue:
+    url: str
+    host: str
+    repository: str
+    number: int
+
+    @classmethod
+    def match(cls, url: str) -> "Issue | None":
+        found = _ISSUE_URL.fullmatch(url.strip())
+        if not found:
+            return None
+        scheme, host, port, repository, number = found.groups("")
+        site = f"{scheme or 'https://'}{host}{port}".lower()
+        return cls(f"{site}/{repository}/issues/{int(number)}", host.lower(), repository, int(number))
+
+    @classmethod
+    def parse(cls, url: str) -> "Issue":
+        if issue := cls.match(url):
+            return issue
+        raise InputError(
+            "That is not the address of a GitHub issue.",
+            "Write it as https://github.com/OWNER/REPOSITORY/issues/NUMBER. "
+            "To import another kind of page, save its text to a file.",
+        )
+
+    @property
+    def path(self) -> str:
+        return f"/repos/{self.repository}/issues/{self.number}"
+
+
+def api_address(issue: Issue, configured: str | None = None) -> httpx.URL:
+    """The API that serves an issue. An issue's URL alone never sends the token to a new host."""
+    address = configured or os.environ.get("GITHUB_API_URL") or "https://api.github.com"
+    try:
+        api = httpx.URL(address.rstrip("/"))
+    except httpx.InvalidURL:
+        api = httpx.URL()
+    if api.userinfo or not (api.scheme == "https" or (api.scheme == "http" and api.host in _LOOPBACK)):
+        raise InputError(
+            "The API address must be an https URL with no password in it.",
+            "Correct --api-url or GITHUB_API_URL. For GitHub Enterprise Server it is https://HOST/api/v3.",
+        )
+    if api.host not in (*_LOOPBACK, issue.host, f"api.{issue.host}"):
+        raise InputError(
+            f"The issue is on {issue.host}, but the API in use is on {api.host}.",
+            "Set GITHUB_API_URL to that server's API. For GitHub Enterprise Server it is https://HOST/api/v3.",
+        )
+    return api
+
+
+class GitHub:
+    """A connection to the API that serves one issue. The token is read from the environment."""
+
+    def __init__(
+        self, issue: Issue, api_url: str | None = None, sleep: Callable[[float], None] = time.sleep
+    ) -> None:
+        self.issue = issue
+        self._api = api_address(issue, api_url)
+        self._sleep = sleep
+        self._token = (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or "").strip()
+        if not re.fullmatch(r"[!-~]*", self._token):
+            raise InputError("The GitHub token has characters that no token has.", "Set GH_TOKEN again.")
+        headers = {
+            "Accept": "application/vnd.github+json",
+            "User-Agent": f"reprokit/{__version__}",
+            "X-GitHub-Api-Version": "2022-11-28",
+        }
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}"
+        # Plain http is loopback only, and a proxy from the environment would see the token.
+        secure = self._api.scheme == "https"
+        self._client = httpx.Client(headers=headers, timeout=30, trust_env=secure, verify=secure)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    @property
+    def has_token(self) -> bool:
+        return bool(self._token)
+
+    def holds_token(self, text: str) -> bool:
+        """Whether the text contains the token. A stand-in of a few letters would match anything."""
+        return len(self._token) >= 8 and self._token in text
+
+    def read_issue(self) -> dict[str, Any]:
+        return self._object(self._send("GET", f"{self._api}{self.issue.path}"))
+
+    def comments(self) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = []
+        url: str | None = f"{self._api}{self.issue.path}/comments?per_page=100"
+        for _ in range(_MOST_PAGES):
+            if url is None:
+                return found
+            response = self._send("GET", url)
+            page = self._json(response)
+            if not isinstance(page, list) or not all(isinstance(item, dict) for item in page):
+                raise self._not_the_api()
+            found += page
+            url = response.links.get("next", {}).get("url")
+        raise NetworkError(
+            f"The issue has {_MOST_PAGES} pages of comments or more.",
+            "Save the report to a file and use that.",
+        )
+
+    def login(self) -> str | None:
+        """Whose token this is, or None where GitHub will not say."""
+        response = self._send("GET", f"{self._api}/user")
+        if response.status_code != 403:
+            return str(self._object(response).get("login") or "") or None
+        # An app's token, such as an Action's GITHUB_TOKEN, may not call /user, but GraphQL names it.
+        url = f"{str(self._api).removesuffix('/v3')}/graphql"
+        try:
+            name = self._send("POST", url, {"query": "{viewer{login}}"}).json()["data"]["viewer"]["login"]
+        except (ValueError, KeyError, TypeError):
+            return None
+        return f"{str(name).removesuffix('[bot]')}[bot]"
+
+    def add_comment(self, body: str) -> dict[str, Any]:
+        return self._object(self._send("POST", f"{self._api}{self.issue.path}/comments", {"body": body}))
+
+    def edit_comment(self, comment: int, body: str) -> dict[str, Any]:
+        url = f"{self._api}/repos/{self.issue.repository}/issues/comments/{comment}"
+        return self._object(self._send("PATCH", url, {"body": body}))
+
+    def _send(self, method: str, url: str, body: dict[str, str] | None = None) -> httpx.Response:
+        """The answer, after any redirect and any wait that GitHub asks for."""
+        for attempt in range(1, _ATTEMPTS + 1):
+            response = self._send_once(method, url, body)
+            wait = _rate_limit_wait(response)
+            if wait is not None and (wait > LONGEST_WAIT or attempt == _ATTEMPTS):
+                more = "" if self._token else " A token in GH_TOKEN raises the limit."
+                raise NetworkError(
+                    "GitHub's rate limit is used up.", f"Try again in {format_duration(wait)}.{more}"
+                )
+            if wait is not None:
+                progress.say(f"GitHub asks for a pause of {format_duration(wait)}.")
+                self._sleep(wait)
+            elif response.has_redirect_location:
+                url = response.headers["location"]
+            # A POST that failed may still have made its comment, so it is never sent twice.
+            elif response.is_server_error and method != "POST" and attempt < _ATTEMPTS:
+                self._sleep(attempt)
+            else:
+                break
+        return response
+
+    def _send_once(self, method: str, url: str, body: dict[str, str] | None) -> httpx.Response:
+        try:
+            target = self._api.join(url)
+            if (target.scheme, target.netloc) != (self._api.scheme, self._api.netloc):
+                raise NetworkError(
+                    f"{self._api.host} pointed to another server, which reprokit does not follow.",
+                    "Check GITHUB_API_URL or --api-url.",
+                )
+            return self._client.request(method, target, json=body)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise NetworkError(
+                f"Could not reach {self._api.host}: {self._safe(str(error) or type(error).__name__)}.",
+                "Check the network and the API address, then try again.",
+            ) from None
+
+    def _object(self, response: httpx.Response) -> dict[str, Any]:
+        document = self._json(response)
+        if not isinstance(document, dict):
+            raise self._not_the_api()
+        return document
+
+    def _json(self, response: httpx.Response) -> object:
+        try:
+            document = response.json()
+        except ValueError:
+            document = None
+        if response.is_success:
+            return document
+        said = response.reason_phrase
+        if isinstance(document, dict):
+            faults = document.get("errors")
+            parts = [document, *(faults if isinstance(faults, list) else [])]
+            said = ": ".join(str(p["message"]) for p in parts if isinstance(p, dict) and "message" in p)
+        message = f"GitHub answered {response.status_code} for {self.issue.url}: {self._safe(said)}."
+        advice = {
+            401: "Put a valid token in GH_TOKEN; `gh auth token` prints yours.",
+            403: "The token needs the Issues permission for this repository, and the issue must be unlocked.",
+            404: "Check the URL. A private repository needs a token that can read it, in GH_TOKEN.",
+            410: "The issue was deleted, or the repository has turned issues off.",
+            422: "Nothing was posted. Mend what GitHub names, and post the text with --file.",
+        }
+        kind = InputError if response.status_code in (404, 410, 422) else NetworkError
+        raise kind(message, advice.get(response.status_code, "Try again later."))
+
+    def _not_the_api(self) -> NetworkError:
+        return NetworkError(
+            f"{self._api.host} did not answer as GitHub's API does.", "Check GITHUB_API_URL or --api-url."
+        )
+
+    def _safe(self, text: str) -> str:
+        return printable(text.replace(self._token, "***") if self._token else text)[:300].rstrip(".")
+
+
+def _rate_limit_wait(response: httpx.Response) -> float | None:
+    """The seconds to wait, in the order that GitHub documents; None for any other answer."""
+    if response.status_code not in (403, 429):
+        return None
+    headers = response.headers
+    if headers.get("retry-after", "").isdecimal():
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
+        now = datetime.datetime.now(datetime.UTC).timestamp()
+        return max(1.0, float(headers["x-ratelimit-reset"]) - now + 1)
+    return 60.0 if response.status_code == 429 or "rate limit" in response.text.lower() else None

@@ -1,0 +1,96 @@
+"""Telling a line of code from a line of prose or of a log, with no parser."""
+
+import keyword
+import re
+from itertools import pairwise
+
+FENCE = re.compile(r"`{3,}|(?<!\S)~{3,4}(?![~^])")
+PROMPT = re.compile(r"\s{0,40}(?:>>>|In ?\[[\d ]{0,6}\]:)(?: |$)")
+APOSTROPHE = re.compile(r"(?<=[a-z])'(?=(?:s|t|m|re|ve|ll|d) )", re.IGNORECASE)
+SHELL_LINE = re.compile(r"(\s*)(?:[!%]%?[a-zA-Z]|[!$] +[a-z]|(?:python3? -m )?pip3? install )")
+LOG_START = re.compile(
+    r"Traceback \(most recent|Line # +Mem usage|Filename: |\d{4}-\d\d-\d\d[ T]\d\d:|Epoch \d+/\d"
+    r"|[\w.]{0,80}(?:Error|Warning)(?::| +Traceback)|(?:WARNING|INFO|ERROR):|[EWIF]\d{4} |Output:?\s*$",
+    re.IGNORECASE,
+)
+
+_STRINGS = (
+    r'"""[\s\S]*?(?:"""|\Z)|' r"'''[\s\S]*?(?:'''|\Z)|" r'"(?:\\.|[^"\\\n])*+"?|' r"'(?:\\.|[^'\\\n])*+'?"
+)
+_NOT_PYTHON_CODE = re.compile(rf"{_STRINGS}|#.*")
+_NOT_JAVASCRIPT_CODE = re.compile(rf"{_STRINGS}|`[^`]*+`?|//.*|/\*[\s\S]*?(?:\*/|\Z)")
+JAVASCRIPT_KEYWORDS = frozenset(
+    """
+    as async await break case catch class const continue debugger default delete do else export extends
+    false finally for from function get if import in instanceof let new null of return set static super
+    switch this throw true try typeof undefined var void while yield
+    """.split()  # noqa: SIM905
+)
+_KEYWORDS = {
+    *keyword.kwlist,
+    "print",
+    "match",
+    "case",
+    "const",
+    "let",
+    "var",
+    "function",
+    "new",
+    "of",
+    "extends",
+}
+_STATEMENT = re.compile(
+    r"import [\w.{*'\"]|from [\w.]+ import |(?:async )?(?:def|function\*?) ?[\w$]* ?\("
+    r"|class \w+ ?(?:[(:{]|extends)"
+    r"|(?:for|while|if|elif|with|except)\b.*[:{)]$|for .{1,80} in |(?:try|else|finally) ?[:{]|@[\w.]+(?:\(|$)"
+    r"|(?:const|let|var) [\w${\[]|(?:return|yield|raise|assert|del|await|global) |(?:pass|break"
+    r"|continue|return);?$"
+    r"|print ['\"\w]|(?!\w+ \()[A-Za-z_$(][\w$.\[\]'\", ():-]{0,120}?(?:[-+*/|]|//)?=(?!=)"
+    r"|[A-Za-z_$][\w$.\[\]]{0,120}\("
+)
+_JAVASCRIPT = re.compile(
+    r"^[ \t]{0,40}(?:(?:const|let|var) [\w${\[]|(?:async )?function\b|import .{1,200} from ['\"])"
+    r"|\brequire\(['\"]|\bconsole\.log\(|\) ?=> ?\{",
+    re.MULTILINE,
+)
+
+
+def mask(code: str, javascript: bool = False) -> str:
+    """The code with its comments and the insides of its strings blanked. Positions are kept."""
+
+    def blank(found: re.Match[str]) -> str:
+        spaces = re.sub(r"[^\n]", " ", found[0])
+        return spaces if found[0][0] in "#/" else f'"{spaces[1:-1]}"'[: len(spaces)]
+
+    return (_NOT_JAVASCRIPT_CODE if javascript else _NOT_PYTHON_CODE).sub(blank, code)
+
+
+def without_comments(code: str, javascript: bool = False) -> str:
+    pattern = _NOT_JAVASCRIPT_CODE if javascript else _NOT_PYTHON_CODE
+    return pattern.sub(lambda found: "" if found[0][0] in "#/" else found[0], code)
+
+
+def is_javascript(code: str) -> bool:
+    return bool(_JAVASCRIPT.search(code)) and not re.search(r"(?m)^(?:def |from [\w.]+ import )", code)
+
+
+def is_prose(line: str) -> bool:
+    """Code never has two plain words in a row, unless one is a keyword."""
+    words = _bare(line).split()
+    return any(
+        re.fullmatch(r"\w+", first) and re.match(r"[^\W\d]", second)
+        and first not in _KEYWORDS and re.split(r"\W", second)[0] not in _KEYWORDS
+        for first, second in pairwise(words)
+    )  # fmt: skip
+
+
+def is_code(line: str) -> bool:
+    """Whether the line starts a statement of Python or JavaScript."""
+    if PROMPT.match(line):
+        return True
+    return bool(_STATEMENT.match(_bare(line))) and not is_prose(line) and not LOG_START.match(line)
+
+
+def _bare(line: str) -> str:
+    line = re.sub("[\u201c\u201d]", '"', re.sub("[\u2018\u2019]", "'", line.strip()[:400]))
+    return " ".join(re.sub(r"(?<=[;{,)]) +//.*", "", mask(APOSTROPHE.sub("_", line))).split())

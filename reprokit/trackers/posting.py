@@ -1,0 +1,88 @@
+"""Putting a report on an issue, as one comment that later reports replace."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reprokit import progress
+from reprokit.errors import InputError
+from reprokit.reports.markdown import LONGEST_REPORT, MARKER, render_markdown
+from reprokit.runs.store import find_run
+from reprokit.text import decode
+from reprokit.trackers.github import GitHub
+from reprokit.units import MIB
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A comment that is ready to send."""
+
+    body: str
+    author: str | None
+    replaces: int | None = None
+    """The id of this author's newest report on the issue."""
+    unchanged: bool = False
+    url: str | None = None
+
+
+def report_of(run: str | None) -> str:
+    """The report of a stored run; by default, the newest."""
+    return render_markdown(find_run(run))
+
+
+def read_report(file: Path) -> str:
+    try:
+        with file.open("rb") as report:
+            data = report.read(MIB + 1)
+        if len(data) > MIB:
+            raise InputError(
+                f"{file} is far too long for a comment.", "Give --file a report that reprokit wrote."
+            )
+        return decode(data).lstrip()
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.", "Check the path after --file.") from None
+    except UnicodeError:
+        raise InputError(f"{file} is not UTF-8 or UTF-16 text.", "Save the report as UTF-8.") from None
+
+
+def prepare(github: GitHub, body: str) -> Draft:
+    """Check a report and find the comment that it replaces. Nothing is written."""
+    if not body.startswith(MARKER):
+        raise InputError(
+            f"That text is not a reprokit report: it does not start with `{MARKER}`.",
+            "Post what `reprokit report` or `reprokit triage` printed, with its first line kept.",
+        )
+    if len(body) > LONGEST_REPORT:
+        raise InputError(
+            f"The report has {len(body):,} characters, and a comment may have {LONGEST_REPORT:,}.",
+            "Shorten it, and post it with --file.",
+        )
+    if not github.has_token:
+        raise InputError(
+            "Posting needs a GitHub token.", "Set GH_TOKEN or GITHUB_TOKEN; `gh auth token` prints yours."
+        )
+    if github.holds_token(body):
+        raise InputError(
+            "The report contains your GitHub token, so it was not posted.",
+            "Take the token out of the case and its variables, and run it again.",
+        )
+    author = github.login()
+    if author is None:
+        progress.warn("GitHub did not say whose token this is, so no earlier comment can be updated.")
+        return Draft(body, None)
+    for comment in reversed(github.comments()):
+        text, user, number = str(comment.get("body")), comment.get("user"), comment.get("id")
+        own = isinstance(user, dict) and user.get("login") == author
+        if own and text.startswith(MARKER) and isinstance(number, int):
+            return Draft(body, author, number, text.strip() == body.strip(), comment.get("html_url"))
+    return Draft(body, author)
+
+
+def send(github: GitHub, draft: Draft) -> str:
+    """Add or update the comment, and return its address."""
+    if draft.unchanged:
+        return draft.url or github.issue.url
+    if draft.replaces is None:
+        comment = github.add_comment(draft.body)
+    else:
+        comment = github.edit_comment(draft.replaces, draft.body)
+    return str(comment.get("html_url") or github.issue.url)

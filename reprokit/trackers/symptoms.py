@@ -1,0 +1,98 @@
+"""What a report complains of, and how much memory it says there was."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+_FLAGS = re.IGNORECASE | re.ASCII
+_MEMORY = re.compile(
+    r"\bleak|out.of.memory|\boom\b|memory ?error|resource ?exhausted|bad_alloc|\u6cc4[\u6f0f\u9732]"
+    r"|\b(?:memory|ram|rss|heap|tensors)\b[^.\n]{0,60}\b(?:grow|increas|ris[ei]|climb|usage|consum"
+    r"|releas|freed|fill)"
+    r"|\b(?:grow|increas|consum|eat|uses|using|exhaust|releas|free|high"
+    r"|excess)[^.\n]{0,40}\b(?:memory|ram|rss)\b",
+    _FLAGS,
+)
+_SIGNALS = {
+    "SIGSEGV": r"seg(?:mentation)?[ -]?fault|sigsegv|(?:code|status) (?:139|-11)\b",
+    "SIGFPE": r"floating point exception|sigfpe",
+    "SIGBUS": r"\bbus error|sigbus",
+    "SIGILL": r"illegal instruction|sigill\b",
+    "SIGABRT": r"\baborted\b|sigabrt|check failed|check.fail|double free|(?:code|status) (?:134|-6)\b",
+}
+_CRASH = re.compile(r"\bcrash|core dump|\babort", _FLAGS)
+_FATAL_MESSAGE = re.compile(r"Check failed: [^\n(`]{1,120}|double free or corruption|free\(\): invalid \w+")
+_EXCEPTION = re.compile(r"^ ?(?:[\w.]{1,80}\.)?(\w{0,40}(?:Error|Exception): [^\n`]{1,120})", re.MULTILINE)
+
+_SIZE = r"(?<![\d.])(\d{1,4}(?:\.\d{1,9})?) ?([gmt])(i?)b?\b"
+_OF_MEMORY = r" (?:of )?(?:system |cpu |host |main |physical )?(?:ram|memory)\b"
+_MACHINE_MEMORY = [
+    re.compile(pattern, _FLAGS)
+    for pattern in (
+        rf"\b(?:total ?mem\w{{0,4}}|memtotal|(?:system|installed|total) (?:memory|ram))(?: ?[:=] ?"
+        rf"| is ){_SIZE}",
+        rf"(?m)^[-* ]{{0,4}}ram[* ]{{0,3}}:[* ]{{0,3}}{_SIZE}",
+        rf"\bout of (?:both )?(?:memory|ram) ?\({_SIZE}\)",
+        rf"\b(?:have|has|with|all(?: of)?(?: my| the)?|my|on an?) {_SIZE}{_OF_MEMORY}",
+    )
+]
+_NEEDED_MEMORY = [
+    re.compile(pattern, _FLAGS)
+    for pattern in (
+        rf"\bbuffers? size\b[^\n]{{0,60}}= ?{_SIZE}",
+        rf"\b(?:needs?|requires?|should (?:only )?(?:use|take)) (?:about |around |at least |only |~)?{_SIZE}",
+    )
+]
+_ON_A_GPU = re.compile(r"gpu|vram|cuda|[rg]tx|tesla|geforce|nvidia|\b[avh]100\b", _FLAGS)
+_GPU_MEMORY = re.compile(
+    r"\b(?:gpu|cuda|video) (?:memory|ram)\b(?<!model and memory)|vram|cuda out of memory", _FLAGS
+)
+
+
+@dataclass(frozen=True)
+class Symptom:
+    kind: Literal["memory", "crash", "other"]
+    signal: str | None = None
+    """The signal's name, where the report shows which one ended the process."""
+    message: str | None = None
+    """The fatal message or the last exception that the report quotes."""
+    on_gpu: bool = False
+    """The memory in question is the GPU's."""
+
+
+def find_symptom(title: str, text: str) -> Symptom:
+    everything = f"{title}\n{text}"
+    signal = next((name for name, words in _SIGNALS.items() if re.search(words, everything, _FLAGS)), None)
+    fatal = _FATAL_MESSAGE.search(text)
+    message = fatal[0].strip() if fatal else next(reversed(_EXCEPTION.findall(text)), None)
+    # A process that runs out of memory is often said to crash, so only a signal outweighs talk of memory.
+    if _MEMORY.search(title) or (not signal and _MEMORY.search(text)):
+        return Symptom("memory", None, message, bool(_GPU_MEMORY.search(everything)))
+    return Symptom("crash" if signal or _CRASH.search(everything) else "other", signal, message)
+
+
+def machine_memory(text: str) -> int | None:
+    """The reporter's RAM, which is sold in powers of two whatever the unit says."""
+    for pattern in _MACHINE_MEMORY:
+        for found in pattern.finditer(text):
+            if _is_host_memory(found) and (size := _bytes(found, 1024)):
+                return size
+    return None
+
+
+def needed_memory(text: str) -> int | None:
+    """The most that the report says its script needs when nothing leaks."""
+    found = (
+        found for pattern in _NEEDED_MEMORY for found in pattern.finditer(text) if _is_host_memory(found)
+    )
+    return max((_bytes(size, 1024 if size[3] else 1000) for size in found), default=0) or None
+
+
+def _is_host_memory(found: re.Match[str]) -> bool:
+    before = found.string[max(0, found.start() - 30) : found.start()].rpartition("\n")[2]
+    after = found.string[found.end() : found.end() + 12]
+    return not _ON_A_GPU.search(before) and not re.match(r"(?i) (?:of )?(?:gpu|vram|disk)", after)
+
+
+def _bytes(found: re.Match[str], base: int) -> int:
+    return int(float(found[1]) * base ** " kmgt".index(found[2].lower()))

@@ -1,0 +1,62 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from reprokit.cases.loading import load_case
+from reprokit.cli.main import app
+from reprokit.errors import InputError
+from reprokit.reports.markdown import MARKER
+from tests.trackers.fake_github import ISSUE_URL, TOKEN
+from tests.trackers.forms import SCRIPT, form_today, imported
+
+REPORT = f"{MARKER} format=1 -->\nReproduced."
+
+
+def reprokit(*words, typed=""):
+    return CliRunner().invoke(app, list(map(str, words)), input=typed, catch_exceptions=False)
+
+
+def test_import_writes_a_case_that_loads(tmp_path):
+    result = reprokit("import", "-", "--out", tmp_path / "leak", "--json", typed=form_today())
+    expected = {
+        "case": str(tmp_path / "leak"),
+        "python": "3.9",
+        "packages": {"tensorflow": "2.9.1"},
+        "gpu": None,
+        "runnable": True,
+        "repairs": [],
+        "missing": [],
+    }
+    assert json.loads(result.stdout).items() >= expected.items()
+    case = load_case(str(tmp_path / "leak"))
+    assert (case.source, case.config.reporter) == (SCRIPT, imported(form_today()).case.config.reporter)
+
+
+def test_import_with_no_code_writes_nothing_and_drafts_the_question(tmp_path):
+    result = reprokit("import", "-", "--out", tmp_path / "leak", typed="It leaks on TF 2.9.")
+    assert result.exit_code == 0
+    assert "tensorflow 2.9" in result.stdout
+    assert "Ask the reporter:\n  - Could you paste" in result.stdout
+    assert not (tmp_path / "leak").exists()
+
+
+@pytest.fixture
+def report(tmp_path):
+    (tmp_path / "report.md").write_text(REPORT)
+    return tmp_path / "report.md"
+
+
+@pytest.mark.parametrize(("typed", "sent"), [("y\n", [REPORT]), ("n\n", []), ("\n", [])])
+def test_post_shows_the_comment_and_asks(github, report, typed, sent):
+    result = reprokit("post", ISSUE_URL, "--file", report, typed=typed)
+    assert REPORT in result.stderr
+    assert TOKEN not in result.output
+    assert [comment["body"] for comment in github.comments] == sent
+
+
+def test_post_in_a_script_needs_yes(github, report):
+    with pytest.raises(InputError, match="nobody answered"):
+        reprokit("post", ISSUE_URL, "--file", report)
+    assert github.comments == []
+    assert reprokit("post", ISSUE_URL, "--file", report, "--yes").stdout == f"{ISSUE_URL}#issuecomment-1\n"
