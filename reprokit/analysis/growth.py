@@ -33,6 +33,7 @@ _VERDICTS: dict[Kind, Verdict] = {
     "wandering": "bounded",
     "slowing": "inconclusive",
     "uneven": "inconclusive",
+    "late": "inconclusive",
     "faint": "inconclusive",
 }
 _LARGEST_VALUE = 2.0**62
@@ -70,13 +71,13 @@ def measure_growth(
         return growth
 
     growth.verdict = _VERDICTS[shape.kind]
-    growth.verdict_reason = _reason(shape, quantity, steps is not None, x[-1])
+    growth.verdict_reason = _reason(shape, quantity, steps is not None)
     if oom and growth.verdict == "bounded":
         growth.verdict = "inconclusive"
         growth.verdict_reason += " Then the trial ran out of memory; a higher limit would settle it."
     growth.growth_bytes_per_second = shape.trend.rate
     if steps:
-        seconds = times[-1] - times[np.searchsorted(x, shape.start)]
+        seconds = times[-1] - times[np.searchsorted(x, shape.trend.start)]
         growth.growth_bytes_per_step = shape.trend.rate
         growth.growth_interval = shape.trend.interval
         growth.growth_bytes_per_second = float(shape.trend.rise / seconds) if seconds > 0 else None
@@ -122,9 +123,9 @@ def _too_little(steps: Steps | None, oom: bool) -> str:
     )
 
 
-def _reason(shape: Shape, quantity: Quantity, has_steps: bool, end: float) -> str:
+def _reason(shape: Shape, quantity: Quantity, has_steps: bool) -> str:
     name, rise = quantity.name, quantity.format(abs(shape.trend.rise))
-    span = end - shape.start
+    span = shape.trend.span
     last = f"the last {span:,.0f} steps" if has_steps else f"the last {format_duration(span)}"
     longer = "A run three times as long would settle it."
     return {
@@ -133,7 +134,8 @@ def _reason(shape: Shape, quantity: Quantity, has_steps: bool, end: float) -> st
         "levelled": f"{name} rose, then levelled off for {last}.",
         "jump": f"{name} jumped, but did not rise steadily over {last}.",
         "wandering": f"{name} went up and down over {last}, and its floor did not keep rising.",
-        "slowing": f"{name} rose by {rise} over {last}, but more slowly than before. {longer}",
+        "slowing": f"{name} rose by {rise} over {last}, but was slowing at the end. {longer}",
         "uneven": f"{name} rose over {last}, but too unevenly to tell a leak from a few jumps. {longer}",
+        "late": f"{name} began to rise only near the end, by {rise} over {last}. {longer}",
         "faint": f"{name} rose by {rise} over {last}, too little to tell from its counter's jumps. {longer}",
     }[shape.kind]

@@ -1,41 +1,187 @@
-"""Tells the shape of one curve."""
+"""Tells the shape of one curve.
 
-from dataclasses import dataclass
+Every bound here is a share of the curve's own length or rise, or a number of its counter's jumps.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from reprokit.analysis.trend import Trend, fit_trend
+from reprokit.analysis.trend import Trend, cut, fit_trend
 from reprokit.runs.samples import Column
 
-Kind = Literal["steady", "flat", "levelled", "jump", "wandering", "slowing", "uneven", "faint"]
+Kind = Literal["steady", "flat", "levelled", "jump", "wandering", "slowing", "uneven", "late", "faint"]
 
 FEWEST_POINTS = 8
 CONFIDENCE = 0.999
+# The last so much of the curve. The first leaves out warm-up; the others find a leak behind a cache.
+_WINDOWS = (0.9, 0.55, 0.33)
+# A sawtooth's floor shows only in blocks that are at least as wide as its teeth.
+_BLOCKS = (16, 11, 8, 6, 5)
 
 
 @dataclass(frozen=True)
 class Shape:
     kind: Kind
     trend: Trend
-    start: float
-    """Where the part of the curve that the trend describes begins."""
+    """Of the part of the curve that the shape rests on, which always reaches its end."""
+
+
+@dataclass(frozen=True)
+class _Curve:
+    x: Column
+    y: Column
+    resolution: float
+
+    @property
+    def span(self) -> float:
+        return float(self.x[-1] - self.x[0])
+
+    @property
+    def kept(self) -> Column:
+        """At each point, how much is never given back afterwards."""
+        return np.minimum.accumulate(self.y[::-1])[::-1]
+
+    def last(self, share: float) -> "_Curve":
+        first = np.searchsorted(self.x, self.x[-1] - share * self.span)
+        return _Curve(self.x[first:], self.y[first:], self.resolution)
+
+    def trends(self) -> list[Trend]:
+        """The trend at each block size, the surest first."""
+        fits = [fit_trend(self.x, self.y, blocks, self.resolution) for blocks in _BLOCKS]
+        return sorted((fit for fit in fits if fit), key=lambda fit: fit.margin(CONFIDENCE))
 
 
 def find_shape(x: Column, y: Column, resolution: float) -> Shape | None:
+    """The shape of `y` over an increasing `x`, or None if there are too few points to have one."""
     if len(x) < FEWEST_POINTS:
         return None
-    keep = x >= x[0] + 0.15 * (x[-1] - x[0])
-    x, y = x[keep], y[keep]
-    trends = [trend for blocks in (16, 8, 5) if (trend := fit_trend(x, y, blocks))]
+    whole = _Curve(x, y, resolution)
+    curve = whole.last(_WINDOWS[0])
+    trends = curve.trends()
     if not trends:
         return None
-    for trend in trends:
-        if trend.rise > 2 * resolution and trend.rate > trend.margin(CONFIDENCE):
-            if np.mean(trend.rates[-2:]) > trend.rate / 2:
-                return Shape("steady", trend, x[0])
-    late = x >= (x[0] + x[-1]) / 2
-    trend = fit_trend(x[late], y[late], 8) or trends[0]
-    return Shape(
-        "flat" if np.median(trend.rates) * trend.span <= 2 * resolution else "uneven", trend, x[late][0]
+    if steady := _steady_trend(whole):
+        return Shape("steady", steady)
+
+    def ending(kind: Kind, share: float = 0.5) -> Shape:
+        return Shape(kind, (curve.last(share).trends() or curve.last(0.5).trends() or trends)[0])
+
+    if np.ptp(curve.last(0.5).y) <= 2 * resolution and not _is_sure(trends[0], resolution):
+        return ending("levelled" if np.ptp(curve.y) > 4 * resolution else "flat")
+    pause, longest_before = _pauses(curve)
+    if pause >= 0.12 and pause > 3 * longest_before:
+        return ending("levelled", pause)
+    if _has_faded(curve):
+        return ending("levelled", 0.25)
+    if _is_sure(trends[0], resolution):
+        return Shape("slowing" if trends[0].rise > 4 * resolution else "faint", trends[0])
+    if _floor_keeps_rising(curve):
+        is_slowing = pause > 2 * longest_before or _is_slowing(trends[0], 0.5)
+        return Shape("slowing" if is_slowing else "uneven", trends[0])
+    if late := _late_trend(whole):
+        return Shape("late", late)
+
+    shape = ending("wandering")
+    if _deepest_fall(curve) < (curve.kept[-1] - curve.kept[0]) / 2:
+        # One jump is no rate, but the line through it has a slope.
+        return Shape("jump", replace(shape.trend, rate=float(np.median(shape.trend.rates))))
+    return shape
+
+
+def _steady_trend(whole: _Curve) -> Trend | None:
+    """The trend of the longest ending that rises surely, evenly and to the last."""
+    found = None
+    for share in _WINDOWS:
+        curve = whole.last(share)
+        trends = curve.trends() if len(curve.x) >= FEWEST_POINTS - 1 else []
+        if not trends or not _is_sure(trends[0], curve.resolution):
+            continue
+        trend = trends[0]
+        pause, longest_before = _pauses(curve)
+        # The same bend shows less in a shorter window.
+        if pause > 2 * longest_before or _is_slowing(trend, 1 - share / 4):
+            continue
+        if trend.rise < (2 if share == _WINDOWS[0] else 8) * curve.resolution:
+            continue
+        if share != _WINDOWS[0] and not _breaks_new_ground(whole, trend):
+            continue
+        found = trend
+        early, late = _early_and_late(trend)
+        if late <= 1.25 * early:
+            break
+    return found
+
+
+def _late_trend(whole: _Curve) -> Trend | None:
+    """A steady rise that began too near the end to be judged."""
+    for share in (0.2, 0.1):
+        curve = whole.last(share)
+        for trend in curve.trends()[:1]:
+            if _is_sure(trend, 4 * curve.resolution) and _breaks_new_ground(whole, trend):
+                return trend
+    return None
+
+
+def _is_sure(trend: Trend, resolution: float) -> bool:
+    return trend.rise > resolution and trend.rate > trend.margin(CONFIDENCE)
+
+
+def _early_and_late(trend: Trend) -> tuple[float, float]:
+    third = max(2, round(len(trend.rates) / 3))
+    return float(np.mean(trend.rates[:third])), float(np.mean(trend.rates[-third:]))
+
+
+def _is_slowing(trend: Trend, least_ratio: float) -> bool:
+    early, late = _early_and_late(trend)
+    return bool(late < least_ratio * max(early, trend.rate) or np.mean(trend.rates[-2:]) < trend.rate / 3)
+
+
+def _breaks_new_ground(whole: _Curve, trend: Trend) -> bool:
+    """Whether a rising ending goes well above all before it, as the last tooth of a sawtooth does not."""
+    curve = whole.last(_WINDOWS[0])
+    before = curve.y[curve.x < trend.start]
+    return not len(before) or bool(curve.y[len(before) :].max() - before.max() > trend.rise / 2)
+
+
+def _pauses(curve: _Curve) -> tuple[float, float]:
+    """How long the curve has stood still at its end, and the longest that it did before, as shares."""
+    kept = curve.kept
+    least_rise = max((kept[-1] - kept[0]) / 50, curve.resolution)
+    risen = np.searchsorted(kept, kept + least_rise, side="right")
+    resumed = int(np.searchsorted(risen, len(kept)))
+    waits = curve.x[risen[:resumed]] - curve.x[:resumed]
+    pause = float(curve.x[-1] - curve.x[resumed]) / curve.span
+    return pause, float(waits.max()) / curve.span if resumed else 1.0
+
+
+def _has_faded(curve: _Curve) -> bool:
+    """Whether the last quarter adds next to nothing to a rise that was under way before it."""
+    top = np.maximum.accumulate(curve.y)
+    half, quarter = (len(top) - len(curve.last(share).x) for share in (0.5, 0.25))
+    floors = [curve.y[part].min() for part in cut(curve.x, 8)]
+    rise = min(top[-1] - top[0], floors[-1] - floors[0])
+    added = max(top[-1] - top[quarter], (floors[-1] - floors[-2]) * 2)
+    return bool(added < 0.04 * rise and top[half] - top[0] > 0.85 * (top[-1] - top[0]))
+
+
+def _deepest_fall(curve: _Curve) -> float:
+    return float(np.max(np.maximum.accumulate(curve.y) - curve.y))
+
+
+def _floor_keeps_rising(curve: _Curve) -> bool:
+    """Whether there is a lasting rise both early and late, or three separate ones that reach the second half."""
+    least = max(2 * curve.resolution, _deepest_fall(curve) / 10)
+    floors = [curve.y[part].min() for part in cut(curve.x, 3)]
+    tops = [curve.y[part].max() for part in cut(curve.x, 3)]
+    if np.all(np.diff(floors) > least) and tops[-1] > max(tops[:-1], default=np.inf):
+        return True
+
+    kept, top = curve.kept, np.maximum.accumulate(curve.y)
+    least = max(2 * curve.resolution, (kept[-1] - kept[0]) / 20)
+    rising = np.array(
+        [kept[min(part.stop, len(kept) - 1)] - top[part.start] > least for part in cut(curve.x, 16)]
     )
+    separate = np.count_nonzero(rising & ~np.roll(rising, 1))
+    return bool((separate >= 3 or rising.sum() >= 6) and rising[len(rising) // 2 :].any())

@@ -265,7 +265,7 @@ def _reproduced(run: Run, config: CaseConfig) -> bool | None:
     answers = [
         trial.shows_bug
         for trial in run.measured
-        if trial.variant == config.variants[0].name and trial.environment == first.environment
+        if (trial.variant, trial.environment) == (config.variants[0].name, first.environment)
+        and trial.outcome != "interrupted"
     ]
-    shown, not_shown = answers.count(True), answers.count(False)
-    return None if shown == not_shown else shown > not_shown
+    return next((answer for answer in (True, False) if 2 * answers.count(answer) > len(answers)), None)

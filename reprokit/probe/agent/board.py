@@ -7,8 +7,9 @@ from _thread import allocate_lock
 from time import monotonic
 from typing import Callable, Dict, List, Mapping, Optional, Tuple
 
-INTERVAL = 0.004
-"""The least time between routine publishes. The supervisor reads the board every 20 ms at most."""
+# Routine publishes come as often as they can while taking 1 part in 200 of the time, within these bounds.
+SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.004, 0.05
+TIME_SHARE = 1 / 200
 MOST_KEYS = 64
 MOST_BYTES = 4096
 MOST_NOTE_BYTES = 256 * 1024
@@ -46,19 +47,24 @@ class Board:
         self._board, self._notes = board, notes
         self._note_bytes = 0
         self._ended = False
+        self._last_cost = 0.0
         self._busy = allocate_lock()
 
     def publish(self) -> None:
         # A reader can run the script's own code, and so can another thread: neither may wait here.
         if not self._busy.acquire(False):
             return
+        began = monotonic()
         try:
             if self._board.is_ours():
                 os.pwrite(self._board.descriptor, _line(self._read()), 0)
         except (OSError, MemoryError, RecursionError):
             pass
         finally:
-            self.due = monotonic() + INTERVAL
+            now = monotonic()
+            # The lesser of two costs, since one may include a wait for the processor.
+            cost, self._last_cost = min(now - began, self._last_cost), now - began
+            self.due = now + min(max(cost / TIME_SHARE, SHORTEST_INTERVAL), LONGEST_INTERVAL)
             self._busy.release()
 
     def _read(self) -> Dict[str, float]:

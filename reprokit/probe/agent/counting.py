@@ -4,6 +4,7 @@ A loop runs in chunks of about 5 ms. Within a chunk it draws from an iterator wr
 code runs only between chunks.
 """
 
+import sys
 from _thread import _local
 from itertools import chain, compress, islice, repeat
 from operator import length_hint
@@ -11,6 +12,7 @@ from time import monotonic
 from typing import Any, Dict, Iterable, Iterator, List, Optional
 
 from .board import Board
+from .originals import Originals
 
 CHUNK_SECONDS = 0.005
 LARGEST_CHUNK = 1 << 16
@@ -27,12 +29,14 @@ AFFORDABLE_SHARE = 0.003
 class Counter:
     """The passes of one loop, or of one marked point, over all the times that it was entered."""
 
-    def __init__(self, board: Board, key: str, facts: Dict[str, Any]) -> None:
+    def __init__(self, board: Board, originals: Originals, key: str, facts: Dict[str, Any]) -> None:
         self.key, self.facts = key, facts
         self.wanted = True
+        self.opens_function = False
+        """No loop of its own function surrounds it, so each entry is a call of that function."""
         self.entries = 0
         self.last_active = 0.0
-        self._board = board
+        self._board, self._originals = board, originals
         self._passes = 0
         self._size = 1
         self._first_active = 0.0
@@ -43,6 +47,11 @@ class Counter:
     @property
     def passes(self) -> int:
         return self._passes - length_hint(self._ticks)
+
+    @property
+    def is_brisk(self) -> bool:
+        """Whether it makes so many passes, so fast, that no loop inside it can be the main one."""
+        return self._size >= 8 and self._passes >= 64
 
     def chunks(self, source: Optional[Iterable[Any]] = None) -> Iterator[Iterator[Any]]:
         """The items of `source`, or empty tuples without end, as a series of iterators."""
@@ -102,6 +111,8 @@ class Counter:
             if self.wanted and cost > AFFORDABLE_SHARE * (now - self._first_active):
                 self.wanted = False
                 self._board.note("inner-loop", key=self.key)
+                if self.opens_function:
+                    self._originals.restore(sys._getframe(2).f_code)
         if now >= self._board.due:
             self._board.publish()
 
@@ -130,12 +141,13 @@ class Counters:
         self.all: List[Counter] = []
         self.thread = _local()
         """Holds a chunk on its way to the inner loop, since a variable would show in `locals()`."""
+        self.originals = Originals()
         self._board = board
         board.readers.append(self._read)
 
     def add(self, key: str, **facts: Any) -> int:
         """Makes a counter and returns its place in `all`. The facts go into a note when it first counts."""
-        self.all.append(Counter(self._board, key, facts))
+        self.all.append(Counter(self._board, self.originals, key, facts))
         return len(self.all) - 1
 
     def take(self) -> Any:

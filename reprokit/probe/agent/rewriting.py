@@ -12,6 +12,7 @@
                             else:
                                 THE LOOP AS IT WAS
 
+Once its passes prove brisk, a loop runs a copy of BODY in which the inner loops are not counted.
 No variable or closure is added, which AutoGraph would notice, and every node keeps its line.
 """
 
@@ -81,6 +82,7 @@ class _Rewriter:
             epochs=_is_over_epochs(loop),
             over_range=_is_over_range(loop),
         )
+        self._counters.all[place].opens_function = portable
         counter = f"{HOOK}.all[{place}]"
         guard = f"{_HOOK_IS_THERE} and " if portable else ""
         # A declaration cannot stand twice in one scope, so such a loop has no plain copy.
@@ -89,12 +91,13 @@ class _Rewriter:
             return loop
         choice = _parse(f"if {guard}{counter}.wanted: pass", loop)
         choice.orelse = [copy.deepcopy(loop)]
+        plain_body = copy.deepcopy(loop.body) if _holds_loop(loop) and not self._only_marked else None
         loop.body, loop.orelse = self.block(loop.body, False), self.block(loop.orelse, False)
-        choice.body = [_counted(loop, counter)]
+        choice.body = [_counted(loop, counter, plain_body)]
         return choice  # type: ignore[no-any-return]
 
 
-def _counted(loop: Loop, counter: str) -> Any:
+def _counted(loop: Loop, counter: str, plain_body: Optional[List[ast.stmt]]) -> Any:
     if isinstance(loop, ast.AsyncFor) or (isinstance(loop, ast.While) and loop.orelse):
         loop.body.insert(0, _parse(f"{counter}.tick()", loop))
         return loop
@@ -109,18 +112,28 @@ def _counted(loop: Loop, counter: str) -> Any:
     if isinstance(loop, ast.While):
         check = _parse(f"if not True:\n    {counter}.take_back()\n    break", loop.test)
         check.test.operand = loop.test
-        inner.body = [check, *loop.body]
-        return outer
-    # What a traceback underlines when the iterable itself raises.
-    underlined = loop.iter if sys.version_info >= (3, 13) else loop
-    source: Any = loop.iter
-    if not _is_over_range(loop):
-        source = _parse(f"{HOOK}.iter()", underlined).value
-        source.args = [loop.iter]
-    outer.iter.args, outer.orelse = [source], loop.orelse
-    inner.target, inner.body = loop.target, loop.body
-    ast.copy_location(inner.iter, underlined)
+        inner.body = [check]
+    else:
+        # What a traceback underlines when the iterable itself raises.
+        underlined = loop.iter if sys.version_info >= (3, 13) else loop
+        source: Any = loop.iter
+        if not _is_over_range(loop):
+            source = _parse(f"{HOOK}.iter()", underlined).value
+            source.args = [loop.iter]
+        outer.iter.args, outer.orelse = [source], loop.orelse
+        inner.target, inner.body = loop.target, []
+        ast.copy_location(inner.iter, underlined)
+    if plain_body:
+        choice = _parse(f"if {counter}.is_brisk: pass", loop)
+        choice.body, choice.orelse = [copy.deepcopy(inner)], [inner]
+        choice.body[0].body += plain_body
+        outer.body[0] = choice
+    inner.body += loop.body
     return outer
+
+
+def _holds_loop(loop: Loop) -> bool:
+    return any(isinstance(node, _LOOPS) for statement in loop.body for node in ast.walk(statement))
 
 
 def _parse(code: str, place: ast.AST) -> Any:
@@ -220,8 +233,6 @@ def _insert(tree: ast.Module, line: int, column: int, code: str, lines: List[byt
         neighbour = below if below.col_offset == column else neighbour
     if neighbour is not None:
         block = places[neighbour]
-        is_docstring = isinstance(neighbour, ast.Expr) and type(neighbour.value).__name__ in (
-            "Str",
-            "Constant",
-        )
+        is_docstring = type(getattr(neighbour, "value", None)).__name__ in ("Str", "Constant")
+        is_docstring &= isinstance(neighbour, ast.Expr)
         block.insert(block.index(neighbour) + (neighbour is above or is_docstring), _parse(code, neighbour))

@@ -68,6 +68,7 @@ class Script:
             source = file.read()
         # The plain code comes first, so that errors and warnings are the ones that Python would give.
         code = compile(source, self._path, "exec", dont_inherit=True)
+        self._counters.originals.remember(code)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")

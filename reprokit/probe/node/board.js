@@ -3,7 +3,10 @@
 
 const { writeSync } = require('fs');
 
-const INTERVAL_MS = 4;
+// Routine publishes come as often as they can while taking 1 part in 200 of the time, within these bounds.
+const SHORTEST_INTERVAL_MS = 4;
+const LONGEST_INTERVAL_MS = 50;
+const TIME_SHARE = 1 / 200;
 const MOST_KEYS = 64;
 const MOST_BYTES = 4096;
 const MOST_NOTE_BYTES = 256 * 1024;
@@ -28,9 +31,11 @@ class Board {
     this._notes = Number(notesDescriptor);
     this._noteBytes = 0;
     this._ended = false;
+    this._lastCost = 0;
   }
 
   publish() {
+    const began = now();
     const values = this._ended ? { ended: 1 } : {};
     this.readers = this.readers.filter((reader) => this.attempt(() => Object.assign(values, reader())));
     const pairs = Object.keys(values)
@@ -39,7 +44,11 @@ class Board {
       .map((name) => `"${name}":${values[name]}`);
     while (pairs.join().length + 3 > MOST_BYTES) pairs.pop();
     write(this._board, `{${pairs.join()}}\n`, 0);
-    this.due = now() + INTERVAL_MS;
+    const time = now();
+    // The lesser of two costs, since one may include a wait for the processor.
+    const cost = Math.min(time - began, this._lastCost);
+    this._lastCost = time - began;
+    this.due = time + Math.min(Math.max(cost / TIME_SHARE, SHORTEST_INTERVAL_MS), LONGEST_INTERVAL_MS);
   }
 
   note(kind, fields) {

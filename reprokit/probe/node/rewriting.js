@@ -8,7 +8,8 @@ const MARK = /^\s*reprokit:\s*step\b/i;
 const LOOPS = /^(For|ForIn|ForOf|While|DoWhile)Statement$/;
 const FUNCTIONS = /Function/;
 const REPEATERS = /^(setInterval|forEachAsync)$/;
-const DEEPEST = 2;
+const CALLS = /^(Call|New|Await|Yield)Expression$/;
+const DEEPEST = 3;
 
 function parse(acorn, source, sourceType) {
   const comments = [];
@@ -38,7 +39,24 @@ function survey(walk, tree) {
       if (callback && FUNCTIONS.test(callback.type)) loops.push({ line, node, body: callback.body, depth: 0 });
     }
   });
+  for (const loop of loops) {
+    loop.holdsLoop = loops.some(({ node }) => loop.node.start < node.start && node.end <= loop.node.end);
+  }
   return { loops: loops.sort((a, b) => a.node.start - b.node.start), blocks };
+}
+
+/** The loops that may be the main one. Counting would slow bare arithmetic, which is rarely that. */
+function candidates(walk, loops) {
+  const calling = loops.filter((loop) => {
+    let calls = false;
+    walk.full(loop.body, (node) => {
+      const isMath = node.callee && node.callee.object && node.callee.object.name === 'Math';
+      calls = calls || (CALLS.test(node.type) && !isMath);
+    });
+    return calls;
+  });
+  if (!calling.length) return loops.filter((loop) => loop.depth === 0);
+  return loops.filter((loop) => (calling.includes(loop) ? loop.depth < DEEPEST : loop.holdsLoop && !loop.depth));
 }
 
 /** Where a block's first statement may go: after any "use strict". */
@@ -76,7 +94,7 @@ function rewrite(source, sourceType, tools) {
   }
   const markedLines = new Set(marks.map((mark) => mark.loc.start.line));
   const marked = loops.filter((loop) => markedLines.has(loop.line));
-  const counted = marked.length || points.length ? marked : loops.filter((loop) => loop.depth < DEEPEST);
+  const counted = marked.length || points.length ? marked : candidates(load('acorn-walk'), loops);
 
   const lines = new Set();
   for (const { line, node, body } of counted) {

@@ -1,0 +1,197 @@
+"""Verdicts, steps and early stopping, on made-up curves. benchmarks/accuracy.py uses real ones."""
+
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reprokit.analysis.assess import assess, is_settled
+from reprokit.runs.model import Trial
+from reprokit.runs.samples import Samples
+from reprokit.units import KIB, MIB
+from tests.analysis import curves
+from tests.analysis.curves import record, trial_of
+
+SEEDS = range(12)
+COUNT = np.arange(300.0)
+FLAT = np.full(300, 50.0 * MIB)
+RISING = FLAT + COUNT * MIB
+
+
+def assessed(samples, outcome="completed", notes=()):
+    trial = Trial(number=1, variant="reported", engine="docker", limit_bytes=2**30, outcome=outcome)
+    assess(trial, samples, notes)
+    return trial
+
+
+def between(first, last, passes):
+    """The counter of a loop that runs from one sample to another."""
+    return np.floor(np.interp(COUNT, [first, last], [0, passes], left=np.nan))
+
+
+@pytest.mark.parametrize("curve", curves.LEAKS)
+def test_leaks_are_growing_at_their_rate(curve):
+    for seed in SEEDS:
+        samples, rate = record(curve, seed)
+        trial = assessed(samples)
+        assert trial.verdict == "growing", seed
+        # Sparse samples miss the troughs of tall teeth. The interval must then own up to it.
+        low, high = trial.growth_interval
+        assert trial.growth_bytes_per_step == pytest.approx(rate, rel=0.1) or low < rate < high, seed
+        assert high - low < rate, seed
+
+
+@pytest.mark.parametrize("curve", curves.BOUNDED)
+def test_look_alikes_are_bounded(curve):
+    verdicts = [assessed(record(curve, seed)[0]).verdict for seed in SEEDS]
+    assert "growing" not in verdicts
+    assert verdicts.count("bounded") >= len(SEEDS) - 2
+
+
+@pytest.mark.parametrize("curve", curves.DOUBTFUL)
+def test_doubtful_shapes_are_never_growing(curve):
+    for seed in SEEDS:
+        trial = assessed(record(curve, seed)[0])
+        assert trial.verdict == "bounded" or "would settle it" in trial.verdict_reason, seed
+
+
+@settings(max_examples=20, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 10**6), st.integers(2, 1000), st.integers(0, 2**34), st.sampled_from([0.01, 7, 100]))
+def test_no_size_or_speed_decides(seed, scale, offset, slowness):
+    samples, _ = record(curves.leak, seed)
+    other = trial_of(0.02 * slowness, held=samples["held"] * scale + offset, loop_7=samples["loop_7"])
+    trial, scaled = assessed(samples), assessed(other)
+    assert scaled.verdict == trial.verdict == "growing"
+    assert scaled.growth_bytes_per_step == pytest.approx(trial.growth_bytes_per_step * scale, rel=0.05)
+
+
+_JUNK = st.sampled_from([math.nan, math.inf, -math.inf, 1e308, -1e308, 0.5, -1, 0, 2.0**52])
+_COLUMN = st.tuples(st.sampled_from([0, 1, -1, 1e15]), st.dictionaries(st.integers(0, 59), _JUNK, max_size=6))
+_NAMES = [
+    "loop_3",
+    "loop_9",
+    "loop_<b>",
+    "mark",
+    "fit",
+    "ended",
+    "imports",
+    "tensors",
+    "tensor_bytes",
+    "js_heap",
+]
+_VALUES = st.sampled_from(
+    ["loop", "inner-loop", "loop_3", "mark", "<b>", None, True, -4, 10**400, 1.5, [], {}]
+)
+_NOTES = st.lists(st.dictionaries(st.sampled_from(["kind", "key", "line", "length", "marked"]), _VALUES))
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=120, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 60), st.dictionaries(st.sampled_from(_NAMES), _COLUMN), _NOTES, st.booleans())
+def test_nothing_that_a_case_publishes_breaks_the_analysis(count, published, notes, oom):
+    columns = {"held": RISING[:count]}
+    for name, (slope, junk) in published.items():
+        columns[name] = np.array([junk.get(place, place * slope) for place in range(count)], float)
+    samples = trial_of(1, **columns)
+    trial = assessed(samples, "oom" if oom else "completed", notes)
+    assert Trial.model_validate_json(trial.model_dump_json()) == trial
+    assert "<b>" not in trial.model_dump_json()
+    assert is_settled(samples, notes) in (True, False)
+
+
+def test_too_little_evidence_says_what_would_settle_it():
+    for samples, words in [
+        (Samples(), "not sampled"),
+        (trial_of(held=RISING, loop_2=between(0, 299, 4)), "4 steps are too few"),
+        (trial_of(held=RISING[:5], loop_2=COUNT[:5] * 1000), "too fast"),
+        (trial_of(held=RISING[:40]), "No main loop"),
+    ]:
+        trial = assessed(samples)
+        assert (trial.verdict, trial.growth_bytes_per_step) == ("inconclusive", None)
+        assert words in trial.verdict_reason
+        assert "would settle it" in trial.verdict_reason
+
+
+def test_a_buffer_that_fills_before_the_first_step_is_no_slope():
+    trial = assessed(trial_of(held=RISING, loop_2=between(0, 40, 1500), loop_9=between(50, 51, 0)), "oom")
+    assert (trial.verdict, trial.steps, trial.step) == ("inconclusive", 0, "the loop on line 9")
+
+
+def test_time_spent_against_the_limit_is_not_levelling_off():
+    trial = assessed(trial_of(held=np.minimum(RISING, RISING[200]), loop_2=COUNT), "oom")
+    assert (trial.verdict, trial.growth_bytes_per_step) == ("growing", pytest.approx(MIB))
+
+
+def test_without_a_loop_growth_is_by_time_and_imports_are_start_up():
+    trial = assessed(trial_of(held=RISING))
+    assert (trial.verdict, trial.steps, trial.growth_bytes_per_step) == ("growing", None, None)
+    assert trial.growth_bytes_per_second == pytest.approx(50 * MIB)
+    assert assessed(trial_of(held=RISING, imports=COUNT * 10)).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("loops", "facts", "step"),
+    [
+        ({"loop_1": (0, 299, 50), "loop_2": (0, 299, 5000)}, {}, "the loop on line 1"),
+        ({"loop_1": (0, 299, 3), "loop_2": (0, 299, 5000)}, {}, "the loop on line 2"),
+        ({"loop_1": (0, 299, 50), "fit": (9, 299, 5000)}, {"loop_1": {"epochs": True}}, "a training batch"),
+        ({"fit": (0, 290, 900), "evaluate": (30, 299, 90)}, {}, "a training batch"),
+        ({"loop_1": (0, 180, 900), "loop_5": (180, 299, 100)}, {}, "the loop on line 5"),
+        ({"loop_1": (0, 280, 900), "loop_5": (280, 299, 100)}, {}, "the loop on line 1"),
+        ({"loop_1": (0, 299, 50), "mark": (0, 99, 70)}, {"mark": {"line": 8}}, "the mark on line 8"),
+        ({"loop_1": (0, 10, 900)}, {}, None),
+    ],
+)
+def test_the_main_loop(loops, facts, step):
+    samples = trial_of(held=FLAT, **{key: between(*span) for key, span in loops.items()})
+    notes = [{"kind": "loop", "key": key, **fact} for key, fact in facts.items()]
+    assert assessed(samples, notes=notes).step == step
+
+
+def test_rising_tensors_are_growth_in_flat_memory():
+    trial = assessed(trial_of(held=FLAT, loop_2=COUNT * 10, tensors=COUNT * 10, tensor_bytes=COUNT * 640))
+    assert (trial.verdict, trial.tensors.verdict) == ("growing", "growing")
+    assert trial.verdict_reason.startswith("The tensor count")
+    assert (trial.tensors.growth_count_per_step, trial.tensors.growth_bytes_per_step) == (1, 64)
+    assert (trial.tensors.peak_count, trial.gpu) == (2990, None)
+
+
+def test_the_frameworks_gpu_counter_comes_before_the_cards():
+    trial = assessed(trial_of(held=FLAT, loop_2=COUNT, gpu_framework=COUNT * KIB, nvml=FLAT))
+    assert (trial.verdict, trial.gpu.verdict, trial.gpu.source) == ("bounded", "growing", "framework")
+    assert trial.gpu.nvml_peak_bytes == 50 * MIB
+    assert assessed(trial_of(held=FLAT, loop_2=COUNT, nvml=RISING)).gpu.source == "nvml"
+
+
+def test_settling_waits_for_time_and_for_a_loop_that_is_nearly_done():
+    assert is_settled(trial_of(0.05, held=RISING, loop_2=COUNT), [])
+    assert not is_settled(trial_of(0.02, held=RISING, loop_2=COUNT), [])
+    assert not is_settled(trial_of(0.05, held=FLAT, loop_2=COUNT), [])
+    assert is_settled(trial_of(0.1, held=FLAT, loop_2=COUNT), [])
+    assert not is_settled(trial_of(0.1, held=FLAT), [])
+    nearly_done = [{"kind": "loop", "key": "loop_2", "length": 400}]
+    assert not is_settled(trial_of(0.05, held=RISING, loop_2=COUNT), nearly_done)
+
+
+@pytest.mark.parametrize("curve", [curves.wandering, curves.sawtooth, curves.cache_of_random_keys])
+def test_repeated_looks_do_not_stop_at_a_false_leak(curve):
+    for seed in range(2):
+        whole, _ = record(curve, seed)
+        for count in range(len(whole) // 4, len(whole), len(whole) // 12):
+            samples = trial_of(60 / len(whole), held=whole["held"][:count], loop_7=whole["loop_7"][:count])
+            if is_settled(samples, []):
+                assert assessed(samples, "stopped").verdict == "bounded"
+                break
+
+
+def test_scipy_is_not_imported_for_a_short_trial():
+    code = (
+        "import sys; from tests.analysis.curves import np, trial_of; from reprokit.analysis.assess import *\n"
+        "assess(Trial(number=1, variant='v', engine='e', limit_bytes=1), trial_of(held=np.ones(9)), [])\n"
+        "sys.exit('scipy' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=curves.__file__.rsplit("/", 3)[0])

@@ -1,0 +1,313 @@
+"""The Python agent, in real processes: what it counts, and that the script cannot tell."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+import reprokit.probe
+
+AGENT = Path(reprokit.probe.__file__).parent / "agent"
+# Other interpreters to try as well, such as a 3.6, separated by colons.
+PYTHONS = [sys.executable, *filter(None, os.environ.get("REPROKIT_TEST_PYTHONS", "").split(":"))]
+
+
+@dataclass
+class Result:
+    seen: tuple[int, str, str]
+    """The exit code and both outputs."""
+    board: dict
+    notes: list[dict]
+
+    @property
+    def loops(self):
+        return {key: count for key, count in self.board.items() if key not in ("ended", "imports")}
+
+
+@pytest.fixture(params=PYTHONS, ids=range(len(PYTHONS)))
+def run(request, tmp_path):
+    """Runs a script under the agent, and checks that a plain run gives the same output and exit code."""
+
+    def execute(words, **options):
+        done = subprocess.run(
+            [request.param, *words, "script.py", "--flag", "two words"],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=30,
+            **options,
+        )
+        return done.returncode, done.stdout, done.stderr
+
+    def run(source, options=None, agent=AGENT):
+        (tmp_path / "script.py").write_text(textwrap.dedent(source).removeprefix("\n"))
+        with (tmp_path / "board").open("w+") as board, (tmp_path / "notes").open("w+") as notes:
+            variables = {
+                "REPROKIT_BOARD_FD": str(board.fileno()),
+                "REPROKIT_NOTES_FD": str(notes.fileno()),
+                "REPROKIT_AGENT": json.dumps(options or {}),
+            }
+            descriptors = (board.fileno(), notes.fileno())
+            seen = execute([agent / "launch.py"], env=os.environ | variables, pass_fds=descriptors)
+            notes.seek(0)
+            result = Result(seen, json.loads(board.readline()), [json.loads(line) for line in notes])
+        assert seen == execute([])
+        assert options or not [note for note in result.notes if note["kind"] == "agent-error"]
+        return result
+
+    return run
+
+
+def test_the_script_sees_a_plain_run(run):
+    result = run('''
+        """Its docstring."""
+        import inspect, os, sys
+        def work():
+            for item in [1, 2]:
+                pass
+            return sorted(locals()), sys._getframe().f_lineno
+        for step in range(3):
+            print(work(), inspect.getsource(work), work.__code__.co_freevars)
+        print(sorted(globals()), __name__, __file__, __doc__, __spec__, sys.argv, sys.path)
+        print(getattr(sys, "orig_argv", None), sys.modules["__main__"].work is work)
+        print([name for name in os.environ if name.endswith(("_FD", "_AGENT"))])
+    ''')
+    assert result.seen[0] == 0
+    assert result.loops == {"loop_4": 6, "loop_7": 3}
+    assert result.board["ended"] == 1
+
+
+def test_counts_are_exact_however_a_loop_ends(run):
+    result = run("""
+        import asyncio, itertools
+        for n in range(300001): pass
+        for n in range(10**30):
+            if n == 70000: break
+        else: print("never")
+        for n in itertools.count():
+            if n % 2: continue
+            if n == 5000: break
+        for n in []: pass
+        else: print("empty")
+        n = 0
+        while n < 12345: n += 1
+        while n: n -= 1
+        else: print("done")
+        def search():
+            for n in range(9999, 0, -3):
+                if n < 10: return n
+        async def numbers():
+            yield 1; yield 2
+        async def main():
+            async for n in numbers(): print(n)
+        def declares():
+            for n in range(7):
+                global last
+                last = n
+        print(search(), asyncio.new_event_loop().run_until_complete(main()), declares(), last)
+    """)
+    counts = {2: 300001, 3: 70001, 6: 5001, 9: 0, 12: 12345, 13: 12345, 16: 3331, 21: 2, 23: 7}
+    assert result.loops == {f"loop_{line}": count for line, count in counts.items()}
+
+
+def test_loops_keep_their_meaning(run):
+    result = run("""
+        queue = [1]
+        for item in queue:
+            if item < 3000: queue.append(item + 1)
+        shared = iter(range(1000))
+        for first in shared:
+            second = next(shared)
+            if first > 500: break
+        total = 0
+        for a in range(500):
+            for b in range(3):
+                if b > a: break
+            else:
+                if a % 2: continue
+                if a == 400: break
+            total += a
+        def generate():
+            for n in range(5):
+                try: yield n
+                finally: print("closed", n)
+        for n in generate():
+            if n == 2: break
+        class Table:
+            rows = []
+            for __row in "ab": rows.append(__row)
+        def range(n): return "own range"
+        for letter in range(1): pass
+        print(len(queue), next(shared), total, a, b, sorted(vars(Table)), letter)
+    """)
+    assert result.seen[0] == 0
+    assert (result.loops["loop_2"], result.loops["loop_9"]) == (3000, 401)
+
+
+def test_objects_die_when_they_would_have(run):
+    result = run("""
+        class Loud:
+            def __init__(self, name): self.name = name
+            def __del__(self): print("freed", self.name)
+            def __iter__(self): return (Loud(n) for n in range(40))
+        for item in Loud("source"):
+            del item
+            print("pass")
+        for item in [Loud("a"), Loud("b")]:
+            break
+        print("after")
+    """)
+    assert result.seen[1].startswith("freed source\nfreed 0\npass\n")
+
+
+@pytest.mark.parametrize(
+    ("source", "code"),
+    [
+        ("def rows():\n    yield 1\n    raise KeyError(2)\nfor row in rows():\n    pass\n", 1),
+        ("for row in 5:\n    pass\n", 1),
+        ("n = 3\nwhile 1 / n:\n    n -= 1\n", 1),
+        ("for n in range(3):\n    raise SystemExit(7)\n", 7),
+        ("for n in range(3):\nprint(n)\n", 1),
+        ("import os\nfor n in range(3):\n    os.kill(os.getpid(), 15)\n", -15),
+    ],
+)
+def test_failures_look_the_same(run, source, code):
+    assert run(source).seen[0] == code
+
+
+def test_a_marked_loop_is_the_only_one_counted(run):
+    result = run("""
+        text = "# reprokit: step"
+        for epoch in range(30):
+            for batch in range(4):  # reprokit: step
+                pass
+    """)
+    assert result.loops == {"loop_3": 120}
+    assert result.notes[0]["marked"]
+
+
+def test_a_mark_on_its_own_line_counts_where_it_stands(run):
+    result = run('''
+        def handle(n):
+            """Its docstring."""
+            if n % 10:
+                pass
+            else:
+                # reprokit: step
+                pass
+        def rarely(n):
+            if n < 7:
+                pass
+                # reprokit: step
+            else:
+                pass
+        list(map(handle, range(1000))), list(map(rarely, range(1000)))
+    ''')
+    assert result.loops == {"mark": 107}
+
+
+def test_a_helper_called_at_every_step_is_left_alone(run):
+    result = run("""
+        def helper():
+            for n in range(3): pass
+        for step in range(5000):
+            helper()
+        print("__reprokit__" in helper.__code__.co_names)
+    """)
+    assert result.loops == {"loop_3": 5000}
+
+
+def test_children_run_and_do_not_publish(run):
+    result = run("""
+        import marshal, multiprocessing, os, subprocess, sys
+        def work():
+            for n in range(5): pass
+            print("worked", n, flush=True)
+        if __name__ == "__main__":
+            child = multiprocessing.get_context("spawn").Process(target=work)
+            child.start(); child.join()
+            load = "import marshal, sys; exec(marshal.loads(sys.stdin.buffer.read()))"
+            subprocess.run([sys.executable, "-c", load], input=marshal.dumps(work.__code__))
+            if os.fork():
+                os.wait()
+                os._exit(0)
+            work()
+    """)
+    assert result.seen[1] == "worked 4\n" * 3
+    assert result.loops == {}
+    assert "ended" not in result.board
+
+
+def test_a_reused_descriptor_is_not_written_to(run):
+    result = run("""
+        import os
+        os.closerange(3, 100)
+        files = [open("file%d" % n, "w") for n in range(60)]
+        for step in range(10): pass
+        print(sum(os.path.getsize(file.name) for file in files))
+    """)
+    assert result.seen[1] == "0\n"
+
+
+def test_files_beside_the_script_win_over_the_agents_modules(run, tmp_path):
+    for name in ("board", "json"):
+        (tmp_path / f"{name}.py").write_text(f"print('own {name}')")
+    assert run("import board, json\nfor step in range(3): pass").seen[1] == "own board\nown json\n"
+
+
+def test_functions_for_a_compiler_keep_their_bytecode(run):
+    result = run("""
+        njit = lambda function: function
+        @njit
+        def fast():
+            for n in range(3): pass
+        def wrapped():
+            for n in range(3): pass
+        fast(), njit(wrapped)()
+    """)
+    assert result.loops == {}
+
+
+def test_keras_batches_are_counted(run, tmp_path):
+    """With a stand-in for Keras. benchmarks/ and the bundled cases use the real one."""
+    (tmp_path / "keras").mkdir()
+    (tmp_path / "keras/__init__.py").write_text("from . import callbacks, layers")
+    (tmp_path / "keras/layers.py").touch()
+    methods = "".join(f"  def on_{mode}_batch_end(self, n): 1 / n\n" for mode in ("train", "test", "predict"))
+    (tmp_path / "keras/callbacks.py").write_text("class CallbackList:\n" + methods)
+    result = run(
+        "import keras\n[keras.callbacks.CallbackList().on_train_batch_end(49 - n) for n in range(99)]"
+    )
+    assert result.loops == {"fit": 50}
+
+
+def test_gpu_counter_is_read_only_once_the_framework_has_started(run, tmp_path):
+    """With a stand-in for PyTorch, since no GPU is at hand."""
+    (tmp_path / "torch").mkdir()
+    (tmp_path / "torch/cuda.py").write_text("device_count = lambda: 2\nmemory_allocated = lambda card: 512")
+    assert "gpu_framework" not in run("import torch.cuda", {"gpu": True}).board
+    started = "import torch.cuda\ntorch.cuda._initialized = True"
+    assert run(started, {"gpu": True}).board["gpu_framework"] == 1024
+
+
+def test_plugins_add_counters_and_notes_and_cannot_break_the_script(run, tmp_path):
+    agent = shutil.copytree(AGENT, tmp_path / "copy/agent")
+    (agent / "plugins/trial.py").write_text(
+        textwrap.dedent("""
+        import sys
+        def start(board, options):
+            board.readers += [lambda: {"answer": options["answer"]}, lambda: 1 / 0]
+            board.readers.append(lambda: {"key%d" % n: n for n in range(100)})
+            board.at_end.append(lambda: board.note("kept", size=len(sys.modules["__main__"].kept)))
+        """)
+    )
+    result = run("kept = [1, 2]", {"plugins": {"trial": {"answer": 42}, "absent": {}}}, agent)
+    assert (result.board["answer"], len(result.board)) == (42, 64)
+    assert [note["kind"] for note in result.notes] == ["agent-error", "agent-error", "kept"]
+    assert result.notes[-1]["size"] == 2
