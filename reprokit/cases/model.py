@@ -71,13 +71,15 @@ class EnvironmentSpec(Table):
     tf: Text | None = None
     """A TensorFlow release (2.8, 2.3.1, latest, nightly, a dated nightly), or a wheel."""
     python: Text | None = None
-    """A Python version. By default, one that has wheels for the pinned releases."""
+    """A Python version, or a specifier such as >=3.9. By default, one that has wheels for the pinned releases."""
     node: Text | None = None
     """A Node version, for a JavaScript case."""
     requirements: list[str] = Field(default=[], alias="with")
     """Other packages: pip requirements or wheels, or npm specs for a JavaScript case."""
     as_of: datetime.date | None = None
     """Take packages as they stood on this day. By default, a day that fits the pinned releases."""
+    undated: bool = False
+    """Take the newest packages that fit, for an index that gives no upload times."""
     gpu: bool = False
     """Install CUDA and run on a GPU."""
     cuda: Text | None = None

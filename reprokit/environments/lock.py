@@ -13,20 +13,29 @@ import datetime
 import hashlib
 import re
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Literal, cast, get_args
 
 from reprokit.errors import InputError, NewerFormatError
 
 LOCK_FORMAT = 1
 
-# `build` is a wheel that only serves to build the source packages; `file` is a user's own wheel.
-Kind = Literal["conda", "wheel", "source", "build", "file", "npm"]
+Kind = Literal[
+    "conda",  # the interpreter and CUDA
+    "native",  # conda packages for libtensorflow, kept apart because they conflict with Node's
+    "compiler",  # conda packages that only serve to build
+    "wheel",
+    "source",
+    "build",  # wheels that only serve to build the source packages
+    "file",  # a user's own wheel
+    "npm",
+]
+CONDA_KINDS: tuple[Kind, ...] = ("conda", "native", "compiler")
 
 TENSORFLOW_NAMES = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu", "tf-nightly", "tf-nightly-cpu")
 
 _PACKAGE_LINE = re.compile(
-    r"(conda|wheel|source|build|file|npm) ([@\w][\w@./+-]*) (\w[\w.+!-]*) "
-    r"([0-9a-f]{64}|sha(?:1|512)-[\w+/=]+)(?: (\w[\w@./+!-]*))?",
+    rf"({'|'.join(get_args(Kind))}) ([@\w][\w@./+-]*) (\w[\w.+!-]*) "
+    r"([0-9a-f]{64}|sha(?:1|512)-[\w+/=]+)(?: ([@\w][\w@./+!-]*))?",
     re.ASCII,
 )
 

@@ -11,6 +11,7 @@ import datetime
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -73,6 +74,9 @@ class StoredRun:
 
     def save(self) -> None:
         paths.write_atomically(self.folder / "run.json", self.run.model_dump_json(indent=1))
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def save_trial(self, trial: Trial) -> None:
         paths.write_atomically(self.trial_folder(trial) / "trial.json", trial.model_dump_json())

@@ -1,0 +1,96 @@
+#!/bin/sh
+# One step of building an environment: install.sh PREFIX ACTION [ARGUMENT...]
+#
+# It runs inside the engine with no network and no privileges. The files that it needs lie beside
+# it, already checked against the lock, and it deletes them so that they stay out of the layer.
+#
+#   PREFIX/env            the interpreter and the case's Python packages
+#   PREFIX/node_modules   the case's npm packages
+#   PREFIX/native         libtensorflow, for tfjs-node
+#   PREFIX/probe          the probe's packages, which the case never sees
+set -eu
+
+prefix=$1
+shift
+input=$(cd "$(dirname "$0")" && pwd)
+python=$prefix/env/bin/python
+export HOME="$input/home" TMPDIR="$input/tmp" LC_ALL=C.UTF-8
+export PATH="$prefix/env/bin:$input/toolchain/bin:/usr/bin:/bin"
+mkdir "$HOME" "$TMPDIR"
+cd "$input"
+
+install_conda() { # LIST FOLDER
+    { echo @EXPLICIT && sed "s|^|$input/$1/|" "$1.txt"; } >explicit.txt
+    ./micromamba create --quiet --yes --offline --no-rc --no-pyc --root-prefix "$input/mamba" \
+        --prefix "$2" --file explicit.txt
+}
+
+install_npm() { # LIST FOLDER
+    while read -r number place; do
+        mkdir -p "$2/$place"
+        tar -xzf "$1/$number.tgz" -C "$2/$place" --strip-components=1 --warning=no-unknown-keyword \
+            --delay-directory-restore
+    done <"$1.txt"
+    chmod -R u+rwX,go+rX "$2"
+}
+
+install_python() {
+    ./uv pip install --quiet --offline --no-config --no-index --no-deps --cache-dir "$input/uv-cache" \
+        --python "$python" "$@"
+}
+
+# Some packages ship files that are not valid Python, so failures here are ignored, as pip does.
+compile_bytecode() {
+    "$python" -I -S -W ignore -m compileall -qq -j "$(nproc)" -x '/(test|idlelib|lib2to3/tests)/' "$@" || true
+}
+
+interpreter() {
+    install_conda conda "$prefix/env"
+    for wheel in probe/*.whl; do
+        "$python" -I -S -m zipfile -e "$wheel" "$prefix/probe"
+    done
+    install_npm probe-npm "$prefix/probe/node_modules"
+    compile_bytecode "$prefix/probe" "$("$python" -I -S -c 'import os; print(os.path.dirname(os.__file__))')"
+}
+
+site_packages() {
+    "$python" -I -S -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+}
+
+wheels() {
+    install_python wheels/*.whl
+    compile_bytecode "$(site_packages)"
+}
+
+sources() {
+    [ ! -e compiler.txt ] || install_conda compiler "$input/toolchain"
+    install_python --find-links build sources/*
+    compile_bytecode "$(site_packages)"
+}
+
+modules() {
+    install_npm npm "$prefix/node_modules"
+}
+
+# tfjs-node's install script would download this addon and libtensorflow.
+binding() {
+    install_conda compiler "$input/toolchain"
+    install_conda native "$prefix/native"
+    cd "$prefix/node_modules/@tensorflow/tfjs-node"
+    napi=$(node -p 'Math.max(...require("./package.json").binary.napi_versions.filter(v => v <= process.versions.napi))')
+    mkdir -p "lib/napi-v$napi"
+    g++ -shared -fPIC -O1 -w -std=c++17 -DNODE_GYP_MODULE_NAME=tfjs_binding binding/*.cc \
+        -I "$prefix/env/include/node" -I "$prefix/native/include" \
+        -L "$prefix/native/lib" -Wl,-rpath,"$prefix/native/lib" -ltensorflow \
+        -o "lib/napi-v$napi/tfjs_binding.node"
+    node -e 'require(".")'
+}
+
+check_libraries() {
+    LD_LIBRARY_PATH=$prefix/env/lib$(printf ':%s' "$(site_packages)"/nvidia/*/lib) \
+        "$python" -I -S -c 'import ctypes, sys; list(map(ctypes.CDLL, sys.argv[1:]))' "$@"
+}
+
+"$@"
+chmod -R u+rwX "$input"
+find "$input" -mindepth 1 -delete

@@ -1,0 +1,3 @@
+from reprokit.cli.main import main
+
+main()

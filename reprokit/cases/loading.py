@@ -1,0 +1,167 @@
+"""From a folder, a script or a bundled case's name to a `Case`, and back to a folder."""
+
+import os
+import sys
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from reprokit import paths, progress, text
+from reprokit.cases.config import dump_config, parse_config
+from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.requirements import with_script_environment
+from reprokit.errors import InputError, suggestion
+from reprokit.units import MIB, format_size
+
+SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs")
+_MOST_BYTES = 32 * MIB
+_MOST_FILES = 2000
+_NOT_NEEDED = {"__pycache__", "node_modules", "case.toml"}
+
+
+def bundled_cases() -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in sorted(paths.bundled("cases").glob("*/case.toml"))}
+
+
+def load_case(reference: str | Path) -> Case:
+    path = _locate(str(reference))
+    if path.is_dir() or path.suffix.lower() == ".toml":
+        case = _load_folder(path / "case.toml" if path.is_dir() else path)
+    elif path.suffix.lower() in SCRIPT_SUFFIXES:
+        case = Case(path.stem, CaseConfig(script=path.name), {path.name: _read_script(path)})
+    else:
+        raise InputError(
+            f"{path} is not a case.", "Give a case folder, a .py or .js file, or a reprokit report."
+        )
+    for name in case.files:
+        if name.endswith(".py") and name[:-3] in {
+            *sys.stdlib_module_names,
+            "imp",
+            "tensorflow",
+            "keras",
+            "numpy",
+        }:
+            progress.warn(f"{name} hides the module of that name, which can break imports. Rename it.")
+    return with_script_environment(case)
+
+
+def write_case(case: Case, folder: Path) -> None:
+    """Write a case to a new or empty folder."""
+    require_empty(folder)
+    for name, content in {**case.files, "case.toml": dump_config(case.config).encode()}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists and is not an empty folder.", "Name a new folder.")
+
+
+def _locate(reference: str) -> Path:
+    path, bundled = Path(reference), bundled_cases()
+    if os.path.exists(reference):
+        return path
+    if (name := reference.removeprefix("cases/").rstrip("/")) in bundled:
+        return bundled[name]
+    if path.suffix or os.sep in name:
+        raise InputError(
+            f"{reference} does not exist.", "Give a case folder, a .py or .js file, or a report."
+        )
+    raise InputError(f"There is no folder or bundled case '{reference}'.", suggestion(name, bundled))
+
+
+def _load_folder(settings: Path) -> Case:
+    folder = settings.parent.resolve()
+    if settings.exists():
+        config = parse_config(_read_text(_inside(folder, settings.name, "The file")), str(settings))
+    else:
+        config = CaseConfig()
+    if "script" not in config.model_fields_set and not (folder / config.script).exists():
+        scripts = [
+            p.name for p in folder.iterdir() if p.suffix.lower() in SCRIPT_SUFFIXES and p.name != config.setup
+        ]
+        if len(scripts) != 1:
+            raise InputError(
+                f"{settings.parent} has {len(scripts) or 'no'} scripts, and no case.toml says which to run.",
+                'Give the script itself, or write script = "repro.py" in case.toml.',
+            )
+        config = config.model_copy(update={"script": scripts[0]})
+
+    files = _other_files(folder, config.files)
+    changes: dict[str, object] = {}
+    for key, name in (("script", config.script), ("setup", config.setup)):
+        if name is not None:
+            path = _inside(folder, name, f"The {key}")
+            if path.suffix.lower() not in SCRIPT_SUFFIXES:
+                raise InputError(f"The {key} '{name}' is not a .py or .js file.", "Name one in case.toml.")
+            changes[key] = relative = PureWindowsPath(name).as_posix()
+            files[relative] = _read_script(path)
+
+    def located(value: str) -> str:
+        return str(_inside(folder, value, "The wheel")) if value.endswith(".whl") else value
+
+    spec = config.environment
+    wheels = {"tf": spec.tf and located(spec.tf), "requirements": [*map(located, spec.requirements)]}
+    return Case(
+        folder.name,
+        config.model_copy(update=changes | {"environment": spec.model_copy(update=wheels)}),
+        files,
+    )
+
+
+def _inside(folder: Path, name: str, what: str) -> Path:
+    """A file of the case. A stranger wrote the name, so it may not lead to any other of the host's."""
+    relative = PurePosixPath(PureWindowsPath(name).as_posix())
+    if "\0" in name or relative.is_absolute() or ".." in relative.parts:
+        raise _outside(what, name)
+    path = Path(os.path.realpath(folder / relative))
+    if not path.is_relative_to(folder):
+        raise _outside(what, name)
+    if not path.is_file():
+        raise InputError(f"{what} '{name}' is not a file in {folder}.", suggestion(name, os.listdir(folder)))
+    return path
+
+
+def _outside(what: str, name: str) -> InputError:
+    return InputError(
+        f"{what} '{name}' is outside the case's folder.", "Copy it into the folder and name it there."
+    )
+
+
+def _other_files(folder: Path, patterns: list[str] | None) -> dict[str, bytes]:
+    for pattern in patterns or ():
+        if not pattern.strip("./") or pattern.startswith("/") or ".." in PurePosixPath(pattern).parts:
+            raise _outside("The pattern", pattern)
+    if patterns is None:
+        found = []
+        for parent, folders, names in os.walk(folder):
+            folders[:] = [name for name in folders if _is_needed(Path(parent, name))]
+            found += [Path(parent, name) for name in names if _is_needed(Path(parent, name))]
+    else:
+        matches = (path for pattern in patterns for path in folder.glob(pattern))
+        found = [path for path in matches if not path.is_dir() and path != folder / "case.toml"]
+    names = [path.relative_to(folder).as_posix() for path in sorted(found)]
+    real = {name: _inside(folder, name, "The file") for name in names}
+    size = sum(path.stat().st_size for path in real.values())
+    if size > _MOST_BYTES or len(real) > _MOST_FILES:
+        raise InputError(
+            f"{folder} has {len(real)} files of {format_size(size)}; a case may have {_MOST_FILES} of "
+            f"{format_size(_MOST_BYTES)}.",
+            "List the needed ones under `files` in case.toml, and make large data in a `setup` script.",
+        )
+    return {name: path.read_bytes() for name, path in real.items()}
+
+
+def _is_needed(path: Path) -> bool:
+    skipped = path.name.startswith(".") or path.name in _NOT_NEEDED or path.suffix in (".md", ".whl")
+    return not skipped and not (path / "pyvenv.cfg").exists()
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return text.decode(path.read_bytes())
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text (byte {error.start}).", "Save it as UTF-8.") from None
+
+
+def _read_script(path: Path) -> bytes:
+    return _read_text(path).encode()

@@ -1,0 +1,84 @@
+"""Command-line flags, laid over a case."""
+
+import datetime
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reprokit.cases.config import validated
+from reprokit.cases.model import Case, EnvironmentSpec, Limits
+from reprokit.cases.requirements import layered
+from reprokit.errors import InputError
+from reprokit.units import parse_duration, parse_size
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """The flags as they were typed."""
+
+    tf: str | None = None
+    python: str | None = None
+    node: str | None = None
+    requirements: list[str] = field(default_factory=list)
+    as_of: str | None = None
+    env: list[str] = field(default_factory=list)
+    gpu: bool = False
+    cuda: str | None = None
+    memory: str | None = None
+    disk: str | None = None
+    cpus: float | None = None
+    timeout: str | None = None
+    args: list[str] = field(default_factory=list)
+
+    def apply(self, case: Case) -> Case:
+        flagged = {
+            "memory": self.memory and parse_size(self.memory),
+            "disk": self.disk and parse_size(self.disk),
+            "cpus": self.cpus,
+            "timeout": self.timeout and parse_duration(self.timeout),
+        }
+        limits = dict(case.config.limits) | {
+            name: value for name, value in flagged.items() if value is not None
+        }
+        flags = self._environment()
+        variants = [
+            variant.model_copy(
+                update={
+                    "args": variant.args + self.args,
+                    "env": {name: value for name, value in variant.env.items() if name not in flags.env},
+                }
+            )
+            for variant in case.config.variants
+        ]
+        below = case.config.environment
+        if flags.tf and below.tf and flags.tf != below.tf:
+            below = below.model_copy(update={"as_of": None})  # that date was the other release's
+        environment = layered(below, flags, case.runtime)
+        return case.with_config(
+            environment=environment, limits=validated(Limits, limits, "Limits"), variants=variants
+        )
+
+    def _environment(self) -> EnvironmentSpec:
+        for setting in self.env:
+            if "=" not in setting:
+                raise InputError(f"--env {setting} has no value.", f"Write it as --env {setting}=VALUE.")
+        undated = (self.as_of or "").lower() == "none"
+        try:
+            as_of = datetime.date.fromisoformat(self.as_of) if self.as_of and not undated else None
+        except ValueError:
+            raise InputError(f"'{self.as_of}' is not a date.", "Write it as 2022-03-10, or `none`.") from None
+        settings = {
+            "tf": self.tf and _located(self.tf),
+            "python": self.python,
+            "node": self.node,
+            "with": [_located(text) for text in self.requirements],
+            "as_of": as_of,
+            "undated": undated,
+            "gpu": self.gpu,
+            "cuda": self.cuda,
+            "env": dict(setting.split("=", 1) for setting in self.env),
+        }
+        return validated(EnvironmentSpec, settings, "Options")
+
+
+def _located(value: str) -> str:
+    return str(Path(value).expanduser().absolute()) if value.endswith(".whl") else value

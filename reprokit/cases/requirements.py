@@ -1,0 +1,113 @@
+"""What a script says about its own environment: its PEP 723 block and its imports."""
+
+import ast
+import re
+import tomllib
+import warnings
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from reprokit.cases.config import validated
+from reprokit.cases.model import Case, EnvironmentSpec, Runtime
+from reprokit.errors import InputError
+
+_BLOCK = re.compile(r"^# /// script\s*\n((?:^#(?: .*)?\n)+?)^# ///\s*$", re.MULTILINE)
+_IMPORT_LINE = re.compile(r"^\s*(?:from|import)\s+(\w+)", re.MULTILINE)
+_TFJS_IMPORT = re.compile(r"""(?:require\s*\(|from|import\s*\(?)\s*['"](@tensorflow/[\w-]+)""")
+_TENSORFLOW = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu")
+
+
+def imported_modules(source: str) -> set[str]:
+    """The top-level names that a Python script imports."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return set(_IMPORT_LINE.findall(source))
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+    return {name.partition(".")[0] for name in names}
+
+
+def package_name(requirement: str, runtime: Runtime) -> str:
+    """The package that a requirement, an npm spec or a wheel's path is about."""
+    if runtime == "node":
+        return re.split(r"(?<=.)@|==", requirement.strip())[0]
+    if requirement.endswith(".whl"):
+        return canonicalize_name(re.split(r"[/\\]", requirement)[-1].partition("-")[0])
+    return canonicalize_name(re.split(r"[^\w.-]", requirement.strip())[0])
+
+
+def layered(lower: EnvironmentSpec, upper: EnvironmentSpec, runtime: Runtime) -> EnvironmentSpec:
+    """`lower`, with all that `upper` sets on top. Requirements are replaced by name."""
+    lower, upper = _with_tf_field(lower, runtime), _with_tf_field(upper, runtime)
+    changes = {name: value for name, value in upper if value not in (None, False)}
+    replaced = {package_name(text, runtime) for text in upper.requirements}
+    kept = [text for text in lower.requirements if package_name(text, runtime) not in replaced]
+    changes |= {"requirements": kept + upper.requirements, "env": lower.env | upper.env}
+    if upper.as_of or upper.undated:
+        changes |= {"as_of": upper.as_of, "undated": upper.undated}
+    spec = lower.model_copy(update=changes)
+    return _with_tfjs_version(spec) if runtime == "node" else spec
+
+
+def with_script_environment(case: Case) -> Case:
+    """The case, with what its script declares and imports beneath what `case.toml` says."""
+    spec = case.config.environment
+    if case.runtime == "python":
+        spec = layered(_script_block(case.source, case.config.script), spec, "python")
+        if not spec.tf and "tensorflow" in imported_modules(case.source):
+            spec = spec.model_copy(update={"tf": "latest"})
+    else:
+        imported = EnvironmentSpec(requirements=sorted(set(_TFJS_IMPORT.findall(case.source))))
+        spec = layered(imported, spec, "node")
+    return case.with_config(environment=spec)
+
+
+def _with_tfjs_version(spec: EnvironmentSpec) -> EnvironmentSpec:
+    """For a JavaScript case, `tf` is the version of its TensorFlow.js packages."""
+    if not spec.tf:
+        return spec
+    names = [package_name(text, "node") for text in spec.requirements]
+    tfjs = [name for name in names if name.startswith("@tensorflow/tfjs")] or ["@tensorflow/tfjs"]
+    pinned = EnvironmentSpec(requirements=[f"{name}@{spec.tf}" for name in tfjs])
+    return layered(spec.model_copy(update={"tf": None}), pinned, "node")
+
+
+def _with_tf_field(spec: EnvironmentSpec, runtime: Runtime) -> EnvironmentSpec:
+    """TensorFlow named as a requirement moves to `tf`, where the release table applies to it."""
+    for text in spec.requirements if runtime == "python" else ():
+        name = package_name(text, runtime)
+        if name not in (*_TENSORFLOW, "tf-nightly"):
+            continue
+        try:
+            wanted = text if text.endswith(".whl") else str(Requirement(text).specifier)
+        except InvalidRequirement:
+            continue  # resolving says what is wrong with it
+        if exact := re.fullmatch(r"==(\d+\.\d+)(\.[^,*]+)?", wanted):
+            wanted = exact[1] + (exact[2] or ".0")
+        others = [other for other in spec.requirements if other != text]
+        tf = spec.tf or wanted or ("latest" if name in _TENSORFLOW else "nightly")
+        return _with_tf_field(spec.model_copy(update={"tf": tf, "requirements": others}), runtime)
+    return spec
+
+
+def _script_block(source: str, script: str) -> EnvironmentSpec:
+    match = _BLOCK.search(source)
+    if not match:
+        return EnvironmentSpec()
+    origin = f"The `# /// script` block of {script}"
+    try:
+        table: dict[str, Any] = tomllib.loads(re.sub(r"^# ?", "", match[1], flags=re.MULTILINE))
+        pythons = SpecifierSet(table.get("requires-python", ""))
+        cutoff = table.get("tool", {}).get("uv", {}).get("exclude-newer")
+    except (tomllib.TOMLDecodeError, InvalidSpecifier, AttributeError, TypeError) as error:
+        raise InputError(f"{origin} cannot be read: {error}.", "Mend it as PEP 723 describes.") from None
+    settings = {"with": table.get("dependencies", []), "as_of": str(cutoff)[:10] if cutoff else None}
+    spec = validated(EnvironmentSpec, settings, origin)
+    if any(text.endswith(".whl") for text in spec.requirements):
+        raise InputError(f"{origin} names a wheel by its path.", "Pass the wheel with --with.")
+    return spec.model_copy(update={"python": str(pythons) or None})

@@ -1,0 +1,97 @@
+"""The `reprokit` command, and the one place where errors are printed."""
+
+import errno
+import itertools
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from reprokit import __version__, progress
+from reprokit.cli.build import build
+from reprokit.cli.import_ import import_
+from reprokit.cli.options import with_option_groups
+from reprokit.cli.output import print_json
+from reprokit.cli.post import post
+from reprokit.cli.report import report
+from reprokit.cli.run import run
+from reprokit.errors import DiskError, InputError, ReprokitError
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "run": run,
+    "report": report,
+    "build": build,
+    "import": import_,
+    "post": post,
+}
+
+# Plain help, because rich's takes longer to import than all the rest.
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for name, command in COMMANDS.items():
+    app.command(name)(with_option_groups(command))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"reprokit {__version__}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Reproduce a memory bug in a pinned, memory-limited container and write the reply."""
+
+
+def main() -> None:
+    # reprokit's own arithmetic is small, and idle BLAS threads would spin on the case's cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        code = app(prog_name="reprokit", standalone_mode=False)
+    except (KeyboardInterrupt, typer.Abort):
+        code = 130
+    except ReprokitError as error:
+        code = _fail(error)
+    except typer.TyperException as error:
+        code = _fail_usage(error)
+    except OSError as error:
+        code = _fail(_from_system(error))
+    if code == 130:
+        progress.say("Interrupted. `reprokit report` shows what was measured.")
+    sys.exit(code or 0)
+
+
+def _fail(error: ReprokitError) -> int:
+    progress.say(f"error: {error.message}\n{error.advice}")
+    words = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
+    if {"--json", "--format=json"} & set(words) or ("--format", "json") in itertools.pairwise(words):
+        print_json({"format": 1, "error": {"message": error.message, "advice": error.advice}})
+    return error.exit_code
+
+
+def _fail_usage(error: typer.TyperException) -> int:
+    if len(sys.argv) == 1:
+        print(error.format_message())
+        return 0
+    command = f"reprokit {sys.argv[1]}" if sys.argv[1] in COMMANDS else "reprokit"
+    return _fail(InputError(error.format_message(), f"`{command} --help` lists what it takes."))
+
+
+def _from_system(error: OSError) -> ReprokitError:
+    where = f" ({error.filename})" if error.filename else ""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DiskError(
+            f"The disk is full{where}.", "Free some space: try `reprokit clean`. Finished trials are kept."
+        )
+    return DiskError(
+        f"{error.strerror or error}{where}.",
+        "Check that path and its permissions. REPROKIT_RUNS and REPROKIT_CACHE move reprokit's own folders.",
+    )

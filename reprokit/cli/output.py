@@ -1,0 +1,64 @@
+"""Results, on stdout."""
+
+import json
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from reprokit import progress
+from reprokit.text import printable
+from reprokit.units import format_duration, format_size
+
+if TYPE_CHECKING:
+    from reprokit.runs.model import Trial
+    from reprokit.runs.store import StoredRun
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, indent=1))
+
+
+def print_table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    lines = [[printable(cell) for cell in row] for row in (heading, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def print_run(stored: "StoredRun", as_json: bool) -> None:
+    """The run as JSON, or its finding and a table of its measured trials."""
+    if as_json:
+        print(stored.run.model_dump_json(indent=1))
+        return
+    from reprokit.reports.finding import headline
+
+    print(textwrap.fill(printable(headline(stored)), 100, break_on_hyphens=False))
+    if trials := stored.run.measured:
+        print()
+        print_table(
+            ["variant", "outcome", "verdict", "growth", "steps", "peak", "time"], [*map(_row, trials)]
+        )
+    notes = [(t, t.reason) for t in trials if t.reason] + [
+        (t, f"Not as expected: {u}") for t in trials for u in t.unmet
+    ]
+    for line in dict.fromkeys(f"{_name(trial)}: {note}" for trial, note in notes):
+        print(printable(line))
+    progress.say(f"\nStored as {stored.run.id}. `reprokit report` writes the reply.")
+
+
+def _name(trial: "Trial") -> str:
+    return f"{trial.variant} ({trial.label})" if trial.label else trial.variant
+
+
+def _row(trial: "Trial") -> list[str]:
+    per_step, per_second = trial.growth_bytes_per_step, trial.growth_bytes_per_second
+    growth = "-" if per_second is None else f"{format_size(per_second)}/s"
+    return [
+        _name(trial),
+        trial.outcome,
+        trial.verdict,
+        growth if per_step is None else f"{format_size(per_step)}/step",
+        "-" if trial.steps is None else f"{trial.steps:,}",
+        "-" if trial.peak_bytes is None else format_size(trial.peak_bytes),
+        "-" if trial.seconds is None else format_duration(trial.seconds),
+    ]

@@ -1,0 +1,202 @@
+"""The seam between reprokit and an engine."""
+
+import datetime
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from reprokit.cases.model import Limits
+from reprokit.environments.lock import Lock, tensorflow_version
+from reprokit.environments.recipe import Files
+from reprokit.errors import BuildError, DiskError, ReprokitError
+from reprokit.text import last_lines
+from reprokit.units import GIB
+
+PREFIX = "/opt/reprokit"
+"""Where a sandbox has the environment."""
+JOB = "/reprokit"
+"""Where a sandbox has the job's `input`, `work` and `data` folders."""
+NOBODY = 65534
+BUILD_MEMORY = 4 * GIB
+BUILD_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What an engine says of itself."""
+
+    version: str
+    platform: str
+    cores: int
+    memory_bytes: int
+    """The most that a trial can be given."""
+    sandboxed: bool = True
+
+    @property
+    def most_tasks(self) -> int:
+        """The cap on a job's processes and threads. TensorFlow starts several threads a core."""
+        return 1024 + 16 * self.cores
+
+
+@dataclass(frozen=True)
+class Environment:
+    """An environment that is ready to run in."""
+
+    id: str
+    base: str
+    location: str
+    """The image's id, or the folder that it is installed in."""
+    lock: Lock | None
+    """None for a user's own interpreter."""
+    python: str | None
+    packages: dict[str, str]
+    interpreter: Path | None = None
+    """A user's own interpreter."""
+    folders: tuple[Path, ...] = ()
+    """The host's folders that it needs."""
+
+    @classmethod
+    def of(cls, lock: Lock, identity: str, base: str, location: str) -> "Environment":
+        return cls(identity, base, location, lock, lock.conda_version("python"), lock.versions)
+
+
+@dataclass(frozen=True)
+class Built:
+    """An environment in an engine's store."""
+
+    id: str
+    description: str
+    size_bytes: int
+    last_used: datetime.datetime
+
+
+@dataclass(frozen=True)
+class Job:
+    """One start of the supervisor."""
+
+    environment: Environment
+    limits: Limits
+    files: Files = field(default_factory=dict)
+    """The read-only `input` folder."""
+    data: str | None = None
+    """A folder from `Engine.data_folder`."""
+    writes_data: bool = False
+    peer: "Running | None" = None
+    """A job whose loopback this one shares. Otherwise it has its own, and no other network."""
+    gpu: bool = False
+
+
+@dataclass(frozen=True)
+class Exit:
+    """How the supervisor itself ended."""
+
+    code: int | None
+    """None if the engine lost it."""
+    oom_killed: bool
+    stderr: str
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    compute_capability: float | None
+
+
+class Running(Protocol):
+    @property
+    def handle(self) -> str:
+        """What the engine knows it by."""
+
+    def output(self) -> Iterator[bytes]:
+        """The supervisor's stdout, as it comes."""
+
+    def kill(self) -> None:
+        """End every process of the job now. Safe from any thread, and more than once."""
+
+    def exit(self) -> Exit:
+        """Once the output has ended."""
+
+
+class Engine(Protocol):
+    @property
+    def name(self) -> Literal["docker", "local"]: ...
+
+    @property
+    def facts(self) -> Facts: ...
+
+    def find(self, lock: Lock) -> Environment | None:
+        """The lock's environment, if it is built."""
+
+    def build(self, lock: Lock) -> Environment:
+        """The lock's environment, built if need be. A failure or a kill leaves nothing half-made."""
+
+    def require_gpu(self) -> Card:
+        """The GPU that jobs would get, or a `GpuError` that says what is missing."""
+
+    def data_folder(self) -> AbstractContextManager[str]:
+        """An empty folder on disk that jobs can share."""
+
+    def start(self, job: Job) -> AbstractContextManager[Running]:
+        """Leaving the context ends the job and removes all that it left."""
+
+    def built(self) -> list[Built]: ...
+
+    def remove(self, environment_id: str) -> bool:
+        """False if it is in use."""
+
+    def sweep(self, thorough: bool = False) -> None:
+        """Remove what a reprokit that is no longer running left. `thorough`: also what could speed up a retry."""
+
+
+def supervisor_command(python: str, input_folder: str, probe_packages: str) -> list[str]:
+    # -I -S: nothing that the case installed runs in the supervisor.
+    code = "import sys; sys.path[:0] = sys.argv[1:]; from probe.supervisor.main import main; main()"
+    return [python, "-I", "-S", "-B", "-W", "ignore", "-c", code, input_folder, probe_packages]
+
+
+def install_command(input_folder: str, prefix: str, arguments: list[str]) -> list[str]:
+    return [
+        "timeout",
+        "-s",
+        "KILL",
+        str(BUILD_SECONDS),
+        "sh",
+        f"{input_folder}/install.sh",
+        prefix,
+        *arguments,
+    ]
+
+
+def install_failure(title: str, output: bytes) -> ReprokitError:
+    log = last_lines(output.decode("utf-8", "replace"), 12)
+    if "No space left on device" in log:
+        return DiskError(
+            f"The disk filled up while installing {title}.", "Free some space: try `reprokit clean`."
+        )
+    return BuildError(
+        f"Installing {title} failed:\n{log}",
+        "A package with no wheel is built with no network. Try another --python, --as-of or version of it.",
+    )
+
+
+def describe(lock: Lock) -> str:
+    """A few words by which a user knows an environment."""
+    node, tensorflow = lock.conda_version("nodejs"), tensorflow_version(lock.versions)
+    names = [f"{name} {version}" for name, version in lock.versions.items()]
+    parts = [f"Node {node}" if node else f"Python {lock.conda_version('python')}"]
+    parts += [f"TensorFlow {tensorflow}"] if tensorflow else []
+    parts += names if len(names) <= 2 else [f"{len(names)} packages as of {lock.as_of or 'no date'}"]
+    return ", ".join(parts)
+
+
+def read_card(nvidia_smi_output: str) -> Card:
+    name, _, capability = nvidia_smi_output.strip().partition("\n")[0].rpartition(",")
+    try:
+        return Card(name.strip(), float(capability))
+    except ValueError:  # drivers before 510 cannot tell
+        return Card("NVIDIA GPU", None)
+
+
+CARD_QUERY = ["nvidia-smi", "--query-gpu=name,compute_cap", "--format=csv,noheader"]

@@ -1,0 +1,60 @@
+"""Choosing an engine."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reprokit import progress
+from reprokit.errors import EngineError, InputError, suggestion
+
+if TYPE_CHECKING:
+    from reprokit.engines.base import Engine
+
+ENGINES = ("auto", "docker", "local")
+
+
+@dataclass(frozen=True)
+class EngineChoice:
+    """What the user said about engines. Unset fields come from the REPROKIT_ variables."""
+
+    name: str | None = None
+    base_image: str | None = None
+    sandboxed: bool = True
+    interpreter: Path | None = None
+    """A Python of the user's own, to measure in instead of a built environment."""
+
+    def open(self) -> "Engine":
+        """The engine, cleared of what killed runs left in it."""
+        engine = self._connect()
+        engine.sweep()
+        return engine
+
+    def _connect(self) -> "Engine":
+        name = (self.name or os.environ.get("REPROKIT_ENGINE") or "auto").lower()
+        if name not in ENGINES:
+            raise InputError(f"There is no engine '{name}'.", suggestion(name, ENGINES))
+        only_local = "--python PATH" if self.interpreter else None if self.sandboxed else "--no-sandbox"
+        if name == "docker" and only_local:
+            raise InputError(f"{only_local} works with the local engine only.", "Use `--engine local`.")
+        if name == "local" or only_local:
+            return self._local()
+        try:
+            from reprokit.engines.docker.engine import DockerEngine
+
+            return DockerEngine(self.base_image or os.environ.get("REPROKIT_BASE_IMAGE"))
+        except EngineError as no_docker:
+            if name == "docker":
+                raise
+            try:
+                engine = self._local()
+            except EngineError as no_local:
+                advice = no_docker.advice.replace(", or use `--engine local`", "")
+                raise EngineError(f"{no_docker} {no_local}", advice) from None
+            progress.say(f"{no_docker} Using the local engine.")
+            return engine
+
+    def _local(self) -> "Engine":
+        from reprokit.engines.local.engine import LocalEngine
+
+        return LocalEngine(self.sandboxed)

@@ -1,0 +1,1 @@
+"""The Docker engine. Only here is the docker SDK imported."""

@@ -1,0 +1,165 @@
+"""Talking to the daemon: its errors, and containers that are always removed."""
+
+import contextlib
+import io
+import tarfile
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import docker
+import docker.errors
+import requests
+import urllib3
+
+from reprokit import paths
+from reprokit.engines import ownership
+from reprokit.engines.base import NOBODY, Exit
+from reprokit.environments.recipe import Files
+from reprokit.errors import DiskError, EngineError
+
+LABEL = "org.reprokit"
+FAILURES = (docker.errors.DockerException, requests.RequestException, urllib3.exceptions.HTTPError)
+_CALL_SECONDS = 900  # committing a CUDA layer takes minutes
+
+
+def connect() -> docker.APIClient:
+    try:
+        api = docker.from_env(timeout=10).api
+    except docker.errors.DockerException as error:
+        if "Permission" in str(error):
+            raise EngineError(
+                "Docker's socket refused this user.",
+                "Run `sudo usermod -aG docker $USER` and log in again, or use `--engine local`.",
+            ) from None
+        raise EngineError(
+            "No Docker engine answers.",
+            "Start it (`sudo systemctl start docker`, or Docker Desktop), check DOCKER_HOST, or use `--engine local`.",
+        ) from None
+    api.timeout = _CALL_SECONDS
+    return api
+
+
+def explanation(error: Exception) -> str:
+    return str(getattr(error, "explanation", None) or error)[:400]
+
+
+@contextlib.contextmanager
+def translated() -> Iterator[None]:
+    """Turn the SDK's errors into ours."""
+    try:
+        yield
+    except docker.errors.APIError as error:
+        if "no space left" in explanation(error).lower():
+            raise DiskError("Docker's disk is full.", "Free some space: try `reprokit clean`.") from None
+        raise EngineError(
+            f"Docker refused a request: {explanation(error)}", "Run `reprokit doctor`."
+        ) from None
+    except FAILURES:
+        raise EngineError(
+            "The Docker engine stopped answering.", "Start it, then run the command again."
+        ) from None
+
+
+class Container:
+    """A container with no network, no privileges and no log file, unless its settings say otherwise."""
+
+    def __init__(
+        self, api: docker.APIClient, image: str, command: list[str], host: Mapping[str, Any], **config: Any
+    ):
+        self._api = api
+        self._stream: Any = None
+        self._stderr = b""
+        self.handle = ownership.new_name()
+        guarded: dict[str, Any] = {
+            "network_mode": "none",
+            "cap_drop": ["ALL"],
+            "security_opt": ["no-new-privileges"],
+            "log_config": {"Type": "none"},
+            "init": False,
+        }
+        self._settings: dict[str, Any] = config | {
+            "image": image,
+            "name": self.handle,
+            "entrypoint": command,
+            "command": [],
+            "user": f"{NOBODY}:{NOBODY}",
+            "labels": {LABEL: "1"},
+            "healthcheck": {"Test": ["NONE"]},
+            "host_config": api.create_host_config(**(guarded | dict(host))),
+            "use_config_proxy": False,  # or the SDK copies the host's proxy, password and all, into it
+        }
+
+    def __enter__(self) -> "Container":
+        try:
+            self._api.create_container(**self._settings)
+        except BaseException:
+            self.remove()  # Ctrl-C may have come after the daemon made it
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.remove()
+
+    def put(self, destination: str, files: Files, own_folders: list[str], owner: int = 0) -> None:
+        """Copy files in, with no bind mount. `own_folders` are made for the container's user to write in."""
+        with tempfile.SpooledTemporaryFile(8 << 20, dir=str(paths.cache("jobs"))) as spool:
+            with tarfile.open(fileobj=spool, mode="w") as tar:
+                parents = {str(parent) for name in files for parent in PurePosixPath(name).parents[:-1]}
+                for folder in sorted({*parents, *own_folders}):
+                    entry = _entry(folder, NOBODY if folder in own_folders else owner, 0o755)
+                    entry.type = tarfile.DIRTYPE
+                    tar.addfile(entry)
+                for name, content in files.items():
+                    entry = _entry(name, owner, 0o755)
+                    entry.size = content.stat().st_size if isinstance(content, Path) else len(content)
+                    with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
+                        tar.addfile(entry, file)
+            spool.seek(0)
+            self._api.put_archive(self.handle, destination, iter(lambda: spool.read(1 << 20), b""))
+
+    def start(self) -> None:
+        self._stream = self._api.attach(self.handle, stream=True, demux=True)
+        self._api.start(self.handle)
+
+    def output(self) -> Iterator[bytes]:
+        with contextlib.suppress(OSError, *FAILURES):  # a lost engine ends the stream, and `exit` tells
+            for stdout, stderr in self._stream:
+                self._stderr = (self._stderr + (stderr or b""))[-8192:]
+                if stdout:
+                    yield stdout
+
+    def run(self) -> tuple[int, bytes]:
+        """Run it to its end; the exit code and the last of its output."""
+        self.start()
+        last = b""
+        for chunk in self.output():
+            last = (last + chunk)[-8192:]
+        return self._api.wait(self.handle)["StatusCode"], last + self._stderr
+
+    def kill(self) -> None:
+        with contextlib.suppress(*FAILURES):
+            self._api.kill(self.handle)
+
+    def exit(self) -> Exit:
+        stderr = self._stderr.decode("utf-8", "replace")
+        try:
+            code = self._api.wait(self.handle, timeout=15)["StatusCode"]
+            return Exit(code, self._api.inspect_container(self.handle)["State"]["OOMKilled"], stderr)
+        except FAILURES:
+            return Exit(None, False, stderr)
+
+    def remove(self) -> None:
+        with contextlib.suppress(*FAILURES):  # with the engine gone, the next sweep does it
+            self._api.remove_container(self.handle, v=True, force=True)
+        if self._stream is not None:
+            with contextlib.suppress(OSError, AttributeError, *FAILURES):
+                self._stream.close()
+
+
+def _entry(name: str, owner: int, mode: int) -> tarfile.TarInfo:
+    entry = tarfile.TarInfo(name)
+    entry.uid = entry.gid = owner
+    entry.mode = mode
+    return entry

@@ -1,0 +1,144 @@
+"""Jobs as containers. Nothing is bind-mounted, so the daemon may be on another machine."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import docker.errors
+from docker.types import DeviceRequest
+
+from reprokit.engines import base, ownership
+from reprokit.engines.base import JOB, PREFIX, Built, Card, Environment, Facts, Job, Running
+from reprokit.engines.docker.client import FAILURES, LABEL, Container, connect, explanation, translated
+from reprokit.engines.docker.images import DEFAULT_BASE, Images
+from reprokit.environments.lock import Lock
+from reprokit.errors import EngineError, GpuError
+
+_PLATFORMS = {"x86_64": "linux-64", "amd64": "linux-64", "aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
+# The SDK's default count of 0 would give no GPU and no error.
+_GPU_REQUESTS = (
+    DeviceRequest(count=-1, capabilities=[["gpu"]]),
+    DeviceRequest(driver="cdi", device_ids=["nvidia.com/gpu=all"]),
+)
+
+
+class DockerEngine:
+    name: Literal["docker"] = "docker"
+
+    def __init__(self, base_image: str | None = None) -> None:
+        self._api = connect()
+        with translated():
+            self.info = self._api.info()
+        if self.info["OSType"] != "linux" or self.info["Architecture"] not in _PLATFORMS:
+            raise EngineError(
+                f"This Docker engine runs {self.info['OSType']} on {self.info['Architecture']}.",
+                "Switch it to Linux containers on x86-64 or arm64.",
+            )
+        platform = _PLATFORMS[self.info["Architecture"]]
+        self.facts = Facts(self.info["ServerVersion"], platform, self.info["NCPU"], self.info["MemTotal"])
+        self.images = Images(self._api, base_image or DEFAULT_BASE, self._limits(base.BUILD_MEMORY))
+        self._gpu_request: DeviceRequest | None = None
+
+    @translated()
+    def find(self, lock: Lock) -> Environment | None:
+        return self.images.find(lock)
+
+    @translated()
+    def build(self, lock: Lock) -> Environment:
+        return self.images.build(lock)
+
+    @translated()
+    def require_gpu(self) -> Card:
+        refusals = []
+        for request in _GPU_REQUESTS:
+            command = ["sh", "-c", 'nvidia-smi -L >/dev/null && { "$@" || true; }', "sh", *base.CARD_QUERY]
+            try:
+                with Container(
+                    self._api, self.images.base["Id"], command, {"device_requests": [request]}
+                ) as check:
+                    code, output = check.run()
+            except docker.errors.APIError as error:
+                refusals.append(explanation(error))
+                continue
+            if not code:
+                self._gpu_request = request
+                return base.read_card(output.decode("utf-8", "replace"))
+            refusals.append(output.decode("utf-8", "replace").strip()[-300:])
+        if "libnvidia-ml" in refusals[0] or "NVML" in refusals[0]:
+            raise GpuError(
+                f"Docker cannot give a GPU, because the NVIDIA driver is missing or not loaded: {refusals[0]}",
+                "Install the driver until `nvidia-smi` works on the engine's host, or leave out --gpu.",
+            )
+        raise GpuError(
+            f"Docker cannot give a GPU, because it has no NVIDIA container toolkit: {refusals[0]}",
+            "On a machine with an NVIDIA card and driver, install nvidia-container-toolkit, run "
+            "`sudo nvidia-ctk runtime configure --runtime=docker` and restart Docker. Or leave out --gpu.",
+        )
+
+    @contextlib.contextmanager
+    def data_folder(self) -> Iterator[str]:
+        name = ownership.new_name()
+        try:
+            with translated():
+                self._api.create_volume(name, labels={LABEL: "1"})
+            yield name
+        finally:
+            with contextlib.suppress(*FAILURES):
+                self._api.remove_volume(name, force=True)
+
+    @contextlib.contextmanager
+    def start(self, job: Job) -> Iterator[Running]:
+        if job.gpu and not self._gpu_request:
+            self.require_gpu()
+        with translated(), self.container(job) as container:
+            files = {f"input/{name}": file for name, file in job.files.items()}
+            container.put(JOB, files, ["work", "data"] if job.writes_data else ["work"])
+            container.start()
+            yield container
+
+    def container(self, job: Job) -> Container:
+        """The job's container, not yet created."""
+        host = self._limits(job.limits.memory) | {"read_only": True, "shm_size": job.limits.memory}
+        if job.limits.cpus:
+            host["nano_cpus"] = int(min(job.limits.cpus, self.facts.cores) * 1e9)
+        if job.data:
+            host["binds"] = [f"{job.data}:{JOB}/data:{'rw' if job.writes_data else 'ro'}"]
+        if job.peer:
+            host["network_mode"] = f"container:{job.peer.handle}"
+        if job.gpu:
+            host["device_requests"] = [self._gpu_request]
+        return Container(
+            self._api,
+            job.environment.location,
+            base.supervisor_command(f"{PREFIX}/env/bin/python", f"{JOB}/input", f"{PREFIX}/probe"),
+            host,
+            volumes=[JOB, "/tmp"],  # on disk: a tmpfs would count as held memory
+            working_dir=f"{JOB}/work",
+            hostname=None if job.peer else "localhost",
+            environment={"TMPDIR": "/tmp", "LC_ALL": "C.UTF-8"},
+        )
+
+    @translated()
+    def built(self) -> list[Built]:
+        return self.images.built()
+
+    @translated()
+    def remove(self, environment_id: str) -> bool:
+        return self.images.remove(environment_id)
+
+    @translated()
+    def sweep(self, thorough: bool = False) -> None:
+        for container in self._api.containers(all=True, filters={"label": LABEL}):
+            if any(ownership.is_orphan(name.lstrip("/")) for name in container["Names"]):
+                with contextlib.suppress(docker.errors.APIError):  # another sweep got there first
+                    self._api.remove_container(container["Id"], v=True, force=True)
+        for volume in self._api.volumes(filters={"label": LABEL})["Volumes"] or []:
+            if ownership.is_orphan(volume["Name"]):
+                with contextlib.suppress(docker.errors.APIError):
+                    self._api.remove_volume(volume["Name"], force=True)
+        if thorough:
+            self.images.remove_spare_layers()
+
+    def _limits(self, memory: int) -> dict[str, Any]:
+        # Docker drops a limit that it cannot set with only a warning, so the supervisor checks from inside.
+        return {"mem_limit": memory, "memswap_limit": memory, "pids_limit": self.facts.most_tasks}

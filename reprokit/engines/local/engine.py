@@ -1,0 +1,220 @@
+"""Environments as folders in the cache, and jobs as sandboxed processes."""
+
+import contextlib
+import datetime
+import functools
+import importlib.util
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from reprokit import __version__, paths, progress
+from reprokit.cases.model import Limits
+from reprokit.engines import base, ownership
+from reprokit.engines.base import JOB, NOBODY, PREFIX, Built, Card, Environment, Facts, Job, Running
+from reprokit.engines.local import cgroups, enter, folders
+from reprokit.engines.local.process import Process
+from reprokit.engines.local.sandbox import Mount, Sandbox
+from reprokit.environments import recipe
+from reprokit.environments.lock import Lock
+from reprokit.errors import EngineError, GpuError
+
+_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+_DESCRIPTION = "description"
+"""The file that is written last, so it also marks an environment as whole. Its time is the last use."""
+_ETC = {
+    "passwd": f"nobody:x:{NOBODY}:{NOBODY}::{JOB}/work:/bin/sh\n".encode(),
+    "group": f"nogroup:x:{NOBODY}:\n".encode(),
+    "hosts": b"127.0.0.1 localhost\n",
+}
+
+
+class LocalEngine:
+    name: Literal["local"] = "local"
+
+    def __init__(self, sandboxed: bool = True) -> None:
+        library, glibc = platform.libc_ver()
+        if sys.platform != "linux" or library != "glibc" or platform.machine() not in _PLATFORMS:
+            raise EngineError("The local engine needs Linux with glibc, on x86-64 or arm64.", "Use Docker.")
+        self.base = f"the host's glibc {glibc}"
+        memory = min(psutil.virtual_memory().total, cgroups.own_limit() or sys.maxsize)
+        cores = len(os.sched_getaffinity(0))
+        self.facts = Facts(__version__, _PLATFORMS[platform.machine()], cores, memory, sandboxed)
+        self._owner = NOBODY if sandboxed and not os.geteuid() else None
+
+    @functools.cached_property
+    def sandbox(self) -> Sandbox | None:
+        return Sandbox(self.facts.platform) if self.facts.sandboxed else None
+
+    def find(self, lock: Lock) -> Environment | None:
+        home = self._home(lock)
+        try:
+            os.utime(home / _DESCRIPTION)
+        except FileNotFoundError:
+            return None
+        return Environment.of(lock, home.name, self.base, str(home / "prefix"))
+
+    def build(self, lock: Lock) -> Environment:
+        if found := self.find(lock):
+            return found
+        home = self._home(lock)
+        with ownership.building(home.name):
+            if not self.find(lock):
+                progress.say(f"Building {base.describe(lock)}")
+                folders.remove(home)
+                try:
+                    prefix = folders.make(home / "prefix", self._owner)
+                    for step in recipe.steps(lock, self.base):
+                        self._install(step, prefix)
+                    paths.write_atomically(
+                        home / _DESCRIPTION, f"{folders.size(prefix)} {base.describe(lock)}"
+                    )
+                except BaseException:
+                    folders.remove(home)
+                    raise
+        return self.build(lock)
+
+    def require_gpu(self) -> Card:
+        if (
+            not shutil.which("nvidia-smi")
+            or subprocess.run(["nvidia-smi", "-L"], capture_output=True).returncode
+        ):
+            raise GpuError(
+                "This machine has no NVIDIA GPU with a working driver: `nvidia-smi` is missing or fails.",
+                "Use a machine with a card and its driver, or leave out --gpu.",
+            )
+        return base.read_card(subprocess.run(base.CARD_QUERY, capture_output=True, text=True).stdout)
+
+    @contextlib.contextmanager
+    def data_folder(self) -> Iterator[str]:
+        with folders.scratch() as scratch:
+            yield str(folders.make(scratch / "data", self._owner))
+
+    @contextlib.contextmanager
+    def start(self, job: Job) -> Iterator[Running]:
+        environment = job.environment
+        with folders.scratch() as scratch:
+            root = JOB if self.sandbox else str(scratch)
+            files = dict(job.files)
+            if environment.interpreter:
+                python, packages = str(environment.interpreter), f"{root}/input/packages"
+                files |= _own_probe_packages()
+                mounts = [Mount(folder, folder) for folder in environment.folders]
+            else:
+                prefix = PREFIX if self.sandbox else environment.location
+                python, packages = f"{prefix}/env/bin/python", f"{prefix}/probe"
+                mounts = [Mount(environment.location, PREFIX)]
+            mounts.append(Mount(folders.make(scratch / "input", files=files), f"{JOB}/input"))
+            if job.data:
+                mounts.append(Mount(job.data, f"{JOB}/data", job.writes_data))
+                (scratch / "data").symlink_to(job.data)
+            if job.gpu:
+                mounts += [Mount(device, device) for device in Path("/dev").glob("nvidia*")]
+            command = base.supervisor_command(python, f"{root}/input", packages)
+            with self._process(command, scratch, mounts, job.limits, job.peer) as process:
+                yield process
+
+    def built(self) -> list[Built]:
+        found = []
+        for marker in paths.cache("environments").glob(f"*/{_DESCRIPTION}"):
+            size, _, description = marker.read_text().partition(" ")
+            used = datetime.datetime.fromtimestamp(marker.stat().st_mtime, datetime.UTC)
+            found.append(Built(marker.parent.name, description, int(size), used))
+        return found
+
+    def remove(self, environment_id: str) -> bool:
+        home = paths.cache("environments") / environment_id
+        if any(link.readlink() == home / "prefix" for link in paths.cache("jobs").glob("*/environment")):
+            return False
+        with ownership.building(environment_id):
+            (home / _DESCRIPTION).unlink(missing_ok=True)
+            folders.remove(home)
+        return True
+
+    def sweep(self, thorough: bool = False) -> None:
+        from filelock import FileLock, Timeout
+
+        cgroups.sweep()
+        for folder in paths.cache("jobs").iterdir():
+            if ownership.is_orphan(folder.name):
+                folders.remove(folder)
+        for home in paths.cache("environments").iterdir():
+            if not (home / _DESCRIPTION).exists():
+                with (
+                    contextlib.suppress(Timeout),
+                    FileLock(paths.cache("building") / home.name, blocking=False),
+                ):
+                    if not (home / _DESCRIPTION).exists():
+                        folders.remove(home)
+
+    def _home(self, lock: Lock) -> Path:
+        # Without a sandbox an environment is installed for its real path, so it is another environment.
+        basis = self.base if self.facts.sandboxed else f"{self.base} {paths.cache('environments')}"
+        return paths.cache("environments") / recipe.environment_id(lock, basis)
+
+    def _install(self, step: recipe.Step, prefix: Path) -> None:
+        progress.say(f"  installing {step.title}")
+        with folders.scratch() as scratch:
+            source = folders.make(scratch / "input", self._owner, step.files)
+            mounts = [Mount(source, f"{JOB}/input", True), Mount(prefix, PREFIX, True)]
+            inside = (f"{JOB}/input", PREFIX) if self.sandbox else (str(source), str(prefix))
+            limits = Limits(memory=min(base.BUILD_MEMORY, self.facts.memory_bytes))
+            with self._process(
+                base.install_command(*inside, step.arguments), scratch, mounts, limits
+            ) as process:
+                last = b""
+                for chunk in process.output():
+                    last = (last + chunk)[-8192:]
+                ended = process.exit()
+        if ended.code:
+            raise base.install_failure(step.title, last + ended.stderr.encode())
+
+    @contextlib.contextmanager
+    def _process(
+        self,
+        command: list[str],
+        scratch: Path,
+        mounts: list[Mount],
+        limits: Limits,
+        peer: Running | None = None,
+    ) -> Iterator[Process]:
+        work, tmp = (folders.make(scratch / name, self._owner) for name in ("work", "tmp"))
+        for mount in mounts:
+            if mount.target == PREFIX:  # tells `remove` that the environment is in use
+                (scratch / "environment").symlink_to(mount.source)
+        variables = {"TMPDIR": "/tmp" if self.sandbox else str(tmp), "LC_ALL": "C.UTF-8"}
+        tasks = self.facts.most_tasks
+        with cgroups.group(limits.memory, tasks, limits.cpus) as group:
+            if self.sandbox:
+                etc = folders.make(scratch / "etc", files=_ETC)
+                mounts = [Mount(tmp, "/tmp", True), Mount(work, f"{JOB}/work", True), *mounts]
+                mounts += [Mount(etc / name, f"/etc/{name}") for name in _ETC]
+                mounts += [Mount(folder, cgroups.ROOT / key) for key, folder in group.folders.items()]
+                mounts += [Mount(enter.OWN_CGROUP, cgroups.ROOT)] if group.wrapper else []
+                command = self.sandbox.wrap(command, mounts, f"{JOB}/work", variables, own_network=not peer)
+                variables = self.sandbox.variables
+            else:
+                command = [shutil.which(command[0]) or command[0], *command[1:]]
+            shared = peer.handle if peer and self.sandbox else None
+            with Process(
+                command, variables, work, group, tasks=tasks, cpus=limits.cpus, peer=shared
+            ) as process:
+                yield process
+
+
+def _own_probe_packages() -> dict[str, Path]:
+    """reprokit's own psutil and memory_profiler, so that a user's interpreter needs no download."""
+    profiler = importlib.util.find_spec("memory_profiler")
+    assert profiler and profiler.origin
+    files = [
+        Path(profiler.origin),
+        *(path for path in Path(psutil.__file__).parent.iterdir() if path.is_file()),
+    ]
+    return {f"packages/{'' if path == files[0] else 'psutil/'}{path.name}": path for path in files}

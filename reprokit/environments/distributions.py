@@ -1,0 +1,85 @@
+"""What a wheel or a source package requires, read without running any of its code."""
+
+import email
+import re
+import tarfile
+import tomllib
+import zipfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from reprokit.errors import ResolveError
+
+_WANTED = re.compile(
+    r"[^/]+\.dist-info/METADATA|[^/]+/(PKG-INFO|pyproject\.toml|([^/]+/)?[^/]+\.egg-info/requires\.txt)"
+)
+_NATIVE = re.compile(r"\.(c|cc|cpp|pyx)$")
+_LARGEST_FILE = 8 << 20
+
+
+@dataclass(frozen=True)
+class Distribution:
+    requires: list[Requirement]
+    build_requires: list[Requirement]
+    has_native_code: bool
+
+
+def read_distribution(path: Path) -> Distribution:
+    """A source package's requirements are those that its author's build wrote into it."""
+    try:
+        names, texts = _read_archive(path)
+        project = tomllib.loads(texts.get("pyproject.toml", ""))
+    except (zipfile.BadZipFile, tarfile.TarError, tomllib.TOMLDecodeError, EOFError) as error:
+        raise ResolveError(f"{path.name} cannot be read: {error}.", "Use another file or release.") from None
+    metadata = email.message_from_string(texts.get("METADATA") or texts.get("PKG-INFO", ""))
+    requires = metadata.get_all("Requires-Dist") or _egg_requirements(texts.get("requires.txt", ""))
+    build = project.get("build-system", {}).get("requires") or ["setuptools>=40.8"]
+    return Distribution(_parsed(requires), _parsed([*build, "wheel"]), any(map(_NATIVE.search, names)))
+
+
+def _read_archive(path: Path) -> tuple[list[str], dict[str, str]]:
+    """All the names in it, and the text of its metadata files by base name."""
+    found: dict[str, bytes] = {}
+    if path.suffix in (".whl", ".zip"):
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+            for name in filter(_WANTED.fullmatch, names):
+                if path.suffix == ".zip" or name.endswith("METADATA"):
+                    found[name] = archive.open(name).read(_LARGEST_FILE)
+    else:
+        with tarfile.open(path) as tar:
+            names = tar.getnames()
+            for member in tar:
+                if _WANTED.fullmatch(member.name) and member.isfile() and (file := tar.extractfile(member)):
+                    found[member.name] = file.read(_LARGEST_FILE)
+    return names, {Path(name).name: data.decode("utf-8", "replace") for name, data in found.items()}
+
+
+def _egg_requirements(text: str) -> list[str]:
+    """setuptools' `requires.txt`, whose `[extra:marker]` headings apply to the lines under them."""
+    requirements, condition = [], ""
+    for line in filter(None, map(str.strip, text.splitlines())):
+        if line.startswith("["):
+            extra, _, marker = line[1:-1].partition(":")
+            condition = " and ".join(
+                filter(None, [extra and f'extra == "{extra}"', marker and f"({marker})"])
+            )
+        else:
+            requirements.append(f"{line}; {condition}" if condition else line)
+    return requirements
+
+
+def _parsed(lines: Iterable[str]) -> list[Requirement]:
+    requirements = []
+    for line in lines:
+        try:
+            requirements.append(Requirement(line))
+        except InvalidRequirement:
+            # Old packages have specifiers such as `>=1.0.*` that pip once let through.
+            name = re.match(r"\s*([A-Za-z0-9][\w.-]*)", line)
+            if name and "extra" not in line:
+                requirements.append(Requirement(name[1].rstrip("._-")))
+    return requirements

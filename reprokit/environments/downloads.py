@@ -1,0 +1,70 @@
+"""Getting the files that a lock names."""
+
+import tempfile
+import zipfile
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from reprokit import paths
+from reprokit.environments import conda, network
+from reprokit.environments.lock import CONDA_KINDS, Package
+from reprokit.errors import NetworkError, ResolveError
+
+
+def fetch_all(packages: Iterable[Package]) -> dict[Package, Path]:
+    wanted = list(packages)
+    pool = ThreadPoolExecutor(8)
+    try:
+        return dict(zip(wanted, pool.map(fetch, wanted), strict=True))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def fetch(package: Package) -> Path:
+    """The package's file in the download cache, whose hash has been checked."""
+    from reprokit.environments import npm, pypi
+
+    if found := network.cached(package.digest):
+        return found
+    if package.kind in CONDA_KINDS:
+        return conda.download(package)
+    if package.kind == "npm":
+        return npm.download(package)
+    if package.kind == "file":
+        raise ResolveError(
+            f"The lock needs {package.detail}, a wheel that is on no index.",
+            "Get that file and pass it with --with.",
+        )
+    for release in pypi.releases(package.name):
+        for file in release.files:
+            if file.sha256 == package.digest:
+                return file.download()
+    raise NetworkError(
+        f"The index has no file of {package.name} {package.version} with the locked hash.",
+        "Use an index or a mirror that keeps it.",
+    )
+
+
+def unpacked(package: Package) -> Path:
+    """A folder with the contents of a wheel or conda package. Only for packages that reprokit pins itself."""
+    archive = fetch(package)
+    folder = archive.parent / ".unpacked"
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=paths.cache("downloads"), prefix=".") as scratch:
+            draft = Path(scratch) / "files"
+            if package.kind in CONDA_KINDS:
+                from rattler.package_streaming import extract
+
+                extract(archive, draft)
+            else:
+                with zipfile.ZipFile(archive) as wheel:
+                    wheel.extractall(draft)
+                for program in draft.glob("*.data/scripts/*"):
+                    program.chmod(0o755)
+            try:
+                draft.rename(folder)
+            except OSError:
+                if not folder.exists():  # else another reprokit was quicker
+                    raise
+    return folder

@@ -1,0 +1,187 @@
+"""Resolving a Python case: its date, its Python and its packages."""
+
+import datetime
+import hashlib
+import shutil
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.version import Version
+
+from reprokit import progress
+from reprokit.cases.model import EnvironmentSpec
+from reprokit.environments import network, pypi, solver
+from reprokit.environments.lock import TENSORFLOW_NAMES, Lock, Package
+from reprokit.environments.releases import Series, all_series, cuda_named, series_of
+from reprokit.environments.remembered import conda_lock
+from reprokit.environments.target import PYTHONS, Target, minor, pythons_with_wheels
+from reprokit.environments.tensorflow import choose_release
+from reprokit.errors import InputError, ResolveError
+
+DEFAULT_PYTHON = "3.12"
+COMPILER = ["gcc=12", "gxx=12"]
+_TIME_FOR_WHEELS = datetime.timedelta(days=180)
+
+
+def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
+    own = dict(_own_wheel(text) for text in [spec.tf or "", *spec.requirements] if text.endswith(".whl"))
+    requirements = [Requirement(package.name) for package in own.values()]
+    requirements += [parse_requirement(text) for text in spec.requirements if not text.endswith(".whl")]
+    pins = {package.name: _as_release(package) for package in own.values()}
+    tensorflow = next((name for name in pins if name in TENSORFLOW_NAMES), None)
+    if spec.tf and not spec.tf.endswith(".whl") and not tensorflow:
+        tensorflow, release = choose_release(spec.tf, platform, spec.gpu, spec.as_of)
+        pins[tensorflow] = release
+        requirements.append(Requirement(f"{tensorflow}=={release.version}"))
+    for requirement in requirements:
+        name = canonicalize_name(requirement.name)
+        if name not in pins and (pin := _capped_release(requirement)):
+            pins[name] = pin
+
+    series = series_of(str(pins[tensorflow].version)) if tensorflow else None
+    as_of = None if spec.undated else spec.as_of or _fitting_date(pins, tensorflow)
+    python = _choose_python(spec.python, pins, tensorflow, series, as_of, platform)
+    if s3 and series and series.s3 not in (None, "built-in") and "tensorflow-io" not in pins:
+        requirements.append(Requirement(f"tensorflow-io=={series.s3}"))
+    conda_specs = []
+    if spec.gpu and (cuda_version := spec.cuda or (series and series.cuda)):
+        cuda = cuda_named(cuda_version)
+        conda_specs = cuda.conda
+        if not cuda.conda:
+            requirements += map(Requirement, [f"{tensorflow}[and-cuda]"] if tensorflow else cuda.wheels)
+
+    interpreter = _interpreter(python, conda_specs, platform)
+    solution = solver.solve(
+        requirements, own, Target(interpreter.conda_version("python") or python, platform), as_of
+    )
+    if spec.as_of and solution.late:
+        progress.warn(f"Nothing from {as_of} or before fits, so these are later: {', '.join(solution.late)}.")
+    compiler = conda_lock(COMPILER, platform, "compiler").packages if solution.needs_compiler else ()
+    return Lock(platform, as_of, (*interpreter.packages, *compiler, *solution.packages))
+
+
+def parse_requirement(text: str) -> Requirement:
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        raise InputError(f"'{text}' is not a requirement.", "Write it as scipy or scipy==1.7.0.") from None
+    if requirement.url:
+        raise InputError(
+            f"'{text}' cannot be locked: it is a URL.", "Build a wheel from it and pass the file."
+        )
+    return requirement
+
+
+def _own_wheel(text: str) -> tuple[Path, Package]:
+    """A user's wheel, copied to the download cache so that the lock finds it by hash."""
+    path = Path(text)
+    try:
+        name, version, _, _ = parse_wheel_filename(path.name)
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+    except (OSError, InvalidWheelFilename) as error:
+        raise InputError(
+            f"The wheel {text} cannot be used: {error}.",
+            "Give its path, under the name that its build gave it.",
+        ) from None
+    if not network.cached(digest):
+        folder = network.stored_path(digest)
+        folder.mkdir(exist_ok=True)
+        Path(shutil.copyfile(path, folder / ".part")).replace(folder / path.name)
+    return path, Package("file", name, str(version), digest, path.name)
+
+
+def _as_release(wheel: Package) -> pypi.Release:
+    """A user's wheel, dated like the release of the same number where the index has one."""
+    _, version, _, tags = parse_wheel_filename(wheel.detail)
+    twins = (
+        release.date for release in pypi.releases(wheel.name) if release.version == Version(version.public)
+    )
+    file = pypi.File(wheel.detail, "", wheel.digest, "", next(twins, None) or _today(), False, tags)
+    return pypi.Release(version, (file,))
+
+
+def _capped_release(requirement: Requirement) -> pypi.Release | None:
+    """The newest release that a requirement allows, if it has an upper bound."""
+    known = pypi.known_releases(requirement.name)
+    if not any(spec.operator in ("==", "===", "~=", "<", "<=") for spec in requirement.specifier):
+        return None
+    allowed = set(requirement.specifier.filter(release.version for release in known))
+    if not allowed:
+        last = ", ".join(str(release.version) for release in known[-5:])
+        raise ResolveError(f"No release matches {requirement}.", f"The last ones are {last}.")
+    return [release for release in known if release.version in allowed][-1]
+
+
+def _today() -> datetime.date:
+    return datetime.datetime.now(datetime.UTC).date()
+
+
+def _fitting_date(pins: dict[str, pypi.Release], tensorflow: str | None) -> datetime.date:
+    """TensorFlow's own day, since later packages break it; otherwise that of the newest pin."""
+    deciding = {tensorflow: pins[tensorflow]} if tensorflow else pins
+    days = []
+    for name, release in deciding.items():
+        if not release.date:
+            raise solver.undated_index_error(name)
+        days.append(release.date)
+    return max(days, default=_today())
+
+
+def _choose_python(
+    wanted: str | None,
+    pins: dict[str, pypi.Release],
+    tensorflow: str | None,
+    series: Series | None,
+    as_of: datetime.date | None,
+    platform: str,
+) -> str:
+    offers = {name: pythons_with_wheels(release, platform) for name, release in pins.items()}
+    if wanted and wanted[0].isdigit():
+        if tensorflow and not Target(wanted, platform).wheel(pins[tensorflow]):
+            rows = [row.name for row in all_series().values() if row.runs_on(wanted)]
+            others = (
+                f", or a TensorFlow from {rows[0]} to {rows[-1]} with Python {minor(wanted)}" if rows else ""
+            )
+            raise ResolveError(
+                f"TensorFlow {pins[tensorflow].version} has no wheel for Python {wanted}.",
+                f"Use Python {', '.join(offers[tensorflow])} with it{others}.",
+            )
+        return wanted
+    fitting = [
+        python
+        for python in _allowed_pythons(wanted)
+        if all(python in offer for offer in offers.values() if offer)
+    ]
+    if not fitting:
+        spans = "; ".join(f"{name} has {', '.join(offer)}" for name, offer in offers.items() if offer)
+        raise ResolveError(
+            f"No Python{wanted or ''} has wheels for all the pins: {spans}.",
+            "Change a pin, or pass --python.",
+        )
+    if series and series.python in fitting:
+        return series.python
+    last_day = min((as_of or _today()) - _TIME_FOR_WHEELS, PYTHONS[DEFAULT_PYTHON])
+    mature = [python for python in fitting if PYTHONS[python] <= last_day]
+    return mature[-1] if mature else fitting[0]
+
+
+def _allowed_pythons(specifier: str | None) -> list[str]:
+    try:
+        allowed = SpecifierSet(specifier or "")
+    except InvalidSpecifier:
+        raise InputError(f"'{specifier}' is not a Python version.", "Write it as 3.9 or >=3.9.") from None
+    return [python for python in PYTHONS if any(f"{python}.{patch}" in allowed for patch in range(30))]
+
+
+def _interpreter(python: str, other_specs: list[str], platform: str) -> Lock:
+    try:
+        return conda_lock([f"python={python}", *other_specs], platform)
+    except ResolveError:
+        if python == minor(python):
+            raise
+    lock = conda_lock([f"python={minor(python)}", *other_specs], platform)
+    progress.warn(f"conda-forge has no Python {python}; using {lock.conda_version('python')}.")
+    return lock

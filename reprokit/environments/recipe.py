@@ -1,0 +1,104 @@
+"""From a lock to the steps that install it. Every engine runs the same steps, with no network."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from reprokit import paths
+from reprokit.environments import cuda, downloads
+from reprokit.environments.lock import Lock, Package
+from reprokit.environments.tools import tools
+from reprokit.units import MIB
+
+Files = Mapping[str, bytes | Path]
+"""Files and folders to put in an engine, by relative POSIX path."""
+
+# Large wheels get layers of their own, so that a change among the small ones reuses them.
+_LAYER_SIZES = (64 * MIB, 1 * MIB, 0)
+
+
+@dataclass(frozen=True)
+class Step:
+    """`sh <files>/install.sh <prefix> <action> [<argument>...]`"""
+
+    title: str
+    arguments: list[str]
+    files: Files
+    key: str
+    """A hash of this step and those before it."""
+
+
+def environment_id(lock: Lock, base: str) -> str:
+    """A hash of the lock, the base, and the way that reprokit installs one on the other."""
+    own = [package.digest for package in tools(lock.platform).values()]
+    return _hash(lock.digest, base, _script().read_text(), *own)[:16]
+
+
+def steps(lock: Lock, base: str) -> list[Step]:
+    """Download what the lock names, and say how to install it."""
+    own = tools(lock.platform)
+    paths_of = downloads.fetch_all([*lock.packages, *own.values()])
+    micromamba = downloads.unpacked(own["micromamba"]) / "bin/micromamba"
+    uv = next(downloads.unpacked(own["uv"]).glob("*.data/scripts/uv"))
+    made: list[Step] = []
+
+    def add(title: str, arguments: list[str], *groups: Files) -> None:
+        files = {"install.sh": _script()} | {name: file for group in groups for name, file in group.items()}
+        # A download's folder is named after its hash.
+        parts = [
+            f"{name} {file.parent.name if isinstance(file, Path) else file!r}" for name, file in files.items()
+        ]
+        before = made[-1].key if made else environment_id(Lock(lock.platform, None, ()), base)
+        made.append(Step(title, arguments, files, _hash(before, *arguments, *parts[1:])[:16]))
+
+    def folder(name: str, packages: list[Package]) -> Files:
+        return {f"{name}/{paths_of[package].name}": paths_of[package] for package in packages}
+
+    def conda(name: str, packages: list[Package]) -> Files:
+        order = "".join(f"{paths_of[package].name}\n" for package in packages).encode()
+        return {"micromamba": micromamba, f"{name}.txt": order, **folder(name, packages)} if packages else {}
+
+    def npm(name: str, packages: list[Package]) -> Files:
+        places = "".join(f"{n} {package.detail or package.name}\n" for n, package in enumerate(packages))
+        tarballs = {f"{name}/{n}.tgz": paths_of[package] for n, package in enumerate(packages)}
+        return {f"{name}.txt": places.encode(), **tarballs}
+
+    add(
+        "the interpreter",
+        ["interpreter"],
+        conda("conda", lock.of_kind("conda")),
+        folder("probe", [own["psutil"], own["memory-profiler"]]),
+        npm("probe-npm", [own["acorn"], own["acorn-walk"]]),
+    )
+    wheels = lock.of_kind("wheel", "file")
+    for least in _LAYER_SIZES:
+        layer = [package for package in wheels if paths_of[package].stat().st_size >= least]
+        wheels = [package for package in wheels if package not in layer]
+        if layer:
+            add(_names(layer), ["wheels"], {"uv": uv}, folder("wheels", layer))
+    compiler = conda("compiler", lock.of_kind("compiler"))
+    if sources := lock.of_kind("source"):
+        inputs = folder("sources", sources), folder("build", lock.of_kind("build"))
+        add(f"{_names(sources)} from source", ["sources"], {"uv": uv}, compiler, *inputs)
+    if modules := lock.of_kind("npm"):
+        add(_names(modules), ["modules"], npm("npm", modules))
+    if native := lock.of_kind("native"):
+        add("the tfjs-node binding", ["binding"], compiler, conda("native", native))
+    if libraries := cuda.needed_libraries(lock):
+        add(f"a check that {len(libraries)} CUDA libraries load", ["check_libraries", *libraries])
+    return made
+
+
+def _script() -> Path:
+    return paths.bundled("images") / "install.sh"
+
+
+def _names(packages: list[Package]) -> str:
+    return (
+        ", ".join(package.name for package in packages) if len(packages) < 4 else f"{len(packages)} packages"
+    )
+
+
+def _hash(*parts: str) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()

@@ -1,0 +1,216 @@
+"""Choosing Python packages as of a date, with resolvelib.
+
+pip and uv run a source package's `setup.py` to learn what it needs. That is a stranger's code,
+so this reads the package's stored metadata instead, and nothing runs until the engine builds it.
+"""
+
+import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import resolvelib
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+from resolvelib.structs import RequirementInformation
+
+from reprokit.environments import pypi
+from reprokit.environments.distributions import read_distribution
+from reprokit.environments.lock import TENSORFLOW_NAMES, Kind, Package
+from reprokit.environments.target import Target
+from reprokit.errors import ResolveError
+
+Key = tuple[str, frozenset[str]]
+
+_distribution = cache(read_distribution)
+# Without a compiler these fall back to pure Python, which spares most old TensorFlows a 120 MB download.
+_OPTIONAL_EXTENSIONS = {"wrapt", "markupsafe", "pyyaml", "simplejson"}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    version: Version
+    extras: frozenset[str]
+    file: pypi.File | Path
+    date: datetime.date | None = None
+
+    @property
+    def path(self) -> Path:
+        return self.file if isinstance(self.file, Path) else self.file.download()
+
+
+@dataclass(frozen=True)
+class Solution:
+    packages: list[Package]
+    needs_compiler: bool
+    late: list[str]
+    """The packages that had to be newer than the date."""
+
+
+def exact_pin(requirement: Requirement) -> bool:
+    return any(spec.operator in ("==", "===") and "*" not in spec.version for spec in requirement.specifier)
+
+
+def solve(
+    requirements: Sequence[Requirement],
+    own_wheels: Mapping[Path, Package],
+    target: Target,
+    as_of: datetime.date | None,
+) -> Solution:
+    """The files to install: for each package, the newest release by that day that fits."""
+    chosen = _resolve(requirements, _Provider(target, as_of, own_wheels))
+    packages, needs_compiler = [], False
+    for candidate in chosen:
+        if isinstance(candidate.file, Path):
+            packages.append(own_wheels[candidate.file])
+            continue
+        packages.append(_package("wheel" if candidate.file.tags else "source", candidate))
+        if not candidate.file.tags:
+            source = _distribution(candidate.path)
+            needs_compiler |= source.has_native_code and candidate.name not in _OPTIONAL_EXTENSIONS
+            tools = _resolve(source.build_requires, _Provider(target, as_of, {}, wheels_only=True))
+            packages += [_package("build", tool) for tool in tools]
+    pinned = {canonicalize_name(requirement.name) for requirement in requirements if exact_pin(requirement)}
+    late = [c for c in chosen if as_of and c.date and c.date > as_of and c.name not in pinned]
+    return Solution(sorted(set(packages)), needs_compiler, [f"{c.name} {c.version}" for c in late])
+
+
+def _package(kind: Kind, candidate: Candidate) -> Package:
+    assert isinstance(candidate.file, pypi.File)
+    return Package(kind, candidate.name, str(candidate.version), candidate.file.sha256)
+
+
+def _resolve(requirements: Sequence[Requirement], provider: "_Provider") -> list[Candidate]:
+    wanted = [requirement for requirement in requirements if provider.applies(requirement, frozenset())]
+    provider.has_tensorflow = any(canonicalize_name(r.name) in TENSORFLOW_NAMES for r in wanted)
+    failure = "the search gave up"
+    try:
+        # Releases after the date come in only when nothing before it fits.
+        for provider.allow_late in (False, True):
+            try:
+                result = resolvelib.Resolver(provider, resolvelib.BaseReporter()).resolve(
+                    wanted, max_rounds=1500
+                )
+                return [candidate for candidate in result.mapping.values() if not candidate.extras]
+            except resolvelib.ResolutionImpossible as error:
+                failure = "; ".join(sorted({_describe(cause) for cause in error.causes})[:4])
+            except resolvelib.ResolutionTooDeep:
+                continue
+    finally:
+        provider.pool.shutdown(wait=False, cancel_futures=True)
+    raise ResolveError(
+        f"No set of packages fits on Python {provider.target.python}: {failure}.",
+        "Check those names and versions, loosen a pin, or choose another --python or --as-of.",
+    )
+
+
+def _describe(cause: RequirementInformation[Requirement, Candidate]) -> str:
+    who = f"{cause.parent.name} {cause.parent.version} needs" if cause.parent else "you asked for"
+    unknown = "" if pypi.releases(cause.requirement.name) else ", which the index does not have"
+    return f"{who} {cause.requirement.name}{cause.requirement.specifier}{unknown}"
+
+
+@dataclass
+class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, Key]):
+    target: Target
+    as_of: datetime.date | None
+    own_wheels: Mapping[Path, Package]
+    wheels_only: bool = False
+    allow_late: bool = False
+    has_tensorflow: bool = False
+    pool: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(8))
+
+    def identify(self, requirement_or_candidate: Requirement | Candidate) -> Key:
+        return canonicalize_name(requirement_or_candidate.name), frozenset(requirement_or_candidate.extras)
+
+    def get_preference(
+        self,
+        identifier: Key,
+        resolutions: Mapping[Key, Candidate],
+        candidates: Mapping[Key, Iterator[Candidate]],
+        information: Mapping[Key, Iterator[RequirementInformation[Requirement, Candidate]]],
+        backtrack_causes: Sequence[RequirementInformation[Requirement, Candidate]],
+    ) -> tuple[bool, bool, bool, str]:
+        needs = [entry.requirement for entry in information[identifier]]
+        troubled = any(self.identify(cause.requirement) == identifier for cause in backtrack_causes)
+        capped = any(spec.operator in ("<", "<=", "~=", "==") for need in needs for spec in need.specifier)
+        return not any(map(exact_pin, needs)), not troubled, not capped, identifier[0]
+
+    def find_matches(
+        self,
+        identifier: Key,
+        requirements: Mapping[Key, Iterator[Requirement]],
+        incompatibilities: Mapping[Key, Iterator[Candidate]],
+    ) -> list[Candidate]:
+        name, extras = identifier
+        needs = [*requirements[identifier], *(requirements.get((name, frozenset()), ()) if extras else ())]
+        refused = {candidate.version for candidate in incompatibilities[identifier]}
+        return [found for found in self._candidates(name, extras, needs) if found.version not in refused]
+
+    def is_satisfied_by(self, requirement: Requirement, candidate: Candidate) -> bool:
+        return isinstance(candidate.file, Path) or requirement.specifier.contains(candidate.version, True)
+
+    def get_dependencies(self, candidate: Candidate) -> list[Requirement]:
+        needs = [
+            need
+            for need in _distribution(candidate.path).requires
+            if self.applies(need, candidate.extras) and not self._is_second_tensorflow(need)
+        ]
+        for need in needs:
+            self.pool.submit(self._prefetch, need)
+        itself = [Requirement(f"{candidate.name}=={candidate.version}")] if candidate.extras else []
+        return itself + needs
+
+    def applies(self, requirement: Requirement, extras: frozenset[str]) -> bool:
+        marker = requirement.marker
+        return not marker or any(marker.evaluate(self.target.markers | {"extra": e}) for e in extras or [""])
+
+    def _is_second_tensorflow(self, requirement: Requirement) -> bool:
+        # An add-on that asks for `tensorflow` must not install it over `tensorflow-cpu`.
+        return self.has_tensorflow and canonicalize_name(requirement.name) in TENSORFLOW_NAMES
+
+    def _prefetch(self, requirement: Requirement) -> None:
+        for candidate in self._candidates(canonicalize_name(requirement.name), frozenset(), [requirement])[
+            :1
+        ]:
+            _distribution(candidate.path)
+
+    def _candidates(self, name: str, extras: frozenset[str], needs: Iterable[Requirement]) -> list[Candidate]:
+        """The releases that fit, best first."""
+        for path, own in self.own_wheels.items():
+            if own.name == name:
+                return [Candidate(name, Version(own.version), extras, path)]
+        needs = list(needs)
+        specifier = SpecifierSet(",".join(str(need.specifier) for need in needs))
+        pinned = any(map(exact_pin, needs))
+        ranked = []
+        for position, release in enumerate(pypi.releases(name)):
+            if not specifier.contains(release.version, True) or (release.yanked and not pinned):
+                continue
+            if self.as_of and not release.date:
+                raise undated_index_error(name)
+            late = bool(self.as_of and release.date and release.date > self.as_of)
+            if late and not (pinned or self.allow_late):
+                continue
+            file = self.target.wheel(release) or (None if self.wheels_only else self.target.source(release))
+            if not file:
+                continue
+            # Wheels for other Pythons but not ours: it most likely does not build on ours.
+            unfit = not file.tags and any("linux" in other.filename for other in release.files)
+            early = release.version.is_prerelease and not specifier.prereleases
+            rank = (unfit, early, late, position if late else -position)
+            ranked.append((rank, Candidate(name, release.version, extras, file, release.date)))
+        return [candidate for _, candidate in sorted(ranked, key=lambda entry: entry[0])]
+
+
+def undated_index_error(name: str) -> ResolveError:
+    return ResolveError(
+        f"The package index gives no upload times for {name}, so packages cannot be chosen by date.",
+        "Set PIP_INDEX_URL to an index that has them (PEP 700), or pass `--as-of none` and pin "
+        "what must stay old with --with.",
+    )

@@ -1,0 +1,100 @@
+"""The Python and platform that packages are chosen for, which need not be the host's."""
+
+import datetime
+import functools
+from dataclasses import dataclass
+
+from packaging import tags
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from reprokit.environments.pypi import File, Release
+
+PYTHONS = {
+    "3.6": datetime.date(2016, 12, 23),
+    "3.7": datetime.date(2018, 6, 27),
+    "3.8": datetime.date(2019, 10, 14),
+    "3.9": datetime.date(2020, 10, 5),
+    "3.10": datetime.date(2021, 10, 4),
+    "3.11": datetime.date(2022, 10, 24),
+    "3.12": datetime.date(2023, 10, 2),
+    "3.13": datetime.date(2024, 10, 7),
+    "3.14": datetime.date(2025, 10, 7),
+}
+"""The Pythons that reprokit chooses among, with their release dates. A user may name a later one."""
+
+GLIBC_MINOR = 28
+"""Every lock is made for glibc 2.28, so that it installs on any base from Debian 10 and RHEL 8 on."""
+
+
+def minor(version: str) -> str:
+    """`3.9` for `3.9.23`."""
+    return ".".join(version.split(".")[:2])
+
+
+@dataclass(frozen=True)
+class Target:
+    python: str
+    platform: str
+
+    @property
+    def machine(self) -> str:
+        return "aarch64" if self.platform == "linux-aarch64" else "x86_64"
+
+    @property
+    def markers(self) -> dict[str, str]:
+        full = self.python if self.python.count(".") > 1 else f"{self.python}.99"
+        return {
+            "implementation_name": "cpython",
+            "implementation_version": full,
+            "os_name": "posix",
+            "platform_machine": self.machine,
+            "platform_python_implementation": "CPython",
+            "platform_release": "5.4",
+            "platform_system": "Linux",
+            "platform_version": "",
+            "python_full_version": full,
+            "python_version": minor(full),
+            "sys_platform": "linux",
+        }
+
+    @functools.cached_property
+    def tag_ranks(self) -> dict[tags.Tag, int]:
+        """The wheel tags that install here; the lower the rank, the better the fit."""
+        version = tuple(int(part) for part in minor(self.python).split("."))
+        names = [f"manylinux_2_{glibc}" for glibc in range(GLIBC_MINOR, 4, -1)]
+        names += ["manylinux2014", "manylinux2010", "manylinux1", "linux"]
+        platforms = [f"{name}_{self.machine}" for name in names]
+        interpreter = f"cp{version[0]}{version[1]}"
+        abi = f"{interpreter}m" if version < (3, 8) else interpreter
+        ordered = [
+            *tags.cpython_tags(version, [abi], platforms),
+            *tags.compatible_tags(version, interpreter, platforms),
+        ]
+        return {tag: rank for rank, tag in enumerate(ordered)}
+
+    def wheel(self, release: Release) -> File | None:
+        """The release's best wheel for this target."""
+        ranked = [
+            (self.tag_ranks[tag], file.filename, file)
+            for file in release.files
+            for tag in file.tags
+            if tag in self.tag_ranks and self._accepts(file)
+        ]
+        return min(ranked, key=lambda entry: entry[:2])[2] if ranked else None
+
+    def source(self, release: Release) -> File | None:
+        return next((file for file in release.files if not file.tags and self._accepts(file)), None)
+
+    def _accepts(self, file: File) -> bool:
+        try:
+            return SpecifierSet(file.requires_python).contains(self.markers["python_full_version"])
+        except InvalidSpecifier:  # pip ignores these too
+            return True
+
+
+def pythons_with_wheels(release: Release, platform: str) -> list[str]:
+    """The Pythons, oldest first, that the release has a wheel for."""
+    return [python for python in PYTHONS if _target(python, platform).wheel(release)]
+
+
+_target = functools.cache(Target)

@@ -1,0 +1,140 @@
+"""What comes from the case, and what goes to reprokit. All that comes from the case is bounded here."""
+
+import codecs
+import contextlib
+import json
+import os
+import sys
+import tempfile
+from typing import Any, Dict, List
+
+import memory_profiler
+import psutil
+
+_CHUNK = 1 << 16
+_OWN_KEYS = ("t", "held", "shared", "cache", "peak", "nvml")
+
+
+def emit(event: str, **fields: Any) -> None:
+    sys.stdout.write(json.dumps(dict(fields, event=event), separators=(",", ":")) + "\n")
+    sys.stdout.flush()
+
+
+class MprofStream:
+    """mprof's own sampler, writing to reprokit.
+
+    The `mprof run` command calls the same function with a file that it flushes every 51 samples,
+    so a kill loses the last five seconds, or everything.
+    """
+
+    def sample(self, pid: int) -> None:
+        with contextlib.suppress(psutil.Error):
+            memory_profiler.memory_usage(pid, interval=0, timestamps=True, include_children=True, stream=self)
+
+    def write(self, line: str) -> None:
+        emit("mprof", text=line)
+
+    def flush(self) -> None:
+        """Each line has left already."""
+
+
+class Pipe:
+    def __init__(self) -> None:
+        self.read_fd, self.write_fd = os.pipe()
+        os.set_blocking(self.read_fd, False)
+        self.total = 0
+        self.pending = b""
+
+    def read(self) -> bool:
+        """Take in what is there. False once there is no more."""
+        try:
+            data = os.read(self.read_fd, _CHUNK)
+        except BlockingIOError:
+            return False
+        self.total += len(data)
+        self.keep(data)
+        return bool(data)
+
+    def drain(self) -> None:
+        while self.read():
+            pass
+
+    def keep(self, data: bytes) -> None:
+        raise NotImplementedError
+
+    def forward(self) -> None:
+        raise NotImplementedError
+
+
+class Output(Pipe):
+    """The case's stdout or stderr. All of it is searched for the messages; of a flood, only the ends go on."""
+
+    def __init__(self, name: str, messages: List[str]) -> None:
+        super().__init__()
+        self.name = name
+        self._unseen = {message.encode(): message for message in messages}
+        self._overlap = b""
+        self._forwarded = 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def keep(self, data: bytes) -> None:
+        if self._unseen:
+            text = self._overlap + data
+            self._overlap = text[-max(map(len, self._unseen)) :]
+            for needle in [needle for needle in self._unseen if needle in text]:
+                emit("message", text=self._unseen.pop(needle))
+        self.pending = (self.pending + data)[-_CHUNK:]
+        if not self._forwarded:
+            self.forward()
+
+    def forward(self) -> None:
+        if self.pending:
+            skipped = self.total - self._forwarded - len(self.pending)
+            emit("output", stream=self.name, text=self._decoder.decode(self.pending), skipped=skipped)
+            self._forwarded, self.pending = self.total, b""
+
+
+class Notes(Pipe):
+    """Lines of JSON from the agent."""
+
+    _MOST = 256 << 10
+
+    def keep(self, data: bytes) -> None:
+        if self.total <= self._MOST:
+            self.pending += data
+
+    def forward(self) -> None:
+        *lines, self.pending = self.pending.split(b"\n")
+        for line in lines:
+            note = _json_object(line)
+            if isinstance(note.get("kind"), str):
+                emit("note", note=note)
+
+
+class Board:
+    """A small file where the agent keeps its current counters."""
+
+    _MOST_KEYS = 96
+
+    def __init__(self, folder: str) -> None:
+        self.fd, path = tempfile.mkstemp(dir=folder)
+        os.unlink(path)
+        self._counters: Dict[str, float] = {}
+
+    def read(self) -> Dict[str, float]:
+        """The latest counters. A read that meets a write half-way keeps the ones before."""
+        for key, value in _json_object(os.pread(self.fd, 4096, 0).partition(b"\n")[0]).items():
+            has_room = key in self._counters or (len(self._counters) < self._MOST_KEYS and len(key) <= 80)
+            if has_room and key not in _OWN_KEYS and type(value) in (int, float) and abs(value) < 1e18:
+                self._counters[key] = value
+        return self._counters
+
+
+def _json_object(line: bytes) -> Dict[str, Any]:
+    if line.count(b"[") + line.count(b"{") > 900:  # could nest too deeply to be read back
+        return {}
+    try:
+        found = json.loads(line.decode())
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}

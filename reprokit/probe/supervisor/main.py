@@ -1,0 +1,139 @@
+"""Run one job and report on it, as JSON events on stdout.
+
+In a sandbox this is process 1, which the case cannot signal, and it is not dumpable, so the case
+cannot reach its memory or its stdout either. Nothing is kept here: each sample leaves as it is taken.
+"""
+
+import json
+import os
+import selectors
+import sys
+import time
+from typing import Any, Dict, Optional
+
+from . import launch, machine, processes
+from .channels import Board, MprofStream, Notes, Output, emit
+from .guards import DiskGuard, ThrashGuard
+from .memory import Meter
+
+_GRACE_AFTER_KILL = 2.0
+_MPROF_INTERVAL = 0.1
+
+
+def main() -> None:
+    input_folder, probe_packages = sys.argv[1:3]
+    with open(os.path.join(input_folder, "job.json"), encoding="utf-8") as file:
+        job = json.load(file)
+    processes.protect_self()
+    try:
+        Supervisor(job, input_folder, probe_packages).run()
+    except BrokenPipeError:  # reprokit is gone, so nobody is measuring
+        pass
+    finally:
+        processes.kill_all()
+    os._exit(0)
+
+
+class Supervisor:
+    def __init__(self, job: Dict[str, Any], input_folder: str, probe_packages: str) -> None:
+        self.job = job
+        self.places = launch.Places(input_folder, probe_packages)
+        self.meter = Meter(job["memory"])
+        self.disk = DiskGuard(self.places.writable(job), job["disk"])
+        self.thrash = ThrashGuard(job["memory"])
+        self.gpu = machine.Nvml.open() if job["gpu"] else None
+        self.mprof = MprofStream()
+        self.board = Board(self.places.tmp)
+        self.notes = Notes()
+        self.outputs = [Output(name, job["messages"]) for name in ("stdout", "stderr")]
+        self.killed_at: Optional[float] = None
+        self.status: Optional[int] = None
+        self.started = 0.0
+
+    def run(self) -> None:
+        launch.copy_case(self.places)
+        emit(
+            "start",
+            machine=machine.describe(self.gpu, self.meter.cgroup_version),
+            limit_by="cgroup" if self.meter.cgroup_version else "watchdog",
+            can_swap=self.meter.can_swap(),
+        )
+        self.started = time.monotonic()
+        pid = launch.start(self.job, self.places, self.outputs, self.board.fd, self.notes.write_fd)
+        ended_by = self.watch(pid)
+        seconds = time.monotonic() - self.started
+        processes.kill_all()
+        for channel in [self.notes, *self.outputs]:
+            channel.drain()
+            channel.forward()
+        if self.status is not None and self.disk.is_over(processes.of_case(), force=True):
+            ended_by = "disk"
+        status = self.status
+        emit(
+            "end",
+            ended_by=ended_by,
+            seconds=round(seconds, 3),
+            exit_code=os.WEXITSTATUS(status) if status is not None and os.WIFEXITED(status) else None,
+            signal=os.WTERMSIG(status) if status is not None and os.WIFSIGNALED(status) else None,
+            oom_kills=self.meter.oom_kills(),
+            out_of_processes=self.meter.hit_process_limit(),
+            major_faults=self.thrash.faults,
+            starved_seconds=round(self.thrash.seconds, 1),
+        )
+
+    def watch(self, pid: int) -> Optional[str]:
+        """Sample until the case exits, or until it must be ended; then say why."""
+        selector = selectors.DefaultSelector()
+        for channel in [self.notes, *self.outputs]:
+            selector.register(channel.read_fd, selectors.EVENT_READ, channel)
+        selector.register(processes.exit_alarm(), selectors.EVENT_READ, None)
+        next_sample = next_mprof = 0.0
+        while True:
+            now = time.monotonic() - self.started
+            self.status, largest_rss = processes.reap(pid)
+            self.meter.count_exited(largest_rss)
+            if self.status is not None:
+                self.sample(now)
+                return None
+            if now >= next_sample:
+                # A short case still gets many samples, and a long one no more than ten a second.
+                next_sample = now + min(0.1, max(0.02, now / 150))
+                reason = self.sample(now)
+                if reason:
+                    return reason
+            if now >= next_mprof:
+                next_mprof = now + _MPROF_INTERVAL - 0.01
+                self.mprof.sample(pid)
+            for key, _ in selector.select(max(0.0, next_sample - (time.monotonic() - self.started))):
+                if key.data is None:
+                    os.read(key.fd, 4096)
+                elif not key.data.read():
+                    selector.unregister(key.fd)
+
+    def sample(self, now: float) -> Optional[str]:
+        """Take one sample, and name the limit that the case has passed, if any."""
+        pids = processes.of_case()
+        reading = self.meter.read(pids)
+        counters = self.board.read()
+        values = {"t": round(now, 3), "held": reading.held, "shared": reading.shared, "peak": self.meter.peak}
+        if reading.cache is not None:
+            values["cache"] = reading.cache
+        used = self.gpu.used() if self.gpu else None
+        if used is not None:
+            values["nvml"] = used
+        emit("sample", values=dict(counters, **values))
+        for channel in [self.notes, *self.outputs]:
+            channel.forward()
+
+        if self.killed_at is None and self.meter.oom_kills():
+            self.killed_at = now
+        passed = [
+            ("oom", self.killed_at is not None and now - self.killed_at > _GRACE_AFTER_KILL),
+            ("watchdog", not self.meter.cgroup_version and reading.held > self.job["memory"]),
+            ("thrashing", self.thrash.is_starved(now, reading)),
+            ("processes", len(pids) > self.job["processes"] or self.meter.hit_process_limit()),
+            ("output", sum(output.total for output in self.outputs) > self.job["output"]),
+            ("disk", self.disk.is_over(pids)),
+            ("timeout", now >= self.job["timeout"]),
+        ]
+        return next((name for name, has_passed in passed if has_passed), None)

@@ -1,0 +1,152 @@
+"""Held memory, its peak and OOM kills, from the kernel."""
+
+import os
+from typing import Dict, List, NamedTuple, Optional
+
+_PAGE = os.sysconf("SC_PAGE_SIZE")
+_ROOT = "/sys/fs/cgroup"
+_FILES = {
+    1: {
+        "limit": "memory.limit_in_bytes",
+        "usage": "memory.usage_in_bytes",
+        "peak": "memory.max_usage_in_bytes",
+        "events": "memory.oom_control",
+        "swap": "memory.memsw.limit_in_bytes",
+    },
+    2: {
+        "limit": "memory.max",
+        "usage": "memory.current",
+        "peak": "memory.peak",
+        "events": "memory.events",
+        "swap": "memory.swap.max",
+    },
+}
+
+
+class Reading(NamedTuple):
+    held: int
+    shared: int
+    cache: Optional[int] = None
+    usage: int = 0
+    """All that the cgroup is charged for, page cache included."""
+    major_faults: int = 0
+
+
+def read_text(path: str) -> str:
+    """A kernel file, or nothing if it has gone or is out of reach."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read().decode("ascii", "replace")
+    except OSError:
+        return ""
+
+
+def read_table(path: str) -> Dict[str, int]:
+    """The numbers in a file of `name value` or `Name: value kB` lines; sizes in bytes."""
+    rows = (line.split() for line in read_text(path).splitlines())
+    return {
+        row[0].rstrip(":"): int(row[1]) * (1024 if row[-1] == "kB" else 1)
+        for row in rows
+        if len(row) > 1 and row[1].isdigit()
+    }
+
+
+class Meter:
+    """Reads the job's cgroup. Where none enforces the limit, it adds up the processes instead."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.peak = 0
+        self.cgroup_version: Optional[int] = None
+        self._folder = ""
+        self._high_water: Dict[int, int] = {}
+        self._mapped: Dict[int, int] = {}
+        self._most_mapped = 0
+        self._exited_rss = 0
+        own = [line.split(":", 2)[2] for line in read_text("/proc/self/cgroup").splitlines()]
+        for folder in [root + path for path in ["", *own] for root in (_ROOT + "/memory", _ROOT)]:
+            for version, files in _FILES.items():
+                found = read_text(os.path.join(folder, files["limit"])).strip()
+                members = read_text(folder + "/cgroup.procs").split()
+                # The limit counts only if it is the one that was asked for, and this process is under it.
+                if found.isdigit() and abs(int(found) - limit) < _PAGE and str(os.getpid()) in members:
+                    self.cgroup_version, self._folder = version, folder
+                    return
+
+    def can_swap(self) -> bool:
+        if not read_table("/proc/meminfo").get("SwapTotal"):
+            return False
+        allowed = self._number("swap") if self.cgroup_version else None
+        return allowed is None or allowed > (self.limit if self.cgroup_version == 1 else 0)
+
+    def oom_kills(self) -> int:
+        return read_table(self._path("events")).get("oom_kill", 0) if self.cgroup_version else 0
+
+    def hit_process_limit(self) -> bool:
+        folder = self._folder.replace(_ROOT + "/memory", _ROOT + "/pids")
+        return bool(folder and read_table(folder + "/pids.events").get("max"))
+
+    def count_exited(self, largest_rss: int) -> None:
+        self._exited_rss = largest_rss
+
+    def read(self, pids: List[int]) -> Reading:
+        statuses = {pid: read_table("/proc/%d/status" % pid) for pid in pids}
+        reading = self._read_cgroup() if self.cgroup_version else _add_up(statuses)
+        self.peak = max(self.peak, reading.held, self._spike(reading, statuses))
+        return reading
+
+    def _read_cgroup(self) -> Reading:
+        stat = read_table(self._folder + "/memory.stat")
+        anonymous, cached = ("rss", "cache") if self.cgroup_version == 1 else ("anon", "file")
+        shared = stat.get("shmem", 0)
+        held = max(0, stat[anonymous] - _own_memory()) + shared
+        return Reading(
+            held, shared, stat[cached] - shared, self._number("usage") or 0, stat.get("pgmajfault", 0)
+        )
+
+    def _spike(self, reading: Reading, statuses: Dict[int, Dict[str, int]]) -> int:
+        """The most that was held since the last sample, going by two high-water marks.
+
+        A process's mark includes files that it mapped, and the cgroup's includes files that it
+        wrote. Neither is held memory, so only a spike that both marks show is believed.
+        """
+        excess = 0
+        for pid, status in statuses.items():
+            if status.get("VmHWM", 0) > self._high_water.get(pid, 0):
+                unmapped = max(0, self._mapped.get(pid, 0) - status.get("RssFile", 0))
+                excess = max(excess, status["VmHWM"] - status["VmRSS"] - unmapped)
+        self._high_water = {pid: status.get("VmHWM", 0) for pid, status in statuses.items()}
+        self._mapped = {pid: status.get("RssFile", 0) for pid, status in statuses.items()}
+        self._most_mapped = max([self._most_mapped, *self._mapped.values()])
+        estimate = reading.held + excess
+        if self._exited_rss and self._most_mapped:
+            estimate = max(estimate, self._exited_rss - self._most_mapped)
+        group_peak = self._number("peak") if self.cgroup_version else None
+        if group_peak is None:
+            return min(estimate, self.limit)
+        return min(estimate, group_peak - (reading.usage - reading.held))
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, _FILES[self.cgroup_version or 0][name])
+
+    def _number(self, name: str) -> Optional[int]:
+        text = read_text(self._path(name)).strip()
+        return int(text) if text.isdigit() else None
+
+
+def _own_memory() -> int:
+    resident, backed = read_text("/proc/self/statm").split()[1:3]
+    return (int(resident) - int(backed)) * _PAGE
+
+
+def _add_up(statuses: Dict[int, Dict[str, int]]) -> Reading:
+    anonymous = shared = 0
+    for pid, status in statuses.items():
+        # Proportional sizes count a shared page once, but cost 20 ms a GiB, so one process goes without.
+        split = read_table("/proc/%d/smaps_rollup" % pid) if len(statuses) > 1 else {}
+        anonymous += split.get("Pss_Anon", status.get("RssAnon", 0))
+        shared += split.get("Pss_Shmem", status.get("RssShmem", 0))
+    if os.getpid() == 1:  # then /dev/shm is the case's own
+        shm = os.statvfs("/dev/shm")
+        shared = max(shared, (shm.f_blocks - shm.f_bfree) * shm.f_frsize)
+    return Reading(anonymous + shared, shared)

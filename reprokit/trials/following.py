@@ -1,0 +1,99 @@
+"""Following one running trial to its end, and filling in its record."""
+
+import socket
+import threading
+import time
+from collections.abc import Callable
+
+from reprokit import progress
+from reprokit.analysis.outcome import classify
+from reprokit.engines.base import Facts, Running
+from reprokit.runs.model import Machine, Trial
+from reprokit.trials.jobs import Event, events, probe_failure
+from reprokit.trials.plan import Plan
+from reprokit.trials.recording import Recording
+from reprokit.units import format_size
+
+_SIGKILL = 9
+
+
+class Follower:
+    def __init__(self, plan: Plan, trial: Trial, recording: Recording, facts: Facts) -> None:
+        self._plan = plan
+        self._trial = trial
+        self._recording = recording
+        self._facts = facts
+        self.warnings: list[str] = []
+
+    def follow(self, running: Running, on_start: Callable[[], None], abandoned: threading.Event) -> None:
+        plan, trial, recording = self._plan, self._trial, self._recording
+        next_look = time.monotonic() + 1
+        for event in events(running):
+            recording.add(event)
+            if event["event"] == "start":
+                self._started(event)
+                on_start()
+            if recording.ending:
+                ending = recording.ending
+                trial.seconds, trial.exit_code = ending.seconds, ending.exit_code
+                trial.signal = _SIGKILL if ending.ended_by else ending.signal
+                trial.outcome, trial.reason = classify(
+                    ending, plan.case.config.limits, recording.logs["stderr"].text
+                )
+                return
+            if abandoned.is_set():
+                return
+            if event["event"] == "sample" and time.monotonic() >= next_look:
+                looked = time.monotonic()
+                progress.status(
+                    f"{trial.variant}: {format_size(recording.last['held'])} at {recording.last['t']:.0f} s"
+                )
+                if plan.stop_when and plan.stop_when(recording.samples, recording.notes):
+                    trial.outcome, trial.reason = (
+                        "stopped",
+                        "reprokit stopped it once the verdict was settled.",
+                    )
+                    return
+                # Judging gets slower as samples pile up, and must not take the case's core.
+                next_look = time.monotonic() + max(1, 10 * (time.monotonic() - looked))
+        self._lost(running)
+
+    def summarise(self) -> None:
+        """Draw what can be drawn from the samples, however the trial ended."""
+        from reprokit.analysis.assess import assess
+
+        trial, recording = self._trial, self._recording
+        trial.messages = recording.messages
+        if recording.last:
+            trial.seconds = trial.seconds or recording.last["t"]
+            trial.peak_bytes = int(recording.last["peak"]) or None
+            assess(trial, recording.samples, recording.notes)
+
+    def _started(self, event: Event) -> None:
+        facts = self._facts
+        own = {"name": socket.gethostname(), "engine_version": facts.version, "sandboxed": facts.sandboxed}
+        self._trial.machine = Machine.model_validate(event["machine"] | own)
+        self._trial.limit_by = event["limit_by"]
+        if event["limit_by"] == "watchdog":
+            progress.warn(
+                "No cgroup limits this trial, so a watchdog does. It can be passed between samples."
+            )
+        if event["can_swap"]:
+            self.warnings.append(
+                "Swap could not be turned off, so memory that was swapped out is not counted."
+            )
+
+    def _lost(self, running: Running) -> None:
+        """The supervisor's events stopped with no last word."""
+        trial, ended = self._trial, running.exit()
+        if not trial.machine:
+            raise probe_failure(ended.stderr)
+        if ended.oom_killed:
+            trial.outcome, trial.signal = "oom", _SIGKILL
+            trial.reason = (
+                f"The kernel killed it, and the probe with it, at the {format_size(trial.limit_bytes)} limit."
+            )
+        elif ended.code is None:
+            trial.reason, trial.disturbed = "The engine went away during the trial.", True
+        else:
+            trial.reason, trial.disturbed = f"The probe was ended from outside (status {ended.code}).", True

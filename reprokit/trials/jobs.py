@@ -1,0 +1,105 @@
+"""Starting the supervisor in an engine, and reading its events."""
+
+import contextlib
+import dataclasses
+import functools
+import json
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from reprokit import paths
+from reprokit.analysis.outcome import MOST_OUTPUT, MOST_PROCESSES, Ending, classify
+from reprokit.engines.base import Engine, Job, Running
+from reprokit.errors import EngineError
+from reprokit.text import last_lines
+
+Event = dict[str, Any]
+
+_LONGEST_EVENT = 1 << 20
+_SECONDS_OVERDUE = 30
+
+
+@dataclass(frozen=True)
+class Task:
+    """What the supervisor runs."""
+
+    script: str
+    own_script: bool = False
+    """The script is one of `probe/jobs`, not a file of the case."""
+    args: list[str] = field(default_factory=list)
+    env: Mapping[str, str] = field(default_factory=dict)
+    agent: Mapping[str, Any] | None = None
+    """The agent's options. None runs the script with no agent."""
+    preload: list[str] = field(default_factory=list)
+    messages: list[str] = field(default_factory=list)
+    """Texts to watch its output for."""
+
+
+@contextlib.contextmanager
+def supervised(engine: Engine, job: Job, task: Task) -> Iterator[Running]:
+    limits = job.limits
+    settings = dataclasses.asdict(task) | {
+        "memory": limits.memory,
+        "disk": limits.disk,
+        "timeout": limits.timeout,
+        "processes": MOST_PROCESSES,
+        "output": MOST_OUTPUT,
+        "gpu": job.gpu,
+        "writes_data": job.writes_data,
+    }
+    files = {**_probe_files(), **job.files, "job.json": json.dumps(settings).encode()}
+    with engine.start(dataclasses.replace(job, files=files)) as running:
+        # The supervisor keeps the timeout. This is for a supervisor that was itself stalled.
+        backstop = threading.Timer(limits.timeout + _SECONDS_OVERDUE, running.kill)
+        backstop.daemon = True
+        backstop.start()
+        try:
+            yield running
+        finally:
+            backstop.cancel()
+
+
+def events(running: Running) -> Iterator[Event]:
+    pending = b""
+    for chunk in running.output():
+        *lines, pending = (pending[-_LONGEST_EVENT:] + chunk).split(b"\n")
+        for line in lines:
+            with contextlib.suppress(ValueError):
+                yield json.loads(line)
+
+
+def ending_of(event: Event) -> Ending:
+    return Ending(**{name: value for name, value in event.items() if name != "event"})
+
+
+def wait_for(running: Running, job: Job, until_message: bool = False) -> str | None:
+    """Follow an unmeasured job to its end, or to its first message. Returns what went wrong, if anything."""
+    stderr = ""
+    for event in events(running):
+        if event["event"] == "output" and event["stream"] == "stderr":
+            stderr = (stderr + event["text"])[-8192:]
+        elif event["event"] == "message" and until_message:
+            return None
+        elif event["event"] == "end":
+            outcome, reason = classify(ending_of(event), job.limits, stderr)
+            if outcome == "completed" and not until_message:
+                return None
+            return f"{reason or 'It exited.'}\n{last_lines(stderr, 6)}".strip()
+    raise probe_failure(running.exit().stderr)
+
+
+def probe_failure(stderr: str) -> EngineError:
+    detail = last_lines(stderr, 4) or "the engine lost it."
+    return EngineError(
+        f"The probe ended without a result: {detail}", "Run `reprokit doctor`, then try again."
+    )
+
+
+@functools.cache
+def _probe_files() -> dict[str, Path]:
+    """The probe travels with each job, so that a new reprokit needs no new images."""
+    found = (path for path in (paths.PACKAGE / "probe").rglob("*") if path.suffix in (".py", ".js", ".mjs"))
+    return {path.relative_to(paths.PACKAGE).as_posix(): path for path in found}

@@ -1,0 +1,212 @@
+"""The one way that experiments run trials: into a stored run, on one engine."""
+
+import contextlib
+import dataclasses
+import shlex
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from reprokit import progress
+from reprokit.analysis.signature import judge
+from reprokit.cases.model import Case
+from reprokit.engines.base import Engine, Environment, Job
+from reprokit.engines.choose import EngineChoice
+from reprokit.environments import cuda
+from reprokit.errors import BuildError, InputError, NetworkError
+from reprokit.runs.model import EnvironmentRecord, Trial
+from reprokit.runs.store import StoredRun
+from reprokit.trials import services
+from reprokit.trials.bench import Bench, trial_files
+from reprokit.trials.following import Follower
+from reprokit.trials.jobs import Task, supervised
+from reprokit.trials.plan import Plan
+from reprokit.trials.recording import Recording
+from reprokit.units import format_duration, format_size
+
+UNTESTABLE = (InputError, BuildError, NetworkError)
+"""Failures of one environment, after which the other trials of a run can go on."""
+
+
+class Lab:
+    """Trials may be run from several threads at once."""
+
+    def __init__(self, choice: EngineChoice, engine: Engine, case: Case, stored: StoredRun) -> None:
+        self.choice = choice
+        self.engine = engine
+        self.case = case
+        """The case whose signature and expectations judge every trial."""
+        self.stored = stored
+        self.run = stored.run
+        self.bench = Bench(engine, choice.interpreter, self.warn)
+        self.abandoned = threading.Event()
+        """Set it to end the trials of other threads as interrupted."""
+        self._writing = threading.RLock()
+
+    def trial(self, plan: Plan) -> Trial:
+        """Run and store one trial. Raises one of `UNTESTABLE` if it cannot be prepared."""
+        case, config = plan.case, plan.case.config
+        self.bench.require_room(config.limits)
+        environment = self.bench.environment(case, plan.lock)
+        s3 = config.services.s3 if plan.variant.services else None
+        if s3:
+            services.require_s3_support(environment)
+        data = self.bench.data(case, environment)
+        files = trial_files(case, bool(data)) | {
+            f"extra/{name}": file for name, file in plan.extra_files.items()
+        }
+        job = Job(environment, config.limits, files, data, gpu=config.environment.gpu)
+        with ExitStack() as stack:
+            service = None
+            if s3:
+                server = self.bench.s3_server()
+                started = services.s3_service(
+                    self.engine, server, environment, s3, data, config.limits.timeout
+                )
+                service = stack.enter_context(started)
+            return self._measure(
+                plan, dataclasses.replace(job, peer=service.running if service else None), service
+            )
+
+    def trial_or_untested(self, plan: Plan) -> Trial:
+        """As `trial`, but one that cannot be prepared is stored as `untested`, with the reason."""
+        try:
+            return self.trial(plan)
+        except UNTESTABLE as error:
+            trial = self._new_trial(plan, None)
+            trial.outcome, trial.reason = "untested", error.message
+            self.record(trial)
+            return trial
+
+    def adopt(self, trial: Trial) -> None:
+        """Give a trial its number and folder in this run."""
+        with self._writing:
+            trial.number = max((other.number for other in self.run.trials), default=0) + 1
+            self.run.trials.append(trial)
+            self.stored.trial_folder(trial).mkdir(parents=True, exist_ok=True)
+            self.stored.save_trial(trial)
+
+    def record(self, trial: Trial) -> None:
+        """Judge the run with this finished trial in it, and store both."""
+        with self._writing:
+            judge(self.run, self.case.config)
+            self.stored.save_trial(trial)
+        progress.say(f"{_title(trial)}: {_result(trial)}")
+
+    def warn(self, message: str) -> None:
+        """Tell the user now, and the report's reader later."""
+        with self._writing:
+            if message not in self.run.warnings:
+                self.run.warnings.append(message)
+                progress.warn(message)
+
+    def _measure(self, plan: Plan, job: Job, service: services.Service | None) -> Trial:
+        config = plan.case.config
+        trial = self._new_trial(plan, job.environment)
+        conditions = (config.signature, *(variant.expect for variant in config.variants))
+        task = Task(
+            config.script,
+            args=trial.args,
+            env=(service.variables if service else {}) | trial.env,
+            agent={"gpu": job.gpu, **plan.agent},
+            preload=plan.preload,
+            messages=[condition.message for condition in conditions if condition and condition.message],
+        )
+        progress.say(f"{_title(trial)}: running")
+        recording = Recording(self.stored.trial_folder(trial), shlex.join([config.script, *trial.args]))
+        follower = Follower(plan, trial, recording, self.engine.facts)
+        try:
+            with recording, supervised(self.engine, job, task) as running:
+                follower.follow(running, lambda: self._save(trial), self.abandoned)
+                if service and service.ended.is_set():
+                    trial.disturbed = True
+                    trial.reason = f"{trial.reason or ''} The S3 service ended during the trial.".strip()
+        finally:
+            follower.summarise()
+            for warning in follower.warnings:
+                self.warn(warning)
+            self.record(trial)
+        return trial
+
+    def _save(self, trial: Trial) -> None:
+        with self._writing:
+            self.stored.save_trial(trial)
+
+    def _new_trial(self, plan: Plan, environment: Environment | None) -> Trial:
+        config = plan.case.config
+        trial = Trial(
+            number=0,
+            variant=plan.variant.name,
+            purpose=plan.purpose,
+            label=plan.label,
+            args=plan.variant.args,
+            env=config.environment.env | plan.variant.env | dict(plan.env),
+            engine=self.engine.name,
+            limit_bytes=config.limits.memory,
+            reason="reprokit was stopped before the trial ended.",
+        )
+        if environment:
+            trial.environment, trial.python, trial.packages = (
+                environment.id,
+                environment.python,
+                environment.packages,
+            )
+            if environment.lock and (node := environment.lock.conda_version("nodejs")):
+                trial.python, trial.node = None, node
+            self._keep(environment, plan.case)
+        self.adopt(trial)
+        return trial
+
+    def _keep(self, environment: Environment, case: Case) -> None:
+        lock = environment.lock
+        with self._writing:
+            if environment.id in self.run.environments:
+                return
+            if lock:
+                self.stored.save_lock(environment.id, lock)
+            self.run.environments[environment.id] = EnvironmentRecord(
+                id=environment.id,
+                spec=case.config.environment,
+                as_of=lock.as_of if lock else None,
+                base=environment.base,
+                image=environment.location if self.engine.name == "docker" else None,
+                cuda=cuda.cuda_version(lock) if lock else None,
+                cudnn=cuda.cudnn_version(lock) if lock else None,
+                locked=lock is not None,
+            )
+
+
+@contextlib.contextmanager
+def open_lab(
+    choice: EngineChoice, case: Case, command: str, repeat_command: list[str], resume: StoredRun | None = None
+) -> Iterator[Lab]:
+    """A lab with a new run, or one to resume. However the block ends, the run is left fit to report."""
+    engine = choice.open()
+    stored = resume or StoredRun.create(case, command, repeat_command)
+    stored.claim()
+    lab = Lab(choice, engine, case, stored)
+    try:
+        yield lab
+        stored.run.status = "finished"
+    except BaseException as error:
+        stored.run.status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
+        raise
+    finally:
+        lab.abandoned.set()
+        lab.bench.close()
+        if stored.run.status != "finished" and not stored.run.trials:
+            stored.discard()  # or it would hide the last real run from `report`
+        else:
+            stored.save()
+
+
+def _title(trial: Trial) -> str:
+    return f"{trial.variant} ({trial.label})" if trial.label else trial.variant
+
+
+def _result(trial: Trial) -> str:
+    if trial.seconds is None:
+        return f"{trial.outcome}. {trial.reason}"
+    rate = trial.growth_bytes_per_step
+    growth = f" at {format_size(rate)} a step" if rate is not None and trial.verdict == "growing" else ""
+    return f"{trial.outcome} after {format_duration(trial.seconds)}, {trial.verdict}{growth}"

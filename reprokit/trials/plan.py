@@ -1,0 +1,34 @@
+"""What an experiment asks of one trial."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from reprokit.cases.model import Case, Variant
+from reprokit.environments.lock import Lock
+from reprokit.environments.recipe import Files
+from reprokit.runs.model import Purpose
+
+if TYPE_CHECKING:
+    from reprokit.runs.samples import Samples
+
+StopWhen = Callable[["Samples", list[dict[str, Any]]], bool]
+
+
+@dataclass(frozen=True)
+class Plan:
+    case: Case
+    """Its script, environment and limits are the trial's. Change them with `Case.with_config`."""
+    variant: Variant
+    purpose: Purpose = "measure"
+    label: str | None = None
+    lock: Lock | None = None
+    """Install this, instead of resolving the case's environment."""
+    stop_when: StopWhen | None = None
+    """Asked about once a second, with the samples and notes so far. True ends the trial as `stopped`."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    agent: Mapping[str, Any] = field(default_factory=dict)
+    """Options for the agent. It also gets `extra`, the folder that holds `extra_files`."""
+    extra_files: Files = field(default_factory=dict)
+    preload: list[str] = field(default_factory=list)
+    """Those of `extra_files` to put in LD_PRELOAD."""

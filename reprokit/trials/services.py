@@ -1,0 +1,88 @@
+"""The S3 service: a job of its own, outside the case's limit, on a loopback that the case shares."""
+
+import contextlib
+import socket
+import threading
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from reprokit.cases.model import Limits, S3Service
+from reprokit.engines.base import Engine, Environment, Job, Running
+from reprokit.environments.lock import tensorflow_version
+from reprokit.environments.releases import series_of
+from reprokit.errors import BuildError, ResolveError
+from reprokit.trials.jobs import Task, supervised, wait_for
+from reprokit.units import GIB
+
+_PORT = 9000
+_SECONDS_TO_START = 120
+
+
+@dataclass(frozen=True)
+class Service:
+    running: Running
+    variables: dict[str, str]
+    """What points the case's S3 clients at it."""
+    ended: threading.Event
+
+
+def require_s3_support(environment: Environment) -> None:
+    version = tensorflow_version(environment.packages)
+    if version and series_of(version).s3 != "built-in" and "tensorflow-io" not in environment.packages:
+        raise ResolveError(
+            f"TensorFlow {version} cannot read from S3: it has no matching tensorflow-io.",
+            "Use a release up to 2.16, or a variant with `services = false`.",
+        )
+
+
+@contextlib.contextmanager
+def s3_service(
+    engine: Engine,
+    server: Environment,
+    client: Environment,
+    settings: S3Service,
+    data: str | None,
+    seconds: float,
+) -> Iterator[Service]:
+    port = _PORT if engine.facts.sandboxed else _free_port()
+    limits = Limits(memory=min(2 * GIB, engine.facts.memory_bytes), timeout=seconds + _SECONDS_TO_START)
+    job = Job(server, limits, data=data)
+    task = Task("s3_server.py", own_script=True, args=[str(port), settings.bucket], messages=["serving S3"])
+    with supervised(engine, job, task) as running:
+        if problem := wait_for(running, job, until_message=True):
+            raise BuildError(
+                f"The S3 service did not start. {problem}", "Try again; if need be, with less data."
+            )
+        ended = threading.Event()
+
+        def drain() -> None:
+            with contextlib.suppress(OSError, ValueError):  # its pipe closes when the trial is over
+                deque(running.output(), maxlen=0)
+            ended.set()
+
+        threading.Thread(target=drain, daemon=True).start()
+        yield Service(running, _variables(client, port), ended)
+
+
+def _variables(client: Environment, port: int) -> dict[str, str]:
+    address, version = f"127.0.0.1:{port}", tensorflow_version(client.packages)
+    # The built-in client wants no scheme. tensorflow-io ignores S3_USE_HTTPS, so it needs one.
+    built_in = version is not None and Version(version).release < (2, 6)
+    return {
+        "S3_ENDPOINT": address if built_in else f"http://{address}",
+        "S3_USE_HTTPS": "0",
+        "S3_VERIFY_SSL": "0",
+        "AWS_ENDPOINT_URL": f"http://{address}",
+        "AWS_REGION": "us-east-1",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_ACCESS_KEY_ID": "reprokit",
+        "AWS_SECRET_ACCESS_KEY": "reprokit",
+    }
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
