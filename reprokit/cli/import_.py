@@ -1,12 +1,13 @@
 """`reprokit import`"""
 
-import json
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from reprokit.cli.options import JsonOption
+from reprokit.cli.output import print_json
 from reprokit.text import printable
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def import_(
         str | None,
         typer.Option(metavar="URL", help="GitHub's API. By default, GITHUB_API_URL or github.com's."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Make a case from a bug report. Nothing is run or installed."""
     from reprokit.cases.loading import write_case
@@ -35,7 +36,7 @@ def import_(
     if report.case:
         write_case(report.case, out)
     if as_json:
-        typer.echo(json.dumps(report.to_json(str(out) if report.case else None), indent=2))
+        print_json(report.to_json(str(out) if report.case else None))
     else:
         typer.echo(printable(_summary(report, out)))
 

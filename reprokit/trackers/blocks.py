@@ -11,6 +11,11 @@ _MOST_BLOCKS = 200
 _TAG = re.compile(
     r"(?i)\s*(i?py(?:thon|con)?\d?|js|javascript|node|ts|typescript|shell|sh|bash|console|te?xt)(?:\s+|$)"
 )
+# The forms' own `python -c` commands print a version.
+_ONE_LINER = re.compile(
+    r"(?:\$ )?python3? -c (['\"])((?:import|from) (?:(?!\1|(?i:version))[^\\]){1,2000})\1"
+)
+_FROM_A_COMMAND = "Took the script out of its `python -c` command."
 _INDENT = r"(?:&nbsp;|&emsp;|____|\s)"
 _TICKED_LINE = re.compile(rf"({_INDENT}*+)`([^`]+)`\s*(?:<br ?/?>)?")
 
@@ -54,15 +59,30 @@ class _Scanner:
                 self._fenced(fence[0], line[fence.end() :])
             elif line.lstrip().startswith("`") and line.count("`") == 1 and is_code(line.replace("`", "")):
                 self._fenced("`", line.lstrip()[1:], ["Removed the pair of backticks around the code."])
+            elif line.strip() in ("'''", '"""') and self._fences_code(line.strip()):
+                self._fenced(line.strip(), "")
+            elif command := _ONE_LINER.search(line):
+                self._add([command[2]], "", [_FROM_A_COMMAND])
             elif LOG_START.match(line):
                 while self.lines and self.lines[-1][:1].isspace() and not FENCE.search(self.lines[-1]):
                     self.lines.pop()
-            elif _starts_code(_unwrapped(line)):
+            elif _starts_code(_unwrapped(line)) or self._opens_docstring(line):
                 self.lines.append(line)
                 self._unfenced()
             else:
                 self._note(line)
         return self.blocks
+
+    def _fences_code(self, quotes: str) -> bool:
+        """Reporters mistake three quotes for three backticks."""
+        return bool(self.lines) and is_code(self.lines[-1]) and quotes in self.lines[-500:]
+
+    def _opens_docstring(self, line: str) -> bool:
+        if not line.startswith(('"""', "'''")):
+            return False
+        _, closed, after = "\n".join([line[3:], *self.lines[:-200:-1]]).partition(line[:3])
+        following = (line for line in after.split("\n") if line.strip() and not line.startswith("#"))
+        return bool(closed) and is_code(next(following, ""))
 
     def _note(self, line: str) -> None:
         if (name := heading(line)) is not None and not line.startswith("# "):
@@ -101,6 +121,8 @@ class _Scanner:
             line, first = self.lines.pop(), False
         if len(body) > 1 and all(line.startswith(">") and not PROMPT.match(line) for line in body[1:]):
             body = [re.sub(r"^> ?", "", line) for line in body]
+        if command := _ONE_LINER.fullmatch("\n".join(body).strip()):
+            body, repairs = [command[2]], [_FROM_A_COMMAND]
         self._add(body, tag, repairs or [])
 
     def _unfenced(self) -> None:

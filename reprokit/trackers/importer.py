@@ -18,7 +18,7 @@ from reprokit.trackers.repairs import complete, is_es_module
 from reprokit.trackers.requirements import Needs, find_needs
 from reprokit.trackers.script import Script, choose_script, notebook_script
 from reprokit.trackers.sources import check_size, read_thread
-from reprokit.trackers.statements import Place, Statement, find_statements
+from reprokit.trackers.statements import Statement, find_statements
 from reprokit.trackers.symptoms import Symptom
 from reprokit.trackers.syntax import imports
 from reprokit.trackers.thread import Post, Thread
@@ -176,19 +176,16 @@ def _completed(script: Script | None) -> Script | None:
 
 
 def _library(repository: str | None, stated: dict[str, Statement], needs: Needs, text: str) -> str | None:
-    """By the repository, then the form's own field, then what has a stated version, then the imports."""
+    """By the repository, then the imports whose version is stated (a form's field first), then the rest."""
     if repository in _LIBRARIES or repository in needs.packages:
         return repository
     if re.search(r"(?i)installed versions", text) and "pandas" in stated:
         return "pandas"
     used = [name for name in needs.packages if name not in MEASURING_TOOLS]
-    named = [
-        name for name in stated if name in used or (name in _LIBRARIES and stated[name].place == Place.FORM)
-    ]
+    versioned = [name for name in stated if name in used]
+    candidates = versioned or used or [name for name in stated if name in _LIBRARIES]
     # Nearly every script imports NumPy, and few reports that name another library are about it.
-    candidates = named or used or [name for name in stated if name in _LIBRARIES]
-    ranked = sorted(candidates, key=lambda name: (name == "numpy", name not in used))
-    return ranked[0] if ranked else None
+    return min(candidates, key=lambda name: name == "numpy", default=None)
 
 
 def _unknown_modules(modules: list[str]) -> Gap:

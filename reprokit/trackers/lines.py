@@ -40,17 +40,18 @@ _KEYWORDS = {
     "extends",
 }
 _STATEMENT = re.compile(
-    r"import [\w.{*'\"]|from [\w.]+ import |(?:async )?(?:def|function\*?) ?[\w$]* ?\("
+    r"import [\w.{*'\"]|from [\w.]+ ?import |(?:async )?(?:def|function\*?) ?[\w$]* ?\("
     r"|class \w+ ?(?:[(:{]|extends)"
     r"|(?:for|while|if|elif|with|except)\b.*[:{)]$|for .{1,80} in |(?:try|else|finally) ?[:{]|@[\w.]+(?:\(|$)"
     r"|(?:const|let|var) [\w${\[]|(?:return|yield|raise|assert|del|await|global) |(?:pass|break"
     r"|continue|return);?$"
-    r"|print ['\"\w]|(?!\w+ \()[A-Za-z_$(][\w$.\[\]'\", ():-]{0,120}?(?:[-+*/|]|//)?=(?!=)"
+    r"|\w+: [\w.]+[\w.\[\], |]{0,120} = |print ['\"\w]"
+    r"|(?!\w+ \()[A-Za-z_$(][\w$.\[\]'\", ():-]{0,120}?(?:[-+*/|]|//)?=(?!=)"
     r"|[A-Za-z_$][\w$.\[\]]{0,120}\("
 )
 _JAVASCRIPT = re.compile(
     r"^[ \t]{0,40}(?:(?:const|let|var) [\w${\[]|(?:async )?function\b|import .{1,200} from ['\"])"
-    r"|\brequire\(['\"]|\bconsole\.log\(|\) ?=> ?\{",
+    r"|\bfor ?\((?:let|var|const) |\brequire\(['\"]|\bconsole\.log\(|\) ?=> ?\{",
     re.MULTILINE,
 )
 

@@ -31,7 +31,7 @@ _ASKED = re.compile(r"\b(?:created|asked|opened|posted|reported)(?: on| at)?\b:?
 _PAGE_FURNITURE = re.compile(r"views: *\d|^\W*(?:question|description)\W*$|^(?:date|asked)\b", re.IGNORECASE)
 
 
-def find_date(text: str) -> datetime.date | None:
+def _find_date(text: str) -> datetime.date | None:
     """The first date that cannot be read two ways."""
     for pattern in _DATES:
         if found := pattern.search(text):
@@ -54,13 +54,13 @@ def split_page(text: str) -> Thread:
         byline = None if fenced or len(plain) > 120 else _BYLINE.match(plain)
         signed = None if fenced else _SIGNED_COMMENT.search(plain[-80:])
         so_far = posts[-1][2]
-        if byline and (date := find_date(plain)):
+        if byline and (date := _find_date(plain)):
             # The first byline is the reporter's own, if only a title stands above it.
             own = len(posts) == 1 and posts[0][0] is None and _is_only_a_header(so_far)
             if own:
                 posts.pop()
             posts.append((byline["author"].lower(), date, so_far if own else []))
-        elif signed and (date := find_date(signed["date"])):
+        elif signed and (date := _find_date(signed["date"])):
             posts.append((signed["author"].lower(), date, [line]))
         elif not fenced and not line[:1].isspace() and _is_answer(plain) and not _is_only_a_header(so_far):
             posts.append((None, None, []))
@@ -68,7 +68,7 @@ def split_page(text: str) -> Thread:
             so_far.append(line)
     report, *comments = (Post("\n".join(lines), author, date) for author, date, lines in posts)
     head = [" ".join(line.split()) for line in report.text.split("\n") if line.strip()][:6]
-    asked = (find_date(line[at.end() :][:30]) for line in head if (at := _ASKED.search(line[:120])))
+    asked = (_find_date(line[at.end() :][:30]) for line in head if (at := _ASKED.search(line[:120])))
     date = report.date or next(filter(None, asked), None) or next((c.date for c in comments if c.date), None)
     return Thread(Post(report.text, report.author, date), tuple(comments), _title(head))
 

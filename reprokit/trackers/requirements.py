@@ -55,6 +55,9 @@ def find_needs(script: Script, versions: dict[str, str], text: str, repository: 
     if "tensorflow" in needs.packages:
         # These decide whether TensorFlow imports at all, so the reporter's own are worth keeping.
         needs.packages += [name for name in ("numpy", "protobuf") if name in versions]
+        # From Keras 3 on, TensorFlow no longer pins the Keras behind tf.keras.
+        if versions.get("keras", "").startswith("3.") and "keras" in script.code:
+            needs.packages.append("keras")
     if repository in versions and repository in KNOWN_PACKAGES:
         needs.packages.append(repository)
     needs.packages = list(dict.fromkeys(needs.packages))

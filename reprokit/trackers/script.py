@@ -25,6 +25,7 @@ _ANOTHER_WAY = re.compile(
     r"|\bremov|\btried\b|\bversus\b|\bcompar",
     re.IGNORECASE,
 )
+_SHOWS_IT = re.compile(r"leak|repro|crash", re.IGNORECASE)
 _FLATTENED = re.compile(r"\bimport \w|(?<![(,]) [A-Za-z_]\w* = |\bdef \w+\(|\bfor \w+ in \S+: |\breturn ")
 
 
@@ -157,7 +158,11 @@ def _promise(piece: _Piece) -> tuple[bool, ...]:
     """Ranks a block as the start of the script. Of equals, the first wins."""
     whole = bool(piece.imports)
     several_lines = piece.code.strip().count("\n") >= 2 or len(piece.code) > 200
-    return (whole, not piece.said_to_work, piece.block.in_code_section, several_lines)
+    asks_versions = all(re.match(r"import |from |$|.*version", line, re.I) for line in piece.code.split("\n"))
+    asks_versions &= "version" in piece.code.lower()
+    said_to_fail = bool(_SHOWS_IT.search(piece.block.lead)) and not _ANOTHER_WAY.search(piece.block.lead)
+    in_section = piece.block.in_code_section
+    return (not asks_versions, whole, not piece.said_to_work, in_section, several_lines, said_to_fail)
 
 
 def _needed(chosen: list[_Piece]) -> set[str]:

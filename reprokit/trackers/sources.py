@@ -1,5 +1,6 @@
 """Reading a thread from a URL, a file or standard input."""
 
+import datetime
 import json
 import re
 import sys
@@ -9,7 +10,7 @@ from typing import Any
 from reprokit.errors import InputError
 from reprokit.text import decode
 from reprokit.trackers.github import GitHub, Issue
-from reprokit.trackers.pages import find_date, split_page
+from reprokit.trackers.pages import split_page
 from reprokit.trackers.thread import Post, Thread
 from reprokit.units import MIB, format_size
 
@@ -111,7 +112,11 @@ def _from_issue(issue: dict[str, Any]) -> Thread:
 
 def _post(fields: dict[str, Any]) -> Post:
     author = _object(fields.get("author") or fields.get("user")).get("login")
-    date = find_date(_text(fields.get("createdat") or fields.get("created_at")))
+    try:
+        moment = datetime.datetime.fromisoformat(_text(fields.get("createdat") or fields.get("created_at")))
+        date = (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date()
+    except (ValueError, OverflowError):
+        date = None
     return Post(_text(fields.get("body")), _text(author) or None, date)
 
 

@@ -16,8 +16,14 @@ _LISTED = re.compile(
     rf"[\"']?({_NAME})[\"']?(?: ?==? ?| ?: ?| |@)[\"'^~v]{{0,2}}(\d\S*)(?: \S+){{0,2}}", _FLAGS
 )
 _MENTION = re.compile(
-    r"(?<![a-z_/.-])(?P<name>@?[a-z]+(?:[-_./][a-z]+){0,3})(?:\.__version__)?"
+    r"(?:(?<![a-z_/.-])|(?<=npm/))(?P<name>@?[a-z]+(?:[-_./][a-z]+){0,3})(?:\.__version__)?"
     r"(?: ?\((?:gpu|cpu)\))?(?: version)?(?: is)?[ =:@(\"'`*-]{0,5}?v?(?=\d{1,4}\.\d)",
+    _FLAGS,
+)
+_PRINTED = re.compile(
+    rf"(?:\bname: (?P<shown>{_NAME}) ?\nversion: "
+    r"|\b(?P<asked>\w{1,30})\.(?:__version__"
+    r"|version\.version)\)? ?\n(?:out\[\d+\]: )?'?)(?P<number>\d\S{2,40})",
     _FLAGS,
 )
 _PYTHON_PATH = re.compile(r"[/\\]python(3)\.?(\d\d?)[/\\](?:site|dist|lib)", _FLAGS)
@@ -62,7 +68,7 @@ class Statement:
 def find_statements(text: str) -> list[Statement]:
     """Every version in a text that has no boilerplate, the most trusted first."""
     lines = text.split("\n")
-    found = [*_fields(lines), *_listed(lines), *_bare_numbers(text), *_mentions(text)]
+    found = [*_fields(lines), *_listed(lines), *_printed(text), *_bare_numbers(text), *_mentions(text)]
     return sorted(found, key=lambda statement: statement.place)
 
 
@@ -104,6 +110,13 @@ def _listed(lines: list[str]) -> Iterator[Statement]:
     for line in lines:
         if (found := _LISTED.fullmatch(plain(line[:200]))) and not WORKS.search(line):
             yield from _statement(found[1], found[2], Place.LIST)
+
+
+def _printed(text: str) -> Iterator[Statement]:
+    """The output of `pip show`, or of `tf.__version__` at a prompt."""
+    for found in _PRINTED.finditer(text):
+        name = found["shown"] or found["asked"]
+        yield from _statement({"np": "numpy", "pd": "pandas"}.get(name, name), found["number"], Place.LIST)
 
 
 def _bare_numbers(text: str) -> Iterator[Statement]:

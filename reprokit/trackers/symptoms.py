@@ -13,6 +13,7 @@ _MEMORY = re.compile(
     r"|excess)[^.\n]{0,40}\b(?:memory|ram|rss)\b",
     _FLAGS,
 )
+_RAN_OUT = re.compile(r"memory leak|out of memory|bad_alloc", _FLAGS)
 _SIGNALS = {
     "SIGSEGV": r"seg(?:mentation)?[ -]?fault|sigsegv|(?:code|status) (?:139|-11)\b",
     "SIGFPE": r"floating point exception|sigfpe",
@@ -65,8 +66,8 @@ def find_symptom(title: str, text: str) -> Symptom:
     signal = next((name for name, words in _SIGNALS.items() if re.search(words, everything, _FLAGS)), None)
     fatal = _FATAL_MESSAGE.search(text)
     message = fatal[0].strip() if fatal else next(reversed(_EXCEPTION.findall(text)), None)
-    # A process that runs out of memory is often said to crash, so only a signal outweighs talk of memory.
-    if _MEMORY.search(title) or (not signal and _MEMORY.search(text)):
+    # A process that runs out of memory is often said to crash, and may abort.
+    if _MEMORY.search(title) or (_RAN_OUT if signal else _MEMORY).search(text):
         return Symptom("memory", None, message, bool(_GPU_MEMORY.search(everything)))
     return Symptom("crash" if signal or _CRASH.search(everything) else "other", signal, message)
 

@@ -57,6 +57,8 @@ INTACT = {
     "in a quote": textwrap.indent(fenced(SCRIPT), "> ", lambda _: True),
     "after a Dockerfile and a log": fenced("FROM python:3.9\nRUN pip install x", "")
     + f"{TRACEBACK}\n\n{SCRIPT}",
+    "three quotes": f"Code\n'''\n{SCRIPT}'''\nThat is all.",
+    "after a version check": fenced("import tensorflow as tf\n\nprint(tf.__version__)") + fenced(SCRIPT),
     "bare script": SCRIPT,
     "before its output": fenced(SCRIPT) + fenced("step=1 rss=20\nloss: 0.3", ""),
 }
@@ -179,3 +181,13 @@ def test_pip_lines_give_only_plain_names_and_versions():
 def test_words_after_pip_install_in_a_remark_are_not_packages():
     report = imported(fenced("# pip install psutil before running\nimport psutil\npsutil.Process()"))
     assert report.case.config.environment.requirements == ["psutil"]
+
+
+def test_a_one_line_command_is_a_script():
+    command = 'python -c "import os; os.abort()"'
+    assert source_of(form_today(code=command)) == source_of(f"Run `{command}`.") == "import os; os.abort()\n"
+
+
+def test_unfenced_code_keeps_its_docstring():
+    code = f'"""Shows the leak.\n\nRun it twice.\n"""\n\nlimit: int = 3\n{SCRIPT}'
+    assert source_of(f"Here it is:\n\n{code}\nThank you all.") == code

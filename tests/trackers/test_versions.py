@@ -100,6 +100,8 @@ def test_of_two_pythons_the_one_that_can_be_built_is_taken():
         ("| TensorFlow | 2.4.1 |\n| Python | 3.8.5 |", "2.4.1", "3.8"),
         (fenced("FROM python:3.11.2\nRUN pip install tensorflow==2.12.0", ""), "2.12.0", "3.11"),
         (fenced("tensorflow-estimator==2.3.0\ntensorflow-gpu==2.3.1\nzope==5.0", ""), "2.3.1", None),
+        ("Name: tensorflow\nVersion: 2.6.0", "2.6.0", None),
+        (">>> import tensorflow as tf\n>>> tf.__version__\n'2.4.1'", "2.4.1", None),
         ("TensorFlow takes 2.5 GB, and TF 1.5 GB more.", None, None),
     ],
 )
