@@ -8,8 +8,8 @@ KIB, MIB, GIB = 1024, 1024**2, 1024**3
 
 _NUMBER = r"(\d{1,18}(?:\.\d+)?|\.\d+)"
 _SIZE = re.compile(rf"{_NUMBER}\s*(?:([kmgt])i?)?b?", re.IGNORECASE)
-_TIME_PART = re.compile(rf"{_NUMBER}\s*(h|min|m|s|)\s*", re.IGNORECASE)
-_SECONDS = {"h": 3600, "min": 60, "m": 60, "s": 1, "": 1}
+_TIME_PART = re.compile(rf"{_NUMBER}\s*(d|h|min|m|s|)\s*", re.IGNORECASE)
+_SECONDS = {"d": 86400, "h": 3600, "min": 60, "m": 60, "s": 1, "": 1}
 
 
 def parse_size(text: str) -> int:
@@ -22,7 +22,7 @@ def parse_size(text: str) -> int:
 
 
 def parse_duration(text: str) -> float:
-    """Seconds in `90`, `90s`, `5m` or `1h30m`."""
+    """Seconds in `90`, `90s`, `5m`, `1h30m` or `30d`."""
     rest, seconds = text.strip(), 0.0
     while match := _TIME_PART.match(rest):
         seconds += float(match[1]) * _SECONDS[match[2].lower()]

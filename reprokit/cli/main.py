@@ -12,7 +12,12 @@ import typer
 
 from reprokit import __version__, progress
 from reprokit.cli.build import build
+from reprokit.cli.clean import clean
+from reprokit.cli.doctor import doctor
+from reprokit.cli.export import export
 from reprokit.cli.import_ import import_
+from reprokit.cli.list_ import list_
+from reprokit.cli.new import new
 from reprokit.cli.options import with_option_groups
 from reprokit.cli.output import print_json
 from reprokit.cli.post import post
@@ -26,6 +31,11 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "build": build,
     "import": import_,
     "post": post,
+    "export": export,
+    "new": new,
+    "list": list_,
+    "clean": clean,
+    "doctor": doctor,
 }
 
 # Plain help, because rich's takes longer to import than all the rest.

@@ -28,6 +28,7 @@ JsonOption = Annotated[bool, option("--json", None, "Print one JSON document.")]
 EngineOption = Annotated[
     str | None, option("--engine", "auto|docker|local", "Default: Docker if it answers.")
 ]
+BaseImageOption = Annotated[str | None, option("--base-image", "IMAGE", "Default: debian:bookworm-slim.")]
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,7 @@ class EnvironmentOptions:
         None
     )
     engine: EngineOption = None
-    base_image: Annotated[str | None, option("--base-image", "IMAGE", "Default: debian:bookworm-slim.")] = (
-        None
-    )
+    base_image: BaseImageOption = None
     no_sandbox: Annotated[
         bool, option("--no-sandbox", None, "Local engine: let the case reach your files and network.")
     ] = False

@@ -1,6 +1,7 @@
 """The seam between reprokit and an engine."""
 
 import datetime
+import platform
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from typing import Literal, Protocol
 from reprokit.cases.model import Limits
 from reprokit.environments.lock import Lock, tensorflow_version
 from reprokit.environments.recipe import Files
-from reprokit.errors import BuildError, DiskError, ReprokitError
+from reprokit.errors import BuildError, DiskError, EngineError, ReprokitError
 from reprokit.text import last_lines
 from reprokit.units import GIB
 
@@ -21,6 +22,7 @@ JOB = "/reprokit"
 NOBODY = 65534
 BUILD_MEMORY = 4 * GIB
 BUILD_SECONDS = 1800
+PLATFORMS = {"x86_64": "linux-64", "amd64": "linux-64", "aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,12 @@ class Engine(Protocol):
 
     def sweep(self, thorough: bool = False) -> None:
         """Remove what a reprokit that is no longer running left. `thorough`: also what could speed up a retry."""
+
+
+def host_platform() -> str:
+    if platform.machine().lower() not in PLATFORMS:
+        raise EngineError(f"reprokit has no environments for {platform.machine()}.", "Use x86-64 or arm64.")
+    return PLATFORMS[platform.machine().lower()]
 
 
 def supervisor_command(python: str, input_folder: str, probe_packages: str) -> list[str]:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from reprokit.engines.base import Engine
 
 ENGINES = ("auto", "docker", "local")
+DEFAULT_BASE = "debian:bookworm-slim"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class EngineChoice:
     sandboxed: bool = True
     interpreter: Path | None = None
     """A Python of the user's own, to measure in instead of a built environment."""
+
+    @property
+    def base(self) -> str:
+        return self.base_image or os.environ.get("REPROKIT_BASE_IMAGE") or DEFAULT_BASE
 
     def open(self) -> "Engine":
         """The engine, cleared of what killed runs left in it."""
@@ -42,7 +47,7 @@ class EngineChoice:
         try:
             from reprokit.engines.docker.engine import DockerEngine
 
-            return DockerEngine(self.base_image or os.environ.get("REPROKIT_BASE_IMAGE"))
+            return DockerEngine(self.base)
         except EngineError as no_docker:
             if name == "docker":
                 raise

@@ -2,11 +2,10 @@
 
 import asyncio
 import os
-from pathlib import Path
 
 from reprokit import paths
-from reprokit.environments import network
 from reprokit.environments.lock import Kind, Package
+from reprokit.environments.target import GLIBC_MINOR
 from reprokit.errors import NetworkError, ResolveError
 
 _DEFAULT_ALIAS = "https://conda.anaconda.org"
@@ -20,8 +19,6 @@ def solve(specs: list[str], platform: str, kind: Kind = "conda") -> list[Package
     """The newest packages that satisfy these conda specs, each after those it depends on."""
     import rattler
     from rattler import exceptions
-
-    from reprokit.environments.target import GLIBC_MINOR
 
     system = {"__unix": "0", "__linux": "5.4", "__glibc": f"2.{GLIBC_MINOR}"}
     if any(spec.startswith("cud") for spec in specs):
@@ -57,7 +54,6 @@ def solve(specs: list[str], platform: str, kind: Kind = "conda") -> list[Package
     return packages
 
 
-def download(package: Package) -> Path:
+def url(package: Package) -> str:
     subdir, _, ending = package.detail.partition("/")
-    filename = f"{package.name}-{package.version}-{ending}"
-    return network.download(f"{channel_url()}/{subdir}/{filename}", filename, package.digest)
+    return f"{channel_url()}/{subdir}/{package.name}-{package.version}-{ending}"

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from reprokit import paths
-from reprokit.environments import conda, network
+from reprokit.environments import network
 from reprokit.environments.lock import CONDA_KINDS, Package
 from reprokit.errors import NetworkError, ResolveError
 
@@ -23,14 +23,17 @@ def fetch_all(packages: Iterable[Package]) -> dict[Package, Path]:
 
 def fetch(package: Package) -> Path:
     """The package's file in the download cache, whose hash has been checked."""
-    from reprokit.environments import npm, pypi
+    return network.cached(package.digest) or network.download(url(package), package.digest)
 
-    if found := network.cached(package.digest):
-        return found
+
+def url(package: Package) -> str:
+    """Where the host's indexes have the package's file."""
+    from reprokit.environments import conda, npm, pypi
+
     if package.kind in CONDA_KINDS:
-        return conda.download(package)
+        return conda.url(package)
     if package.kind == "npm":
-        return npm.download(package)
+        return npm.url(package)
     if package.kind == "file":
         raise ResolveError(
             f"The lock needs {package.detail}, a wheel that is on no index.",
@@ -39,7 +42,7 @@ def fetch(package: Package) -> Path:
     for release in pypi.releases(package.name):
         for file in release.files:
             if file.sha256 == package.digest:
-                return file.download()
+                return file.url
     raise NetworkError(
         f"The index has no file of {package.name} {package.version} with the locked hash.",
         "Use an index or a mirror that keeps it.",

@@ -35,7 +35,7 @@ def listing(url: str, accept: str, read: Callable[["httpx.Response"], Any]) -> A
         try:
             return read(response)
         except (ValueError, KeyError, TypeError):
-            raise NetworkError(f"{_shown(url)} is not a package listing.", _ADVICE) from None
+            raise NetworkError(f"{shown(url)} is not a package listing.", _ADVICE) from None
 
     result = _get(url, {"Accept": accept}, receive)
     if result is not None:
@@ -57,11 +57,15 @@ def cached(digest: str) -> Path | None:
     return found
 
 
-def download(url: str, filename: str, digest: str) -> Path:
+def file_name(url: str) -> str:
+    return Path(urllib.parse.unquote(urllib.parse.urlsplit(url).path)).name
+
+
+def download(url: str, digest: str) -> Path:
     """The file at `url`, checked against its SHA-256 or npm integrity string. It is fetched once."""
     from filelock import FileLock
 
-    folder = stored_path(digest)
+    folder, filename = stored_path(digest), file_name(url)
     folder.mkdir(exist_ok=True)
     algorithm, _, encoded = digest.rpartition("-")
     expected = base64.b64decode(encoded).hex() if algorithm else digest
@@ -78,7 +82,7 @@ def download(url: str, filename: str, digest: str) -> Path:
                     f"{filename} does not have the hash that the lock or the index gives for it.",
                     "Try again. If it persists, the index serves another file under that name: do not use it.",
                 )
-            return draft.replace(folder / Path(filename).name)
+            return draft.replace(folder / filename)
         finally:
             draft.unlink(missing_ok=True)
 
@@ -114,10 +118,10 @@ def _get(url: str, headers: dict[str, str], receive: Callable[["httpx.Response"]
             problem = f"sent nothing for {STALL_SECONDS:g} s"
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             problem = f"could not be reached ({error})"
-    raise NetworkError(f"{_shown(url)} {problem}.", _ADVICE)
+    raise NetworkError(f"{shown(url)} {problem}.", _ADVICE)
 
 
-def _shown(url: str) -> str:
+def shown(url: str) -> str:
     """The address without any password or signed query."""
     parts = urllib.parse.urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

@@ -89,10 +89,10 @@ def solve(specs: list[str], platform: str, as_of: datetime.date | None) -> list[
     return sorted(tree.values())
 
 
-def download(package: Package) -> Path:
+def url(package: Package) -> str:
     for release in releases(package.name):
         if release.version == package.version:
-            return network.download(release.url, "package.tgz", package.digest)
+            return release.url
     raise NetworkError(f"npm no longer has {package.name} {package.version}.", "Use a mirror that keeps it.")
 
 

@@ -37,7 +37,7 @@ class File:
     """Empty for a source package."""
 
     def download(self) -> Path:
-        return network.download(self.url, self.filename, self.sha256)
+        return network.download(self.url, self.sha256)
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ class _Links(HTMLParser):
             url, fragment = urllib.parse.urldefrag(link.get("href") or "")
             self.files.append(
                 {
-                    "filename": urllib.parse.unquote(urllib.parse.urlsplit(url).path.rpartition("/")[2]),
+                    "filename": network.file_name(url),
                     "url": url,
                     "hashes": dict(urllib.parse.parse_qsl(fragment)),
                     "requires-python": link.get("data-requires-python"),

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 
 from reprokit import paths
-from reprokit.environments import conda
 from reprokit.environments.lock import Kind, Lock, parse_lock
 
 _DAY = 86400
@@ -34,6 +33,10 @@ def remembered(words: list[str], platform: str, resolve: Callable[[], Lock], set
 
 def conda_lock(specs: list[str], platform: str, kind: Kind = "conda") -> Lock:
     """The conda packages for these specs. Environments that ask for the same ones share a layer."""
-    return remembered(
-        specs, platform, lambda: Lock(platform, None, tuple(conda.solve(specs, platform, kind)))
-    )
+
+    def resolve() -> Lock:
+        from reprokit.environments import conda
+
+        return Lock(platform, None, tuple(conda.solve(specs, platform, kind)))
+
+    return remembered(specs, platform, resolve)

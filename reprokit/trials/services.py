@@ -17,7 +17,7 @@ from reprokit.errors import BuildError, ResolveError
 from reprokit.trials.jobs import Task, supervised, wait_for
 from reprokit.units import GIB
 
-_PORT = 9000
+S3_PORT = 9000
 _SECONDS_TO_START = 120
 
 
@@ -47,7 +47,7 @@ def s3_service(
     data: str | None,
     seconds: float,
 ) -> Iterator[Service]:
-    port = _PORT if engine.facts.sandboxed else _free_port()
+    port = S3_PORT if engine.facts.sandboxed else _free_port()
     limits = Limits(memory=min(2 * GIB, engine.facts.memory_bytes), timeout=seconds + _SECONDS_TO_START)
     job = Job(server, limits, data=data)
     task = Task("s3_server.py", own_script=True, args=[str(port), settings.bucket], messages=["serving S3"])
@@ -64,11 +64,11 @@ def s3_service(
             ended.set()
 
         threading.Thread(target=drain, daemon=True).start()
-        yield Service(running, _variables(client, port), ended)
+        yield Service(running, s3_variables(client.packages, port), ended)
 
 
-def _variables(client: Environment, port: int) -> dict[str, str]:
-    address, version = f"127.0.0.1:{port}", tensorflow_version(client.packages)
+def s3_variables(packages: dict[str, str], port: int) -> dict[str, str]:
+    address, version = f"127.0.0.1:{port}", tensorflow_version(packages)
     # The built-in client wants no scheme. tensorflow-io ignores S3_USE_HTTPS, so it needs one.
     built_in = version is not None and Version(version).release < (2, 6)
     return {

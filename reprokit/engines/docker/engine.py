@@ -10,11 +10,10 @@ from docker.types import DeviceRequest
 from reprokit.engines import base, ownership
 from reprokit.engines.base import JOB, PREFIX, Built, Card, Environment, Facts, Job, Running
 from reprokit.engines.docker.client import FAILURES, LABEL, Container, connect, explanation, translated
-from reprokit.engines.docker.images import DEFAULT_BASE, Images
+from reprokit.engines.docker.images import Images
 from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
 
-_PLATFORMS = {"x86_64": "linux-64", "amd64": "linux-64", "aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
 # The SDK's default count of 0 would give no GPU and no error.
 _GPU_REQUESTS = (
     DeviceRequest(count=-1, capabilities=[["gpu"]]),
@@ -25,18 +24,18 @@ _GPU_REQUESTS = (
 class DockerEngine:
     name: Literal["docker"] = "docker"
 
-    def __init__(self, base_image: str | None = None) -> None:
+    def __init__(self, base_image: str) -> None:
         self._api = connect()
         with translated():
             self.info = self._api.info()
-        if self.info["OSType"] != "linux" or self.info["Architecture"] not in _PLATFORMS:
+        if self.info["OSType"] != "linux" or self.info["Architecture"] not in base.PLATFORMS:
             raise EngineError(
                 f"This Docker engine runs {self.info['OSType']} on {self.info['Architecture']}.",
                 "Switch it to Linux containers on x86-64 or arm64.",
             )
-        platform = _PLATFORMS[self.info["Architecture"]]
+        platform = base.PLATFORMS[self.info["Architecture"]]
         self.facts = Facts(self.info["ServerVersion"], platform, self.info["NCPU"], self.info["MemTotal"])
-        self.images = Images(self._api, base_image or DEFAULT_BASE, self._limits(base.BUILD_MEMORY))
+        self.images = Images(self._api, base_image, self._limits(base.BUILD_MEMORY))
         self._gpu_request: DeviceRequest | None = None
 
     @translated()

@@ -17,7 +17,6 @@ from reprokit.environments import recipe
 from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError
 
-DEFAULT_BASE = "debian:bookworm-slim"
 _ENVIRONMENTS, _LAYERS = "reprokit-environment", "reprokit-layer"
 
 

@@ -26,7 +26,6 @@ from reprokit.environments import recipe
 from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
 
-_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 _DESCRIPTION = "description"
 """The file that is written last, so it also marks an environment as whole. Its time is the last use."""
 _ETC = {
@@ -41,12 +40,12 @@ class LocalEngine:
 
     def __init__(self, sandboxed: bool = True) -> None:
         library, glibc = platform.libc_ver()
-        if sys.platform != "linux" or library != "glibc" or platform.machine() not in _PLATFORMS:
-            raise EngineError("The local engine needs Linux with glibc, on x86-64 or arm64.", "Use Docker.")
+        if sys.platform != "linux" or library != "glibc":
+            raise EngineError("The local engine needs Linux with glibc.", "Use Docker.")
         self.base = f"the host's glibc {glibc}"
         memory = min(psutil.virtual_memory().total, cgroups.own_limit() or sys.maxsize)
         cores = len(os.sched_getaffinity(0))
-        self.facts = Facts(__version__, _PLATFORMS[platform.machine()], cores, memory, sandboxed)
+        self.facts = Facts(__version__, base.host_platform(), cores, memory, sandboxed)
         self._owner = NOBODY if sandboxed and not os.geteuid() else None
 
     @functools.cached_property

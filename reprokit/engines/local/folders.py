@@ -39,11 +39,12 @@ def make(folder: Path, owner: int | None = None, files: Files | None = None) -> 
     return folder
 
 
-def remove(folder: Path) -> None:
+def remove(folder: Path) -> bool:
     """Neither command follows a symlink, and unlike `shutil.rmtree` they cope with any depth."""
     for command in (["rm", "-rf"], ["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
         if os.path.lexists(folder):
             subprocess.run([*command, "--", folder], capture_output=True)
+    return not os.path.lexists(folder)
 
 
 def size(folder: Path) -> int:

@@ -1,0 +1,110 @@
+"""`reprokit export`: a folder that Docker alone can build and run."""
+
+import hashlib
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from reprokit import paths
+from reprokit.cases.loading import require_empty, write_case
+from reprokit.cases.model import Case
+from reprokit.engines.base import PREFIX, host_platform
+from reprokit.engines.choose import EngineChoice
+from reprokit.environments import downloads, network, recipe, tools
+from reprokit.environments.lock import Package
+from reprokit.environments.resolve import resolve, resolve_case
+from reprokit.errors import InputError
+from reprokit.trials.services import S3_PORT, s3_variables
+from reprokit.units import size_flag
+
+_S3_PREFIX = "/opt/s3"
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    batch: int
+    """One ADD instruction fetches a batch, within which file names differ."""
+    path: str
+    sha256: str
+
+
+def export(case: Case, choice: EngineChoice, out: Path) -> None:
+    """It needs no engine: the folder is for this machine's architecture."""
+    if choice.interpreter:
+        raise InputError("Your own interpreter cannot be exported.", "Give --python a version.")
+    require_empty(out)
+    config, platform, base_image = case.config, host_platform(), choice.base
+    locks = {PREFIX: resolve_case(case, platform)}
+    if config.services.s3:
+        locks[_S3_PREFIX] = resolve(tools.S3_SERVER, "python", platform)
+    steps = {prefix: recipe.steps(lock, base_image) for prefix, lock in locks.items()}
+    own = tools.tools(platform)
+    fetched = downloads.fetch_all(
+        [*own.values(), *(package for lock in locks.values() for package in lock.packages)]
+    )
+    places = _downloads(fetched)
+    context = {
+        "case": case,
+        "config": config,
+        "base": base_image,
+        "prefix": PREFIX,
+        "s3_prefix": _S3_PREFIX,
+        "s3_port": S3_PORT,
+        "s3_variables": s3_variables(locks[PREFIX].versions, S3_PORT),
+        "memory": size_flag(config.limits.memory),
+        "downloads": list(places.values()),
+        "installers": {name: places[fetched[own[name]]].path for name in ("micromamba", "uv")},
+        "steps": [(prefix, step, _inputs(step, places)) for prefix in steps for step in steps[prefix]],
+    }
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(paths.bundled("templates") / "export"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["quote"] = shlex.quote
+    files = {
+        name.removesuffix(".j2"): templates.get_template(name).render(context)
+        for name in templates.list_templates()
+    }
+    files["environment.lock"] = locks[PREFIX].text()
+    files["install.sh"] = (paths.bundled("images") / "install.sh").read_text()
+    if config.services.s3:
+        files["s3_server.py"] = (paths.PACKAGE / "probe/jobs/s3_server.py").read_text()
+    write_case(case, out / "case")
+    (out / "wheels").mkdir()
+    for package in locks[PREFIX].of_kind("file"):
+        (out / "wheels" / package.detail).write_bytes(fetched[package].read_bytes())
+    for name, text in files.items():
+        (out / name).write_text(text, encoding="utf-8")
+
+
+def _downloads(fetched: dict[Package, Path]) -> dict[Path, Download]:
+    places: dict[Path, Download] = {}
+    for package, path in fetched.items():
+        if path in places:
+            continue
+        url = "" if package.kind == "file" else network.shown(downloads.url(package))
+        name = network.file_name(url) or package.detail
+        batch = sum(place.path.endswith(f"/{name}") for place in places.values())
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        places[path] = Download(url, batch, f"/downloads/{batch if url else 'wheels'}/{name}", digest)
+    return places
+
+
+def _inputs(step: recipe.Step, places: dict[Path, Download]) -> list[tuple[str, str]]:
+    """Each input of a step, with the shell command that prints it."""
+    inputs = []
+    for name, file in step.files.items():
+        if isinstance(file, bytes):
+            inputs.append((name, f"printf %s {shlex.quote(file.decode())}"))
+        else:  # what is no download is an installer, or install.sh
+            inputs.append(
+                (name, shlex.join(["cat", places[file].path if file in places else f"/build/{name}"]))
+            )
+    return inputs
