@@ -13,7 +13,7 @@ from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts
 from reprokit.reports.environment import environment_fields, nightly_answer
 from reprokit.reports.finding import headline
 from reprokit.reports.groups import Results
-from reprokit.reports.listings import Listing, case_listings, log_listings
+from reprokit.reports.listings import MOST_FILES, Listing, case_listings, log_listings
 from reprokit.reports.manifest import FIRST_LINE, Manifest, RecordedResult
 from reprokit.reports.redaction import redactor_for
 from reprokit.reports.templating import Templates
@@ -113,7 +113,7 @@ class Content:
         results, trial = self.results, self.results.subject
         manifest = Manifest(
             case=self.redact(results.run.case),
-            files={self.redact(listing.name): listing.part for listing in shown.files[:200]},
+            files={self.redact(listing.name): listing.part for listing in shown.files[: 2 * MOST_FILES]},
             lock=shown.lock.part if shown.lock else None,
             reproduced=results.run.reproduced,
         )

@@ -43,6 +43,7 @@ def environment_fields(results: Results, lock: Lock | None) -> list[Field]:
         "Machine": _machine(machine, results.config.limits.cpus),
         "Allocator settings": _allocator(trial) if trial.outcome != "untested" else None,
         "Memory limit": _limit(trial, machine),
+        "Services": "a local S3 server, outside the limit" if _uses_s3(results, trial) else None,
         "Engine": " ".join(filter(None, [trial.engine, machine.engine_version])),
         "Base": f"`{record.base}`" if record else None,
         "Image digest": f"`{record.image}`" if record and record.image else None,
@@ -62,6 +63,11 @@ def _source(trial: Trial, lock: Lock | None) -> str | None:
         return None
     own = [package.detail for package in lock.of_kind("file") if package.name == name]
     return f"a local wheel, `{own[0]}`" if own else f"binary, the `{name}` wheel"
+
+
+def _uses_s3(results: Results, trial: Trial) -> bool:
+    without = {variant.name for variant in results.config.variants if not variant.services}
+    return results.config.services.s3 is not None and trial.variant not in without
 
 
 def _dated(record: EnvironmentRecord | None) -> str | None:

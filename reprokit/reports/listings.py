@@ -19,6 +19,7 @@ from reprokit.text import decode, last_lines, printable
 Redact = Callable[[str], str]
 
 LARGEST_OTHER_FILE = 16_000
+MOST_FILES = 50
 _LOGGED_GROUPS, _LOG_LINES, _LOG_TAIL = 6, 15, 100_000
 _LANGUAGES = {".py": "python", ".js": "js", ".mjs": "js", ".cjs": "js", ".toml": "toml", ".json": "json"}
 
@@ -58,8 +59,9 @@ def case_listings(results: Results, redact: Redact) -> list[Listing]:
     case = _in_shown_environment(results, results.case)
     files = {**case.files, "case.toml": dump_config(case.config).encode()}
     essential = [name for name in (case.config.script, case.config.setup, "case.toml") if name in files]
-    names = dict.fromkeys([*filter(None, essential), *sorted(files)])
-    return [_file(name, files[name], name in essential, redact) for name in names]
+    names = list(dict.fromkeys([*filter(None, essential), *sorted(files)]))
+    shown = [_file(name, files[name], name in essential, redact) for name in names[:MOST_FILES]]
+    return shown + [Listing(name, None, state="cut") for name in names[MOST_FILES:]]
 
 
 def log_listings(stored: StoredRun, results: Results, redact: Redact) -> list[Listing]:

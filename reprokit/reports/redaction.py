@@ -14,7 +14,7 @@ _TOKENS = re.compile(
             | (?:hf|npm)_[A-Za-z0-9]{30,} | pypi-AgE[\w-]{20,} | sk-[\w-]{20,} | xox[abeprs]-[\w-]{10,}
             | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{30,} | ya29\.[\w-]{20,}
             | (?<!-)eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]* )
-        | -----BEGIN[A-Z ]{1,20}PRIVATE\ KEY-----[^-]*(?:-----END[A-Z ]{1,20}KEY-----)?
+        | -----BEGIN[A-Z ]{1,20}PRIVATE\ KEY-----[\w+/=\s\\]*(?:-----END[A-Z ]{1,20}KEY-----)?
         | (?<=://)[^\s/@"']{1,400}(?=@)
         | (?<=\bBearer\ )[\w.~+/=-]{16,}""",
     re.VERBOSE | re.ASCII,
@@ -41,7 +41,8 @@ class Redactor:
         patterns = [_host_pattern(name, vocabulary) for name in sorted(names, key=len, reverse=True)]
         self._hosts = re.compile("|".join(patterns) or "(?!)")
         home = str(Path.home())
-        self._home = re.compile(rf"(?<![\w.~-]){re.escape(home)}(?![\w-])" if len(home) > 1 else "(?!)")
+        own = home not in ("/", "/tmp")  # Containers often have these as the home, and scripts use them.
+        self._home = re.compile(rf"(?<![\w.~-]){re.escape(home)}(?![\w-])" if own else "(?!)")
 
     def __call__(self, text: str) -> str:
         text = _TOKENS.sub(REDACTED, text)

@@ -82,7 +82,7 @@ def reading_note(results: Results) -> str:
     if any(len(group.trials) > 1 for group in results.groups):
         parts.append("Of repeated trials, the figures and the line are those of the median one.")
     if results.config.signature:
-        parts.append(f"The bug counts as shown by {wording.conditions(results.config.signature)}.")
+        parts.append(f"The case defines the bug as {wording.conditions(results.config.signature)}.")
     parts.append("Held memory is anonymous plus shared memory, without page cache.")
     return " ".join(parts)
 
