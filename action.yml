@@ -71,8 +71,9 @@ runs:
         resume=$(openssl rand -hex 16)
         echo "::stop-commands::$resume"
         trap 'echo "::$resume::"' EXIT
+        exec 2>&1
         "$RUNNER_TEMP/reprokit/bin/reprokit" triage "$RUNNER_TEMP/issue.json" \
-          --budget "$BUDGET" ${MEMORY:+--memory "$MEMORY"} 2>&1 > "$REPORT"
+          --budget "$BUDGET" ${MEMORY:+--memory "$MEMORY"} > "$REPORT"
         cat "$REPORT" >> "$GITHUB_STEP_SUMMARY"
 
     - name: Post the reply

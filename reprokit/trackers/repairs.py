@@ -8,6 +8,8 @@ from collections.abc import Callable
 from reprokit.trackers.lines import APOSTROPHE, LOG_START, PROMPT, SHELL_LINE, is_code, is_prose, mask
 from reprokit.trackers.syntax import names, syntax_error
 
+DISABLED_BLOCK = "# (disabled by reprokit) /// script"
+
 _CONTINUATION = re.compile(r"\s{0,40}\.{3,5}:?(?: |$)")
 _TIMING_MAGIC = re.compile(r"^( *)%(?:time|timeit|memit|prun)(?: -\w ?\d*)* +(?=\S)", re.MULTILINE)
 _SPACES = dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u202f\u3000", " ") | dict.fromkeys(
@@ -51,6 +53,9 @@ def complete(code: str, javascript: bool) -> tuple[str, list[str]]:
     if not javascript and "profile" in undefined:
         code, count = re.subn(r"(?m)^( *)(@profile\b.*)", r"\1# \2", code)
         done += ["Commented out @profile, which exists only under a profiler."] if count else []
+    # Loading a case would install whatever such a block names, URLs and paths included.
+    code, count = re.subn(r"(?m)^# /// script", DISABLED_BLOCK, code)
+    done += ["Disabled the `# /// script` block; its plain requirements are in case.toml."] if count else []
     usual = _USUAL_PYTHON
     if javascript:
         package = "@tensorflow/tfjs-node" if "tf.node." in code else "@tensorflow/tfjs"

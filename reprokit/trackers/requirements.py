@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+import tomllib
 from dataclasses import dataclass, field
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -10,6 +11,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from reprokit.trackers import syntax
 from reprokit.trackers.gaps import listing
 from reprokit.trackers.libraries import KNOWN_PACKAGES, NODE_MODULES, PACKAGE_OF_MODULE, TFJS, canonical
+from reprokit.trackers.repairs import DISABLED_BLOCK
 from reprokit.trackers.script import Script
 from reprokit.trackers.statements import installed_packages
 
@@ -33,10 +35,11 @@ def find_needs(script: Script, versions: dict[str, str], text: str, repository: 
     if script.javascript:
         return _node_needs(script, versions)
     needs = Needs()
-    installed, refused = installed_packages(text)
+    declared = _declared(script.code)
+    installed, refused = installed_packages("\n".join([*declared, text]))
     # Only a notebook's own commands count: after `pip install` in a sentence, any word would be a package.
     commands = re.findall(r"(?m)# [!%] ?(?:pip3?|conda) install .*", script.code)
-    installed_by_script = installed_packages("\n".join(commands))[0]
+    installed_by_script = installed_packages("\n".join(commands + declared))[0]
     vouched = {*installed, *versions, repository}
     optional = _optional_imports(script.code)
     for module in syntax.imports(script.code, False):
@@ -75,6 +78,16 @@ def find_needs(script: Script, versions: dict[str, str], text: str, repository: 
             f"Left out of `pip install`, as not a plain name and version: {listing(refused)}."
         )
     return needs
+
+
+def _declared(code: str) -> list[str]:
+    """The dependencies in a PEP 723 block, as `pip install` lines, so that the same filter applies."""
+    block = code.partition(DISABLED_BLOCK)[2].partition("\n# ///")[0]
+    try:
+        table = tomllib.loads(re.sub(r"(?m)^# ?", "", block))
+        return [f"pip install {''.join(entry.split())}" for entry in table.get("dependencies", [])]
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        return []
 
 
 def _specifier(version: str | None, asked: str) -> str:

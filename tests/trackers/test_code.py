@@ -5,6 +5,7 @@ import textwrap
 
 import pytest
 
+from reprokit.cases.requirements import with_script_environment
 from tests.trackers.forms import SCRIPT, fenced, form_today, imported, source_of
 
 LINES = SCRIPT.splitlines()
@@ -191,3 +192,10 @@ def test_a_one_line_command_is_a_script():
 def test_unfenced_code_keeps_its_docstring():
     code = f'"""Shows the leak.\n\nRun it twice.\n"""\n\nlimit: int = 3\n{SCRIPT}'
     assert source_of(f"Here it is:\n\n{code}\nThank you all.") == code
+
+
+def test_a_script_block_cannot_bring_in_a_url_or_a_path():
+    block = '# /// script\n# dependencies = ["numpy < 2", "a @ https://x.test/a.whl", "/tmp/b.whl"]\n# ///\n'
+    report = imported(fenced(block + SCRIPT))
+    assert with_script_environment(report.case).config.environment.requirements == ["numpy<2"]
+    assert "/tmp/b.whl" in report.guesses[-1]

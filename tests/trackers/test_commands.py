@@ -6,7 +6,8 @@ from typer.testing import CliRunner
 from reprokit.cases.loading import load_case
 from reprokit.cli.main import app
 from reprokit.errors import InputError
-from reprokit.reports.markdown import MARKER
+from reprokit.reports.markdown import MARKER, render_markdown
+from reprokit.runs.store import StoredRun
 from tests.trackers.fake_github import ISSUE_URL, TOKEN
 from tests.trackers.forms import SCRIPT, form_today, imported
 
@@ -60,3 +61,10 @@ def test_post_in_a_script_needs_yes(github, report):
         reprokit("post", ISSUE_URL, "--file", report)
     assert github.comments == []
     assert reprokit("post", ISSUE_URL, "--file", report, "--yes").stdout == f"{ISSUE_URL}#issuecomment-1\n"
+
+
+def test_post_renders_the_newest_run(github, tmp_path, monkeypatch):
+    monkeypatch.setenv("REPROKIT_RUNS", str(tmp_path))
+    stored = StoredRun.create(imported(form_today()).case, "run", ["reprokit", "run", "leak"])
+    reprokit("post", ISSUE_URL, "--yes")
+    assert [comment["body"] for comment in github.comments] == [render_markdown(stored)]
