@@ -1,6 +1,8 @@
 #!/bin/sh
 # One step of building an environment: install.sh PREFIX ACTION [ARGUMENT...]
 #
+# After a change that alters what gets installed, raise _REVISION in reprokit/environments/recipe.py.
+#
 # It runs inside the engine with no network and no privileges. The files that it needs lie beside
 # it, already checked against the lock, and it deletes them so that they stay out of the layer.
 #
@@ -35,13 +37,19 @@ install_npm() { # LIST FOLDER
 }
 
 install_python() {
-    ./uv pip install --quiet --offline --no-config --no-index --no-deps --cache-dir "$input/uv-cache" \
-        --python "$python" "$@"
+    if [ -e uv ]; then
+        ./uv pip install --quiet --offline --no-config --no-index --no-deps --cache-dir "$input/uv-cache" \
+            --python "$python" "$@"
+    else # uv needs Python 3.8
+        "$python" -m zipfile -e pip.whl installer
+        "$python" installer/pip install --quiet --no-index --no-deps --no-compile --no-cache-dir \
+            --disable-pip-version-check --use-pep517 --ignore-installed "$@"
+    fi
 }
 
 # Some packages ship files that are not valid Python, so failures here are ignored, as pip does.
 compile_bytecode() {
-    "$python" -I -S -W ignore -m compileall -qq -j "$(nproc)" -x '/(test|idlelib|lib2to3/tests)/' "$@" || true
+    "$python" -I -S -W ignore -m compileall -qq -j "$(nproc)" -x '/(python3[.0-9]*/test|idlelib|tests)/' "$@" || true
 }
 
 interpreter() {
@@ -64,6 +72,8 @@ wheels() {
 
 sources() {
     [ ! -e compiler.txt ] || install_conda compiler "$input/toolchain"
+    # Python.h of 3.6 to 3.10 wants crypt.h, which the compiler's own sysroot lacks.
+    export CPATH="$input/toolchain/include"
     install_python --find-links build sources/*
     compile_bytecode "$(site_packages)"
 }

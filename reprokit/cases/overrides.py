@@ -20,6 +20,7 @@ class Overrides:
     node: str | None = None
     requirements: list[str] = field(default_factory=list)
     as_of: str | None = None
+    matrix: list[str] = field(default_factory=list)
     env: list[str] = field(default_factory=list)
     gpu: bool = False
     cuda: str | None = None
@@ -29,7 +30,21 @@ class Overrides:
     timeout: str | None = None
     args: list[str] = field(default_factory=list)
 
+    @property
+    def lists(self) -> list[str]:
+        """The flags that ask for more than one environment."""
+        typed = {"--tf": self.tf, "--python": self.python, "--node": self.node}
+        found = [f"{flag} {text}" for flag, text in typed.items() if text and is_list(text)]
+        return found + [f"--matrix {text}" for text in self.matrix]
+
     def apply(self, case: Case) -> Case:
+        """The case in one environment. Lists are refused: a matrix applies each of its cells instead."""
+        if self.lists:
+            raise InputError(
+                f"This command works in one environment, and `{self.lists[0]}` asks for a matrix.",
+                "Name one version (a package's as `--with NAME==VERSION`). `reprokit run` takes lists, "
+                "and `reprokit bisect` a --range.",
+            )
         flagged = {
             "memory": self.memory and parse_size(self.memory),
             "disk": self.disk and parse_size(self.disk),
@@ -78,6 +93,13 @@ class Overrides:
             "env": dict(setting.split("=", 1) for setting in self.env),
         }
         return validated(EnvironmentSpec, settings, "Options")
+
+
+def is_list(text: str) -> bool:
+    """Whether VERSIONS is a comma list or a range. A specifier has commas too, and a path has dots."""
+    if text.lstrip().startswith(tuple("<>=~!")):
+        return False
+    return "," in text or (".." in text and "/" not in text)
 
 
 def _located(value: str) -> str:

@@ -11,12 +11,14 @@ from typing import Annotated
 import typer
 
 from reprokit import __version__, progress
+from reprokit.cli.bisect import bisect
 from reprokit.cli.build import build
 from reprokit.cli.clean import clean
 from reprokit.cli.doctor import doctor
 from reprokit.cli.export import export
 from reprokit.cli.import_ import import_
 from reprokit.cli.list_ import list_
+from reprokit.cli.minimize import minimize
 from reprokit.cli.new import new
 from reprokit.cli.options import with_option_groups
 from reprokit.cli.output import print_json
@@ -29,6 +31,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "run": run,
     "report": report,
     "build": build,
+    "bisect": bisect,
+    "minimize": minimize,
     "import": import_,
     "post": post,
     "export": export,

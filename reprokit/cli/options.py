@@ -89,6 +89,7 @@ class EnvironmentOptions:
             node=self.node,
             requirements=self.requirements or [],
             as_of=self.as_of,
+            matrix=self.matrix or [],
             env=self.env or [],
             gpu=self.gpu,
             cuda=self.cuda,

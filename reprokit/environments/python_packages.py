@@ -21,7 +21,7 @@ from reprokit.environments.tensorflow import choose_release
 from reprokit.errors import InputError, ResolveError
 
 DEFAULT_PYTHON = "3.12"
-COMPILER = ["gcc=12", "gxx=12"]
+COMPILER = ["gcc=12", "gxx=12", "libxcrypt"]
 _TIME_FOR_WHEELS = datetime.timedelta(days=180)
 
 

@@ -14,6 +14,8 @@ from reprokit.units import MIB
 Files = Mapping[str, bytes | Path]
 """Files and folders to put in an engine, by relative POSIX path."""
 
+_REVISION = "1"
+"""Of images/install.sh. Raising it makes every user rebuild every environment."""
 # Large wheels get layers of their own, so that a change among the small ones reuses them.
 _LAYER_SIZES = (64 * MIB, 1 * MIB, 0)
 
@@ -32,7 +34,7 @@ class Step:
 def environment_id(lock: Lock, base: str) -> str:
     """A hash of the lock, the base, and the way that reprokit installs one on the other."""
     own = [package.digest for package in tools(lock.platform).values()]
-    return _hash(lock.digest, base, _script().read_text(), *own)[:16]
+    return _hash(lock.digest, base, _REVISION, *own)[:16]
 
 
 def steps(lock: Lock, base: str) -> list[Step]:
@@ -40,7 +42,9 @@ def steps(lock: Lock, base: str) -> list[Step]:
     own = tools(lock.platform)
     paths_of = downloads.fetch_all([*lock.packages, *own.values()])
     micromamba = downloads.unpacked(own["micromamba"]) / "bin/micromamba"
-    uv = next(downloads.unpacked(own["uv"]).glob("*.data/scripts/uv"))
+    installer = {"uv": next(downloads.unpacked(own["uv"]).glob("*.data/scripts/uv"))}
+    if (lock.conda_version("python") or "").startswith(("3.6.", "3.7.")):
+        installer = {"pip.whl": paths_of[own["pip"]]}
     made: list[Step] = []
 
     def add(title: str, arguments: list[str], *groups: Files) -> None:
@@ -76,11 +80,11 @@ def steps(lock: Lock, base: str) -> list[Step]:
         layer = [package for package in wheels if paths_of[package].stat().st_size >= least]
         wheels = [package for package in wheels if package not in layer]
         if layer:
-            add(_names(layer), ["wheels"], {"uv": uv}, folder("wheels", layer))
+            add(_names(layer), ["wheels"], installer, folder("wheels", layer))
     compiler = conda("compiler", lock.of_kind("compiler"))
     if sources := lock.of_kind("source"):
         inputs = folder("sources", sources), folder("build", lock.of_kind("build"))
-        add(f"{_names(sources)} from source", ["sources"], {"uv": uv}, compiler, *inputs)
+        add(f"{_names(sources)} from source", ["sources"], installer, compiler, *inputs)
     if modules := lock.of_kind("npm"):
         add(_names(modules), ["modules"], npm("npm", modules))
     if native := lock.of_kind("native"):

@@ -9,7 +9,7 @@ from reprokit.environments.remembered import conda_lock, remembered
 _MICROMAMBA = "micromamba=2.9.0"
 _BUBBLEWRAP = "bubblewrap=0.11.1"
 # psutil's wheel for 3.6 uses the stable ABI, so it serves every later Python too.
-_WHEELS = ["memory-profiler==0.61.0", "psutil==7.2.2", "uv==0.9.5"]
+_WHEELS = ["memory-profiler==0.61.0", "pip==21.3.1", "psutil==7.2.2", "uv==0.9.5"]
 _NPM = ["acorn@8.15.0", "acorn-walk@8.3.4"]
 
 S3_SERVER = EnvironmentSpec.model_validate(

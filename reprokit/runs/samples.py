@@ -9,7 +9,7 @@ counter that the agent published from inside the case; docs/architecture.md list
 import json
 import math
 from array import array
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -38,19 +38,19 @@ class Samples:
         samples = cls()
         if path.exists():
             with path.open(encoding="utf-8", errors="replace") as lines:
-                for line in lines:
-                    try:
-                        samples.append(json.loads(line))
-                    except ValueError:
-                        continue
+                while batch := lines.readlines(1 << 20):
+                    samples.extend(_parse(batch))
         return samples
 
     def append(self, sample: Mapping[str, float]) -> None:
-        for name in sample.keys() - self._columns.keys():
+        self.extend([sample])
+
+    def extend(self, samples: Sequence[Mapping[str, float]]) -> None:
+        for name in set[str]().union(*samples) - self._columns.keys():
             self._columns[name] = array("d", [math.nan]) * self._count
         for name, column in self._columns.items():
-            column.append(sample.get(name, math.nan))
-        self._count += 1
+            column.extend([sample.get(name, math.nan) for sample in samples])
+        self._count += len(samples)
 
     @property
     def names(self) -> list[str]:
@@ -65,3 +65,11 @@ class Samples:
     def __getitem__(self, name: str) -> Column:
         """A copy of a column; all NaN for a quantity that was not measured."""
         return np.array(self._columns[name]) if name in self else np.full(self._count, np.nan)
+
+
+def _parse(lines: list[str]) -> list[dict[str, float]]:
+    """Many lines in one call, which is several times faster; one by one only where some are damaged."""
+    try:
+        return [sample for sample in json.loads(f"[{','.join(lines)}]") if isinstance(sample, dict)]
+    except ValueError:
+        return [sample for line in lines for sample in _parse([line])] if len(lines) > 1 else []

@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import functools
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
 import docker
@@ -62,10 +63,11 @@ class Images:
         progress.say(f"Building {base.describe(lock)}")
         image = self.base["Id"]
         steps = recipe.steps(lock, image)
-        for step in steps:
-            with ownership.building(step.key):
-                layer = self._inspect(f"{_LAYERS}:{step.key}")
-                image = layer["Id"] if layer else self._install(step, image)
+        with ThreadPoolExecutor(1) as remover:
+            for step in steps:
+                with ownership.building(step.key):
+                    layer = self._inspect(f"{_LAYERS}:{step.key}")
+                    image = layer["Id"] if layer else self._install(step, image, remover)
         identity = recipe.environment_id(lock, self.base["Id"])
         labels = {
             f"{LABEL}.description": base.describe(lock),
@@ -118,17 +120,22 @@ class Images:
                 with contextlib.suppress(docker.errors.APIError):  # a running build has it
                     self._api.remove_image(f"{_LAYERS}:{key}")
 
-    def _install(self, step: recipe.Step, image: str) -> str:
+    def _install(self, step: recipe.Step, image: str, remover: Executor) -> str:
         # A container and a commit, not a Dockerfile: COPY would keep every wheel in a layer.
         progress.say(f"  installing {step.title}")
         command = base.install_command("/opt/reprokit-input", PREFIX, step.arguments)
-        with Container(self._api, image, command, self._limits) as container:
+        with contextlib.ExitStack() as stack:
+            container = stack.enter_context(Container(self._api, image, command, self._limits))
             files = {f"reprokit-input/{name}": file for name, file in step.files.items()}
             container.put("/opt", files, ["reprokit"], NOBODY)
             code, output = container.run()
             if code:
                 raise base.install_failure(step.title, output)
-            return str(self._api.commit(container.handle, _LAYERS, step.key)["Id"])
+            layer = str(self._api.commit(container.handle, _LAYERS, step.key)["Id"])
+            remover.submit(
+                stack.pop_all().close
+            )  # deleting its files takes seconds, and need not hold up the next
+            return layer
 
     def _tagged(self, repository: str) -> list[tuple[dict[str, Any], str]]:
         images = self._api.images(filters={"label": LABEL})
