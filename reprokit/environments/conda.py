@@ -1,18 +1,12 @@
 """Interpreters, CUDA and tools from conda-forge."""
 
 import asyncio
-import os
 
 from reprokit import paths
+from reprokit.environments import indexes
 from reprokit.environments.lock import Kind, Package
 from reprokit.environments.target import GLIBC_MINOR
 from reprokit.errors import NetworkError, ResolveError
-
-_DEFAULT_ALIAS = "https://conda.anaconda.org"
-
-
-def channel_url() -> str:
-    return f"{os.environ.get('CONDA_CHANNEL_ALIAS', _DEFAULT_ALIAS).rstrip('/')}/conda-forge"
 
 
 def solve(specs: list[str], platform: str, kind: Kind = "conda") -> list[Package]:
@@ -33,7 +27,7 @@ def solve(specs: list[str], platform: str, kind: Kind = "conda") -> list[Package
     subdirs = [rattler.Subdir(platform), rattler.Subdir("noarch")]
     try:
         records = asyncio.run(
-            rattler.solve([channel_url()], specs, gateway, subdirs, virtual_packages=virtual)
+            rattler.solve([indexes.conda_channel()], specs, gateway, subdirs, virtual_packages=virtual)
         )
     except (exceptions.SolverError, exceptions.InvalidMatchSpecError):
         raise ResolveError(
@@ -56,4 +50,4 @@ def solve(specs: list[str], platform: str, kind: Kind = "conda") -> list[Package
 
 def url(package: Package) -> str:
     subdir, _, ending = package.detail.partition("/")
-    return f"{channel_url()}/{subdir}/{package.name}-{package.version}-{ending}"
+    return f"{indexes.conda_channel()}/{subdir}/{package.name}-{package.version}-{ending}"

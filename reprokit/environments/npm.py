@@ -3,22 +3,19 @@
 import base64
 import datetime
 import functools
-import os
 import re
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reprokit.environments import network
+from reprokit.environments import indexes, network
 from reprokit.environments.lock import Package
 from reprokit.errors import NetworkError, ResolveError
 
 if TYPE_CHECKING:
     import httpx
 
-_DEFAULT_REGISTRY = "https://registry.npmjs.org"
 _SPEC = re.compile(r"((?:@\w[\w.-]*/)?\w[\w.-]*)(?:(?:@|==)([^/:]*))?", re.ASCII)
 _NEST = "/node_modules/"
 
@@ -45,7 +42,7 @@ def parse_spec(spec: str) -> tuple[str, str]:
 
 def releases(name: str) -> list[Release]:
     """A package's releases, oldest first."""
-    return _releases(f"{_registry()}/{name.replace('/', '%2f')}", name)
+    return _releases(f"{indexes.npm_registry()}/{name.replace('/', '%2f')}", name)
 
 
 def newest(name: str, wanted: str, as_of: datetime.date | None) -> Release:
@@ -109,13 +106,6 @@ def _satisfies(version: str, wanted: str) -> bool:
     import nodesemver
 
     return bool(nodesemver.satisfies(version, wanted, loose=True))
-
-
-def _registry() -> str:
-    configured = os.environ.get("NPM_CONFIG_REGISTRY") or os.environ.get("npm_config_registry")  # noqa: SIM112
-    npmrc = Path.home() / ".npmrc"
-    line = re.search(r"^registry\s*=\s*(\S+)", npmrc.read_text(), re.MULTILINE) if npmrc.exists() else None
-    return (configured or (line[1] if line else _DEFAULT_REGISTRY)).rstrip("/")
 
 
 @functools.cache

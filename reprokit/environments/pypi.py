@@ -1,9 +1,7 @@
 """A Python package index: which releases a project has, when they came out, and their files."""
 
-import configparser
 import datetime
 import functools
-import os
 import urllib.parse
 from collections import defaultdict
 from dataclasses import dataclass
@@ -15,13 +13,12 @@ from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from reprokit.environments import network
+from reprokit.environments import indexes, network
 from reprokit.errors import ResolveError
 
 if TYPE_CHECKING:
     import httpx
 
-_DEFAULT_INDEX = "https://pypi.org/simple"
 _JSON = "application/vnd.pypi.simple.v1+json"
 
 
@@ -55,21 +52,9 @@ class Release:
         return all(file.yanked for file in self.files)
 
 
-def index_url() -> str:
-    """The index that uv or pip would use on this host."""
-    for variable in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"):
-        if os.environ.get(variable):
-            return os.environ[variable].rstrip("/")
-    settings = configparser.ConfigParser(interpolation=None, strict=False)
-    user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    files = [Path("/etc/pip.conf"), Path.home() / ".pip/pip.conf", user / "pip/pip.conf"]
-    settings.read([*map(str, files), os.environ.get("PIP_CONFIG_FILE", "")])
-    return settings.get("global", "index-url", fallback=_DEFAULT_INDEX).rstrip("/")
-
-
 def releases(name: str) -> list[Release]:
     """A project's releases, oldest first; none if the index does not know it."""
-    return _releases(index_url(), canonicalize_name(name))
+    return _releases(indexes.python_index(), canonicalize_name(name))
 
 
 def known_releases(name: str) -> list[Release]:

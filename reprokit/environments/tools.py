@@ -31,7 +31,7 @@ def tools(platform: str) -> dict[str, Package]:
         packages = [*conda.solve([_MICROMAMBA], platform), *wheels, *npm.solve(_NPM, platform, None)]
         return Lock(platform, None, tuple(packages))
 
-    lock = remembered(["tools", _MICROMAMBA, *_WHEELS, *_NPM], platform, resolve)
+    lock = remembered(["tools", _MICROMAMBA, *_WHEELS, *_NPM], platform, resolve, any_index=True)
     return {package.name: package for package in lock.packages}
 
 

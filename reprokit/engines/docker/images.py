@@ -48,14 +48,19 @@ class Images:
             "`--engine local` needs no image.",
         )
 
+    @property
+    def base_by_digest(self) -> str:
+        """The registry's digest, by which anyone can pull it; for an image made here, its id."""
+        digest = next(iter(self.base.get("RepoDigests") or []), self.base["Id"]).rpartition("@")[2]
+        return f"{self._base_name.partition('@')[0]}@{digest}"
+
     def find(self, lock: Lock) -> Environment | None:
         identity = recipe.environment_id(lock, self.base["Id"])
         image = self._inspect(f"{_ENVIRONMENTS}:{identity}")
         if not image:
             return None
         (paths.cache("used") / identity).touch()
-        digest = next(iter(self.base.get("RepoDigests") or []), self.base["Id"]).rpartition("@")[2]
-        return Environment.of(lock, identity, f"{self._base_name.partition('@')[0]}@{digest}", image["Id"])
+        return Environment.of(lock, identity, self.base_by_digest, image["Id"])
 
     def build(self, lock: Lock) -> Environment:
         if found := self.find(lock):

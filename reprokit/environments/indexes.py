@@ -1,0 +1,42 @@
+"""Which indexes this host is set to use."""
+
+import configparser
+import os
+import re
+from pathlib import Path
+
+_PYPI = "https://pypi.org/simple"
+_CONDA = "https://conda.anaconda.org"
+_NPM = "https://registry.npmjs.org"
+
+
+def python_index() -> str:
+    """The index that uv or pip would use."""
+    settings = configparser.ConfigParser(interpolation=None, strict=False)
+    user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    files = [Path("/etc/pip.conf"), Path.home() / ".pip/pip.conf", user / "pip/pip.conf"]
+    settings.read([*map(str, files), os.environ.get("PIP_CONFIG_FILE", "")])
+    configured = settings.get("global", "index-url", fallback=_PYPI)
+    return _first("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL", otherwise=configured)
+
+
+def conda_channel() -> str:
+    configured = _setting(".condarc", r"channel_alias:") or _CONDA
+    return _first("CONDA_CHANNEL_ALIAS", otherwise=configured) + "/conda-forge"
+
+
+def npm_registry() -> str:
+    configured = _setting(".npmrc", r"registry\s*=") or _NPM
+    return _first("NPM_CONFIG_REGISTRY", "npm_config_registry", otherwise=configured)
+
+
+def _first(*variables: str, otherwise: str) -> str:
+    return next(filter(None, map(os.environ.get, variables)), otherwise).rstrip("/")
+
+
+def _setting(file: str, key: str) -> str | None:
+    path = Path.home() / file
+    line = (
+        re.search(rf"^{key}\s*['\"]?([^\s'\"]+)", path.read_text(), re.MULTILINE) if path.exists() else None
+    )
+    return line[1] if line else None
