@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import mmap
 import random
 import sys
 import time
@@ -41,8 +42,15 @@ def random_sizes(step):
     kept.append(block(random.randrange(2 * size)))
 
 
+def mapped(length):
+    # Unlike malloc's blocks, a mapping goes back when freed, so fragmentation adds nothing to the leak.
+    memory = mmap.mmap(-1, length, mmap.MAP_PRIVATE)
+    memory[:: mmap.PAGESIZE] = b"x" * (length // mmap.PAGESIZE)
+    return memory
+
+
 def sawtooth(step, teeth=10):
-    garbage.append(block(MIB // 2))
+    garbage.append(mapped(MIB // 2))
     if step % (steps // teeth) == 0:
         garbage.clear()
 

@@ -41,7 +41,7 @@ def is_settled(samples: Samples, notes: Notes) -> bool:
         return False
     steps = find_steps(samples, notes, cut_short=True)
     times = samples["t"]
-    # Without steps the script may still be preparing its data, and a loop that has stopped was not the main one.
+    # With no loop running, the script may still be preparing its data.
     if steps is None or steps.count < _STEPS_TO_SETTLE or times[-1] - steps.ended > steps.seconds / 10:
         return False
     # A loop that is half done is worth finishing: its end is the best evidence that there is.
@@ -57,8 +57,11 @@ def is_settled(samples: Samples, notes: Notes) -> bool:
         looks.append(look)
     if len({look.verdict for look in looks}) > 1:
         return False
-    now, _, early = (look.growth_bytes_per_step or 0 for look in looks)
-    return looks[0].verdict == "bounded" or now >= 0.8 * early
+    now, _, early = looks
+    if now.verdict == "bounded":
+        # A rise that is still too faint to count may be a slow leak.
+        return now.growth_interval is not None and now.growth_interval[0] <= 0
+    return (now.growth_bytes_per_step or 0) >= 0.8 * (early.growth_bytes_per_step or 0)
 
 
 def _look(samples: Samples, steps: Steps, count: int) -> Growth:

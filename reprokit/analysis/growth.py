@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reprokit.analysis.shape import FEWEST_POINTS, Kind, Shape, find_shape
-from reprokit.analysis.steps import Steps, script_end
+from reprokit.analysis.steps import LAG, Steps, script_end
 from reprokit.cases.model import Verdict
 from reprokit.runs.model import Growth
 from reprokit.runs.samples import Column, Samples
@@ -37,7 +37,7 @@ _VERDICTS: dict[Kind, Verdict] = {
     "faint": "inconclusive",
 }
 _LARGEST_VALUE = 2.0**62
-# With no steps to go by, loading a library or a file looks like a leak for a moment.
+# With no steps to go by, loading a file or filling one large array looks like a leak for a moment.
 _FEWEST_SECONDS_WITHOUT_STEPS = 1.5
 _LATE_IMPORTS = 30
 
@@ -59,45 +59,74 @@ def measure_growth(
     usable = (np.abs(values) < _LARGEST_VALUE) & np.isfinite(samples["t"])
     if not usable.any():
         return Growth(verdict_reason=f"{quantity.name} was not sampled. A longer run would settle it.")
-    growth = Growth(peak_bytes=int(values[usable].max()))
 
-    usable &= _working_part(samples, steps, oom)
-    times, values = samples["t"][usable], values[usable]
-    x, y, times = _floors(steps.column[usable] if steps else times, values, times)
-    is_brief = not steps and (len(x) < 2 or x[-1] - x[0] < _FEWEST_SECONDS_WITHOUT_STEPS) and not oom
-    shape = None if is_brief else find_shape(x, y, quantity.resolution)
-    if shape is None:
-        growth.verdict_reason = _too_little(steps, oom)
-        return growth
-
-    growth.verdict = _VERDICTS[shape.kind]
-    growth.verdict_reason = _reason(shape, quantity, steps is not None)
-    if oom and growth.verdict == "bounded":
-        growth.verdict = "inconclusive"
-        growth.verdict_reason += " Then the trial ran out of memory; a higher limit would settle it."
-    growth.growth_bytes_per_second = shape.trend.rate
-    if steps:
-        seconds = times[-1] - times[np.searchsorted(x, shape.trend.start)]
-        growth.growth_bytes_per_step = shape.trend.rate
-        growth.growth_interval = shape.trend.interval
-        growth.growth_bytes_per_second = float(shape.trend.rise / seconds) if seconds > 0 else None
+    growth = _measure(samples, np.where(usable, values, np.nan), steps, quantity, oom)
+    if growth.verdict == "growing" and steps and _was_preparation(samples, steps, oom):
+        since_loop = np.where(usable & (steps.column >= 0), values, np.nan)
+        growth = _measure(samples, since_loop, None, quantity, oom)
+        if growth.verdict != "bounded":
+            growth.verdict = "inconclusive"
+            growth.verdict_reason = (
+                f"{quantity.name} rose during {steps.label}, but the script went on well past it, so it may "
+                "have been loading data. Marking the main loop with `reprokit: step` would settle it."
+            )
+    growth.peak_bytes = int(values[usable].max())
     return growth
 
 
-def _working_part(samples: Samples, steps: Steps | None, oom: bool) -> np.typing.NDArray[np.bool_]:
-    """Which samples lie after start-up and before shutdown."""
+def _measure(samples: Samples, values: Column, steps: Steps | None, quantity: Quantity, oom: bool) -> Growth:
     times = samples["t"]
-    working = times < script_end(samples)
+    working = np.isfinite(values) & (times < _end_of_work(samples, oom))
     if steps:
         # The last count stands for all that followed the loop, too.
         working &= steps.column < steps.count
     else:
         imports = np.fmax.accumulate(samples["imports"])
         working &= ~(imports < imports[-1] - _LATE_IMPORTS)
+    x, y, times = _floors((steps.column if steps else times)[working], values[working], times[working])
+    # Counts are published at intervals, so the last point can already show the loop's clearing up.
+    if len(x) > 2 * FEWEST_POINTS:
+        x, y, times = x[:-1], y[:-1], times[:-1]
+
+    fewest_seconds = _FEWEST_SECONDS_WITHOUT_STEPS * (2 if oom else 1)
+    is_brief = not steps and (not len(x) or x[-1] - x[0] < fewest_seconds)
+    shape = None if is_brief else find_shape(x, y, quantity.resolution)
+    if shape is None:
+        return Growth(verdict_reason=_too_little(steps, oom))
+
+    verdict, reason = _VERDICTS[shape.kind], _reason(shape, quantity, steps is not None)
+    if oom and verdict == "bounded":
+        verdict = "inconclusive"
+        reason += " Then the trial ran out of memory. A higher memory limit would settle it."
+    trend = shape.trend
+    if not steps:
+        return Growth(verdict=verdict, verdict_reason=reason, growth_bytes_per_second=trend.rate)
+    seconds = float(times[-1] - times[np.searchsorted(x, trend.start)])
+    return Growth(
+        verdict=verdict,
+        verdict_reason=reason,
+        growth_bytes_per_step=trend.rate,
+        growth_interval=trend.interval,
+        growth_bytes_per_second=trend.rise / seconds if seconds > 0 else None,
+    )
+
+
+def _end_of_work(samples: Samples, oom: bool) -> float:
+    """When the script's code ended, or else when it came up against the limit."""
+    if not oom:
+        return script_end(samples)
     held = np.nan_to_num(samples["held"])
-    if oom and working.any():
-        working &= times <= times[np.argmax(held >= 0.98 * held.max())]
-    return working
+    return min(script_end(samples), float(samples["t"][np.argmax(held >= 0.98 * held.max())]))
+
+
+def _was_preparation(samples: Samples, steps: Steps, oom: bool) -> bool:
+    """Whether too much happened after a loop for its growth to be the trial's."""
+    if steps.marked:
+        return False
+    held = np.nan_to_num(samples["held"])
+    if oom and held[samples["t"] <= steps.ended].max() < held.max() / 2:
+        return True
+    return _end_of_work(samples, oom) - steps.ended > 0.75 * steps.seconds + LAG
 
 
 def _floors(x: Column, y: Column, times: Column) -> tuple[Column, Column, Column]:
@@ -130,7 +159,7 @@ def _reason(shape: Shape, quantity: Quantity, has_steps: bool) -> str:
     longer = "A run three times as long would settle it."
     return {
         "steady": f"{name} rose steadily, by {rise} over {last}, with no sign of levelling off.",
-        "flat": f"{name} did not rise over {last}.",
+        "flat": f"{name} stayed within {quantity.format(2 * quantity.resolution)} over {last}.",
         "levelled": f"{name} rose, then levelled off for {last}.",
         "jump": f"{name} jumped, but did not rise steadily over {last}.",
         "wandering": f"{name} went up and down over {last}, and its floor did not keep rising.",

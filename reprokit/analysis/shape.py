@@ -96,12 +96,17 @@ def _steady_trend(whole: _Curve) -> Trend | None:
     for share in _WINDOWS:
         curve = whole.last(share)
         trends = curve.trends() if len(curve.x) >= FEWEST_POINTS - 1 else []
-        if not trends or not _is_sure(trends[0], curve.resolution):
+        trend = trends[0] if trends and _is_sure(trends[0], curve.resolution) else None
+        if trend is None and share == _WINDOWS[0]:
+            trend = _ragged_trend(curve, trends)
+        if trend is None:
             continue
-        trend = trends[0]
         pause, longest_before = _pauses(curve)
         # The same bend shows less in a shorter window.
         if pause > 2 * longest_before or _is_slowing(trend, 1 - share / 4):
+            continue
+        # A few jumps can fall evenly by chance.
+        if max(pause, longest_before) > 0.27 or _is_one_tooth(curve, trend):
             continue
         if trend.rise < (2 if share == _WINDOWS[0] else 8) * curve.resolution:
             continue
@@ -112,6 +117,16 @@ def _steady_trend(whole: _Curve) -> Trend | None:
         if late <= 1.25 * early:
             break
     return found
+
+
+def _ragged_trend(curve: _Curve, trends: list[Trend]) -> Trend | None:
+    """A rise that is uneven from block to block, but sets a new high in most and dwarfs its unevenness."""
+    trend = max(trends, key=lambda trend: len(trend.rates), default=None)
+    if trend is None or len(trend.rates) < 10 or trend.rise < 9 * max(trend.scatter, 2 * curve.resolution):
+        return None
+    highs = np.maximum.accumulate([curve.y[part].max() for part in cut(curve.x, _BLOCKS[0])])
+    is_new = np.diff(highs) > trend.rise / 50
+    return trend if is_new.mean() >= 0.65 and is_new[-3:].any() and trend.interval[0] > 0 else None
 
 
 def _late_trend(whole: _Curve) -> Trend | None:
@@ -136,6 +151,13 @@ def _early_and_late(trend: Trend) -> tuple[float, float]:
 def _is_slowing(trend: Trend, least_ratio: float) -> bool:
     early, late = _early_and_late(trend)
     return bool(late < least_ratio * max(early, trend.rate) or np.mean(trend.rates[-2:]) < trend.rate / 3)
+
+
+def _is_one_tooth(curve: _Curve, trend: Trend) -> bool:
+    """Whether the rise only makes up for a fall in the first block, or is given back in the last."""
+    first, *_, last = cut(curve.x, 8)
+    lasting = min(np.median(curve.y[last]) - np.median(curve.y[first]), curve.kept[-1] - curve.kept[0])
+    return bool(lasting < trend.rise / 3)
 
 
 def _breaks_new_ground(whole: _Curve, trend: Trend) -> bool:

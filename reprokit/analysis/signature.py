@@ -236,7 +236,8 @@ def _limit_was_too_small(trial: Trial, config: CaseConfig) -> bool:
     reporter = config.reporter
     if trial.outcome != "oom" or not reporter.imported:
         return False
-    return trial.verdict != "growing" or trial.limit_bytes < (reporter.needs_memory or 0)
+    # With no steps, a steady rise may be one large buffer filling.
+    return trial.verdict != "growing" or not trial.steps or trial.limit_bytes < (reporter.needs_memory or 0)
 
 
 def _expectation_checks(trial: Trial, expectation: Expectation, trials: Sequence[Trial]) -> list[Check]:

@@ -17,6 +17,10 @@ Notes = Sequence[Mapping[str, object]]
 
 ENOUGH_PASSES = 20
 """A loop with fewer passes gives way to a loop inside it."""
+LAG = 0.25
+"""How many seconds a sample's counters can be behind, since both publishing and sampling take turns."""
+# How long a loop may stand still at the memory limit before the trial is ended.
+_SECONDS_STARVED = 10
 _LARGEST_COUNT = 2.0**53
 _KEY = re.compile(r"loop_[1-9][0-9]{0,6}|mark|fit|evaluate|predict")
 _BATCHES = {"fit": "a training batch", "evaluate": "a batch of evaluate", "predict": "a batch of predict"}
@@ -76,8 +80,8 @@ def find_steps(samples: Samples, notes: Notes, *, cut_short: bool = False) -> St
     is_waiting = newest.count == 0 and newest.began >= main.ended
     if cut_short and is_waiting and end - newest.began > main.seconds / 3:
         return newest
-    # A quarter of a second is allowed because the agent publishes, and the supervisor samples, at intervals.
-    return main if end - main.ended <= 3 * main.seconds + 0.25 else None
+    stall = _SECONDS_STARVED if cut_short and main.seconds > LAG else 0
+    return main if end - main.ended <= 3 * main.seconds + LAG + stall else None
 
 
 def script_end(samples: Samples) -> float:

@@ -26,6 +26,8 @@ class Trend:
     """The rate from each floor to the next."""
     start: float
     span: float
+    scatter: float
+    """How far the floors lie from the line."""
 
     @property
     def rise(self) -> float:
@@ -71,7 +73,9 @@ def fit_trend(x: Column, y: Column, blocks: int, resolution: float) -> Trend | N
     if _is_sampling_noise(scatter, level, parts) and 2 * scatter < _scatter_about_a_jump(y[lowest]):
         # The floors do not wander, so all of them together pin the line, as in ordinary regression.
         error = min(error, 1.5 * scatter / float(np.linalg.norm(x[lowest] - x[lowest].mean())))
-    return Trend(rate, max(error, resolution / 8 / float(x[-1])), freedom, rates, start, float(x[-1]))
+    return Trend(
+        rate, max(error, resolution / 8 / float(x[-1])), freedom, rates, start, float(x[-1]), scatter
+    )
 
 
 def theil_sen(x: Column, y: Column) -> float:

@@ -98,6 +98,17 @@ def long_teeth(random: Random, done: Column) -> tuple[Column, float]:
     return size(random) * teeth(random, done, 1.3, 2.5), 0
 
 
+def ragged_cache(random: Random, done: Column) -> tuple[Column, float]:
+    filled = np.minimum(done / random.uniform(0.3, 0.7), 1)
+    return size(random, 30, 300) * filled + wandering(random, done)[0], 0
+
+
+def ragged_leak(random: Random, done: Column) -> tuple[Column, float]:
+    noise = wandering(random, done)[0]
+    total = random.uniform(10, 30) * noise.std()
+    return total * done + noise, total
+
+
 LEAKS = [leak, leak_in_stairs, leak_under_sawtooth, leak_under_temporaries, leak_behind_cache]
 BOUNDED = [
     flat,
@@ -110,7 +121,7 @@ BOUNDED = [
     wandering,
 ]
 # Not leaks either, but `inconclusive` is a fair answer.
-DOUBTFUL = [slow_cache, cache_full_at_the_last, few_jumps, long_teeth]
+DOUBTFUL = [slow_cache, cache_full_at_the_last, few_jumps, long_teeth, ragged_cache]
 
 
 def record(curve: Curve, seed: int) -> tuple[Samples, float]:

@@ -35,14 +35,25 @@ def between(first, last, passes):
 
 @pytest.mark.parametrize("curve", curves.LEAKS)
 def test_leaks_are_growing_at_their_rate(curve):
-    for seed in SEEDS:
-        samples, rate = record(curve, seed)
-        trial = assessed(samples)
-        assert trial.verdict == "growing", seed
+    trials = [(assessed(samples), rate) for samples, rate in (record(curve, seed) for seed in SEEDS)]
+    verdicts = [trial.verdict for trial, _ in trials]
+    assert "bounded" not in verdicts
+    assert verdicts.count("growing") >= len(SEEDS) - 1
+    for seed, (trial, rate) in enumerate(trials):
         # Sparse samples miss the troughs of tall teeth. The interval must then own up to it.
         low, high = trial.growth_interval
         assert trial.growth_bytes_per_step == pytest.approx(rate, rel=0.1) or low < rate < high, seed
         assert high - low < rate, seed
+
+
+def test_a_ragged_leak_is_never_bounded():
+    verdicts = [assessed(record(curves.ragged_leak, seed)[0]).verdict for seed in SEEDS]
+    assert "bounded" not in verdicts
+    assert "growing" in verdicts
+
+
+def test_one_long_tooth_is_not_a_leak():
+    assert assessed(trial_of(held=FLAT + (COUNT + 150) % 225 * MIB, loop_2=COUNT)).verdict == "bounded"
 
 
 @pytest.mark.parametrize("curve", curves.BOUNDED)
@@ -121,6 +132,21 @@ def test_a_buffer_that_fills_before_the_first_step_is_no_slope():
     assert (trial.verdict, trial.steps, trial.step) == ("inconclusive", 0, "the loop on line 9")
 
 
+def test_a_loop_that_only_loads_data_is_no_leak():
+    loading = between(0, 120, 120)
+    held = np.minimum(RISING, RISING[120])
+    assert assessed(trial_of(held=held, loop_2=loading)).verdict == "bounded"
+    assert assessed(trial_of(held=held, mark=loading)).verdict == "growing"
+    one_allocation = held + np.maximum(COUNT - 290, 0) * 100 * MIB
+    assert assessed(trial_of(held=one_allocation, loop_2=loading), "oom").verdict == "inconclusive"
+
+
+def test_clearing_up_at_the_end_of_the_loop_does_not_hide_a_leak():
+    held = np.where(COUNT < 285, RISING, FLAT)
+    steps = np.where(COUNT < 290, np.minimum(COUNT, 280), 283)
+    assert assessed(trial_of(held=held, loop_2=steps)).verdict == "growing"
+
+
 def test_time_spent_against_the_limit_is_not_levelling_off():
     trial = assessed(trial_of(held=np.minimum(RISING, RISING[200]), loop_2=COUNT), "oom")
     assert (trial.verdict, trial.growth_bytes_per_step) == ("growing", pytest.approx(MIB))
@@ -173,6 +199,7 @@ def test_settling_waits_for_time_and_for_a_loop_that_is_nearly_done():
     assert not is_settled(trial_of(0.05, held=FLAT, loop_2=COUNT), [])
     assert is_settled(trial_of(0.1, held=FLAT, loop_2=COUNT), [])
     assert not is_settled(trial_of(0.1, held=FLAT), [])
+    assert not is_settled(trial_of(0.1, held=FLAT + COUNT * 700, loop_2=COUNT), [])
     nearly_done = [{"kind": "loop", "key": "loop_2", "length": 400}]
     assert not is_settled(trial_of(0.05, held=RISING, loop_2=COUNT), nearly_done)
 

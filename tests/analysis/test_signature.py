@@ -104,8 +104,9 @@ def test_a_ratio_of_peaks_takes_the_median_control():
     ("reporter", "trial", "answer"),
     [
         ({"imported": True}, {}, None),
-        ({"imported": True}, LEAK, True),
-        ({"imported": True, "needs_memory": "4g"}, LEAK, None),
+        ({"imported": True}, LEAK | {"steps": 900}, True),
+        ({"imported": True}, {"verdict": "growing"}, None),
+        ({"imported": True, "needs_memory": "4g"}, LEAK | {"steps": 900}, None),
         ({}, {}, True),
     ],
 )

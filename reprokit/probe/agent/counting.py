@@ -86,6 +86,11 @@ class Counter:
             if self.entries < ENTRIES_OF_AN_INNER_LOOP:
                 self._board.publish()
 
+    def begin(self) -> None:
+        """Publishes a count of none, so that a trial which dies in its first step can be known as one."""
+        if not self.entries:
+            self._enter(None)
+
     def take_back(self) -> None:
         """A `while` loop's condition was false, so the pass that it began is not one."""
         self._passes -= 1

@@ -25,7 +25,8 @@ class ImportWatcher:
     def __init__(self, board: Board, counters: Counters) -> None:
         self._board = board
         self._imports = 0
-        self._ticks = {mode: counters.all[counters.add(key)].tick for mode, key in _BATCH_KEYS.items()}
+        self._batches = {mode: counters.all[counters.add(key)] for mode, key in _BATCH_KEYS.items()}
+        self._ticks = {mode: counter.tick for mode, counter in self._batches.items()}
         board.readers.append(lambda: {"imports": self._imports})
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
@@ -42,6 +43,8 @@ class ImportWatcher:
     def _count_batches(self, callbacks: Any) -> None:
         callbacks._reprokit_counts = True
         methods = vars(callbacks)
+        if "on_train_begin" in methods:
+            callbacks.on_train_begin = _CountedMethod(methods["on_train_begin"], self._batches["train"].begin)
         if "_call_batch_hook" in methods and "_call_batch_end_hook" not in methods:
             callbacks._call_batch_hook = _counting_hook(methods["_call_batch_hook"], self._ticks)
         elif "on_train_batch_end" in methods:
