@@ -15,6 +15,7 @@ from reprokit.cli.bisect import bisect
 from reprokit.cli.build import build
 from reprokit.cli.clean import clean
 from reprokit.cli.doctor import doctor
+from reprokit.cli.explain import explain
 from reprokit.cli.export import export
 from reprokit.cli.import_ import import_
 from reprokit.cli.list_ import list_
@@ -31,6 +32,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "run": run,
     "report": report,
     "build": build,
+    "explain": explain,
     "bisect": bisect,
     "minimize": minimize,
     "import": import_,

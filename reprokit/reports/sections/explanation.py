@@ -3,12 +3,84 @@
 from typing import Any
 
 from reprokit.reports.sections.lead import Lead
+from reprokit.reports.wording import listed, rounded
+from reprokit.runs.findings.explanation import Explanation, Part, Workaround
+from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
+from reprokit.units import format_size
+
+PART_NAMES: dict[Part, str] = {
+    "python-objects": "Python objects",
+    "native-heap": "Live native heap",
+    "live": "Live heap, Python's or native",
+    "freed": "Freed, but kept by malloc",
+    "shared-memory": "Shared memory",
+    "tensors": "Tensors",
+    "js-heap": "JavaScript objects and their buffers",
+    "child-processes": "Child processes",
+    "other": "Not accounted for",
+}
 
 
 def lead(stored: StoredRun) -> Lead:
-    return Lead()
+    found = stored.run.explanation
+    if found is None:
+        return Lead()
+    return Lead(why=found.reason, workaround=_workaround(found, _explained(stored, found)))
 
 
 def context(stored: StoredRun) -> dict[str, Any]:
-    return {"explanation": stored.run.explanation}
+    found = stored.run.explanation or Explanation()
+    return {
+        "explanation": found,
+        "measured": _explained(stored, found),
+        "parts": part_rows(found),
+        "workarounds": [(each, result(each, found), time_ratio(each)) for each in found.workarounds],
+        "counts": lambda rates: listed([f"`{name}` {rounded(rate, 3)}" for name, rate in rates.items()]),
+        "rounded": rounded,
+    }
+
+
+def part_rows(found: Explanation) -> list[list[str]]:
+    """Each kind of memory with its growth and its share, the largest first."""
+    total = sum(found.parts.values())
+    ranked = sorted(found.parts.items(), key=lambda item: -item[1])
+    return [[PART_NAMES[part], format_size(rate), f"{rate / total:.0%}"] for part, rate in ranked]
+
+
+def result(workaround: Workaround, found: Explanation) -> str:
+    if workaround.works is None:
+        return "could not tell"
+    if workaround.works:
+        return "works"
+    rate = workaround.growth_bytes
+    is_halved = (
+        rate is not None and found.growth_bytes and found.growth_bytes / 4 < rate < found.growth_bytes / 2
+    )
+    return "helps in part" if is_halved else "does not work"
+
+
+def time_ratio(workaround: Workaround) -> str | None:
+    return (
+        None if workaround.time_ratio is None else f"{rounded(workaround.time_ratio)}\N{MULTIPLICATION SIGN}"
+    )
+
+
+def _explained(stored: StoredRun, found: Explanation) -> Trial | None:
+    return next((trial for trial in stored.run.trials if trial.number == found.trial), None)
+
+
+def _workaround(found: Explanation, measured: Trial | None) -> str | None:
+    best = next((each for each in found.workarounds if each.works and each.name == found.recommended), None)
+    if best is None:
+        failed = [f"`{each.name}`" for each in found.workarounds if each.works is False]
+        return f"No workaround was found: {listed(failed)} did not stop it." if failed else None
+    if found.growth_bytes is not None and best.growth_bytes is not None:
+        left = f"to {format_size(best.growth_bytes)} a step" if best.growth_bytes >= 1 else "to nothing"
+        effect = f", which cut the growth {left}"
+    elif best.peak_bytes and measured and measured.outcome == "oom":
+        effect = f", with which it peaked at {format_size(best.peak_bytes)}"
+    else:
+        effect = f", which cut the peak to {format_size(best.peak_bytes)}" if best.peak_bytes else ""
+    others = [f"`{each.name}`" for each in found.workarounds if each.works and each is not best]
+    return f"Workaround: {best.how}{effect}." + (f" Also seen to work: {listed(others)}." if others else "")

@@ -1,7 +1,105 @@
 """What `explain` found."""
 
+from typing import Literal
+
 from reprokit.runs.record import Record
+
+Cause = Literal[
+    "python-objects",
+    "native-heap",
+    "allocator",
+    "buffer",
+    "shared-memory",
+    "tensors",
+    "js-heap",
+    "gpu",
+    "none",
+    "unknown",
+]
+Part = Literal[
+    "python-objects",
+    "native-heap",
+    "live",  # Python objects or native heap, where the two were not told apart
+    "freed",
+    "shared-memory",
+    "tensors",
+    "js-heap",
+    "child-processes",
+    "other",
+]
+Unit = Literal["step", "second"]
+
+
+class Site(Record):
+    """A place whose allocations stayed alive."""
+
+    line: str | None = None
+    """`FILE:LINE` of the innermost code of the case."""
+    inside: str | None = None
+    """`FILE:LINE` of the library code that it had called."""
+    function: str | None = None
+    """The native or JavaScript function that allocated."""
+    kind: Literal["python", "native", "tensors", "js"]
+    growth_bytes: float
+    growth_count: float | None = None
+
+
+class Buffer(Record):
+    """A buffer of a tf.data pipeline."""
+
+    op: Literal["shuffle", "cache", "prefetch"]
+    line: str
+    elements: int | None = None
+    """What it holds when it is full."""
+    is_exact: bool = True
+    """False where the data set's length is unknown, so that `elements` is only the most that was allowed."""
+    element_bytes: int | None = None
+    sampled: bool = False
+    """`element_bytes` is the mean of the first few elements, since their shapes do not fix it."""
+    full_bytes: int | None = None
+    held_before_bytes: int = 0
+    """What the process held when the pipeline was defined."""
+    is_cause: bool = False
+
+
+class Workaround(Record):
+    """A remedy that was tried, and what it did."""
+
+    name: str
+    works: bool | None = None
+    """None where that could not be told; `note` says why."""
+    how: str
+    """What to do, as a phrase. `Backticks` mark code."""
+    trial: int | None = None
+    growth_bytes: float | None = None
+    peak_bytes: int | None = None
+    steps: int | None = None
+    time_ratio: float | None = None
+    """The time of a step, as a multiple of the measured trial's."""
+    note: str | None = None
 
 
 class Explanation(Record):
-    pass
+    """Every rate is for each `unit`."""
+
+    cause: Cause = "unknown"
+    reason: str = "It was stopped before it came to a cause."
+    """The cause and its evidence, in a sentence or two."""
+    trial: int | None = None
+    """The measured trial that is explained."""
+    unit: Unit = "step"
+    growth_bytes: float | None = None
+    """That trial's growth, where the workarounds are judged by growth and not by their peak."""
+    parts: dict[Part, float] = {}
+    """The growth of each kind of memory."""
+    sites: list[Site] = []
+    types: dict[str, float] = {}
+    """The growth in the number of objects of each type."""
+    tensorflow: dict[str, float] = {}
+    """The growth in TensorFlow's own counts."""
+    buffers: list[Buffer] = []
+    workarounds: list[Workaround] = []
+    recommended: str | None = None
+    """The name of a workaround that was seen to work."""
+    skipped: list[str] = []
+    """What was not tried, and why."""

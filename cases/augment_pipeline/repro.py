@@ -1,0 +1,31 @@
+"""Train a small model on JPEG files that tf.data flips and brightens at random."""
+
+import os
+import sys
+
+import tensorflow as tf
+
+EPOCHS = int(os.environ.get("EPOCHS", "10"))
+
+
+def load(path):
+    return tf.image.decode_jpeg(tf.io.read_file(path), channels=3)
+
+
+def vary(pixels):
+    return tf.image.random_brightness(tf.image.random_flip_left_right(pixels), 0.1)
+
+
+dataset = tf.data.Dataset.from_tensor_slices(tf.io.gfile.glob("data/*.jpg")).map(load)
+if "--cache" in sys.argv:
+    dataset = dataset.cache()
+if "--no-augment" not in sys.argv:
+    dataset = dataset.map(vary, num_parallel_calls=tf.data.AUTOTUNE)
+dataset = dataset.map(lambda pixels: (pixels, 0.0)).batch(32).prefetch(tf.data.AUTOTUNE)
+
+layers = tf.keras.layers
+model = tf.keras.Sequential(
+    [layers.Input((224, 224, 3)), layers.AveragePooling2D(16), layers.Flatten(), layers.Dense(1)]
+)
+model.compile("adam", "mae")
+model.fit(dataset, epochs=EPOCHS, verbose=2)

@@ -1,0 +1,98 @@
+"""What the plugins noted. A case can write notes too, so one of the wrong shape is passed over."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from reprokit.analysis.steps import Notes
+from reprokit.runs.findings.explanation import Site
+from reprokit.text import printable
+
+_LONGEST_NAME = 120
+_LEAST_SHARE = 0.03
+_MOST_SITES = 5
+
+
+def _name(value: object) -> object:
+    """Text that stays one piece of code in a report."""
+    return (
+        " ".join(printable(value).replace("`", "'").split())[:_LONGEST_NAME]
+        if isinstance(value, str)
+        else value
+    )
+
+
+Name = Annotated[str, BeforeValidator(_name)]
+Amount = Annotated[float, Field(gt=-1e18, lt=1e18)]
+Count = Annotated[int, Field(ge=-1, lt=2**63)]
+Span = Annotated[float, Field(gt=1e-3, lt=1e18)]
+
+
+class Allocation(BaseModel):
+    line: Name | None = None
+    inside: Name | None = None
+    function: Name | None = None
+    bytes: Amount
+    count: Amount | None = None
+
+
+class Trace(BaseModel):
+    span: Span
+    """The steps, or the seconds, that it covers."""
+    lines: list[Allocation]
+
+    def sites(self, kind: Literal["python", "native", "tensors", "js"]) -> list[Site]:
+        """The places that matter, the largest first."""
+        total = sum(max(line.bytes, 0) for line in self.lines)
+        return [
+            Site(
+                line=line.line,
+                inside=line.inside,
+                function=line.function,
+                kind=kind,
+                growth_bytes=line.bytes / self.span,
+                growth_count=line.count and line.count / self.span,
+            )
+            for line in self.lines
+            if line.bytes > _LEAST_SHARE * total or (line.count or 0) >= self.span / 2
+        ][:_MOST_SITES]
+
+
+class PythonTrace(Trace):
+    python_bytes: Amount
+    own_bytes: Amount
+    census_span: Span
+    types: dict[Name, Amount]
+    tensorflow: dict[Name, Amount]
+    tensor_bytes: Amount
+
+
+class BufferNote(BaseModel):
+    op: Literal["shuffle", "cache", "prefetch"]
+    line: Name
+    asked: Count | None
+    length: Count | None
+    element_bytes: Count | None
+    sampled: bool
+    before: Count
+
+
+class AllocatorNote(BaseModel):
+    name: Literal["glibc", "tcmalloc", "jemalloc", "other"]
+
+
+Note = TypeVar("Note", bound=BaseModel)
+
+
+def read_notes(notes: Notes, kind: str, shape: type[Note]) -> Iterator[Note]:
+    for note in notes:
+        if note.get("kind") == kind:
+            try:
+                yield shape.model_validate(note)
+            except ValidationError:
+                continue
+
+
+def has_note(notes: Notes, kind: str) -> bool:
+    return any(note.get("kind") == kind for note in notes)

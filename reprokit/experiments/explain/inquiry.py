@@ -1,0 +1,227 @@
+"""From a measured trial to its cause: each look is taken only if the ones before leave the question open."""
+
+import re
+from typing import Any
+
+from reprokit.analysis import cause, cause_buffers, cause_wording
+from reprokit.analysis.cause_notes import PythonTrace, Trace, has_note, read_notes
+from reprokit.analysis.effect import Baseline
+from reprokit.analysis.steps import Notes
+from reprokit.analysis.stretch import Stretch, find_stretch, subject
+from reprokit.environments.lock import tensorflow_version
+from reprokit.experiments.explain import remedies, tools
+from reprokit.experiments.explain.remedies import Remedy
+from reprokit.experiments.explain.trials import ExtraTrials
+from reprokit.runs.findings.explanation import Explanation, Workaround
+from reprokit.runs.samples import Samples
+from reprokit.trials.lab import Lab
+from reprokit.units import KIB
+
+_BUFFER_CALL = re.compile(rb"\.\s*(shuffle|cache|prefetch)\s*\(")
+_MOST_SUSPECTS = 2
+# A tensor that is not disposed of also keeps some JavaScript objects, but not this much.
+_JS_BYTES_OF_A_TENSOR = 16 * KIB
+
+
+class Inquiry:
+    def __init__(
+        self, lab: Lab, baseline: Baseline, explanation: Explanation, deadline: float | None
+    ) -> None:
+        self._lab, self._baseline, self._found = lab, baseline, explanation
+        self._trial = baseline.trial
+        self._extra = ExtraTrials(lab, baseline, explanation, deadline)
+        self._is_python = lab.case.runtime == "python"
+        self._has_tensorflow = self._is_python and bool(tensorflow_version(self._trial.packages))
+        self._tried: list[tuple[Remedy, Workaround | None]] = []
+
+    def conclude(self) -> None:
+        found, trial = self._found, self._trial
+        is_trouble = (
+            subject(trial)[1].verdict == "growing" or trial.outcome == "oom" or self._peak_is_the_bug()
+        )
+        if is_trouble:
+            self._find_cause()
+            self._describe()
+            self._try_remedies()
+        elif trial.verdict == "bounded":
+            found.cause = "none"
+            self._look_at_buffers()
+        self._describe()
+
+    def _describe(self) -> None:
+        self._found.reason = cause_wording.reason(self._found, self._trial)
+        self._lab.stored.save()
+
+    def _peak_is_the_bug(self) -> bool:
+        signature = self._lab.case.config.signature
+        is_about_memory = signature and (
+            signature.min_peak or signature.min_growth_per_step or signature.control
+        )
+        return bool(is_about_memory and self._trial.shows_bug)
+
+    def _find_cause(self) -> None:
+        found, stretch = self._found, self._baseline.stretch
+        if subject(self._trial)[1] is self._trial.gpu:
+            found.cause = "gpu"
+            if stretch and self._is_python:
+                self._trace_python(stretch)
+            return
+        has_few_steps = stretch is None or stretch.counter is None
+        if has_few_steps and self._is_buffer():
+            return
+        if stretch is None:
+            return
+        found.parts = cause.split(stretch, self._baseline.samples)
+        if not self._is_python:
+            self._find_in_node(stretch)
+            return
+        if cause.cause_of(found.parts) == "unknown":
+            self._split(stretch)
+        if cause.share(found.parts, "live", "other") >= 1 / 3:
+            if not has_few_steps and self._is_buffer():
+                return
+            self._trace_python(stretch)
+        found.cause = cause.cause_of(found.parts)
+        if found.cause == "native-heap":
+            self._trace_native(stretch)
+
+    def _find_in_node(self, stretch: Stretch) -> None:
+        found, tensors = self._found, self._trial.tensors
+        if tensors and tensors.verdict == "growing":
+            js_bytes = found.parts.get("js-heap", 0) / max(tensors.growth_count_per_step or 0, 1e-9)
+            is_js = cause.main_part(found.parts) == "js-heap" and js_bytes > _JS_BYTES_OF_A_TENSOR
+            found.cause = "js-heap" if is_js and stretch.counter else "tensors"
+            if found.cause == "tensors" and cause.main_part(found.parts) != "tensors":
+                found.parts = {}  # held memory is not what shows this leak
+        else:
+            if cause.cause_of(found.parts) == "unknown":
+                self._split(stretch)
+            found.cause = cause.cause_of(found.parts)
+        if found.cause in ("tensors", "js-heap"):
+            is_tensors = found.cause == "tensors"
+            notes = self._trace("trace", "js-trace", stretch, what="tensors" if is_tensors else "heap")
+            for trace in read_notes(notes, "js-trace", Trace):
+                found.sites = trace.sites("tensors" if is_tensors else "js")
+
+    def _split(self, stretch: Stretch) -> None:
+        rise = (self._baseline.rate or 0) * stretch.span
+
+        def has_enough(samples: Samples, _: Notes) -> bool:
+            covered = stretch.covered(samples) if stretch.counter else 0
+            return covered >= 1 or (
+                stretch.is_steady and covered >= 0.5 and stretch.lasting_rise(samples) > rise / 3
+            )
+
+        result = self._extra.look("split", {"heap": {}}, has_enough)
+        if result is None:
+            self._found.parts = {}
+            return
+        # Seconds do not carry over from one trial to another as steps do.
+        own = stretch if stretch.counter else find_stretch(result.trial, result.samples, result.notes)
+        rate = own.rate(result.samples) if own and own.unit == stretch.unit else None
+        if own and rate and rate >= (self._baseline.rate or 0) / 5:
+            self._found.parts = cause.split(own, result.samples)
+        else:
+            self._found.parts = {}
+            self._found.skipped.append(
+                "The split: memory did not grow again in the trial that was to split it."
+            )
+
+    def _trace(self, label: str, kind: str, stretch: Stretch, **options: Any) -> Notes:
+        """The notes of a trial with the `trace` plugin, which is stopped once it has made a note of this kind."""
+        python, platform = self._trial.python or "", self._lab.engine.facts.platform
+        result = self._extra.look(
+            label,
+            {"trace": {"counter": stretch.counter, "start": stretch.start, "stop": stretch.stop, **options}},
+            lambda _, notes: has_note(notes, kind) or has_note(notes, "agent-error"),
+            lambda: tools.memray(python, platform) if "memray" in options else {},
+        )
+        if result and not has_note(result.notes, kind):
+            self._found.skipped.append(f"`{label}`: its trial ended without a result.")
+        return result.notes if result else []
+
+    def _trace_python(self, stretch: Stretch) -> None:
+        found = self._found
+        notes = self._trace("tracemalloc", "python-trace", stretch, keep_garbage=self._is_garbage())
+        for trace in read_notes(notes, "python-trace", PythonTrace):
+            found.parts = cause.with_trace(found.parts, trace, stretch)
+            if found.cause == "gpu" or cause.share(found.parts, "python-objects", "tensors") >= 0.05:
+                found.sites = trace.sites("python")
+            found.types = cause.piling_up(trace.types, trace.census_span, stretch)
+            found.tensorflow = cause.piling_up(trace.tensorflow, trace.census_span, stretch)
+
+    def _trace_native(self, stretch: Stretch) -> None:
+        if not tools.has_memray(self._trial.python or ""):
+            self._found.skipped.append(
+                "`memray`: it does not run on Python 3.6, so there are no native stacks."
+            )
+            return
+        options = {"memray": tools.MEMRAY_FOLDER, "keep_garbage": self._is_garbage()}
+        for trace in read_notes(
+            self._trace("memray", "native-trace", stretch, **options), "native-trace", Trace
+        ):
+            self._found.sites = trace.sites("native") + self._found.sites
+
+    def _is_garbage(self) -> bool:
+        """Whether what piles up only waits for the collector, so that a trace must not collect it."""
+        workaround = self._try(remedies.GC_COLLECT)
+        return bool(workaround and workaround.works)
+
+    def _look_at_buffers(self) -> None:
+        sources = (content for name, content in self._lab.case.files.items() if name.endswith(".py"))
+        if not self._has_tensorflow or not any(_BUFFER_CALL.search(source) for source in sources):
+            return
+        stretch = self._baseline.stretch
+
+        def has_begun(samples: Samples, notes: Notes) -> bool:
+            return bool(stretch and stretch.counter and stretch.reached(samples) > max(stretch.start, 1))
+
+        if result := self._extra.look("buffers", {"datasets": {}}, has_begun, share=0.3):
+            self._found.buffers = cause_buffers.read_buffers(result.notes)
+
+    def _is_buffer(self) -> bool:
+        """Whether a buffer is the cause: it cannot fit, or the trouble goes away with it."""
+        self._look_at_buffers()
+        suspects = [
+            buffer for buffer in self._found.buffers if cause_buffers.could_account(buffer, self._trial)
+        ]
+        for buffer in suspects[:_MOST_SUSPECTS]:
+            smaller = self._try(remedies.of_buffer(buffer, cause_buffers.fitting_size(buffer, self._trial)))
+            if (smaller and smaller.works) or cause_buffers.cannot_fit(buffer, self._trial):
+                self._found.cause, buffer.is_cause = "buffer", True
+                self._found.parts = {}
+                return True
+        return False
+
+    def _try_remedies(self) -> None:
+        found = self._found
+        known = remedies.fitting(found.cause, self._has_tensorflow)
+        fixes = [
+            variant
+            for variant in self._lab.case.config.variants
+            if variant.role == "fix"
+            and variant.name != self._trial.variant
+            and not any(self._extra.is_variant(remedy, variant.name) for remedy in known)
+        ]
+        for remedy in [*map(remedies.of_variant, fixes), *known]:
+            self._try(remedy)
+        # With no counter to say so, another way of allocating that cures it is evidence too.
+        if (
+            found.cause == "unknown"
+            and cause.share(found.parts, "live", "native-heap", "python-objects") < 0.5
+        ):
+            cures = [each for remedy, each in self._tried if remedy in remedies.ALLOCATOR_REMEDIES and each]
+            found.cause = "allocator" if sum(bool(each.works) for each in cures) >= 2 else "unknown"
+        best = remedies.best(found.workarounds, [variant.name for variant in fixes])
+        found.recommended = best.name if best else None
+
+    def _try(self, remedy: Remedy) -> Workaround | None:
+        """A remedy's result, trying it at most once."""
+        for earlier, workaround in self._tried:
+            if earlier == remedy:
+                return workaround
+        stretch = self._baseline.stretch
+        if remedy.call and not (self._is_python and stretch and stretch.counter):
+            return None  # there is no loop to call it in
+        self._tried.append((remedy, self._extra.try_remedy(remedy)))
+        return self._tried[-1][1]

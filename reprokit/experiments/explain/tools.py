@@ -1,0 +1,49 @@
+"""The allocators and the profiler that `explain` brings into a trial, beside the case's environment."""
+
+import datetime
+
+from packaging.requirements import Requirement
+
+from reprokit.environments import downloads, solver
+from reprokit.environments.lock import Lock
+from reprokit.environments.recipe import Files
+from reprokit.environments.remembered import conda_lock, remembered
+from reprokit.environments.target import Target, minor
+
+# These builds need only glibc 2.17 and the libstdc++ of GCC 5, so they load beside the system's own.
+_ALLOCATORS = {
+    "tcmalloc": ("gperftools", "2.10", "libtcmalloc_minimal.so.4"),
+    "jemalloc": ("libjemalloc", "5.3.0", "libjemalloc.so.2"),
+}
+_MEMRAY_AS_OF = datetime.date(2025, 11, 1)
+# Its reporters need the rest, and they are not used.
+_MEMRAY_NEEDS = ("memray", "rich", "pygments", "typing-extensions")
+MEMRAY_FOLDER = "memray"
+
+
+def allocator(name: str, platform: str) -> Files:
+    """The one library to preload, under its own name."""
+    package, version, library = _ALLOCATORS[name]
+    lock = conda_lock([f"{package}={version}"], platform)
+    folder = downloads.unpacked(next(each for each in lock.packages if each.name == package))
+    return {library: (folder / "lib" / library).resolve()}
+
+
+def has_memray(python: str) -> bool:
+    return minor(python) != "3.6"
+
+
+def memray(python: str, platform: str) -> Files:
+    def resolve() -> Lock:
+        solution = solver.solve([Requirement("memray")], {}, Target(minor(python), platform), _MEMRAY_AS_OF)
+        wanted = (each for each in solution.packages if each.name in _MEMRAY_NEEDS and each.kind == "wheel")
+        return Lock(platform, _MEMRAY_AS_OF, tuple(wanted))
+
+    lock = remembered(["memray", f"python {minor(python)}", f"as-of {_MEMRAY_AS_OF}"], platform, resolve)
+    folders = [downloads.unpacked(package) for package in lock.packages]
+    return {
+        f"{MEMRAY_FOLDER}/{path.relative_to(folder).as_posix()}": path
+        for folder in folders
+        for path in folder.rglob("*")
+        if path.is_file()
+    }

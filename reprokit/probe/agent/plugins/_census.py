@@ -1,0 +1,76 @@
+"""Counts of what is alive: objects by type, the bytes of tensors, and TensorFlow's own registries."""
+
+import gc
+import sys
+from collections import Counter
+from typing import Any, Dict, Iterator, List, Optional
+
+
+class Census:
+    def __init__(self) -> None:
+        self.types: Dict[str, int] = Counter()
+        self.tensor_bytes = 0
+        self.tensorflow = _registered_functions()
+        by_type: Dict[type, List[Any]] = {}
+        for each in _objects():
+            by_type.setdefault(type(each), []).append(each)
+        for kind, instances in by_type.items():
+            module = str(getattr(kind, "__module__", ""))
+            if module.startswith(("_reprokit", "tracemalloc", "memray")):
+                continue
+            name = kind.__name__ if module in ("builtins", "__main__") else f"{module}.{kind.__name__}"
+            self.types[name] += len(instances)
+            if module.startswith(("tensorflow", "torch")):
+                self._count_frameworks(kind, instances)
+
+    def _count_frameworks(self, kind: type, instances: List[Any]) -> None:
+        names = {base.__name__ for base in kind.__mro__}
+        if "ConcreteFunction" in names:
+            self.tensorflow["traced functions"] += len(instances)
+        elif "Graph" in names and hasattr(kind, "get_operations"):
+            self.tensorflow["graph nodes"] += sum(_nodes(graph) for graph in instances)
+        elif names & {"EagerTensor", "Tensor"}:
+            self.tensor_bytes += sum(dict(map(_storage, instances)).values())
+
+
+def _objects() -> Iterator[object]:
+    """Every object that the collector knows, and those that it does not track: strings, numbers, arrays."""
+    pending = gc.get_objects()
+    seen = set()
+    while pending:
+        each = pending.pop()
+        yield each
+        for inner in gc.get_referents(each):
+            if not gc.is_tracked(inner) and id(inner) not in seen:
+                seen.add(id(inner))
+                pending.append(inner)
+
+
+def _storage(tensor: Any) -> Any:
+    """Something that is the same for tensors that share their data, and the bytes of that data."""
+    try:
+        if type(tensor).__name__ == "EagerTensor":
+            return id(tensor), tensor.shape.num_elements() * tensor.dtype.size
+        storage = tensor.untyped_storage()
+        return storage.data_ptr(), storage.nbytes()
+    except Exception:  # a symbolic tensor, or a type with no fixed size
+        return None, 0
+
+
+def _nodes(graph: Any) -> int:
+    try:
+        return len(graph.get_operations())
+    except Exception:  # one that has been dismantled
+        return 0
+
+
+def _registered_functions() -> Dict[str, int]:
+    counts: Dict[str, int] = Counter()
+    context: Optional[Any] = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
+    if (
+        context is not None
+        and getattr(context, "_initialized", False)
+        and hasattr(context, "list_function_names")
+    ):
+        counts["registered functions"] = len(context.list_function_names())
+    return counts

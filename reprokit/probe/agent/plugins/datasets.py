@@ -1,0 +1,164 @@
+"""Notes each buffer of a tf.data pipeline as it is defined, or shrinks one.
+
+With `"shrink": {"op": NAME, "line": "FILE:LINE", "to": COUNT}`, that `shuffle` or `prefetch` gets a buffer of
+COUNT, and that `cache` gets a file.
+"""
+
+import functools
+import inspect
+import os
+import sys
+import tempfile
+from typing import Any, Dict, List, Optional, Set, Tuple
+
+from ..board import Board
+from ._script import calling_line, own_bytes
+
+_MODULE = "tensorflow.python.data.ops.dataset_ops"
+_MODULES = (_MODULE, _MODULE.replace("tensorflow", "tensorflow_core"))
+_SIZE_ARGUMENTS = {"shuffle": "buffer_size", "prefetch": "buffer_size", "cache": "filename"}
+_SAMPLED_ELEMENTS = 4
+_MOST_BUFFERS = 40
+
+
+class _Watcher:
+    """A finder that finds nothing. It wraps the methods as soon as TensorFlow has defined them."""
+
+    def __init__(self, board: Board, shrink: Optional[Dict[str, Any]]) -> None:
+        self._board, self._shrink = board, shrink
+        self._seen: Set[Tuple[str, str]] = set()
+        self._is_wrapped = self._is_busy = False
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if self._is_wrapped:
+            return
+        for module in _MODULES:
+            dataset = getattr(sys.modules.get(module), "__dict__", {}).get("DatasetV2")
+            if dataset and not self._is_wrapped:
+                self._is_wrapped = True
+                for op in _SIZE_ARGUMENTS:
+                    setattr(dataset, op, self._wrapped(op, getattr(dataset, op)))
+
+    def _wrapped(self, op: str, method: Any) -> Any:
+        signature = inspect.signature(method)
+
+        @functools.wraps(method)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            try:
+                call = signature.bind(*args, **kwargs)
+                if not self._is_busy and self._look(op, call.arguments):
+                    args, kwargs = call.args, call.kwargs
+            except Exception as error:
+                self._board.note_error(error)
+            finally:
+                self._is_busy = False
+            return method(*args, **kwargs)
+
+        wrapper.autograph_info__ = None  # type: ignore[attr-defined]  # so that AutoGraph leaves it as it is
+        return wrapper
+
+    def _look(self, op: str, arguments: Dict[str, Any]) -> bool:
+        """Notes the buffer, or changes the arguments and says so."""
+        self._is_busy = True
+        line, name = calling_line(), _SIZE_ARGUMENTS[op]
+        if line is None or (op == "cache" and not _is_empty(arguments.get(name, ""))):
+            return False
+        is_new = (op, line) not in self._seen and len(self._seen) < _MOST_BUFFERS
+        self._seen.add((op, line))
+        if self._shrink:
+            if (op, line) != (self._shrink["op"], self._shrink["line"]):
+                return False
+            arguments[name] = (
+                os.path.join(tempfile.mkdtemp(), "cache") if op == "cache" else self._shrink["to"]
+            )
+            if is_new:
+                self._board.note("shrunk")
+            return True
+        if is_new:
+            self._note(op, line, arguments["self"], None if op == "cache" else _number(arguments[name]))
+        return False
+
+    def _note(self, op: str, line: str, dataset: Any, asked: Optional[int]) -> None:
+        facts = {"op": op, "line": line, "asked": asked, "length": _length(dataset), "before": own_bytes()}
+        size = _declared_bytes(dataset)
+        # Noted first, because drawing elements can fill an earlier buffer, and so end the trial.
+        self._board.note("buffer", element_bytes=size, sampled=False, **facts)
+        if size is None and (op == "cache" or (asked or 0) > 0):
+            self._board.note("buffer", element_bytes=_sampled_bytes(dataset), sampled=True, **facts)
+
+
+def _tensorflow() -> Any:
+    return sys.modules["tensorflow"]
+
+
+def _is_empty(filename: object) -> bool:
+    return isinstance(filename, (str, bytes)) and not filename
+
+
+def _number(value: Any) -> Optional[int]:
+    try:
+        return int(value)
+    except Exception:  # a symbolic tensor
+        return None
+
+
+def _evaluate(make: Any, times: int = 1) -> List[Any]:
+    """Values of a tensor in TensorFlow 1's graph mode. Inside a traced function there are none."""
+    tf = _tensorflow()
+    values: List[Any] = []
+    if not tf.compat.v1.get_default_graph().building_function:
+        initializers, tensor = make()
+        with tf.compat.v1.Session() as session:
+            session.run(initializers)
+            try:
+                for _ in range(times):
+                    values.append(session.run(tensor))
+            except tf.errors.OpError:
+                pass
+    return values
+
+
+def _length(dataset: Any) -> Optional[int]:
+    """The number of elements, if it is known and finite."""
+    tf = _tensorflow()
+    count = functools.partial(tf.data.experimental.cardinality, dataset)
+    values = [count()] if tf.executing_eagerly() else _evaluate(lambda: ([], count()))
+    return int(values[0]) if values and int(values[0]) >= 0 else None
+
+
+def _declared_bytes(dataset: Any) -> Optional[int]:
+    """The size of one element, where its shapes and types fix it."""
+    tf = _tensorflow()
+    shapes = tf.nest.flatten(tf.compat.v1.data.get_output_shapes(dataset))
+    types = tf.nest.flatten(tf.compat.v1.data.get_output_types(dataset))
+    total = 0
+    for shape, dtype in zip(shapes, types):
+        is_fixed = isinstance(shape, tf.TensorShape) and shape.is_fully_defined()
+        if not is_fixed or dtype in (tf.string, tf.variant, tf.resource):
+            return None
+        total += shape.num_elements() * dtype.size
+    return total
+
+
+def _sampled_bytes(dataset: Any) -> Optional[int]:
+    """The mean size of the first few elements."""
+    tf = _tensorflow()
+
+    def graph() -> Any:
+        iterator = tf.compat.v1.data.make_initializable_iterator(dataset)
+        return iterator.initializer, iterator.get_next()
+
+    is_eager = tf.executing_eagerly()
+    elements = list(dataset.take(_SAMPLED_ELEMENTS)) if is_eager else _evaluate(graph, _SAMPLED_ELEMENTS)
+    parts = [part.numpy() if is_eager else part for part in tf.nest.flatten(elements)]
+    return sum(map(_bytes_of, parts)) // len(elements) if elements else None
+
+
+def _bytes_of(value: Any) -> int:
+    if isinstance(value, bytes):
+        return len(value)
+    return sum(map(len, value.flat)) if value.dtype == object else int(value.nbytes)
+
+
+def start(board: Board, options: Dict[str, Any]) -> None:
+    sys.meta_path.insert(0, _Watcher(board, options.get("shrink")))
