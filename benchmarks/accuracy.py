@@ -60,6 +60,7 @@ CASES = [
     leak("heap.py random_sizes 900", 64 * KIB),
     leak("heap.py leak_under_sawtooth 600", 200 * KIB),
     leak("heap.py leak_under_sawtooth 600", 50 * KIB),
+    leak("heap.py leak_among_garbage 600", 50 * KIB),
     leak("heap.py leak_under_temporaries 300", 200 * KIB),
     leak("heap.py leak_behind_cache 600", 40 * KIB),
     leak("elsewhere.py child", 256 * KIB),

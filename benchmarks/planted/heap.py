@@ -64,6 +64,13 @@ def leak_under_sawtooth(step):
     sawtooth(step)
 
 
+def leak_among_garbage(step):
+    leak(step)
+    garbage.append(block(MIB // 2))
+    if step % (steps // 10) == 0:
+        garbage.clear()
+
+
 def temporaries(step):
     garbage[:] = [block(random.randrange(1, 12) * MIB)]
 

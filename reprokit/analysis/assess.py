@@ -5,7 +5,7 @@ import numpy as np
 from reprokit.analysis.growth import HELD, Quantity, measure_growth
 from reprokit.analysis.steps import Notes, Steps, find_steps
 from reprokit.runs.model import GpuGrowth, Growth, TensorGrowth, Trial
-from reprokit.runs.samples import Samples
+from reprokit.runs.samples import Column, Samples
 from reprokit.units import MIB
 
 TENSOR_COUNT = Quantity("The tensor count", resolution=1, format=lambda count: f"{count:,.0f}")
@@ -26,7 +26,7 @@ def assess(trial: Trial, samples: Samples, notes: Notes) -> None:
     trial.steps, trial.step = (steps.count, steps.label) if steps else (None, None)
     trial.gpu = _gpu(samples, steps)
     trial.tensors = _tensors(samples, steps)
-    growth = _overall(measure_growth(samples, "held", steps, HELD, oom=oom), trial.tensors)
+    growth = _overall(_held(samples, samples["held"], steps, oom), trial.tensors)
     for field in Growth.model_fields.keys() - {"peak_bytes"}:
         setattr(trial, field, getattr(growth, field))
 
@@ -70,12 +70,31 @@ def _look(samples: Samples, steps: Steps, count: int) -> Growth:
     def growth_of(name: str, quantity: Quantity) -> Growth:
         values = samples[name]
         values[count:] = np.nan
-        return measure_growth(samples, values, steps, quantity)
+        return (
+            _held(samples, values, steps)
+            if name == "held"
+            else measure_growth(samples, values, steps, quantity)
+        )
 
     quantities = {"held": HELD, "tensors": TENSOR_COUNT, "gpu_framework": GPU_FRAMEWORK, "nvml": GPU_CARD}
     growths = [growth_of(name, quantity) for name, quantity in quantities.items() if name in samples]
     order = ("growing", "inconclusive", "bounded")
     return min(growths, key=lambda growth: order.index(growth.verdict), default=Growth())
+
+
+def _held(samples: Samples, held: Column, steps: Steps | None, oom: bool = False) -> Growth:
+    growth = measure_growth(samples, held, steps, HELD, oom=oom)
+    if growth.verdict != "growing" or oom or "js_heap_size" not in samples:
+        return growth
+    # V8 widens its heap by stages in a script's first seconds, however little the script keeps.
+    in_use = measure_growth(samples, held - samples["js_heap_size"] + samples["js_heap"], steps, HELD)
+    if in_use.verdict == "bounded":
+        growth.verdict = "inconclusive"
+        growth.verdict_reason = (
+            "Held memory rose, but only by free room that V8 added to its heap. "
+            "A run three times as long would settle it."
+        )
+    return growth
 
 
 def _overall(held: Growth, tensors: TensorGrowth | None) -> Growth:

@@ -74,7 +74,7 @@ def find_shape(x: Column, y: Column, resolution: float) -> Shape | None:
     if pause >= 0.12 and pause > 3 * longest_before:
         return ending("levelled", pause)
     if _has_faded(curve):
-        return ending("levelled", 0.25)
+        return ending("levelled", min(max(pause, 0.2), 0.5))
     if _is_sure(trends[0], resolution):
         return Shape("slowing" if trends[0].rise > 4 * resolution else "faint", trends[0])
     if _floor_keeps_rising(curve):
@@ -179,13 +179,18 @@ def _pauses(curve: _Curve) -> tuple[float, float]:
 
 
 def _has_faded(curve: _Curve) -> bool:
-    """Whether the last quarter adds next to nothing to a rise that was under way before it."""
-    top = np.maximum.accumulate(curve.y)
-    half, quarter = (len(top) - len(curve.last(share).x) for share in (0.5, 0.25))
-    floors = [curve.y[part].min() for part in cut(curve.x, 8)]
-    rise = min(top[-1] - top[0], floors[-1] - floors[0])
-    added = max(top[-1] - top[quarter], (floors[-1] - floors[-2]) * 2)
-    return bool(added < 0.04 * rise and top[half] - top[0] > 0.85 * (top[-1] - top[0]))
+    """Whether an early rise has given way to next to nothing, or to stillness with a small jump or two."""
+    parts = cut(curve.x, 16)
+    tops = np.maximum.accumulate([curve.y[part].max() for part in parts])
+    floors = np.array([curve.y[part].min() for part in parts])
+    rise = min(tops[-1] - curve.y[0], floors[-2:].min() - floors[:2].min())
+    added = np.diff(tops[len(tops) // 2 :])
+    if len(added) < 4 or added.sum() >= rise / 4:
+        return False
+    if np.count_nonzero(added > rise / 200) <= 2:
+        return True
+    last_quarter = max(added[len(added) // 2 :].sum(), 2 * (floors[-2:].min() - floors[-4:-2].min()))
+    return bool(last_quarter < 0.04 * rise and added.sum() < 0.15 * rise)
 
 
 def _deepest_fall(curve: _Curve) -> float:

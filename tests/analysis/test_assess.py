@@ -187,6 +187,12 @@ def test_rising_tensors_are_growth_in_flat_memory():
     assert (trial.tensors.peak_count, trial.gpu) == (2990, None)
 
 
+def test_free_room_in_v8s_heap_is_not_a_leak():
+    columns = {"held": RISING, "loop_2": COUNT, "js_heap_size": RISING}
+    assert assessed(trial_of(**columns, js_heap=FLAT)).verdict == "inconclusive"
+    assert assessed(trial_of(**columns, js_heap=RISING)).verdict == "growing"
+
+
 def test_the_frameworks_gpu_counter_comes_before_the_cards():
     trial = assessed(trial_of(held=FLAT, loop_2=COUNT, gpu_framework=COUNT * KIB, nvml=FLAT))
     assert (trial.verdict, trial.gpu.verdict, trial.gpu.source) == ("bounded", "growing", "framework")
