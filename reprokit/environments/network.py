@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 STALL_SECONDS = 30.0
-_ATTEMPTS = 3
+ATTEMPTS = 3
 _LISTING_SECONDS = 3600
 _ADVICE = "Check the network, and your proxy, index and CA settings (docs/environments.md), then try again."
 
@@ -103,7 +103,7 @@ def _client() -> "httpx.Client":
 def _get(url: str, headers: dict[str, str], receive: Callable[["httpx.Response"], T]) -> T | None:
     import httpx
 
-    for attempt in range(_ATTEMPTS):
+    for attempt in range(ATTEMPTS):
         time.sleep(attempt / 2)
         try:
             with _client().stream("GET", url, headers=headers, timeout=STALL_SECONDS) as response:

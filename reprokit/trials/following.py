@@ -8,6 +8,7 @@ from collections.abc import Callable
 from reprokit import progress
 from reprokit.analysis.outcome import classify
 from reprokit.engines.base import Facts, Running
+from reprokit.errors import EngineError
 from reprokit.runs.model import Machine, Trial
 from reprokit.trials.jobs import Event, events, probe_failure
 from reprokit.trials.plan import Plan
@@ -95,5 +96,6 @@ class Follower:
             )
         elif ended.code is None:
             trial.reason, trial.disturbed = "The engine went away during the trial.", True
+            raise EngineError(trial.reason, "Start it, then run the command again. Finished trials are kept.")
         else:
             trial.reason, trial.disturbed = f"The probe was ended from outside (status {ended.code}).", True

@@ -15,7 +15,7 @@ from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
 
 # The SDK's default count of 0 would give no GPU and no error.
-_GPU_REQUESTS = (
+GPU_REQUESTS = (
     DeviceRequest(count=-1, capabilities=[["gpu"]]),
     DeviceRequest(driver="cdi", device_ids=["nvidia.com/gpu=all"]),
 )
@@ -36,7 +36,7 @@ class DockerEngine:
         platform = base.PLATFORMS[self.info["Architecture"]]
         self.facts = Facts(self.info["ServerVersion"], platform, self.info["NCPU"], self.info["MemTotal"])
         self.images = Images(self._api, base_image, self._limits(base.BUILD_MEMORY))
-        self._gpu_request: DeviceRequest | None = None
+        self.gpu_request: DeviceRequest | None = None
 
     @translated()
     def find(self, lock: Lock) -> Environment | None:
@@ -49,7 +49,7 @@ class DockerEngine:
     @translated()
     def require_gpu(self) -> Card:
         refusals = []
-        for request in _GPU_REQUESTS:
+        for request in GPU_REQUESTS:
             command = ["sh", "-c", 'nvidia-smi -L >/dev/null && { "$@" || true; }', "sh", *base.CARD_QUERY]
             try:
                 with Container(
@@ -60,7 +60,7 @@ class DockerEngine:
                 refusals.append(explanation(error))
                 continue
             if not code:
-                self._gpu_request = request
+                self.gpu_request = request
                 return base.read_card(output.decode("utf-8", "replace"))
             refusals.append(output.decode("utf-8", "replace").strip()[-300:])
         if "libnvidia-ml" in refusals[0] or "NVML" in refusals[0]:
@@ -87,7 +87,7 @@ class DockerEngine:
 
     @contextlib.contextmanager
     def start(self, job: Job) -> Iterator[Running]:
-        if job.gpu and not self._gpu_request:
+        if job.gpu and not self.gpu_request:
             self.require_gpu()
         with translated(), self.container(job) as container:
             files = {f"input/{name}": file for name, file in job.files.items()}
@@ -105,7 +105,7 @@ class DockerEngine:
         if job.peer:
             host["network_mode"] = f"container:{job.peer.handle}"
         if job.gpu:
-            host["device_requests"] = [self._gpu_request]
+            host["device_requests"] = [self.gpu_request]
         return Container(
             self._api,
             job.environment.location,

@@ -1,0 +1,57 @@
+import datetime
+import subprocess
+import sys
+
+import pytest
+
+from reprokit import __version__
+from reprokit.engines.storage import Kept, due
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "cause", "fix"),
+    [
+        (["case.py", "--memory", "lots"], 2, "'lots' is not a size", "512m"),
+        (["cache_s4"], 2, "no folder or bundled case", "'cache_s3'"),
+        (["case.py", "--memry", "1g"], 2, "--memory", "--help"),
+        (["case.py", "--engine", "docker"], 3, "No Docker engine answers", "--engine local"),
+    ],
+)
+def test_an_error_is_a_cause_a_fix_and_an_exit_code(cli, words, code, cause, fix):
+    cli.write("case.py", "")
+    cli.env["DOCKER_HOST"] = f"unix://{cli.folder}/none.sock"
+    document = cli.json("run", *words, code=code)
+    assert document["format"] == 1
+    assert cause in document["error"]["message"]
+    assert fix in document["error"]["advice"]
+    assert not cli.runs.exists()
+
+
+def test_version_and_completion(cli):
+    assert cli("--version").stdout == f"reprokit {__version__}\n"
+    cli.env |= {"_REPROKIT_COMPLETE": "complete_bash", "COMP_WORDS": "reprokit do", "COMP_CWORD": "1"}
+    assert cli().stdout.split() == ["doctor"]
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, reprokit.cli.main; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not loaded & {
+        "docker",
+        "httpx",
+        "jinja2",
+        "libcst",
+        "matplotlib",
+        "numpy",
+        "pydantic",
+        "rich",
+        "scipy",
+    }
+
+
+def test_clean_prunes_by_age_or_size():
+    now = datetime.datetime.now(datetime.UTC)
+    kept = [Kept("docker", str(days), "", 100, now - datetime.timedelta(days), bool) for days in (9, 1, 5)]
+    assert [entry.id for entry in due(kept, 3 * 86400, None)] == ["5", "9"]
+    assert [entry.id for entry in due(kept, None, 250)] == ["9"]
+    assert due(kept, None, None) == kept

@@ -1,0 +1,109 @@
+"""What only Docker has: a base from a registry, images, and an export."""
+
+import io
+import json
+import shutil
+import socket
+import subprocess
+import tarfile
+
+import httpx
+import pytest
+
+from reprokit.engines.docker.engine import DockerEngine
+from reprokit.errors import EngineError
+from tests.support import index as packages
+from tests.support.cli import wait_until
+
+pytestmark = pytest.mark.engine
+
+
+@pytest.fixture
+def registry(tmp_path):
+    """A real registry on loopback, in place of a public one."""
+    if not shutil.which("docker-registry"):
+        pytest.skip("needs Debian's docker-registry")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    config = tmp_path / "registry.yml"
+    config.write_text(
+        json.dumps(
+            {
+                "version": 0.1,
+                "storage": {"filesystem": {"rootdirectory": str(tmp_path)}},
+                "http": {"addr": address},
+            }
+        )
+    )
+
+    def answers():
+        try:
+            return httpx.get(f"http://{address}/v2/").is_success
+        except httpx.TransportError:
+            return False
+
+    with subprocess.Popen(
+        ["docker-registry", "serve", config], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            wait_until(answers, 30)
+            yield address
+        finally:
+            server.terminate()
+
+
+def test_a_base_is_pulled_and_recorded_by_digest(docker, registry):
+    name, content = f"{registry}/base:slim", io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w") as tar:
+        tar.addfile(tarfile.TarInfo("empty"))
+    docker.import_image_from_data(content.getvalue(), f"{registry}/base", "slim")
+    (digest,) = [
+        event["aux"]["Digest"] for event in docker.push(name, stream=True, decode=True) if "aux" in event
+    ]
+    docker.remove_image(name)
+    assert DockerEngine(name).images.base_by_digest == f"{name}@{digest}"
+    docker.remove_image(name)
+    with pytest.raises(EngineError, match="could not be pulled") as failure:
+        assert DockerEngine(f"{registry}/absent").images.base
+    assert "make-base.sh" in failure.value.advice
+
+
+def test_an_image_shares_layers_and_holds_no_setting_of_the_host(cli, docker, index):
+    index.add("2024-01-01", packages.wheel("small", "1.0"))
+    cli.write(
+        "docker/config.json", '{"proxies": {"default": {"httpsProxy": "http://user:hunter2@127.0.0.1:1"}}}'
+    )
+    cli.env |= {"DOCKER_CONFIG": str(cli.folder / "docker"), "FTP_PROXY": "http://user:hunter2@127.0.0.1:1"}
+    bare, added = (
+        docker.inspect_image(cli.json("build", "--engine", "docker", *flags)["location"])
+        for flags in ([], ["--with", "small"])
+    )
+    assert bare["RootFS"]["Layers"][:2] == added["RootFS"]["Layers"][:2]
+    recorded = repr([added, docker.history(added["Id"])])
+    assert "hunter2" not in recorded
+    assert index.url not in recorded
+
+
+def test_an_export_reproduces_with_docker_alone(cli, docker):
+    cli("new", "fresh")
+    cli("export", "fresh", "--out", "out", "--with", "six==1.16.0", "--python", "3.12")
+    assert "wheel six 1.16.0" in (cli.folder / "out/environment.lock").read_text()
+    tag = "reprokit-export-test"
+    log = list(docker.build(str(cli.folder / "out"), tag=tag, network_mode="host", forcerm=True, decode=True))
+    assert not [event for event in log if "error" in event], log[-8:]
+
+    def exit_code(variant):
+        limits = docker.create_host_config(network_mode="none", mem_limit="100m", memswap_limit="100m")
+        container = docker.create_container(tag, [variant], host_config=limits)
+        try:
+            docker.start(container)
+            return docker.wait(container)["StatusCode"]
+        finally:
+            docker.remove_container(container, force=True)
+
+    try:
+        assert (exit_code("reported"), exit_code("control")) == (137, 0)
+    finally:
+        stages = [event["aux"]["ID"] for event in log if "aux" in event]
+        for image in (tag, *stages[:-1]):
+            docker.remove_image(image)
