@@ -1,9 +1,11 @@
 """`reprokit run`"""
 
+import itertools
 from typing import Annotated
 
 import typer
 
+from reprokit import progress
 from reprokit.cli.options import (
     CaseArgument,
     EnvironmentOptions,
@@ -12,7 +14,11 @@ from reprokit.cli.options import (
     option,
     typed_command,
 )
-from reprokit.cli.output import print_run
+from reprokit.cli.output import print_json, print_run
+from reprokit.text import printable
+
+# These say where the work was done and what was done beside it, which a reader has no use for.
+_NOT_TO_REPEAT = ("--scheduler", "--also")
 
 
 def run(
@@ -28,17 +34,58 @@ def run(
         bool, option("--stop-early", None, "End a trial once its verdict is settled.")
     ] = False,
     check: Annotated[bool, option("--check", None, "Exit 1 unless every expectation is met.")] = False,
+    also: Annotated[
+        list[str] | None, option("--also", "CASE", "Another case, with the same options. Repeatable.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, option("--scheduler", "ADDRESS", "Send the trials to this Dask cluster.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Run a case under a memory limit and say what happened."""
+    """Run a case under a memory limit and say what happened. A folder of cases runs each."""
     from reprokit.cases.loading import load_case
-    from reprokit.experiments.measure import measure, passes_check
-    from reprokit.trials.lab import open_lab
+    from reprokit.experiments.campaign import Order, references_in, run_here, run_on_cluster
+    from reprokit.experiments.measure import cells_of, failed_checks, plans_for
 
-    case = environment.overrides(limits, args).apply(load_case(reference))
-    variants = [case.variant(name) for name in variant or ()] or case.config.variants
-    with open_lab(environment.choice(), case, "run", typed_command()) as lab:
-        measure(lab, variants, repeat, stop_early)
-    print_run(lab.stored, as_json)
-    if check and not passes_check(lab):
+    choice, overrides = environment.choice(), environment.overrides(limits, args)
+    references = list(
+        dict.fromkeys(name for each in [reference, *(also or ())] for name in references_in(each))
+    )
+    orders = [
+        Order(
+            plans_for(cells_of(load_case(name), overrides), variant, repeat, stop_early),
+            _repeat_command(reference, name),
+        )
+        for name in references
+    ]
+    is_one, documents, failures = references == [reference], [], []
+    runs = run_on_cluster(scheduler, choice, orders) if scheduler else run_here(choice, orders)
+    for order, stored in zip(orders, runs, strict=True):
+        if is_one:
+            print_run(stored, as_json)
+        elif as_json:
+            documents.append(stored.run.model_dump(mode="json"))
+        else:
+            print(f"\n== {printable(stored.run.case)}")
+            print_run(stored, as_json)
+        failures += [f"{stored.run.case}: {why}" for why in failed_checks(order.case, stored.run) if check]
+    if documents:
+        print_json({"format": 1, "runs": documents})
+    for failure in failures:
+        progress.say(f"check failed: {failure}")
+    if failures:
         raise typer.Exit(1)
+
+
+def _repeat_command(typed: str, reference: str) -> list[str]:
+    """The command that runs this one case on the reader's own machine."""
+    words = typed_command()
+    own = list(itertools.takewhile(lambda word: word != "--", words))
+    kept = [
+        word
+        for before, word in itertools.pairwise(["", *own])
+        if before not in _NOT_TO_REPEAT and word.partition("=")[0] not in _NOT_TO_REPEAT
+    ]
+    if typed in kept[2:]:
+        kept[kept.index(typed, 2)] = reference
+    return kept + words[len(own) :]

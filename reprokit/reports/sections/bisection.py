@@ -1,14 +1,226 @@
 """The report's section on what `bisect` found."""
 
+import re
+from dataclasses import dataclass
 from typing import Any
 
+from reprokit.reports import wording
 from reprokit.reports.sections.lead import Lead
+from reprokit.runs.findings.bisection import Bisection, Boundary, Tested
+from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
+
+_MOST_NAMED = 6
+_ANSWERS = {True: "bad", False: "good", None: "could not test"}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One release in one environment."""
+
+    tested: Tested
+    name: str
+    answer: str
+    seen: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """Two rows between which the bug comes or goes."""
+
+    title: str
+    before: Row
+    after: Row
+    boundary: Boundary
 
 
 def lead(stored: StoredRun) -> Lead:
-    return Lead()
+    run, found = stored.run, stored.run.bisection
+    assert found is not None
+    if not found.older or not found.newer:
+        return Lead(since=_nothing_found(found))
+    since = " ".join(
+        filter(None, [_since(found, found.older), _until(found, found.newer), _backports(found)])
+    )
+    if run.command != "bisect":
+        return Lead(since=since, caveats=_caveats(found))
+    trials = _trials_to_show(run, found)
+    first = next((trial for trial in trials if trial.shows_bug), None)
+    opening = f"Reproduced{wording.on_what(run, first)}: {wording.behaviour(first)}." if first else None
+    return Lead(opening=opening, since=since, caveats=_caveats(found), trials=trials)
 
 
 def context(stored: StoredRun) -> dict[str, Any]:
-    return {"bisection": stored.run.bisection}
+    run, found = stored.run, stored.run.bisection
+    assert found is not None
+    steps = []
+    for boundary, status, is_fix in (
+        (found.older, found.first_bad_status, False),
+        (found.newer, found.first_fixed_status, True),
+    ):
+        if boundary and boundary.good:
+            bad, good = _row(run, found, boundary.bad), _row(run, found, boundary.good)
+            title = "Python decides" if status == "python" else "The bug goes" if is_fix else "The bug comes"
+            steps.append(Step(title, *((bad, good) if is_fix else (good, bad)), boundary))
+    return {
+        "bisection": found,
+        "package": _title(found),
+        "steps": steps,
+        "rows": [_row(run, found, tested) for tested in sorted(found.tested, key=_order)],
+        "environments": wording.counted(
+            len({each.environment for each in found.tested} - {None}), "environment"
+        ),
+    }
+
+
+def _nothing_found(found: Bisection) -> str:
+    if not found.complete:
+        return f"The releases of {_title(found)} were not searched: the bisection ended too soon."
+    tried = wording.listed(list(dict.fromkeys(tested.release for tested in sorted(found.tested, key=_order))))
+    if not found.criterion:
+        return f"There is nothing to bisect, since the bug was not seen on {_title(found)} {tried}."
+    return (
+        f"No boundary was found: a search needs a release from {found.oldest} to {found.newest} that shows "
+        f"the bug reliably, and of {_title(found)} {tried} none does."
+    )
+
+
+def _since(found: Bisection, edge: Boundary) -> str:
+    name, bad, good = _title(found), edge.bad, edge.good
+    if found.first_bad_status == "found":
+        return f"It first appears in {name} {_named(bad)}."
+    if found.first_bad_status == "beyond-range":
+        return f"It is as old as the range: {name} {bad.release} has it already."
+    if found.first_bad_status == "python" and good:
+        return (
+            f"Python is the cause: {name} {bad.release} has it on Python {bad.python} "
+            f"and not on Python {good.python}."
+        )
+    if good:
+        return f"It came after {name} {good.release} and by {bad.release}{_why_no_closer(found, edge)}."
+    return f"It goes back at least to {name} {bad.release}{_why_no_closer(found, edge)}."
+
+
+def _until(found: Bisection, edge: Boundary) -> str:
+    bad, good = edge.bad, edge.good
+    if found.first_fixed_status == "found" and good:
+        instead = f"; {found.instead_of_yanked} has the fix too" if found.instead_of_yanked else ""
+        return f"It is fixed in {_named(good)}{instead}."
+    if found.first_fixed_status == "beyond-range":
+        return f"It is still in {bad.release}, the newest {'release' if found.is_newest_release else 'in the range'}."
+    if found.first_fixed_status == "python" and good:
+        return (
+            f"It goes away with Python {good.python}, and not with a release: "
+            f"{bad.release} still has it on Python {bad.python}."
+        )
+    if good:
+        return f"It was fixed after {bad.release} and by {good.release}{_why_no_closer(found, edge)}."
+    return f"It lasts at least until {bad.release}{_why_no_closer(found, edge)}."
+
+
+def _why_no_closer(found: Bisection, edge: Boundary) -> str:
+    between = edge.between
+    failed = [each.release for each in sorted(found.tested, key=_order) if each.release in between]
+    if not found.complete and (not between or len(set(failed)) < len(between)):
+        return "; the search ended before it could say more"
+    if not failed:
+        return ""
+    names = list(dict.fromkeys(failed))
+    if len(names) == len(between) <= _MOST_NAMED:
+        return f"; {wording.listed(names)} could not be tested"
+    return f"; of the releases from {between[0]} to {between[-1]}, the {len(names)} tried could not be tested"
+
+
+def _backports(found: Bisection) -> str | None:
+    releases = [_named(edge.good) for edge in found.backports if edge.good]
+    return f"The fix was backported to {wording.listed(releases)}." if releases else None
+
+
+def _caveats(found: Bisection) -> list[str]:
+    caveats = []
+    for edge in (found.older, found.newer):
+        if edge and edge.good and edge.good.release != edge.bad.release:
+            bad, good = edge.bad, edge.good
+            if bad.python != good.python:
+                caveats.append(
+                    f"{bad.release} ran on Python {bad.python} and {good.release} on Python {good.python}, "
+                    "so the difference between them may be Python's."
+                )
+            if bad.unpinned != good.unpinned:
+                loose = bad if bad.unpinned else good
+                caveats.append(
+                    f"The case's other pins do not fit {loose.release} and were dropped for it, "
+                    "so the difference may be another package's."
+                )
+    if flaky := [each.release for each in found.tested if {True, False} <= set(each.answers)]:
+        caveats.append(
+            f"Repeated trials of {wording.listed(flaky)} disagree, so a release may pass for good by chance."
+        )
+    return caveats
+
+
+def _trials_to_show(run: Run, found: Bisection) -> list[Trial]:
+    """The start and both sides of each boundary, judged by whether they have the same bug."""
+    sides = [side for edge in (found.older, found.newer) if edge for side in (edge.bad, edge.good) if side]
+    start = next(each for each in found.tested if each.release == found.start)
+    chosen = {tuple(tested.trials): tested for tested in [start, *sorted(sides, key=_order)]}
+    by_number = {trial.number: trial for trial in run.trials}
+    return [
+        by_number[number].model_copy(
+            update={"label": _label(found, tested), "shows_bug": answer, "expectation_met": None, "unmet": []}
+        )
+        for tested in chosen.values()
+        for number, answer in zip(tested.trials, tested.answers, strict=True)
+        if number in by_number
+    ]
+
+
+def _row(run: Run, found: Bisection, tested: Tested) -> Row:
+    pairs = zip(tested.trials, tested.answers, strict=True)
+    numbers = [number for number, answer in pairs if answer is tested.bad] or tested.trials
+    trial = next((trial for trial in run.trials if trial.number == numbers[0]), None)
+    answer = _ANSWERS[tested.bad]
+    if tested.bad is None and trial and trial.outcome not in ("untested", "failed"):
+        answer = "could not tell"
+    tally = (
+        f", {len(numbers)} of {len(tested.trials)}"
+        if len(tested.trials) > 1 and tested.bad is not None
+        else ""
+    )
+    return Row(tested, _label(found, tested), answer + tally, _seen(trial, tested.bad) if trial else "")
+
+
+def _seen(trial: Trial, bad: bool | None) -> str:
+    if trial.outcome in ("untested", "failed") and not bad:
+        return " ".join((trial.reason or wording.outcome(trial)).split()).rstrip(".")[:200]
+    parts = []
+    if trial.tensors and trial.tensors.verdict == "growing":
+        parts.append(f"tensors grow by {wording.tensor_rate(trial.tensors) or 'an unknown number a step'}")
+    elif trial.gpu and trial.gpu.verdict == "growing":
+        parts.append(f"GPU memory grows by {wording.rate(trial.gpu)}")
+    elif trial.verdict == "growing":
+        parts.append(f"grows by {wording.rate(trial)}")
+    elif trial.verdict == "bounded" or bad is None:
+        parts.append(trial.verdict)
+    if not parts or trial.outcome not in ("completed", "stopped"):
+        parts.append(wording.outcome(trial))
+    return ", ".join(parts)
+
+
+def _title(found: Bisection) -> str:
+    return "TensorFlow" if found.package == "tensorflow" else found.package
+
+
+def _named(tested: Tested) -> str:
+    return f"{tested.release} (yanked)" if tested.yanked else tested.release
+
+
+def _label(found: Bisection, tested: Tested) -> str:
+    pythons = {each.python for each in found.tested if each.release == tested.release}
+    is_plain = pythons == {found.python} or not tested.python
+    return _named(tested) if is_plain else f"{_named(tested)} on Python {tested.python}"
+
+
+def _order(tested: Tested) -> list[list[int]]:
+    texts = (tested.release, tested.python or "")
+    return [[int(number) for number in re.findall(r"\d+", text)] for text in texts]

@@ -1,7 +1,79 @@
 """What `bisect` found."""
 
+import datetime
+from typing import Literal
+
 from reprokit.runs.record import Record
+
+Status = Literal["found", "beyond-range", "python", "unknown"]
+
+
+class Tested(Record):
+    """One release in one environment."""
+
+    release: str
+    date: datetime.date | None = None
+    yanked: bool = False
+    python: str | None = None
+    """The minor version, such as 3.9. None for a JavaScript case."""
+    environment: str | None = None
+    unpinned: bool = False
+    """The case's other pins did not fit this release, and were dropped."""
+    bad: bool | None = None
+    """Whether it has the same bug. None where that could not be told."""
+    trials: list[int] = []
+    answers: list[bool | None] = []
+    """Whether each of those trials showed the same bug."""
+
+
+class Change(Record):
+    """A package that differs between two locks. None where a lock does not have it."""
+
+    name: str
+    before: str | None = None
+    after: str | None = None
+
+
+class Boundary(Record):
+    """How far the bug is known to reach in one direction."""
+
+    bad: Tested
+    good: Tested | None = None
+    between: list[str] = []
+    """Releases with no answer, from `bad` up to `good` or to the end of the range."""
+    changes: list[Change] = []
+    """From the lock of the older side to that of the newer, without the package itself."""
+    environments: int = 0
+    """How many environments finding it took."""
 
 
 class Bisection(Record):
-    pass
+    package: str = "tensorflow"
+    first_bad: str | None = None
+    first_bad_status: Status = "unknown"
+    first_fixed: str | None = None
+    """The release from which on no later one was seen to have the bug."""
+    first_fixed_status: Status = "unknown"
+
+    oldest: str | None = None
+    newest: str | None = None
+    releases: int = 0
+    """How many releases the range holds."""
+    is_newest_release: bool = False
+    """The range goes up to the package's newest release."""
+    variant: str | None = None
+    criterion: str | None = None
+    """What counted as the bug, in words. None if no release showed one."""
+    start: str | None = None
+    """The bad release that the search began at."""
+    python: str | None = None
+    """The Python that was held fixed."""
+    older: Boundary | None = None
+    newer: Boundary | None = None
+    backports: list[Boundary] = []
+    """Fixes in series before that of `first_fixed`."""
+    instead_of_yanked: str | None = None
+    """Where `first_fixed` is yanked, the next release that is not, if it was seen to be good."""
+    tested: list[Tested] = []
+    complete: bool = False
+    """False if time ran out, or the run was interrupted."""

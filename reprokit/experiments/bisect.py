@@ -1,0 +1,319 @@
+"""`reprokit bisect`: the release that brought a bug, and the one that fixed it."""
+
+import contextlib
+from dataclasses import dataclass, field
+
+from packaging.version import InvalidVersion, Version
+
+from reprokit import progress
+from reprokit.cases.model import Case
+from reprokit.environments.lock import Lock
+from reprokit.environments.target import PYTHONS, minor
+from reprokit.errors import InputError
+from reprokit.experiments.bisect_judge import Bug, signature_of
+from reprokit.experiments.bisect_search import NEWER, OLDER, Edge, Search, most_environments
+from reprokit.experiments.bisect_trials import Attempt, OutOfTimeError, Tester
+from reprokit.experiments.catalogue import TENSORFLOW, Project, Release, Span, same_version
+from reprokit.runs.findings.bisection import Bisection, Boundary, Change, Status
+from reprokit.runs.model import Trial
+from reprokit.trials.lab import Lab
+
+
+def starting_case(case: Case, package: str, range: str | None) -> Case:
+    """The case, with the newest release of the range where it names none of its own."""
+    project = Project.named(package, case)
+    asked = project.asked_for(case)
+    if asked is None and package == TENSORFLOW:
+        raise InputError("The case does not use TensorFlow.", "Name the package to bisect with --package.")
+    releases = project.releases(Span.parse(range) if range else None)
+    if asked is None or (asked == "latest" and range and not case.config.environment.as_of):
+        usable = [release for release in releases if not release.yanked] or releases
+        return project.pinned(case, usable[-1].version if range else "latest")
+    return case
+
+
+def bisect(
+    lab: Lab,
+    package: str = TENSORFLOW,
+    range: str | None = None,
+    variant: str | None = None,
+    deadline: float | None = None,
+) -> Bisection:
+    """Search the releases of a package, and keep `lab.run.bisection` up to date while doing so.
+
+    It starts from the lab's measured trials, or measures the case if there are none. At `deadline`, a
+    reading of `time.monotonic()`, it returns what is known by then.
+    """
+    if lab.choice.interpreter:
+        raise InputError(
+            "A bisection installs releases, so it cannot use your own interpreter.",
+            "Give --python a version.",
+        )
+    project = Project.named(package, lab.case)
+    chosen = lab.case.variant(variant) if variant else lab.case.config.variants[0]
+    bisector = _Bisector(Tester(lab, project, chosen, deadline), Span.parse(range) if range else None)
+    try:
+        with contextlib.suppress(OutOfTimeError):
+            bisector.search()
+    finally:
+        bisection = bisector.publish()
+    return bisection
+
+
+@dataclass
+class _Side:
+    """What is settled in one direction."""
+
+    status: Status = "unknown"
+    pair: tuple[Attempt, Attempt] | None = None
+    """The bad and the good attempt that the status rests on, where they are not the edge's own."""
+    attempts: list[Attempt] = field(default_factory=list)
+
+
+class _Bisector:
+    def __init__(self, tester: Tester, span: Span | None) -> None:
+        self._tester, self._lab, self._project = tester, tester.lab, tester.project
+        platform = self._lab.engine.facts.platform
+        self._span = span
+        self._newest_release = self._project.releases(None, platform)[-1]
+        self._releases = self._project.releases(span, platform)
+        self._at: dict[int, Attempt] = {}
+        self._search: Search | None = None
+        self._start: int | None = None
+        self._sides = {OLDER: _Side(), NEWER: _Side()}
+        self._instead_of_yanked: str | None = None
+        self._complete = False
+
+    def search(self) -> None:
+        self._start = self._find_start()
+        if self._start is not None:
+            answers = {place: self._tester.answer(attempt) for place, attempt in self._at.items()}
+            self._search = search = Search(self._releases, answers, self._test, self._is_built)
+            progress.say(
+                f"Searching {len(self._releases)} releases of {self._project.title}, "
+                f"from {self._releases[0].version} to {self._releases[-1].version}"
+            )
+            # Whether it is fixed matters most, should time run out.
+            for direction in (NEWER, OLDER):
+                tried = len(self._tester.attempts)
+                try:
+                    self._settle(search, direction)
+                finally:
+                    self._sides[direction].attempts = self._tester.attempts[tried:]
+            self._look_around_the_fix(search)
+        self._complete = True
+
+    def _find_start(self) -> int | None:
+        """The place of a release that shows the bug: the case's own if it can be, or else an end of the range."""
+        tester, own = self._tester, self._own_attempt()
+        first = own.trials[0]
+        tester.python = minor(first.python) if first.python else None
+        self._take_as_reference(own)
+        is_wheel = (self._project.asked_for(self._lab.case) or "").endswith(".whl")
+        if not self._span and own.release.pythons:
+            # Releases from before the first wheel for any Python that reprokit has would not build.
+            self._releases = self._releases[next(i for i, r in enumerate(self._releases) if r.pythons) :]
+        if own.release in self._releases and not is_wheel:
+            self._at[place := self._releases.index(own.release)] = own
+            if tester.answer(own):
+                return place
+        if not tester.bug and not self._span:
+            return None
+        nearest = [self._nearest(own.release.version)] if tester.bug else []
+        for place in dict.fromkeys([*nearest, len(self._releases) - 1, 0]):
+            if place not in self._at:
+                self._test(place)
+                self._take_as_reference(self._at[place])
+                if tester.answer(self._at[place]):
+                    return place
+        return None
+
+    def _own_attempt(self) -> Attempt:
+        """The case in its own environment, from the lab's trials where it has some."""
+        lab, tester = self._lab, self._tester
+        measured = [trial for trial in lab.run.measured if trial.variant == tester.variant.name]
+        measured = [trial for trial in measured if trial.outcome not in ("interrupted", "untested")]
+        trials = [trial for trial in measured if trial.environment == measured[0].environment]
+        if trials:
+            packages, lock = trials[0].packages, lab.stored.lock(trials[0].environment)
+        else:
+            lab.bench.require_room(lab.case.config.limits)
+            environment = lab.bench.environment(lab.case)
+            lab.bench.data(lab.case, environment)
+            packages, lock = environment.packages, None
+        version = self._project.version_in(packages)
+        if version is None:
+            raise InputError(
+                f"The case's environment has no {self._project.title}.",
+                "Name one of its packages with --package, or add this one with --with.",
+            )
+        everything = self._project.releases(None, lab.engine.facts.platform)
+        release = next((each for each in everything if same_version(each.version, version)), Release(version))
+        attempt = Attempt(release, lab.case, lock=lock, trials=trials)
+        if not trials:
+            return tester.try_out(attempt, "measure")
+        tester.attempts.append(attempt)
+        return attempt
+
+    def _take_as_reference(self, attempt: Attempt) -> None:
+        showing = [trial for trial in attempt.trials if trial.shows_bug]
+        if showing and not self._tester.bug:
+            showing.sort(key=lambda trial: trial.growth_bytes_per_step or 0)
+            self._tester.bug = Bug(signature_of(self._lab.case.config), showing[len(showing) // 2])
+            self._tester.python = attempt.python
+
+    def _nearest(self, version: str) -> int:
+        try:
+            own = Version(version)
+        except InvalidVersion:
+            return len(self._releases) - 1
+        return max((i for i, each in enumerate(self._releases) if Version(each.version) <= own), default=0)
+
+    def _test(self, place: int) -> bool | None:
+        self.publish()
+        release = self._releases[place]
+        self._at[place] = self._tester.test(release)
+        answer = self._tester.answer(self._at[place])
+        words = {True: "is bad", False: "is good", None: "could not be tested"}
+        progress.say(f"{self._project.title} {release.version} {words[answer]}")
+        return answer
+
+    def _is_built(self, place: int) -> bool:
+        return self._tester.is_built(self._releases[place])
+
+    def _settle(self, search: Search, direction: int) -> None:
+        side = self._sides[direction]
+        while not self._holds(search, edge := search.narrow(direction)):
+            if not any(search.answers.values()):
+                self._search = None  # the bug did not show again even where it started
+                return
+        bad = self._at[edge.bad]
+        if edge.good is None:
+            if edge.bad == search.end(direction):
+                side.status = "beyond-range"
+                if direction == OLDER:
+                    self._try_older_python(side, search)
+            return
+        good = self._at[edge.good]
+        if bad.python != good.python:
+            side.pair = self._on_one_python(bad, good)
+        if side.pair and side.pair[0].release == side.pair[1].release:
+            side.status = "python"
+        elif edge.is_sharp:
+            side.status = "found"
+
+    def _holds(self, search: Search, edge: Edge) -> bool:
+        """Repeat the trials on each side of an edge. False if that changed an answer."""
+        for place in (edge.bad, edge.good):
+            if place is None:
+                continue
+            attempt, before = self._at[place], search.answers[place]
+            answer = self._tester.confirm(attempt)
+            search.answers[place] = answer if self._tester.is_confirmed(attempt) else None
+            if search.answers[place] != before:
+                return False
+        return True
+
+    def _on_one_python(self, bad: Attempt, good: Attempt) -> tuple[Attempt, Attempt] | None:
+        """Both the release and Python differ between these. Find a pair in which only one does."""
+        for moved, other in ((bad, good), (good, bad)):
+            if other.python and other.python in moved.release.pythons:
+                crossed = self._tester.test_on(moved, other.python)
+                answer = self._tester.confirm(crossed) if self._tester.answer(crossed) is not None else None
+                if self._tester.is_confirmed(crossed):
+                    return (crossed, good) if answer else (bad, crossed)
+        return None
+
+    def _try_older_python(self, side: _Side, search: Search) -> None:
+        """Every release may be bad because all ran on the same Python."""
+        bad = self._at[search.edge(OLDER).bad]
+        earlier = list(PYTHONS)[: list(PYTHONS).index(bad.python)] if bad.python in PYTHONS else []
+        if bad.python == self._tester.python and earlier and earlier[-1] in bad.release.pythons:
+            crossed = self._tester.test_on(bad, earlier[-1])
+            if self._tester.answer(crossed) is False and self._tester.confirm(crossed) is False:
+                side.status, side.pair = "python", (bad, crossed)
+
+    def _look_around_the_fix(self, search: Search) -> None:
+        if not self._search or self._sides[NEWER].status != "found":
+            return
+        fixed = search.edge(NEWER).good
+        assert fixed is not None
+        if self._releases[fixed].yanked:
+            later = [place for place, each in enumerate(self._releases) if place > fixed and not each.yanked]
+            if later and search.ask(later[0]) is False:
+                self._instead_of_yanked = self._releases[later[0]].version
+        has_room = _count(self._sides[NEWER].attempts) < most_environments(len(self._releases))
+        for edge in search.backports(may_guess=has_room):
+            self._holds(search, edge)
+
+    def publish(self) -> Bisection:
+        """Store what is known, so that an interrupted run has it too."""
+        tester, search, releases = self._tester, self._search, self._releases
+        found = Bisection(
+            package=self._project.name,
+            oldest=releases[0].version,
+            newest=releases[-1].version,
+            releases=len(releases),
+            is_newest_release=releases[-1] == self._newest_release,
+            variant=tester.variant.name,
+            criterion=tester.bug.describe() if tester.bug else None,
+            python=tester.python,
+            instead_of_yanked=self._instead_of_yanked,
+            tested=[tester.record(attempt) for attempt in tester.attempts if attempt.trials],
+            complete=self._complete,
+        )
+        if search and self._start is not None and any(search.answers.values()):
+            found.start = releases[self._start].version
+            found.older, found.first_bad_status = self._conclusion(search, OLDER)
+            found.newer, found.first_fixed_status = self._conclusion(search, NEWER)
+            if found.first_bad_status == "found":
+                found.first_bad = found.older.bad.release
+            if found.first_fixed_status == "found" and found.newer.good:
+                found.first_fixed = found.newer.good.release
+            for edge in search.known_backports():
+                bad, good = self._at[edge.bad], self._at[edge.bad + 1]
+                if tester.is_confirmed(bad) and tester.is_confirmed(good):
+                    found.backports.append(Boundary(bad=tester.record(bad), good=tester.record(good)))
+        self._lab.run.bisection = found
+        self._lab.stored.save()
+        return found
+
+    def _conclusion(self, search: Search, direction: int) -> tuple[Boundary, Status]:
+        side, edge = self._sides[direction], search.edge(direction)
+        bad, good = side.pair or (self._at[edge.bad], None if edge.good is None else self._at[edge.good])
+        stop = search.end(direction) + direction if edge.good is None else edge.good
+        between = sorted(range(edge.bad + direction, stop, direction))
+        boundary = Boundary(
+            bad=self._tester.record(bad),
+            between=[self._releases[place].version for place in between],
+            environments=_count(side.attempts),
+        )
+        if good:
+            boundary.good = self._tester.record(good)
+            before, after = (self._lock(each.trials[0]) for each in (bad, good)[::direction])
+            if before and after:
+                boundary.changes = changes(before, after, self._project)
+        return boundary, side.status
+
+    def _lock(self, trial: Trial) -> Lock | None:
+        return self._lab.stored.lock(trial.environment)
+
+
+def changes(before: Lock, after: Lock, project: Project) -> list[Change]:
+    """What else differs between two locks: the interpreter, CUDA, and all that the case can import."""
+
+    def versions(lock: Lock) -> dict[str, str]:
+        tools = {name: lock.conda_version(name) for name in ("python", "nodejs", "cudatoolkit", "cudnn")}
+        others = {name: v for name, v in lock.versions.items() if not project.version_in({name: v})}
+        return {name: version for name, version in tools.items() if version} | others
+
+    old, new = versions(before), versions(after)
+    return [
+        Change(name=name, before=old.get(name), after=new.get(name))
+        for name in {**old, **new}
+        if old.get(name) != new.get(name)
+    ]
+
+
+def _count(attempts: list[Attempt]) -> int:
+    return len({trial.environment for attempt in attempts for trial in attempt.trials} - {None})

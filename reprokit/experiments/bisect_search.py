@@ -1,0 +1,170 @@
+"""Which release to test next. It knows releases by their place in a list, and runs nothing itself.
+
+An answer is True for a bad release, False for a good one, and None for one that could not be tested.
+"""
+
+import datetime
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from reprokit.experiments.catalogue import Release
+
+OLDER, NEWER = -1, 1
+
+# Releases that cannot be tested mostly come in one stretch. After this many, those between them are let be.
+_MOST_UNTESTABLE = 4
+# A backport comes out about when the fix does, or later.
+_BACKPORT_LEAD = datetime.timedelta(days=60)
+
+
+@dataclass(frozen=True)
+class Edge:
+    """The furthest bad release in one direction, and the nearest good one beyond it."""
+
+    bad: int
+    good: int | None
+
+    @property
+    def is_sharp(self) -> bool:
+        return self.good is not None and abs(self.good - self.bad) == 1
+
+
+def most_environments(count: int) -> int:
+    """What one boundary among this many releases may cost."""
+    return int(math.log2(count) + 3)
+
+
+class Search:
+    """`answers` starts with at least one bad release. The caller may correct an answer and search again."""
+
+    def __init__(
+        self,
+        releases: Sequence[Release],
+        answers: dict[int, bool | None],
+        test: Callable[[int], bool | None],
+        is_built: Callable[[int], bool] = lambda place: False,
+    ) -> None:
+        self.releases = releases
+        self.answers = answers
+        self._test = test
+        self._is_built = is_built
+
+    def end(self, direction: int) -> int:
+        return 0 if direction == OLDER else len(self.releases) - 1
+
+    def edge(self, direction: int) -> Edge:
+        """What the answers so far show."""
+        bad = direction * max(direction * place for place, answer in self.answers.items() if answer)
+        beyond = range(bad, self.end(direction) + direction, direction)
+        return Edge(bad, next((place for place in beyond if self.answers.get(place) is False), None))
+
+    def ask(self, place: int) -> bool | None:
+        if place not in self.answers:
+            self.answers[place] = self._test(place)
+        return self.answers[place]
+
+    def narrow(self, direction: int) -> Edge:
+        """Test releases until the edge in that direction is as sharp as it can be made."""
+        end = self.end(direction)
+        self.ask(end)
+        while True:
+            edge = self.edge(direction)
+            self._close_in(edge.bad, end if edge.good is None else edge.good)
+            edge = self.edge(direction)
+            doubt = self._bad_beyond_a_backport(edge, direction)
+            if doubt is None or not self.ask(doubt):
+                return edge
+
+    def backports(self, may_guess: bool = True) -> list[Edge]:
+        """Find the patch releases that brought the fix to series before the one that is first fixed.
+
+        Without `may_guess`, it looks only at series that are already known to end in a good release.
+        """
+        oldest, fix = self.edge(OLDER).bad, self.edge(NEWER)
+        fixed_on = None if fix.good is None else self.releases[fix.good].date
+        first = self._series(fix.bad)[0]
+        while first > oldest:
+            places = self._series(first - 1)
+            first, last, day = max(places[0], oldest), places[-1], self.releases[places[-1]].date
+            is_timely = bool(day and fixed_on and day >= fixed_on - _BACKPORT_LEAD)
+            if first == last or not (last in self.answers or (is_timely and may_guess)):
+                continue
+            if self.ask(last) is not False:
+                may_guess = False  # a project that left out this series has left out the older ones
+                continue
+            bad = next((place for place in reversed(places) if self.answers.get(place)), first)
+            if self.ask(bad):
+                self._close_in(bad, last)
+        return self.known_backports()
+
+    def known_backports(self) -> list[Edge]:
+        """Series that go from bad to good and stay so, although a later release is bad."""
+        last_bad, found = self.edge(NEWER).bad, []
+        for bad in sorted(place for place, answer in self.answers.items() if answer and place < last_bad):
+            rest = [place for place in self._series(bad) if place > bad and place in self.answers]
+            if rest and rest[0] == bad + 1 and all(self.answers[place] is False for place in rest):
+                found.append(Edge(bad, bad + 1))
+        return found
+
+    def _close_in(self, bad: int, far: int) -> None:
+        """Halve the stretch between a bad release and one that is good or could not be tested."""
+        tests_left = _halvings(abs(far - bad))
+        while gap := self._open_gap(bad, far):
+            place = self._choose(min(gap), max(gap), tests_left)
+            answer, tests_left = self.ask(place), tests_left - 1
+            if answer is not None:
+                bad, far = (place, far) if answer else (bad, place)
+
+    def _open_gap(self, bad: int, far: int) -> tuple[int, int] | None:
+        """Two tested releases with only untested ones between them."""
+        step = 1 if far > bad else -1
+        tested = [place for place in range(bad, far + step, step) if place in self.answers]
+        gaps = [gap for gap in pairwise(tested) if abs(gap[0] - gap[1]) > 1]
+        outer = [gap for gap in gaps if any(self.answers[place] is not None for place in gap)]
+        untestable = sum(self.answers[place] is None for place in tested)
+        worthwhile = outer or (gaps if untestable < _MOST_UNTESTABLE else [])
+        return max(worthwhile, key=lambda gap: abs(gap[0] - gap[1]), default=None)
+
+    def _choose(self, low: int, high: int, tests_left: int) -> int:
+        """Any release near enough to the middle keeps the worst case, so take the cheapest or likeliest."""
+        reach = 2 ** (max(tests_left, _halvings(high - low)) - 1)
+        fitting = range(max(low + 1, high - reach), min(high - 1, low + reach) + 1)
+        # Most changes come with a new series, so its first release and the one before say the most.
+        openings = [place for place in range(low + 1, high + 1) if self._opens_series(place)]
+        if not openings:
+            aim = (low + high) // 2
+        elif len(openings) == 1:
+            aim = openings[0] - (openings[0] == high)
+        else:
+            aim = openings[(len(openings) - 1) // 2]
+        by_distance = sorted(fitting, key=lambda place: (abs(place - aim), place))
+        return next((place for place in by_distance if self._is_built(place)), by_distance[0])
+
+    def _bad_beyond_a_backport(self, edge: Edge, direction: int) -> int | None:
+        """The release that would be bad if the good side of this edge were good only through a backport."""
+        if edge.good is None or self._opens_series(edge.good):
+            return None
+        places = self._series(edge.good)
+        if direction == OLDER:
+            rival, doubt = places[-1] + 1, places[0]
+            if edge.bad in places:
+                return None
+        else:
+            rival = doubt = places[-1] + 1
+        if rival == len(self.releases):
+            return None
+        patched, next_series = self.releases[edge.good].date, self.releases[rival].date
+        return None if patched and next_series and patched < next_series else doubt
+
+    def _opens_series(self, place: int) -> bool:
+        return place == 0 or self.releases[place].series != self.releases[place - 1].series
+
+    def _series(self, place: int) -> list[int]:
+        series = self.releases[place].series
+        return [other for other, release in enumerate(self.releases) if release.series == series]
+
+
+def _halvings(distance: int) -> int:
+    return max(distance - 1, 0).bit_length()

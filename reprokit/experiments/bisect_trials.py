@@ -1,0 +1,228 @@
+"""Testing one release for a bisection: its environment, its trials and their answer."""
+
+import statistics
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from reprokit import paths
+from reprokit.analysis.assess import assess, is_settled
+from reprokit.cases.model import Case, Variant
+from reprokit.environments.lock import Lock, parse_lock
+from reprokit.environments.resolve import resolve_case
+from reprokit.environments.target import PYTHONS, minor
+from reprokit.errors import InputError
+from reprokit.experiments.bisect_judge import Bug, needs_the_end, signature_of
+from reprokit.experiments.catalogue import Project, Release, at_its_own_date, unpinned, with_python
+from reprokit.runs.findings.bisection import Tested
+from reprokit.runs.model import Purpose, Trial
+from reprokit.runs.samples import Samples
+from reprokit.trials.lab import UNTESTABLE, Lab
+from reprokit.trials.plan import Plan
+
+_MOST_TRIALS = 3
+
+
+class OutOfTimeError(Exception):
+    """The deadline leaves no room for another trial."""
+
+
+@dataclass
+class Attempt:
+    """One release in one environment, with its trials so far."""
+
+    release: Release
+    case: Case
+    unpinned: bool = False
+    lock: Lock | None = None
+    trials: list[Trial] = field(default_factory=list)
+
+    @property
+    def python(self) -> str | None:
+        python = self.trials[0].python if self.trials else None
+        return minor(python) if python else self.case.config.environment.python
+
+
+class Tester:
+    def __init__(self, lab: Lab, project: Project, variant: Variant, deadline: float | None) -> None:
+        self.lab = lab
+        self.project = project
+        self.variant = variant
+        self.bug: Bug | None = None
+        self.python: str | None = None
+        """The Python to hold fixed."""
+        self.attempts: list[Attempt] = []
+        self._signature = signature_of(lab.case.config)
+        self._deadline = deadline
+        self._first_trial_seconds: list[float] = []
+        self._known_locks: list[Lock] | None = None
+        self._built: dict[str, bool] = {}
+
+    def test(self, release: Release) -> Attempt:
+        """Try the release with as little else changed as will let it run."""
+        case = self._case(release, self._nearest_python(release))
+        attempt = self.try_out(Attempt(release, case))
+        loose = self._loosened(release, case)
+        if self.answer(attempt) is None and attempt.trials[-1].outcome in ("untested", "failed") and loose:
+            return self.try_out(loose)
+        return attempt
+
+    def test_on(self, other: Attempt, python: str) -> Attempt:
+        """The same release and packages, on another Python."""
+        for attempt in self.attempts:
+            if (attempt.release, attempt.python) == (other.release, python):
+                return attempt
+        return self.try_out(Attempt(other.release, with_python(other.case, python), other.unpinned))
+
+    def try_out(self, attempt: Attempt, purpose: Purpose = "bisect") -> Attempt:
+        self._require_time(statistics.median(self._first_trial_seconds or [0]))
+        began = time.monotonic()
+        self.attempts.append(attempt)
+        self._run(attempt, purpose)
+        self._first_trial_seconds.append(time.monotonic() - began)
+        if (
+            self.bug
+            and self.answer(attempt) is None
+            and attempt.trials[-1].outcome in ("completed", "stopped")
+        ):
+            self._run(attempt, purpose, in_full=True)
+        return attempt
+
+    def confirm(self, attempt: Attempt) -> bool | None:
+        """Repeat its trial until two agree, and give the answer then."""
+        while not self.is_confirmed(attempt) and len(attempt.trials) < _MOST_TRIALS:
+            self._run(attempt, "bisect")
+        return self.answer(attempt)
+
+    def is_confirmed(self, attempt: Attempt) -> bool:
+        answer, answers = self.answer(attempt), self.answers(attempt)
+        if answer and self.bug and self.bug.is_crash:
+            return len(answers) > 1
+        return answer is not None and answers.count(answer) > 1
+
+    def answers(self, attempt: Attempt) -> list[bool | None]:
+        return [self.bug.is_in(trial) if self.bug else trial.shows_bug for trial in attempt.trials]
+
+    def answer(self, attempt: Attempt) -> bool | None:
+        answers = self.answers(attempt)
+        bad, good = answers.count(True), answers.count(False)
+        if bad and self.bug and self.bug.is_crash:
+            return True
+        return None if bad == good else bad > good
+
+    def record(self, attempt: Attempt) -> Tested:
+        release = attempt.release
+        return Tested(
+            release=release.version,
+            date=release.date,
+            yanked=release.yanked,
+            python=attempt.python,
+            environment=attempt.trials[0].environment,
+            unpinned=attempt.unpinned,
+            bad=self.answer(attempt),
+            trials=[trial.number for trial in attempt.trials],
+            answers=self.answers(attempt),
+        )
+
+    def is_built(self, release: Release) -> bool:
+        """Resolving takes seconds, so it is done only for a release that some earlier lock has."""
+        if release.version not in self._built:
+            python, engine = self._nearest_python(release), self.lab.engine
+            is_likely = any(
+                self.project.version_in(lock.versions) == release.version
+                and python in (None, minor(lock.conda_version("python") or ""))
+                and engine.find(lock)
+                for lock in self._earlier_locks()
+            )
+            try:
+                lock = resolve_case(self._case(release, python), engine.facts.platform) if is_likely else None
+            except UNTESTABLE:
+                lock = None
+            self._built[release.version] = bool(lock and engine.find(lock))
+        return self._built[release.version]
+
+    def _run(self, attempt: Attempt, purpose: Purpose, in_full: bool = False) -> None:
+        self._require_time(0)
+        label = attempt.release.version if purpose == "bisect" else None
+        bug = self.bug
+        may_stop = not in_full and (bug.can_stop_early if bug else not needs_the_end(self._signature))
+        was_cut = False
+
+        def stop_when(samples: Samples, notes: list[dict[str, Any]]) -> bool:
+            nonlocal was_cut
+            was_cut = self._seconds_left() <= 0
+            return was_cut or (may_stop and (bug.is_decided if bug else _surely_grows)(samples, notes))
+
+        control = self._signature.control if self._signature else None
+        names = [self.variant.name] + ([control] if control and control != self.variant.name else [])
+        trials = []
+        for name in names:
+            plan = Plan(attempt.case, attempt.case.variant(name), purpose, label, attempt.lock, stop_when)
+            trials.append(trial := self.lab.trial_or_untested(plan))
+            if was_cut:
+                trial.outcome, trial.reason = "interrupted", "The time for the bisection ran out."
+                self.lab.record(trial)
+                raise OutOfTimeError
+            if trial.outcome in ("untested", "failed"):
+                break
+        attempt.trials.append(trials[0])
+
+    def _case(self, release: Release, python: str | None) -> Case:
+        case = at_its_own_date(self.project.pinned(self.lab.case, release.version))
+        return with_python(case, python) if python else case
+
+    def _nearest_python(self, release: Release) -> str | None:
+        """The held Python if the release has wheels for it, or none at all."""
+        held = self.python
+        if not held:
+            return None
+        if held in release.pythons or not release.pythons:
+            asked = self.lab.case.config.environment.python or ""
+            return asked if asked.startswith(f"{held}.") else held
+        return min(release.pythons, key=lambda python: abs(_number(python) - _number(held)))
+
+    def _loosened(self, release: Release, case: Case) -> Attempt | None:
+        """The release without the case's other pins, and on a Python of its own time. None if that is no change."""
+        spec = case.config.environment
+        free = [unpinned(text, case.runtime) for text in spec.requirements]
+        loose = self.project.pinned(
+            case.with_config(environment=spec.model_copy(update={"requirements": free})), release.version
+        )
+        dropped = set(loose.config.environment.requirements) != set(spec.requirements)
+        python_day = PYTHONS.get(minor(spec.python or ""))
+        # A pure-Python wheel claims every Python to come.
+        if python_day and release.date and release.date < python_day and not self.project.is_tensorflow:
+            return Attempt(release, with_python(loose, None), dropped)
+        return Attempt(release, loose, dropped) if dropped else None
+
+    def _earlier_locks(self) -> list[Lock]:
+        if self._known_locks is None:
+            self._known_locks = []
+            for folder in (paths.cache("locks"), paths.bundled("images") / "locks"):
+                for path in folder.glob("*.lock"):
+                    try:
+                        self._known_locks.append(parse_lock(path.read_text()))
+                    except (InputError, OSError):
+                        continue
+        return self._known_locks
+
+    def _seconds_left(self) -> float:
+        return float("inf") if self._deadline is None else self._deadline - time.monotonic()
+
+    def _require_time(self, seconds: float) -> None:
+        """A build cannot be cut short, so a new release is begun only with as much time as the others took."""
+        if self._seconds_left() <= seconds:
+            raise OutOfTimeError
+
+
+def _surely_grows(samples: Samples, notes: list[dict[str, Any]]) -> bool:
+    """Before any bug was seen, a quiet trial runs to its end: it may yet grow or crash."""
+    if not is_settled(samples, notes):
+        return False
+    sketch = Trial(number=0, variant="", engine="", limit_bytes=0, outcome="stopped")
+    assess(sketch, samples, notes)
+    return sketch.verdict == "growing"
+
+
+def _number(python: str) -> int:
+    return int(python.split(".")[1])
