@@ -124,9 +124,9 @@ def _was_preparation(samples: Samples, steps: Steps, oom: bool) -> bool:
     if steps.marked:
         return False
     held = np.nan_to_num(samples["held"])
-    if oom and held[samples["t"] <= steps.ended].max() < held.max() / 2:
-        return True
-    return _end_of_work(samples, oom) - steps.ended > 0.75 * steps.seconds + LAG
+    if oom:
+        return bool(held[samples["t"] <= steps.ended].max() < 0.7 * held.max())
+    return script_end(samples) - steps.ended > 0.75 * steps.seconds + LAG
 
 
 def _floors(x: Column, y: Column, times: Column) -> tuple[Column, Column, Column]:

@@ -150,6 +150,28 @@ def test_loops_keep_their_meaning(run):
     assert (result.loops["loop_2"], result.loops["loop_9"]) == (3000, 401)
 
 
+def test_threads_and_signal_handlers_share_loops_safely(run):
+    result = run("""
+        import signal, sys, threading
+        sys.setswitchinterval(1e-5)
+        def total(count):
+            result = 0
+            for n in range(count):  # reprokit: step
+                result += n
+            return result
+        def work():
+            sums.append(sum(map(total, range(300))))
+        sums = []
+        signal.signal(signal.SIGALRM, lambda *_: total(2))
+        signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+        threads = [threading.Thread(target=work) for _ in range(3)]
+        [thread.start() for thread in threads], work(), [thread.join() for thread in threads]
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        print(sums)
+    """)
+    assert result.seen[1] == f"{[4455100] * 4}\n"
+
+
 def test_objects_die_when_they_would_have(run):
     result = run("""
         class Loud:

@@ -6,6 +6,7 @@ code runs only between chunks.
 
 import sys
 from _thread import _local
+from functools import partial
 from itertools import chain, compress, islice, repeat
 from operator import length_hint
 from time import monotonic
@@ -41,7 +42,8 @@ class Counter:
         self._size = 1
         self._first_active = 0.0
         self._ticks: Iterator[None] = repeat(None, 0)
-        self.tick = chain.from_iterable(iter(self._more_ticks, None)).__next__
+        # An exception from a signal handler can end the chain, and the script must not then see StopIteration.
+        self.tick = partial(next, chain.from_iterable(iter(self._more_ticks, None)), None)
         """Counts one pass, where a loop cannot be cut into chunks."""
 
     @property
@@ -136,6 +138,18 @@ def _has_length(numbers: range) -> bool:
         return False
 
 
+class _Handover(_local):
+    """Holds a chunk on its way to the inner loop, since a variable would show in `locals()`.
+
+    It is a stack because a signal handler or a finaliser can run a loop of its own in between.
+    """
+
+    def __init__(self) -> None:
+        self.chunks: List[Iterator[Any]] = []
+
+    chunk = property(fset=lambda self, chunk: self.chunks.append(chunk))
+
+
 class Counters:
     """What the rewritten script calls. It finds this object among the built-in names."""
 
@@ -144,8 +158,7 @@ class Counters:
 
     def __init__(self, board: Board) -> None:
         self.all: List[Counter] = []
-        self.thread = _local()
-        """Holds a chunk on its way to the inner loop, since a variable would show in `locals()`."""
+        self.thread = _Handover()
         self.originals = Originals()
         self._board = board
         board.readers.append(self._read)
@@ -156,7 +169,7 @@ class Counters:
         return len(self.all) - 1
 
     def take(self) -> Any:
-        return self.thread.__dict__.pop("chunk")
+        return self.thread.chunks.pop()
 
     def _read(self) -> Dict[str, float]:
         active = [counter for counter in self.all if counter.entries and counter.wanted]
