@@ -1,0 +1,50 @@
+# Every target sets up .venv first. It needs only Python 3.11+ and make.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-fast lint cases releases benchmarks locks schema
+
+demo: .venv/.user ## Run cache_s3 on TensorFlow 2.8 and write issue.md
+	$(BIN)/reprokit run cases/cache_s3 --tf 2.8 --variant reported --variant no-cache
+	$(BIN)/reprokit report > issue.md
+	@echo "Wrote issue.md"
+
+test: .venv/.developer ## All tests; those that this machine cannot run are listed as skipped
+	$(BIN)/pytest
+
+test-fast: .venv/.developer ## The tests that need no engine
+	$(BIN)/pytest -m "not engine"
+
+lint: .venv/.developer
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+cases: .venv/.user ## Check every bundled case and rewrite its report under docs/reports/
+	$(BIN)/python scripts/cases.py
+
+releases: .venv/.user ## Build and try every TensorFlow minor release
+	$(BIN)/python scripts/releases.py
+
+benchmarks: .venv/.developer ## Every figure that the docs quote; ONLY="build overhead" picks some
+	$(BIN)/python benchmarks/all.py $(ONLY)
+
+locks: .venv/.user ## Resolve the shipped locks again
+	$(BIN)/python scripts/locks.py
+
+schema: .venv/.user
+	$(BIN)/python -c "from reprokit.cases.scaffold import case_schema; print(case_schema(), end='')" > docs/case.schema.json
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("reprokit needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/.user: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --editable .
+	@touch $@
+
+.venv/.developer: .venv/.user
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode --group dev
+	@touch $@

@@ -1,0 +1,50 @@
+"""What the speed benchmarks share."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+REPROKIT = [str(Path(sys.executable).with_name("reprokit"))]
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    peak_bytes: int
+    stdout: str
+
+
+def timed(*command: object, **variables: str) -> Timed:
+    """Run a command that must succeed."""
+    start = time.perf_counter()
+    words = [str(word) for word in command]
+    with subprocess.Popen(
+        words, env=os.environ | variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{' '.join(words)} failed:\n{output[-3000:]}")
+    return Timed(time.perf_counter() - start, usage.ru_maxrss * 1024, output)
+
+
+def medians(rounds: int, *measures: Callable[[], float]) -> list[float]:
+    """Each measure's median. They take turns, so that a busy spell falls on all of them alike."""
+    results = [[measure() for measure in measures] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*results, strict=True)]
+
+
+def show(what: str, figure: str, baseline: str, target: str, met: bool | None) -> None:
+    verdict = "" if met is None else ": met" if met else ": MISSED"
+    print(f"| {what} | {figure} | {baseline} | {target}{verdict} |", flush=True)
+
+
+def heading() -> None:
+    print(f"Load average at the start: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores\n")
+    print("| What | reprokit | Baseline | Target |\n|---|---|---|---|", flush=True)
