@@ -38,7 +38,7 @@ _VERDICTS: dict[Kind, Verdict] = {
 }
 _LARGEST_VALUE = 2.0**62
 # With no steps to go by, loading a file or filling one large array looks like a leak for a moment.
-_FEWEST_SECONDS_WITHOUT_STEPS = 1.5
+_SECONDS_TO_JUDGE, _SECONDS_TO_GROW = 0.5, 1.5
 _LATE_IMPORTS = 30
 
 
@@ -80,18 +80,17 @@ def _measure(samples: Samples, values: Column, steps: Steps | None, quantity: Qu
     if steps:
         # The last count stands for all that followed the loop, too.
         working &= steps.column < steps.count
-    else:
+    elif "imports" in samples:
         imports = np.fmax.accumulate(samples["imports"])
-        working &= ~(imports < imports[-1] - _LATE_IMPORTS)
+        working &= imports >= imports[-1] - _LATE_IMPORTS
     x, y, times = _floors((steps.column if steps else times)[working], values[working], times[working])
     # Counts are published at intervals, so the last point can already show the loop's clearing up.
     if len(x) > 2 * FEWEST_POINTS:
         x, y, times = x[:-1], y[:-1], times[:-1]
 
-    fewest_seconds = _FEWEST_SECONDS_WITHOUT_STEPS * (2 if oom else 1)
-    is_brief = not steps and (not len(x) or x[-1] - x[0] < fewest_seconds)
-    shape = None if is_brief else find_shape(x, y, quantity.resolution)
-    if shape is None:
+    span = np.inf if steps else np.ptp(x) if len(x) else 0
+    shape = find_shape(x, y, quantity.resolution) if span >= _SECONDS_TO_JUDGE else None
+    if shape is None or (_VERDICTS[shape.kind] != "bounded" and span < _SECONDS_TO_GROW * (2 if oom else 1)):
         return Growth(verdict_reason=_too_little(steps, oom))
 
     verdict, reason = _VERDICTS[shape.kind], _reason(shape, quantity, steps is not None)

@@ -155,7 +155,7 @@ def _check_ratio(trial: Trial, conditions: Conditions, trials: Sequence[Trial]) 
 
 def _ratio(trial: Trial, own: _Estimate, control: _Estimate, conditions: Conditions) -> _Estimate:
     # Two flat curves have rates of about nothing, and the ratio of those is noise.
-    if conditions.ratio_of == "growth" and _subject(trial).verdict == "bounded" and own.low <= 0:
+    if conditions.ratio_of == "growth" and _subject(trial).verdict == "bounded":
         return _Estimate(0, 0, 0)
 
     def divide(above: float, below: float) -> float:

@@ -157,6 +157,7 @@ def test_without_a_loop_growth_is_by_time_and_imports_are_start_up():
     trial = assessed(trial_of(held=RISING))
     assert (trial.verdict, trial.steps, trial.growth_bytes_per_step) == ("growing", None, None)
     assert trial.growth_bytes_per_second == pytest.approx(50 * MIB)
+    assert assessed(trial_of(held=FLAT[:40])).verdict == "bounded"
     assert assessed(trial_of(held=RISING, imports=COUNT * 10)).verdict == "inconclusive"
 
 
