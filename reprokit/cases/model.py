@@ -3,7 +3,7 @@
 import datetime
 import signal
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
@@ -241,6 +241,8 @@ class Case:
     name: str
     config: CaseConfig
     files: Mapping[str, bytes]
+    locked: tuple[EnvironmentSpec, str] | None = None
+    """For a case from a report: the environment that it asked for, and the text of the lock that it got."""
 
     @property
     def runtime(self) -> Runtime:
@@ -259,7 +261,7 @@ class Case:
         raise InputError(f"The case has no variant '{name}'.", suggestion(name, names))
 
     def with_config(self, **changes: object) -> "Case":
-        return Case(self.name, self.config.model_copy(update=changes), self.files)
+        return replace(self, config=self.config.model_copy(update=changes))
 
     def with_source(self, source: str) -> "Case":
-        return Case(self.name, self.config, {**self.files, self.config.script: source.encode()})
+        return replace(self, files={**self.files, self.config.script: source.encode()})

@@ -5,7 +5,7 @@ import re
 
 from reprokit import progress
 from reprokit.cases.model import Case, EnvironmentSpec, Runtime
-from reprokit.environments.lock import Lock
+from reprokit.environments.lock import Lock, parse_lock
 from reprokit.environments.releases import all_series
 from reprokit.environments.remembered import conda_lock, remembered
 from reprokit.errors import InputError
@@ -17,6 +17,12 @@ _LIBTENSORFLOW = ['libtensorflow[version="==2.8.0",build="cpu*"]']
 
 
 def resolve_case(case: Case, platform: str) -> Lock:
+    """A case from a report gets the report's lock, for as long as it asks for the same environment."""
+    if case.locked and _installs(case.locked[0]) == _installs(case.config.environment):
+        lock = parse_lock(case.locked[1])
+        if lock.platform == platform:
+            return lock
+        progress.warn(f"The report's lock is for {lock.platform}, so packages are resolved by date.")
     return resolve(case.config.environment, case.runtime, platform, s3=bool(case.config.services.s3))
 
 
@@ -45,6 +51,10 @@ def resolve(spec: EnvironmentSpec, runtime: Runtime, platform: str, s3: bool = F
         s3 and "s3",
     ]
     return remembered([word for word in words if word], platform, make, _is_settled(spec))
+
+
+def _installs(spec: EnvironmentSpec) -> dict[str, object]:
+    return spec.model_dump(exclude={"env"})
 
 
 def _check(spec: EnvironmentSpec, runtime: Runtime) -> None:

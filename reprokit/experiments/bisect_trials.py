@@ -151,7 +151,7 @@ class Tester:
         def stop_when(samples: Samples, notes: list[dict[str, Any]]) -> bool:
             nonlocal was_cut
             was_cut = self._seconds_left() <= 0
-            return was_cut or (may_stop and (bug.is_decided if bug else _surely_grows)(samples, notes))
+            return was_cut or (may_stop and (bug.is_decided if bug else surely_grows)(samples, notes))
 
         control = self._signature.control if self._signature else None
         names = [self.variant.name] + ([control] if control and control != self.variant.name else [])
@@ -215,7 +215,7 @@ class Tester:
             raise OutOfTimeError
 
 
-def _surely_grows(samples: Samples, notes: list[dict[str, Any]]) -> bool:
+def surely_grows(samples: Samples, notes: list[dict[str, Any]]) -> bool:
     """Before any bug was seen, a quiet trial runs to its end: it may yet grow or crash."""
     if not is_settled(samples, notes):
         return False

@@ -14,7 +14,7 @@ from reprokit.runs.record import Record
 
 RUN_FORMAT = 1
 
-Purpose = Literal["measure", "explain", "bisect", "minimize"]
+Purpose = Literal["measure", "explain", "bisect", "minimize", "triage"]
 
 
 class Growth(Record):
