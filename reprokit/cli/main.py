@@ -26,6 +26,7 @@ from reprokit.cli.output import print_json
 from reprokit.cli.post import post
 from reprokit.cli.report import report
 from reprokit.cli.run import run
+from reprokit.cli.triage import triage
 from reprokit.errors import DiskError, InputError, ReprokitError
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -36,6 +37,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "bisect": bisect,
     "minimize": minimize,
     "import": import_,
+    "triage": triage,
     "post": post,
     "export": export,
     "new": new,

@@ -2,13 +2,55 @@
 
 from typing import Any
 
+from reprokit.errors import InputError
+from reprokit.reports import wording
 from reprokit.reports.sections.lead import Lead
+from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
+
+_LONGEST_ORIGINAL = 10_000
+
+
+def result_trial(run: Run) -> Trial | None:
+    """The trial of the case that the report shows, where that is not the original."""
+    found = run.minimization
+    return _numbered(run, found.result) if found and found.result != found.original else None
 
 
 def lead(stored: StoredRun) -> Lead:
-    return Lead()
+    found, result = stored.run.minimization, result_trial(stored.run)
+    assert found
+    if found.status == "no-bug":
+        return Lead(closing="So there was nothing to minimize.")
+    if result is None:
+        why = {"out-of-time": " in the time given", "interrupted": " before the interruption"}
+        return Lead(closing=f"No smaller script was found to show it{why.get(found.status, '')}.")
+    unconfirmed = "The minimized script showed the bug in a short trial, and was not checked in a full one."
+    is_shorter = found.lines_after < found.lines_before
+    return Lead(
+        closing=f"The script was cut from {found.lines_before} lines to {found.lines_after}."
+        if is_shorter
+        else None,
+        caveats=[] if found.confirmed else [unconfirmed],
+        trials=[result.model_copy(update={"label": None})],
+    )
 
 
 def context(stored: StoredRun) -> dict[str, Any]:
-    return {"minimization": stored.run.minimization}
+    found, result = stored.run.minimization, result_trial(stored.run)
+    assert found
+    original = _numbered(stored.run, found.original)
+    try:
+        source = stored.case().source
+    except InputError:
+        source = ""
+    return {
+        "minimization": found,
+        "before": original and wording.behaviour(original),
+        "after": result and wording.behaviour(result),
+        "original": source if len(source) <= _LONGEST_ORIGINAL else "",
+    }
+
+
+def _numbered(run: Run, number: int | None) -> Trial | None:
+    return next((trial for trial in run.trials if trial.number == number), None)

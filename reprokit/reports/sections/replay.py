@@ -3,12 +3,47 @@
 from typing import Any
 
 from reprokit.reports.sections.lead import Lead
+from reprokit.reports.wording import counted, listed, signal_name
+from reprokit.runs.findings.replay import Replay, Result
 from reprokit.runs.store import StoredRun
+from reprokit.units import format_size
+
+_SHOWS = {True: "shows the bug", False: "no bug", None: "could not tell"}
 
 
 def lead(stored: StoredRun) -> Lead:
-    return Lead()
+    found = stored.run.replay
+    assert found
+    return Lead(closing=f"{_answer(found)} {_packages(found)}", caveats=found.notes)
 
 
 def context(stored: StoredRun) -> dict[str, Any]:
-    return {"replay": stored.run.replay}
+    return {"replay": stored.run.replay, "described": _described}
+
+
+def _answer(found: Replay) -> str:
+    report = "the edited report" if found.edited else "the report"
+    if found.matches:
+        return f"This matches {report}."
+    reasons = [f"for `{c.variant}`, {c.difference}" for c in found.comparisons if c.matches is found.matches]
+    if found.matches is False:
+        return f"This does not match {report}: {'; '.join(reasons)}."
+    return f"Could not tell whether this matches {report}: {'; '.join(reasons) or 'it has no result for what ran'}."
+
+
+def _packages(found: Replay) -> str:
+    how = {"lock": "came from its lock", "date": "were resolved by date", "options": "follow the options"}
+    if not found.changes:
+        return (
+            f"The packages {how[found.environment]}{', at the same versions' if found.comparisons else ''}."
+        )
+    names = [change.name for change in found.changes]
+    which = listed(names) if len(names) <= 3 else counted(len(names), "package")
+    return f"The packages {how[found.environment]}, and differ from those it was measured with in {which}."
+
+
+def _described(result: Result) -> str:
+    rate = result.growth_bytes_per_step
+    shape = f"grows by {format_size(rate)} a step" if result.verdict == "growing" and rate else result.verdict
+    ending = signal_name(result.signal) if result.outcome == "crashed" and result.signal else result.outcome
+    return f"{_SHOWS[result.shows_bug]}: {shape}, {ending}"

@@ -2,13 +2,132 @@
 
 from typing import Any
 
+from reprokit.errors import InputError
+from reprokit.reports import wording
 from reprokit.reports.sections.lead import Lead
+from reprokit.reports.sections.minimization import result_trial
+from reprokit.runs.findings.triage import Triage
+from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
+from reprokit.units import format_duration
+
+_STAGES = {
+    "reproduce": "reproducing",
+    "newest": "trying the newest release",
+    "explain": "explaining",
+    "bisect": "bisecting",
+    "minimize": "minimizing",
+}
+_STATUSES = {"cut-short": "Cut short", "skipped": "Skipped", "failed": "Failed"}
+_NAMES = {"tensorflow": "TensorFlow", "python": "Python", "node": "Node", "memory": "Memory"}
 
 
 def lead(stored: StoredRun) -> Lead:
-    return Lead()
+    run, found = stored.run, stored.run.triage
+    assert found
+    own, newest = _numbered(run, found.trial), _newest(run, found)
+    is_bisected = bool(run.bisection and run.bisection.newer)
+    return Lead(
+        opening=_opening(stored, found, own),
+        since=None if is_bisected else newest,
+        closing=newest if is_bisected else None,
+        caveats=found.notes,
+        trials=_rows(run, found, own) if own else None,
+    )
 
 
 def context(stored: StoredRun) -> dict[str, Any]:
-    return {"triage": stored.run.triage}
+    run, found = stored.run, stored.run.triage
+    assert found
+    left_out: dict[tuple[str, str | None], list[str]] = {}
+    for stage in found.stages if found.runnable else ():
+        if stage.status != "done":
+            left_out.setdefault((_STATUSES[stage.status], stage.reason), []).append(_STAGES[stage.name])
+    return {
+        "triage": found,
+        "questions": _questions(run, found),
+        "left_out": [(status, wording.listed(names), why) for (status, why), names in left_out.items()],
+        "name_of": _name,
+    }
+
+
+def _opening(stored: StoredRun, found: Triage, own: Trial | None) -> str | None:
+    # These two import the sections.
+    from reprokit.reports.finding import opening
+    from reprokit.reports.groups import Group, Results
+
+    run = stored.run
+    if not found.runnable:
+        return f"Could not test yet: the report has no script that runs as it stands. {' '.join(found.missing[:3])}"
+    if own is None:
+        budget = format_duration(found.budget_seconds)
+        return f"Could not test: the budget of {budget} ran out first." if run.status == "finished" else None
+    if found.needs_gpu and own.shows_bug is False:
+        return (
+            "Could not tell: the report is about GPU memory, and there was no GPU to try it on. "
+            f"On the CPU,{wording.on_what(run, own)}, {wording.behaviour(own)}."
+        )
+    try:
+        case = stored.case()
+    except InputError:
+        return None
+    text = opening(Results(run, case, case.config, [Group(case.config.variants[0], None, [own])]))
+    return f"{text} {wording.sentence(own.reason or '')}" if _has_failed(own) else text
+
+
+def _newest(run: Run, found: Triage) -> str | None:
+    newest, bisection = found.newest, run.bisection
+    if newest is None or (bisection and bisection.first_fixed_status == "beyond-range"):
+        return None
+    trial, name = _numbered(run, newest.trial), f"{_name(found.library or '')} {newest.version}"
+    if trial is None:
+        return f"{name} is the newest release."
+    own = _numbered(run, found.trial)
+    is_other_python = own and own.python and trial.python and _minor(own.python) != _minor(trial.python)
+    release = f"The newest release, {name}{f' (Python {trial.python})' if is_other_python else ''},"
+    if newest.shows_bug:
+        return f"{release} {'has it too' if run.reproduced else f'does show it: {wording.behaviour(trial)}'}."
+    if newest.shows_bug is False:
+        return f"{release} does not show it{' either' if run.reproduced is False else ''}."
+    return f"{release} gave no answer: {wording.behaviour(trial)}."
+
+
+def _rows(run: Run, found: Triage, own: Trial) -> list[Trial]:
+    """The trial of the code that the report shows comes first, since it also gives the lock."""
+    small = result_trial(run)
+    newest = _numbered(run, found.newest.trial) if found.newest else None
+    rows = [small.model_copy(update={"label": "minimized"})] if small else []
+    rows.append(own.model_copy(update={"label": "as reported" if small or newest else None}))
+    if newest and found.newest:
+        label = f"{found.newest.version}, the newest"
+        rows.append(newest.model_copy(update={"label": label, "shows_bug": found.newest.shows_bug}))
+    return rows
+
+
+def _questions(run: Run, found: Triage) -> list[str]:
+    """Where the bug plainly did not show, the report's own last section asks."""
+    own = _numbered(run, found.trial)
+    if own and _has_failed(own):
+        asked = (
+            "The script fails here before it can show the bug. Does it need another package, version or file?"
+        )
+        return [asked, *found.questions]
+    if own and own.outcome == "untested":
+        return ["The stated versions could not be installed. Could you share the full list of packages?"]
+    return found.questions if not found.runnable or (own and own.shows_bug is None) else []
+
+
+def _has_failed(trial: Trial) -> bool:
+    return trial.outcome == "failed" and trial.shows_bug is None
+
+
+def _numbered(run: Run, number: int | None) -> Trial | None:
+    return next((trial for trial in run.trials if trial.number == number), None)
+
+
+def _name(name: str) -> str:
+    return _NAMES.get(name, name)
+
+
+def _minor(python: str) -> list[str]:
+    return python.split(".")[:2]

@@ -1,7 +1,54 @@
 """What `triage` did."""
 
+from typing import Literal
+
 from reprokit.runs.record import Record
+
+StageName = Literal["reproduce", "newest", "explain", "bisect", "minimize"]
+
+
+class Stage(Record):
+    name: StageName
+    status: Literal["done", "cut-short", "skipped", "failed"]
+    reason: str | None = None
+    """Why it was not done in full, as a clause."""
+    seconds: float | None = None
+
+
+class Newest(Record):
+    """The library's newest release."""
+
+    version: str
+    shows_bug: bool | None = None
+    """Whether it has the same bug, as a bisection judges that."""
+    trial: int | None = None
+    """None where the reporter's release is the newest."""
+
+
+class Difference(Record):
+    """Something that the reporter stated, and that was otherwise here."""
+
+    name: str
+    reporter: str
+    here: str
 
 
 class Triage(Record):
-    pass
+    runnable: bool
+    library: str | None = None
+    symptom: Literal["memory", "crash", "other"] = "other"
+    trial: int | None = None
+    """The trial on the reporter's versions."""
+    newest: Newest | None = None
+    needs_gpu: bool = False
+    """The report is about GPU memory, and the case ran on the CPU."""
+    stages: list[Stage] = []
+    differences: list[Difference] = []
+    notes: list[str] = []
+    """What a reader must know to weigh the answer."""
+    missing: list[str] = []
+    questions: list[str] = []
+    repairs: list[str] = []
+    guesses: list[str] = []
+    labels: list[str] = []
+    budget_seconds: float

@@ -1,0 +1,249 @@
+"""The trials of a minimization: the original, the candidates, and a fresh one of the result."""
+
+import contextlib
+import dataclasses
+import re
+import time
+from pathlib import Path
+
+import libcst as cst
+
+from reprokit import progress
+from reprokit.analysis.signature import judge
+from reprokit.cases.model import Case, Conditions
+from reprokit.errors import InputError
+from reprokit.experiments.bisect_judge import needs_the_end
+from reprokit.experiments.bisect_trials import surely_grows
+from reprokit.experiments.budget import OutOfTime, cut_off_at, within
+from reprokit.experiments.minimize import layout, trimming
+from reprokit.experiments.minimize.flow import Flow
+from reprokit.experiments.minimize.keeping import Keeper, Result
+from reprokit.experiments.minimize.search import Search
+from reprokit.experiments.minimize.target import (
+    SEARCH_TOLERANCE,
+    SECONDS_TO_SAMPLE,
+    TOLERANCE,
+    Target,
+    growth_of,
+)
+from reprokit.runs.findings.minimization import Minimization, Status
+from reprokit.runs.model import Trial
+from reprokit.trials.lab import UNTESTABLE, Lab
+from reprokit.trials.plan import Plan
+
+_BATCH_CALLS = {"a training batch": "fit", "a batch of evaluate": "evaluate", "a batch of predict": "predict"}
+_SECONDS_TO_BUILD = 30
+
+
+def require_minimizable(case: Case) -> None:
+    if case.runtime != "python":
+        raise InputError("minimize shrinks Python scripts only.", "Shrink a JavaScript case by hand.")
+    try:
+        cst.parse_module(case.source)
+    except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError) as error:
+        first = str(error).partition("\n")[0]
+        raise InputError(f"{case.config.script} is not valid Python. {first}", "Mend it first.") from None
+
+
+def minimize(lab: Lab, out: Path | None, deadline: float) -> Minimization:
+    """Shrink the lab's case until `deadline`, a `time.monotonic()`. `out` always holds the best so far."""
+    require_minimizable(lab.case)
+    started, keeper = time.monotonic(), Keeper(lab.stored, out)
+    original = _original_trial(lab, deadline)
+    lines = layout.count_lines(lab.case.source)
+    finding = Minimization(status="no-bug", lines_before=lines, lines_after=lines, original=original.number)
+    keeper.keep(lab.case, in_out=False)
+    lab.run.minimization = finding
+    try:
+        if original.shows_bug:
+            _Minimizer(lab, original, finding, keeper, deadline).run()
+    finally:
+        finding.seconds = time.monotonic() - started
+        lab.stored.save()
+    return finding
+
+
+def _original_trial(lab: Lab, deadline: float) -> Trial:
+    """The trial to compare with: one that the run has already, or a new one."""
+    config = lab.case.config
+    environment = lab.bench.environment(lab.case)
+    for trial in reversed(lab.run.measured):
+        if trial.shows_bug and (trial.variant, trial.environment) == (
+            config.variants[0].name,
+            environment.id,
+        ):
+            return trial
+    stop_when = None if needs_the_end(config.signature) else surely_grows
+    names = [config.variants[0].name, config.signature.control if config.signature else None]
+    trials = [
+        lab.trial(Plan(within(lab.case, deadline, 1 / 3), lab.case.variant(name), stop_when=stop_when))
+        for name in dict.fromkeys(filter(None, names))
+    ]
+    return trials[0]
+
+
+def _without_control(lab: Lab, original: Trial) -> Conditions | None:
+    """The signature with its ratio turned into a bound, since a cut script has no control left in it."""
+    signature = lab.case.config.signature
+    if not signature or not signature.control:
+        return signature
+    control = next(trial for trial in lab.run.measured if trial.variant == signature.control)
+    ratio, rate = signature.min_ratio or 0, growth_of(original).growth_bytes_per_step
+    changes: dict[str, object] = dict.fromkeys(["control", "min_ratio", "max_ratio"]) | {"ratio_of": "growth"}
+    if signature.ratio_of == "peak":
+        changes["min_peak"] = max(signature.min_peak or 0, int(ratio * (control.peak_bytes or 0)))
+    elif rate:
+        least = max(ratio * (growth_of(control).growth_bytes_per_step or 0), rate / 2)
+        changes["min_growth_per_step"] = max(signature.min_growth_per_step or 0, int(least))
+    else:
+        changes["verdict"] = "growing"
+    return signature.model_copy(update=changes)
+
+
+class _Minimizer:
+    def __init__(
+        self, lab: Lab, original: Trial, finding: Minimization, keeper: Keeper, deadline: float
+    ) -> None:
+        self._lab, self._finding, self._keeper, self._deadline = lab, finding, keeper, deadline
+        signature = _without_control(lab, original)
+        lab.case = lab.case.with_config(signature=signature)
+        judge(lab.run, lab.case.config)
+        self._variant = lab.case.config.variants[0].model_copy(update={"expect": None})
+        self._case = lab.case.with_config(variants=[self._variant])
+        self._target = Target.of(
+            original, signature, lab.stored.samples(original), lab.stored.notes(original)
+        )
+        self._lock = lab.stored.lock(original.environment)
+        self._seconds = (original.seconds or 0) + 1
+        self._pause = 0.0
+        """The sleep that each step needs, once cuts have made the loop too quick to sample."""
+        self._steps: list[Flow] = []
+        """Each candidate that kept the bug."""
+        self._original = self._best = Result(self._case, self._lock, original)
+
+    def run(self) -> None:
+        finding = self._finding
+        finding.status = "interrupted"
+        self._keep(self._original)
+        source, anchor = self._anchored()
+        search = Search(source, anchor, self._shows_bug)
+        status: Status
+        try:
+            search.run()
+            status = "minimal"
+        except OutOfTime:
+            status = "out-of-time"
+        finally:
+            finding.rejected_unrun = search.rejected_unrun
+        with contextlib.suppress(OutOfTime):
+            if not self._confirm():
+                status = "stepped-back"
+            with cut_off_at(self._deadline):
+                self._trim()
+        finding.status = status
+
+    def _anchored(self) -> tuple[str, re.Pattern[str] | None]:
+        """The script with its main loop marked, and the pattern that finds what makes its steps."""
+        source, step = self._case.source, self._original.trial.step or ""
+        if not self._target.rate:
+            return source, None
+        if step in _BATCH_CALLS:
+            return source, re.compile(rf"^\.{_BATCH_CALLS[step]}(_generator)?$")
+        if not layout.MARK.search(source):
+            source = layout.with_mark(source, int(step.rpartition(" ")[2]))
+        return source, layout.MARK
+
+    def _shows_bug(self, flow: Flow) -> bool:
+        # The last check may take as long as the original did, and may have to be made twice.
+        deadline = self._deadline - min(2 * self._seconds, 30 + self._seconds)
+        while True:
+            case = self._case.with_source(self._paced(flow))
+            limit = min(2 * self._seconds + 5, case.config.limits.timeout)
+            if deadline - time.monotonic() < min(limit, (self._best.trial.seconds or 0) + 1):
+                raise OutOfTime
+            self._finding.candidates += 1
+            label = f"candidate {self._finding.candidates}, {layout.count_lines(case.source)} lines"
+            limited = within(case, min(deadline, time.monotonic() + limit))
+            plan = Plan(limited, self._variant, "minimize", label, self._lock, self._target.stop_when())
+            trial, stored = self._lab.trial(plan), self._lab.stored
+            if self._target.is_kept_by(trial, SEARCH_TOLERANCE):
+                self._steps.append(flow)
+                self._keep(Result(case, self._lock, trial))
+                return True
+            is_brief = self._target.was_too_brief(trial, stored.samples(trial), stored.notes(trial))
+            if self._pause or not flow.loops or not is_brief:
+                return False
+            passes = self._original.trial.steps or 1
+            self._pause = float(f"{max(1e-5, 1.5 * SECONDS_TO_SAMPLE / passes):.1g}")
+
+    def _paced(self, flow: Flow) -> str:
+        paced = self._pause and flow.loops
+        return layout.with_pause(flow.module, flow.loops[0], self._pause) if paced else flow.source
+
+    def _confirm(self) -> bool:
+        """Run the result afresh, and in full. If a short trial was misled, go back to a larger script.
+
+        False if it had to.
+        """
+        back = 1
+        while back <= len(self._steps):
+            flow = self._steps[-back]
+            paced = self._paced(flow)
+            # The mark and the pause served the search, and stay only if the bug cannot be seen without them.
+            for source in dict.fromkeys(
+                [layout.without_mark(flow.source), layout.without_mark(paced), paced]
+            ):
+                if self._passes(dataclasses.replace(self._best, case=self._case.with_source(source))):
+                    return back == 1
+                if not self._pause and len(re.findall(r"\b(?:for|while)\b", source)) < 2:
+                    break
+            back *= 2
+            self._keep(self._original)
+        self._finding.confirmed = True  # the original, by its own trial
+        return not self._steps
+
+    def _trim(self) -> None:
+        for case in trimming.with_fewer_files(self._best.case):
+            if self._passes(dataclasses.replace(self._best, case=case)):
+                break
+        spare = trimming.unimported(self._best.case) if self._lock else []
+        if spare and not self._drop(spare) and len(spare) > 1:
+            for requirement in spare:
+                self._drop([requirement])
+
+    def _drop(self, requirements: list[str]) -> bool:
+        best = self._best
+        if self._deadline - time.monotonic() < _SECONDS_TO_BUILD + (best.trial.seconds or 0):
+            raise OutOfTime
+        assert best.lock
+        try:
+            smaller = trimming.without(best.case, requirements, best.lock)
+            return bool(smaller and self._passes(Result(*smaller, best.trial)))
+        except UNTESTABLE as error:
+            progress.say(f"Keeping {', '.join(requirements)}: {error.message}")
+            return False
+
+    def _passes(self, result: Result) -> bool:
+        """Whether a case shows the same bug in a trial like the original's. If so it is the new result."""
+        if self._deadline - time.monotonic() < (self._best.trial.seconds or 0) + 1:
+            raise OutOfTime
+        stop_when = None if needs_the_end(result.case.config.signature) else surely_grows
+        case = within(result.case, min(self._deadline, time.monotonic() + 4 * self._seconds + 30))
+        trial = self._lab.trial(Plan(case, self._variant, "minimize", "minimized", result.lock, stop_when))
+        if not (trial.shows_bug and self._target.is_kept_by(trial, TOLERANCE)):
+            return False
+        self._keep(dataclasses.replace(result, trial=trial), confirmed=True)
+        return True
+
+    def _keep(self, result: Result, confirmed: bool = False) -> None:
+        finding, case = self._finding, result.case
+        self._best = result
+        self._keeper.keep(case)
+        finding.result, finding.confirmed = result.trial.number, confirmed
+        finding.lines_after = layout.count_lines(case.source)
+        left = trimming.requirements_of(case)
+        finding.dropped_requirements = [
+            Path(text).name for text in trimming.requirements_of(self._case) if text not in left
+        ]
+        finding.dropped_files = sorted(self._case.files.keys() - case.files.keys())
+        self._lab.stored.save()

@@ -1,0 +1,102 @@
+"""The bug that a smaller script must keep, and how soon a trial can be judged against it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reprokit.analysis.assess import assess
+from reprokit.analysis.steps import Notes, find_steps
+from reprokit.cases.model import Conditions
+from reprokit.runs.model import Growth, Trial
+from reprokit.runs.samples import Samples
+from reprokit.trials.plan import StopWhen
+
+TOLERANCE = 0.25
+"""How far the result's growth per step, or its peak, may be from the original's."""
+SEARCH_TOLERANCE = 0.2
+"""Narrower, so that the noise of the last check does not undo the search."""
+SECONDS_TO_SAMPLE = 1.5
+_SHARES = (1 / 2, 1 / 4, 1 / 8, 1 / 16)
+
+
+def growth_of(trial: Trial) -> Growth:
+    """Held memory's growth, unless only the GPU's grows."""
+    on_gpu = trial.gpu and trial.gpu.verdict == "growing" and trial.verdict != "growing"
+    return trial.gpu if trial.gpu and on_gpu else trial
+
+
+@dataclass(frozen=True)
+class Target:
+    original: Trial
+    rate: float | None
+    """The growth per step to keep. None where the bug is not that: a crash, a message or a peak."""
+    enough_steps: int = 0
+    """After this many, the original already showed its rate."""
+
+    @classmethod
+    def of(cls, original: Trial, signature: Conditions | None, samples: Samples, notes: Notes) -> "Target":
+        growth = growth_of(original)
+        is_sudden = original.outcome == "crashed" or (signature and (signature.signal or signature.message))
+        if growth.verdict != "growing" or not growth.growth_bytes_per_step or is_sudden:
+            return cls(original, None)
+        target = cls(original, growth.growth_bytes_per_step, original.steps or 0)
+        steps = find_steps(samples, notes, cut_short=True)
+        for share in _SHARES if steps else ():
+            assert steps
+            count = int(np.searchsorted(np.nan_to_num(steps.column), share * steps.count, side="right"))
+            early = target._so_far(Samples.of({name: samples[name][:count] for name in samples.names}), notes)
+            if not target.is_kept_by(early, SEARCH_TOLERANCE):
+                break
+            target = cls(original, target.rate, early.steps or 0)
+        return target
+
+    def is_kept_by(self, trial: Trial, tolerance: float) -> bool:
+        original, growth = self.original, growth_of(trial)
+        # A script that raises at its end is no reproduction to hand anyone, whatever it did before.
+        if trial.outcome in ("failed", "crashed", "capped") and trial.outcome != original.outcome:
+            return False
+        if self.rate:
+            return growth.verdict == "growing" and _is_near(
+                growth.growth_bytes_per_step, self.rate, tolerance
+            )
+        if not trial.shows_bug or trial.outcome != original.outcome:
+            return False
+        if original.outcome in ("crashed", "failed"):
+            return (trial.signal, trial.exit_code) == (original.signal, original.exit_code)
+        if growth_of(original).verdict == "growing":  # with no steps, a rate in time rises as work is cut
+            least = (1 - tolerance) * (growth_of(original).growth_bytes_per_second or 0)
+            return growth.verdict == "growing" and (growth.growth_bytes_per_second or 0) >= least
+        return bool(original.messages) or _is_near(trial.peak_bytes, original.peak_bytes or 0, tolerance)
+
+    def was_too_brief(self, trial: Trial, samples: Samples, notes: Notes) -> bool:
+        """Whether the loop was over too soon to show its rate."""
+        if not self.rate or trial.outcome not in ("completed", "oom"):
+            return False
+        steps = find_steps(samples, notes, cut_short=trial.outcome == "oom")
+        return steps is None or steps.seconds < SECONDS_TO_SAMPLE * 2 / 3
+
+    def stop_when(self) -> StopWhen | None:
+        """Ends one trial once two looks in a row agree that it keeps the rate, or that it is far from it."""
+        rate, answers = self.rate, list[bool | None]()
+        if not rate:
+            return None
+
+        def is_decided(samples: Samples, notes: Notes) -> bool:
+            trial = self._so_far(samples, notes)
+            growth = growth_of(trial)
+            low, high = growth.growth_interval or (-np.inf, np.inf)
+            is_far = growth.verdict == "bounded" or high < rate / 2 or low > 2 * rate
+            is_out = is_far and (trial.steps or 0) >= self.enough_steps
+            answers.append(True if self.is_kept_by(trial, SEARCH_TOLERANCE) else False if is_out else None)
+            return answers[-2:] in ([True, True], [False, False])
+
+        return is_decided
+
+    def _so_far(self, samples: Samples, notes: Notes) -> Trial:
+        trial = self.original.model_copy(update={"outcome": "stopped"})
+        assess(trial, samples, notes)
+        return trial
+
+
+def _is_near(found: float | None, wanted: float, tolerance: float) -> bool:
+    return found is not None and abs(found - wanted) <= tolerance * wanted

@@ -1,0 +1,69 @@
+"""Dropping what a smaller script no longer needs: requirements, the set-up and other files."""
+
+import re
+from collections.abc import Iterator
+
+from reprokit.cases.model import Case, EnvironmentSpec
+from reprokit.cases.requirements import imported_modules, package_name
+from reprokit.environments.lock import Lock
+from reprokit.environments.resolve import resolve_case
+from reprokit.trackers.libraries import PACKAGE_OF_MODULE, canonical
+
+TENSORFLOW = "tensorflow"
+
+
+def requirements_of(case: Case) -> list[str]:
+    """The case's requirements, with TensorFlow by that name."""
+    spec = case.config.environment
+    return [TENSORFLOW] * bool(spec.tf) + spec.requirements
+
+
+def unimported(case: Case) -> list[str]:
+    """The requirements that no file imports. They may still be needed: only a trial can tell."""
+    scripts = (text.decode("utf-8", "replace") for name, text in case.files.items() if name.endswith(".py"))
+    modules = {module for script in scripts for module in imported_modules(script)}
+    imported = {PACKAGE_OF_MODULE.get(module) or canonical(module) for module in modules}
+    if case.config.services.s3 or any(re.match(r"tensorflow|keras|tf-", name) for name in imported):
+        imported.add(TENSORFLOW)
+    return [text for text in requirements_of(case) if canonical(package_name(text, "python")) not in imported]
+
+
+def without(case: Case, dropped: list[str], lock: Lock) -> tuple[Case, Lock] | None:
+    """The case without these requirements, and its lock, in which every package left is as it was.
+
+    A package that would move once the dropped one no longer holds it back is pinned. None if nothing is gained.
+    """
+    before = case.config.environment
+    spec: EnvironmentSpec = before.model_copy(
+        update={
+            "tf": None if TENSORFLOW in dropped else before.tf,
+            "requirements": [text for text in before.requirements if text not in dropped],
+            # Both were chosen to fit the requirements, the dropped ones included.
+            "python": ".".join((lock.conda_version("python") or "").split(".")[:2]),
+            "as_of": lock.as_of,
+        }
+    )
+    if before.python and before.python[0].isdigit():
+        spec = spec.model_copy(update={"python": before.python})
+    for _ in range(2):
+        smaller = case.with_config(environment=spec)
+        found = resolve_case(smaller, lock.platform)
+        moved = {name for name, version in found.versions.items() if lock.versions.get(name) != version}
+        if not moved and found.conda_version("python") == lock.conda_version("python"):
+            return smaller, found
+        if not moved <= lock.versions.keys() or moved & {package_name(text, "python") for text in dropped}:
+            return None
+        pins = [f"{name}=={lock.versions[name]}" for name in sorted(moved)]
+        spec = spec.model_copy(update={"requirements": [*spec.requirements, *pins]})
+    return None
+
+
+def with_fewer_files(case: Case) -> Iterator[Case]:
+    """The case with its script alone, and then with its set-up as well."""
+    config = case.config
+    if config.services.s3:
+        return
+    for setup in dict.fromkeys([None, config.setup]):
+        files = {name: case.files[name] for name in (config.script, setup) if name}
+        if len(files) < len(case.files):
+            yield Case(case.name, config.model_copy(update={"setup": setup, "files": None}), files)

@@ -1,0 +1,160 @@
+"""The first stage: the reporter's script, on the nearest to their versions that can be had."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from reprokit import progress
+from reprokit.cases.model import Case
+from reprokit.cases.requirements import package_name
+from reprokit.errors import BuildError, GpuError, InputError
+from reprokit.experiments.bisect_judge import needs_the_end
+from reprokit.experiments.bisect_trials import surely_grows
+from reprokit.experiments.budget import memory_ceiling, with_limits, within
+from reprokit.experiments.catalogue import at_its_own_date, unpinned, with_python
+from reprokit.experiments.triage.request import Request
+from reprokit.runs.findings.triage import Triage
+from reprokit.runs.model import Trial
+from reprokit.runs.samples import Samples
+from reprokit.trials.lab import Lab
+from reprokit.trials.plan import Plan
+from reprokit.units import GIB, format_size
+
+_SHARE_OF_TIME = 1 / 4
+_LEAST_SECONDS = 20
+"""This trial gives the figure that gets quoted, so it runs longer than those of the later stages."""
+_MEMORY_STEP = 4
+
+
+def reproduce(lab: Lab, request: Request, found: Triage) -> Trial:
+    """Leaves `lab.case` as the case that ran, and its last trial as the only measured one."""
+    _use(lab, _with_gpu_if_there_is_one(lab, request, _with_room(lab, request)))
+    if not _build(lab, request, found):
+        trial = lab.trial_or_untested(Plan(lab.case, lab.case.config.variants[0]))
+        found.trial = trial.number
+        return trial
+    while True:
+        case = within(lab.case, request.deadline, 0.9 if request.overrides.timeout else _SHARE_OF_TIME)
+        stop_when = None if needs_the_end(lab.case.config.signature) else _has_grown_long_enough
+        trial = lab.trial(Plan(case, case.config.variants[0], stop_when=stop_when))
+        found.trial = trial.number
+        if trial.outcome == "timeout":  # so that later trials, and a replay, end as this one did
+            _use(lab, case)
+        more = _more_memory(lab, request, trial, found) if trial.outcome == "oom" else None
+        if not more:
+            return trial
+        progress.say(f"It died at our limit, which proves nothing. Trying with {format_size(more)}")
+        trial.purpose, trial.label = "triage", f"with {format_size(trial.limit_bytes)}"
+        lab.stored.save_trial(trial)
+        _use(lab, with_limits(lab.case, memory=more))
+
+
+def _use(lab: Lab, case: Case) -> None:
+    lab.case = case
+    lab.stored.save_case(case)
+
+
+def _has_grown_long_enough(samples: Samples, notes: list[dict[str, Any]]) -> bool:
+    return bool(samples["t"][-1] >= _LEAST_SECONDS) and surely_grows(samples, notes)
+
+
+def _ceiling(lab: Lab, request: Request) -> int:
+    return memory_ceiling(request.max_memory, lab.engine.facts.memory_bytes)
+
+
+def _with_room(lab: Lab, request: Request) -> Case:
+    """The case with room for what its reporter says it needs, where the ceiling has that."""
+    config, ceiling = lab.case.config, _ceiling(lab, request)
+    if request.overrides.memory:
+        lab.bench.require_room(config.limits)
+        return lab.case
+    needs = config.reporter.needs_memory or 0
+    wanted = max(config.limits.memory, -(-2 * needs // GIB) * GIB if needs < ceiling else 0)
+    return with_limits(lab.case, memory=min(wanted, ceiling))
+
+
+def _more_memory(lab: Lab, request: Request, trial: Trial, found: Triage) -> int | None:
+    """The limit for another try after this one ran out. Where there is none to be had, a note says why."""
+    ceiling, needs = _ceiling(lab, request), lab.case.config.reporter.needs_memory or 0
+    if not request.overrides.memory and max(trial.limit_bytes, needs) < ceiling:
+        return min(_MEMORY_STEP * trial.limit_bytes, ceiling)
+    why = (
+        "`--memory` set it"
+        if request.overrides.memory
+        else f"{format_size(ceiling)} is the most allowed here"
+    )
+    found.notes.append(
+        f"The script was still growing at our limit of {format_size(trial.limit_bytes)}, and a buffer that is "
+        f"larger than that would look the same. It was not tried with more, since {why}."
+        if trial.shows_bug
+        else f"It was not tried with more than {format_size(trial.limit_bytes)}, since {why}."
+    )
+    return None
+
+
+def _with_gpu_if_there_is_one(lab: Lab, request: Request, case: Case) -> Case:
+    report, spec = request.report, case.config.environment
+    if spec.gpu or not (report.gpu or report.symptom.on_gpu) or case.runtime != "python":
+        return case
+    try:
+        lab.engine.require_gpu()
+    except GpuError:
+        return case
+    return case.with_config(environment=spec.model_copy(update={"gpu": True}))
+
+
+def _build(lab: Lab, request: Request, found: Triage) -> bool:
+    """Build the case's environment, or else the first looser one that can be had."""
+    first: str | None = None
+    for case, change in _ever_looser(lab.case, request):
+        try:
+            lab.bench.environment(case)
+        except (InputError, BuildError, GpuError) as error:
+            if isinstance(error, GpuError) and request.overrides.gpu:
+                raise
+            first = first or error.message.partition("\n")[0].rstrip(":.")
+            last = error
+            continue
+        if change:
+            found.notes.append(f"The stated environment could not be had, so this ran {change}. {first}.")
+        _use(lab, case)
+        return True
+    flags = request.overrides
+    # The user can mend their own options. What the issue states is for the reply to speak of.
+    if flags.tf or flags.python or flags.node or flags.requirements or flags.as_of or lab.choice.interpreter:
+        raise last
+    return False
+
+
+def _ever_looser(case: Case, request: Request) -> Iterator[tuple[Case, str]]:
+    """The case, then with ever fewer of the issue's wishes. The library's release and the user's options stay."""
+    flags, changes = request.overrides, list[str]()
+    yield case, ""
+
+    def changed(**fields: object) -> Case:
+        return case.with_config(environment=case.config.environment.model_copy(update=fields))
+
+    spec = case.config.environment
+    if spec.gpu and not flags.gpu:
+        case = changed(gpu=False)
+        yield case, _joined(changes, "on the CPU")
+    if not flags.tf and (nightly := re.fullmatch(r"(\d+\.\d+)\.\d+[.-]?dev\d*", spec.tf or "")):
+        case = changed(tf=nightly[1]) if flags.as_of else at_its_own_date(changed(tf=nightly[1]))
+        yield case, _joined(changes, f"on TensorFlow {nightly[1]}, the release that followed that nightly")
+    if spec.python and not flags.python:
+        case = with_python(case, None)
+        yield case, _joined(changes, "on another Python")
+    kept = {request.report.library, *(package_name(text, case.runtime) for text in flags.requirements)}
+    free = [
+        text
+        if package_name(text, case.runtime) in kept or case.runtime == "node"
+        else unpinned(text, "python")
+        for text in spec.requirements
+    ]
+    if free != spec.requirements:
+        yield changed(requirements=free), _joined(changes, "without the other packages' stated versions")
+
+
+def _joined(changes: list[str], another: str) -> str:
+    changes.append(another)
+    return " and ".join(changes)

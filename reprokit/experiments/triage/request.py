@@ -1,0 +1,48 @@
+"""What the user asked of `triage`, and the case that an imported report gives under it."""
+
+from dataclasses import dataclass
+
+from reprokit.cases.model import Case, CaseConfig, Conditions
+from reprokit.cases.overrides import Overrides
+from reprokit.cases.requirements import with_script_environment
+from reprokit.trackers.importer import ImportedReport
+
+
+@dataclass(frozen=True)
+class Request:
+    report: ImportedReport
+    overrides: Overrides
+    deadline: float
+    """A reading of `time.monotonic()`."""
+    budget: float
+    package: str | None = None
+    max_memory: int | None = None
+
+    @property
+    def missing(self) -> list[str]:
+        """What keeps the script from running. With `--with`, the user has answered for its unknown imports."""
+        report = self.report
+        return (
+            report.missing[:-1] if report.unknown_modules and self.overrides.requirements else report.missing
+        )
+
+    @property
+    def is_runnable(self) -> bool:
+        return self.report.case is not None and not self.missing
+
+    def case(self) -> Case:
+        """The case to run. For a report with no code its script is empty."""
+        report = self.report
+        if report.case is None:
+            return Case(
+                "imported", CaseConfig(title=report.title, source=report.url or ""), {"repro.py": b""}
+            )
+        case = with_script_environment(report.case) if self.is_runnable else report.case
+        return self.overrides.apply(case.with_config(signature=case.config.signature or self._signature()))
+
+    def _signature(self) -> Conditions | None:
+        """Growth does not reproduce a report that is about something else."""
+        symptom = self.report.symptom
+        if symptom.kind != "memory" and symptom.message:
+            return Conditions(message=symptom.message.strip())
+        return Conditions(outcome=["crashed", "oom"]) if symptom.kind == "crash" else None

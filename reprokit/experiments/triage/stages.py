@@ -1,0 +1,184 @@
+"""The stages of a triage, each within its share of the time that is left."""
+
+import time
+from collections.abc import Callable
+
+from reprokit import progress
+from reprokit.engines.choose import EngineChoice
+from reprokit.environments.target import minor
+from reprokit.errors import NetworkError
+from reprokit.experiments.bisect import bisect
+from reprokit.experiments.bisect_judge import Bug, signature_of
+from reprokit.experiments.bisect_trials import OutOfTimeError, Tester
+from reprokit.experiments.budget import OutOfTime, cut_off_at
+from reprokit.experiments.catalogue import Project, same_version
+from reprokit.experiments.explain import explain
+from reprokit.experiments.minimize import minimize
+from reprokit.experiments.triage import conclusions
+from reprokit.experiments.triage.reproducing import reproduce
+from reprokit.experiments.triage.request import Request
+from reprokit.runs.findings.triage import Newest, Stage, StageName, Triage
+from reprokit.runs.model import Trial
+from reprokit.runs.store import StoredRun
+from reprokit.trials.lab import UNTESTABLE, Lab, open_lab
+
+SHORT_ENOUGH = 10
+"""A script with no more lines of code than this is shown as the reporter wrote it."""
+_STAGES: tuple[StageName, ...] = ("reproduce", "newest", "explain", "bisect", "minimize")
+_SHARE_TO_EXPLAIN = (1, 1 / 3, 1 / 4)
+"""By the number of stages that follow it."""
+_SECONDS_TO_REPLY = 3
+_NO_TIME = "the budget ran out"
+
+
+def triage(request: Request, choice: EngineChoice, repeat_command: list[str]) -> StoredRun:
+    """The run that answers a report. One that cannot run needs no engine, and gives a run with no trials."""
+    case, report = request.case(), request.report
+    name = request.package or report.library
+    project = Project.named(name, case) if name and request.is_runnable else None
+    found = Triage(
+        runnable=request.is_runnable,
+        library=project.name if project else name,
+        symptom=report.symptom.kind,
+        missing=request.missing,
+        questions=report.questions,
+        repairs=report.repairs,
+        guesses=report.guesses,
+        budget_seconds=request.budget,
+    )
+    if not request.is_runnable:
+        stored = StoredRun.create(case, "triage", repeat_command)
+        found.stages = [
+            Stage(name=name, status="skipped", reason="there is no script to run") for name in _STAGES
+        ]
+        stored.run.triage, stored.run.status = found, "finished"
+        conclusions.conclude(stored.run, request, case)
+        stored.save()
+        return stored
+    with open_lab(choice, case, "triage", repeat_command) as lab:
+        lab.run.triage = found
+        try:
+            _Stages(lab, request, found, project).run()
+        finally:
+            conclusions.conclude(lab.run, request, lab.case)
+    return lab.stored
+
+
+class _Skip(Exception):
+    """A stage has nothing to do. Its argument says why."""
+
+
+class _Stages:
+    """Each stage returns why it was cut short, or None."""
+
+    def __init__(self, lab: Lab, request: Request, found: Triage, project: Project | None) -> None:
+        self._lab, self._request, self._found, self._project = lab, request, found, project
+        self._end = request.deadline - _SECONDS_TO_REPLY
+        self._trial: Trial
+
+    def run(self) -> None:
+        work = (self._reproduce, self._newest, self._explain, self._bisect, self._minimize)
+        stages = self._found.stages
+        stages += [Stage(name=name, status="skipped", reason="the run ended before it") for name in _STAGES]
+        try:
+            with cut_off_at(self._request.deadline):
+                for stage, step in zip(stages, work, strict=True):
+                    self._carry_out(stage, step)
+        except OutOfTime:
+            for stage in stages:
+                if stage.status == "cut-short" or stage.seconds is None:
+                    stage.reason = _NO_TIME
+
+    def _carry_out(self, stage: Stage, step: Callable[[], str | None]) -> None:
+        began = time.monotonic()
+        stage.status, stage.reason = "cut-short", "the run ended during it"
+        try:
+            stage.reason = step()
+            stage.status = "cut-short" if stage.reason else "done"
+        except _Skip as skip:
+            stage.status, stage.reason = "skipped", str(skip)
+        except UNTESTABLE as error:
+            if stage.name == "reproduce":
+                raise
+            stage.status, stage.reason = "failed", error.message.partition("\n")[0].rstrip(":.")
+            if isinstance(error, NetworkError):
+                progress.warn(error.advice)
+        finally:
+            stage.seconds = time.monotonic() - began
+            self._lab.stored.save()
+
+    def _begin(self, title: str, share: float, trials: float) -> float:
+        """The deadline of a stage with this share of the time. Without room for so many trials it is skipped."""
+        now = time.monotonic()
+        left = self._end - now
+        needed = trials * ((self._trial.seconds or 0) + 2)
+        if left < needed:
+            raise _Skip(_NO_TIME)
+        progress.say(f"\n{title}")
+        return now + max(share * left, needed)
+
+    def _reproduce(self) -> None:
+        progress.say("Reproducing")
+        self._trial = reproduce(self._lab, self._request, self._found)
+
+    def _newest(self) -> str | None:
+        lab, project, trial = self._lab, self._library(), self._trial
+        if trial.outcome == "oom" and trial.shows_bug is None:
+            raise _Skip("the limit was too small")
+        releases = project.releases(None, lab.engine.facts.platform)
+        newest = next((release for release in reversed(releases) if not release.yanked), releases[-1])
+        if same_version(project.version_in(trial.packages) or "", newest.version):
+            self._found.newest = Newest(version=newest.version, shows_bug=trial.shows_bug)
+            return None
+        deadline = self._begin(f"Trying {project.title} {newest.version}, the newest release", 1 / 2, 1)
+        tester = Tester(lab, project, lab.case.config.variants[0], deadline)
+        tester.python = minor(trial.python) if trial.python else None
+        tester.bug = Bug(signature_of(lab.case.config), trial) if trial.shows_bug else None
+        try:
+            attempt = tester.test(newest)
+        except OutOfTimeError:
+            return _NO_TIME
+        answer, number = tester.answer(attempt), attempt.trials[-1].number
+        self._found.newest = Newest(version=newest.version, shows_bug=answer, trial=number)
+        return None
+
+    def _explain(self) -> str | None:
+        self._require_the_bug()
+        if self._trial.outcome in ("crashed", "failed") and self._trial.verdict != "growing":
+            raise _Skip("the bug is not about memory")
+        later_stages = bool(self._project) + (not self._why_not_minimize())
+        found = explain(self._lab, deadline=self._begin("Explaining", _SHARE_TO_EXPLAIN[later_stages], 1))
+        return _NO_TIME if any("no time" in line for line in found.skipped) else None
+
+    def _bisect(self) -> str | None:
+        self._require_the_bug()
+        project, share = self._library(), 1 if self._why_not_minimize() else 3 / 4
+        found = bisect(self._lab, project.name, deadline=self._begin("Bisecting", share, 3))
+        return None if found.complete else _NO_TIME
+
+    def _minimize(self) -> str | None:
+        self._require_the_bug()
+        if why_not := self._why_not_minimize():
+            raise _Skip(why_not)
+        found = minimize(self._lab, None, self._begin("Minimizing", 1, 4))
+        return _NO_TIME if found.status == "out-of-time" else None
+
+    def _why_not_minimize(self) -> str | None:
+        case = self._lab.case
+        if case.runtime != "python":
+            return "only Python scripts can be minimized"
+        lines = [line for line in case.source.splitlines() if line.strip()[:1] not in ("", "#")]
+        return "the script is short already" if len(lines) <= SHORT_ENOUGH else None
+
+    def _require_the_bug(self) -> None:
+        if not self._trial.shows_bug:
+            raise _Skip("the bug was not reproduced")
+
+    def _library(self) -> Project:
+        if self._lab.choice.interpreter:
+            raise _Skip("it ran in an existing interpreter")
+        if self._project is None:
+            raise _Skip("the report names no library")
+        if self._trial.environment and not self._project.version_in(self._trial.packages):
+            raise _Skip(f"the script does not use {self._project.title}")
+        return self._project
