@@ -28,11 +28,11 @@ def bisect(
     as_json: JsonOption = False,
 ) -> None:
     """Find the release that brought a bug, and the one that fixed it."""
-    from reprokit.cases.loading import load_case
     from reprokit.experiments import bisect as experiment
+    from reprokit.experiments.replay_source import open_case
     from reprokit.trials.lab import open_lab
 
-    case = environment.overrides(limits, args).apply(load_case(reference))
+    case = open_case(reference, environment.overrides(limits, args))
     case = experiment.starting_case(case, package, span)
     with open_lab(environment.choice(), case, "bisect", typed_command()) as lab:
         experiment.bisect(lab, package, span, variant)

@@ -38,8 +38,8 @@ def explain(
     as_json: JsonOption = False,
 ) -> None:
     """Say why a case's memory grows, and try what might stop it."""
-    from reprokit.cases.loading import load_case
     from reprokit.experiments import explain as experiment
+    from reprokit.experiments.replay_source import open_case
     from reprokit.trials.lab import open_lab
 
     if environment.matrix or (
@@ -50,7 +50,7 @@ def explain(
             "explain takes one environment.", "Compare releases with `reprokit run`, then explain one."
         )
     deadline = time.monotonic() + parse_duration(budget) if budget else None
-    case = environment.overrides(limits, args).apply(load_case(reference))
+    case = open_case(reference, environment.overrides(limits, args))
     chosen = case.variant(variant) if variant else None
     with open_lab(environment.choice(), case, "explain", typed_command()) as lab:
         found = experiment.explain(lab, deadline, chosen, stop_early)

@@ -43,24 +43,27 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Run a case under a memory limit and say what happened. A folder of cases runs each."""
-    from reprokit.cases.loading import load_case
     from reprokit.experiments.campaign import Order, references_in, run_here, run_on_cluster
     from reprokit.experiments.measure import cells_of, failed_checks, plans_for
+    from reprokit.experiments.replay import compare
+    from reprokit.experiments.replay_source import open_source
 
     choice, overrides = environment.choice(), environment.overrides(limits, args)
     references = list(
         dict.fromkeys(name for each in [reference, *(also or ())] for name in references_in(each))
     )
+    sources = {name: open_source(name, overrides) for name in references}
     orders = [
         Order(
-            plans_for(cells_of(load_case(name), overrides), variant, repeat, stop_early),
+            plans_for(cells_of(sources[name].case, overrides), variant, repeat, stop_early),
             _repeat_command(reference, name),
         )
         for name in references
     ]
     is_one, documents, failures = references == [reference], [], []
     runs = run_on_cluster(scheduler, choice, orders) if scheduler else run_here(choice, orders)
-    for order, stored in zip(orders, runs, strict=True):
+    for source, order, stored in zip(sources.values(), orders, runs, strict=True):
+        compare(source, stored)
         if is_one:
             print_run(stored, as_json)
         elif as_json:

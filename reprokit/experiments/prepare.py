@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from reprokit.cases.loading import load_case
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.base import Environment
@@ -11,6 +10,7 @@ from reprokit.environments import cuda, tools
 from reprokit.environments.lock import Lock
 from reprokit.environments.resolve import resolve, resolve_case
 from reprokit.errors import InputError
+from reprokit.experiments.replay_source import open_case
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Prepared:
 def case_or_bare(reference: str | None, overrides: Overrides) -> Case:
     """The named case, or one with an empty script that stands for the flags alone."""
     if reference:
-        return overrides.apply(load_case(reference))
+        return open_case(reference, overrides)
     is_node = overrides.node or any(text.startswith("@") for text in overrides.requirements)
     script = "repro.js" if is_node else "repro.py"
     return overrides.apply(Case("environment", CaseConfig(script=script), {script: b""}))
