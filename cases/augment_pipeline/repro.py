@@ -5,11 +5,12 @@ import sys
 
 import tensorflow as tf
 
+SIDE = int(os.environ.get("SIDE", "96"))
 EPOCHS = int(os.environ.get("EPOCHS", "10"))
 
 
 def load(path):
-    return tf.image.decode_jpeg(tf.io.read_file(path), channels=3)
+    return tf.image.decode_image(tf.io.read_file(path))
 
 
 def vary(pixels):
@@ -20,12 +21,12 @@ dataset = tf.data.Dataset.from_tensor_slices(tf.io.gfile.glob("data/*.jpg")).map
 if "--cache" in sys.argv:
     dataset = dataset.cache()
 if "--no-augment" not in sys.argv:
-    dataset = dataset.map(vary, num_parallel_calls=tf.data.AUTOTUNE)
+    dataset = dataset.map(vary)
 dataset = dataset.map(lambda pixels: (pixels, 0.0)).batch(32).prefetch(tf.data.AUTOTUNE)
 
 layers = tf.keras.layers
 model = tf.keras.Sequential(
-    [layers.Input((224, 224, 3)), layers.AveragePooling2D(16), layers.Flatten(), layers.Dense(1)]
+    [layers.Input((SIDE, SIDE, 3)), layers.AveragePooling2D(16), layers.Flatten(), layers.Dense(1)]
 )
 model.compile("adam", "mae")
 model.fit(dataset, epochs=EPOCHS, verbose=2)

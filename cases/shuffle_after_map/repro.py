@@ -24,5 +24,5 @@ dataset = dataset.repeat().batch(4).prefetch(AUTOTUNE)
 images = tf.data.make_one_shot_iterator(dataset).get_next()
 
 with tf.Session() as session:
-    for step in range(len(paths) // 2):  # reprokit: step
+    for step in range(len(paths) // 4):  # reprokit: step
         session.run(images)

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 SIDE = int(os.environ.get("SIDE", "128"))
 FRAMES = int(os.environ.get("FRAMES", "320"))  # for each reader
-EPOCHS = int(os.environ.get("EPOCHS", "30"))
+EPOCHS = int(os.environ.get("EPOCHS", "20"))
 
 
 def frames():

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from reprokit import progress
 from reprokit.cli.options import (
     CaseArgument,
     EnvironmentOptions,
@@ -14,7 +15,6 @@ from reprokit.cli.options import (
     typed_command,
 )
 from reprokit.cli.output import print_run, print_table
-from reprokit.errors import InputError
 from reprokit.units import format_size, parse_duration
 
 if TYPE_CHECKING:
@@ -35,28 +35,30 @@ def explain(
     stop_early: Annotated[
         bool, option("--stop-early", None, "End the measured trial once its verdict is settled.")
     ] = False,
+    check: Annotated[
+        bool, option("--check", None, "Measure every variant first; exit 1 unless each does as expected.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Say why a case's memory grows, and try what might stop it."""
     from reprokit.experiments import explain as experiment
+    from reprokit.experiments.measure import failed_checks, measure
     from reprokit.experiments.replay_source import open_case
     from reprokit.trials.lab import open_lab
 
-    if environment.matrix or (
-        any(mark in (environment.tf or "") for mark in (",", ".."))
-        and not (environment.tf or "").endswith(".whl")
-    ):
-        raise InputError(
-            "explain takes one environment.", "Compare releases with `reprokit run`, then explain one."
-        )
     deadline = time.monotonic() + parse_duration(budget) if budget else None
     case = open_case(reference, environment.overrides(limits, args))
     chosen = case.variant(variant) if variant else None
     with open_lab(environment.choice(), case, "explain", typed_command()) as lab:
+        if check:
+            measure(lab, case.config.variants, stop_early=stop_early)
         found = experiment.explain(lab, deadline, chosen, stop_early)
     print_run(lab.stored, as_json)
     if not as_json:
         _print_evidence(found)
+    if check and (failures := failed_checks(case, lab.run)):
+        progress.say("\n".join(f"check failed: {failure}" for failure in failures))
+        raise typer.Exit(1)
 
 
 def _print_evidence(found: "Explanation") -> None:

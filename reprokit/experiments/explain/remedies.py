@@ -52,8 +52,8 @@ def fitting(cause: Cause, has_tensorflow: bool) -> list[Remedy]:
 
 
 def of_variant(variant: Variant) -> Remedy:
-    described = f" ({variant.description})" if variant.description else ""
-    return Remedy(variant.name, f"the variant `{variant.name}`{described}", variant=variant)
+    described = f" ({variant.description.rstrip('.')})" if variant.description else ""
+    return Remedy(variant.name, f"do as the variant `{variant.name}` does{described}", variant=variant)
 
 
 def of_buffer(buffer: Buffer, size: int) -> Remedy:
