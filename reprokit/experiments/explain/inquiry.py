@@ -6,7 +6,7 @@ from typing import Any
 from reprokit.analysis import cause, cause_buffers, cause_wording
 from reprokit.analysis.cause_notes import PythonTrace, Trace, has_note, read_notes
 from reprokit.analysis.effect import Baseline
-from reprokit.analysis.steps import Notes
+from reprokit.analysis.steps import Notes, find_steps
 from reprokit.analysis.stretch import Stretch, find_stretch, subject
 from reprokit.environments.lock import tensorflow_version
 from reprokit.experiments.explain import remedies, tools
@@ -77,7 +77,7 @@ class Inquiry:
             return
         if cause.cause_of(found.parts) == "unknown":
             self._split(stretch)
-        if cause.share(found.parts, "live", "other") >= 1 / 3:
+        if cause.share(found.parts, "live", "other") >= 0.5:
             if not has_few_steps and self._is_buffer():
                 return
             self._trace_python(stretch)
@@ -171,10 +171,10 @@ class Inquiry:
         sources = (content for name, content in self._lab.case.files.items() if name.endswith(".py"))
         if not self._has_tensorflow or not any(_BUFFER_CALL.search(source) for source in sources):
             return
-        stretch = self._baseline.stretch
 
         def has_begun(samples: Samples, notes: Notes) -> bool:
-            return bool(stretch and stretch.counter and stretch.reached(samples) > max(stretch.start, 1))
+            steps = find_steps(samples, notes, cut_short=True)
+            return bool(steps and steps.label == self._trial.step and steps.count > 1)
 
         if result := self._extra.look("buffers", {"datasets": {}}, has_begun, share=0.3):
             self._found.buffers = cause_buffers.read_buffers(result.notes)

@@ -1,0 +1,52 @@
+from reprokit.reports.finding import headline
+from reprokit.reports.markdown import render_markdown
+from reprokit.runs.findings.explanation import Explanation, Site, Workaround
+from reprokit.units import KIB
+
+
+def explained(make, **fields):
+    stored = make().usual()
+    stored.run.explanation = Explanation(
+        trial=1, reason="The cause is planted.", growth_bytes=256 * KIB, **fields
+    )
+    return stored
+
+
+def remedy(name, works, growth):
+    return Workaround(name=name, works=works, how=f"use `{name}`", growth_bytes=growth * KIB, time_ratio=1.04)
+
+
+def test_the_headline_gives_the_cause_and_what_was_seen_to_work(make):
+    tried = [
+        remedy("first", False, 250),
+        remedy("second", True, 6),
+        remedy("third", None, 0),
+        remedy("fourth", True, 9),
+    ]
+    stored = explained(
+        make, workarounds=tried, recommended="second", parts={"freed": 250 * KIB, "live": 6 * KIB}
+    )
+    assert headline(stored).endswith(
+        "The cause is planted. Workaround: use `second`, which cut the growth to 6 KiB a step. "
+        "Also seen to work: `fourth`."
+    )
+    report = render_markdown(stored)
+    assert "| Freed, but kept by malloc | 250 KiB | 98% |" in report
+    assert "| Use `first` | does not work | 250 KiB |" in report
+    assert "| Use `third` | could not tell |" in report
+
+
+def test_a_remedy_that_was_not_seen_to_work_is_never_recommended(make):
+    stored = explained(
+        make, workarounds=[remedy("first", False, 250), remedy("second", None, 0)], recommended="second"
+    )
+    assert headline(stored).endswith("No workaround was found: `first` did not stop it.")
+
+
+def test_names_from_inside_the_case_stay_text(make):
+    name = "<img src=x>|@someone"
+    site = Site(kind="native", line=name, function=name, growth_bytes=KIB)
+    report = render_markdown(explained(make, sites=[site], types={name: 1.0}, skipped=[name]))
+    assert report.count("someone") == 4
+    assert "<img" not in report
+    assert "@someone" not in report
