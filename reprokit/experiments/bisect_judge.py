@@ -54,7 +54,7 @@ class Bug:
         if not self._grows:
             return f"running out of memory at {format_size(self.reference.limit_bytes)}"
         least = (self._rates(self.reference) or (0, 0, 0))[0] * LEAST_SHARE
-        if self._quantity == "tensors":
+        if self._counts_tensors:
             return f"at least {wording.rounded(least)} more tensors a step"
         unit = "second" if self._of(self.reference).growth_bytes_per_step is None else "step"
         return f"growth of at least {format_size(least)} a {unit}, a fifth of the rate that it started from"
@@ -115,6 +115,11 @@ class Bug:
         return "held"
 
     @property
+    def _counts_tensors(self) -> bool:
+        tensors = self.reference.tensors
+        return bool(tensors and tensors.verdict == "growing" and tensors.growth_count_per_step)
+
+    @property
     def _grows(self) -> bool:
         return self._of(self.reference).verdict == "growing"
 
@@ -124,10 +129,10 @@ class Bug:
     def _rates(self, trial: Trial, by_steps: bool = True) -> tuple[float, float, float] | None:
         """The rate and its interval, in the unit that the reference has."""
         growth = self._of(trial)
+        if by_steps and self._counts_tensors:
+            count = trial.tensors.growth_count_per_step if trial.tensors else None
+            return None if count is None else (count, count, count)
         if by_steps and self._of(self.reference).growth_bytes_per_step is not None:
-            if self._quantity == "tensors":
-                count = trial.tensors.growth_count_per_step if trial.tensors else None
-                return None if count is None else (count, count, count)
             rate = growth.growth_bytes_per_step
             return None if rate is None else (rate, *(growth.growth_interval or (rate, rate)))
         rate = growth.growth_bytes_per_second

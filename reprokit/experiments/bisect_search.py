@@ -4,10 +4,11 @@ An answer is True for a bad release, False for a good one, and None for one that
 """
 
 import datetime
+import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from reprokit.experiments.catalogue import Release
 
@@ -36,6 +37,31 @@ def most_environments(count: int) -> int:
     return int(math.log2(count) + 3)
 
 
+class _Costs:
+    """The worst case of a search in which some boundaries take further tests once they are found."""
+
+    def __init__(self, further_tests: Callable[[int], int]) -> None:
+        self._further_tests = functools.cache(further_tests)
+        self._reach = functools.cache(self._furthest)
+
+    def enough(self, low: int, high: int, at_least: int) -> int:
+        """The fewest tests that settle any boundary between two releases."""
+        return next(
+            tests for tests in itertools.count(max(at_least, 1)) if self._reach(low, high, tests) == high
+        )
+
+    def safe_splits(self, low: int, high: int, tests: int) -> list[int]:
+        last = min(self._reach(low, high, tests - 1), high - 1)
+        return [place for place in range(low + 1, last + 1) if self._reach(place, high, tests - 1) == high]
+
+    def _furthest(self, low: int, high: int, tests: int) -> int:
+        """How far up from `low`, towards `high`, this many tests reach."""
+        if low == high or tests < self._further_tests(low):
+            return low
+        halves = self._reach(self._reach(low, high, tests - 1), high, tests - 1) if tests else low
+        return max(halves, low + 1)
+
+
 class Search:
     """`answers` starts with at least one bad release. The caller may correct an answer and search again."""
 
@@ -50,6 +76,10 @@ class Search:
         self.answers = answers
         self._test = test
         self._is_built = is_built
+        self._places: dict[tuple[int, ...], list[int]] = {}
+        for place, release in enumerate(releases):
+            self._places.setdefault(release.series, []).append(place)
+        self._costs = {way: _Costs(functools.partial(self._further_tests, way)) for way in (OLDER, NEWER)}
 
     def end(self, direction: int) -> int:
         return 0 if direction == OLDER else len(self.releases) - 1
@@ -110,9 +140,11 @@ class Search:
 
     def _close_in(self, bad: int, far: int) -> None:
         """Halve the stretch between a bad release and one that is good or could not be tested."""
-        tests_left = _halvings(abs(far - bad))
+        costs, tests_left = self._costs[NEWER if far > bad else OLDER], 0
         while gap := self._open_gap(bad, far):
-            place = self._choose(min(gap), max(gap), tests_left)
+            low, high = sorted(gap)
+            tests_left = costs.enough(low, high, tests_left)
+            place = self._choose(low, high, costs.safe_splits(low, high, tests_left))
             answer, tests_left = self.ask(place), tests_left - 1
             if answer is not None:
                 bad, far = (place, far) if answer else (bad, place)
@@ -121,16 +153,14 @@ class Search:
         """Two tested releases with only untested ones between them."""
         step = 1 if far > bad else -1
         tested = [place for place in range(bad, far + step, step) if place in self.answers]
-        gaps = [gap for gap in pairwise(tested) if abs(gap[0] - gap[1]) > 1]
+        gaps = [gap for gap in itertools.pairwise(tested) if abs(gap[0] - gap[1]) > 1]
         outer = [gap for gap in gaps if any(self.answers[place] is not None for place in gap)]
         untestable = sum(self.answers[place] is None for place in tested)
         worthwhile = outer or (gaps if untestable < _MOST_UNTESTABLE else [])
         return max(worthwhile, key=lambda gap: abs(gap[0] - gap[1]), default=None)
 
-    def _choose(self, low: int, high: int, tests_left: int) -> int:
-        """Any release near enough to the middle keeps the worst case, so take the cheapest or likeliest."""
-        reach = 2 ** (max(tests_left, _halvings(high - low)) - 1)
-        fitting = range(max(low + 1, high - reach), min(high - 1, low + reach) + 1)
+    def _choose(self, low: int, high: int, fitting: list[int]) -> int:
+        """Of releases that all keep the worst case, one that is built, or else the likeliest to settle it."""
         # Most changes come with a new series, so its first release and the one before say the most.
         openings = [place for place in range(low + 1, high + 1) if self._opens_series(place)]
         if not openings:
@@ -141,6 +171,12 @@ class Search:
             aim = openings[(len(openings) - 1) // 2]
         by_distance = sorted(fitting, key=lambda place: (abs(place - aim), place))
         return next((place for place in by_distance if self._is_built(place)), by_distance[0])
+
+    def _further_tests(self, direction: int, low: int) -> int:
+        """What a boundary just after this release would still cost: for a backport, and for Python."""
+        edge = Edge(*(low, low + 1)[::direction])
+        may_change_python = self.releases[low].pythons != self.releases[low + 1].pythons
+        return (self._bad_beyond_a_backport(edge, direction) is not None) + may_change_python
 
     def _bad_beyond_a_backport(self, edge: Edge, direction: int) -> int | None:
         """The release that would be bad if the good side of this edge were good only through a backport."""
@@ -162,9 +198,4 @@ class Search:
         return place == 0 or self.releases[place].series != self.releases[place - 1].series
 
     def _series(self, place: int) -> list[int]:
-        series = self.releases[place].series
-        return [other for other, release in enumerate(self.releases) if release.series == series]
-
-
-def _halvings(distance: int) -> int:
-    return max(distance - 1, 0).bit_length()
+        return self._places[self.releases[place].series]

@@ -62,9 +62,13 @@ class Tester:
         """Try the release with as little else changed as will let it run."""
         case = self._case(release, self._nearest_python(release))
         attempt = self.try_out(Attempt(release, case))
-        loose = self._loosened(release, case)
-        if self.answer(attempt) is None and attempt.trials[-1].outcome in ("untested", "failed") and loose:
-            return self.try_out(loose)
+        last = attempt.trials[-1]
+        if self.answer(attempt) is None and last.outcome in ("untested", "failed"):
+            loose = self._loosened(release, case)
+            lock = self._resolved(loose.case) if loose else None
+            tried = self.lab.stored.lock(last.environment)
+            if loose and lock and (not tried or lock.digest != tried.digest):
+                return self.try_out(loose)
         return attempt
 
     def test_on(self, other: Attempt, python: str) -> Attempt:
@@ -134,10 +138,7 @@ class Tester:
                 and engine.find(lock)
                 for lock in self._earlier_locks()
             )
-            try:
-                lock = resolve_case(self._case(release, python), engine.facts.platform) if is_likely else None
-            except UNTESTABLE:
-                lock = None
+            lock = self._resolved(self._case(release, python)) if is_likely else None
             self._built[release.version] = bool(lock and engine.find(lock))
         return self._built[release.version]
 
@@ -166,6 +167,12 @@ class Tester:
             if trial.outcome in ("untested", "failed"):
                 break
         attempt.trials.append(trials[0])
+
+    def _resolved(self, case: Case) -> Lock | None:
+        try:
+            return resolve_case(case, self.lab.engine.facts.platform)
+        except UNTESTABLE:
+            return None
 
     def _case(self, release: Release, python: str | None) -> Case:
         case = at_its_own_date(self.project.pinned(self.lab.case, release.version))

@@ -1,6 +1,7 @@
 """The releases of a PyPI or npm package, and a case moved to one of them."""
 
 import datetime
+import functools
 import re
 from dataclasses import dataclass
 
@@ -28,7 +29,7 @@ class Release:
     pythons: tuple[str, ...] = ()
     """The Pythons that it has wheels for, oldest first."""
 
-    @property
+    @functools.cached_property
     def series(self) -> tuple[int, ...]:
         return Version(self.version).release[:2]
 

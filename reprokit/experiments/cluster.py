@@ -45,7 +45,7 @@ def connected(address: str) -> Iterator["Client"]:
         ) from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures are reported here
     try:
-        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)  # type: ignore[no-untyped-call]
+        client = Client(address, timeout=_SECONDS_TO_CONNECT)  # type: ignore[no-untyped-call]
     except (ValueError, TypeError) as error:
         raise InputError(
             f"'{address}' is not a scheduler's address: {error}.", "Write it as tcp://HOST:8786."

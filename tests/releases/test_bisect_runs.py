@@ -1,0 +1,96 @@
+"""`reprokit bisect` on a real engine, over tiny releases with planted bugs."""
+
+import time
+
+import pytest
+
+from reprokit.cases.loading import load_case
+from reprokit.cases.overrides import Overrides
+from reprokit.engines.choose import EngineChoice
+from reprokit.experiments.bisect import bisect
+from reprokit.experiments.measure import measure
+from reprokit.reports.finding import headline
+from reprokit.trials.lab import open_lab
+from tests.releases.planted import ABORTS, FINE, LOOP, RAISES, SCRIPT, leaks, publish
+
+pytestmark = pytest.mark.engine
+
+
+def run_bisect(cli, start, *flags, script=SCRIPT):
+    cli.write("repro.py", script)
+    pin = ["--with", f"widget=={start}"] if start else []
+    run = cli.json("bisect", "repro.py", "--package", "widget", "--python", "3.12", *pin, *flags)
+    return run, run["bisection"]
+
+
+def ends(found):
+    return [found[name] for name in ("first_bad", "first_bad_status", "first_fixed", "first_fixed_status")]
+
+
+def test_a_leak_is_told_from_the_slow_growth_of_good_releases(cli, index):
+    publish(index, {"1.0": FINE, "2.0": FINE}, "helper")
+    fixed = leaks(16), {"requires": ["helper==2.0"]}
+    leaky = leaks(640), {"requires": ["helper==1.0"]}
+    publish(index, {"1.0.0": leaks(16), "1.1.0": leaky, "1.1.1": fixed})
+    run, found = run_bisect(cli, "1.1.0", script=LOOP)
+
+    assert ends(found) == ["1.1.0", "found", "1.1.1", "found"]
+    assert run["reproduced"] is True
+    assert [trial["label"] for trial in run["trials"] if trial["purpose"] == "bisect"].count("1.1.1") == 2
+    assert found["newer"]["changes"] == [{"name": "helper", "before": "1.0", "after": "2.0"}]
+    report = cli("report").stdout
+    assert "It first appears in widget 1.1.0. It is fixed in 1.1.1." in report
+    assert "| 1.1.1 | no, 0 of 2 |" in report
+
+
+def test_a_crash_with_a_backport_a_yanked_fix_and_releases_that_cannot_run(cli, index):
+    late = {"day": "2024-06-01"}
+    releases = {"0.9.0": RAISES, "1.0.0": ABORTS, "1.0.1": (FINE, late), "1.1.0": ABORTS}
+    publish(index, releases | {"1.2.0": (FINE, late | {"yanked": True}), "1.2.1": (FINE, late)})
+    _, found = run_bisect(cli, "1.0.0")
+
+    assert ends(found) == [None, "unknown", "1.2.0", "found"]
+    report = cli("report").stdout
+    assert "It goes back at least to widget 1.0.0; 0.9.0 could not be tested." in report
+    assert "It is fixed in 1.2.0 (yanked); 1.2.1 has the fix too. The fix was backported to 1.0.1." in report
+    assert "no such thing yet" in report
+
+
+def test_python_is_named_where_the_release_is_not_the_cause(cli, index):
+    by_python = "import os, sys\n\ndef main():\n    if sys.version_info >= (3, 12):\n        os.abort()\n"
+    publish(
+        index,
+        {"1.0.0": (by_python, {"tag": "py39-none-any", "requires_python": "<3.10"}), "1.1.0": by_python},
+    )
+    _, found = run_bisect(cli, None, "--range", "1.0..1.1")
+
+    assert ends(found) == [None, "python", None, "beyond-range"]
+    assert (
+        "Python is the cause: widget 1.1.0 has it on Python 3.12 and not on Python 3.9."
+        in cli("report").stdout
+    )
+
+
+def test_it_starts_from_measured_trials_and_returns_what_it_knows_at_a_deadline(cli, index, monkeypatch):
+    monkeypatch.setenv("REPROKIT_RUNS", str(cli.runs))
+    publish(index, {"1.0.0": (ABORTS, {"tag": "py312-none-any"}), "1.2.1": FINE})
+    case = Overrides(python="3.12", requirements=["widget==1.0.0"]).apply(
+        load_case(cli.write("repro.py", SCRIPT))
+    )
+    with open_lab(EngineChoice(), case, "triage", []) as lab:
+        measure(lab, case.config.variants)
+        late = bisect(lab, "widget", deadline=time.monotonic())
+        assert (late.complete, late.first_fixed_status, len(lab.run.trials)) == (False, "unknown", 1)
+        assert "the search ended before it could say more" in headline(lab.stored)
+
+        found = bisect(lab, "widget", deadline=time.monotonic() + 900)
+    assert (found.complete, found.first_fixed, found.first_bad_status) == (True, "1.2.1", "beyond-range")
+    assert len(lab.run.measured) == 1
+
+
+def test_nothing_is_searched_when_the_bug_does_not_show(cli, index):
+    publish(index, {"1.0.0": ABORTS, "1.2.1": FINE})
+    run, found = run_bisect(cli, "1.2.1")
+    assert ends(found) == [None, "unknown", None, "unknown"]
+    assert len(run["trials"]) == 1
+    assert "nothing to bisect" in cli("report").stdout
