@@ -52,7 +52,9 @@ class Flow:
         return {self.owner[node] for part in self.parts[statement] for node in self.bindings.get(part, ())}
 
     def readers(self, definition: Node) -> list[Node]:
-        return [s for s in self.statements if s is not definition and definition in self.sources(s)]
+        """The statements that name a function or a class. Reading one of its parameters does not count."""
+        names = {definition, getattr(definition, "name", None)}
+        return list(dict.fromkeys(self.owner[use] for use, bound in self.bindings.items() if bound & names))
 
     @property
     def loops(self) -> list[cst.For | cst.While]:

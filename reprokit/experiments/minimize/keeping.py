@@ -21,6 +21,8 @@ class Result:
     case: Case
     lock: Lock | None
     trial: Trial
+    confirmed: bool = False
+    """The trial was a full one."""
 
 
 class Keeper:

@@ -1,6 +1,5 @@
 """The trials of a minimization: the original, the candidates, and a fresh one of the result."""
 
-import contextlib
 import dataclasses
 import re
 import time
@@ -119,9 +118,15 @@ class _Minimizer:
         """The sleep that each step needs, once cuts have made the loop too quick to sample."""
         self._steps: list[Flow] = []
         """Each candidate that kept the bug."""
-        self._original = self._best = Result(self._case, self._lock, original)
+        self._original = self._best = Result(self._case, self._lock, original, confirmed=True)
 
     def run(self) -> None:
+        try:
+            self._shrink()
+        finally:
+            self._keep(self._best)  # an interruption may have come between writing its files and its trial
+
+    def _shrink(self) -> None:
         finding = self._finding
         finding.status = "interrupted"
         self._keep(self._original)
@@ -135,11 +140,13 @@ class _Minimizer:
             status = "out-of-time"
         finally:
             finding.rejected_unrun = search.rejected_unrun
-        with contextlib.suppress(OutOfTime):
+        try:
             if not self._confirm():
                 status = "stepped-back"
             with cut_off_at(self._deadline):
                 self._trim()
+        except OutOfTime:
+            status = "out-of-time"
         finding.status = status
 
     def _anchored(self) -> tuple[str, re.Pattern[str] | None]:
@@ -199,7 +206,6 @@ class _Minimizer:
                     break
             back *= 2
             self._keep(self._original)
-        self._finding.confirmed = True  # the original, by its own trial
         return not self._steps
 
     def _trim(self) -> None:
@@ -231,15 +237,17 @@ class _Minimizer:
         case = within(result.case, min(self._deadline, time.monotonic() + 4 * self._seconds + 30))
         trial = self._lab.trial(Plan(case, self._variant, "minimize", "minimized", result.lock, stop_when))
         if not (trial.shows_bug and self._target.is_kept_by(trial, TOLERANCE)):
+            if trial.outcome == "timeout" and self._deadline - time.monotonic() < 2:
+                raise OutOfTime  # which says nothing against the script
             return False
-        self._keep(dataclasses.replace(result, trial=trial), confirmed=True)
+        self._keep(dataclasses.replace(result, trial=trial, confirmed=True))
         return True
 
-    def _keep(self, result: Result, confirmed: bool = False) -> None:
+    def _keep(self, result: Result) -> None:
         finding, case = self._finding, result.case
         self._best = result
         self._keeper.keep(case)
-        finding.result, finding.confirmed = result.trial.number, confirmed
+        finding.result, finding.confirmed = result.trial.number, result.confirmed
         finding.lines_after = layout.count_lines(case.source)
         left = trimming.requirements_of(case)
         finding.dropped_requirements = [

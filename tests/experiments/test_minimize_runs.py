@@ -1,0 +1,108 @@
+"""`reprokit minimize` on a real engine."""
+
+import signal
+
+import pytest
+
+from reprokit.cases.loading import load_case
+from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
+from reprokit.environments.resolve import resolve_case
+from reprokit.experiments.minimize import trimming
+from reprokit.reports.embedded import read_report
+from tests.support.cli import wait_until
+from tests.support.index import wheel
+
+LEAKS = """
+    import time
+
+    kept, total = [], 0
+    for step in range(400):
+        time.sleep(0.005)
+        kept.append(b"x" * 200_000)
+    print(total)
+"""
+CRASHES = """
+    import os
+    import signal
+
+    print("starting")
+    if not os.path.exists("notes.txt"):
+        os.kill(os.getpid(), signal.SIGSEGV)
+    os.abort()
+"""
+
+
+@pytest.mark.engine
+def test_a_leak_keeps_its_rate_and_the_report_shows_the_result(cli):
+    cli.write("leak.py", LEAKS)
+    run = cli.json("minimize", "leak.py", "--out", "small", "--memory", "512m")
+    found = run["minimization"]
+    before, after = (run["trials"][found[name] - 1] for name in ("original", "result"))
+    source = load_case(cli.folder / "small").source
+
+    assert (found["status"], found["confirmed"], after["purpose"]) == ("minimal", True, "minimize")
+    assert after["growth_bytes_per_step"] == pytest.approx(before["growth_bytes_per_step"], rel=0.25)
+    assert "for step in range(400):\n" in source
+    assert 'kept.append(b"x" * 200_000)' in source
+    assert "total)" not in source
+    assert read_report(cli("report").stdout).case.source == source
+
+
+@pytest.mark.engine
+def test_a_crash_keeps_its_signal_and_loses_what_it_does_not_need(cli, index):
+    index.add("2024-05-01", wheel("spare", "1.0"))
+    cli.write("case/repro.py", CRASHES)
+    cli.write("case/notes.txt", "read by nothing that matters")
+    run = cli.json("minimize", "case", "--out", "small", "--with", "spare==1.0", "--python", "3.12")
+    found, small = run["minimization"], load_case(cli.folder / "small")
+
+    assert small.files == {"repro.py": b"import os\n\nos.abort()\n"}
+    assert (found["dropped_requirements"], found["dropped_files"]) == (["spare==1.0"], ["notes.txt"])
+    assert run["trials"][found["result"] - 1]["packages"] == {}
+
+
+@pytest.mark.engine
+def test_an_interrupted_search_leaves_the_best_so_far(cli):
+    cli.write("leak.py", LEAKS)
+    script = cli.folder / "small/leak.py"
+    with cli.start("minimize", "leak.py", "--out", "small", "--memory", "512m") as process:
+        wait_until(lambda: script.exists() and "print" not in script.read_text())
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert process.returncode == 130
+    report = cli("report").stdout
+    assert read_report(report).case.source == script.read_text()
+    assert "was not checked in a full one" in report
+
+
+@pytest.mark.engine
+def test_a_script_with_no_bug_gives_no_case(cli):
+    cli.write("fine.py", "print('hello')\n")
+    assert "nothing to minimize" in " ".join(cli("minimize", "fine.py", "--out", "small").stdout.split())
+    assert not (cli.folder / "small").exists()
+
+
+@pytest.mark.engine
+def test_dropping_a_requirement_moves_no_other_package(index):
+    index.add("2024-05-01", wheel("base", "1.0"))
+    index.add("2024-05-02", wheel("base", "2.0"))
+    index.add("2024-05-03", wheel("holder", "1.0", ["base<2"]))
+    index.add("2024-05-03", wheel("used", "1.0", ["base"]))
+    spec = EnvironmentSpec(requirements=["used", "holder==1.0"], python="3.12")
+    case = Case("demo", CaseConfig(environment=spec), {"repro.py": b"import used\n"})
+    assert trimming.unimported(case) == ["holder==1.0"]
+
+    smaller, lock = trimming.without(case, ["holder==1.0"], resolve_case(case, "linux-64"))
+    assert lock.versions == {"base": "1.0", "used": "1.0"}
+    assert resolve_case(smaller, "linux-64") == lock
+
+
+@pytest.mark.engine
+def test_bad_input_is_refused_before_any_trial(cli):
+    cli.write("leak.js", "for (;;) {}\n")
+    cli.write("broken.py", "for x in:\n")
+    cli.write("taken/mine.txt", "")
+    assert "Python scripts only" in cli("minimize", "leak.js", "--out", "small", code=2).stderr
+    assert "not valid Python" in cli("minimize", "broken.py", "--out", "small", code=2).stderr
+    assert "not an empty folder" in cli("minimize", "broken.py", "--out", "taken", code=2).stderr
+    assert not cli.runs.exists()

@@ -1,0 +1,115 @@
+"""`reprokit triage`, on a real engine and on issues written for these tests."""
+
+import time
+
+import pytest
+
+from reprokit.cases.overrides import Overrides
+from reprokit.engines.choose import EngineChoice
+from reprokit.experiments.budget import OutOfTime, cut_off_at
+from reprokit.experiments.triage import Request, triage
+from reprokit.reports.markdown import render_markdown
+from reprokit.runs.store import find_run
+from reprokit.units import MIB
+from tests.releases.planted import ABORTS, FINE, publish
+from tests.trackers.forms import fenced, form_today, imported
+
+BUFFER = "import time\n\nkept = b'x' * 200 * 2**20\nfor step in range(150):\n    time.sleep(0.01)\n"
+CRASH = "import widget\n\n" + "".join(f"print({n})\n" for n in range(10)) + "widget.main()\n"
+
+
+def issue(code, words="Memory grows without end."):
+    return f"# A bug\n\n{words}\n\nPython version: 3.12\n\n{fenced(code)}"
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("https://colab.research.google.com/drive/abc", "only behind a link"),
+        ("import tensorflow as tf\n\nfor row in decode(tf.ones(3)):\n    pass\n", "`decode`"),
+    ],
+)
+def test_a_report_that_cannot_run_gets_its_questions_and_needs_no_engine(code, said, tmp_path, monkeypatch):
+    monkeypatch.setenv("REPROKIT_RUNS", str(tmp_path))
+    report = imported(form_today(code=code))
+    triage(Request(report, Overrides(), time.monotonic() + 60, 60), EngineChoice("no such engine"), [])
+    stored = find_run()
+    reply = render_markdown(stored)
+    assert (stored.run.status, stored.run.reproduced, stored.run.trials) == ("finished", None, [])
+    assert "**Could not test yet:**" in reply
+    assert said in reply
+    assert report.questions[0][:30] in reply
+    assert "`stat:awaiting response`" in reply
+
+
+def test_work_with_no_timeout_of_its_own_is_cut_off():
+    with pytest.raises(OutOfTime), cut_off_at(time.monotonic()):
+        time.sleep(30)
+
+
+@pytest.mark.engine
+def test_from_an_issue_to_a_reply_that_replays(cli, index):
+    publish(index, {"1.0": FINE, "1.1": ABORTS, "1.2": FINE})
+    words = "It dies with SIGABRT.\n\nGPU: GeForce RTX 3090\n\n```\npip install widget==1.1\n```"
+    cli.write("issue.md", issue(CRASH, words))
+    reply = cli("triage", "issue.md", "--package", "widget").stdout
+    answer = reply.split("\n\n")[1]
+
+    assert answer.startswith("**Reproduced on widget 1.1 ")
+    assert "It first appears in widget 1.1. It is fixed in 1.2." in answer
+    assert "The newest release, widget 1.2, does not show it." in answer
+    assert "cut from 13 lines to 3" in answer
+    assert "This ran on the CPU" in reply
+    assert "explaining (the bug is not about memory)" in reply
+    assert "`regression`" in reply
+    cli.write("reply.md", reply)
+    assert cli.json("run", "reply.md")["replay"]["matches"] is True
+
+
+@pytest.mark.engine
+def test_dying_at_our_limit_is_no_reproduction_and_an_explicit_limit_stands(cli):
+    cli.write("issue.md", issue(BUFFER))
+    run = cli.json("triage", "issue.md", "--memory", "128m", "--max-memory", "1g")
+    assert run["reproduced"] is None
+    assert [(trial["outcome"], trial["limit_bytes"]) for trial in run["trials"]] == [("oom", 128 * MIB)]
+    assert "the limit was too small" in cli("report").stdout
+
+
+@pytest.mark.engine
+def test_a_script_that_needs_more_is_retried_up_to_the_ceiling(cli):
+    cli.write("issue.md", issue(BUFFER.replace("200", "2200")))
+    cli.env["REPROKIT_MAX_MEMORY"] = "2560m"
+    run = cli.json("triage", "issue.md")
+    assert [(trial["purpose"], trial["outcome"], trial["limit_bytes"]) for trial in run["trials"]] == [
+        ("triage", "oom", 2048 * MIB),
+        ("measure", "completed", 2560 * MIB),
+    ]
+    assert run["reproduced"] is False
+
+
+@pytest.mark.engine
+def test_an_endless_script_is_judged_on_what_the_budget_let_it_show(cli):
+    cli.write("issue.md", issue("import time\n\nwhile True:\n    time.sleep(0.01)\n"))
+    run = cli.json("triage", "issue.md", "--budget", "30s", "--max-memory", "256m")
+    assert [(trial["outcome"], trial["verdict"]) for trial in run["trials"]] == [("timeout", "bounded")]
+    assert run["reproduced"] is False
+
+
+@pytest.mark.engine
+def test_the_budget_ends_a_build_that_hangs(cli, index):
+    index.answering.clear()
+    cli.write("issue.md", issue("import numpy\n\nnumpy.ones(3)\n"))
+    reply = cli("triage", "issue.md", "--budget", "6s", "--max-memory", "256m").stdout
+    assert "**Could not test:** the budget of 6 s ran out first." in reply
+
+
+@pytest.mark.engine
+def test_versions_that_cannot_be_had_give_a_reply_and_a_bad_option_an_error(cli, index):
+    publish(index, {"1.0": FINE})
+    cli.write(
+        "issue.md", issue("import widget\n\nwidget.main()\n", "It leaks.\n\n```\npip install widget==7\n```")
+    )
+    reply = cli("triage", "issue.md", "--package", "widget", "--max-memory", "256m").stdout
+    assert "**Could not test" in reply
+    assert "No release matches widget==7" in reply
+    assert "No release matches" in cli("triage", "issue.md", "--with", "widget==8", code=2).stderr
