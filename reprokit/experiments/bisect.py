@@ -110,7 +110,7 @@ class _Bisector:
         tester.python = minor(first.python) if first.python else None
         self._take_as_reference(own)
         is_wheel = (self._project.asked_for(self._lab.case) or "").endswith(".whl")
-        if not self._span and own.release.pythons:
+        if not self._span and self._newest_release.pythons:
             # Releases from before the first wheel for any Python that reprokit has would not build.
             self._releases = self._releases[next(i for i, r in enumerate(self._releases) if r.pythons) :]
         if own.release in self._releases and not is_wheel:
@@ -191,8 +191,8 @@ class _Bisector:
         if edge.good is None:
             if edge.bad == search.end(direction):
                 side.status = "beyond-range"
-                if direction == OLDER:
-                    self._try_older_python(side, search)
+            if direction == OLDER:
+                self._try_older_python(side, search)
             return
         good = self._at[edge.good]
         if bad.python != good.python:
@@ -225,10 +225,11 @@ class _Bisector:
         return None
 
     def _try_older_python(self, side: _Side, search: Search) -> None:
-        """Every release may be bad because all ran on the same Python."""
-        bad = self._at[search.edge(OLDER).bad]
+        """With no good release before the bug, what sets the start apart may be its Python."""
+        assert self._start is not None
+        bad = self._at[self._start]
         earlier = list(PYTHONS)[: list(PYTHONS).index(bad.python)] if bad.python in PYTHONS else []
-        if bad.python == self._tester.python and earlier and earlier[-1] in bad.release.pythons:
+        if search.answers[self._start] and earlier and earlier[-1] in bad.release.pythons:
             crossed = self._tester.test_on(bad, earlier[-1])
             if self._tester.answer(crossed) is False and self._tester.confirm(crossed) is False:
                 side.status, side.pair = "python", (bad, crossed)

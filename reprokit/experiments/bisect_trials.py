@@ -79,6 +79,11 @@ class Tester:
         return self.try_out(Attempt(other.release, with_python(other.case, python), other.unpinned))
 
     def try_out(self, attempt: Attempt, purpose: Purpose = "bisect") -> Attempt:
+        """Give the attempt its first answer, from the lab's earlier trials if it has some."""
+        attempt.trials = self._earlier_trials(attempt) if purpose == "bisect" else []
+        if attempt.trials:
+            self.attempts.append(attempt)
+            return attempt
         self._require_time(statistics.median(self._first_trial_seconds or [0]))
         began = time.monotonic()
         self.attempts.append(attempt)
@@ -167,6 +172,17 @@ class Tester:
             if trial.outcome in ("untested", "failed"):
                 break
         attempt.trials.append(trials[0])
+
+    def _earlier_trials(self, attempt: Attempt) -> list[Trial]:
+        run, spec = self.lab.run, attempt.case.config.environment
+        same = {identity for identity, record in run.environments.items() if record.spec == spec}
+        return [
+            trial
+            for trial in run.trials
+            if (trial.purpose, trial.variant) == ("bisect", self.variant.name)
+            and trial.environment in same
+            and trial.outcome != "interrupted"
+        ]
 
     def _resolved(self, case: Case) -> Lock | None:
         try:

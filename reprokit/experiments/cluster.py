@@ -43,7 +43,9 @@ def connected(address: str) -> Iterator["Client"]:
             "--scheduler needs Dask, which is not installed.",
             "Install reprokit with its `cluster` extra, on every machine.",
         ) from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures are reported here
+    # Dask logs tracebacks for failures that are reported here, some of them after the client has closed.
+    for name in ("distributed", "distributed.client", "distributed.utils"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT)  # type: ignore[no-untyped-call]
     except (ValueError, TypeError) as error:

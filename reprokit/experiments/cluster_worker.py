@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from distributed import get_worker
+from distributed import Status, get_worker
 from filelock import FileLock, Timeout
 
 from reprokit import __version__, paths
@@ -104,13 +104,13 @@ def _take(lock: FileLock, stack: contextlib.ExitStack) -> bool:
 
 @contextlib.contextmanager
 def _until_cancelled(abandoned: threading.Event) -> Iterator[None]:
-    """Dask cannot stop a running task, so watch for the caller giving up on it."""
+    """Dask cannot stop a running task, so watch for the caller giving up on it, or the worker closing."""
     worker, done = get_worker(), threading.Event()
     task = worker.state.tasks[worker.get_current_task()]
 
     def watch() -> None:
         while not done.wait(0.5):
-            if task.state == "cancelled":
+            if task.state == "cancelled" or worker.status in (Status.closing, Status.closed):
                 abandoned.set()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -84,8 +84,11 @@ def test_it_starts_from_measured_trials_and_returns_what_it_knows_at_a_deadline(
         assert "the search ended before it could say more" in headline(lab.stored)
 
         found = bisect(lab, "widget", deadline=time.monotonic() + 900)
+        again = bisect(lab, "widget")
     assert (found.complete, found.first_fixed, found.first_bad_status) == (True, "1.2.1", "beyond-range")
     assert len(lab.run.measured) == 1
+    assert again.first_fixed == "1.2.1"
+    assert [trial.label for trial in lab.run.trials].count("1.2.1") == 2
 
 
 def test_nothing_is_searched_when_the_bug_does_not_show(cli, index):
