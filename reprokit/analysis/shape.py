@@ -179,7 +179,7 @@ def _pauses(curve: _Curve) -> tuple[float, float]:
 
 
 def _has_faded(curve: _Curve) -> bool:
-    """Whether an early rise has given way to next to nothing, or to stillness with a small jump or two."""
+    """Whether an early rise has given way to next to nothing, or to stillness with a few small jumps."""
     parts = cut(curve.x, 16)
     tops = np.maximum.accumulate([curve.y[part].max() for part in parts])
     floors = np.array([curve.y[part].min() for part in parts])
@@ -187,7 +187,8 @@ def _has_faded(curve: _Curve) -> bool:
     added = np.diff(tops[len(tops) // 2 :])
     if len(added) < 4 or added.sum() >= rise / 4:
         return False
-    if np.count_nonzero(added > rise / 200) <= 2:
+    moved = added > rise / 200
+    if np.count_nonzero(moved) <= 2 or not moved[-3:].any():
         return True
     last_quarter = max(added[len(added) // 2 :].sum(), 2 * (floors[-2:].min() - floors[-4:-2].min()))
     return bool(last_quarter < 0.04 * rise and added.sum() < 0.15 * rise)

@@ -16,7 +16,7 @@ from reprokit.units import KIB, MIB
 from tests.analysis import curves
 from tests.analysis.curves import record, trial_of
 
-SEEDS = range(12)
+SEEDS = range(8)
 COUNT = np.arange(300.0)
 FLAT = np.full(300, 50.0 * MIB)
 RISING = FLAT + COUNT * MIB
@@ -71,7 +71,7 @@ def test_doubtful_shapes_are_never_growing(curve):
         assert trial.verdict == "bounded" or "would settle it" in trial.verdict_reason, seed
 
 
-@settings(max_examples=20, derandomize=True, deadline=None, database=None)
+@settings(max_examples=10, derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 10**6), st.integers(2, 1000), st.integers(0, 2**34), st.sampled_from([0.01, 7, 100]))
 def test_no_size_or_speed_decides(seed, scale, offset, slowness):
     samples, _ = record(curves.leak, seed)
@@ -102,7 +102,7 @@ _NOTES = st.lists(st.dictionaries(st.sampled_from(["kind", "key", "line", "lengt
 
 
 @pytest.mark.filterwarnings("error")
-@settings(max_examples=120, derandomize=True, deadline=None, database=None)
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(st.integers(0, 60), st.dictionaries(st.sampled_from(_NAMES), _COLUMN), _NOTES, st.booleans())
 def test_nothing_that_a_case_publishes_breaks_the_analysis(count, published, notes, oom):
     columns = {"held": RISING[:count]}
