@@ -2,7 +2,7 @@
 
 import sys
 from time import monotonic
-from typing import Any, Callable, Dict, Optional
+from typing import Any, Callable, Dict, Mapping, Optional
 
 from .board import Board
 from .counting import Counters
@@ -67,7 +67,7 @@ class _CountedMethod:
         return self._method.__get__(instance, owner)
 
 
-def _counting_hook(original: Any, ticks: Dict[str, Callable[[], None]]) -> Any:
+def _counting_hook(original: Any, ticks: Mapping[str, Callable[[], None]]) -> Any:
     """Before TensorFlow 2.3, training loops may call this one method for every kind of batch."""
 
     def _call_batch_hook(self: object, mode: str, hook: str, *args: Any, **kwargs: Any) -> Any:
