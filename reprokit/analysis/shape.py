@@ -19,6 +19,8 @@ CONFIDENCE = 0.999
 _WINDOWS = (0.9, 0.55, 0.33)
 # A sawtooth's floor shows only in blocks that are at least as wide as its teeth.
 _BLOCKS = (16, 11, 8, 6, 5)
+# A share of a window. Pauses this long leave room for four rises at most.
+_LONG_PAUSE = 0.27
 
 
 @dataclass(frozen=True)
@@ -75,10 +77,11 @@ def find_shape(x: Column, y: Column, resolution: float) -> Shape | None:
         return ending("levelled", pause)
     if _has_faded(curve):
         return ending("levelled", min(max(pause, 0.2), 0.5))
-    if _is_sure(trends[0], resolution):
-        return Shape("slowing" if trends[0].rise > 4 * resolution else "faint", trends[0])
-    if _floor_keeps_rising(curve):
-        is_slowing = pause > 2 * longest_before or _is_slowing(trends[0], 0.5)
+    is_sure = _is_sure(trends[0], resolution)
+    if is_sure and trends[0].rise <= 4 * resolution:
+        return Shape("faint", trends[0])
+    if is_sure or _floor_keeps_rising(curve):
+        is_slowing = pause > 2 * longest_before or _is_slowing(trends[0], 0.8 if is_sure else 0.5)
         return Shape("slowing" if is_slowing else "uneven", trends[0])
     if late := _late_trend(whole):
         return Shape("late", late)
@@ -106,11 +109,11 @@ def _steady_trend(whole: _Curve) -> Trend | None:
         if pause > 2 * longest_before or _is_slowing(trend, 1 - share / 4):
             continue
         # A few jumps can fall evenly by chance.
-        if max(pause, longest_before) > 0.27 or _is_one_tooth(curve, trend):
+        if max(pause, longest_before) > _LONG_PAUSE or _is_one_tooth(curve, trend):
             continue
         if trend.rise < (2 if share == _WINDOWS[0] else 8) * curve.resolution:
             continue
-        if share != _WINDOWS[0] and not _breaks_new_ground(whole, trend):
+        if share != _WINDOWS[0] and (_stopped_once(whole, trend) or not _breaks_new_ground(whole, trend)):
             continue
         found = trend
         early, late = _early_and_late(trend)
@@ -158,6 +161,17 @@ def _is_one_tooth(curve: _Curve, trend: Trend) -> bool:
     first, *_, last = cut(curve.x, 8)
     lasting = min(np.median(curve.y[last]) - np.median(curve.y[first]), curve.kept[-1] - curve.kept[0])
     return bool(lasting < trend.rise / 3)
+
+
+def _stopped_once(whole: _Curve, trend: Trend) -> bool:
+    """Whether it rose at about this rate before and then stood still for long, and so may again.
+
+    Garbage that waits for a rare full collection does that.
+    """
+    curve = whole.last(_WINDOWS[0])
+    opening = curve.kept[cut(curve.x, 5)[0]]
+    early_rate = (opening[-1] - opening[0]) / (curve.span / 5)
+    return bool(_pauses(curve)[1] > _LONG_PAUSE and trend.rate / 3 < early_rate < 2 * trend.rate)
 
 
 def _breaks_new_ground(whole: _Curve, trend: Trend) -> bool:

@@ -53,6 +53,16 @@ def test_a_ragged_leak_is_never_bounded():
     assert "growing" in verdicts
 
 
+def test_a_rise_that_stopped_once_may_stop_again():
+    def verdict(*levels):
+        held = FLAT + np.interp(COUNT, [0, 75, 165, 299], levels) * MIB
+        return assessed(trial_of(held=held, loop_2=COUNT)).verdict
+
+    assert verdict(0, 7.5, 7.5, 21) == "inconclusive"
+    # Here the leak first uses up room that start-up had freed.
+    assert verdict(0, 0, 0, 13.5) == "growing"
+
+
 def test_one_long_tooth_is_not_a_leak():
     assert assessed(trial_of(held=FLAT + (COUNT + 150) % 225 * MIB, loop_2=COUNT)).verdict != "growing"
 
