@@ -123,14 +123,14 @@ class _Stages:
 
     def _newest(self) -> str | None:
         lab, project, trial = self._lab, self._library(), self._trial
-        if trial.outcome == "oom" and trial.shows_bug is None:
-            raise _Skip("the limit was too small")
+        self._require_room()
         releases = project.releases(None, lab.engine.facts.platform)
         newest = next((release for release in reversed(releases) if not release.yanked), releases[-1])
         if same_version(project.version_in(trial.packages) or "", newest.version):
             self._found.newest = Newest(version=newest.version, shows_bug=trial.shows_bug)
             return None
-        deadline = self._begin(f"Trying {project.title} {newest.version}, the newest release", 1 / 2, 1)
+        # No later stage matters as much, so this one may take whatever it needs.
+        deadline = self._begin(f"Trying {project.title} {newest.version}, the newest release", 1, 1)
         tester = Tester(lab, project, lab.case.config.variants[0], deadline)
         tester.python = minor(trial.python) if trial.python else None
         tester.bug = Bug(signature_of(lab.case.config), trial) if trial.shows_bug else None
@@ -170,9 +170,14 @@ class _Stages:
         lines = [line for line in case.source.splitlines() if line.strip()[:1] not in ("", "#")]
         return "the script is short already" if len(lines) <= SHORT_ENOUGH else None
 
+    def _require_room(self) -> None:
+        if self._trial.outcome == "oom" and self._trial.shows_bug is None:
+            raise _Skip("the limit was too small")
+
     def _require_the_bug(self) -> None:
+        self._require_room()
         if not self._trial.shows_bug:
-            raise _Skip("the bug was not reproduced")
+            raise _Skip("the bug was not seen")
 
     def _library(self) -> Project:
         if self._lab.choice.interpreter:
