@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import tempfile
+import threading
 from collections import Counter
 from typing import Any, Dict, List, Optional, Tuple
 
@@ -30,7 +31,10 @@ class NativeTrace:
         )
 
     def begin(self) -> None:
-        self._tracker.__enter__()
+        # memray leaves out the frames of the thread that starts it, and those of this one are the script's.
+        starter = threading.Thread(target=self._tracker.__enter__)
+        starter.start()
+        starter.join()
 
     def end(self, most: int) -> List[Dict[str, Any]]:
         self._tracker.__exit__(None, None, None)
