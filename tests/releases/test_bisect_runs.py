@@ -40,7 +40,8 @@ def test_a_leak_is_told_from_the_slow_growth_of_good_releases(cli, index):
     assert found["newer"]["changes"] == [{"name": "helper", "before": "1.0", "after": "2.0"}]
     report = cli("report").stdout
     assert "It first appears in widget 1.1.0. It is fixed in 1.1.1." in report
-    assert "| 1.1.1 | no, 0 of 2 |" in report
+    assert "| 1.1.1 | no |" in report
+    assert "| good, 2 of 2 | grows by" in report
 
 
 def test_a_crash_with_a_backport_a_yanked_fix_and_releases_that_cannot_run(cli, index):

@@ -9,6 +9,7 @@ from reprokit.cases.model import Case
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.base import Facts
 from reprokit.errors import InputError
+from reprokit.experiments.bisect import starting_case
 from reprokit.experiments.cluster import errands
 from reprokit.experiments.measure import cells_of, plans_for, side_by_side
 from reprokit.units import GIB
@@ -128,3 +129,24 @@ def test_variants_that_a_ratio_compares_go_to_one_worker():
     for signature, sizes in (("", [1] * 8), ('[signature]\ncontrol = "b"\nmin_ratio = 5\n', [2] * 4)):
         cells = cells_of(case(signature + variants), Overrides(python="3.9,3.10"))
         assert [len(errand) for errand in errands(plans_for(cells, repeat=2))] == sizes
+
+
+@pytest.mark.parametrize(
+    ("package", "span", "message"),
+    [
+        ("tensorflow", None, "does not use TensorFlow"),
+        ("widget==2.3", None, "not the name of a package"),
+        ("wodget", None, "no package named"),
+        ("widget", "2.3", "not a range"),
+        ("widget", "7..8", "no release in that range"),
+    ],
+)
+def test_a_bisection_is_refused_before_anything_is_built(package, span, message):
+    with pytest.raises(InputError, match=message):
+        starting_case(case(), package, span)
+
+
+def test_a_bisection_with_no_release_of_its_own_starts_at_the_last_usable_one_of_its_range():
+    assert starting_case(case(), "widget", "2.3..2.4").config.environment.requirements == ["widget==2.4.0"]
+    pinned = case('[environment]\nwith = ["widget==1.9.0"]')
+    assert starting_case(pinned, "widget", "2.3..2.4") == pinned

@@ -160,7 +160,10 @@ def _caveats(found: Bisection) -> list[str]:
 
 
 def _trials_to_show(run: Run, found: Bisection) -> list[Trial]:
-    """The start and both sides of each boundary, judged by whether they have the same bug."""
+    """The start and both sides of each boundary, judged by whether they have the same bug.
+
+    Repeats that agree are left out: they are often stopped early, and would stand in for the full trial.
+    """
     sides = [side for edge in (found.older, found.newer) if edge for side in (edge.bad, edge.good) if side]
     start = next(each for each in found.tested if each.release == found.start)
     chosen = {tuple(tested.trials): tested for tested in [start, *sorted(sides, key=_order)]}
@@ -171,7 +174,7 @@ def _trials_to_show(run: Run, found: Bisection) -> list[Trial]:
         )
         for tested in chosen.values()
         for number, answer in zip(tested.trials, tested.answers, strict=True)
-        if number in by_number
+        if number in by_number and (number == tested.trials[0] or len(set(tested.answers)) > 1)
     ]
 
 
