@@ -8,6 +8,7 @@ from reprokit.runs.model import GpuGrowth, Growth, TensorGrowth, Trial
 from reprokit.runs.samples import Column, Samples
 from reprokit.units import MIB
 
+IN_USE = Quantity("Held memory, less the free room in V8's heap,")
 TENSOR_COUNT = Quantity("The tensor count", resolution=1, format=lambda count: f"{count:,.0f}")
 TENSOR_BYTES = Quantity("Tensor memory", resolution=1)
 GPU_FRAMEWORK = Quantity("GPU memory in use", resolution=512)
@@ -84,10 +85,12 @@ def _look(samples: Samples, steps: Steps, count: int) -> Growth:
 
 def _held(samples: Samples, held: Column, steps: Steps | None, oom: bool = False) -> Growth:
     growth = measure_growth(samples, held, steps, HELD, oom=oom)
-    if growth.verdict != "growing" or oom or "js_heap_size" not in samples:
+    if growth.verdict == "bounded" or oom or "js_heap_size" not in samples:
         return growth
     # V8 widens its heap by stages in a script's first seconds, however little the script keeps.
-    in_use = measure_growth(samples, held - samples["js_heap_size"] + samples["js_heap"], steps, HELD)
+    in_use = measure_growth(samples, held - samples["js_heap_size"] + samples["js_heap"], steps, IN_USE)
+    if in_use.verdict == "bounded" and growth.verdict == "inconclusive":
+        return in_use
     if in_use.verdict == "bounded":
         growth.verdict = "inconclusive"
         growth.verdict_reason = (

@@ -92,7 +92,8 @@ def script_end(samples: Samples) -> float:
 
 
 def _outermost(nested: list[Steps]) -> Steps:
-    enough = sorted((loop for loop in nested if loop.count >= ENOUGH_PASSES), key=lambda loop: loop.count)
+    enough = [loop for loop in nested if loop.count >= ENOUGH_PASSES]
+    enough.sort(key=lambda loop: (loop.count, loop.label in _BATCHES.values()))
     if not enough:
         return max(nested, key=lambda loop: (loop.count, loop.began))
     # Validation batches lie between training batches, not around them.

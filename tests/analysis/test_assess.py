@@ -202,6 +202,11 @@ def test_free_room_in_v8s_heap_is_not_a_leak():
     columns = {"held": RISING, "loop_2": COUNT, "js_heap_size": RISING}
     assert assessed(trial_of(**columns, js_heap=FLAT)).verdict == "inconclusive"
     assert assessed(trial_of(**columns, js_heap=RISING)).verdict == "growing"
+    slowing = FLAT + np.sqrt(COUNT) * MIB
+    assert (
+        assessed(trial_of(held=slowing, loop_2=COUNT, js_heap_size=slowing, js_heap=FLAT)).verdict
+        == "bounded"
+    )
 
 
 def test_the_frameworks_gpu_counter_comes_before_the_cards():
