@@ -7,8 +7,9 @@ import threading
 import time
 from collections.abc import Iterator
 
-from reprokit.cases.model import Case
-from reprokit.units import MIB, parse_size
+from reprokit.cases.config import validated
+from reprokit.cases.model import Case, Limits
+from reprokit.units import MIB
 
 _SECONDS_TO_START = 1.0
 # Page cache, the engine and everything else on the machine need the rest.
@@ -52,7 +53,9 @@ def cut_off_at(deadline: float) -> Iterator[None]:
 def stated_ceiling(typed: str | None = None) -> int | None:
     """The most memory that the user lets reprokit give to a stranger's case on its own account."""
     text = typed or os.environ.get("REPROKIT_MAX_MEMORY")
-    return parse_size(text) if text else None
+    if not text:
+        return None
+    return validated(Limits, {"memory": text}, "--max-memory" if typed else "REPROKIT_MAX_MEMORY").memory
 
 
 def memory_ceiling(stated: int | None, machine: int) -> int:

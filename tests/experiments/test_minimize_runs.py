@@ -21,6 +21,10 @@ LEAKS = """
         kept.append(b"x" * 200_000)
     print(total)
 """
+WITH_CONTROL = """
+    signature = { control = "plain", min_ratio = 10 }
+    variants = [{ name = "reported" }, { name = "plain", role = "control", env = { PLAIN = "1" } }]
+"""
 CRASHES = """
     import os
     import signal
@@ -34,8 +38,14 @@ CRASHES = """
 
 @pytest.mark.engine
 def test_a_leak_keeps_its_rate_and_the_report_shows_the_result(cli):
-    cli.write("leak.py", LEAKS)
-    run = cli.json("minimize", "leak.py", "--out", "small", "--memory", "512m")
+    cli.write(
+        "case/repro.py",
+        LEAKS.replace("import time", "import os, time").replace(
+            "kept.append", 'if "PLAIN" not in os.environ: kept.append'
+        ),
+    )
+    cli.write("case/case.toml", WITH_CONTROL)
+    run = cli.json("minimize", "case", "--out", "small", "--memory", "512m")
     found = run["minimization"]
     before, after = (run["trials"][found[name] - 1] for name in ("original", "result"))
     source = load_case(cli.folder / "small").source
@@ -45,6 +55,8 @@ def test_a_leak_keeps_its_rate_and_the_report_shows_the_result(cli):
     assert "for step in range(400):\n" in source
     assert 'kept.append(b"x" * 200_000)' in source
     assert "total)" not in source
+    assert "PLAIN" not in source
+    assert load_case(cli.folder / "small").config.signature.min_growth_per_step > 90_000
     assert read_report(cli("report").stdout).case.source == source
 
 

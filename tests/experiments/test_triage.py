@@ -6,7 +6,8 @@ import pytest
 
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.choose import EngineChoice
-from reprokit.experiments.budget import OutOfTime, cut_off_at
+from reprokit.errors import InputError
+from reprokit.experiments.budget import OutOfTime, cut_off_at, stated_ceiling
 from reprokit.experiments.triage import Request, triage
 from reprokit.reports.markdown import render_markdown
 from reprokit.runs.store import find_run
@@ -40,6 +41,11 @@ def test_a_report_that_cannot_run_gets_its_questions_and_needs_no_engine(code, s
     assert said in reply
     assert report.questions[0][:30] in reply
     assert "`stat:awaiting response`" in reply
+
+
+def test_a_ceiling_that_nothing_can_start_in_is_refused():
+    with pytest.raises(InputError, match="--max-memory"):
+        stated_ceiling("1k")
 
 
 def test_work_with_no_timeout_of_its_own_is_cut_off():

@@ -20,7 +20,7 @@ _LONGEST_LITERAL = 40
 @dataclass(frozen=True)
 class Cut:
     name: str
-    """The same for the same cut of a later, smaller script, so that one which failed is not tried again."""
+    """Its kind and the code that it takes out. That stays the same as the script around it shrinks."""
     changes: Changes
 
 

@@ -134,7 +134,8 @@ class _Minimizer:
         search = Search(source, anchor, self._shows_bug)
         status: Status
         try:
-            search.run()
+            with cut_off_at(self._deadline):
+                search.run()
             status = "minimal"
         except OutOfTime:
             status = "out-of-time"

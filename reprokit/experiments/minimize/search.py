@@ -90,7 +90,7 @@ class Search:
         """Make the largest of these cuts that keeps the bug."""
         flow = self.best
         fresh = [cut for cut in propose(flow) if cut.name not in self._failed_cuts]
-        for cut in sorted(fresh, key=lambda cut: len(_applied(flow, cut.changes) or flow.source)):
+        for cut in sorted(fresh, key=lambda cut: -len(cut.name)):
             if self._try(flow, cut.changes):
                 return True
             self._failed_cuts.add(cut.name)

@@ -11,7 +11,7 @@ from reprokit.experiments.bisect import bisect
 from reprokit.experiments.bisect_judge import Bug, signature_of
 from reprokit.experiments.bisect_trials import OutOfTimeError, Tester
 from reprokit.experiments.budget import OutOfTime, cut_off_at
-from reprokit.experiments.catalogue import Project, same_version
+from reprokit.experiments.catalogue import TENSORFLOW, Project, same_version
 from reprokit.experiments.explain import explain
 from reprokit.experiments.minimize import minimize
 from reprokit.experiments.triage import conclusions
@@ -20,6 +20,7 @@ from reprokit.experiments.triage.request import Request
 from reprokit.runs.findings.triage import Newest, Stage, StageName, Triage
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
+from reprokit.trackers.libraries import TFJS
 from reprokit.trials.lab import UNTESTABLE, Lab, open_lab
 
 SHORT_ENOUGH = 10
@@ -34,7 +35,10 @@ _NO_TIME = "the budget ran out"
 def triage(request: Request, choice: EngineChoice, repeat_command: list[str]) -> StoredRun:
     """The run that answers a report. One that cannot run needs no engine, and gives a run with no trials."""
     case, report = request.case(), request.report
-    name = request.package or report.library
+    # `Project` takes TensorFlow's name for whichever TensorFlow.js package the script uses.
+    name = request.package or (
+        TENSORFLOW if report.library == TFJS and request.is_runnable else report.library
+    )
     project = Project.named(name, case) if name and request.is_runnable else None
     found = Triage(
         runnable=request.is_runnable,
