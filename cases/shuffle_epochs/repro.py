@@ -5,7 +5,7 @@ import sys
 
 import tensorflow as tf
 
-SIDE = int(os.environ.get("SIDE", "64"))
+SIDE = int(os.environ.get("SIDE", "128"))
 FRAMES = int(os.environ.get("FRAMES", "320"))  # for each reader
 EPOCHS = int(os.environ.get("EPOCHS", "20"))
 

@@ -91,7 +91,8 @@ class Inquiry:
             js_bytes = found.parts.get("js-heap", 0) / max(tensors.growth_count_per_step or 0, 1e-9)
             is_js = cause.main_part(found.parts) == "js-heap" and js_bytes > _JS_BYTES_OF_A_TENSOR
             found.cause = "js-heap" if is_js and stretch.counter else "tensors"
-            if found.cause == "tensors" and cause.main_part(found.parts) != "tensors":
+            shows_in_held = found.parts.get("tensors", 0) >= 0.8 * (self._baseline.rate or 0)
+            if found.cause == "tensors" and not (shows_in_held and cause.main_part(found.parts) == "tensors"):
                 found.parts = {}  # held memory is not what shows this leak
         else:
             if cause.cause_of(found.parts) == "unknown":
