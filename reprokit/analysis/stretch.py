@@ -126,7 +126,9 @@ def find_stretch(trial: Trial, samples: Samples, notes: Notes) -> Stretch | None
     if stretch.span <= 0:
         return None
     if stretch.is_steady:
-        stretch = _shortened(_steady_part(stretch, samples, growth), samples)
+        stretch = _steady_part(stretch, samples, growth)
+        # A remedy for running out of memory has to get past the step at which that happened.
+        stretch = stretch if trial.outcome == "oom" else _shortened(stretch, samples)
     return stretch if (stretch.rate(samples) or 0) > 0 else None
 
 

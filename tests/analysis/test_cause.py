@@ -136,3 +136,9 @@ def test_notes_of_the_wrong_shape_are_passed_over():
     assert buffer(line="a`b\n\x1b[31mc")[0].line == "a'b c"
     note = python_trace().model_dump() | {"kind": "python-trace", "span": 0}
     assert list(read_notes([note], "python-trace", PythonTrace)) == []
+
+
+def test_only_a_trial_that_survived_is_compared_over_its_first_part():
+    samples = curves(held=RATE, seconds_a_step=0.2)
+    assert find_stretch(trial_of(samples), samples, []).stop == pytest.approx(300, abs=5)
+    assert find_stretch(trial_of(samples, "oom"), samples, []).stop > 950
