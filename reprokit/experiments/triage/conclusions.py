@@ -91,7 +91,7 @@ def _labels(run: Run, found: Triage, case: Case, trial: Trial | None) -> list[st
             version and f"TF {minor(version)}",
             next((label for label, use in _COMPONENTS.items() if re.search(use, case.source)), None),
             "stat:awaiting response" if awaits_reporter or is_fixed else None,
-            "stat:awaiting tensorflower" if (run.reproduced and not is_fixed) or newest else None,
+            "stat:awaiting tensorflower" if newest else None,
         ]
     else:
         labels = [
