@@ -8,7 +8,7 @@ import pytest
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments.resolve import resolve
-from reprokit.errors import EngineError
+from reprokit.errors import ReprokitError
 from tests.support.cli import Cli
 from tests.support.index import Index
 
@@ -18,7 +18,7 @@ def _why_not(name):
     try:
         engine = EngineChoice(name).open()
         engine.build(resolve(EnvironmentSpec(), "python", engine.facts.platform))
-    except EngineError as error:
+    except ReprokitError as error:
         return f"no {name} engine: {error.message}"
     return None
 

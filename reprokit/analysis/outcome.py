@@ -1,9 +1,9 @@
 """How a trial ended, from what the kernel, the supervisor and the engine each said."""
 
-import signal
 from dataclasses import dataclass
 
 from reprokit.cases.model import Limits, Outcome
+from reprokit.cases.signals import SIGNALS, signal_name
 from reprokit.text import last_lines
 from reprokit.units import MIB, format_duration, format_size
 
@@ -21,6 +21,7 @@ class Ending:
     exit_code: int | None = None
     signal: int | None = None
     oom_kills: int = 0
+    reached_limit: bool = True
     out_of_processes: bool = False
     major_faults: int = 0
     starved_seconds: float = 0
@@ -29,8 +30,10 @@ class Ending:
 def classify(ending: Ending, limits: Limits, stderr: str) -> tuple[Outcome, str | None]:
     """The outcome and its reason. An OOM kill outranks the exit code, which a parent can hide."""
     limit = f"the {format_size(limits.memory)} limit"
+    if ending.oom_kills and not ending.reached_limit:
+        return "interrupted", f"The machine itself ran out of memory, and the kernel killed it below {limit}."
     if ending.oom_kills:
-        if ending.signal == signal.SIGKILL:
+        if ending.signal == SIGNALS["SIGKILL"]:
             return "oom", f"The kernel killed it at {limit}."
         rest = f"the main process then {_how(ending)}" if not ending.ended_by else "reprokit ended the rest"
         return "oom", f"The kernel killed one of its processes at {limit}; {rest}."
@@ -51,7 +54,9 @@ def classify(ending: Ending, limits: Limits, stderr: str) -> tuple[Outcome, str 
     if ending.ended_by == "timeout":
         return "timeout", f"It was still running after {format_duration(limits.timeout)}."
     if ending.signal is not None:
-        not_oom = ", though not for lack of memory under its limit" if ending.signal == signal.SIGKILL else ""
+        not_oom = (
+            ", though not for lack of memory under its limit" if ending.signal == SIGNALS["SIGKILL"] else ""
+        )
         return "crashed", f"It {_how(ending)}{not_oom}."
     if ending.exit_code:
         last = _last_error(stderr)
@@ -62,8 +67,7 @@ def classify(ending: Ending, limits: Limits, stderr: str) -> tuple[Outcome, str 
 def _how(ending: Ending) -> str:
     if ending.signal is None:
         return f"exited with code {ending.exit_code}"
-    known = ending.signal in tuple(signal.Signals)
-    return f"was ended by {signal.Signals(ending.signal).name if known else f'signal {ending.signal}'}"
+    return f"was ended by {signal_name(ending.signal)}"
 
 
 def _last_error(stderr: str) -> str:

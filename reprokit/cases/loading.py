@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from reprokit import paths, progress, text
@@ -131,14 +132,13 @@ def _other_files(folder: Path, patterns: list[str] | None) -> dict[str, bytes]:
     for pattern in patterns or ():
         if not pattern.strip("./") or pattern.startswith("/") or ".." in PurePosixPath(pattern).parts:
             raise _outside("The pattern", pattern)
-    if patterns is None:
-        found = []
-        for parent, folders, names in os.walk(folder):
-            folders[:] = [name for name in folders if _is_needed(Path(parent, name))]
-            found += [Path(parent, name) for name in names if _is_needed(Path(parent, name))]
-    else:
-        matches = (path for pattern in patterns for path in folder.glob(pattern))
-        found = [path for path in matches if not path.is_dir() and path != folder / "case.toml"]
+    chosen = (
+        [folder]
+        if patterns is None
+        else [path for pattern in patterns for path in _matching(folder, pattern)]
+    )
+    found = {file for path in chosen for file in (_needed_files(path) if path.is_dir() else [path])}
+    found.discard(folder / "case.toml")
     names = [path.relative_to(folder).as_posix() for path in sorted(found)]
     real = {name: _inside(folder, name, "The file") for name in names}
     size = sum(path.stat().st_size for path in real.values())
@@ -149,6 +149,25 @@ def _other_files(folder: Path, patterns: list[str] | None) -> dict[str, bytes]:
             "List the needed ones under `files` in case.toml, and make large data in a `setup` script.",
         )
     return {name: path.read_bytes() for name, path in real.items()}
+
+
+def _matching(folder: Path, pattern: str) -> list[Path]:
+    try:
+        found = list(folder.glob(pattern))
+    except ValueError:
+        found = []
+    if not found:
+        raise InputError(
+            f"Nothing in {folder} matches '{pattern}'.",
+            "Write `files` as names, folders or patterns such as **/*.py.",
+        )
+    return found
+
+
+def _needed_files(top: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(top):
+        folders[:] = [name for name in folders if _is_needed(Path(parent, name))]
+        yield from filter(_is_needed, (Path(parent, name) for name in names))
 
 
 def _is_needed(path: Path) -> bool:

@@ -1,13 +1,13 @@
 """What `case.toml` may say, and a loaded case."""
 
 import datetime
-import signal
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
+from reprokit.cases.signals import SIGNALS
 from reprokit.errors import InputError, suggestion
 from reprokit.units import GIB, MIB, parse_duration, parse_size
 
@@ -42,9 +42,9 @@ def _signal_number(name: str) -> int:
     if name.isdigit():
         return int(name)
     full = "SIG" + name.upper().removeprefix("SIG")
-    if full not in signal.Signals.__members__:
+    if full not in SIGNALS:
         raise InputError(f"'{name}' is not a signal.", "Write a number, or a name such as SIGSEGV.")
-    return signal.Signals[full].value
+    return SIGNALS[full]
 
 
 _TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})

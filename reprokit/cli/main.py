@@ -83,7 +83,9 @@ def main() -> None:
     except OSError as error:
         code = _fail(_from_system(error))
     if code == 130:
-        progress.say("Interrupted. `reprokit report` shows what was measured.")
+        progress.say("Interrupted.")
+        sys.stdout.flush()
+        os._exit(code)  # all is cleaned up, and a normal exit would wait for downloads to finish
     sys.exit(code or 0)
 
 

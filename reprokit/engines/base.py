@@ -35,6 +35,8 @@ class Facts:
     memory_bytes: int
     """The most that a trial can be given."""
     sandboxed: bool = True
+    shares_cores: bool = True
+    """Whether `cpus` is a share of all cores. If not, it pins a job to the first ones, so jobs must take turns."""
 
     @property
     def most_tasks(self) -> int:

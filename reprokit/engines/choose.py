@@ -35,10 +35,16 @@ class EngineChoice:
         engine.sweep()
         return engine
 
-    def _connect(self) -> "Engine":
+    @property
+    def candidates(self) -> list[str]:
+        """The engines that it would try, in order."""
         name = (self.name or os.environ.get("REPROKIT_ENGINE") or "auto").lower()
         if name not in ENGINES:
             raise InputError(f"There is no engine '{name}'.", suggestion(name, ENGINES))
+        return ["docker", "local"] if name == "auto" else [name]
+
+    def _connect(self) -> "Engine":
+        name = self.candidates[0] if len(self.candidates) == 1 else "auto"
         only_local = "--python PATH" if self.interpreter else None if self.sandboxed else "--no-sandbox"
         if name == "docker" and only_local:
             raise InputError(f"{only_local} works with the local engine only.", "Use `--engine local`.")

@@ -43,6 +43,18 @@ def building(key: str) -> Iterator[None]:
         lock.release()
 
 
+def is_anything_building() -> bool:
+    from filelock import FileLock, Timeout
+
+    try:
+        for path in paths.cache("building").iterdir():
+            with FileLock(path, blocking=False):
+                pass
+    except Timeout:
+        return True
+    return False
+
+
 @functools.cache
 def _host() -> str:
     namespace = os.readlink("/proc/self/ns/pid") if os.path.exists("/proc/self/ns/pid") else ""

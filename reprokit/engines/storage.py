@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from reprokit import paths, progress
+from reprokit.engines import ownership
 from reprokit.engines.base import Engine
 from reprokit.engines.choose import EngineChoice
 from reprokit.engines.local import folders
@@ -73,7 +74,10 @@ def due(kept: list[Kept], older_than: float | None, max_size: int | None) -> lis
 
 def prune(engines: list[Engine], older_than: float | None, max_size: int | None, dry_run: bool) -> list[Kept]:
     """Remove what is due, and return it. Stored runs are never touched."""
-    chosen = due(environments(engines) + downloads(), older_than, max_size)
+    is_busy = ownership.is_anything_building() or any(paths.cache("jobs").glob("reprokit-*"))
+    if is_busy:
+        progress.say("Another reprokit is at work, so the downloads are kept.")
+    chosen = due(environments(engines) + ([] if is_busy else downloads()), older_than, max_size)
     if dry_run:
         return chosen
     removed = []
@@ -83,5 +87,5 @@ def prune(engines: list[Engine], older_than: float | None, max_size: int | None,
         else:
             progress.say(f"Kept {entry.id}, which is in use.")
     for engine in engines:
-        engine.sweep(thorough=True)
+        engine.sweep(thorough=not is_busy)
     return removed

@@ -116,7 +116,7 @@ def _get(url: str, headers: dict[str, str], receive: Callable[["httpx.Response"]
                     break
         except httpx.TimeoutException:
             problem = f"sent nothing for {STALL_SECONDS:g} s"
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:  # the last: a bad proxy setting
             problem = f"could not be reached ({error})"
     raise NetworkError(f"{shown(url)} {problem}.", _ADVICE)
 

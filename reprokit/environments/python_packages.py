@@ -37,7 +37,8 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
         requirements.append(Requirement(f"{tensorflow}=={release.version}"))
     for requirement in requirements:
         name = canonicalize_name(requirement.name)
-        if name not in pins and (pin := _capped_release(requirement)):
+        # Whether one with a marker applies depends on the Python that the others are about to choose.
+        if name not in pins and not requirement.marker and (pin := _capped_release(requirement)):
             pins[name] = pin
 
     series = series_of(str(pins[tensorflow].version)) if tensorflow else None

@@ -30,7 +30,13 @@ def choose_release(
     if not fitting:
         finals = [str(release.version) for release in known if not release.version.is_prerelease]
         siblings = [version for version in finals if version.split(".")[:2] == wanted.split(".")[:2]]
-        raise _unknown(wanted, f"That series has {', '.join(siblings)}." if siblings else None)
+        if siblings:
+            raise _unknown(wanted, f"That series has {', '.join(siblings)}.")
+        if platform != "linux-64" and finals:
+            raise _unknown(
+                wanted, f"On {platform} they start at {finals[0]}. Use an x86-64 machine or DOCKER_HOST."
+            )
+        raise _unknown(wanted)
     timely = [release for release in fitting if not as_of or not release.date or release.date <= as_of]
     usable = [release for release in timely if not release.yanked] or timely or fitting[:1]
     version = usable[-1].version

@@ -40,7 +40,7 @@ def run_here(choice: EngineChoice, orders: list[Order]) -> Iterator[StoredRun]:
         resume = unfinished_run(order.case, order.repeat_command) if order.plans[0].label else None
         with open_lab(choice, order.case, "run", order.repeat_command, resume) as lab:
             carry_out(lab, order.plans, go_on=len(orders) > 1)
-        if len(orders) == 1 and order.plans[0].label:
+        if len(orders) == 1:
             require_a_measurement(lab.run)
         yield lab.stored
 

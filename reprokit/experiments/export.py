@@ -50,6 +50,7 @@ def export(case: Case, choice: EngineChoice, out: Path) -> None:
         "case": case,
         "config": config,
         "base": base_image,
+        "has_sources": bool(locks[PREFIX].of_kind("source")),
         "prefix": PREFIX,
         "s3_prefix": _S3_PREFIX,
         "s3_port": S3_PORT,

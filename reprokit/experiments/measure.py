@@ -72,6 +72,8 @@ def carry_out(lab: Lab, plans: list[Plan], go_on: bool = False) -> None:
         return
     # With one environment, its failure is the command's. A variant that it cannot serve is only untested.
     lab.bench.data(lab.case, lab.bench.environment(lab.case))
+    if lab.case.config.services.s3 and any(plan.variant.services for plan in plans):
+        lab.bench.s3_server()
     for plan in plans:
         lab.trial_or_untested(plan)
 
@@ -92,7 +94,7 @@ def _run_matrix(lab: Lab, plans: list[Plan]) -> None:
 def side_by_side(case: Case, facts: Facts) -> int:
     """How many trials fit on a machine at once. One with no limit on its cores may use them all."""
     config = case.config
-    if config.environment.gpu or not config.limits.cpus:
+    if config.environment.gpu or not config.limits.cpus or not facts.shares_cores:
         return 1
     servers = 1 if config.services.s3 else 0
     by_cores = facts.cores / (config.limits.cpus + servers)

@@ -165,11 +165,15 @@ def _salvage(folder: Path) -> Run:
             trials.append(Trial.model_validate_json(path.read_bytes()))
         except ValueError:
             continue
+    trials.sort(key=lambda trial: trial.number)
+    # What the first trial showed is the run's answer only where no repeat could have outvoted it.
+    firsts = [trial for trial in trials if trial.variant == trials[0].variant and trial.purpose == "measure"]
     return Run(
+        reproduced=firsts[0].shows_bug if len(firsts) == 1 else None,
         id=folder.name,
         case=named[2],
         created=datetime.datetime.strptime(named[1], "%Y%m%d-%H%M%S").replace(tzinfo=datetime.UTC),
         status="interrupted",
         warnings=["The run's own file was damaged. Its trials were read from their folders."],
-        trials=sorted(trials, key=lambda trial: trial.number),
+        trials=trials,
     )

@@ -56,7 +56,7 @@ class Bench:
                     lock or resolve_case(case, self.engine.facts.platform)
                 )
                 if spec.gpu:
-                    self._check_gpu(environment, case.config.limits)
+                    self._check_gpu(environment, case)
                 self._environments[key] = environment
             return self._environments[key]
 
@@ -100,15 +100,20 @@ class Bench:
                 self._warn(warning)
         return self.engine.build(lock)
 
-    def _check_gpu(self, environment: Environment, limits: Limits) -> None:
-        if not tensorflow_version(environment.packages):
+    def _check_gpu(self, environment: Environment, case: Case) -> None:
+        framework = "TensorFlow" if tensorflow_version(environment.packages) else "PyTorch"
+        if framework == "PyTorch" and "torch" not in environment.packages:
+            self._warn(
+                "The case was given a GPU, but with no TensorFlow or PyTorch, nothing checked that it used it."
+            )
             return
-        progress.say("Checking that TensorFlow sees the GPU")
-        job = Job(environment, self._roomy(limits), gpu=True)
-        with supervised(self.engine, job, Task("gpu_check.py", own_script=True)) as running:
+        progress.say(f"Checking that {framework} sees the GPU")
+        job = Job(environment, self._roomy(case.config.limits), gpu=True)
+        task = Task("gpu_check.py", own_script=True, args=[framework], env=case.config.environment.env)
+        with supervised(self.engine, job, task) as running:
             if problem := wait_for(running, job):
                 raise GpuError(
-                    f"TensorFlow does not see the GPU, so the case would have run on the CPU. {problem}",
+                    f"{framework} does not see the GPU, so the case would have run on the CPU. {problem}",
                     "Check that the driver is new enough for this CUDA (docs/gpu.md), or leave out --gpu.",
                 )
 

@@ -37,16 +37,17 @@ class Finding:
 def examine(engine_name: str | None, base_image: str | None) -> Iterator[Finding]:
     yield _check("cache", _cache)
     yield _check("package index", _index)
-    working = []
-    for name in [engine_name] if engine_name in ("docker", "local") else ["docker", "local"]:
+    opened, working = [], []
+    for name in EngineChoice(engine_name).candidates:
         try:
-            engine = EngineChoice(name, base_image).open()
+            opened.append(engine := EngineChoice(name, base_image).open())
             yield from _try_a_job(engine)
             working.append(engine)
         except ReprokitError as error:
-            yield Finding(name, "note", error.message, error.advice)
+            is_chosen = bool(opened) and opened[0].name == name  # a run takes the first that answers
+            yield Finding(name, "problem" if is_chosen else "note", error.message, error.advice)
     if working:
-        yield _check("GPU", lambda: working[0].require_gpu().name, "note")
+        yield _check("GPU", lambda: working[0].require_gpu().name)
     else:
         yield Finding("engines", "problem", "No engine works.", "Apply one of the fixes above.")
     with contextlib.suppress(OSError), open("/proc/cpuinfo") as file:
@@ -56,11 +57,11 @@ def examine(engine_name: str | None, base_image: str | None) -> Iterator[Finding
             )
 
 
-def _check(subject: str, look: Callable[[], str], status: Literal["note", "problem"] = "problem") -> Finding:
+def _check(subject: str, look: Callable[[], str]) -> Finding:
     try:
         return Finding(subject, "ok", look())
     except ReprokitError as error:
-        return Finding(subject, status, error.message, error.advice)
+        return Finding(subject, "note", error.message, error.advice)
 
 
 def _cache() -> str:

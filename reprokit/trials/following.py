@@ -37,10 +37,11 @@ class Follower:
             if recording.ending:
                 ending = recording.ending
                 trial.seconds, trial.exit_code = ending.seconds, ending.exit_code
-                trial.signal = _SIGKILL if ending.ended_by else ending.signal
+                trial.signal = ending.signal or (_SIGKILL if ending.exit_code is None else None)
                 trial.outcome, trial.reason = classify(
                     ending, plan.case.config.limits, recording.logs["stderr"].text
                 )
+                trial.disturbed = trial.outcome == "interrupted"
                 return
             if abandoned.is_set():
                 return

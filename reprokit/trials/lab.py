@@ -198,6 +198,8 @@ def open_lab(
             stored.discard()  # or it would hide the last real run from `report`
         else:
             stored.save()
+            if stored.run.status != "finished":
+                progress.say(f"What was measured is kept: `reprokit report {stored.run.id}`")
 
 
 def _title(trial: Trial) -> str:

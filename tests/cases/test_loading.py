@@ -62,6 +62,7 @@ def test_files_as_windows_saves_them(folder, encoding):
         ("[signature]\nmin_ratio = 2\ncontrol = 'reportd'", "not a variant", "'reported'"),
         ("variants = [{name = 'a'}, {name = 'a'}]", "Two variants", "Rename"),
         ("script = 'repo.py'", "not a file", "'repro.py'"),
+        ("files = ['**.py']", "Nothing in", "**/*.py"),
         ("format = 2\nnew_key = 1", "format 2", "Upgrade"),
     ],
 )
@@ -84,6 +85,13 @@ def test_a_broken_case_toml_names_the_cause_and_the_fix(folder, settings, cause,
 def test_paths_cannot_leave_the_folder(folder, settings):
     with pytest.raises(InputError, match="outside the case's folder"):
         load(folder, settings.format(outside=folder.parent / "secret.py"))
+
+
+def test_files_can_name_a_folder(folder):
+    (folder / "data").mkdir()
+    for name in ("data/a.csv", "other.txt"):
+        (folder / name).write_text("")
+    assert set(load(folder, "files = ['data']").files) == {"repro.py", "data/a.csv"}
 
 
 def test_a_link_cannot_leave_the_folder(folder):

@@ -55,3 +55,14 @@ def test_clean_prunes_by_age_or_size():
     assert [entry.id for entry in due(kept, 3 * 86400, None)] == ["5", "9"]
     assert [entry.id for entry in due(kept, None, 250)] == ["9"]
     assert due(kept, None, None) == kept
+
+
+def test_clean_touches_only_its_own_things(cli):
+    cli.env["REPROKIT_CACHE"] = str(cli.folder)
+    theirs = [cli.write(f"{name}/mine/file", "") for name in ("environments", "downloads", "jobs")]
+    ours = [
+        cli.write(f"environments/{'a' * 16}/prefix/file", ""),
+        cli.write(f"downloads/{'a' * 64}/file", ""),
+    ]
+    cli("clean", "--engine", "local")
+    assert [path.exists() for path in theirs + ours] == [True, True, True, False, False]

@@ -3,11 +3,13 @@
 import contextlib
 import json
 import os
+import signal
 import socket
 import socketserver
 import subprocess
 import threading
 
+import psutil
 import pytest
 
 from reprokit import paths
@@ -46,6 +48,25 @@ def test_sigkill_in_a_trial(cli, engine, slow_second, request):
         wait_until(lambda: not api.containers(filters={"name": f"-{process.pid}-"}), seconds=30)
     cli("list", "environments", "--engine", engine)
     assert cli.leftovers(engine) == []
+
+
+@pytest.mark.parametrize("engine", ["local"], indirect=True)
+def test_the_timeout_holds_while_reprokit_is_suspended(cli, engine):
+    marker = f"loud-{os.getpid()}"
+    cli.write("case.py", "import time\nwhile True:\n    print('x' * 9999)\n    time.sleep(0.001)")
+
+    def case_is_running():
+        commands = (found.info["cmdline"] or [] for found in psutil.process_iter(["cmdline"]))
+        return any(marker in words and "--engine" not in words for words in commands)
+
+    with cli.start("run", "case.py", "--engine", engine, "--timeout", "3", "--json", "--", marker) as process:
+        wait_until(case_is_running)
+        process.send_signal(signal.SIGSTOP)
+        try:
+            wait_until(lambda: not case_is_running(), seconds=25)
+        finally:
+            process.send_signal(signal.SIGCONT)
+        assert json.loads(process.communicate(timeout=60)[0])["trials"][0]["outcome"] == "timeout"
 
 
 def test_sigkill_in_a_build(cli, engine, index):

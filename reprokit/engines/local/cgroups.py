@@ -24,7 +24,6 @@ class Group:
     folders: dict[str, Path] = field(default_factory=dict)
     """The groups to join, by controller; on cgroup v2 the one key is empty."""
     wrapper: list[str] = field(default_factory=list)
-    limits_cpu: bool = False
 
 
 def own_limit() -> int | None:
@@ -43,6 +42,12 @@ def kind() -> str | None:
     if _parents():
         return "a cgroup of its own"
     return "a systemd user scope" if _has_user_scopes() else None
+
+
+def limits_cpu() -> bool:
+    """Whether a job's cgroup is sure to limit processor time. systemd may not delegate that to a user."""
+    parents = _parents()
+    return "cpu" in ((ROOT / "cgroup.subtree_control").read_text().split() if "" in parents else parents)
 
 
 @contextlib.contextmanager
@@ -70,9 +75,7 @@ def group(memory: int, tasks: int, cpus: float | None) -> Iterator[Group]:
             for setting, value in settings.items():
                 if value is not None and (folder / setting).exists():
                     (folder / setting).write_text(str(value))
-        yield Group(
-            folders, limits_cpu="cpu" in folders or any((f / "cpu.max").exists() for f in folders.values())
-        )
+        yield Group(folders)
     finally:
         for folder in folders.values():
             _remove(folder)

@@ -26,6 +26,8 @@ from reprokit.environments import recipe
 from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
 
+_ID = "[0-9a-f]" * 16
+"""Only folders named like this are ours: the cache may be a folder that holds other things."""
 _DESCRIPTION = "description"
 """The file that is written last, so it also marks an environment as whole. Its time is the last use."""
 _ETC = {
@@ -45,7 +47,7 @@ class LocalEngine:
         self.base = f"the host's glibc {glibc}"
         memory = min(psutil.virtual_memory().total, cgroups.own_limit() or sys.maxsize)
         cores = len(os.sched_getaffinity(0))
-        self.facts = Facts(__version__, base.host_platform(), cores, memory, sandboxed)
+        self.facts = Facts(__version__, base.host_platform(), cores, memory, sandboxed, cgroups.limits_cpu())
         self._owner = NOBODY if sandboxed and not os.geteuid() else None
 
     @functools.cached_property
@@ -122,7 +124,7 @@ class LocalEngine:
 
     def built(self) -> list[Built]:
         found = []
-        for marker in paths.cache("environments").glob(f"*/{_DESCRIPTION}"):
+        for marker in paths.cache("environments").glob(f"{_ID}/{_DESCRIPTION}"):
             size, _, description = marker.read_text().partition(" ")
             used = datetime.datetime.fromtimestamp(marker.stat().st_mtime, datetime.UTC)
             found.append(Built(marker.parent.name, description, int(size), used))
@@ -144,7 +146,7 @@ class LocalEngine:
         for folder in paths.cache("jobs").iterdir():
             if ownership.is_orphan(folder.name):
                 folders.remove(folder)
-        for home in paths.cache("environments").iterdir():
+        for home in paths.cache("environments").glob(_ID):
             if not (home / _DESCRIPTION).exists():
                 with (
                     contextlib.suppress(Timeout),

@@ -23,7 +23,9 @@ def main(plan_text: str) -> None:
         with open(f"{folder}/cgroup.procs", "w") as members:
             members.write(str(os.getpid()))
     if plan["tasks"]:
-        resource.setrlimit(resource.RLIMIT_NPROC, (plan["tasks"], plan["tasks"]))
+        ceiling = resource.getrlimit(resource.RLIMIT_NPROC)[1]
+        tasks = plan["tasks"] if ceiling == resource.RLIM_INFINITY else min(plan["tasks"], ceiling)
+        resource.setrlimit(resource.RLIMIT_NPROC, (tasks, tasks))
     if plan["cores"]:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: plan["cores"]])
     if plan["peer"]:

@@ -35,7 +35,7 @@ class Process:
             "cgroups": [str(path) for path in group.folders.values()],
             # With no cgroup, the rlimit stands in. It counts all the user's tasks.
             "tasks": None if group.folders or group.wrapper else tasks + _tasks_on_host(),
-            "cores": math.ceil(cpus) if cpus and not group.limits_cpu else None,
+            "cores": math.ceil(cpus) if cpus and not cgroups.limits_cpu() else None,
             "peer": peer and int(peer),
         }
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115

@@ -1,8 +1,17 @@
-"""Exits 0 only if TensorFlow sees a GPU. Without one it would run on the CPU and merely warn."""
+"""gpu_check.py FRAMEWORK exits 0 only if it sees a GPU. Without one, a case may quietly use the CPU."""
 
 import sys
 
-from tensorflow.python.client import device_lib
 
-if __name__ == "__main__" and not any(d.device_type == "GPU" for d in device_lib.list_local_devices()):
-    sys.exit("TensorFlow lists no GPU device.")
+def sees_a_gpu(framework: str) -> bool:
+    if framework == "PyTorch":
+        import torch
+
+        return bool(torch.cuda.is_available())
+    from tensorflow.python.client import device_lib
+
+    return any(device.device_type == "GPU" for device in device_lib.list_local_devices())
+
+
+if __name__ == "__main__" and not sees_a_gpu(sys.argv[1]):
+    sys.exit(sys.argv[1] + " lists no GPU device.")

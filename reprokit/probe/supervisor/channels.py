@@ -4,7 +4,6 @@ import codecs
 import contextlib
 import json
 import os
-import sys
 import tempfile
 from typing import Any, Dict, List
 
@@ -12,12 +11,26 @@ import memory_profiler
 import psutil
 
 _CHUNK = 1 << 16
+_MOST_BACKLOG = 8 << 20
+_backlog = bytearray()
 _OWN_KEYS = ("t", "held", "shared", "cache", "peak", "nvml")
 
 
 def emit(event: str, **fields: Any) -> None:
-    sys.stdout.write(json.dumps(dict(fields, event=event), separators=(",", ":")) + "\n")
-    sys.stdout.flush()
+    """Send an event without ever waiting: the limits must hold while reprokit is suspended."""
+    _backlog.extend(json.dumps(dict(fields, event=event), separators=(",", ":")).encode() + b"\n")
+    os.set_blocking(1, False)
+    with contextlib.suppress(BlockingIOError):
+        del _backlog[: os.write(1, _backlog)]
+    if len(_backlog) > _MOST_BACKLOG:
+        raise BrokenPipeError
+
+
+def finish() -> None:
+    """With the case ended, wait until reprokit has the last events."""
+    os.set_blocking(1, True)
+    while _backlog:
+        del _backlog[: os.write(1, _backlog)]
 
 
 class MprofStream:
@@ -62,7 +75,7 @@ class Pipe:
     def keep(self, data: bytes) -> None:
         raise NotImplementedError
 
-    def forward(self) -> None:
+    def forward(self, last: bool = False) -> None:
         raise NotImplementedError
 
 
@@ -87,8 +100,8 @@ class Output(Pipe):
         if not self._forwarded:
             self.forward()
 
-    def forward(self) -> None:
-        if self.pending:
+    def forward(self, last: bool = False) -> None:
+        if self.pending and (last or not _backlog):
             skipped = self.total - self._forwarded - len(self.pending)
             emit("output", stream=self.name, text=self._decoder.decode(self.pending), skipped=skipped)
             self._forwarded, self.pending = self.total, b""
@@ -103,7 +116,7 @@ class Notes(Pipe):
         if self.total <= self._MOST:
             self.pending += data
 
-    def forward(self) -> None:
+    def forward(self, last: bool = False) -> None:
         *lines, self.pending = self.pending.split(b"\n")
         for line in lines:
             note = _json_object(line)

@@ -12,7 +12,7 @@ import time
 from typing import Any, Dict, Optional
 
 from . import launch, machine, processes
-from .channels import Board, MprofStream, Notes, Output, emit
+from .channels import Board, MprofStream, Notes, Output, emit, finish
 from .guards import DiskGuard, ThrashGuard
 from .memory import Meter
 
@@ -27,6 +27,7 @@ def main() -> None:
     processes.protect_self()
     try:
         Supervisor(job, input_folder, probe_packages).run()
+        finish()
     except BrokenPipeError:  # reprokit is gone, so nobody is measuring
         pass
     finally:
@@ -65,7 +66,7 @@ class Supervisor:
         processes.kill_all()
         for channel in [self.notes, *self.outputs]:
             channel.drain()
-            channel.forward()
+            channel.forward(last=True)
         if self.status is not None and self.disk.is_over(processes.of_case(), force=True):
             ended_by = "disk"
         status = self.status
@@ -76,6 +77,7 @@ class Supervisor:
             exit_code=os.WEXITSTATUS(status) if status is not None and os.WIFEXITED(status) else None,
             signal=os.WTERMSIG(status) if status is not None and os.WIFSIGNALED(status) else None,
             oom_kills=self.meter.oom_kills(),
+            reached_limit=self.meter.reached_limit(),
             out_of_processes=self.meter.hit_process_limit(),
             major_faults=self.thrash.faults,
             starved_seconds=round(self.thrash.seconds, 1),

@@ -68,8 +68,9 @@ class Meter:
             for version, files in _FILES.items():
                 found = read_text(os.path.join(folder, files["limit"])).strip()
                 members = read_text(folder + "/cgroup.procs").split()
-                # The limit counts only if it is the one that was asked for, and this process is under it.
-                if found.isdigit() and abs(int(found) - limit) < _PAGE and str(os.getpid()) in members:
+                # The limit counts only if it is the one that was asked for, and on a group that is the job's own.
+                is_ours = "1" in members if os.getpid() == 1 else members == [str(os.getpid())]
+                if found.isdigit() and abs(int(found) - limit) < _PAGE and is_ours:
                     self.cgroup_version, self._folder = version, folder
                     return
 
@@ -81,6 +82,12 @@ class Meter:
 
     def oom_kills(self) -> int:
         return read_table(self._path("events")).get("oom_kill", 0) if self.cgroup_version else 0
+
+    def reached_limit(self) -> bool:
+        """Whether a kill was for this limit. The machine's own OOM killer is counted among the kills too."""
+        if self.cgroup_version == 2:
+            return bool(read_table(self._path("events")).get("oom"))
+        return bool(self.cgroup_version) and (self._number("peak") or 0) > 0.95 * self.limit
 
     def hit_process_limit(self) -> bool:
         folder = self._folder.replace(_ROOT + "/memory", _ROOT + "/pids")

@@ -1,0 +1,22 @@
+"""Every figure that the docs quote: all.py [NAME...]. It takes about an hour, and wants a quiet machine."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+NAMES = ["scale", "overhead", "build", "accuracy", "known_bugs", "bisect_cost", "minimize"]
+
+
+def main() -> int:
+    if unknown := set(sys.argv[1:]) - set(NAMES):
+        sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(NAMES)}.")
+    failed = False
+    for name in sys.argv[1:] or NAMES:
+        for flags in [[], ["--busy"]] if name == "accuracy" else [[]]:
+            print(f"\n## {' '.join([name, *flags])}\n", flush=True)
+            failed |= bool(subprocess.call([sys.executable, Path(__file__).with_name(f"{name}.py"), *flags]))
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,36 @@
+"""The bundled cases that fit CI's time, with real TensorFlow."""
+
+import json
+
+import pytest
+
+from reprokit.cases.loading import load_case
+from reprokit.engines.base import Job
+from reprokit.engines.choose import EngineChoice
+from reprokit.environments.resolve import resolve_case
+from reprokit.trials.jobs import Task, supervised, wait_for
+
+pytestmark = [pytest.mark.engine, pytest.mark.tensorflow]
+
+
+def test_cache_s3_from_run_to_report(cli):
+    variants = ["--variant", "reported", "--variant", "no-cache"]
+    run = cli.json("run", "cache_s3", "--tf", "2.8", *variants, "--check")
+    bug, control = run["trials"]
+    assert (run["reproduced"], bug["outcome"], control["outcome"]) == (True, "oom", "completed")
+    assert bug["growth_bytes_per_step"] == pytest.approx(262_000, rel=0.1)
+    assert control["growth_bytes_per_step"] < 0.05 * bug["growth_bytes_per_step"]
+    assert cli.leftovers(bug["engine"]) == []
+    assert "Reproduced on TensorFlow 2.8.4" in cli("report").stdout
+    assert json.loads(cli("report", "--format", "json").stdout) == run
+
+
+def test_tfjs_generator_meets_its_expectations(cli):
+    assert cli.json("run", "tfjs_generator", "--check")["trials"][0]["tensors"]["verdict"] == "growing"
+
+
+def test_a_tensorflow_that_sees_no_gpu_fails_the_gpu_check():
+    case, engine = load_case("cache_s3"), EngineChoice().open()
+    job = Job(engine.build(resolve_case(case, engine.facts.platform)), case.config.limits)
+    with supervised(engine, job, Task("gpu_check.py", own_script=True, args=["TensorFlow"])) as running:
+        assert "TensorFlow lists no GPU device" in wait_for(running, job)
