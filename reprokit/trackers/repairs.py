@@ -1,17 +1,23 @@
-"""Mending the damage that pasting does to code. No repair changes what the code means."""
+"""Mending the damage that pasting does to code. Only the loss of `%timeit` changes what the code does."""
 
 import html
 import re
 import textwrap
 from collections.abc import Callable
+from itertools import dropwhile, takewhile
 
 from reprokit.trackers.lines import APOSTROPHE, LOG_START, PROMPT, SHELL_LINE, is_code, is_prose, mask
 from reprokit.trackers.syntax import names, syntax_error
 
 DISABLED_BLOCK = "# (disabled by reprokit) /// script"
+LOST_TIMEIT = "Removed %timeit, and kept the code that it timed."
 
 _CONTINUATION = re.compile(r"\s{0,40}\.{3,5}:?(?: |$)")
-_TIMING_MAGIC = re.compile(r"^( *)%(?:time|timeit|memit|prun)(?: -\w ?\d*)* +(?=\S)", re.MULTILINE)
+_NEVER_PRINTED = re.compile(r"import \w|from [\w.]+ import |(?:def|class|for|while|with) .*: *$")
+_PRINTED_VALUE = re.compile(r"(?:\w+\.)?(?:array|[tT]ensor|TensorShape|Size|dtype|(?:float|u?int)\d+)\(")
+_MAGICS_STATEMENT = r"(?: -\w ?\d*)* +(?=\S)"
+_TIMING_MAGIC = re.compile(rf"^( *)%(?:time|memit|prun){_MAGICS_STATEMENT}", re.MULTILINE)
+_TIMEIT = re.compile(rf"^( *)(?:%timeit{_MAGICS_STATEMENT}|%%timeit(?: -\w ?\d*)* *$)", re.MULTILINE)
 _SPACES = dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u202f\u3000", " ") | dict.fromkeys(
     "\u200b\u2060\ufeff", ""
 )
@@ -85,19 +91,47 @@ def _swap(code: str, table: dict[str, str], javascript: bool) -> str:
 
 
 def _without_prompts(code: str) -> str:
-    lines = code.split("\n")
-    first = next((number for number, line in enumerate(lines) if PROMPT.match(line)), None)
+    pairs = list(zip(code.split("\n"), mask(code).split("\n"), strict=True))
+    # A prompt in a docstring is an example, and no part of a session.
+    first = next((number for number, (_, bare) in enumerate(pairs) if PROMPT.match(bare)), None)
     if first is None:
         return code
-    kept = [line for line in lines[:first] if is_code(line)]
-    for line in lines[first:]:
-        if prompt := PROMPT.match(line) or _CONTINUATION.match(line):
-            kept.append(line[prompt.end() :])
-    return "\n".join(kept)
+    kept = _from_first_statement(pairs[:first])
+    is_script = bool(kept)
+    unprompted: list[tuple[str, str]] = []
+    for line, bare in pairs[first:]:
+        is_example = not bare.strip() and unprompted
+        prompt = None if is_example else PROMPT.match(line) or _CONTINUATION.match(line)
+        if prompt:
+            kept += [*_code_among_output(unprompted, is_script), line[prompt.end() :]]
+            unprompted = []
+        else:
+            unprompted.append((line, bare))
+    return "\n".join([*kept, *_code_among_output(unprompted, is_script)])
+
+
+def _code_among_output(pairs: list[tuple[str, str]], is_script: bool) -> list[str]:
+    """What follows a prompt was printed, unless a script goes on there or starts there."""
+    pairs = list(takewhile(lambda pair: not LOG_START.match(pair[1]), pairs))
+    is_code_here = is_script or any(_NEVER_PRINTED.match(bare) for _, bare in pairs)
+    return _from_first_statement(pairs) if is_code_here else []
+
+
+def _from_first_statement(pairs: list[tuple[str, str]]) -> list[str]:
+    """Each pair is a line as written and as masked."""
+    rest = dropwhile(lambda pair: not is_code(pair[1]) or _PRINTED_VALUE.match(pair[1]), pairs)
+    return [line for line, _ in rest]
+
+
+def _without(magic: re.Pattern[str]) -> Callable[[str], str]:
+    def step(code: str) -> str:
+        bare = mask(code)
+        return magic.sub(lambda found: found[1] if "%" in bare[slice(*found.span())] else found[0], code)
+
+    return step
 
 
 def _without_magics(code: str) -> str:
-    code = _TIMING_MAGIC.sub(r"\1", code)
     lines = code.split("\n")
     for number, bare in enumerate(mask(code).split("\n")):
         if found := SHELL_LINE.match(bare):
@@ -166,6 +200,8 @@ def _if_it_helps(step: Callable[[str], str]) -> Callable[[str], str]:
 
 _PYTHON_STEPS: list[tuple[str, Callable[[str], str]]] = [
     ("Removed the interpreter's prompts and what it printed.", _without_prompts),
+    (LOST_TIMEIT, _without(_TIMEIT)),
+    ("Removed timing magics, and kept the code that they timed.", _without(_TIMING_MAGIC)),
     ("Commented out shell commands and notebook magics.", _without_magics),
     (
         "Turned HTML entities back into characters.",

@@ -199,3 +199,26 @@ def test_a_script_block_cannot_bring_in_a_url_or_a_path():
     report = imported(fenced(block + SCRIPT))
     assert with_script_environment(report.case).config.environment.requirements == ["numpy<2"]
     assert "/tmp/b.whl" in report.guesses[-1]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("", SCRIPT), (SCRIPT[: SCRIPT.index("for epoch")], SCRIPT[SCRIPT.index("for epoch") :])],
+    ids=["above", "inside"],
+)
+def test_a_prompt_beside_a_script_costs_none_of_its_lines(before, after):
+    source = source_of(fenced(f"{before}>>> tf.ones(1)\ntf.Tensor([1.], shape=(1,))\n{after}"))
+    assert ast.dump(ast.parse(source)) == ast.dump(ast.parse(f"{before}tf.ones(1)\n{after}"))
+
+
+def test_a_doctest_is_not_a_session():
+    code = f'def same(x):\n    """Gives it back.\n\n    >>> same(1)\n    1\n    """\n    return x\n{SCRIPT}'
+    assert source_of(fenced(f"!pip install numpy\n{code}")) == f"# !pip install numpy\n{code}"
+
+
+@pytest.mark.parametrize("magic", ["%timeit -n 100000 ", "%%timeit -n100 -r5\n"])
+def test_code_that_timeit_repeated_is_said_to_run_once(magic):
+    report = imported(fenced(f"import os\n{magic}os.getpid()"))
+    assert report.case.source.split() == ["import", "os", "os.getpid()"]
+    assert report.repairs == ["Removed %timeit, and kept the code that it timed."]
+    assert any("only once" in guess for guess in report.guesses)
