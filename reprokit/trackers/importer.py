@@ -14,11 +14,12 @@ from reprokit.trackers.environment import choose_environment, minor
 from reprokit.trackers.fields import machine_fields, without_boilerplate
 from reprokit.trackers.gaps import Gap, find_gaps, listing, no_code
 from reprokit.trackers.libraries import KNOWN_PACKAGES, MEASURING_TOOLS, TFJS, canonical
-from reprokit.trackers.repairs import complete, is_es_module
+from reprokit.trackers.lines import without_comments
+from reprokit.trackers.repairs import LOST_TIMEIT, complete, is_es_module
 from reprokit.trackers.requirements import Needs, find_needs
 from reprokit.trackers.script import Script, choose_script, notebook_script
 from reprokit.trackers.sources import check_size, read_thread
-from reprokit.trackers.statements import Statement, find_statements
+from reprokit.trackers.statements import WORKS, Statement, find_statements
 from reprokit.trackers.symptoms import Symptom
 from reprokit.trackers.syntax import imports
 from reprokit.trackers.thread import Post, Thread
@@ -32,6 +33,13 @@ _BY_HAND = re.compile(
     r"|over and over)",
     re.IGNORECASE,
 )
+
+_OFFERS_A_CURE = re.compile(
+    r"(?<!not )(?<!n't )\bwork(?:s|ed)\b|work.?around|\bfix(?:e[sd])?\b|\binstead\b|\bsol(?:ution|ve)"
+    r"|\btry\b|\b(?:cannot|unable to) reproduc",
+    re.IGNORECASE,
+)
+_NOT_THE_REPORTERS = "This script is from someone else's comment, not from the reporter. (noted by reprokit)"
 
 
 @dataclass
@@ -52,6 +60,8 @@ class ImportedReport:
     """The reporter's GPU. The case never demands one, so that it can be tried on any machine."""
     library: str | None = None
     """The package that the report is about."""
+    borrowed: str | None = None
+    """Where the script is not the reporter's, a sentence that says whose it is. It is also the first guess."""
     repairs: list[str] = field(default_factory=list)
     guesses: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
@@ -133,6 +143,11 @@ def import_thread(thread: Thread) -> ImportedReport:
     shown = {name: stated[name] for name in ("python", "node", *report.packages) if name in stated}
     environment, departures = choose_environment(versions, needs, report.date, script.javascript)
     report.repairs = script.repairs
+    if source and not thread.is_reporters(source):
+        # The mark goes wherever the script does, into the report of any later run too.
+        script.code = f"{'//' if script.javascript else '#'} {_NOT_THE_REPORTERS}\n{script.code}"
+        report.borrowed = script.guesses[0]
+        report.questions.append("The script is from someone else's comment. Does it show your problem?")
     report.guesses = [*script.guesses, *_doubts(report, script, shown, text), *departures, *needs.guesses]
     reporter = Reporter(
         memory=symptoms.machine_memory(text),
@@ -154,7 +169,7 @@ def _find_script(thread: Thread, posts: list[Post]) -> tuple[Script | None, Post
         own = thread.is_reporters(post)
         # Beside a reporter's code, someone else's is most likely the cure.
         script = _script_of(post) if own or not first else None
-        if not script:
+        if not script or (not own and _offers_a_cure(post, script)):
             continue
         whole = imports(script.code, script.javascript) and not find_gaps(script, None)
         if whole or (own and not first):
@@ -162,6 +177,13 @@ def _find_script(thread: Thread, posts: list[Post]) -> tuple[Script | None, Post
             script.guesses.insert(0, f"The script is from a comment by {printable(author)}.")
             return script, post
     return first, thread.report if first else None
+
+
+def _offers_a_cure(post: Post, script: Script) -> bool:
+    """Whether the words around a script, or its comments, say that it is free of the bug."""
+    code = set(map(str.strip, without_comments(script.code, script.javascript).split("\n")))
+    words = " ".join(line for line in post.text.split("\n") if line.strip() not in code)
+    return bool(WORKS.search(words) or _OFFERS_A_CURE.search(words))
 
 
 def _script_of(post: Post) -> Script | None:
@@ -215,6 +237,8 @@ def _doubts(report: ImportedReport, script: Script, shown: dict[str, Statement],
         doubts.append(f"No version of {report.library} is stated, so the case takes the newest {when}.")
     if report.symptom.on_gpu or _USES_A_GPU.search(script.code):
         doubts.append("The bug may need a GPU. The case runs on the CPU unless you give --gpu.")
+    if LOST_TIMEIT in script.repairs:
+        doubts.append("%timeit ran its code many times, and the script runs it only once.")
     if _BY_HAND.search(text):
         doubts.append("The reporter repeats a cell by hand, and the script runs it only once.")
     if re.search(r"(?i)\b(?:un-?comment|comment(?:ing|ed)? out)", text):

@@ -13,13 +13,22 @@ _MEMORY = re.compile(
     r"|excess)[^.\n]{0,40}\b(?:memory|ram|rss)\b",
     _FLAGS,
 )
-_RAN_OUT = re.compile(r"memory leak|out of memory|bad_alloc", _FLAGS)
+_GREW_OR_RAN_OUT = re.compile(
+    r"memory leak|out of memory|bad_alloc"
+    r"|\b(?:memory|ram|rss)\b[^.\n]{0,60}\b(?:grow|increas|ris[ei]|climb)",
+    _FLAGS,
+)
+# As a shell or Python prints it. In prose the word means any early end.
+_ABORTED = (
+    r"(?m:^[ >`]{0,8}aborted[ `]{0,8}$)|\baborted {1,40}\(core dumped\)|\b\d{2,8} (?-i:Abort(?:ed)?)\b"
+    r"|abort trap|zsh: abort|fatal python error: aborted"
+)
 _SIGNALS = {
     "SIGSEGV": r"seg(?:mentation)?[ -]?fault|sigsegv|(?:code|status) (?:139|-11)\b",
     "SIGFPE": r"floating point exception|sigfpe",
     "SIGBUS": r"\bbus error|sigbus",
     "SIGILL": r"illegal instruction|sigill\b",
-    "SIGABRT": r"\baborted\b|sigabrt|check failed|check.fail|double free|(?:code|status) (?:134|-6)\b",
+    "SIGABRT": rf"{_ABORTED}|sigabrt|check failed|check.fail|double free|(?:code|status) (?:134|-6)\b",
 }
 _CRASH = re.compile(r"\bcrash|core dump|\babort", _FLAGS)
 _FATAL_MESSAGE = re.compile(r"Check failed: [^\n(`]{1,120}|double free or corruption|free\(\): invalid \w+")
@@ -67,7 +76,7 @@ def find_symptom(title: str, text: str) -> Symptom:
     fatal = _FATAL_MESSAGE.search(text)
     message = fatal[0].strip() if fatal else next(reversed(_EXCEPTION.findall(text)), None)
     # A process that runs out of memory is often said to crash, and may abort.
-    if _MEMORY.search(title) or (_RAN_OUT if signal else _MEMORY).search(text):
+    if _MEMORY.search(title) or (_GREW_OR_RAN_OUT if signal else _MEMORY).search(text):
         return Symptom("memory", None, message, bool(_GPU_MEMORY.search(everything)))
     return Symptom("crash" if signal or _CRASH.search(everything) else "other", signal, message)
 

@@ -94,6 +94,10 @@ def test_a_notebook():
         ("RSS keeps growing until the kernel crashes.", "memory", None),
         ("It ends with Segmentation fault (core dumped)", "crash", "SIGSEGV"),
         ("F shape.cc:1] Check failed: size >= 0 (0 vs. -3)\nAborted (core dumped)", "crash", "SIGABRT"),
+        ("RAM usage keeps growing until the job is aborted by Slurm.", "memory", None),
+        ("RSS climbs for an hour, and then:\nAborted (core dumped)", "memory", None),
+        ("The upload was aborted.", "crash", None),
+        ("It prints:\nAborted", "crash", "SIGABRT"),
         ("The interpreter crashes.", "crash", None),
         ("The sum is wrong.\nGPU model and memory: none", "other", None),
     ],
@@ -149,3 +153,14 @@ def test_bad_input_is_refused_with_its_cause(tmp_path, name, data, cause):
         (tmp_path / name).write_bytes(data)
     with pytest.raises(InputError, match=cause):
         import_report(str(tmp_path / name))
+
+
+@pytest.mark.parametrize("words", ["This works for me:\n{}", "{}\nNo leak here.", "As a workaround:\n{}"])
+def test_a_bystanders_cure_is_not_the_reports_script(words):
+    assert imported(issue("It leaks.", ("other", words.format(fenced(CURED))))).case is None
+
+
+def test_a_bystanders_script_is_marked_in_the_case():
+    report = imported(issue("It leaks.", ("other", f"Same here:\n{fenced(SCRIPT)}")))
+    mark, _, code = report.case.source.partition("\n")
+    assert (code, "not from the reporter" in mark, "`other`" in report.borrowed) == (SCRIPT, True, True)
