@@ -51,7 +51,7 @@ def shows_bug(trial: Trial, config: CaseConfig, trials: Sequence[Trial] = ()) ->
         return None
     if config.signature and config.signature.model_dump(exclude_defaults=True):
         return matches(trial, config.signature, trials)
-    verdict = _subject(trial).verdict
+    verdict = judged_growth(trial).verdict
     if verdict == "growing" or trial.outcome in ("oom", "crashed"):
         return True
     if trial.outcome in ("failed", "capped"):
@@ -64,9 +64,25 @@ def matches(trial: Trial, conditions: Conditions, trials: Sequence[Trial] = ()) 
     if trial.outcome in _NOT_RUN:
         return None
     answer = _all(check.holds for check in check_conditions(trial, conditions, trials))
-    if answer is False and trial.outcome == "failed":
-        return None
-    return answer
+    return None if answer is False and _ended_for_another_reason(trial, conditions) else answer
+
+
+def majority(trials: Iterable[Trial]) -> bool | None:
+    """What more than half of some repeats showed. One that could not tell counts, unless it was interrupted."""
+    answers = [trial.shows_bug for trial in trials if trial.outcome != "interrupted"]
+    return next((answer for answer in (True, False) if 2 * answers.count(answer) > len(answers)), None)
+
+
+def _ended_for_another_reason(trial: Trial, conditions: Conditions) -> bool:
+    if trial.outcome != "crashed":
+        return trial.outcome in ("failed", "capped")
+    if conditions.signal is not None or "crashed" in (conditions.outcome or []):
+        return False
+    # Some libraries abort at exit. A loop that ran long enough for a verdict still answers for its memory.
+    verdict = judged_growth(trial).verdict
+    if conditions.message is not None or verdict == "inconclusive":
+        return True
+    return verdict == "growing" and bool(conditions.outcome or conditions.min_peak)
 
 
 def check_conditions(trial: Trial, conditions: Conditions, trials: Sequence[Trial] = ()) -> Iterator[Check]:
@@ -75,7 +91,7 @@ def check_conditions(trial: Trial, conditions: Conditions, trials: Sequence[Tria
     if conditions.outcome:
         yield _check_outcome(trial, conditions)
     if conditions.verdict:
-        verdict = _subject(trial).verdict
+        verdict = judged_growth(trial).verdict
         holds = True if verdict == conditions.verdict else None if verdict == "inconclusive" else False
         yield Check(holds, f"Expected the verdict {conditions.verdict}; it was {verdict}.")
     if conditions.signal is not None:
@@ -155,7 +171,7 @@ def _check_ratio(trial: Trial, conditions: Conditions, trials: Sequence[Trial]) 
 
 def _ratio(trial: Trial, own: _Estimate, control: _Estimate, conditions: Conditions) -> _Estimate:
     # Two flat curves have rates of about nothing, and the ratio of those is noise.
-    if conditions.ratio_of == "growth" and _subject(trial).verdict == "bounded":
+    if conditions.ratio_of == "growth" and judged_growth(trial).verdict == "bounded":
         return _Estimate(0, 0, 0)
 
     def divide(above: float, below: float) -> float:
@@ -166,15 +182,15 @@ def _ratio(trial: Trial, own: _Estimate, control: _Estimate, conditions: Conditi
     )
 
 
-def _subject(trial: Trial) -> Growth:
-    """The quantity that conditions on growth are about: held memory, unless only the GPU's grows."""
-    if trial.gpu and trial.gpu.verdict == "growing" and trial.verdict != "growing":
-        return trial.gpu
-    return trial
+def judged_growth(trial: Trial) -> Growth:
+    """The quantity that conditions on growth are about: the most worrying one, and of equals held memory."""
+    order = ("growing", "inconclusive", "bounded")
+    measured = [growth for growth in (trial, trial.gpu, trial.tensors) if growth]
+    return min(measured, key=lambda growth: order.index(growth.verdict))
 
 
 def _rate(trial: Trial) -> _Estimate | None:
-    growth = _subject(trial)
+    growth = judged_growth(trial)
     if growth.growth_bytes_per_step is None:
         return None
     rate = growth.growth_bytes_per_step
@@ -188,7 +204,7 @@ def _rate(trial: Trial) -> _Estimate | None:
 
 
 def _rate_by_time(trial: Trial) -> _Estimate | None:
-    growth = _subject(trial)
+    growth = judged_growth(trial)
     rate = growth.growth_bytes_per_second
     if rate is None or growth.verdict == "inconclusive":
         return None
@@ -263,10 +279,5 @@ def _reproduced(run: Run, config: CaseConfig) -> bool | None:
     if not run.measured:
         return None
     first = min(run.measured, key=lambda trial: trial.number)
-    answers = [
-        trial.shows_bug
-        for trial in run.measured
-        if (trial.variant, trial.environment) == (config.variants[0].name, first.environment)
-        and trial.outcome != "interrupted"
-    ]
-    return next((answer for answer in (True, False) if 2 * answers.count(answer) > len(answers)), None)
+    wanted = (config.variants[0].name, first.environment)
+    return majority(trial for trial in run.measured if (trial.variant, trial.environment) == wanted)

@@ -6,7 +6,7 @@ import pytest
 
 from reprokit.analysis.signature import judge
 from reprokit.cases.model import CaseConfig
-from reprokit.runs.model import GpuGrowth, Run, Trial
+from reprokit.runs.model import GpuGrowth, Run, TensorGrowth, Trial
 from reprokit.units import GIB, KIB, MIB
 
 
@@ -55,6 +55,18 @@ def judged(*trials, **config):
         ({"min_growth_per_step": "100k"}, {"outcome": "failed"}, None),
         ({"min_growth_per_step": "100k"}, {"outcome": "untested"}, None),
         ({"verdict": "growing"}, VAGUE, None),
+        (None, FLAT | {"gpu": GpuGrowth(verdict="inconclusive")}, None),
+        (None, FLAT | {"tensors": TensorGrowth(verdict="inconclusive")}, None),
+        (None, FLAT | {"gpu": GpuGrowth(verdict="bounded")}, False),
+        ({"min_growth_per_step": "100k"}, FLAT | {"gpu": GpuGrowth(**VAGUE)}, None),
+        ({"min_growth_per_step": "100k"}, FLAT | {"outcome": "crashed", "signal": 6}, False),
+        ({"min_growth_per_step": "100k"}, SLIGHT | {"outcome": "crashed", "signal": 6}, False),
+        ({"min_growth_per_step": "100k"}, FLAT | {"outcome": "capped"}, None),
+        ({"min_peak": "500m"}, {"outcome": "crashed", "signal": 4, "peak_bytes": MIB}, None),
+        ({"message": "boom"}, FLAT | {"outcome": "crashed", "signal": 4}, None),
+        ({"outcome": "oom"}, {"outcome": "crashed", "signal": 4}, None),
+        ({"outcome": "oom"}, LEAK | {"outcome": "crashed", "signal": 11}, None),
+        ({"outcome": "oom"}, FLAT | {"outcome": "crashed", "signal": 6}, False),
         ({"outcome": "oom"}, FLAT, False),
         ({"outcome": "oom"}, LEAK | {"outcome": "stopped"}, None),
         ({"outcome": "oom"}, FLAT | {"outcome": "stopped"}, False),
