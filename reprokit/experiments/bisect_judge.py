@@ -5,6 +5,7 @@ from typing import Any
 
 from reprokit.analysis.assess import assess, is_settled
 from reprokit.cases.model import CaseConfig, Conditions
+from reprokit.cases.signals import signal_name
 from reprokit.reports import wording
 from reprokit.runs.model import Growth, Trial
 from reprokit.runs.samples import Samples
@@ -50,7 +51,7 @@ class Bug:
         if self.signature:
             return wording.conditions(self.signature)
         if self.is_crash:
-            return f"a crash with {wording.signal_name(self.reference.signal or 0)}"
+            return f"a crash with {signal_name(self.reference.signal or 0)}"
         if not self._grows:
             return f"running out of memory at {format_size(self.reference.limit_bytes)}"
         least = (self._rates(self.reference) or (0, 0, 0))[0] * LEAST_SHARE

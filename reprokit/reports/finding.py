@@ -1,5 +1,6 @@
 """The finding, in plain text. The terminal prints it after every run, so nothing heavy is imported."""
 
+from reprokit.analysis.signature import judged_growth
 from reprokit.reports import weight, wording
 from reprokit.reports.groups import Group, Results
 from reprokit.reports.sections import combined_lead
@@ -32,11 +33,12 @@ def opening(results: Results) -> str:
             return "No result: the run has only an experiment's trials, and no conclusion from them."
         return _NOTHING_MEASURED[results.run.status]
     if results.before_and_after:
-        return _before_and_after(*results.before_and_after)
+        only = f"Only the variant `{results.other_variant}` was run. " if results.other_variant else ""
+        return only + _before_and_after(*results.before_and_after)
     if limit_too_small(results):
         return _too_small(results, main.typical)
     first = _matrix(results, main) if len(results.cells) > 1 else _single(results, main)
-    return " ".join([first, *weight.weighed(results, main)])
+    return " ".join([first, *_evidence(results, main), *weight.weighed(results, main)])
 
 
 def limit_too_small(results: Results) -> bool:
@@ -53,8 +55,7 @@ def _single(results: Results, group: Group) -> str:
     where = on_what(results.run, trial)
     if trial.outcome == "untested":
         return f"Could not test{where}. {sentence(trial.reason or 'Its environment could not be had')}"
-    if group.variant.name != results.config.variants[0].name and results.case:
-        where = f" by the variant `{group.variant.name}`{where}"
+    where = _by_variant(results) + where
     count = len(group.trials)
     if group.flaky:
         answer = "Reproduced, but flaky," if group.shows_bug else "Flaky"
@@ -66,8 +67,36 @@ def _single(results: Results, group: Group) -> str:
     if group.shows_bug is False:
         tally = f" in {wording.counted(group.misses, 'trial')}" if count > 1 else ""
         return f"Not reproduced{where}{tally}: {behaviour(trial)}.{_short_of_signature(results, trial)}"
-    why = trial.verdict_reason if trial.outcome in ("completed", "timeout") else None
-    return f"Could not tell{where}: {behaviour(trial)}. {sentence(why or '')}".rstrip()
+    why = judged_growth(trial).verdict_reason if trial.outcome in ("completed", "timeout") else None
+    told = (
+        f"{group.hits or group.misses} of {count} trials {'showed' if group.hits else 'ran without'} the bug"
+    )
+    tally = f"Only {told}; the rest gave no answer." if group.hits or group.misses else None
+    return " ".join(filter(None, [f"Could not tell{where}: {behaviour(trial)}.", sentence(why or ""), tally]))
+
+
+def _by_variant(results: Results) -> str:
+    return f" by the variant `{results.other_variant}`" if results.other_variant else ""
+
+
+def _evidence(results: Results, group: Group) -> list[str]:
+    """The figures that met the signature, where the curve's shape gives no words for them."""
+    trial, signature = group.typical, results.config.signature
+    growth = judged_growth(trial)
+    if not group.shows_bug or signature is None or growth.verdict != "inconclusive":
+        return []
+    ratio_of = signature.ratio_of if signature.control else None
+    figures = []
+    if (signature.min_peak or ratio_of == "peak") and trial.peak_bytes:
+        figures.append(f"peak of {format_size(trial.peak_bytes)}")
+    if (signature.min_growth_per_step or ratio_of == "growth") and (rate := wording.rate(growth)):
+        figures.append(f"growth of {rate}")
+    if not figures:
+        return []
+    return [
+        f"With its {listed(figures)} it meets the case's signature, {wording.conditions(signature)}, "
+        "though the shape of the curve was inconclusive."
+    ]
 
 
 def _message(results: Results, trial: Trial) -> str:
@@ -104,7 +133,8 @@ def _matrix(results: Results, main: Group) -> str:
         answer = "could not test" if cell.typical.outcome == "untested" else answer
         flaky = f" (flaky, {cell.hits} of {len(cell.trials)})" if cell.flaky else ""
         by_answer.setdefault(answer, []).append(_name(cell) + flaky)
-    answers = "; ".join(f"{answer} on {listed(names)}" for answer, names in by_answer.items() if names)
+    by = _by_variant(results)
+    answers = "; ".join(f"{answer}{by} on {listed(names)}" for answer, names in by_answer.items() if names)
     detail = "" if main.typical.outcome == "untested" else f" On {_name(main)}, {behaviour(main.typical)}."
     return f"{answers[0].upper()}{answers[1:]}.{detail}"
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from reprokit.analysis.signature import majority
 from reprokit.cases.model import Case, CaseConfig, Variant
 from reprokit.errors import InputError
 from reprokit.reports.sections import combined_lead
@@ -30,7 +31,7 @@ class Group:
     @property
     def shows_bug(self) -> bool | None:
         """What the majority of the repeats showed."""
-        return None if self.hits == self.misses else self.hits > self.misses
+        return majority(self.trials)
 
     @property
     def typical(self) -> Trial:
@@ -70,8 +71,16 @@ class Results:
 
     @property
     def cells(self) -> list[Group]:
-        """The first variant in each environment. A matrix has several."""
-        return [group for group in self.groups if group.variant.name == self.groups[0].variant.name]
+        """The case's first variant, or else the first that ran, in each environment. A matrix has several."""
+        ran, first = [group.variant.name for group in self.groups], self.config.variants[0].name
+        chosen = [first] if first in ran else ran[:1]
+        return [group for group in self.groups if group.variant.name in chosen]
+
+    @property
+    def other_variant(self) -> str | None:
+        """The variant that the cells ran, where that is not the bug as reported."""
+        name = self.cells[0].variant.name if self.cells and self.case else None
+        return None if name == self.config.variants[0].name else name
 
     @property
     def main(self) -> Group | None:

@@ -25,7 +25,7 @@ def slight(results: Results, group: Group) -> str | None:
             return f"it is {_percent(growth / bug)} of the bug's rate"
     for control in results.beside(group, "control") if group in results.cells else []:
         usual = _growth(control.typical)
-        if usual and growth - usual < SLIGHT_SHARE * usual:
+        if usual and control.shows_bug is False and growth - usual < SLIGHT_SHARE * usual:
             return f"the control `{control.variant.name}` grows by {wording.rate(control.typical)}"
     return None
 

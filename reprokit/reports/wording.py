@@ -1,10 +1,10 @@
 """Phrases about one trial, in plain text."""
 
 import re
-import signal
 from collections.abc import Sequence
 
 from reprokit.cases.model import Conditions
+from reprokit.cases.signals import signal_name
 from reprokit.environments.lock import tensorflow_version
 from reprokit.runs.model import Growth, Run, TensorGrowth, Trial
 from reprokit.units import format_duration, format_size
@@ -98,13 +98,6 @@ def outcome(trial: Trial) -> str:
     if trial.outcome == "failed" and trial.exit_code is not None:
         return f"failed (exit code {trial.exit_code})"
     return _OUTCOMES.get(trial.outcome, trial.outcome)
-
-
-def signal_name(number: int) -> str:
-    try:
-        return signal.Signals(number).name
-    except ValueError:
-        return f"signal {number}"
 
 
 def extent(trial: Trial) -> str | None:

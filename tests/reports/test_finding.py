@@ -6,6 +6,7 @@ import pytest
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.reports import sections
 from reprokit.reports.finding import headline
+from reprokit.reports.markdown import render_markdown
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.model import GpuGrowth, TensorGrowth
 from reprokit.units import KIB, MIB
@@ -33,6 +34,9 @@ def test_a_leak_is_told_with_its_rate_control_projection_and_fix(make):
         ([UNSURE | {"outcome": "failed", "exit_code": 1}], "Could not tell", "fails with exit code 1"),
         ([UNSURE | {"outcome": "crashed", "signal": 11, "shows_bug": True}], "Reproduced", "with SIGSEGV"),
         ([LEAK | {"steps": 0, "verdict": "inconclusive"}], "Reproduced", "before its first step"),
+        ([FLAT, UNSURE, UNSURE], "Could not tell", "Only 1 of 3 trials ran without the bug"),
+        ([LEAK, UNSURE, UNSURE], "Could not tell", "Only 1 of 3 trials showed the bug"),
+        ([UNSURE | {"outcome": "crashed", "signal": 7}], "Could not tell", "with SIGBUS"),
         ([LEAK] * 3, "Reproduced on", "in 3 of 3 trials"),
         ([FLAT, LEAK, LEAK], "Reproduced, but flaky", "2 of 3 trials show the bug; typically held memory g"),
         ([LEAK, FLAT, FLAT], "Flaky", "1 of 3 trials"),
@@ -137,3 +141,32 @@ def test_the_headline_loads_nothing_heavy():
     script = "import sys, reprokit.reports.finding; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert not {"jinja2", "scipy", "matplotlib"} & set(loaded.stdout.split())
+
+
+def test_a_matrix_is_about_the_reported_variant_or_names_the_one_that_ran(make):
+    made = make()
+    for release in ("2.5", "2.8"):
+        made.trial("no-cache", **FLAT, label=release, environment=made.environment(release))
+    assert headline(made.stored).startswith("Not reproduced by the variant `no-cache` on 2.5 and 2.8.")
+    assert "| 2.5 | `no-cache` | no |" in render_markdown(made.stored)
+    for release in ("2.5", "2.8"):
+        made.trial(**LEAK, label=release, environment=made.environment(release))
+    assert headline(made.stored).startswith("Reproduced on 2.5 and 2.8.")
+
+
+def test_a_leak_is_not_slight_because_the_control_has_it_too(make):
+    made = make()
+    for variant in ("reported", "no-cache"):
+        made.trial(variant, **CREEP | {"shows_bug": True})
+    assert "slight" not in headline(made.stored)
+    assert "The control `no-cache` shows it too." in headline(made.stored)
+
+
+@pytest.mark.parametrize(
+    ("condition", "figure"), [("min_peak", "peak of 250 MiB"), ("min_growth_per_step", "growth of 2 KiB a")]
+)
+def test_a_signature_met_by_a_curve_of_no_clear_shape_is_told_with_its_figure(make, condition, figure):
+    made = make(f'[signature]\n{condition} = "1k"')
+    made.trial(**UNSURE | {"shows_bug": True, "growth_bytes_per_step": 2 * KIB})
+    assert figure in headline(made.stored)
+    assert "inconclusive" in headline(made.stored)

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from reprokit.cases.signals import signal_name
 from reprokit.reports.sections.lead import Lead
-from reprokit.reports.wording import counted, listed, signal_name
+from reprokit.reports.wording import counted, listed
 from reprokit.runs.findings.replay import Replay, Result
 from reprokit.runs.store import StoredRun
 from reprokit.units import format_size
