@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import tensorflow as tf
 
-SAVES = int(os.environ.get("SAVES", "400"))
+SAVES = int(os.environ.get("SAVES", "600"))
 
 for number in range(SAVES):  # reprokit: step
     dataset = tf.data.Dataset.from_tensors(np.arange(3))
