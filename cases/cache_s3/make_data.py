@@ -12,5 +12,5 @@ record = example.SerializeToString()
 with tf.io.TFRecordWriter("data/part-0.gz", "GZIP") as writer:
     for _ in range(256 * 100):
         writer.write(record)
-for n in range(1, int(os.environ.get("FILES", "28"))):
+for n in range(1, int(os.environ.get("FILES", "42"))):
     shutil.copyfile("data/part-0.gz", f"data/part-{n}.gz")

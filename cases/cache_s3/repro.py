@@ -5,7 +5,7 @@ import sys
 
 import tensorflow as tf
 
-FILES = int(os.environ.get("FILES", "28"))  # 100 batches each
+FILES = int(os.environ.get("FILES", "42"))  # 100 batches each
 AUTOTUNE = tf.data.experimental.AUTOTUNE
 FEATURES = {f"f{n}": tf.io.FixedLenFeature([16], tf.float32) for n in range(16)}
 release = tuple(int(part) for part in tf.__version__.split(".")[:2])
