@@ -205,6 +205,8 @@ def _seen(trial: Trial, bad: bool | None) -> str:
         parts.append(f"grows by {wording.rate(trial)}")
     elif trial.verdict == "bounded" or bad is None:
         parts.append(trial.verdict)
+    elif rate := wording.rate(trial):
+        parts.append(f"changes by {rate}, with no clear shape")
     if not parts or trial.outcome not in ("completed", "stopped"):
         parts.append(wording.outcome(trial))
     return ", ".join(parts)
@@ -219,8 +221,8 @@ def _named(tested: Tested) -> str:
 
 
 def _label(found: Bisection, tested: Tested) -> str:
-    pythons = {each.python for each in found.tested if each.release == tested.release}
-    is_plain = pythons == {found.python} or not tested.python
+    is_the_cause = "python" in (found.first_bad_status, found.first_fixed_status)
+    is_plain = not tested.python or (tested.python == found.python and not is_the_cause)
     return _named(tested) if is_plain else f"{_named(tested)} on Python {tested.python}"
 
 
