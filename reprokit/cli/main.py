@@ -1,6 +1,7 @@
 """The `reprokit` command, and the one place where errors are printed."""
 
 import errno
+import io
 import itertools
 import os
 import signal
@@ -70,6 +71,8 @@ def _root(
 def main() -> None:
     # reprokit's own arithmetic is small, and idle BLAS threads would spin on the case's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a report is UTF-8 whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:

@@ -60,6 +60,12 @@ class Bench:
                 self._environments[key] = environment
             return self._environments[key]
 
+    def packages(self, case: Case, lock: Lock | None) -> dict[str, str]:
+        """What the case's environment would hold, told without a build where that can be done."""
+        if self._interpreter or case.config.environment.gpu:
+            return self.environment(case, lock).packages
+        return (lock or resolve_case(case, self.engine.facts.platform)).versions
+
     def s3_server(self) -> Environment:
         with self._turn:
             return self.engine.build(resolve(tools.S3_SERVER, "python", self.engine.facts.platform))

@@ -47,10 +47,10 @@ class Lab:
         """Run and store one trial. Raises one of `UNTESTABLE` if it cannot be prepared."""
         case, config = plan.case, plan.case.config
         self.bench.require_room(config.limits)
-        environment = self.bench.environment(case, plan.lock)
         s3 = config.services.s3 if plan.variant.services else None
         if s3:
-            services.require_s3_support(environment)
+            services.require_s3_support(self.bench.packages(case, plan.lock))
+        environment = self.bench.environment(case, plan.lock)
         data = self.bench.data(case, environment)
         files = trial_files(case, bool(data)) | {
             f"extra/{name}": file for name, file in plan.extra_files.items()

@@ -29,9 +29,9 @@ class Service:
     ended: threading.Event
 
 
-def require_s3_support(environment: Environment) -> None:
-    version = tensorflow_version(environment.packages)
-    if version and series_of(version).s3 != "built-in" and "tensorflow-io" not in environment.packages:
+def require_s3_support(packages: dict[str, str]) -> None:
+    version = tensorflow_version(packages)
+    if version and series_of(version).s3 != "built-in" and "tensorflow-io" not in packages:
         raise ResolveError(
             f"TensorFlow {version} cannot read from S3: it has no matching tensorflow-io.",
             "Use a release up to 2.16, or a variant with `services = false`.",
