@@ -95,11 +95,8 @@ class _Bisector:
             )
             # Whether it is fixed matters most, should time run out.
             for direction in (NEWER, OLDER):
-                tried = len(self._tester.attempts)
-                try:
-                    self._settle(search, direction)
-                finally:
-                    self._sides[direction].attempts = self._tester.attempts[tried:]
+                if self._search:
+                    self._search_side(search, direction)
             self._look_around_the_fix(search)
         self._complete = True
 
@@ -181,6 +178,15 @@ class _Bisector:
     def _is_built(self, place: int) -> bool:
         return self._tester.is_built(self._releases[place])
 
+    def _search_side(self, search: Search, direction: int) -> None:
+        """Settle one direction afresh."""
+        side, tried = self._sides[direction], len(self._tester.attempts)
+        side.status, side.pair = "unknown", None
+        try:
+            self._settle(search, direction)
+        finally:
+            side.attempts += self._tester.attempts[tried:]
+
     def _settle(self, search: Search, direction: int) -> None:
         side = self._sides[direction]
         while not self._holds(search, edge := search.narrow(direction)):
@@ -235,17 +241,28 @@ class _Bisector:
                 side.status, side.pair = "python", (bad, crossed)
 
     def _look_around_the_fix(self, search: Search) -> None:
-        if not self._search or self._sides[NEWER].status != "found":
+        while self._has_fix() and self._bug_returns_after_yanked_fix(search):
+            self._search_side(search, NEWER)
+        if not self._has_fix():
             return
-        fixed = search.edge(NEWER).good
-        assert fixed is not None
-        if self._releases[fixed].yanked:
-            later = [place for place, each in enumerate(self._releases) if place > fixed and not each.yanked]
-            if later and search.ask(later[0]) is False:
-                self._instead_of_yanked = self._releases[later[0]].version
         has_room = _count(self._sides[NEWER].attempts) < most_environments(len(self._releases))
         for edge in search.backports(may_guess=has_room):
             self._holds(search, edge)
+
+    def _has_fix(self) -> bool:
+        return self._search is not None and self._sides[NEWER].status == "found"
+
+    def _bug_returns_after_yanked_fix(self, search: Search) -> bool:
+        """Where the fix is yanked, test the release that users would get in its place."""
+        fixed = search.edge(NEWER).good
+        assert fixed is not None
+        later = [place for place, each in enumerate(self._releases) if place > fixed and not each.yanked]
+        if not self._releases[fixed].yanked or not later:
+            return False
+        answer = search.ask(later[0])
+        if answer is False:
+            self._instead_of_yanked = self._releases[later[0]].version
+        return bool(answer)
 
     def publish(self) -> Bisection:
         """Store what is known, so that an interrupted run has it too."""
@@ -294,7 +311,8 @@ class _Bisector:
             before, after = (self._lock(each.trials[0]) for each in (bad, good)[::direction])
             if before and after:
                 boundary.changes = changes(before, after, self._project)
-        return boundary, side.status
+        # A later trial may have moved the edge since it was settled.
+        return boundary, "unknown" if side.status == "found" and not edge.is_sharp else side.status
 
     def _lock(self, trial: Trial) -> Lock | None:
         return self._lab.stored.lock(trial.environment)
