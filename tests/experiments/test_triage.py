@@ -9,10 +9,13 @@ from reprokit.engines.choose import EngineChoice
 from reprokit.errors import InputError
 from reprokit.experiments.budget import OutOfTime, cut_off_at, stated_ceiling
 from reprokit.experiments.triage import Request, triage
+from reprokit.experiments.triage.conclusions import conclude
 from reprokit.reports.markdown import render_markdown
+from reprokit.runs.findings.triage import Newest, Triage
 from reprokit.runs.store import find_run
 from reprokit.units import MIB
 from tests.releases.planted import ABORTS, FINE, publish
+from tests.reports.made_runs import FLAT, LEAK, MadeRun
 from tests.trackers.forms import fenced, form_today, imported
 
 BUFFER = "import time\n\nkept = b'x' * 200 * 2**20\nfor step in range(150):\n    time.sleep(0.01)\n"
@@ -41,6 +44,49 @@ def test_a_report_that_cannot_run_gets_its_questions_and_needs_no_engine(code, s
     assert said in reply
     assert report.questions[0][:30] in reply
     assert "`stat:awaiting response`" in reply
+
+
+def concluded(tmp_path, words, result, release="2.8.4", newest=True):
+    """A triage of invented trials: one on the reporter's release, and a flat one on the newest."""
+    report, made = imported(issue(BUFFER, words)), MadeRun(tmp_path, "")
+    made.trial(**result, environment=made.environment(release))
+    found = made.run.triage = Triage(
+        runnable=True, library="tensorflow", symptom=report.symptom.kind, trial=1, budget_seconds=60
+    )
+    if newest:
+        made.trial(**FLAT, purpose="bisect", environment=made.environment("2.22.0"))
+        found.newest = Newest(version="2.22.0", shows_bug=False, trial=2)
+    conclude(made.run, Request(report, Overrides(), 0, 60), made.case)
+    return made.run, render_markdown(made.stored)
+
+
+@pytest.mark.parametrize("result", [FLAT, LEAK])
+def test_a_wrong_result_is_not_judged_by_memory(tmp_path, result):
+    run, reply = concluded(tmp_path, "I expect 3 and get 4.", result, newest=False)
+    assert (run.reproduced, run.trials[0].shows_bug) == (None, None)
+    assert "**Could not tell:** the report is not about memory" in reply
+    assert "stat:awaiting response" not in run.triage.labels
+
+
+def test_the_cpu_clears_no_release_of_a_gpu_leak(tmp_path):
+    run, reply = concluded(tmp_path, "GPU memory grows.", FLAT)
+    assert (run.reproduced, run.triage.newest.shows_bug) == (None, None)
+    assert "there was no GPU to try it on" in reply
+    assert "not show" not in reply
+
+
+@pytest.mark.parametrize(
+    ("result", "release", "awaits"),
+    [
+        (LEAK, "2.8.4", True),
+        (LEAK, "2.23.0.dev20261201", False),
+        (FLAT, "2.8.4", True),
+        (FLAT | {"outcome": "timeout"}, "2.8.4", False),
+    ],
+)
+def test_the_reporter_is_not_awaited_for_a_nightlys_new_bug_or_our_timeout(tmp_path, result, release, awaits):
+    run, _ = concluded(tmp_path, "It leaks.", result, release)
+    assert ("stat:awaiting response" in run.triage.labels) is awaits
 
 
 def test_a_ceiling_that_nothing_can_start_in_is_refused():

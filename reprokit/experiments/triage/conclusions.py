@@ -2,11 +2,13 @@
 
 import re
 
+from packaging.version import InvalidVersion, Version
+
 from reprokit.cases.model import Case
 from reprokit.cases.requirements import package_name
 from reprokit.environments.lock import tensorflow_version
 from reprokit.environments.target import minor
-from reprokit.experiments.catalogue import TENSORFLOW, same_version
+from reprokit.experiments.catalogue import TENSORFLOW, Project, same_version
 from reprokit.experiments.triage.request import Request
 from reprokit.runs.findings.triage import Difference, Triage
 from reprokit.runs.model import Machine, Run, Trial
@@ -39,9 +41,20 @@ def conclude(run: Run, request: Request, case: Case) -> None:
                 "The report is about memory and what was seen is a crash, so it may be another bug."
             )
         # A quiet CPU says nothing of a GPU's memory.
-        if found.needs_gpu and run.reproduced is False:
-            run.reproduced = None
+        if found.needs_gpu and not run.reproduced:
+            _withdraw(run, found, False)
+        if not request.has_criterion:
+            _withdraw(run, found, False, True)
     found.labels = _labels(run, found, case, trial)
+
+
+def _withdraw(run: Run, found: Triage, *answers: bool) -> None:
+    """Turn these answers into "could not tell", everywhere that the reply or its JSON gives one."""
+    for judged in (*run.trials, found.newest):
+        if judged and judged.shows_bug in answers:
+            judged.shows_bug = None
+    if run.reproduced in answers:
+        run.reproduced = None
 
 
 def _differences(run: Run, case: Case, trial: Trial) -> list[Difference]:
@@ -76,14 +89,26 @@ def _agrees(stated: str, ours: str) -> bool:
     return set(re.findall(r"[\w.]+", stated.lower())) <= set(re.findall(r"[\w.]+", ours.lower()))
 
 
+def _newest_is_later(found: Triage, case: Case, trial: Trial | None) -> bool:
+    """A nightly comes after the newest release, so a bug that only the nightly has is new, not fixed."""
+    if not (found.newest and found.library and trial):
+        return False
+    own = Project.named(found.library, case).version_in(trial.packages)
+    try:
+        return Version(found.newest.version) > Version(own or "")
+    except InvalidVersion:
+        return False
+
+
 def _labels(run: Run, found: Triage, case: Case, trial: Trial | None) -> list[str]:
     newest = found.newest.shows_bug if found.newest else None
-    is_fixed = run.reproduced and newest is False
+    is_fixed = run.reproduced and newest is False and _newest_is_later(found, case, trial)
     # Bots close an issue that awaits its reporter, so never suggest that for a limit of ours.
     awaits_reporter = not found.runnable or (
         trial is not None and trial.outcome == "failed" and not run.reproduced
     )
-    awaits_reporter |= run.reproduced is False and not newest
+    was_cut = trial is not None and trial.outcome == "timeout"
+    awaits_reporter |= run.reproduced is False and not newest and not was_cut
     if found.library == TENSORFLOW:
         version = tensorflow_version(trial.packages) if trial else None
         labels = [

@@ -30,6 +30,12 @@ class Request:
     def is_runnable(self) -> bool:
         return self.report.case is not None and not self.missing
 
+    @property
+    def has_criterion(self) -> bool:
+        """Whether a trial could show what the report is about. A wrong result, for one, it cannot."""
+        symptom = self.report.symptom
+        return symptom.kind != "other" or bool(symptom.message)
+
     def case(self) -> Case:
         """The case to run. For a report with no code its script is empty."""
         report = self.report

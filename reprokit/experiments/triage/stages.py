@@ -48,6 +48,7 @@ def triage(request: Request, choice: EngineChoice, repeat_command: list[str]) ->
         questions=report.questions,
         repairs=report.repairs,
         guesses=report.guesses,
+        notes=[report.borrowed] if report.borrowed else [],
         budget_seconds=request.budget,
     )
     if not request.is_runnable:
@@ -127,7 +128,7 @@ class _Stages:
 
     def _newest(self) -> str | None:
         lab, project, trial = self._lab, self._library(), self._trial
-        self._require_room()
+        self._require_a_fair_trial()
         releases = project.releases(None, lab.engine.facts.platform)
         newest = next((release for release in reversed(releases) if not release.yanked), releases[-1])
         if same_version(project.version_in(trial.packages) or "", newest.version):
@@ -174,12 +175,14 @@ class _Stages:
         lines = [line for line in case.source.splitlines() if line.strip()[:1] not in ("", "#")]
         return "the script is short already" if len(lines) <= SHORT_ENOUGH else None
 
-    def _require_room(self) -> None:
+    def _require_a_fair_trial(self) -> None:
+        if not self._request.has_criterion:
+            raise _Skip("the report names nothing that reprokit can look for")
         if self._trial.outcome == "oom" and self._trial.shows_bug is None:
             raise _Skip("the limit was too small")
 
     def _require_the_bug(self) -> None:
-        self._require_room()
+        self._require_a_fair_trial()
         if not self._trial.shows_bug:
             raise _Skip("the bug was not seen")
 

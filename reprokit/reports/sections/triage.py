@@ -62,15 +62,20 @@ def _opening(stored: StoredRun, found: Triage, own: Trial | None) -> str | None:
     if own is None:
         budget = format_duration(found.budget_seconds)
         return f"Could not test: the budget of {budget} ran out first." if run.status == "finished" else None
-    if found.needs_gpu and own.shows_bug is False:
+    if found.needs_gpu and _is_quiet(own):
         return (
             "Could not tell: the report is about GPU memory, and there was no GPU to try it on. "
-            f"On the CPU,{wording.on_what(run, own)}, {wording.behaviour(own)}."
+            f"On the CPU{wording.on_what(run, own)}, {wording.behaviour(own)}."
         )
     try:
         case = stored.case()
     except InputError:
         return None
+    if found.symptom == "other" and not case.config.signature and own.outcome not in ("untested", "failed"):
+        return (
+            "Could not tell: the report is not about memory or a crash, and quotes no error to look for. "
+            f"Run{wording.on_what(run, own)}, {wording.behaviour(own)}."
+        )
     text = opening(Results(run, case, case.config, [Group(case.config.variants[0], None, [own])]))
     return f"{text} {wording.sentence(own.reason or '')}" if _has_failed(own) else text
 
@@ -89,7 +94,8 @@ def _newest(run: Run, found: Triage) -> str | None:
         return f"{release} {'has it too' if run.reproduced else f'does show it: {wording.behaviour(trial)}'}."
     if newest.shows_bug is False:
         return f"{release} does not show it{' either' if run.reproduced is False else ''}."
-    return f"{release} gave no answer: {wording.behaviour(trial)}."
+    on_cpu = " on the CPU" if found.needs_gpu else ""
+    return f"{release} gave no answer{on_cpu}: {wording.behaviour(trial)}."
 
 
 def _rows(run: Run, found: Triage, own: Trial) -> list[Trial]:
@@ -115,6 +121,10 @@ def _questions(run: Run, found: Triage) -> list[str]:
     if own and own.outcome == "untested":
         return ["The stated versions could not be installed. Could you share the full list of packages?"]
     return found.questions if not found.runnable or (own and own.shows_bug is None) else []
+
+
+def _is_quiet(trial: Trial) -> bool:
+    return not trial.shows_bug and trial.verdict == "bounded" and trial.outcome in ("completed", "timeout")
 
 
 def _has_failed(trial: Trial) -> bool:
