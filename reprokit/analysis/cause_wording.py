@@ -71,6 +71,8 @@ def _unknown(found: Explanation, trial: Trial) -> str:
             return "the growth could not be split into kinds of memory."
         if trial.outcome == "oom":
             return "memory ran out too suddenly to be taken apart. A higher limit may show more."
+        if trial.outcome in ("failed", "crashed", "capped") and trial.verdict != "growing":
+            return f"the script ended early, perhaps before its memory would have grown. {trial.reason or ''}".strip()
         return "no lasting growth was seen that could be taken apart. A longer run may show more."
     main = main_part(found.parts)
     amount = f"{share(found.parts, main):.0%} of the growth" if main else ""

@@ -6,6 +6,7 @@ from typing import Any
 from reprokit.analysis import cause, cause_buffers, cause_wording
 from reprokit.analysis.cause_notes import PythonTrace, Trace, has_note, read_notes
 from reprokit.analysis.effect import Baseline
+from reprokit.analysis.signature import judged_growth
 from reprokit.analysis.steps import Notes, find_steps
 from reprokit.analysis.stretch import Stretch, find_stretch, subject
 from reprokit.environments.lock import tensorflow_version
@@ -43,7 +44,7 @@ class Inquiry:
             self._find_cause()
             self._describe()
             self._try_remedies()
-        elif trial.verdict == "bounded":
+        elif judged_growth(trial).verdict == "bounded" and not self._ended_early():
             found.cause = "none"
             self._look_at_buffers()
         self._describe()
@@ -51,6 +52,15 @@ class Inquiry:
     def _describe(self) -> None:
         self._found.reason = cause_wording.reason(self._found, self._trial)
         self._lab.stored.save()
+
+    def _ended_early(self) -> bool:
+        """Whether something other than the case's own bug ended the script before its last line."""
+        trial = self._trial
+        if self._lab.case.config.signature and trial.shows_bug:
+            return False
+        if trial.outcome == "crashed":
+            return not (self._baseline.samples["ended"] > 0).any()
+        return trial.outcome in ("failed", "capped")
 
     def _peak_is_the_bug(self) -> bool:
         signature = self._lab.case.config.signature

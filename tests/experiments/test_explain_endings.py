@@ -1,0 +1,21 @@
+"""What `explain` concludes from a bounded trial with invented figures. It needs no further trial."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from reprokit.experiments.explain import explain
+from tests.reports.made_runs import FLAT, MadeRun
+
+
+@pytest.mark.parametrize(
+    ("outcome", "ended", "cause"),
+    [("completed", 1, "none"), ("crashed", 1, "none"), ("crashed", 0, "unknown"), ("failed", 1, "unknown")],
+)
+def test_a_script_that_ended_early_is_not_cleared(tmp_path, outcome, ended, cause):
+    made = MadeRun(tmp_path)
+    fields = FLAT | {"outcome": outcome, "reason": "It fell over."}
+    made.trial(**fields, packages={}, extra=lambda step: {"ended": ended} if step == FLAT["steps"] else {})
+    found = explain(SimpleNamespace(case=made.case, run=made.run, stored=made.stored))
+    assert found.cause == cause
+    assert ("It fell over." in found.reason) is (cause == "unknown")
