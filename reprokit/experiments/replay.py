@@ -70,12 +70,19 @@ def _judged(then: Result, now: Result) -> tuple[bool | None, str | None]:
     if both_ended and then.outcome != now.outcome and not is_a_leak:
         return False, f"its outcome is {now.outcome}, and was {then.outcome}"
     if then.outcome == now.outcome == "crashed":
-        is_same = then.signal == now.signal
-        return is_same, None if is_same else f"signal {now.signal} ends it, and signal {then.signal} did"
+        if then.signal != now.signal:
+            return False, f"signal {now.signal} ends it, and signal {then.signal} did"
+        # A crash has no shape to compare, but a leak that aborts at exit has.
+        if then.shows_bug and now.shows_bug and "growing" not in (then.verdict, now.verdict):
+            return True, None
     if then.shows_bug != now.shows_bug:
         return None, "one of the two could not tell whether it shows the bug"
     if {then.verdict, now.verdict} == {"growing", "bounded"}:
         return False, f"its verdict is {now.verdict}, and was {then.verdict}"
+    if now.shows_bug is None:
+        return None, "neither of the two could tell whether it shows the bug"
+    if then.verdict != now.verdict:
+        return None, f"its verdict is {now.verdict}, and was {then.verdict}"
     before, after = then.growth_bytes_per_step, now.growth_bytes_per_step
     is_comparable = then.verdict == now.verdict == "growing" and before and after
     if is_comparable and before and after and not before / RATE_FACTOR <= after <= before * RATE_FACTOR:

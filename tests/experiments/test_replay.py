@@ -115,11 +115,18 @@ def test_a_run_on_another_platform_says_so_and_names_what_differs(written, tmp_p
         ({"outcome": "crashed", "signal": 11}, False),
         ({"verdict": "bounded", "shows_bug": False}, False),
         ({"outcome": "timeout", "verdict": "inconclusive", "shows_bug": None}, None),
+        ({"verdict": "inconclusive"}, None),
     ],
 )
 def test_what_counts_as_a_match(now, matches):
     then = Result(outcome="oom", verdict="growing", shows_bug=True, growth_bytes_per_step=1000)
     assert compared("reported", then, then.model_copy(update=now)).matches is matches
+
+
+@pytest.mark.parametrize("outcome", ["completed", "failed", "crashed"])
+def test_two_runs_that_could_not_tell_do_not_match(outcome):
+    unsure = Result(outcome=outcome, verdict="inconclusive")
+    assert compared("reported", unsure, unsure).matches is None
 
 
 @pytest.mark.engine
