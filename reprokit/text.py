@@ -22,3 +22,8 @@ def last_lines(text: str, count: int) -> str:
     """The end of a log, safe to show."""
     lines = [line[:400] for line in printable(text).splitlines() if line.strip()]
     return "\n".join(lines[-count:])
+
+
+def is_url(source: str) -> bool:
+    """Whether an argument names a page, not a file."""
+    return bool(re.match(r"https?://|(www\.)?github\.com/", source, re.IGNORECASE))

@@ -39,7 +39,7 @@ _VERDICTS: dict[Kind, Verdict] = {
 _LARGEST_VALUE = 2.0**62
 # With no steps to go by, loading a file or filling one large array looks like a leak for a moment.
 _SECONDS_TO_JUDGE, _SECONDS_TO_GROW = 0.5, 1.5
-_LATE_IMPORTS = 30
+LATE_IMPORTS = 30
 
 
 def measure_growth(
@@ -82,7 +82,7 @@ def _measure(samples: Samples, values: Column, steps: Steps | None, quantity: Qu
         working &= steps.column < steps.count
     elif "imports" in samples:
         imports = np.fmax.accumulate(samples["imports"])
-        working &= imports >= imports[-1] - _LATE_IMPORTS
+        working &= imports >= imports[-1] - LATE_IMPORTS
     x, y, times = _floors((steps.column if steps else times)[working], values[working], times[working])
     # Counts are published at intervals, so the last point can already show the loop's clearing up.
     if len(x) > 2 * FEWEST_POINTS:

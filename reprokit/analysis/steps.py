@@ -23,7 +23,7 @@ LAG = 0.25
 _SECONDS_STARVED = 10
 _LARGEST_COUNT = 2.0**53
 _KEY = re.compile(r"loop_[1-9][0-9]{0,6}|mark|fit|evaluate|predict")
-_BATCHES = {"fit": "a training batch", "evaluate": "a batch of evaluate", "predict": "a batch of predict"}
+BATCHES = {"fit": "a training batch", "evaluate": "a batch of evaluate", "predict": "a batch of predict"}
 
 
 @dataclass(frozen=True)
@@ -93,12 +93,12 @@ def script_end(samples: Samples) -> float:
 
 def _outermost(nested: list[Steps]) -> Steps:
     enough = [loop for loop in nested if loop.count >= ENOUGH_PASSES]
-    enough.sort(key=lambda loop: (loop.count, loop.label in _BATCHES.values()))
+    enough.sort(key=lambda loop: (loop.count, loop.label in BATCHES.values()))
     if not enough:
         return max(nested, key=lambda loop: (loop.count, loop.began))
     # Validation batches lie between training batches, not around them.
-    if any(loop.label == _BATCHES["fit"] for loop in enough):
-        enough = [loop for loop in enough if loop.label not in (_BATCHES["evaluate"], _BATCHES["predict"])]
+    if any(loop.label == BATCHES["fit"] for loop in enough):
+        enough = [loop for loop in enough if loop.label not in (BATCHES["evaluate"], BATCHES["predict"])]
     # Batches are the steps however many epochs ran, so that a short trial compares with a long one.
     if enough[0].is_over_epochs:
         return next((loop for loop in enough[1:] if not loop.is_over_range), enough[0])
@@ -141,4 +141,4 @@ def _whole_number(value: object) -> int | None:
 def _label(key: str, line: int | None) -> str:
     if key == "mark":
         return f"the mark on line {line}" if line else "the marked point"
-    return _BATCHES.get(key) or f"the loop on line {key.removeprefix('loop_')}"
+    return BATCHES.get(key) or f"the loop on line {key.removeprefix('loop_')}"

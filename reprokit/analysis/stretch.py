@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from reprokit.analysis.growth import LATE_IMPORTS
 from reprokit.analysis.steps import Notes, find_steps, script_end
 from reprokit.runs.findings.explanation import Unit
 from reprokit.runs.model import Growth, Trial
@@ -16,7 +17,6 @@ from reprokit.runs.samples import Column, Samples
 _FEWEST_STEPS = 8
 _FEWEST_SAMPLES = 4
 _LONGEST_SECONDS = 40
-_LATE_IMPORTS = 30
 # Shares of the loop to leave out. The first is warm-up; the others leave out a cache that fills first.
 _STARTS = (0.1, 0.45, 0.67)
 
@@ -117,7 +117,7 @@ def find_stretch(trial: Trial, samples: Samples, notes: Notes) -> Stretch | None
         stretch = Stretch(counter, 0, steps.count, column, is_steady=growth.verdict == "growing")
     else:
         imports, times = np.fmax.accumulate(samples["imports"]), samples["t"]
-        started = times[np.argmax(~(imports < imports[-1] - _LATE_IMPORTS))]
+        started = times[np.argmax(~(imports < imports[-1] - LATE_IMPORTS))]
         stretch = Stretch(None, float(started), script_end(samples), column, is_steady=False)
     if trial.outcome == "oom":  # what comes after is only pressed against the limit
         held = np.nan_to_num(samples["held"])

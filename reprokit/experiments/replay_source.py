@@ -21,7 +21,7 @@ from reprokit.environments.lock import Lock, tensorflow_version
 from reprokit.errors import InputError
 from reprokit.experiments.budget import memory_ceiling, stated_ceiling, with_limits
 from reprokit.reports.wording import listed
-from reprokit.text import decode
+from reprokit.text import decode, is_url
 from reprokit.units import format_duration, format_size
 
 if TYPE_CHECKING:
@@ -45,14 +45,13 @@ def open_case(reference: str, overrides: Overrides) -> Case:
 
 
 def open_source(reference: str, overrides: Overrides) -> Source:
-    is_url = re.match(r"https?://|(www\.)?github\.com/", reference, re.IGNORECASE)
     is_text = os.path.isfile(reference) and Path(reference).suffix.lower() not in (*SCRIPT_SUFFIXES, ".toml")
-    if not (is_url or is_text or reference == "-"):
+    if not (is_url(reference) or is_text or reference == "-"):
         return Source(load_case(reference))
     from reprokit.reports.embedded import contains_report, read_report
     from reprokit.trackers.sources import read_thread
 
-    is_thread = is_url or reference.lower().endswith(".json")
+    is_thread = is_url(reference) or reference.lower().endswith(".json")
     texts = read_thread(reference).texts if is_thread else [_read(reference)]
     text = next(filter(contains_report, reversed(texts)), None)
     if text is None:

@@ -151,3 +151,6 @@ class Run(Record):
     @property
     def measured(self) -> list[Trial]:
         return [trial for trial in self.trials if trial.purpose == "measure"]
+
+    def numbered(self, number: int | None) -> Trial | None:
+        return next((trial for trial in self.trials if trial.number == number), None)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from reprokit.errors import InputError
-from reprokit.text import decode
+from reprokit.text import decode, is_url
 from reprokit.trackers.github import GitHub, Issue
 from reprokit.trackers.pages import split_page
 from reprokit.trackers.thread import Post, Thread
@@ -18,10 +18,6 @@ LARGEST_REPORT = MIB
 LARGEST_NOTEBOOK = 16 * MIB
 """Most of a notebook is pictures, which are not read."""
 MOST_LINES = 30_000
-
-
-def is_url(source: str) -> bool:
-    return bool(re.match(r"https?://|(www\.)?github\.com/", source, re.IGNORECASE))
 
 
 def read_thread(source: str, api_url: str | None = None) -> Thread:

@@ -8,7 +8,8 @@ from pathlib import Path
 import libcst as cst
 
 from reprokit import progress
-from reprokit.analysis.signature import judge
+from reprokit.analysis.signature import judge, judged_growth
+from reprokit.analysis.steps import BATCHES
 from reprokit.cases.model import Case, Conditions
 from reprokit.errors import InputError
 from reprokit.experiments.bisect_judge import needs_the_end
@@ -23,14 +24,13 @@ from reprokit.experiments.minimize.target import (
     SECONDS_TO_SAMPLE,
     TOLERANCE,
     Target,
-    growth_of,
 )
 from reprokit.runs.findings.minimization import Minimization, Status
 from reprokit.runs.model import Trial
 from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.plan import Plan
 
-_BATCH_CALLS = {"a training batch": "fit", "a batch of evaluate": "evaluate", "a batch of predict": "predict"}
+_BATCH_CALLS = {label: call for call, label in BATCHES.items()}
 _SECONDS_TO_BUILD = 30
 
 
@@ -87,12 +87,12 @@ def _without_control(lab: Lab, original: Trial) -> Conditions | None:
     if not signature or not signature.control:
         return signature
     control = next(trial for trial in lab.run.measured if trial.variant == signature.control)
-    ratio, rate = signature.min_ratio or 0, growth_of(original).growth_bytes_per_step
+    ratio, rate = signature.min_ratio or 0, judged_growth(original).growth_bytes_per_step
     changes: dict[str, object] = dict.fromkeys(["control", "min_ratio", "max_ratio"]) | {"ratio_of": "growth"}
     if signature.ratio_of == "peak":
         changes["min_peak"] = max(signature.min_peak or 0, int(ratio * (control.peak_bytes or 0)))
     elif rate:
-        least = max(ratio * (growth_of(control).growth_bytes_per_step or 0), rate / 2)
+        least = max(ratio * (judged_growth(control).growth_bytes_per_step or 0), rate / 2)
         changes["min_growth_per_step"] = max(signature.min_growth_per_step or 0, int(least))
     else:
         changes["verdict"] = "growing"

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from reprokit.analysis.assess import assess
+from reprokit.analysis.signature import judged_growth
 from reprokit.analysis.steps import Notes, find_steps
 from reprokit.cases.model import Conditions
-from reprokit.runs.model import Growth, Trial
+from reprokit.runs.model import Trial
 from reprokit.runs.samples import Samples
 from reprokit.trials.plan import StopWhen
 
@@ -17,12 +18,6 @@ SEARCH_TOLERANCE = 0.2
 """Narrower, so that the noise of the last check does not undo the search."""
 SECONDS_TO_SAMPLE = 1.5
 _SHARES = (1 / 2, 1 / 4, 1 / 8, 1 / 16)
-
-
-def growth_of(trial: Trial) -> Growth:
-    """Held memory's growth, unless only the GPU's grows."""
-    on_gpu = trial.gpu and trial.gpu.verdict == "growing" and trial.verdict != "growing"
-    return trial.gpu if trial.gpu and on_gpu else trial
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,7 @@ class Target:
 
     @classmethod
     def of(cls, original: Trial, signature: Conditions | None, samples: Samples, notes: Notes) -> "Target":
-        growth = growth_of(original)
+        growth = judged_growth(original)
         is_sudden = original.outcome == "crashed" or (signature and (signature.signal or signature.message))
         if growth.verdict != "growing" or not growth.growth_bytes_per_step or is_sudden:
             return cls(original, None)
@@ -51,7 +46,7 @@ class Target:
         return target
 
     def is_kept_by(self, trial: Trial, tolerance: float) -> bool:
-        original, growth = self.original, growth_of(trial)
+        original, growth = self.original, judged_growth(trial)
         # A script that raises at its end is no reproduction to hand anyone, whatever it did before.
         if trial.outcome in ("failed", "crashed", "capped") and trial.outcome != original.outcome:
             return False
@@ -63,8 +58,8 @@ class Target:
             return False
         if original.outcome in ("crashed", "failed"):
             return (trial.signal, trial.exit_code) == (original.signal, original.exit_code)
-        if growth_of(original).verdict == "growing":  # with no steps, a rate in time rises as work is cut
-            least = (1 - tolerance) * (growth_of(original).growth_bytes_per_second or 0)
+        if judged_growth(original).verdict == "growing":  # with no steps, a rate in time rises as work is cut
+            least = (1 - tolerance) * (judged_growth(original).growth_bytes_per_second or 0)
             return growth.verdict == "growing" and (growth.growth_bytes_per_second or 0) >= least
         return bool(original.messages) or _is_near(trial.peak_bytes, original.peak_bytes or 0, tolerance)
 
@@ -83,7 +78,7 @@ class Target:
 
         def is_decided(samples: Samples, notes: Notes) -> bool:
             trial = self._so_far(samples, notes)
-            growth = growth_of(trial)
+            growth = judged_growth(trial)
             low, high = growth.growth_interval or (-np.inf, np.inf)
             is_far = growth.verdict == "bounded" or high < rate / 2 or low > 2 * rate
             is_out = is_far and (trial.steps or 0) >= self.enough_steps

@@ -27,7 +27,7 @@ _COMPONENTS = {
 def conclude(run: Run, request: Request, case: Case) -> None:
     found = run.triage
     assert found
-    trial = next((trial for trial in run.trials if trial.number == found.trial), None)
+    trial = run.numbered(found.trial)
     if trial and trial.environment:
         found.differences = _differences(run, case, trial)
         report, is_on_cpu = request.report, not case.config.environment.gpu

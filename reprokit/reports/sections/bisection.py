@@ -181,7 +181,7 @@ def _trials_to_show(run: Run, found: Bisection) -> list[Trial]:
 def _row(run: Run, found: Bisection, tested: Tested) -> Row:
     pairs = zip(tested.trials, tested.answers, strict=True)
     numbers = [number for number, answer in pairs if answer is tested.bad] or tested.trials
-    trial = next((trial for trial in run.trials if trial.number == numbers[0]), None)
+    trial = run.numbered(numbers[0])
     answer = _ANSWERS[tested.bad]
     if tested.bad is None and trial and trial.outcome not in ("untested", "failed"):
         answer = "could not tell"

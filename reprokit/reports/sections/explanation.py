@@ -67,7 +67,7 @@ def time_ratio(workaround: Workaround) -> str | None:
 
 
 def _explained(stored: StoredRun, found: Explanation) -> Trial | None:
-    return next((trial for trial in stored.run.trials if trial.number == found.trial), None)
+    return stored.run.numbered(found.trial)
 
 
 def _workaround(found: Explanation, measured: Trial | None) -> str | None:

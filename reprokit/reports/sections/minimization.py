@@ -14,7 +14,7 @@ _LONGEST_ORIGINAL = 10_000
 def result_trial(run: Run) -> Trial | None:
     """The trial of the case that the report shows, where that is not the original."""
     found = run.minimization
-    return _numbered(run, found.result) if found and found.result != found.original else None
+    return run.numbered(found.result) if found and found.result != found.original else None
 
 
 def lead(stored: StoredRun) -> Lead:
@@ -39,7 +39,7 @@ def lead(stored: StoredRun) -> Lead:
 def context(stored: StoredRun) -> dict[str, Any]:
     found, result = stored.run.minimization, result_trial(stored.run)
     assert found
-    original = _numbered(stored.run, found.original)
+    original = stored.run.numbered(found.original)
     try:
         source = stored.case().source
     except InputError:
@@ -50,7 +50,3 @@ def context(stored: StoredRun) -> dict[str, Any]:
         "after": result and wording.behaviour(result),
         "original": source if len(source) <= _LONGEST_ORIGINAL else "",
     }
-
-
-def _numbered(run: Run, number: int | None) -> Trial | None:
-    return next((trial for trial in run.trials if trial.number == number), None)

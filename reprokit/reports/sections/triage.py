@@ -25,7 +25,7 @@ _NAMES = {"tensorflow": "TensorFlow", "python": "Python", "node": "Node", "memor
 def lead(stored: StoredRun) -> Lead:
     run, found = stored.run, stored.run.triage
     assert found
-    own, newest = _numbered(run, found.trial), _newest(run, found)
+    own, newest = run.numbered(found.trial), _newest(run, found)
     is_bisected = bool(run.bisection and run.bisection.newer)
     return Lead(
         opening=_opening(stored, found, own),
@@ -84,10 +84,10 @@ def _newest(run: Run, found: Triage) -> str | None:
     newest, bisection = found.newest, run.bisection
     if newest is None or (bisection and bisection.first_fixed_status == "beyond-range"):
         return None
-    trial, name = _numbered(run, newest.trial), f"{_name(found.library or '')} {newest.version}"
+    trial, name = run.numbered(newest.trial), f"{_name(found.library or '')} {newest.version}"
     if trial is None:
         return f"{name} is the newest release."
-    own = _numbered(run, found.trial)
+    own = run.numbered(found.trial)
     is_other_python = own and own.python and trial.python and _minor(own.python) != _minor(trial.python)
     release = f"The newest release, {name}{f' (Python {trial.python})' if is_other_python else ''},"
     if newest.shows_bug:
@@ -101,7 +101,7 @@ def _newest(run: Run, found: Triage) -> str | None:
 def _rows(run: Run, found: Triage, own: Trial) -> list[Trial]:
     """The trial of the code that the report shows comes first, since it also gives the lock."""
     small = result_trial(run)
-    newest = _numbered(run, found.newest.trial) if found.newest else None
+    newest = run.numbered(found.newest.trial) if found.newest else None
     rows = [small.model_copy(update={"label": "minimized"})] if small else []
     rows.append(own.model_copy(update={"label": "as reported" if small or newest else None}))
     if newest and found.newest:
@@ -112,7 +112,7 @@ def _rows(run: Run, found: Triage, own: Trial) -> list[Trial]:
 
 def _questions(run: Run, found: Triage) -> list[str]:
     """Where the bug plainly did not show, the report's own last section asks."""
-    own = _numbered(run, found.trial)
+    own = run.numbered(found.trial)
     if own and _has_failed(own):
         asked = (
             "The script fails here before it can show the bug. Does it need another package, version or file?"
@@ -129,10 +129,6 @@ def _is_quiet(trial: Trial) -> bool:
 
 def _has_failed(trial: Trial) -> bool:
     return trial.outcome == "failed" and trial.shows_bug is None
-
-
-def _numbered(run: Run, number: int | None) -> Trial | None:
-    return next((trial for trial in run.trials if trial.number == number), None)
 
 
 def _name(name: str) -> str:
