@@ -71,7 +71,7 @@ def _single(results: Results, group: Group) -> str:
     told = (
         f"{group.hits or group.misses} of {count} trials {'showed' if group.hits else 'ran without'} the bug"
     )
-    tally = f"Only {told}; the rest gave no answer." if group.hits or group.misses else None
+    tally = f"Only {told}; the rest gave no answer." if group.hits or group.misses else ""
     return " ".join(filter(None, [f"Could not tell{where}: {behaviour(trial)}.", sentence(why or ""), tally]))
 
 
