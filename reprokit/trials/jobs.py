@@ -19,7 +19,7 @@ from reprokit.text import last_lines
 Event = dict[str, Any]
 
 _LONGEST_EVENT = 1 << 20
-_SECONDS_OVERDUE = 30
+_SECONDS_OVERDUE = 180  # it includes starting the supervisor, which took a minute on an emulated machine
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ pytestmark = pytest.mark.engine
 
 
 def peak_mib(cli, engine, script):
-    trial = cli.trial(engine, script, "--memory", "400m", "--timeout", "120")
+    trial = cli.trial(engine, script, "--memory", "400m")
     assert trial["outcome"] == "completed"
     return trial["peak_bytes"] / MIB
 

@@ -52,7 +52,7 @@ class Cli:
     def trial(self, engine, source, *flags):
         """Run a script; its one trial. Whatever it did, nothing of it may be left."""
         self.write("case.py", source)
-        (trial,) = self.json("run", "case.py", "--engine", engine, "--timeout", "60", *flags)["trials"]
+        (trial,) = self.json("run", "case.py", "--engine", engine, "--timeout", "300", *flags)["trials"]
         assert self.leftovers(engine) == []
         return trial
 
