@@ -17,7 +17,7 @@ print(time.perf_counter() - start)
 CASES = {
     "CPU-bound loop": (
         [],
-        LOOP.format(prepare="", steps=40_000, body="total = sum(n * n for n in range(2000))"),
+        LOOP.format(prepare="", steps=25_000, body="total = sum(n * n for n in range(2000))"),
     ),
     "Loop of 30 million passes": (
         [],
@@ -27,7 +27,7 @@ CASES = {
         ["--tf", "2.8"],
         LOOP.format(
             prepare="import tensorflow as tf\nweights = tf.random.normal([256, 256])",
-            steps=6000,
+            steps=4000,
             body="scores = tf.nn.relu(weights @ weights)",
         ),
     ),
@@ -65,7 +65,7 @@ def _compare(folder: Path, flags: list[str], script: str, inside: bool) -> list[
         result = timed("docker", "run", *plain, image, "python", "/case.py")
         return float(result.stdout.splitlines()[-1]) if inside else result.seconds
 
-    return medians(7, measured, bare)
+    return medians(5, measured, bare)
 
 
 if __name__ == "__main__":
