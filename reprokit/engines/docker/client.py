@@ -17,7 +17,7 @@ from reprokit import paths
 from reprokit.engines import ownership
 from reprokit.engines.base import NOBODY, Exit
 from reprokit.environments.recipe import Files
-from reprokit.errors import DiskError, EngineError
+from reprokit.errors import DiskError, EngineError, InputError
 
 LABEL = "org.reprokit"
 FAILURES = (docker.errors.DockerException, requests.RequestException, urllib3.exceptions.HTTPError)
@@ -28,6 +28,11 @@ def connect() -> docker.APIClient:
     try:
         api = docker.from_env(timeout=10).api
     except docker.errors.DockerException as error:
+        if "paramiko" in str(error):
+            raise InputError(
+                "A Docker engine over ssh needs an extra.",
+                'Install reprokit with it: `pip install ".[ssh]"`.',
+            ) from None
         if "Permission" in str(error):
             raise EngineError(
                 "Docker's socket refused this user.",
