@@ -7,18 +7,28 @@ import os
 import tempfile
 from typing import Any, Dict, List
 
-import memory_profiler
-import psutil
-
 _CHUNK = 1 << 16
 _MOST_BACKLOG = 8 << 20
+_waiting = bytearray()
 _backlog = bytearray()
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 _OWN_KEYS = ("t", "held", "shared", "cache", "peak", "nvml")
 
 
+def queue(event: str, **fields: Any) -> None:
+    """Keep an event for the next `send`. Each write wakes the engine and reprokit, on the case's cores."""
+    _waiting.extend(_encode(dict(fields, event=event)).encode() + b"\n")
+
+
 def emit(event: str, **fields: Any) -> None:
-    """Send an event without ever waiting: the limits must hold while reprokit is suspended."""
-    _backlog.extend(json.dumps(dict(fields, event=event), separators=(",", ":")).encode() + b"\n")
+    queue(event, **fields)
+    send()
+
+
+def send() -> None:
+    """Never waits: the limits must hold while reprokit is suspended."""
+    _backlog.extend(_waiting)
+    _waiting.clear()
     os.set_blocking(1, False)
     with contextlib.suppress(BlockingIOError):
         del _backlog[: os.write(1, _backlog)]
@@ -31,24 +41,6 @@ def finish() -> None:
     os.set_blocking(1, True)
     while _backlog:
         del _backlog[: os.write(1, _backlog)]
-
-
-class MprofStream:
-    """mprof's own sampler, writing to reprokit.
-
-    The `mprof run` command calls the same function with a file that it flushes every 51 samples,
-    so a kill loses the last five seconds, or everything.
-    """
-
-    def sample(self, pid: int) -> None:
-        with contextlib.suppress(psutil.Error):
-            memory_profiler.memory_usage(pid, interval=0, timestamps=True, include_children=True, stream=self)
-
-    def write(self, line: str) -> None:
-        emit("mprof", text=line)
-
-    def flush(self) -> None:
-        """Each line has left already."""
 
 
 class Pipe:
@@ -133,10 +125,12 @@ class Board:
         self.fd, path = tempfile.mkstemp(dir=folder)
         os.unlink(path)
         self._counters: Dict[str, float] = {}
+        self._line = b""
 
     def read(self) -> Dict[str, float]:
         """The latest counters. A read that meets a write half-way keeps the ones before."""
-        for key, value in _json_object(os.pread(self.fd, 4096, 0).partition(b"\n")[0]).items():
+        before, self._line = self._line, os.pread(self.fd, 4096, 0).partition(b"\n")[0]
+        for key, value in _json_object(self._line).items() if self._line != before else ():
             has_room = key in self._counters or (len(self._counters) < self._MOST_KEYS and len(key) <= 80)
             if has_room and key not in _OWN_KEYS and type(value) in (int, float) and abs(value) < 1e18:
                 self._counters[key] = value

@@ -1,7 +1,7 @@
 """Run one job and report on it, as JSON events on stdout.
 
 In a sandbox this is process 1, which the case cannot signal, and it is not dumpable, so the case
-cannot reach its memory or its stdout either. Nothing is kept here: each sample leaves as it is taken.
+cannot reach its memory or its stdout either. Nothing is kept here: samples leave a few at a time.
 """
 
 import json
@@ -9,15 +9,17 @@ import os
 import selectors
 import sys
 import time
-from typing import Any, Dict, Optional
+from typing import Any, Dict, List, Optional
 
 from . import launch, machine, processes
-from .channels import Board, MprofStream, Notes, Output, emit, finish
+from .channels import Board, Notes, Output, emit, finish, queue, send
 from .guards import DiskGuard, ThrashGuard
-from .memory import Meter
+from .memory import Meter, Reading
+from .mprof import MprofStream
 
 _GRACE_AFTER_KILL = 2.0
-_MPROF_INTERVAL = 0.1
+_ROUND_INTERVAL = 0.09
+_SEND_INTERVAL = 0.25
 
 
 def main() -> None:
@@ -49,7 +51,7 @@ class Supervisor:
         self.outputs = [Output(name, job["messages"]) for name in ("stdout", "stderr")]
         self.killed_at: Optional[float] = None
         self.status: Optional[int] = None
-        self.started = 0.0
+        self.started = self.next_round = self.next_send = 0.0
 
     def run(self) -> None:
         launch.copy_case(self.places)
@@ -89,30 +91,27 @@ class Supervisor:
         for channel in [self.notes, *self.outputs]:
             selector.register(channel.read_fd, selectors.EVENT_READ, channel)
         selector.register(processes.exit_alarm(), selectors.EVENT_READ, None)
-        next_sample = next_mprof = 0.0
+        next_sample = 0.0
         while True:
             now = time.monotonic() - self.started
             self.status, largest_rss = processes.reap(pid)
             self.meter.count_exited(largest_rss)
             if self.status is not None:
-                self.sample(now)
+                self.sample(now, None)
                 return None
             if now >= next_sample:
                 # A short case still gets many samples, and a long one no more than ten a second.
                 next_sample = now + min(0.1, max(0.02, now / 150))
-                reason = self.sample(now)
+                reason = self.sample(now, pid)
                 if reason:
                     return reason
-            if now >= next_mprof:
-                next_mprof = now + _MPROF_INTERVAL - 0.01
-                self.mprof.sample(pid)
             for key, _ in selector.select(max(0.0, next_sample - (time.monotonic() - self.started))):
                 if key.data is None:
                     os.read(key.fd, 4096)
                 elif not key.data.read():
                     selector.unregister(key.fd)
 
-    def sample(self, now: float) -> Optional[str]:
+    def sample(self, now: float, pid: Optional[int]) -> Optional[str]:
         """Take one sample, and name the limit that the case has passed, if any."""
         pids = processes.of_case()
         reading = self.meter.read(pids)
@@ -123,15 +122,28 @@ class Supervisor:
         used = self.gpu.used() if self.gpu else None
         if used is not None:
             values["nvml"] = used
-        emit("sample", values=dict(counters, **values))
+        queue("sample", values=dict(counters, **values))
+        if not self.meter.cgroup_version and reading.held > self.job["memory"]:
+            return "watchdog"
+        passed = None
+        if pid and now >= self.next_round:
+            self.next_round = now + _ROUND_INTERVAL
+            self.mprof.sample(pid)
+            passed = self.make_round(now, pids, reading)
+        # Near the limit the kernel may kill this process too, and nothing should be waiting then.
+        if now >= self.next_send or reading.held > 0.9 * self.job["memory"]:
+            self.next_send = now + _SEND_INTERVAL
+            send()
+        return passed
+
+    def make_round(self, now: float, pids: List[int], reading: Reading) -> Optional[str]:
+        """What is done ten times a second, however often samples are taken."""
         for channel in [self.notes, *self.outputs]:
             channel.forward()
-
         if self.killed_at is None and self.meter.oom_kills():
             self.killed_at = now
         passed = [
             ("oom", self.killed_at is not None and now - self.killed_at > _GRACE_AFTER_KILL),
-            ("watchdog", not self.meter.cgroup_version and reading.held > self.job["memory"]),
             ("thrashing", self.thrash.is_starved(now, reading)),
             ("processes", len(pids) > self.job["processes"] or self.meter.hit_process_limit()),
             ("output", sum(output.total for output in self.outputs) > self.job["output"]),

@@ -1,10 +1,15 @@
 """Held memory, its peak and OOM kills, from the kernel."""
 
 import os
+import re
 from typing import Dict, List, NamedTuple, Optional
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 _ROOT = "/sys/fs/cgroup"
+# Picking rows out is several times cheaper than splitting them all, and this runs up to 50 times a second.
+_ROW = re.compile(
+    r"\n(Vm(?:HWM|RSS)|Rss\w+|Pss_\w+|\w+Total|rss|cache|anon|file|shmem|pgmajfault|oom|oom_kill|max):?\s+(\d+)( kB)?"
+)
 _FILES = {
     1: {
         "limit": "memory.limit_in_bytes",
@@ -33,22 +38,21 @@ class Reading(NamedTuple):
 
 
 def read_text(path: str) -> str:
-    """A kernel file, or nothing if it has gone or is out of reach."""
+    """A short kernel file, or nothing if it has gone or is out of reach."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return file.read().decode("ascii", "replace")
+        fd = os.open(path, os.O_RDONLY)
+        try:
+            return os.read(fd, 1 << 15).decode("ascii", "replace")
+        finally:
+            os.close(fd)
     except OSError:
         return ""
 
 
 def read_table(path: str) -> Dict[str, int]:
-    """The numbers in a file of `name value` or `Name: value kB` lines; sizes in bytes."""
-    rows = (line.split() for line in read_text(path).splitlines())
-    return {
-        row[0].rstrip(":"): int(row[1]) * (1024 if row[-1] == "kB" else 1)
-        for row in rows
-        if len(row) > 1 and row[1].isdigit()
-    }
+    """The numbers that `_ROW` names, from a file of `name value` or `Name: value kB` lines; sizes in bytes."""
+    rows = _ROW.findall("\n" + read_text(path))
+    return {name: int(number) * (1024 if unit else 1) for name, number, unit in rows}
 
 
 class Meter:
@@ -134,7 +138,7 @@ class Meter:
         return min(estimate, group_peak - (reading.usage - reading.held))
 
     def _path(self, name: str) -> str:
-        return os.path.join(self._folder, _FILES[self.cgroup_version or 0][name])
+        return self._folder + "/" + _FILES[self.cgroup_version or 0][name]
 
     def _number(self, name: str) -> Optional[int]:
         text = read_text(self._path(name)).strip()
