@@ -1,8 +1,9 @@
 """Getting the files that a lock names."""
 
+import contextlib
 import tempfile
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,13 +13,21 @@ from reprokit.environments.lock import CONDA_KINDS, Package
 from reprokit.errors import NetworkError, ResolveError
 
 
-def fetch_all(packages: Iterable[Package]) -> dict[Package, Path]:
-    wanted = list(packages)
+@contextlib.contextmanager
+def fetching(packages: Iterable[Package]) -> Iterator[Callable[[Package], Path]]:
+    """Start on the packages in this order, and give a function that waits for one's file."""
     pool = ThreadPoolExecutor(8)
     try:
-        return dict(zip(wanted, pool.map(fetch, wanted), strict=True))
+        started = {package: pool.submit(fetch, package) for package in packages}
+        yield lambda package: started[package].result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def fetch_all(packages: Iterable[Package]) -> dict[Package, Path]:
+    wanted = list(packages)
+    with fetching(wanted) as file_of:
+        return {package: file_of(package) for package in wanted}
 
 
 def fetch(package: Package) -> Path:

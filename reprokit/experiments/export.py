@@ -40,7 +40,7 @@ def export(case: Case, choice: EngineChoice, out: Path) -> None:
     locks = {PREFIX: resolve_case(case, platform)}
     if config.services.s3:
         locks[_S3_PREFIX] = resolve(tools.S3_SERVER, "python", platform)
-    steps = {prefix: recipe.steps(lock, base_image) for prefix, lock in locks.items()}
+    steps = {prefix: list(recipe.steps(lock, base_image)) for prefix, lock in locks.items()}
     own = tools.tools(platform)
     fetched = downloads.fetch_all(
         [*own.values(), *(package for lock in locks.values() for package in lock.packages)]

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import tarfile
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -13,11 +12,11 @@ import docker.errors
 import requests
 import urllib3
 
-from reprokit import paths
 from reprokit.engines import ownership
 from reprokit.engines.base import NOBODY, Exit
 from reprokit.environments.recipe import Files
 from reprokit.errors import DiskError, EngineError, InputError
+from reprokit.units import MIB
 
 LABEL = "org.reprokit"
 FAILURES = (docker.errors.DockerException, requests.RequestException, urllib3.exceptions.HTTPError)
@@ -109,20 +108,7 @@ class Container:
 
     def put(self, destination: str, files: Files, own_folders: list[str], owner: int = 0) -> None:
         """Copy files in, with no bind mount. `own_folders` are made for the container's user to write in."""
-        with tempfile.SpooledTemporaryFile(8 << 20, dir=str(paths.cache("jobs"))) as spool:
-            with tarfile.open(fileobj=spool, mode="w") as tar:
-                parents = {str(parent) for name in files for parent in PurePosixPath(name).parents[:-1]}
-                for folder in sorted({*parents, *own_folders}):
-                    entry = _entry(folder, NOBODY if folder in own_folders else owner, 0o755)
-                    entry.type = tarfile.DIRTYPE
-                    tar.addfile(entry)
-                for name, content in files.items():
-                    entry = _entry(name, owner, 0o755)
-                    entry.size = content.stat().st_size if isinstance(content, Path) else len(content)
-                    with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
-                        tar.addfile(entry, file)
-            spool.seek(0)
-            self._api.put_archive(self.handle, destination, iter(lambda: spool.read(1 << 20), b""))
+        self._api.put_archive(self.handle, destination, _archive(files, own_folders, owner))
 
     def start(self) -> None:
         self._stream = self._api.attach(self.handle, stream=True, demux=True)
@@ -163,8 +149,27 @@ class Container:
                 self._stream.close()
 
 
-def _entry(name: str, owner: int, mode: int) -> tarfile.TarInfo:
+def _archive(files: Files, own_folders: list[str], owner: int) -> Iterator[bytes]:
+    """A tar archive in pieces of about a megabyte, so that the daemon unpacks it while it is being read."""
+    piece = bytearray()
+    parents = {str(parent) for name in files for parent in PurePosixPath(name).parents[:-1]}
+    for folder in sorted({*parents, *own_folders}):
+        piece += _header(folder, NOBODY if folder in own_folders else owner, tarfile.DIRTYPE, 0)
+    for name, content in files.items():
+        size = content.stat().st_size if isinstance(content, Path) else len(content)
+        piece += _header(name, owner, tarfile.REGTYPE, size)
+        with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as file:
+            while data := file.read(MIB):
+                piece += data
+                if len(piece) >= MIB:
+                    yield bytes(piece)
+                    piece.clear()
+        piece += bytes(-size % tarfile.BLOCKSIZE)
+    yield bytes(piece) + bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _header(name: str, owner: int, kind: bytes, size: int) -> bytes:
     entry = tarfile.TarInfo(name)
     entry.uid = entry.gid = owner
-    entry.mode = mode
-    return entry
+    entry.mode, entry.type, entry.size = 0o755, kind, size
+    return entry.tobuf()

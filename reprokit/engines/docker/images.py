@@ -67,16 +67,17 @@ class Images:
             return found
         progress.say(f"Building {base.describe(lock)}")
         image = self.base["Id"]
-        steps = recipe.steps(lock, image)
+        keys = []
         with ThreadPoolExecutor(1) as remover:
-            for step in steps:
+            for step in recipe.steps(lock, image):
+                keys.append(step.key)
                 with ownership.building(step.key):
                     layer = self._inspect(f"{_LAYERS}:{step.key}")
                     image = layer["Id"] if layer else self._install(step, image, remover)
         identity = recipe.environment_id(lock, self.base["Id"])
         labels = {
             f"{LABEL}.description": base.describe(lock),
-            f"{LABEL}.layers": " ".join(s.key for s in steps),
+            f"{LABEL}.layers": " ".join(keys),
         }
         with ownership.building(identity), Container(self._api, image, ["true"], {}) as container:
             if not self.find(lock):
