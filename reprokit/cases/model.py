@@ -60,9 +60,7 @@ Outcomes = Annotated[list[Outcome], BeforeValidator(_as_list, json_schema_input_
 class Table(BaseModel):
     """A table of `case.toml`. Unknown keys are refused."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, populate_by_name=True, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True, defer_build=True)
 
 
 class EnvironmentSpec(Table):

@@ -1,6 +1,7 @@
 """The `reprokit` command, and the one place where errors are printed."""
 
 import errno
+import gc
 import io
 import itertools
 import os
@@ -71,6 +72,8 @@ def _root(
 def main() -> None:
     # reprokit's own arithmetic is small, and idle BLAS threads would spin on the case's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # at the default, a tenth of a short command goes to collecting during imports
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package
     if isinstance(sys.stdout, io.TextIOWrapper):  # a report is UTF-8 whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -89,6 +92,7 @@ def main() -> None:
         progress.say("Interrupted.")
         sys.stdout.flush()
         os._exit(code)  # all is cleaned up, and a normal exit would wait for downloads to finish
+    gc.freeze()  # or Python walks every object again on its way out
     sys.exit(code or 0)
 
 

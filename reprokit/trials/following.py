@@ -1,5 +1,6 @@
 """Following one running trial to its end, and filling in its record."""
 
+import importlib
 import socket
 import threading
 import time
@@ -28,6 +29,7 @@ class Follower:
 
     def follow(self, running: Running, on_start: Callable[[], None], abandoned: threading.Event) -> None:
         plan, trial, recording = self._plan, self._trial, self._recording
+        importlib.import_module("reprokit.analysis.assess")  # NumPy loads while the supervisor starts
         next_look = time.monotonic() + 1
         for event in events(running):
             recording.add(event)
@@ -89,6 +91,7 @@ class Follower:
         """The supervisor's events stopped with no last word."""
         trial, ended = self._trial, running.exit()
         if not trial.machine:
+            trial.reason = "The probe could not start."
             raise probe_failure(ended.stderr)
         if ended.oom_killed:
             trial.outcome, trial.signal = "oom", _SIGKILL

@@ -1,15 +1,18 @@
 """Writing a trial's events to its folder as they arrive, so that a kill of reprokit loses none."""
 
+import functools
 import json
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from reprokit.analysis.outcome import Ending
-from reprokit.runs.samples import Samples
 from reprokit.trials.jobs import Event, ending_of
 from reprokit.units import format_size
+
+if TYPE_CHECKING:
+    from reprokit.runs.samples import Samples
 
 _LOG_END = 32_768
 
@@ -45,7 +48,6 @@ class Log:
 
 class Recording:
     def __init__(self, folder: Path, command_line: str) -> None:
-        self.samples = Samples()
         self.last: dict[str, float] = {}
         self.notes: list[dict[str, Any]] = []
         self.messages: list[str] = []
@@ -57,6 +59,12 @@ class Recording:
             for name in ("samples.jsonl", "notes.jsonl", "mprofile.dat")
         )
         self._mprof.write(f"CMDLINE {' '.join(command_line.split())}\n")
+
+    @functools.cached_property
+    def samples(self) -> "Samples":
+        from reprokit.runs.samples import Samples
+
+        return Samples()
 
     def __enter__(self) -> "Recording":
         return self
