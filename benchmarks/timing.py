@@ -41,7 +41,7 @@ def medians(rounds: int, *measures: Callable[[], float]) -> list[float]:
 
 
 def show(what: str, figure: str, baseline: str, target: str, met: bool | None) -> None:
-    verdict = "" if met is None else ": met" if met else ": MISSED"
+    verdict = ": could not tell" if met is None else ": met" if met else ": MISSED"
     print(f"| {what} | {figure} | {baseline} | {target}{verdict} |", flush=True)
 
 
