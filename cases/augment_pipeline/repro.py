@@ -22,7 +22,8 @@ if "--cache" in sys.argv:
     dataset = dataset.cache()
 if "--no-augment" not in sys.argv:
     dataset = dataset.map(vary)
-dataset = dataset.map(lambda pixels: (pixels, 0.0)).batch(32).prefetch(tf.data.AUTOTUNE)
+dataset = dataset.map(lambda pixels: (tf.ensure_shape(pixels, (SIDE, SIDE, 3)), 0.0))
+dataset = dataset.batch(32).prefetch(tf.data.AUTOTUNE)
 
 layers = tf.keras.layers
 model = tf.keras.Sequential(
