@@ -21,7 +21,7 @@ def new_case(folder: Path) -> None:
 
 def case_schema() -> str:
     """The text of docs/case.schema.json."""
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | CaseConfig.model_json_schema()
+    schema = CaseConfig.model_json_schema()
     texts = _field_docstrings()
     for name, table in {CaseConfig.__name__: schema, **schema["$defs"]}.items():
         cls = getattr(model, name)
@@ -29,14 +29,16 @@ def case_schema() -> str:
             for owner in cls.__mro__:
                 if text := texts.get((owner.__name__, field)):
                     table["properties"][info.alias or field]["description"] = text
-    return json.dumps(schema, indent=1) + "\n"
+    return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema, indent=1) + "\n"
 
 
 def _field_docstrings() -> dict[tuple[str, str], str]:
     """By class and field. pydantic can read them too, but on import, which would cost every command 50 ms."""
     found = {}
-    for table in ast.parse(inspect.getsource(model)).body:
-        for pair in itertools.pairwise(table.body) if isinstance(table, ast.ClassDef) else ():
+    for table in (
+        node for node in ast.parse(inspect.getsource(model)).body if isinstance(node, ast.ClassDef)
+    ):
+        for pair in itertools.pairwise(table.body):
             match pair:
                 case ast.AnnAssign(target=ast.Name(field)), ast.Expr(ast.Constant(str(text))):
                     found[table.name, field] = text
