@@ -14,7 +14,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from reprokit.experiments.bisect_search import NEWER, OLDER, Search
+from reprokit.experiments.bisect.search import NEWER, OLDER, Search
 from reprokit.experiments.catalogue import Project, Release
 from reprokit.runs.store import StoredRun
 

@@ -3,7 +3,7 @@
 import pytest
 
 from reprokit.cases.model import Conditions
-from reprokit.experiments.bisect_judge import Bug
+from reprokit.experiments.bisect.judge import Bug
 from reprokit.runs.model import TensorGrowth, Trial
 from reprokit.units import GIB, KIB
 

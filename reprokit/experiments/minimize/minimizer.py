@@ -12,8 +12,6 @@ from reprokit.analysis.signature import judge, judged_growth
 from reprokit.analysis.steps import BATCHES
 from reprokit.cases.model import Case, Conditions
 from reprokit.errors import InputError
-from reprokit.experiments.bisect_judge import needs_the_end
-from reprokit.experiments.bisect_trials import surely_grows
 from reprokit.experiments.budget import OutOfTime, cut_off_at, within
 from reprokit.experiments.minimize import layout, trimming
 from reprokit.experiments.minimize.flow import Flow
@@ -25,6 +23,7 @@ from reprokit.experiments.minimize.target import (
     TOLERANCE,
     Target,
 )
+from reprokit.experiments.stopping import needs_the_end, surely_grows
 from reprokit.runs.findings.minimization import Minimization, Status
 from reprokit.runs.model import Trial
 from reprokit.trials.lab import UNTESTABLE, Lab

@@ -8,10 +8,9 @@ from reprokit import progress
 from reprokit.cases.model import Case
 from reprokit.cases.requirements import package_name
 from reprokit.errors import BuildError, GpuError, InputError
-from reprokit.experiments.bisect_judge import needs_the_end
-from reprokit.experiments.bisect_trials import surely_grows
 from reprokit.experiments.budget import memory_ceiling, with_limits, within
 from reprokit.experiments.catalogue import at_its_own_date, unpinned, with_python
+from reprokit.experiments.stopping import needs_the_end, surely_grows
 from reprokit.experiments.triage.request import Request
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Trial

@@ -8,8 +8,8 @@ from reprokit.engines.choose import EngineChoice
 from reprokit.environments.target import minor
 from reprokit.errors import NetworkError
 from reprokit.experiments.bisect import bisect
-from reprokit.experiments.bisect_judge import Bug, signature_of
-from reprokit.experiments.bisect_trials import OutOfTimeError, Tester
+from reprokit.experiments.bisect.judge import Bug, signature_of
+from reprokit.experiments.bisect.trials import OutOfTimeError, Tester
 from reprokit.experiments.budget import OutOfTime, cut_off_at
 from reprokit.experiments.catalogue import TENSORFLOW, Project, same_version
 from reprokit.experiments.explain import explain

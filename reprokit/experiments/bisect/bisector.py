@@ -1,4 +1,4 @@
-"""`reprokit bisect`: the release that brought a bug, and the one that fixed it."""
+"""Settling both boundaries of a bug, and storing what is known of them."""
 
 import contextlib
 from dataclasses import dataclass, field
@@ -6,30 +6,18 @@ from dataclasses import dataclass, field
 from packaging.version import InvalidVersion, Version
 
 from reprokit import progress
-from reprokit.cases.model import Case
 from reprokit.environments.lock import Lock
 from reprokit.environments.target import PYTHONS, minor
 from reprokit.errors import InputError
-from reprokit.experiments.bisect_judge import Bug, signature_of
-from reprokit.experiments.bisect_search import NEWER, OLDER, Edge, Search, most_environments
-from reprokit.experiments.bisect_trials import Attempt, OutOfTimeError, Tester
-from reprokit.experiments.catalogue import TENSORFLOW, Project, Release, Span, same_version
-from reprokit.runs.findings.bisection import Bisection, Boundary, Change, Status
+from reprokit.experiments.bisect.changes import changes
+from reprokit.experiments.bisect.judge import Bug, signature_of
+from reprokit.experiments.bisect.search import NEWER, OLDER, Edge, Search, most_environments
+from reprokit.experiments.bisect.starting import own_attempt
+from reprokit.experiments.bisect.trials import Attempt, OutOfTimeError, Tester
+from reprokit.experiments.catalogue import TENSORFLOW, Project, Span
+from reprokit.runs.findings.bisection import Bisection, Boundary, Status
 from reprokit.runs.model import Trial
 from reprokit.trials.lab import Lab
-
-
-def starting_case(case: Case, package: str, range: str | None) -> Case:
-    """The case, with the newest release of the range where it names none of its own."""
-    project = Project.named(package, case)
-    asked = project.asked_for(case)
-    if asked is None and package == TENSORFLOW:
-        raise InputError("The case does not use TensorFlow.", "Name the package to bisect with --package.")
-    releases = project.releases(Span.parse(range) if range else None)
-    if asked is None or (asked == "latest" and range and not case.config.environment.as_of):
-        usable = [release for release in releases if not release.yanked] or releases
-        return project.pinned(case, usable[-1].version if range else "latest")
-    return case
 
 
 def bisect(
@@ -102,7 +90,7 @@ class _Bisector:
 
     def _find_start(self) -> int | None:
         """The place of a release that shows the bug: the case's own if it can be, or else an end of the range."""
-        tester, own = self._tester, self._own_attempt()
+        tester, own = self._tester, own_attempt(self._tester)
         first = own.trials[0]
         tester.python = minor(first.python) if first.python else None
         self._take_as_reference(own)
@@ -124,33 +112,6 @@ class _Bisector:
                 if tester.answer(self._at[place]):
                     return place
         return None
-
-    def _own_attempt(self) -> Attempt:
-        """The case in its own environment, from the lab's trials where it has some."""
-        lab, tester = self._lab, self._tester
-        measured = [trial for trial in lab.run.measured if trial.variant == tester.variant.name]
-        measured = [trial for trial in measured if trial.outcome not in ("interrupted", "untested")]
-        trials = [trial for trial in measured if trial.environment == measured[0].environment]
-        if trials:
-            packages, lock = trials[0].packages, lab.stored.lock(trials[0].environment)
-        else:
-            lab.bench.require_room(lab.case.config.limits)
-            environment = lab.bench.environment(lab.case)
-            lab.bench.data(lab.case, environment)
-            packages, lock = environment.packages, None
-        version = self._project.version_in(packages)
-        if version is None:
-            raise InputError(
-                f"The case's environment has no {self._project.title}.",
-                "Name one of its packages with --package, or add this one with --with.",
-            )
-        everything = self._project.releases(None, lab.engine.facts.platform)
-        release = next((each for each in everything if same_version(each.version, version)), Release(version))
-        attempt = Attempt(release, lab.case, lock=lock, trials=trials)
-        if not trials:
-            return tester.try_out(attempt, "measure")
-        tester.attempts.append(attempt)
-        return attempt
 
     def _take_as_reference(self, attempt: Attempt) -> None:
         showing = [trial for trial in attempt.trials if trial.shows_bug]
@@ -316,22 +277,6 @@ class _Bisector:
 
     def _lock(self, trial: Trial) -> Lock | None:
         return self._lab.stored.lock(trial.environment)
-
-
-def changes(before: Lock, after: Lock, project: Project) -> list[Change]:
-    """What else differs between two locks: the interpreter, CUDA, and all that the case can import."""
-
-    def versions(lock: Lock) -> dict[str, str]:
-        tools = {name: lock.conda_version(name) for name in ("python", "nodejs", "cudatoolkit", "cudnn")}
-        others = {name: v for name, v in lock.versions.items() if not project.version_in({name: v})}
-        return {name: version for name, version in tools.items() if version} | others
-
-    old, new = versions(before), versions(after)
-    return [
-        Change(name=name, before=old.get(name), after=new.get(name))
-        for name in {**old, **new}
-        if old.get(name) != new.get(name)
-    ]
 
 
 def _count(attempts: list[Attempt]) -> int:

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reprokit import paths
-from reprokit.analysis.assess import assess, is_settled
 from reprokit.cases.model import Case, Variant
 from reprokit.environments.lock import Lock, parse_lock
 from reprokit.environments.resolve import resolve_case
 from reprokit.environments.target import PYTHONS, minor
 from reprokit.errors import InputError
-from reprokit.experiments.bisect_judge import Bug, needs_the_end, signature_of
+from reprokit.experiments.bisect.judge import Bug, signature_of
 from reprokit.experiments.catalogue import Project, Release, at_its_own_date, unpinned, with_python
+from reprokit.experiments.stopping import needs_the_end, surely_grows
 from reprokit.runs.findings.bisection import Tested
 from reprokit.runs.model import Purpose, Trial
 from reprokit.runs.samples import Samples
@@ -236,15 +236,6 @@ class Tester:
         """A build cannot be cut short, so a new release is begun only with as much time as the others took."""
         if self._seconds_left() <= seconds:
             raise OutOfTimeError
-
-
-def surely_grows(samples: Samples, notes: list[dict[str, Any]]) -> bool:
-    """Before any bug was seen, a quiet trial runs to its end: it may yet grow or crash."""
-    if not is_settled(samples, notes):
-        return False
-    sketch = Trial(number=0, variant="", engine="", limit_bytes=0, outcome="stopped")
-    assess(sketch, samples, notes)
-    return sketch.verdict == "growing"
 
 
 def _number(python: str) -> int:

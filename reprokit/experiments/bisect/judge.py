@@ -6,6 +6,7 @@ from typing import Any
 from reprokit.analysis.assess import assess, is_settled
 from reprokit.cases.model import CaseConfig, Conditions
 from reprokit.cases.signals import signal_name
+from reprokit.experiments.stopping import needs_the_end
 from reprokit.reports import wording
 from reprokit.runs.model import Growth, Trial
 from reprokit.runs.samples import Samples
@@ -13,20 +14,11 @@ from reprokit.units import format_size
 
 # Growth under a fifth of the bug's is something else. Twenty times as much would hide the bug, there or not.
 LEAST_SHARE, MOST_SHARE = 1 / 5, 20
-_ABOUT_THE_END = ("outcome", "signal", "message", "min_peak", "max_peak")
 
 
 def signature_of(config: CaseConfig) -> Conditions | None:
     signature = config.signature
     return signature if signature and signature.model_dump(exclude_defaults=True) else None
-
-
-def needs_the_end(signature: Conditions | None) -> bool:
-    """Whether the signature asks something that a trial stopped early cannot answer."""
-    if signature is None:
-        return False
-    by_peak = signature.control and signature.ratio_of == "peak"
-    return bool(by_peak) or any(getattr(signature, name) is not None for name in _ABOUT_THE_END)
 
 
 @dataclass(frozen=True)
