@@ -14,6 +14,7 @@ import pytest
 
 from reprokit import paths
 from reprokit.engines.choose import EngineChoice
+from tests.support import daemon
 from tests.support import index as packages
 from tests.support.cli import wait_until
 
@@ -121,6 +122,26 @@ def test_a_full_disk(cli, docker):
     cli.prefix, cli.env["REPROKIT_RUNS"] = [], "kept"
     assert reported(cli)[1][0] == "completed"
     assert cli.leftovers("docker") == []
+
+
+def test_the_engine_restarts(cli, docker, slow_second):
+    if os.geteuid() or not daemon.PROGRAM:
+        pytest.skip("an engine of the test's own needs root and dockerd")
+    with daemon.Daemon() as own:
+        with own.start() as api:
+            api.load_image(docker.get_image(EngineChoice().base))
+        cli.env["DOCKER_HOST"] = own.host
+        with cli.start("run", slow_second, "--engine", "docker") as process:
+            cli.wait_for_output("waiting")
+            own.stop()
+            process.communicate(timeout=60)
+        assert process.returncode == 3
+        assert reported(cli)[1] == ["completed", "interrupted"]
+        with own.start() as api:
+            (trial,) = cli.json("run", slow_second, "--engine", "docker", "--variant", "quick")["trials"]
+            assert trial["outcome"] == "completed"
+            assert api.containers(all=True) == []
+            assert not api.volumes()["Volumes"]
 
 
 class Relay(socketserver.ThreadingTCPServer):
