@@ -1,9 +1,9 @@
 """Phrases about one trial, in plain text."""
 
-import re
 from collections.abc import Sequence
 
-from reprokit.cases.model import Conditions
+from reprokit.cases.model import Conditions, Runtime
+from reprokit.cases.requirements import package_name
 from reprokit.cases.signals import signal_name
 from reprokit.environments.lock import tensorflow_version
 from reprokit.runs.model import Growth, Run, TensorGrowth, Trial
@@ -42,12 +42,11 @@ def libraries(run: Run, trial: Trial) -> list[str]:
     """The libraries that the case asked for, each with the version that it got."""
     record = run.environments.get(trial.environment or "")
     tensorflow = tensorflow_version(trial.packages)
-    versions = {_canonical(name): version for name, version in trial.packages.items()}
+    runtime: Runtime = "node" if trial.node else "python"
+    versions = {package_name(name, runtime): version for name, version in trial.packages.items()}
     names = [f"TensorFlow {tensorflow}"] if tensorflow else []
     for requirement in record.spec.requirements if record else []:
-        wheel = requirement.endswith(".whl")
-        found = re.match(r"@?[\w./-]+", requirement.split("/")[-1].split("-")[0] if wheel else requirement)
-        name = _canonical(found[0]) if found else ""
+        name = package_name(requirement, runtime)
         if name in versions and not tensorflow_version({name: "asked"}):
             names.append(f"{name} {versions[name]}")
     return names
@@ -170,7 +169,3 @@ def _ending(trial: Trial) -> str:
         "interrupted": f"the trial was interrupted{after}",
         "untested": "its environment could not be had",
     }[trial.outcome]
-
-
-def _canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
