@@ -73,7 +73,8 @@ def _how(ending: Ending) -> str:
 def _last_error(stderr: str) -> str:
     """The line that names the exception. Node and TensorFlow print more after it."""
     lines = last_lines(stderr, 40).splitlines()
-    named = [
-        line for line in lines if line.partition(":")[0].endswith(("Error", "Exception")) and line[0] != " "
-    ]
-    return (named or lines or [""])[-1].strip()[:200]
+    named = [line for line in lines if line.partition(":")[0].endswith(("Error", "Exception"))]
+    outer = [line for line in named if line[0] != " "]
+    # AutoGraph's "ValueError: in user code:" only introduces the real one, which is indented under it.
+    chosen = named if outer and outer[-1].rstrip().endswith(":") else outer
+    return (chosen or lines or [""])[-1].strip()[:200]
