@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 CODE_HEADING = re.compile(
     r"(?:standalone )?code to reproduce|(?:steps |how )?to reproduce"
-    r"|(?:minimal )?reproduc\w+ (?:code )?example"
+    r"|(?:minimal )?reproduc\w+ (?:code )?example|reproduce the code example"
     r"|example code|source code|code (?:sample|for reproduction)|exact command to reproduce|reproducer",
     re.IGNORECASE,
 )
@@ -36,7 +36,9 @@ _BOILERPLATE = re.compile(
     re.IGNORECASE,
 )
 _NOTHING = re.compile(
-    r"\W*(?:$|(?:n/?a|n\.a|no|none|nil|not|cpu|unknown|irrelevant|could not collect|x)\b)", re.IGNORECASE
+    r"\W*(?:$|(?:n/?a|n\.a|no|none|nil|not|cpu|unknown|irrelevant|could not collect|x)\b)"
+    r"|(?!.*\d)(?:.*\b(?:cpu|no gpu|without)\b|.*n['\u2019]t\b)",
+    re.IGNORECASE,
 )
 
 

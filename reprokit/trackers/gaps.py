@@ -39,11 +39,14 @@ _DOWNLOADS = re.compile(
     r"|hub)\.load\(|\bget_file\("
     r"|\.from_pretrained\(|weights ?= ?['\"]imagenet['\"]|(?:download|pretrained) ?= ?True|\bread_data_sets\("
     r"|\bfrom google\.colab\b"
+    # Keras's ready-made models fetch their weights unless they are told otherwise.
+    r"|\bapplications\.(?:\w{1,30}\.)?[A-Z]\w{1,30}\((?=(?:(?!weights|\*\*)[^()]|\([^()]{0,80}\)){0,200}\))"
 )
 _PLACEHOLDER = re.compile(r"['\"](/?(?:path[/_]to|your[/_])[^'\"\n]{0,100}|(?:s3|gs|hdfs)://[^'\"\n]{0,100})")
 _NEWER_SYNTAX = re.compile(r"^ *(?:type \w+.* = |(?:def|class) \w+\[)")
 _BROWSER = {"document", "window", "navigator", "requestAnimationFrame", "Image"}
 _MOST_NAMED = 8
+_WHICH_ARGUMENTS = "With what arguments do you run it?"
 
 
 @dataclass(frozen=True)
@@ -119,9 +122,19 @@ def _data(script: Script) -> Iterator[Gap]:
             f"Does it also happen with random data or weights in place of {shown}?",
         )
     if re.search(r"\bsys\.argv\[[1-9]\]", code) and not re.search(r"len\(sys\.argv|IndexError", code):
-        yield Gap(
-            "The script needs command-line arguments (`sys.argv`).", "With what arguments do you run it?"
-        )
+        yield Gap("The script needs command-line arguments (`sys.argv`).", _WHICH_ARGUMENTS)
+    elif re.search(r"\.parse_args\(\)", code) and (required := list(_required_arguments(script))):
+        yield Gap(f"The script needs command-line arguments ({listing(required)}).", _WHICH_ARGUMENTS)
+
+
+def _required_arguments(script: Script) -> Iterator[str]:
+    for call in ast.walk(syntax.parse(script.code)):
+        match call:
+            case ast.Call(func=ast.Attribute(attr="add_argument"), args=[ast.Constant(value=str(name)), *_]):
+                options = {each.arg: getattr(each.value, "value", None) for each in call.keywords}
+                is_positional = not name.startswith("-") and options.get("nargs", "+") == "+"
+                if is_positional or options.get("required") is True:
+                    yield name
 
 
 def _files_read(code: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import datetime
 import re
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from reprokit.cases.model import Case, CaseConfig, Conditions, EnvironmentSpec, Reporter
@@ -19,7 +20,7 @@ from reprokit.trackers.repairs import LOST_TIMEIT, complete, is_es_module
 from reprokit.trackers.requirements import Needs, find_needs
 from reprokit.trackers.script import Script, choose_script, notebook_script
 from reprokit.trackers.sources import check_size, read_thread
-from reprokit.trackers.statements import WORKS, Statement, find_statements
+from reprokit.trackers.statements import WORKS, Place, Statement, find_statements
 from reprokit.trackers.symptoms import Symptom
 from reprokit.trackers.syntax import imports
 from reprokit.trackers.thread import Post, Thread
@@ -110,8 +111,9 @@ def import_thread(thread: Thread) -> ImportedReport:
     texts = [without_boilerplate(unflatten(printable(post.text))) for post in trusted]
     texts[0] = "\n".join([title, texts[0], *map(printable, thread.cells)])
     text = "\n".join(texts)
+    by_post = [find_statements(part) for part in texts]
     stated: dict[str, Statement] = {}
-    for statement in sorted((s for part in texts for s in find_statements(part)), key=lambda s: s.place):
+    for statement in sorted(chain(*by_post), key=lambda statement: statement.place):
         stated.setdefault(statement.name, statement)
     if "keras" in stated and "-tf" in stated["keras"].words.lower():
         del stated["keras"]  # tf.keras gives itself a version that no package has
@@ -149,6 +151,8 @@ def import_thread(thread: Thread) -> ImportedReport:
         report.borrowed = script.guesses[0]
         report.questions.append("The script is from someone else's comment. Does it show your problem?")
     report.guesses = [*script.guesses, *_doubts(report, script, shown, text), *departures, *needs.guesses]
+    if library in stated:
+        report.guesses += _rival_versions(stated[library], by_post)
     reporter = Reporter(
         memory=symptoms.machine_memory(text),
         needs_memory=symptoms.needed_memory(text),
@@ -246,6 +250,17 @@ def _doubts(report: ImportedReport, script: Script, shown: dict[str, Statement],
             "The report speaks of commenting lines in or out. Check that the script is the failing one."
         )
     return doubts
+
+
+def _rival_versions(taken: Statement, by_post: list[list[Statement]]) -> list[str]:
+    """A form's field settles it within the report, but a later comment may be a correction."""
+    rivals = chain(*by_post if taken.place >= Place.PROSE else by_post[1:])
+    own = taken.version.number
+    numbers = (
+        rival.version.number for rival in rivals if rival.name == taken.name and rival.place < Place.HINT
+    )
+    others = [n for n in dict.fromkeys(numbers) if not f"{n}.".startswith(f"{own}.") and n != minor(own)]
+    return [f"Took {taken.name} {own}, though the report also names {listing(others)}."] if others else []
 
 
 def _case(

@@ -20,6 +20,12 @@ _TFJS_PARTS = re.compile(
 )
 _PLAIN_NAME = re.compile(r"[a-z][a-z0-9-]{0,60}(?<!-)")
 
+# pandas imports these itself, and does not install them.
+_BEHIND_PANDAS = {
+    "pyarrow": r"\b(?:read|to)_(?:parquet|feather|orc)\(|['\"\[]pyarrow['\"\]]",
+    "openpyxl": r"\b(?:read|to)_excel\(",
+}
+
 
 @dataclass
 class Needs:
@@ -61,6 +67,8 @@ def find_needs(script: Script, versions: dict[str, str], text: str, repository: 
         # From Keras 3 on, TensorFlow no longer pins the Keras behind tf.keras.
         if versions.get("keras", "").startswith("3.") and "keras" in script.code:
             needs.packages.append("keras")
+    if "pandas" in needs.packages:
+        needs.packages += [name for name, use in _BEHIND_PANDAS.items() if re.search(use, script.code)]
     if repository in versions and repository in KNOWN_PACKAGES:
         needs.packages.append(repository)
     needs.packages = list(dict.fromkeys(needs.packages))

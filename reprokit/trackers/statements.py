@@ -30,6 +30,9 @@ _PYTHON_PATH = re.compile(r"[/\\]python(3)\.?(\d\d?)[/\\](?:site|dist|lib)", _FL
 _BARE_NUMBERS = re.compile(
     r"((?:\d[\w.+]{2,30} ){1,2})\(?sys\.version_info\(major=(\d), minor=(\d+), micro=(\d+)"
 )
+_NUMPY_THEN_PYTHON = re.compile(
+    r"(?:numpy/python|python and numpy) version.{0,20}\s{1,4}(?:```\w{0,10}\s)?`?([12]\.\S+)\s(\d\S+)", _FLAGS
+)
 _INSTALL = re.compile(r"\b(?:pip3?|conda) install ([^\n`#;&|]{1,300})", _FLAGS)
 _REQUIREMENT = re.compile(
     r"([a-z](?:[\w-]{0,60}[a-z\d])?)(?:\[[\w,-]+\])?((?:[<>=~!]="
@@ -38,6 +41,14 @@ _REQUIREMENT = re.compile(
 )
 _OPTION_WITH_VALUE = re.compile(r"-[rceift]|--(?:\S*(?:url|links|host|target|binary)|requirement|channel)")
 _CLAUSE_END = re.compile(r"[.!?;,](?: |$)|\n|\b(?:but|while|whereas|however)\b", _FLAGS)
+# The release that the reporter left, or holds up as the good one.
+_LEFT_BEHIND = re.compile(
+    r"\bfrom (?P<name>[a-z][\w.-]{0,30}? ?)??v?\d{1,4}\.\d[\w.]{0,20} to (?P<other>[a-z][a-z-]{1,30} ?)?(?=v?\d)"
+    r"|\b(?:unlike|compared (?:to|with)) [a-z][\w.-]{0,30}? ?v?\d[\w.]{2,20}",
+    _FLAGS,
+)
+_MOVED = re.compile(r"\b(?:upgrad|updat|migrat|bump|going|unlike|compared)", _FLAGS)
+_CURED = re.compile(r"\b(?:fix|(?:re)?solv|gone|help|stop)", _FLAGS)
 WORKS = re.compile(
     r"\bno (?:such|(?:memory )?(?:leak|increase|growth)|issue|problem)|\b(?:works?|worked|working"
     r"|runs?|ran|is|was) "
@@ -120,13 +131,13 @@ def _printed(text: str) -> Iterator[Statement]:
 
 
 def _bare_numbers(text: str) -> Iterator[Statement]:
-    """What the older NumPy and SciPy forms ask to be printed: SciPy if it is there, NumPy, Python."""
+    """What the NumPy and SciPy forms ask to be printed: SciPy if it is there, NumPy, Python."""
     if found := _BARE_NUMBERS.search(text):
         numbers = found[1].split()
         for name, number in zip(("scipy", "numpy")[-len(numbers) :], numbers, strict=True):
             yield from _statement(name, number, Place.FORM)
         yield from _statement("python", ".".join(found.groups()[1:]), Place.FORM)
-    elif found := re.search(r"(?i)numpy/python version.{0,20}\s{1,4}`{0,3}\s?(\d\S+) (\d\S+)", text):
+    elif found := _NUMPY_THEN_PYTHON.search(text):
         yield from _statement("numpy", found[1], Place.FORM)
         yield from _statement("python", found[2], Place.FORM)
 
@@ -135,6 +146,8 @@ def _mentions(text: str) -> Iterator[Statement]:
     for clause in _CLAUSE_END.split(text):
         if WORKS.search(clause):
             continue
+        if _MOVED.search(clause) and not _CURED.search(clause):
+            clause = _LEFT_BEHIND.sub(lambda found: found["other"] or found["name"] or "", clause)
         for found in _MENTION.finditer(clause):
             words = re.match(
                 r"\S{1,60}(?: (?:alpha|beta|[gmGM]i?[bB]|rc\d?|nightly|v?\d\S{1,40}))?",

@@ -6,13 +6,14 @@ from typing import Literal
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _MEMORY = re.compile(
-    r"\bleak|out.of.memory|\boom\b|memory ?error|resource ?exhausted|bad_alloc|\u6cc4[\u6f0f\u9732]"
+    r"\bleak(?!y.?relu)|out.of.memory|\boom(?:\b|kill)|memory ?error|resource ?exhausted|bad_alloc|\u6cc4[\u6f0f\u9732]"
     r"|\b(?:memory|ram|rss|heap|tensors)\b[^.\n]{0,60}\b(?:grow|increas|ris[ei]|climb|usage|consum"
-    r"|releas|freed|fill)"
+    r"|releas|freed|fill|creep|go(?:es|ing)? up\b)"
     r"|\b(?:grow|increas|consum|eat|uses|using|exhaust|releas|free|high"
     r"|excess)[^.\n]{0,40}\b(?:memory|ram|rss)\b",
     _FLAGS,
 )
+_DENIED = re.compile(r"(?:\bnot|n['\u2019]t) an? (?:memory )?(?:leak|oom)\b(?: or (?:an? )?crash)?", _FLAGS)
 _GREW_OR_RAN_OUT = re.compile(
     r"memory leak|out of memory|bad_alloc"
     r"|\b(?:memory|ram|rss)\b[^.\n]{0,60}\b(?:grow|increas|ris[ei]|climb)",
@@ -33,6 +34,8 @@ _SIGNALS = {
 _CRASH = re.compile(r"\bcrash|core dump|\babort", _FLAGS)
 _FATAL_MESSAGE = re.compile(r"Check failed: [^\n(`]{1,120}|double free or corruption|free\(\): invalid \w+")
 _EXCEPTION = re.compile(r"^ ?(?:[\w.]{1,80}\.)?(\w{0,40}(?:Error|Exception): [^\n`]{1,120})", re.MULTILINE)
+# Addresses, paths, devices and the serial numbers of traced functions.
+_OF_ONE_RUN = re.compile(r"0x[\da-f]{6}|(?<![a-z\d])(?:/[\w.-]+[/:]|[a-z]:\\)|(?<=[a-z]_)\d{2,}\b", _FLAGS)
 
 _SIZE = r"(?<![\d.])(\d{1,4}(?:\.\d{1,9})?) ?([gmt])(i?)b?\b"
 _OF_MEMORY = r" (?:of )?(?:system |cpu |host |main |physical )?(?:ram|memory)\b"
@@ -42,6 +45,7 @@ _MACHINE_MEMORY = [
         rf"\b(?:total ?mem\w{{0,4}}|memtotal|(?:system|installed|total) (?:memory|ram))(?: ?[:=] ?"
         rf"| is ){_SIZE}",
         rf"(?m)^[-* ]{{0,4}}ram[* ]{{0,3}}:[* ]{{0,3}}{_SIZE}",
+        rf"\b(?:my|an?) {_SIZE} (?:machine|laptop|server|vm|pc)\b",
         rf"\bout of (?:both )?(?:memory|ram) ?\({_SIZE}\)",
         rf"\b(?:have|has|with|all(?: of)?(?: my| the)?|my|on an?) {_SIZE}{_OF_MEMORY}",
     )
@@ -55,7 +59,9 @@ _NEEDED_MEMORY = [
 ]
 _ON_A_GPU = re.compile(r"gpu|vram|cuda|[rg]tx|tesla|geforce|nvidia|\b[avh]100\b", _FLAGS)
 _GPU_MEMORY = re.compile(
-    r"\b(?:gpu|cuda|video) (?:memory|ram)\b(?<!model and memory)|vram|cuda out of memory", _FLAGS
+    r"\b(?:gpu|cuda|video) (?:memory|ram)\b(?<!model and memory)|vram|cuda.(?:error.{1,2})?out.of.memory"
+    r"|\boom when allocating[^\n]{0,200}\bgpu|\(gpu_\w{1,12}\) ran out of memory",
+    _FLAGS,
 )
 
 
@@ -71,14 +77,22 @@ class Symptom:
 
 
 def find_symptom(title: str, text: str) -> Symptom:
+    title, text = _DENIED.sub("", title), _DENIED.sub("", text)
     everything = f"{title}\n{text}"
     signal = next((name for name, words in _SIGNALS.items() if re.search(words, everything, _FLAGS)), None)
     fatal = _FATAL_MESSAGE.search(text)
-    message = fatal[0].strip() if fatal else next(reversed(_EXCEPTION.findall(text)), None)
+    message = fatal[0].strip() if fatal else _last_exception(text)
     # A process that runs out of memory is often said to crash, and may abort.
     if _MEMORY.search(title) or (_GREW_OR_RAN_OUT if signal else _MEMORY).search(text):
         return Symptom("memory", None, message, bool(_GPU_MEMORY.search(everything)))
     return Symptom("crash" if signal or _CRASH.search(everything) else "other", signal, message)
+
+
+def _last_exception(text: str) -> str | None:
+    """As much of it as another run would print too. Its type alone would match any other error."""
+    quoted: str = next(reversed(_EXCEPTION.findall(text)), "")
+    lasting = _OF_ONE_RUN.split(quoted)[0].rstrip()
+    return lasting if re.search(r"\w", lasting.partition(":")[2]) else None
 
 
 def machine_memory(text: str) -> int | None:

@@ -222,3 +222,20 @@ def test_code_that_timeit_repeated_is_said_to_run_once(magic):
     assert report.case.source.split() == ["import", "os", "os.getpid()"]
     assert report.repairs == ["Removed %timeit, and kept the code that it timed."]
     assert any("only once" in guess for guess in report.guesses)
+
+
+@pytest.mark.parametrize(
+    ("line", "missing"),
+    [
+        ("tf.keras.applications.ResNet50(input_shape=(64, 64, 3))", "`applications.ResNet50`"),
+        ("tf.keras.applications.ResNet50(input_shape=(64, 64, 3), weights=None)", None),
+        ("parser.add_argument('--steps', required=True)", "`--steps`"),
+        ("parser.add_argument('mode')", "`mode`"),
+        ("parser.add_argument('mode', nargs='?')", None),
+        ("parser.add_argument('--steps', default=3)", None),
+    ],
+)
+def test_what_a_call_needs_without_saying_so(line, missing):
+    head = "import argparse\nimport tensorflow as tf\nparser = argparse.ArgumentParser()"
+    report = imported(fenced(f"{head}\n{line}\nparser.parse_args()"))
+    assert [missing in gap for gap in report.missing] == [True] if missing else report.runnable

@@ -99,6 +99,10 @@ def test_a_notebook():
         ("The upload was aborted.", "crash", None),
         ("It prints:\nAborted", "crash", "SIGABRT"),
         ("The interpreter crashes.", "crash", None),
+        ("The pod gets OOMKilled after two hours.", "memory", None),
+        ("RSS goes up and up.", "memory", None),
+        ("LeakyReLU and tf.nn.leaky_relu disagree.", "other", None),
+        ("The sum is wrong. It is not a memory leak or a crash.", "other", None),
         ("The sum is wrong.\nGPU model and memory: none", "other", None),
     ],
 )
@@ -107,6 +111,34 @@ def test_the_symptom(prose, kind, signal):
     assert (report.symptom.kind, report.symptom.signal) == (kind, signal)
     assert (report.case.config.signature is not None) == (signal is not None)
     assert report.symptom.message == ("Check failed: size >= 0" if "Check" in prose else None)
+
+
+@pytest.mark.parametrize(
+    ("log", "message"),
+    [
+        ("TypeError: Cannot convert <Foo at 0x7f3a2c1b4e50> to int", "TypeError: Cannot convert <Foo at"),
+        ("OSError: No model in /home/me/model", "OSError: No model in"),
+        ("ValueError: Bad shape [Op:__inference_step_1234]", "ValueError: Bad shape [Op:__inference_step_"),
+        ("ValueError: Expected 10 rows and/or columns", "ValueError: Expected 10 rows and/or columns"),
+        ("OSError: /home/me/model is missing", None),
+    ],
+)
+def test_the_message_to_look_for_has_nothing_of_the_reporters_run(log, message):
+    assert imported(f"{fenced(SCRIPT)}\n{fenced(log, '')}").symptom.message == message
+
+
+@pytest.mark.parametrize(("device", "on_gpu"), [("GPU:0 by allocator GPU_0_bfc", True), ("CPU:0", False)])
+def test_the_log_says_whose_memory_ran_out(device, on_gpu):
+    log = f"ResourceExhaustedError: OOM when allocating tensor with shape[9] on /task:0/device:{device}"
+    assert imported(form_today(log=log)).symptom.on_gpu is on_gpu
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_a_gpu"),
+    [("running on CPU only", False), ("I don't have one", False), ("GTX 1080, also on the CPU", True)],
+)
+def test_an_answer_that_there_is_no_gpu_is_no_gpu(answer, is_a_gpu):
+    assert imported(f"- GPU model and memory: {answer}").gpu == (answer if is_a_gpu else None)
 
 
 def test_stated_memory_and_gpu():

@@ -95,6 +95,10 @@ def test_of_two_pythons_the_one_that_can_be_built_is_taken():
         ("My set-up is ubuntu22+python3.10+tf2.11", "2.11", "3.10"),
         ("I use Tensorflow(GPU)2.16.1", "2.16.1", None),
         ("TF 2.3 works fine, but TF 2.5 leaks.", "2.5", None),
+        ("It leaks since I upgraded from TF 2.12 to 2.15.", "2.15", None),
+        ("After updating from tensorflow 2.12.0 to tensorflow 2.15.1 it leaks.", "2.15.1", None),
+        ("Upgrading from TF 2.12 to 2.15 fixed it.", "2.12", None),
+        ("Unlike TF 2.3, TF 2.5 leaks.", "2.5", None),
         ("- Tensorflow: 1.12.0 / 1.15.0", "1.12.0", None),
         ("**- TensorFlow version (use command below):** 2.0.0", "2.0.0", None),
         ("| TensorFlow | 2.4.1 |\n| Python | 3.8.5 |", "2.4.1", "3.8"),
@@ -138,6 +142,28 @@ def test_pandas_form():
     report = imported(f"### Reproducible Example\n\n{fenced(code)}\n### Installed Versions\n\n{listing}")
     assert (report.library, report.python) == ("pandas", "3.8")
     assert report.packages == {"pandas": "1.3.3", "numpy": "1.21.2"}
+
+
+def test_pandas_gets_the_package_that_reads_its_files():
+    code = "import pandas as pd\npd.DataFrame().to_parquet('rows')\n"
+    report = imported(f"{fenced(code)}\n### Installed Versions\n\npandas : 2.0.3\npyarrow : 12.0.1")
+    assert report.case.config.environment.requirements == ["pandas==2.0.3", "pyarrow==12.0.1"]
+
+
+def test_numpy_form():
+    versions = "### Python and NumPy Versions:\n\n1.26.4\n3.11.8 (main, Feb 12 2024, 14:50:05) [GCC 13.2.1]"
+    report = imported(fenced("import numpy as np\nnp.ones(3)") + versions)
+    assert (report.packages, report.python) == ({"numpy": "1.26.4"}, "3.11")
+
+
+@pytest.mark.parametrize(
+    ("comment", "is_listed"), [("Sorry, I am on TF 2.10.0.", True), ("TF 2.9 again.", False)]
+)
+def test_a_version_that_the_reporter_names_later_is_listed(comment, is_listed):
+    author = {"login": "reporter"}
+    thread = {"body": form_today(), "author": author, "comments": [{"body": comment, "author": author}]}
+    guesses = imported(json.dumps(thread)).guesses
+    assert guesses == ["Took tensorflow 2.9.1, though the report also names `2.10.0`."] * is_listed
 
 
 def test_scipy_line_of_bare_numbers():
