@@ -33,7 +33,7 @@ def post(
     if run and file:
         raise InputError("Both a run and --file were given.", "Give one of them.")
     issue = Issue.parse(url)
-    body = posting.read_report(file) if file else posting.report_of(run)
+    body = posting.read_report(file) if file else posting.report_of(run, issue)
     with GitHub(issue, api_url) as github:
         draft = posting.prepare(github, body)
         if draft.unchanged:

@@ -8,7 +8,7 @@ from reprokit.errors import InputError
 from reprokit.reports.markdown import LONGEST_REPORT, MARKER, render_markdown
 from reprokit.runs.store import find_run
 from reprokit.text import decode
-from reprokit.trackers.github import GitHub
+from reprokit.trackers.github import GitHub, Issue
 from reprokit.units import MIB
 
 
@@ -24,9 +24,16 @@ class Draft:
     url: str | None = None
 
 
-def report_of(run: str | None) -> str:
-    """The report of a stored run; by default, the newest."""
-    return render_markdown(find_run(run))
+def report_of(run: str | None, issue: Issue) -> str:
+    """The report of a stored run; by default the newest, unless that answers another issue."""
+    stored = find_run(run)
+    other = None if run else Issue.match(stored.case().config.source)
+    if other and (other.repository.lower(), other.number) != (issue.repository.lower(), issue.number):
+        raise InputError(
+            f"The newest run is about {other.url}, so it was not posted on {issue.url}.",
+            f"Name the run after the URL: this one is {stored.run.id}, and `reprokit list runs` shows the rest.",
+        )
+    return render_markdown(stored)
 
 
 def read_report(file: Path) -> str:

@@ -68,3 +68,14 @@ def test_post_renders_the_newest_run(github, tmp_path, monkeypatch):
     stored = StoredRun.create(imported(form_today()).case, "run", ["reprokit", "run", "leak"])
     reprokit("post", ISSUE_URL, "--yes")
     assert [comment["body"] for comment in github.comments] == [render_markdown(stored)]
+
+
+def test_post_does_not_answer_one_issue_with_anothers_run_unless_it_is_named(github, tmp_path, monkeypatch):
+    monkeypatch.setenv("REPROKIT_RUNS", str(tmp_path))
+    other = imported(json.dumps({"body": form_today(), "url": f"{ISSUE_URL}0"}))
+    stored = StoredRun.create(other.case, "run", ["reprokit", "run", "leak"])
+    with pytest.raises(InputError, match="issues/70"):
+        reprokit("post", ISSUE_URL, "--yes")
+    assert github.comments == []
+    reprokit("post", ISSUE_URL, stored.run.id, "--yes")
+    assert len(github.comments) == 1
