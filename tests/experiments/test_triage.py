@@ -1,5 +1,6 @@
 """`reprokit triage`, on a real engine and on issues written for these tests."""
 
+import json
 import time
 
 import pytest
@@ -10,6 +11,7 @@ from reprokit.errors import InputError
 from reprokit.experiments.budget import OutOfTime, cut_off_at, stated_ceiling
 from reprokit.experiments.triage import Request, triage
 from reprokit.experiments.triage.conclusions import conclude
+from reprokit.experiments.triage.reproducing import _ever_looser
 from reprokit.reports.markdown import render_markdown
 from reprokit.runs.findings.triage import Newest, Triage
 from reprokit.runs.store import find_run
@@ -87,6 +89,21 @@ def test_the_cpu_clears_no_release_of_a_gpu_leak(tmp_path):
 def test_the_reporter_is_not_awaited_for_a_nightlys_new_bug_or_our_timeout(tmp_path, result, release, awaits):
     run, _ = concluded(tmp_path, "It leaks.", result, release)
     assert ("stat:awaiting response" in run.triage.labels) is awaits
+
+
+@pytest.mark.parametrize("result", [FLAT, FLAT | {"outcome": "failed", "exit_code": 1, "shows_bug": None}])
+def test_the_reporter_is_not_awaited_for_a_gpu_that_we_lack(tmp_path, result):
+    run, reply = concluded(tmp_path, "It leaks.\n\nGPU: Tesla T4", result)
+    assert "The reporter used a GPU" in reply
+    assert "stat:awaiting response" not in run.triage.labels
+
+
+@pytest.mark.parametrize("version", ["tf-nightly", "2.17.0-dev20240412"])
+def test_a_deleted_nightly_gives_way_to_the_next_release(version):
+    report = imported(json.dumps({"body": form_today(version), "createdAt": "2024-04-14T10:00:00Z"}))
+    _, (case, change), *_ = _ever_looser(report.case, Request(report, Overrides(), 0, 60))
+    assert (case.config.environment.tf, case.config.environment.as_of) == ("2.17", None)
+    assert change.startswith("on TensorFlow 2.17")
 
 
 def test_a_ceiling_that_nothing_can_start_in_is_refused():

@@ -27,12 +27,12 @@ _COMPONENTS = {
 def conclude(run: Run, request: Request, case: Case) -> None:
     found = run.triage
     assert found
-    trial = run.numbered(found.trial)
+    trial, report = run.numbered(found.trial), request.report
+    lacked_gpu = bool(report.gpu or report.symptom.on_gpu) and not case.config.environment.gpu
     if trial and trial.environment:
         found.differences = _differences(run, case, trial)
-        report, is_on_cpu = request.report, not case.config.environment.gpu
-        found.needs_gpu = is_on_cpu and report.symptom.on_gpu
-        if is_on_cpu and (report.gpu or found.needs_gpu):
+        found.needs_gpu = lacked_gpu and report.symptom.on_gpu
+        if lacked_gpu:
             found.notes.insert(
                 0, "The reporter used a GPU. This ran on the CPU, since no GPU could be used here."
             )
@@ -45,7 +45,7 @@ def conclude(run: Run, request: Request, case: Case) -> None:
             _withdraw(run, found, False)
         if not request.has_criterion:
             _withdraw(run, found, False, True)
-    found.labels = _labels(run, found, case, trial)
+    found.labels = _labels(run, found, case, trial, lacked_gpu)
 
 
 def _withdraw(run: Run, found: Triage, *answers: bool) -> None:
@@ -100,15 +100,14 @@ def _newest_is_later(found: Triage, case: Case, trial: Trial | None) -> bool:
         return False
 
 
-def _labels(run: Run, found: Triage, case: Case, trial: Trial | None) -> list[str]:
+def _labels(run: Run, found: Triage, case: Case, trial: Trial | None, lacked_gpu: bool) -> list[str]:
     newest = found.newest.shows_bug if found.newest else None
     is_fixed = run.reproduced and newest is False and _newest_is_later(found, case, trial)
     # Bots close an issue that awaits its reporter, so never suggest that for a limit of ours.
-    awaits_reporter = not found.runnable or (
-        trial is not None and trial.outcome == "failed" and not run.reproduced
-    )
-    was_cut = trial is not None and trial.outcome == "timeout"
-    awaits_reporter |= run.reproduced is False and not newest and not was_cut
+    outcome = trial.outcome if trial else None
+    has_failed = outcome == "failed" and not run.reproduced
+    is_absent = run.reproduced is False and not newest and outcome != "timeout"
+    awaits_reporter = not found.runnable or ((has_failed or is_absent) and not lacked_gpu)
     if found.library == TENSORFLOW:
         version = tensorflow_version(trial.packages) if trial else None
         labels = [

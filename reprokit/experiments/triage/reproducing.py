@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from reprokit import progress
-from reprokit.cases.model import Case
+from reprokit.cases.model import Case, EnvironmentSpec
 from reprokit.cases.requirements import package_name
+from reprokit.environments.releases import all_series
 from reprokit.errors import BuildError, GpuError, InputError
 from reprokit.experiments.budget import memory_ceiling, with_limits, within
 from reprokit.experiments.catalogue import at_its_own_date, unpinned, with_python
@@ -137,9 +138,9 @@ def _ever_looser(case: Case, request: Request) -> Iterator[tuple[Case, str]]:
     if spec.gpu and not flags.gpu:
         case = changed(gpu=False)
         yield case, _joined(changes, "on the CPU")
-    if not flags.tf and (nightly := re.fullmatch(r"(\d+\.\d+)\.\d+[.-]?dev\d*", spec.tf or "")):
-        case = changed(tf=nightly[1]) if flags.as_of else at_its_own_date(changed(tf=nightly[1]))
-        yield case, _joined(changes, f"on TensorFlow {nightly[1]}, the release that followed that nightly")
+    if not flags.tf and (release := _release_after_nightly(spec)):
+        case = changed(tf=release) if flags.as_of else at_its_own_date(changed(tf=release))
+        yield case, _joined(changes, f"on TensorFlow {release}, the release that followed that nightly")
     if spec.python and not flags.python:
         case = with_python(case, None)
         yield case, _joined(changes, "on another Python")
@@ -152,6 +153,14 @@ def _ever_looser(case: Case, request: Request) -> Iterator[tuple[Case, str]]:
     ]
     if free != spec.requirements:
         yield changed(requirements=free), _joined(changes, "without the other packages' stated versions")
+
+
+def _release_after_nightly(spec: EnvironmentSpec) -> str | None:
+    """A report that says only "nightly" means the one of its day."""
+    if spec.tf == "nightly" and spec.as_of:
+        return next((row.name for row in all_series().values() if row.date > spec.as_of), None)
+    numbered = re.fullmatch(r"(\d+\.\d+)\.\d+[.-]?dev\d*", spec.tf or "")
+    return numbered[1] if numbered else None
 
 
 def _joined(changes: list[str], another: str) -> str:
