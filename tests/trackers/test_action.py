@@ -1,6 +1,20 @@
+"""The Action and its example. GitHub, its runner and `gh` are stand-ins; bash and reprokit are real."""
+
+import asyncio
+import json
+import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import pytest
 import yaml
+
+from reprokit import paths
+from reprokit.environments import indexes
+from tests.trackers.fake_github import ISSUE_URL, TOKEN
+from tests.trackers.forms import form_today
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -28,3 +42,93 @@ def test_the_example_uses_inputs_that_the_action_has():
     given = [step["with"] for step in steps]
     assert [inputs["step"] for inputs in given] == ["triage", "post"]
     assert all(inputs.keys() <= ACTION["inputs"].keys() for inputs in given)
+
+
+@pytest.fixture(scope="module")
+def linters(tmp_path_factory):
+    """A PATH with actionlint and ShellCheck: the machine's own, or else conda-forge's."""
+    if shutil.which("actionlint") and shutil.which("shellcheck"):
+        return os.environ["PATH"]
+    import rattler
+
+    async def install(folder):
+        gateway = rattler.Gateway(paths.cache("listings") / "conda")
+        wanted, system = ["actionlint", "shellcheck"], rattler.VirtualPackage.detect()
+        records = await rattler.solve([indexes.conda_channel()], wanted, gateway, virtual_packages=system)
+        await rattler.install(records, folder / "tools", cache_dir=folder / "downloads", show_progress=False)
+
+    folder = tmp_path_factory.mktemp("linters")
+    asyncio.run(install(folder))
+    return f"{folder}/tools/bin{os.pathsep}{os.environ['PATH']}"
+
+
+@pytest.mark.engine
+def test_the_example_passes_actionlint(linters, tmp_path):
+    """With the Action as a local one, actionlint also checks action.yml and the inputs that it is given."""
+    example = (ROOT / "examples" / "triage-on-label.yml").read_text()
+    workflows = tmp_path / ".github" / "workflows"
+    workflows.mkdir(parents=True)
+    (tmp_path / ".git").mkdir()
+    shutil.copy(ROOT / "action.yml", tmp_path)
+    (workflows / "example.yml").write_text(example)
+    (workflows / "local.yml").write_text(example.replace("uses: OWNER/reprokit@main", "uses: ./"))
+    done = subprocess.run(["actionlint"], cwd=tmp_path, env={"PATH": linters}, capture_output=True, text=True)
+    assert (done.returncode, done.stdout + done.stderr) == (0, "")
+
+
+@pytest.mark.engine
+def test_the_steps_pass_shellcheck(linters):
+    for script in (step["run"] for step in ACTION["runs"]["steps"] if "run" in step):
+        command = ["shellcheck", "--shell=bash", "-"]
+        done = subprocess.run(command, input=script, env={"PATH": linters}, capture_output=True, text=True)
+        assert (done.returncode, done.stdout) == (0, "")
+
+
+@pytest.fixture
+def run_step(github, tmp_path):
+    """Runs a step's body as the runner does. The reprokit of these tests is taken as already installed."""
+    programs = tmp_path / "reprokit" / "bin"
+    programs.mkdir(parents=True)
+    bodies = {"reprokit": f'exec "{sys.executable}" -m reprokit "$@"', "gh": "cat thread.json"}
+    for name, body in bodies.items():
+        (programs / name).write_text(f"#!/bin/sh\n{body}\n")
+        (programs / name).chmod(0o755)
+    runner = {
+        "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
+        "HOME": str(tmp_path),
+        "RUNNER_TEMP": str(tmp_path),
+        "GITHUB_STEP_SUMMARY": str(tmp_path / "summary.md"),
+        "GITHUB_API_URL": github.api,
+    }
+    defaults = {name: about.get("default") for name, about in ACTION["inputs"].items()}
+
+    def run(name, **given):
+        (step,) = (step for step in ACTION["runs"]["steps"] if step.get("name") == name)
+        inputs = defaults | {"issue": ISSUE_URL, "token": TOKEN} | given
+        expressions = {f"${{{{ inputs.{key} }}}}": value for key, value in inputs.items()}
+        env = runner | {key: expressions[value] for key, value in step["env"].items()}
+        command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
+        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+
+    return run
+
+
+def test_the_steps_take_an_issue_to_a_comment(run_step, github, tmp_path):
+    body = form_today(code="https://colab.research.google.com/drive/abc")
+    thread = {"title": "A leak in $(touch ran)", "body": body, "url": ISSUE_URL}
+    (tmp_path / "thread.json").write_text(json.dumps(thread))
+    github.login = "github-actions[bot]"
+    for name in ("Fetch the issue", "Triage, with no token", "Post the reply"):
+        done = run_step(name, report="the reply.md", memory="1g")
+        assert done.returncode == 0, done.stdout + done.stderr
+    (comment,) = github.comments
+    assert "only behind a link" in comment["body"]
+    assert comment["body"] == (tmp_path / "summary.md").read_text()
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_failed_triage_fails_its_step_and_lets_the_runner_listen_again(run_step):
+    done = run_step("Triage, with no token", budget="soon")
+    first, *between, last = done.stdout.splitlines()
+    assert (done.returncode, last) == (2, f"::{first.removeprefix('::stop-commands::')}::")
+    assert "soon" in between[0]
