@@ -101,11 +101,15 @@ def _runtimes(name: str, text: str) -> list[_Value]:
 
 def _releases(project: Project, text: str, case: Case, is_dated: bool) -> list[_Value]:
     """The reporter's entry is the case's own release or, where it has none and --as-of was given, the first."""
-    words = []
+    words: list[str] = []
+    exact: set[str] = set()  # typed, 1.0 is a series, but in a range it is the release of that name
     for word in _words(text):
-        words += [each.version for each in project.releases(Span.parse(word))] if is_list(word) else [word]
+        in_range = [each.version for each in project.releases(Span.parse(word))] if is_list(word) else []
+        words += in_range or [word]
+        exact.update(in_range)
     own = project.asked_for(case) or "latest"
-    matching = [word for word in words if own != "latest" and (word == own or _is_within(word, own))]
+    within = [word for word in words if own != "latest" and (word == own or _is_within(word, own))]
+    matching = [own] if own in exact else within
     reporters = matching[-1] if matching else words[0] if is_dated else None
 
     values: dict[str, _Value] = {}
@@ -113,7 +117,8 @@ def _releases(project: Project, text: str, case: Case, is_dated: bool) -> list[_
         if word.endswith(".whl"):
             value = _wheel(project, word, [other.label for other in values.values()])
         else:
-            version = _release(project, word, case.config.environment.as_of if word == reporters else None)
+            as_of = case.config.environment.as_of if word == reporters else None
+            version = word if word in exact else _release(project, word, as_of)
             value = _Value(version, f"{project.title} {version}")
         values.setdefault(value.wanted, dataclasses.replace(value, is_reporters=word == reporters))
     return list(values.values())
