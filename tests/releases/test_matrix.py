@@ -150,3 +150,20 @@ def test_a_bisection_with_no_release_of_its_own_starts_at_the_last_usable_one_of
     assert starting_case(case(), "widget", "2.3..2.4").config.environment.requirements == ["widget==2.4.0"]
     pinned = case('[environment]\nwith = ["widget==1.9.0"]')
     assert starting_case(pinned, "widget", "2.3..2.4") == pinned
+
+
+@pytest.mark.parametrize(
+    "environment",
+    ["as_of = 2024-05-02", 'tf = "2.3.0"', 'with = ["other==1.0"]', 'with = ["other<2", "widget"]'],
+)
+def test_a_bisection_starts_at_the_release_that_the_rest_of_the_case_brings(environment):
+    started = starting_case(case(f"[environment]\n{environment}"), "widget", "2.3..2.4")
+    assert started.config.environment.requirements[-1] == "widget"
+
+
+def test_a_range_keeps_releases_whose_number_is_also_a_series(index):
+    publish(index, dict.fromkeys(["1.0", "1.0.1", "1.1", "1.1.1"], FINE), "gadget")
+    reported = case('[environment]\nwith = ["gadget==1.0"]\nas_of = 2024-05-01')
+    cells = cells_of(reported, Overrides(matrix=["gadget=1.0..1.1"]))
+    assert [cell.label for cell in cells] == ["gadget 1.0", "gadget 1.0.1", "gadget 1.1", "gadget 1.1.1"]
+    assert [bool(cell.case.config.environment.as_of) for cell in cells] == [True, False, False, False]

@@ -78,3 +78,9 @@ def test_a_signature_outranks_the_rate_and_may_forbid_stopping_early():
     assert by_rate.can_stop_early
     assert not Bug(Conditions(outcome="oom"), LEAK.reference).can_stop_early
     assert not CRASH.can_stop_early
+
+
+def test_running_out_of_memory_is_the_same_bug_however_the_process_ended():
+    bug = Bug(None, trial("oom", "inconclusive", signal=9))
+    assert bug.is_in(trial("oom", "inconclusive", exit_code=1)) is True
+    assert bug.is_in(trial("completed")) is False

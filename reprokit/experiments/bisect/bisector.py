@@ -94,11 +94,10 @@ class _Bisector:
         first = own.trials[0]
         tester.python = minor(first.python) if first.python else None
         self._take_as_reference(own)
-        is_wheel = (self._project.asked_for(self._lab.case) or "").endswith(".whl")
         if not self._span and self._newest_release.pythons:
             # Releases from before the first wheel for any Python that reprokit has would not build.
             self._releases = self._releases[next(i for i, r in enumerate(self._releases) if r.pythons) :]
-        if own.release in self._releases and not is_wheel:
+        if own.release in self._releases and not own.is_wheel:
             self._at[place := self._releases.index(own.release)] = own
             if tester.answer(own):
                 return place
@@ -198,7 +197,8 @@ class _Bisector:
         earlier = list(PYTHONS)[: list(PYTHONS).index(bad.python)] if bad.python in PYTHONS else []
         if search.answers[self._start] and earlier and earlier[-1] in bad.release.pythons:
             crossed = self._tester.test_on(bad, earlier[-1])
-            if self._tester.answer(crossed) is False and self._tester.confirm(crossed) is False:
+            is_good = self._tester.answer(crossed) is False and self._tester.confirm(crossed) is False
+            if is_good and self._tester.is_confirmed(crossed):
                 side.status, side.pair = "python", (bad, crossed)
 
     def _look_around_the_fix(self, search: Search) -> None:

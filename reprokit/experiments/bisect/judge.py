@@ -59,8 +59,10 @@ class Bug:
             answer = trial.shows_bug
         elif self._grows:
             answer = self._grows_alike(trial)
+        elif self.is_crash:
+            answer = (trial.outcome, trial.signal) == ("crashed", self.reference.signal)
         else:
-            answer = (trial.outcome, trial.signal) == (self.reference.outcome, self.reference.signal)
+            answer = trial.outcome == self.reference.outcome
         return None if answer is False and not self._had_its_chance(trial) else answer
 
     def is_decided(self, samples: Samples, notes: list[dict[str, Any]]) -> bool:

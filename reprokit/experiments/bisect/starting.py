@@ -3,20 +3,29 @@
 from reprokit.cases.model import Case
 from reprokit.errors import InputError
 from reprokit.experiments.bisect.trials import Attempt, Tester
-from reprokit.experiments.catalogue import TENSORFLOW, Project, Release, Span, same_version
+from reprokit.experiments.catalogue import TENSORFLOW, Project, Release, Span, same_version, unpinned
 
 
 def starting_case(case: Case, package: str, range: str | None) -> Case:
-    """The case, with the newest release of the range where it names none of its own."""
+    """The case with the package in it: at the newest release of the range, where nothing calls for another."""
     project = Project.named(package, case)
     asked = project.asked_for(case)
     if asked is None and package == TENSORFLOW:
         raise InputError("The case does not use TensorFlow.", "Name the package to bisect with --package.")
     releases = project.releases(Span.parse(range) if range else None)
-    if asked is None or (asked == "latest" and range and not case.config.environment.as_of):
+    if range and asked in (None, "latest") and not _has_a_date(case, project):
         usable = [release for release in releases if not release.yanked] or releases
-        return project.pinned(case, usable[-1].version if range else "latest")
-    return case
+        return project.pinned(case, usable[-1].version)
+    return case if asked else project.pinned(case, "latest")
+
+
+def _has_a_date(case: Case, project: Project) -> bool:
+    """Whether the case decides the release without naming it, as an old TensorFlow decides its NumPy."""
+    spec = case.config.environment
+    if project.is_tensorflow or project.runtime == "node":  # these bring their own date
+        return bool(spec.as_of)
+    has_pins = any(text != unpinned(text, "python") for text in spec.requirements)
+    return bool(spec.as_of) or has_pins or spec.tf not in (None, "latest")
 
 
 def own_attempt(tester: Tester) -> Attempt:
@@ -38,9 +47,10 @@ def own_attempt(tester: Tester) -> Attempt:
             f"The case's environment has no {project.title}.",
             "Name one of its packages with --package, or add this one with --with.",
         )
-    everything = project.releases(None, lab.engine.facts.platform)
-    release = next((each for each in everything if same_version(each.version, version)), Release(version))
-    attempt = Attempt(release, lab.case, lock=lock, trials=trials)
+    is_wheel = (project.asked_for(lab.case) or "").endswith(".whl")
+    published = [] if is_wheel else project.releases(None, lab.engine.facts.platform)
+    release = next((each for each in published if same_version(each.version, version)), Release(version))
+    attempt = Attempt(release, lab.case, lock=lock, trials=trials, is_wheel=is_wheel)
     if not trials:
         return tester.try_out(attempt, "measure")
     tester.attempts.append(attempt)

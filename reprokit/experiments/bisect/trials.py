@@ -36,6 +36,8 @@ class Attempt:
     unpinned: bool = False
     lock: Lock | None = None
     trials: list[Trial] = field(default_factory=list)
+    is_wheel: bool = False
+    """It is the user's own build, which may differ from the release of the same number."""
 
     @property
     def python(self) -> str | None:
@@ -100,7 +102,9 @@ class Tester:
     def confirm(self, attempt: Attempt) -> bool | None:
         """Repeat its trial until two agree, and give the answer then."""
         while not self.is_confirmed(attempt) and len(attempt.trials) < _MOST_TRIALS:
-            self._run(attempt, "bisect")
+            pairs = zip(attempt.trials, self.answers(attempt), strict=True)
+            was_too_short = any(trial.outcome == "stopped" and answer is None for trial, answer in pairs)
+            self._run(attempt, "bisect", in_full=was_too_short)
         return self.answer(attempt)
 
     def is_confirmed(self, attempt: Attempt) -> bool:
@@ -122,7 +126,7 @@ class Tester:
     def record(self, attempt: Attempt) -> Tested:
         release = attempt.release
         return Tested(
-            release=release.version,
+            release=f"{release.version} (local wheel)" if attempt.is_wheel else release.version,
             date=release.date,
             yanked=release.yanked,
             python=attempt.python,

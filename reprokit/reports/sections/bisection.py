@@ -107,7 +107,8 @@ def _until(found: Bisection, edge: Boundary) -> str:
         instead = f"; {found.instead_of_yanked} has the fix too" if found.instead_of_yanked else ""
         return f"It is fixed in {_named(good)}{instead}."
     if found.first_fixed_status == "beyond-range":
-        return f"It is still in {bad.release}, the newest {'release' if found.is_newest_release else 'in the range'}."
+        which = "release" if found.is_newest_release else "in the range"
+        return f"It is still in {_named(bad)}, the newest {which}."
     if found.first_fixed_status == "python" and good:
         return (
             f"It goes away with Python {good.python}, and not with a release: "
