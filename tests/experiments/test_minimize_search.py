@@ -3,10 +3,15 @@
 import textwrap
 
 import libcst as cst
+import pytest
 
-from reprokit.experiments.minimize import layout
+from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
+from reprokit.errors import InputError
+from reprokit.experiments.minimize import layout, require_minimizable
 from reprokit.experiments.minimize.flow import Flow
+from reprokit.experiments.minimize.keeping import Keeper
 from reprokit.experiments.minimize.search import Search
+from reprokit.runs.store import StoredRun
 
 
 def leaked(source):
@@ -112,3 +117,30 @@ def test_the_mark_and_the_pause_leave_a_script_that_compiles():
     assert leaked(paced) == [0, 1]
     assert "sleep(1e-05)" in paced
     assert "#" not in layout.without_mark(marked)
+
+
+def test_a_function_whose_argument_cannot_stand_alone_is_not_inlined():
+    result, _, _ = shrink("""
+        def work(rows):
+            for row in rows:  # reprokit: step
+                leak(row)
+        work(n + 1 for n in range(3))
+    """)
+    assert len(leaked(result)) == 3
+
+
+def test_a_script_nested_too_deeply_is_refused():
+    source = f"text = {' + '.join(['str()'] * 400)}\n"
+    with pytest.raises(InputError, match="too deeply"):
+        require_minimizable(Case("demo", CaseConfig(), {"repro.py": source.encode()}))
+
+
+def test_a_wheel_leaves_the_folder_with_its_requirement(tmp_path):
+    wheel = tmp_path / "spare-1.0-py3-none-any.whl"
+    wheel.write_bytes(b"")
+    bare = Case("demo", CaseConfig(), {"repro.py": b"pass\n"})
+    keeper = Keeper(StoredRun.create(bare, "minimize", [], tmp_path), tmp_path / "small")
+    keeper.keep(bare.with_config(environment=EnvironmentSpec(requirements=[str(wheel)])))
+    assert (tmp_path / "small" / wheel.name).exists()
+    keeper.keep(bare)
+    assert sorted(path.name for path in (tmp_path / "small").iterdir()) == ["case.toml", "repro.py"]

@@ -230,9 +230,12 @@ def _inlined(flow: Flow, function: cst.FunctionDef) -> Changes | None:
     if caller in inside or returns or yields or arguments is None:
         return None
 
-    lines: list[Node] = [
-        cst.parse_statement(f"{name} = {value}") for name, value in arguments if name != value
-    ]
+    try:
+        lines: list[Node] = [
+            cst.parse_statement(f"{name} = {value}") for name, value in arguments if name != value
+        ]
+    except cst.ParserSyntaxError:  # a generator or a `:=` that stood in the call's own brackets
+        return None
     lines += [s for s in body if not isinstance(small(s), cst.Global | cst.Nonlocal | cst.Return)]
     ending = small(body[-1])
     result = ending.value if isinstance(ending, cst.Return) and ending.value else cst.Name("None")

@@ -37,10 +37,13 @@ class Keeper:
         if self._out and in_out:
             _write(case, self._out)
             folders.append(self._out)
-        for name in self._names - case.files.keys():
+        spec = case.config.environment
+        wheels = {Path(text).name for text in [spec.tf or "", *spec.requirements] if text.endswith(".whl")}
+        names = case.files.keys() | wheels
+        for name in self._names - names:
             for folder in folders:
                 (folder / name).unlink(missing_ok=True)
-        self._names = set(case.files)
+        self._names = names
 
 
 def _write(case: Case, folder: Path) -> None:

@@ -37,8 +37,13 @@ def require_minimizable(case: Case) -> None:
     if case.runtime != "python":
         raise InputError("minimize shrinks Python scripts only.", "Shrink a JavaScript case by hand.")
     try:
-        cst.parse_module(case.source)
-    except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError) as error:
+        Flow(layout.tidy(cst.parse_module(case.source)))
+    except RecursionError:
+        raise InputError(
+            f"{case.config.script} is nested too deeply to minimize.",
+            "Split its longest expression or chain of `elif`.",
+        ) from None
+    except (cst.ParserSyntaxError, cst.CSTValidationError) as error:
         first = str(error).partition("\n")[0]
         raise InputError(f"{case.config.script} is not valid Python. {first}", "Mend it first.") from None
 
@@ -233,7 +238,8 @@ class _Minimizer:
         """Whether a case shows the same bug in a trial like the original's. If so it is the new result."""
         if self._deadline - time.monotonic() < (self._best.trial.seconds or 0) + 1:
             raise OutOfTime
-        stop_when = None if needs_the_end(result.case.config.signature) else surely_grows
+        to_the_end = self._target.keeps_ending or needs_the_end(result.case.config.signature)
+        stop_when = None if to_the_end else surely_grows
         case = within(result.case, min(self._deadline, time.monotonic() + 4 * self._seconds + 30))
         trial = self._lab.trial(Plan(case, self._variant, "minimize", "minimized", result.lock, stop_when))
         if not (trial.shows_bug and self._target.is_kept_by(trial, TOLERANCE)):

@@ -7,9 +7,8 @@ from reprokit.cases.model import Case, EnvironmentSpec
 from reprokit.cases.requirements import imported_modules, package_name
 from reprokit.environments.lock import Lock
 from reprokit.environments.resolve import resolve_case
+from reprokit.experiments.catalogue import TENSORFLOW
 from reprokit.trackers.libraries import PACKAGE_OF_MODULE, canonical
-
-TENSORFLOW = "tensorflow"
 
 
 def requirements_of(case: Case) -> list[str]:
