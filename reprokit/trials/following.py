@@ -1,5 +1,6 @@
 """Following one running trial to its end, and filling in its record."""
 
+import functools
 import importlib
 import socket
 import threading
@@ -17,6 +18,11 @@ from reprokit.trials.recording import Recording
 from reprokit.units import format_size
 
 _SIGKILL = 9
+
+
+@functools.cache
+def _warn_of_the_watchdog() -> None:
+    progress.warn("No cgroup can be had, so a watchdog limits memory. It can be passed between samples.")
 
 
 class Follower:
@@ -79,9 +85,7 @@ class Follower:
         self._trial.machine = Machine.model_validate(event["machine"] | own)
         self._trial.limit_by = event["limit_by"]
         if event["limit_by"] == "watchdog":
-            progress.warn(
-                "No cgroup limits this trial, so a watchdog does. It can be passed between samples."
-            )
+            _warn_of_the_watchdog()
         if event["can_swap"]:
             self.warnings.append(
                 "Swap could not be turned off, so memory that was swapped out is not counted."
