@@ -245,3 +245,34 @@ def test_scipy_is_not_imported_for_a_short_trial():
         "sys.exit('scipy' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, cwd=curves.__file__.rsplit("/", 3)[0])
+
+
+def test_a_level_curve_does_not_take_the_rate_of_its_last_tooth():
+    """The outline of a real tf.data trial, which drops at the end of some epochs and climbs back."""
+    steps = [0, 45, 55, 75, 99, 100, 145, 160, 228, 232, 255, 298, 300, 340, 360, 399, 400, 445, 460, 500]
+    sizes = [
+        184,
+        184,
+        190,
+        193,
+        196,
+        184,
+        187,
+        191,
+        194,
+        187,
+        194,
+        199,
+        192,
+        193,
+        198,
+        200,
+        188,
+        192,
+        196,
+        197,
+    ]
+    count = np.arange(500.0)
+    trial = assessed(trial_of(held=np.interp(count, steps, sizes) * MIB, loop_2=count))
+    assert trial.verdict == "bounded"
+    assert trial.growth_bytes_per_step < 30 * KIB
