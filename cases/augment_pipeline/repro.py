@@ -6,7 +6,7 @@ import sys
 import tensorflow as tf
 
 SIDE = int(os.environ.get("SIDE", "96"))
-EPOCHS = int(os.environ.get("EPOCHS", "10"))
+EPOCHS = int(os.environ.get("EPOCHS", "20"))
 
 
 def load(path):
