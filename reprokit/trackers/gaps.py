@@ -63,7 +63,13 @@ def no_code(text: str) -> Gap:
 
 
 def find_gaps(script: Script, python: str | None) -> list[Gap]:
-    return [*_broken(script, python), *_undefined(script), *_data(script), *_idle(script)]
+    gaps, whole = list(_broken(script, python)), Script(script.with_modules, script.javascript)
+    for name, code in script.modules.items():
+        gaps += [
+            Gap(f"In `{name}.py`: {gap.missing}", gap.question)
+            for gap in _broken(Script(code, False), python)
+        ]
+    return [*gaps, *_undefined(whole), *_data(whole), *_idle(script)]
 
 
 def listing(words: list[str]) -> str:

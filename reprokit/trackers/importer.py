@@ -277,4 +277,5 @@ def _case(
         signature=Conditions.model_validate({"outcome": "crashed", "signal": signal}) if signal else None,
     )
     name = "-".join(thread.url.split("/")[-3::2]) if thread.url else "imported"
-    return Case(name, config, {file: script.code.encode()})
+    modules = {f"{module}.py": code.encode() for module, code in script.modules.items()}
+    return Case(name, config, {file: script.code.encode(), **modules})

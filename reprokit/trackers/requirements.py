@@ -47,8 +47,8 @@ def find_needs(script: Script, versions: dict[str, str], text: str, repository: 
     commands = re.findall(r"(?m)# [!%] ?(?:pip3?|conda) install .*", script.code)
     installed_by_script = installed_packages("\n".join(commands + declared))[0]
     vouched = {*installed, *versions, repository}
-    optional = _optional_imports(script.code)
-    for module in syntax.imports(script.code, False):
+    optional = _optional_imports(script.with_modules)
+    for module in (name for name in syntax.imports(script.with_modules, False) if name not in script.modules):
         name = PACKAGE_OF_MODULE.get(module) or canonical(module)
         if module in sys.stdlib_module_names or module in ("pkg_resources", "setuptools", "google"):
             continue
@@ -65,10 +65,12 @@ def find_needs(script: Script, versions: dict[str, str], text: str, repository: 
         # These decide whether TensorFlow imports at all, so the reporter's own are worth keeping.
         needs.packages += [name for name in ("numpy", "protobuf") if name in versions]
         # From Keras 3 on, TensorFlow no longer pins the Keras behind tf.keras.
-        if versions.get("keras", "").startswith("3.") and "keras" in script.code:
+        if versions.get("keras", "").startswith("3.") and "keras" in script.with_modules:
             needs.packages.append("keras")
     if "pandas" in needs.packages:
-        needs.packages += [name for name, use in _BEHIND_PANDAS.items() if re.search(use, script.code)]
+        needs.packages += [
+            name for name, use in _BEHIND_PANDAS.items() if re.search(use, script.with_modules)
+        ]
     if repository in versions and repository in KNOWN_PACKAGES:
         needs.packages.append(repository)
     needs.packages = list(dict.fromkeys(needs.packages))

@@ -2,11 +2,13 @@
 
 import ast
 import re
+import sys
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from reprokit.trackers import syntax
 from reprokit.trackers.blocks import Block
+from reprokit.trackers.libraries import PACKAGE_OF_MODULE
 from reprokit.trackers.lines import LOG_START, is_code, is_javascript, is_prose, mask
 from reprokit.trackers.repairs import repair
 from reprokit.trackers.statements import WORKS
@@ -25,6 +27,7 @@ _ANOTHER_WAY = re.compile(
     r"|\bremov|\btried\b|\bversus\b|\bcompar",
     re.IGNORECASE,
 )
+_FILE_NAME = re.compile(r"\b([A-Za-z]\w{0,60})\.py\b", re.ASCII)
 _SHOWS_IT = re.compile(r"leak|repro|crash", re.IGNORECASE)
 _FLATTENED = re.compile(r"\bimport \w|(?<![(,]) [A-Za-z_]\w* = |\bdef \w+\(|\bfor \w+ in \S+: |\breturn ")
 
@@ -35,6 +38,12 @@ class Script:
     javascript: bool
     repairs: list[str] = field(default_factory=list)
     guesses: list[str] = field(default_factory=list)
+    modules: dict[str, str] = field(default_factory=dict)
+    """The code of the reporter's other files that it imports, by module."""
+
+    @property
+    def with_modules(self) -> str:
+        return "\n".join([self.code, *self.modules.values()])
 
 
 @dataclass(eq=False)
@@ -64,6 +73,15 @@ class _Piece:
     def loops(self) -> bool:
         return bool(re.search(r"(?m)^(?:for|while)\b|^\S{1,80}\.fit\(|^if __name__", self.code))
 
+    @cached_property
+    def file_stem(self) -> str | None:
+        """`model`, where its first line or the prose before it calls it model.py."""
+        first = self.code.partition("\n")[0]
+        named = _FILE_NAME.findall(first if first.startswith("#") else "") or _FILE_NAME.findall(
+            self.block.lead
+        )
+        return named[-1] if named and not self.javascript else None
+
     @property
     def said_to_work(self) -> bool:
         return bool(WORKS.search(re.split(r"(?i)[.!?] +(?=\w)|\bbut\b", self.block.lead)[-1]))
@@ -82,6 +100,8 @@ def choose_script(blocks: list[Block]) -> Script | None:
     pieces = _pieces(blocks)
     if not pieces:
         return None
+    modules = _modules(pieces)
+    pieces = [piece for piece in pieces if piece not in modules.values()] or pieces
     main = max(pieces, key=_promise)
     chosen = [main]
     others = [piece for piece in pieces if piece is not main and piece.javascript == main.javascript]
@@ -92,6 +112,7 @@ def choose_script(blocks: list[Block]) -> Script | None:
         if piece not in chosen and _supplies(piece, chosen):
             chosen.insert(0, piece)
     script = _joined(chosen)
+    _add_modules(script, modules)
     if len(chosen) > 1:
         script.guesses.append(f"Joined {len(chosen)} code blocks into one script.")
     left = [piece for piece in pieces if piece not in chosen and piece.code.strip() not in script.code]
@@ -112,6 +133,28 @@ def notebook_script(cells: tuple[str, ...]) -> Script | None:
         notes = ["Commented out a cell that is not run as Python."] if foreign else []
         pieces.append(_Piece(Block(cell), code, False, notes + repairs))
     return _joined(pieces) if pieces else None
+
+
+def _modules(pieces: list[_Piece]) -> dict[str, _Piece]:
+    """The blocks that are named as files, and that another block imports. None may stand in for a library."""
+    return {
+        piece.file_stem: piece
+        for piece in reversed(pieces)
+        if piece.file_stem
+        and piece.file_stem not in {*sys.stdlib_module_names, *PACKAGE_OF_MODULE, "repro"}
+        and piece.file_stem not in piece.imports
+        and any(piece.file_stem in other.imports for other in pieces)
+    }
+
+
+def _add_modules(script: Script, modules: dict[str, _Piece]) -> None:
+    wanted = list(syntax.imports(script.code, script.javascript))
+    for name in wanted:  # it grows by what each module imports
+        if name in modules and name not in script.modules:
+            script.modules[name] = modules[name].code.strip("\n") + "\n"
+            script.repairs += [each for each in modules[name].repairs if each not in script.repairs]
+            script.guesses.append(f"Took a code block for the file `{name}.py`, which the script imports.")
+            wanted += sorted(modules[name].imports)
 
 
 def _joined(pieces: list[_Piece]) -> Script:

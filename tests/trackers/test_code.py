@@ -239,3 +239,41 @@ def test_what_a_call_needs_without_saying_so(line, missing):
     head = "import argparse\nimport tensorflow as tf\nparser = argparse.ArgumentParser()"
     report = imported(fenced(f"{head}\n{line}\nparser.parse_args()"))
     assert [missing in gap for gap in report.missing] == [True] if missing else report.runnable
+
+
+def several_files(
+    model="import numpy as np\nfrom sizes import SIDE\n\ndef make():\n    return np.ones(SIDE)",
+):
+    blocks = {
+        "First `model.py`:": model,
+        "The settings:": "# sizes.py\nSIDE = int(1e3)",
+        "And train.py:": "from model import make\n\nfor step in range(9):\n    make()",
+    }
+    return imported("It leaks.\n\n" + "\n\n".join(f"{lead}\n{fenced(code)}" for lead, code in blocks.items()))
+
+
+def test_a_report_with_several_files_keeps_them_all():
+    report = several_files()
+    assert report.runnable
+    assert sorted(report.case.files) == ["model.py", "repro.py", "sizes.py"]
+    assert report.case.source.startswith("from model import make")
+    assert report.case.config.environment.requirements == ["numpy"]
+
+
+def test_a_gap_in_another_file_is_named():
+    report = several_files("def make():\n    return decode(3)")
+    assert report.missing == ["Used but never defined: `decode`."]
+    assert (
+        several_files("import os\n\ndef make(:\n    return os.getpid()")
+        .missing[0]
+        .startswith("In `model.py`")
+    )
+
+
+def test_an_excerpt_of_a_library_does_not_replace_it():
+    excerpt, script = (
+        "def ones(n):\n    return [1] * n",
+        "import numpy\n\nfor n in range(9):\n    numpy.ones(n)",
+    )
+    report = imported(f"See numpy.py:\n{fenced(excerpt)}\n\nTo reproduce:\n{fenced(script)}")
+    assert list(report.case.files) == ["repro.py"]
