@@ -13,6 +13,7 @@ from reprokit.experiments.triage import Request, triage
 from reprokit.experiments.triage.conclusions import conclude
 from reprokit.experiments.triage.reproducing import _ever_looser
 from reprokit.reports.markdown import render_markdown
+from reprokit.runs.findings.explanation import Explanation, Site
 from reprokit.runs.findings.triage import Newest, Triage
 from reprokit.runs.store import find_run
 from reprokit.units import MIB
@@ -182,3 +183,15 @@ def test_versions_that_cannot_be_had_give_a_reply_and_a_bad_option_an_error(cli,
     assert "**Could not test" in reply
     assert "No release matches widget==7" in reply
     assert "No release matches" in cli("triage", "issue.md", "--with", "widget==8", code=2).stderr
+
+
+@pytest.mark.parametrize(("inside", "is_bug"), [(None, False), ("pandas/io/json.py:12", True)])
+def test_a_list_that_the_script_may_keep_is_not_labelled_a_bug(tmp_path, inside, is_bug):
+    made = MadeRun(tmp_path)
+    made.trial(**LEAK)
+    site = Site(line="repro.py:5", inside=inside, kind="python", growth_bytes=1000)
+    made.run.explanation = Explanation(cause="python-objects", sites=[site])
+    made.run.reproduced = True
+    made.run.triage = Triage(runnable=True, symptom="memory", library="pandas", trial=1, budget_seconds=60)
+    conclude(made.run, Request(imported(issue(BUFFER)), Overrides(), 0, 60), made.case)
+    assert ("bug" in made.run.triage.labels) is is_bug

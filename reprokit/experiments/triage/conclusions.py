@@ -100,6 +100,14 @@ def _newest_is_later(found: Triage, case: Case, trial: Trial | None) -> bool:
         return False
 
 
+def _may_be_the_script(run: Run) -> bool:
+    """Objects that pile up from the script's own line are as likely kept by it as by a library."""
+    found = run.explanation
+    if not found or found.cause != "python-objects" or (run.bisection and run.bisection.first_bad):
+        return False
+    return bool(found.sites) and found.sites[0].inside is None
+
+
 def _labels(run: Run, found: Triage, case: Case, trial: Trial | None, lacked_gpu: bool) -> list[str]:
     newest = found.newest.shows_bug if found.newest else None
     is_fixed = run.reproduced and newest is False and _newest_is_later(found, case, trial)
@@ -119,7 +127,7 @@ def _labels(run: Run, found: Triage, case: Case, trial: Trial | None, lacked_gpu
         ]
     else:
         labels = [
-            "bug" if run.reproduced or newest else None,
+            "bug" if (run.reproduced or newest) and (is_fixed or not _may_be_the_script(run)) else None,
             "memory" if found.symptom == "memory" else None,
             "regression" if run.bisection and run.bisection.first_bad else None,
             "fixed in a later release" if is_fixed else None,
