@@ -1,8 +1,8 @@
 """Splits growth into kinds of memory, and names the kind that has most of it."""
 
-from reprokit.analysis.cause_notes import PythonTrace
+from reprokit.analysis.cause_notes import PythonTrace, Trace
 from reprokit.analysis.stretch import Stretch
-from reprokit.runs.findings.explanation import Cause, Part
+from reprokit.runs.findings.explanation import Cause, Part, Site
 from reprokit.runs.samples import Samples
 
 Parts = dict[Part, float]
@@ -17,7 +17,10 @@ _CAUSES: dict[Part, Cause] = {
 }
 # Below this, a kind cannot be told from the error of the others.
 _LEAST_SHARE = 0.005
+# Children are what is left between two gauges that are read at different moments, which is a larger error.
+_LEAST_SHARE_OF_CHILDREN = 0.05
 _DECIDING_SHARE = 0.55
+_MOST_SLOWING_BY_TRACE = 20
 # Counting objects makes about this many of its own.
 _ODD_OBJECTS = 100
 _MOST_COUNTS = 8
@@ -53,29 +56,48 @@ def split(stretch: Stretch, samples: Samples) -> Parts:
     # V8 reserves ahead of use, and uses more than is alive: growth is what both counters show.
     whole.give("js-heap", min(rate("js_heap_size"), 2 * rate("js_heap")))
     whole.give("js-heap", rate("js_buffers"))
-    if "own" in samples:
-        whole.give("child-processes", rate("held") - rate("shared") - rate("own"))
+    children = rate("held") - rate("shared") - rate("own")
+    if "own" in samples and children > _LEAST_SHARE_OF_CHILDREN * rate("held"):
+        whole.give("child-processes", children)
     # malloc's live figure includes pages that were never touched, so it comes last and takes only what is left.
     whole.give("freed", rate("malloc_free"))
     whole.give("live", rate("malloc_live"))
     return whole.parts()
 
 
+def saw_the_growth(parts: Parts, trace: PythonTrace, stretch: Stretch) -> bool:
+    """Growth that is not steady can fall outside a trace, which then says nothing of whose it is."""
+    seen = max(trace.own_bytes, trace.python_bytes + trace.tensor_bytes) / trace.span
+    return stretch.is_steady or seen * _MOST_SLOWING_BY_TRACE >= parts.get("live", 0) + parts.get("other", 0)
+
+
+def _scale(parts: Parts, trace: PythonTrace, stretch: Stretch) -> float:
+    """Tracing slows the script, or covers a part with another rate. Without steady steps only shares carry over."""
+    if (stretch.counter and stretch.is_steady) or not parts:
+        return 1.0
+    known = trace.python_bytes / trace.span + trace.tensor_bytes / trace.census_span
+    return (parts.get("live", 0.0) + parts.get("other", 0.0)) / max(trace.own_bytes / trace.span, known, 1.0)
+
+
+def living_sites(parts: Parts, trace: PythonTrace, stretch: Stretch) -> list[Site]:
+    """Where Python's objects and its tensors were made, the largest first. A tensor's data is not Python's."""
+    tensors = Trace(span=trace.span, lines=trace.tensor_lines).sites("tensors")
+    sites = sorted([*tensors, *trace.sites("python")], key=lambda site: -site.growth_bytes)
+    for site in sites:
+        site.growth_bytes *= _scale(parts, trace, stretch)
+    return [site for site in sites if site.growth_bytes >= _LEAST_SHARE * sites[0].growth_bytes]
+
+
 def with_trace(parts: Parts, trace: PythonTrace, stretch: Stretch) -> Parts:
     """The parts with live memory told apart. Small Python objects lie outside malloc, and so were `other`."""
-    live, rest = parts.get("live", 0.0), parts.get("live", 0.0) + parts.get("other", 0.0)
-    python, tensors = trace.python_bytes / trace.span, trace.tensor_bytes / trace.census_span
-    if not stretch.counter or not stretch.is_steady:
-        # Tracing slows the script, or covers a part with another rate. Only shares carry over.
-        scale = rest / max(trace.own_bytes / trace.span, python + tensors, 1.0)
-        python, tensors = python * scale, tensors * scale
+    scale = _scale(parts, trace, stretch)
     whole = _Whole(sum(parts.values()))
     for part, rate in parts.items():
         if part not in ("live", "other"):
             whole.give(part, rate)
-    whole.give("tensors", tensors)
-    whole.give("python-objects", python)
-    whole.give("native-heap", live)
+    whole.give("tensors", scale * trace.tensor_bytes / trace.census_span)
+    whole.give("python-objects", scale * trace.python_bytes / trace.span)
+    whole.give("native-heap", parts.get("live"))
     return whole.parts()
 
 

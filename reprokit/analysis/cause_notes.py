@@ -66,6 +66,7 @@ class PythonTrace(Trace):
     types: dict[Name, Amount]
     tensorflow: dict[Name, Amount]
     tensor_bytes: Amount
+    tensor_lines: list[Allocation] = []
 
 
 class BufferNote(BaseModel):

@@ -80,6 +80,8 @@ def _unknown(found: Explanation, trial: Trial) -> str:
         return f"{amount} is in child processes, which reprokit does not look into."
     if main == "live":
         return f"{amount} is memory that is still in use, but whether by Python or by native code was not measured."
+    if main == "native-heap":
+        return f"{amount} is native memory that is still in use, but a tf.data buffer was not ruled out."
     if main == "other":
         return f"{amount} is in memory that none of reprokit's counters accounts for."
     return "no one kind of memory has most of the growth."

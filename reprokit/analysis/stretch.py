@@ -60,6 +60,11 @@ class Stretch:
         early, late = x <= x[0] + sixth if self.is_steady else np.arange(len(x)) == 0, x >= x[-1] - sixth
         return float((np.median(y[late]) - np.median(y[early])) / (np.median(x[late]) - np.median(x[early])))
 
+    def first(self, samples: Samples, column: str) -> float:
+        """The value of a column where the stretch begins."""
+        values = self._points(samples, column)[1]
+        return float(values[0]) if len(values) else 0.0
+
     def level(self, samples: Samples) -> float:
         """The usual value in the last part of the stretch."""
         x, y = self._points(samples, self.column)

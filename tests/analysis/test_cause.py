@@ -5,7 +5,7 @@ import pytest
 
 from reprokit.analysis import cause, cause_buffers
 from reprokit.analysis.assess import assess
-from reprokit.analysis.cause_notes import PythonTrace, read_notes
+from reprokit.analysis.cause_notes import Allocation, PythonTrace, read_notes
 from reprokit.analysis.effect import Baseline
 from reprokit.analysis.stretch import Stretch, find_stretch
 from reprokit.runs.findings.explanation import Workaround
@@ -142,3 +142,25 @@ def test_only_a_trial_that_survived_is_compared_over_its_first_part():
     samples = curves(held=RATE, seconds_a_step=0.2)
     assert find_stretch(trial_of(samples), samples, []).stop == pytest.approx(300, abs=5)
     assert find_stretch(trial_of(samples, "oom"), samples, []).stop > 950
+
+
+def test_the_gap_between_two_gauges_is_not_put_down_to_children():
+    parts = cause.split(STRETCH, curves(held=RATE, own=0.98 * RATE, malloc_live=RATE))
+    assert parts == {"live": pytest.approx(RATE)}
+
+
+def test_a_trace_that_missed_the_growth_says_nothing():
+    by_seconds, parts = Stretch(None, 1, 60, is_steady=False), {"live": RATE}
+    assert cause.saw_the_growth(parts, python_trace(), by_seconds)
+    assert not cause.saw_the_growth(parts, python_trace().model_copy(update={"own_bytes": 0}), by_seconds)
+
+
+def test_a_line_is_given_its_tensors_and_not_their_small_python_objects():
+    trace = python_trace(python=100, tensors=RATE)
+    trace.lines = [Allocation(line="repro.py:5", bytes=100 * 100)]
+    trace.tensor_lines = [Allocation(line="repro.py:5", bytes=100 * RATE)]
+    (site,) = cause.living_sites({"live": RATE}, trace, STRETCH)
+    assert (site.kind, site.line, site.growth_bytes) == ("tensors", "repro.py:5", RATE)
+    # By seconds, the traced trial's own pace does not count.
+    (site,) = cause.living_sites({"live": 3 * RATE}, trace, Stretch(None, 1, 60, is_steady=False))
+    assert site.growth_bytes == pytest.approx(3 * RATE, rel=0.01)

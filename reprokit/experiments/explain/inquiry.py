@@ -13,7 +13,8 @@ from reprokit.environments.lock import tensorflow_version
 from reprokit.experiments.explain import remedies, tools
 from reprokit.experiments.explain.remedies import Remedy
 from reprokit.experiments.explain.trials import ExtraTrials
-from reprokit.runs.findings.explanation import Explanation, Workaround
+from reprokit.runs.findings.explanation import Buffer, Explanation, Workaround
+from reprokit.runs.model import Trial
 from reprokit.runs.samples import Samples
 from reprokit.trials.lab import Lab
 from reprokit.units import KIB
@@ -34,6 +35,8 @@ class Inquiry:
         self._is_python = lab.case.runtime == "python"
         self._has_tensorflow = self._is_python and bool(tensorflow_version(self._trial.packages))
         self._tried: list[tuple[Remedy, Workaround | None]] = []
+        self._may_be_buffer = False
+        """A tf.data buffer was neither shown to be the cause nor ruled out."""
 
     def conclude(self) -> None:
         found, trial = self._found, self._trial
@@ -92,7 +95,9 @@ class Inquiry:
                 return
             self._trace_python(stretch)
         found.cause = cause.cause_of(found.parts)
-        if found.cause == "native-heap":
+        if found.cause == "native-heap" and self._may_be_buffer:
+            found.cause = "unknown"  # to every counter, a buffer that is filling looks like a native leak
+        elif found.cause == "native-heap":
             self._trace_native(stretch)
 
     def _find_in_node(self, stretch: Stretch) -> None:
@@ -134,9 +139,16 @@ class Inquiry:
             self._found.parts = cause.split(own, result.samples)
         else:
             self._found.parts = {}
-            self._found.skipped.append(
-                "The split: memory did not grow again in the trial that was to split it."
-            )
+            self._leave_out("split", result.trial, "memory did not grow again in its trial")
+
+    def _leave_out(self, label: str, trial: Trial, why: str) -> None:
+        """Says why a trial gave no answer."""
+        if trial.outcome == "timeout":
+            is_budget = self._extra.seconds_left() <= 0
+            why = "there was no time left to finish it" if is_budget else "its trial timed out with no result"
+        elif trial.outcome == "untested" and trial.reason:
+            why = trial.reason.rstrip(".")
+        self._found.skipped.append(f"`{label}`: {why}.")
 
     def _trace(self, label: str, kind: str, stretch: Stretch, **options: Any) -> Notes:
         """The notes of a trial with the `trace` plugin, which is stopped once it has made a note of this kind."""
@@ -148,16 +160,20 @@ class Inquiry:
             lambda: tools.memray(python, platform) if "memray" in options else {},
         )
         if result and not has_note(result.notes, kind):
-            self._found.skipped.append(f"`{label}`: its trial ended without a result.")
+            self._leave_out(label, result.trial, "its trial ended without a result")
         return result.notes if result else []
 
     def _trace_python(self, stretch: Stretch) -> None:
         found = self._found
-        notes = self._trace("tracemalloc", "python-trace", stretch, keep_garbage=self._is_garbage())
+        notes = self._trace("tracemalloc", "python-trace", stretch, **self._python_options(stretch))
         for trace in read_notes(notes, "python-trace", PythonTrace):
+            if not cause.saw_the_growth(found.parts, trace, stretch):
+                found.skipped.append("`tracemalloc`: memory did not grow while it was traced.")
+                return
+            sites = cause.living_sites(found.parts, trace, stretch)
             found.parts = cause.with_trace(found.parts, trace, stretch)
             if found.cause == "gpu" or cause.share(found.parts, "python-objects", "tensors") >= 0.05:
-                found.sites = trace.sites("python")
+                found.sites = sites
             found.types = cause.piling_up(trace.types, trace.census_span, stretch)
             found.tensorflow = cause.piling_up(trace.tensorflow, trace.census_span, stretch)
 
@@ -167,16 +183,24 @@ class Inquiry:
                 "`memray`: it does not run on Python 3.6, so there are no native stacks."
             )
             return
-        options = {"memray": tools.MEMRAY_FOLDER, "keep_garbage": self._is_garbage()}
+        options = {"memray": tools.MEMRAY_FOLDER, **self._python_options(stretch)}
         for trace in read_notes(
             self._trace("memray", "native-trace", stretch, **options), "native-trace", Trace
         ):
             self._found.sites = trace.sites("native") + self._found.sites
 
-    def _is_garbage(self) -> bool:
-        """Whether what piles up only waits for the collector, so that a trace must not collect it."""
-        workaround = self._try(remedies.GC_COLLECT)
-        return bool(workaround and workaround.works)
+    def _python_options(self, stretch: Stretch) -> dict[str, Any]:
+        # What piles up may only be waiting for the collector. A trace may collect once that is ruled out.
+        # Where only one of the two trials fits, the trace is the one that names the cause.
+        has_time = self._extra.has_time_for_a_remedy_and_a_look()
+        collecting = self._try(remedies.GC_COLLECT) if has_time else None
+        options: dict[str, Any] = {"keep_garbage": collecting is None or collecting.works is not False}
+        if not stretch.counter:
+            # Seconds do not carry over from one trial to another, but imports and bytes do.
+            samples = self._baseline.samples
+            options["imports"] = stretch.first(samples, "imports")
+            options["rise"] = stretch.level(samples) - stretch.first(samples, stretch.column)
+        return options
 
     def _look_at_buffers(self) -> None:
         sources = (content for name, content in self._lab.case.files.items() if name.endswith(".py"))
@@ -187,8 +211,13 @@ class Inquiry:
             steps = find_steps(samples, notes, cut_short=True)
             return bool(steps and steps.label == self._trial.step and steps.count > 1)
 
-        if result := self._extra.look("buffers", {"datasets": {}}, has_begun, share=0.3):
-            self._found.buffers = cause_buffers.read_buffers(result.notes)
+        result = self._extra.look("buffers", {"datasets": {}}, has_begun, share=0.3)
+        self._found.buffers = cause_buffers.read_buffers(result.notes) if result else []
+        if result is None:
+            self._may_be_buffer = True
+        elif result.trial.outcome in ("timeout", "untested") and not self._found.buffers:
+            self._may_be_buffer = True
+            self._leave_out("buffers", result.trial, "its trial ended without a result")
 
     def _is_buffer(self) -> bool:
         """Whether a buffer is the cause: it cannot fit, or the trouble goes away with it."""
@@ -197,12 +226,22 @@ class Inquiry:
             buffer for buffer in self._found.buffers if cause_buffers.could_account(buffer, self._trial)
         ]
         for buffer in suspects[:_MOST_SUSPECTS]:
-            smaller = self._try(remedies.of_buffer(buffer, cause_buffers.fitting_size(buffer, self._trial)))
-            if (smaller and smaller.works) or cause_buffers.cannot_fit(buffer, self._trial):
+            is_cured = self._is_cured_without(buffer)
+            if is_cured or cause_buffers.cannot_fit(buffer, self._trial):
                 self._found.cause, buffer.is_cause = "buffer", True
                 self._found.parts = {}
                 return True
+            self._may_be_buffer |= is_cured is None
         return False
+
+    def _is_cured_without(self, buffer: Buffer) -> bool | None:
+        """Whether the trouble goes away with a buffer's memory. Only the last of its remedies can say no."""
+        works = None
+        for remedy in remedies.of_buffer(buffer, cause_buffers.fitting_size(buffer, self._trial)):
+            workaround = self._try(remedy)
+            if works := workaround.works if workaround else None:
+                break
+        return works
 
     def _try_remedies(self) -> None:
         found = self._found

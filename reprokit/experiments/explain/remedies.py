@@ -56,12 +56,17 @@ def of_variant(variant: Variant) -> Remedy:
     return Remedy(variant.name, f"do as the variant `{variant.name}` does{described}", variant=variant)
 
 
-def of_buffer(buffer: Buffer, size: int) -> Remedy:
+def of_buffer(buffer: Buffer, size: int) -> list[Remedy]:
+    """The ways to do without a buffer's memory, the mildest first."""
     shrink = {"op": buffer.op, "line": buffer.line, "to": size}
     if buffer.op == "cache":
-        return Remedy("cache-to-file", f"give the `cache` at `{buffer.line}` a file name", shrink=shrink)
+        # In TensorFlow 2.5 to 2.12 a cache in a file can grow just as fast, so its failure clears nothing.
+        return [
+            Remedy("cache-to-file", f"give the `cache` at `{buffer.line}` a file name", shrink=shrink),
+            Remedy("without-cache", f"remove the `cache` at `{buffer.line}`", shrink=shrink | {"to": 0}),
+        ]
     how = f"give the `{buffer.op}` at `{buffer.line}` a buffer of {size:,}"
-    return Remedy(f"smaller-{buffer.op}", how, shrink=shrink)
+    return [Remedy(f"smaller-{buffer.op}", how, shrink=shrink)]
 
 
 def best(workarounds: list[Workaround], fixes: list[str]) -> Workaround | None:

@@ -18,6 +18,8 @@ from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.plan import Plan, StopWhen
 
 _SECONDS_TO_PREPARE = 2.0
+# Of the measured trial's time.
+_SHARE_OF_A_LOOK, _SHARE_OF_A_REMEDY = 0.7, 1.0
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class ExtraTrials:
         plugins: Mapping[str, Any],
         stop_when: StopWhen,
         files: Callable[[], Files] = dict,
-        share: float = 0.7,
+        share: float = _SHARE_OF_A_LOOK,
     ) -> Result | None:
         """A trial with instruments, or None if it was skipped. It takes about `share` of the measured time."""
         plan = replace(self._plan, label=label, agent={"plugins": plugins}, stop_when=stop_when)
@@ -52,7 +54,7 @@ class ExtraTrials:
     def try_remedy(self, remedy: Remedy) -> Workaround | None:
         """Adds the remedy to the explanation's workarounds, unless it was skipped."""
         result = self._measured(remedy) or self._run(
-            self._remedy_plan(remedy), lambda: self._allocator(remedy), 1.0, preload=True
+            self._remedy_plan(remedy), lambda: self._allocator(remedy), _SHARE_OF_A_REMEDY, preload=True
         )
         if result is None:
             return None
@@ -113,8 +115,8 @@ class ExtraTrials:
         self, plan: Plan, files: Callable[[], Files], share: float, preload: bool = False
     ) -> Result | None:
         name = plan.label if plan.variant == self._plan.variant else plan.variant.name
-        needed = _SECONDS_TO_PREPARE + share * self._baseline.seconds
-        if self._seconds_left() < needed:
+        needed = self._seconds_for(share)
+        if self.seconds_left() < needed:
             self._explanation.skipped.append(f"`{name}`: there was no time left for it.")
             return None
         try:
@@ -124,12 +126,19 @@ class ExtraTrials:
             return None
         limits = plan.case.config.limits
         # A remedy may be slower than the measured trial, which may itself have run to the timeout.
-        timeout = min(max(limits.timeout, 2 * needed), max(self._seconds_left(), 1.0))
+        timeout = min(max(limits.timeout, 2 * needed), max(self.seconds_left(), 1.0))
         case = plan.case.with_config(limits=limits.model_copy(update={"timeout": timeout}))
         plan = replace(plan, case=case, extra_files=extra, preload=list(extra) if preload else [])
         return self._result(self._lab.trial_or_untested(plan))
 
-    def _seconds_left(self) -> float:
+    def _seconds_for(self, share: float) -> float:
+        return _SECONDS_TO_PREPARE + share * self._baseline.seconds
+
+    def has_time_for_a_remedy_and_a_look(self) -> bool:
+        needed = self._seconds_for(_SHARE_OF_A_REMEDY) + self._seconds_for(_SHARE_OF_A_LOOK)
+        return self.seconds_left() >= needed
+
+    def seconds_left(self) -> float:
         return float("inf") if self._deadline is None else self._deadline - time.monotonic()
 
     def _result(self, trial: Trial) -> Result:

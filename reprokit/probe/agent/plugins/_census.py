@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections import Counter
-from typing import Any, Dict, Iterator, List, Optional
+from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 
 class Census:
@@ -29,8 +29,26 @@ class Census:
             self.tensorflow["traced functions"] += len(instances)
         elif "Graph" in names and hasattr(kind, "get_operations"):
             self.tensorflow["graph nodes"] += sum(_nodes(graph) for graph in instances)
-        elif names & {"EagerTensor", "Tensor"}:
+        elif _is_tensor(kind):
             self.tensor_bytes += sum(dict(map(_storage, instances)).values())
+
+
+def tensors() -> List[Tuple[object, int]]:
+    """The living tensors, each with the bytes of its data. Of those that share their data, one."""
+    objects = gc.get_objects()
+    kinds = set(filter(_is_tensor, set(map(type, objects))))
+    by_storage = {}
+    for each in objects:
+        if type(each) in kinds:
+            storage, size = _storage(each)
+            by_storage[storage] = each, size
+    return list(by_storage.values())
+
+
+def _is_tensor(kind: type) -> bool:
+    return str(getattr(kind, "__module__", "")).startswith(("tensorflow", "torch")) and any(
+        base.__name__ in ("EagerTensor", "Tensor") for base in kind.__mro__
+    )
 
 
 def _objects() -> Iterator[object]:
@@ -50,7 +68,8 @@ def _storage(tensor: Any) -> Any:
     """Something that is the same for tensors that share their data, and the bytes of that data."""
     try:
         if type(tensor).__name__ == "EagerTensor":
-            return id(tensor), tensor.shape.num_elements() * tensor.dtype.size
+            # `shape` would leave a new object on every tensor, which the next census would take for growth.
+            return id(tensor), tensor._num_elements() * tensor.dtype.size
         storage = tensor.untyped_storage()
         return storage.data_ptr(), storage.nbytes()
     except Exception:  # a symbolic tensor, or a type with no fixed size

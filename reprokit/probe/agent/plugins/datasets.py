@@ -1,7 +1,7 @@
 """Notes each buffer of a tf.data pipeline as it is defined, or shrinks one.
 
 With `"shrink": {"op": NAME, "line": "FILE:LINE", "to": COUNT}`, that `shuffle` or `prefetch` gets a buffer of
-COUNT, and that `cache` gets a file.
+COUNT. That `cache` gets a file, or is left out if COUNT is 0.
 """
 
 import functools
@@ -47,6 +47,8 @@ class _Watcher:
             try:
                 call = signature.bind(*args, **kwargs)
                 if not self._is_busy and self._look(op, call.arguments):
+                    if op == "cache" and self._shrink and not self._shrink["to"]:
+                        return call.arguments["self"]
                     args, kwargs = call.args, call.kwargs
             except Exception as error:
                 self._board.note_error(error)

@@ -4,18 +4,21 @@ Options: `counter`, the key of the main loop's counter, or None to go by seconds
 bounds of the stretch; `keep_garbage`, to count what only the collector would free; `memray`, a folder of
 `extra` to import memray from, for native stacks in place of tracemalloc. Tracing begins only at `start`,
 since it makes imports several times slower.
+
+With no counter, it begins after `imports` imports, and lasts until memory has grown by half of `rise`.
 """
 
 import gc
 import os
 import sys
 import tracemalloc
+from _thread import allocate_lock
 from collections import Counter
 from time import monotonic
-from typing import Any, Dict, Iterator, Optional, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from ..board import Board
-from ._census import Census
+from ._census import Census, tensors
 from ._native import NativeTrace
 from ._script import AGENT, EXTRA, case_file, keep_calling, own_bytes, position, short_name
 
@@ -36,15 +39,33 @@ class _Tracer:
         self._span = options["stop"] - options["start"]
         self._stages: Any = self._trace_native() if options.get("memray") else self._trace_python()
         self._has_ended = False
+        self._advancing = allocate_lock()
+        # What the plugins have loaded, the script no longer has to import.
+        self._imports = len(sys.modules)
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        self._imports += 1
 
     def advance(self) -> Dict[str, float]:
-        if not self._stages.gi_running and self._position() >= self._options["start"]:
-            next(self._stages, None)
+        if self._advancing.acquire(False):
+            try:
+                if self._is_due():
+                    next(self._stages, None)
+            finally:
+                self._advancing.release()
         return {}
 
     def finish(self) -> None:
         self._has_ended = True
-        self.advance()
+        # Another thread may be in the middle of a stage, and the process must not end under it.
+        with self._advancing:
+            if self._is_due():
+                next(self._stages, None)
+
+    def _is_due(self) -> bool:
+        if self._options["counter"]:
+            return bool(self._position() >= self._options["start"])
+        return bool(self._imports >= self._options["imports"])
 
     def _position(self) -> float:
         return position(self._options["counter"])
@@ -54,7 +75,18 @@ class _Tracer:
         began, until = self._position(), monotonic() + seconds
         while not self._has_ended and self._position() < began + length:
             is_costly = monotonic() > until or tracemalloc.get_tracemalloc_memory() > _MOST_TRACING_BYTES
-            if is_costly and (not self._options["counter"] or self._position() >= began + fewest):
+            if is_costly and self._position() >= began + fewest:
+                return
+            yield
+
+    def _watch(self) -> Iterator[None]:
+        """For as long as the trace is to last."""
+        if self._options["counter"]:
+            yield from self._wait(self._span / 2, _SECONDS_TO_TRACE, _FEWEST_STEPS)
+            return
+        enough = _untraced_bytes() + self._options["rise"] / 2
+        while not self._has_ended and _untraced_bytes() < enough:
+            if tracemalloc.get_tracemalloc_memory() > _MOST_TRACING_BYTES:
                 return
             yield
 
@@ -64,35 +96,35 @@ class _Tracer:
 
     def _trace_python(self) -> Iterator[None]:
         self._collect()
-        before, counted_from = Census(), self._position()
+        # With no counter the script goes on meanwhile, so the position is taken as each census begins.
+        counted_from, before = self._position(), Census()
         tracemalloc.start(_FRAMES)
         # What each step replaces, such as the current batch, is new to tracemalloc but is not growth.
-        yield from self._wait(self._span / 16, _SECONDS_TO_WARM_UP, 2)
+        if self._options["counter"]:
+            yield from self._wait(self._span / 16, _SECONDS_TO_WARM_UP, 2)
         self._collect()
+        first_tensors = _tensor_places()
         first, began, own = _places(tracemalloc.take_snapshot()), self._position(), _untraced_bytes()
-        yield from self._wait(self._span / 2, _SECONDS_TO_TRACE, _FEWEST_STEPS)
+        yield from self._watch()
         self._collect()
         ended, own, snapshot = self._position(), _untraced_bytes() - own, tracemalloc.take_snapshot()
+        tensor_lines = _largest_growth(first_tensors, _tensor_places())
         tracemalloc.stop()
-        grown = Counter(_places(snapshot))
-        grown.subtract(first)
-        lines = [
-            {"line": line, "inside": inside, "bytes": size}
-            for (line, inside), size in grown.most_common(_MOST)
-        ]
-        python_bytes = sum(grown.values())
-        del snapshot, first, grown
-        after = Census()
+        last = _places(snapshot)
+        lines, python_bytes = _largest_growth(first, last), sum(last.values()) - sum(first.values())
+        del snapshot, first, last
+        counted_to, after = self._position(), Census()
         self._board.note(
             "python-trace",
             span=ended - began,
             python_bytes=python_bytes,
             own_bytes=own,
             lines=lines,
-            census_span=ended - counted_from,
+            census_span=counted_to - counted_from,
             types=dict((Counter(after.types) - Counter(before.types)).most_common(_MOST)),
             tensorflow=dict(Counter(after.tensorflow) - Counter(before.tensorflow)),
             tensor_bytes=after.tensor_bytes - before.tensor_bytes,
+            tensor_lines=tensor_lines,
         )
 
     def _trace_native(self) -> Iterator[None]:
@@ -100,7 +132,7 @@ class _Tracer:
         self._collect()
         trace.begin()
         began = self._position()
-        yield from self._wait(self._span / 2, _SECONDS_TO_TRACE, _FEWEST_STEPS)
+        yield from self._watch()
         self._collect()
         span = self._position() - began
         self._board.note("native-trace", span=span, lines=trace.end(_MOST))
@@ -114,15 +146,37 @@ def _places(snapshot: tracemalloc.Snapshot) -> Places:
     """Living bytes by the innermost line of the case, and the innermost line of all."""
     places: Places = Counter()
     for statistic in snapshot.statistics("traceback"):
-        frames = list(statistic.traceback)
-        if sys.version_info >= (3, 7):  # which turned the order around
-            frames.reverse()
-        if frames[0].filename.startswith(AGENT) or frames[0].filename == tracemalloc.__file__:
-            continue
-        own = next((f"{case_file(f.filename)}:{f.lineno}" for f in frames if case_file(f.filename)), None)
-        inside = f"{short_name(frames[0].filename)}:{frames[0].lineno}"
-        places[own, None if inside == own else inside] += statistic.size
+        _add(places, statistic.traceback, statistic.size)
     return places
+
+
+def _tensor_places() -> Places:
+    """The same for tensors' data. tracemalloc does not see that, but knows where their objects were made."""
+    places: Places = Counter()
+    for tensor, size in tensors():
+        traceback = tracemalloc.get_object_traceback(tensor)
+        if traceback:
+            _add(places, traceback, size)
+    return places
+
+
+def _add(places: Places, traceback: tracemalloc.Traceback, size: int) -> None:
+    frames = list(traceback)
+    if sys.version_info >= (3, 7):  # which turned the order around
+        frames.reverse()
+    if frames[0].filename.startswith(AGENT) or frames[0].filename == tracemalloc.__file__:
+        return
+    own = next((f"{case_file(f.filename)}:{f.lineno}" for f in frames if case_file(f.filename)), None)
+    inside = f"{short_name(frames[0].filename)}:{frames[0].lineno}"
+    places[own, None if inside == own else inside] += size
+
+
+def _largest_growth(first: Places, last: Places) -> List[Dict[str, Any]]:
+    grown = Counter(last)
+    grown.subtract(first)
+    return [
+        {"line": line, "inside": inside, "bytes": size} for (line, inside), size in grown.most_common(_MOST)
+    ]
 
 
 def start(board: Board, options: Dict[str, Any]) -> None:
@@ -130,4 +184,5 @@ def start(board: Board, options: Dict[str, Any]) -> None:
     board.readers.append(tracer.advance)
     board.at_end.append(tracer.finish)
     if options["counter"] is None:
+        sys.meta_path.insert(0, tracer)
         keep_calling(board, board.publish)
