@@ -61,7 +61,7 @@ class Follower:
                 if plan.stop_when and plan.stop_when(recording.samples, recording.notes):
                     trial.outcome, trial.reason = (
                         "stopped",
-                        "reprokit stopped it once the verdict was settled.",
+                        "reprokit stopped it once it had seen enough.",
                     )
                     return
                 # Judging gets slower as samples pile up, and must not take the case's core.
