@@ -44,7 +44,8 @@ def run(
 ) -> None:
     """Run a case under a memory limit and say what happened. A folder of cases runs each."""
     from reprokit.experiments.campaign import Order, references_in, run_here, run_on_cluster
-    from reprokit.experiments.measure import cells_of, failed_checks, plans_for
+    from reprokit.experiments.matrix import cells_of
+    from reprokit.experiments.measure import failed_checks, plans_for
     from reprokit.experiments.replay import compare
     from reprokit.experiments.replay_source import open_source
 

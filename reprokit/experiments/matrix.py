@@ -14,10 +14,17 @@ from reprokit.cases.requirements import package_name
 from reprokit.environments.target import PYTHONS
 from reprokit.errors import InputError
 from reprokit.experiments.catalogue import Project, Span, at_its_own_date
-from reprokit.experiments.measure import Cell
 
 MOST_CELLS = 200
 _NUMBER = re.compile(r"v?(\d+(?:\.\d+)*)(?:\.[x*])?")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The case in one environment. That of a plain run has no label."""
+
+    case: Case
+    label: str | None = None
 
 
 @dataclass(frozen=True)
@@ -30,8 +37,10 @@ class _Value:
     """Whether the reporter's date applies to it."""
 
 
-def expand(case: Case, overrides: Overrides) -> list[Cell]:
+def cells_of(case: Case, overrides: Overrides) -> list[Cell]:
     """The case under the flags, once for each combination of the versions that they list."""
+    if not overrides.lists:
+        return [Cell(overrides.apply(case))]
     flags = {"tf": overrides.tf, "python": overrides.python, "node": overrides.node}
     listed = {name: text for name, text in flags.items() if text and is_list(text)}
     tf, python, node = (None if name in listed else text for name, text in flags.items())

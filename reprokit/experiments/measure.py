@@ -2,14 +2,13 @@
 
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 from reprokit import progress
 from reprokit.analysis.signature import judge
 from reprokit.cases.model import Case, Variant
-from reprokit.cases.overrides import Overrides
 from reprokit.engines.base import Facts
 from reprokit.errors import BuildError
+from reprokit.experiments.matrix import Cell
 from reprokit.experiments.resuming import still_to_do
 from reprokit.runs.model import Run
 from reprokit.runs.store import StoredRun
@@ -20,23 +19,6 @@ from reprokit.units import GIB
 # Page cache, the engine and everything else on the machine need the rest.
 _SHARE_OF_MEMORY = 0.75
 _S3_SERVER_MEMORY = 2 * GIB
-
-
-@dataclass(frozen=True)
-class Cell:
-    """The case in one environment. That of a plain run has no label."""
-
-    case: Case
-    label: str | None = None
-
-
-def cells_of(case: Case, overrides: Overrides) -> list[Cell]:
-    """The case under the flags: one cell, or a matrix of them."""
-    if not overrides.lists:
-        return [Cell(overrides.apply(case))]
-    from reprokit.experiments.matrix import expand
-
-    return expand(case, overrides)
 
 
 def plans_for(

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from reprokit.experiments.replay_source import Source
-from reprokit.reports.groups import Results
+from reprokit.reports.finding import results_of
 from reprokit.runs.findings.replay import Comparison, PackageChange, Replay, Result
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
@@ -19,7 +19,7 @@ def compare(source: Source, stored: StoredRun) -> None:
     report, run = source.report, stored.run
     if report is None:
         return
-    groups = Results.of(stored).groups
+    groups = results_of(stored).groups
     if not groups or any(group.label for group in groups):
         run.warnings += [note for note in source.notes if note not in run.warnings]
         stored.save()

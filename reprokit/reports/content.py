@@ -11,8 +11,7 @@ from reprokit.reports import escaping, mermaid, sections, table, wording
 from reprokit.reports.caveats import caveats
 from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts
 from reprokit.reports.environment import environment_fields, nightly_answer
-from reprokit.reports.finding import headline
-from reprokit.reports.groups import Results
+from reprokit.reports.finding import headline, results_of
 from reprokit.reports.listings import MOST_FILES, Listing, case_listings, log_listings
 from reprokit.reports.manifest import FIRST_LINE, Manifest, RecordedResult
 from reprokit.reports.redaction import redactor_for
@@ -37,7 +36,7 @@ class Content:
     """Reads a run once, and renders it as often as it takes to fit."""
 
     def __init__(self, stored: StoredRun) -> None:
-        self.results = results = Results.of(stored)
+        self.results = results = results_of(stored)
         self.redact = redactor_for(results)
         self.templates = Templates(self.redact)
         lock = stored.lock(results.subject.environment) if results.subject else None

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from reprokit.analysis.signature import majority
 from reprokit.cases.model import Case, CaseConfig, Variant
 from reprokit.errors import InputError
-from reprokit.reports.sections import combined_lead
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
 
@@ -52,13 +51,12 @@ class Results:
     groups: list[Group]
 
     @classmethod
-    def of(cls, stored: StoredRun) -> "Results":
+    def of(cls, stored: StoredRun, chosen: list[Trial] | None) -> "Results":
         try:
             case = stored.case("case" if stored.run.minimization is None else "minimized")
         except InputError:
             case = None
         config = case.config if case else CaseConfig()
-        chosen = combined_lead(stored).trials
         variants = {variant.name: variant for variant in config.variants}
         repeats: dict[tuple[str | None, str], list[Trial]] = {}
         for trial in stored.run.measured if chosen is None else chosen:

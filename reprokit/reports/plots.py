@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from reprokit.errors import DiskError
 from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts
-from reprokit.reports.groups import Results
+from reprokit.reports.finding import results_of
 from reprokit.reports.redaction import redactor_for
 from reprokit.reports.wording import outcome
 from reprokit.runs.store import StoredRun
@@ -20,7 +20,7 @@ _FILE_NAMES = {"held": "memory.png", "gpu": "gpu.png", "tensors": "tensors.png"}
 
 def write_plots(stored: StoredRun, folder: Path) -> list[Path]:
     """Draw each of the run's charts into the folder. A run with no samples has none."""
-    results = Results.of(stored)
+    results = results_of(stored)
     redact, written = redactor_for(results), []
     for chart in charts(stored, results):
         path = folder / _FILE_NAMES[chart.quantity]

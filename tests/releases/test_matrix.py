@@ -11,7 +11,8 @@ from reprokit.engines.base import Facts
 from reprokit.errors import InputError
 from reprokit.experiments.bisect import starting_case
 from reprokit.experiments.cluster import errands
-from reprokit.experiments.measure import cells_of, plans_for, side_by_side
+from reprokit.experiments.matrix import cells_of
+from reprokit.experiments.measure import plans_for, side_by_side
 from reprokit.units import GIB
 from tests.releases.planted import FINE, publish
 from tests.support.index import wheel

@@ -4,6 +4,8 @@ from typing import Any
 
 from reprokit.errors import InputError
 from reprokit.reports import wording
+from reprokit.reports.groups import Group, Results
+from reprokit.reports.opening import opening
 from reprokit.reports.sections.lead import Lead
 from reprokit.reports.sections.minimization import result_trial
 from reprokit.runs.findings.triage import Triage
@@ -52,10 +54,6 @@ def context(stored: StoredRun) -> dict[str, Any]:
 
 
 def _opening(stored: StoredRun, found: Triage, own: Trial | None) -> str | None:
-    # These two import the sections.
-    from reprokit.reports.finding import opening
-    from reprokit.reports.groups import Group, Results
-
     run = stored.run
     if not found.runnable:
         return f"Could not test yet: the report has no script that runs as it stands. {' '.join(found.missing[:3])}"

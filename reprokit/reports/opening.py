@@ -1,0 +1,151 @@
+"""The first sentences of a finding: reproduced or not, on what, and how fast."""
+
+from reprokit.analysis.signature import judged_growth
+from reprokit.reports import weight, wording
+from reprokit.reports.groups import Group, Results
+from reprokit.reports.wording import behaviour, listed, on_what, sentence
+from reprokit.runs.model import Trial
+from reprokit.units import format_size
+
+_NOTHING_MEASURED = {
+    "running": "No result yet: the run is still under way.",
+    "interrupted": "No result: the run was interrupted before anything was measured.",
+    "failed": "No result: the run failed before anything was measured.",
+    "finished": "No result: nothing was measured.",
+}
+
+
+def opening(results: Results) -> str:
+    main = results.main
+    if main is None:
+        if results.run.trials:
+            return "No result: the run has only an experiment's trials, and no conclusion from them."
+        return _NOTHING_MEASURED[results.run.status]
+    if results.before_and_after:
+        only = f"Only the variant `{results.other_variant}` was run. " if results.other_variant else ""
+        return only + _before_and_after(*results.before_and_after)
+    if limit_too_small(results):
+        return _too_small(results, main.typical)
+    first = _matrix(results, main) if len(results.cells) > 1 else _single(results, main)
+    return " ".join([first, *_evidence(results, main), *weight.weighed(results, main)])
+
+
+def limit_too_small(results: Results) -> bool:
+    """Whether the script died at a limit that its reporter's script would not fit in either."""
+    if not results.main or results.run.reproduced is not None or len(results.cells) > 1:
+        return False
+    trial, reporter = results.main.typical, results.config.reporter
+    needs_more = reporter.imported or (reporter.needs_memory or 0) > trial.limit_bytes
+    return trial.outcome == "oom" and needs_more and results.main.shows_bug is None and not results.main.flaky
+
+
+def _single(results: Results, group: Group) -> str:
+    trial = group.typical
+    where = on_what(results.run, trial)
+    if trial.outcome == "untested":
+        return f"Could not test{where}. {sentence(trial.reason or 'Its environment could not be had')}"
+    where = _by_variant(results) + where
+    count = len(group.trials)
+    if group.flaky:
+        answer = "Reproduced, but flaky," if group.shows_bug else "Flaky"
+        which = "typically " if group.shows_bug is not None else "in one of them "
+        return f"{answer}{where}: {group.hits} of {count} trials show the bug; {which}{behaviour(trial)}."
+    if group.shows_bug:
+        tally = f" in {group.hits} of {count} trials" if count > 1 else ""
+        return f"Reproduced{where}{tally}: {behaviour(trial)}.{_message(results, trial)}"
+    if group.shows_bug is False:
+        tally = f" in {wording.counted(group.misses, 'trial')}" if count > 1 else ""
+        return f"Not reproduced{where}{tally}: {behaviour(trial)}.{_short_of_signature(results, trial)}"
+    why = judged_growth(trial).verdict_reason if trial.outcome in ("completed", "timeout") else None
+    told = (
+        f"{group.hits or group.misses} of {count} trials {'showed' if group.hits else 'ran without'} the bug"
+    )
+    tally = f"Only {told}; the rest gave no answer." if group.hits or group.misses else ""
+    return " ".join(filter(None, [f"Could not tell{where}: {behaviour(trial)}.", sentence(why or ""), tally]))
+
+
+def _by_variant(results: Results) -> str:
+    return f" by the variant `{results.other_variant}`" if results.other_variant else ""
+
+
+def _evidence(results: Results, group: Group) -> list[str]:
+    """The figures that met the signature, where the curve's shape gives no words for them."""
+    trial, signature = group.typical, results.config.signature
+    growth = judged_growth(trial)
+    if not group.shows_bug or signature is None or growth.verdict != "inconclusive":
+        return []
+    ratio_of = signature.ratio_of if signature.control else None
+    figures = []
+    if (signature.min_peak or ratio_of == "peak") and trial.peak_bytes:
+        figures.append(f"peak of {format_size(trial.peak_bytes)}")
+    if (signature.min_growth_per_step or ratio_of == "growth") and (rate := wording.rate(growth)):
+        figures.append(f"growth of {rate}")
+    if not figures:
+        return []
+    return [
+        f"With its {listed(figures)} it meets the case's signature, {wording.conditions(signature)}, "
+        "though the shape of the curve was inconclusive."
+    ]
+
+
+def _message(results: Results, trial: Trial) -> str:
+    signature = results.config.signature
+    seen = signature and signature.message in trial.messages
+    return f' Its output has "{signature.message}".' if signature and seen else ""
+
+
+def _short_of_signature(results: Results, trial: Trial) -> str:
+    """Why a trial that looks bad is still not the bug."""
+    looks_bad = trial.verdict == "growing" or trial.outcome in ("oom", "crashed", "failed")
+    if not looks_bad or results.config.signature is None:
+        return ""
+    return f" The reported bug would show as {wording.conditions(results.config.signature)}."
+
+
+def _too_small(results: Results, trial: Trial) -> str:
+    needs = results.config.reporter.needs_memory or 0
+    why = (
+        f"By the reporter's account it needs {format_size(needs)} even when nothing leaks"
+        if needs > trial.limit_bytes
+        else "The reporter's script may simply need more than that"
+    )
+    return (
+        f"Could not tell{on_what(results.run, trial)}, because the limit was too small: {behaviour(trial)}. "
+        f"{why}, so this is no proof of the bug. A larger `--memory` would settle it."
+    )
+
+
+def _matrix(results: Results, main: Group) -> str:
+    by_answer: dict[str, list[str]] = {"reproduced": [], "not reproduced": []}
+    for cell in results.cells:
+        answer = {True: "reproduced", False: "not reproduced", None: "could not tell"}[cell.shows_bug]
+        answer = "could not test" if cell.typical.outcome == "untested" else answer
+        flaky = f" (flaky, {cell.hits} of {len(cell.trials)})" if cell.flaky else ""
+        by_answer.setdefault(answer, []).append(_name(cell) + flaky)
+    by = _by_variant(results)
+    answers = "; ".join(f"{answer}{by} on {listed(names)}" for answer, names in by_answer.items() if names)
+    detail = "" if main.typical.outcome == "untested" else f" On {_name(main)}, {behaviour(main.typical)}."
+    return f"{answers[0].upper()}{answers[1:]}.{detail}"
+
+
+def _before_and_after(before: Group, after: Group) -> str:
+    answers: dict[tuple[bool | None, bool | None], str] = {
+        (True, False): "The local wheel fixes the bug.",
+        (True, True): "The local wheel does not fix the bug.",
+        (False, True): "The local wheel shows the bug, and the release does not.",
+        (False, False): "Neither the release nor the local wheel shows the bug.",
+    }
+    answer = answers.get((before.shows_bug, after.shows_bug), "Could not tell what the local wheel changes.")
+    if before.flaky or after.flaky:
+        answer = (
+            f"Flaky: {before.hits} of {len(before.trials)} trials show the bug on the release, "
+            f"and {after.hits} of {len(after.trials)} on the local wheel."
+        )
+    return (
+        f"{answer} Before, on {_name(before)}, {behaviour(before.typical)}. "
+        f"After, on {_name(after)}, {behaviour(after.typical)}."
+    )
+
+
+def _name(cell: Group) -> str:
+    return cell.label or "the case's own environment"
