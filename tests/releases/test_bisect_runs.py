@@ -37,7 +37,7 @@ def test_a_leak_is_told_from_the_slow_growth_of_good_releases(cli, index):
 
     assert ends(found) == ["1.1.0", "found", "1.1.1", "found"]
     assert run["reproduced"] is True
-    assert [trial["label"] for trial in run["trials"] if trial["purpose"] == "bisect"].count("1.1.1") == 2
+    assert [trial["label"] for trial in run["trials"] if trial["purpose"] == "bisect"].count("1.1.1") == 3
     assert found["newer"]["changes"] == [{"name": "helper", "before": "1.0", "after": "2.0"}]
     report = cli("report").stdout
     assert "It first appears in widget 1.1.0. It is fixed in 1.1.1." in report
@@ -90,7 +90,7 @@ def test_it_starts_from_measured_trials_and_returns_what_it_knows_at_a_deadline(
     assert (found.complete, found.first_fixed, found.first_bad_status) == (True, "1.2.1", "beyond-range")
     assert len(lab.run.measured) == 1
     assert again.first_fixed == "1.2.1"
-    assert [trial.label for trial in lab.run.trials].count("1.2.1") == 2
+    assert [trial.label for trial in lab.run.trials].count("1.2.1") == 3
 
 
 def test_nothing_is_searched_when_the_bug_does_not_show(cli, index):

@@ -85,6 +85,10 @@ class _Bisector:
             for direction in (NEWER, OLDER):
                 if self._search:
                     self._search_side(search, direction)
+            # The older side may have shown the bug to be intermittent, and then the fix needs more trials.
+            fixed = search.edge(NEWER).good if self._search else None
+            if fixed is not None and not self._tester.is_confirmed(self._at[fixed]):
+                self._search_side(search, NEWER)
             self._look_around_the_fix(search)
         self._complete = True
 

@@ -30,7 +30,6 @@ class Bug:
 
     @property
     def is_crash(self) -> bool:
-        """A crash cannot be a fault of measurement, so one sighting outweighs any number of clean trials."""
         if self.signature:
             return self.signature.signal is not None or self.signature.outcome == ["crashed"]
         return self.reference.outcome == "crashed" and not self._grows

@@ -12,6 +12,7 @@ from reprokit.environments.resolve import resolve_case
 from reprokit.environments.target import PYTHONS, minor
 from reprokit.errors import InputError
 from reprokit.experiments.bisect.judge import Bug, signature_of
+from reprokit.experiments.bisect.tally import Tally, is_mixed
 from reprokit.experiments.catalogue import Project, Release, at_its_own_date, unpinned, with_python
 from reprokit.experiments.stopping import needs_the_end, surely_grows
 from reprokit.runs.findings.bisection import Tested
@@ -19,8 +20,6 @@ from reprokit.runs.model import Purpose, Trial
 from reprokit.runs.samples import Samples
 from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.plan import Plan
-
-_MOST_TRIALS = 3
 
 
 class OutOfTimeError(Exception):
@@ -100,28 +99,25 @@ class Tester:
         return attempt
 
     def confirm(self, attempt: Attempt) -> bool | None:
-        """Repeat its trial until two agree, and give the answer then."""
-        while not self.is_confirmed(attempt) and len(attempt.trials) < _MOST_TRIALS:
+        """Repeat its trial until the tally is settled, and give the answer then."""
+        while self._tally(attempt).wants_another:
             pairs = zip(attempt.trials, self.answers(attempt), strict=True)
             was_too_short = any(trial.outcome == "stopped" and answer is None for trial, answer in pairs)
             self._run(attempt, "bisect", in_full=was_too_short)
         return self.answer(attempt)
 
     def is_confirmed(self, attempt: Attempt) -> bool:
-        answer, answers = self.answer(attempt), self.answers(attempt)
-        if answer and self.bug and self.bug.is_crash:
-            return len(answers) > 1
-        return answer is not None and answers.count(answer) > 1
+        return self._tally(attempt).is_confirmed
 
     def answers(self, attempt: Attempt) -> list[bool | None]:
         return [self.bug.is_in(trial) if self.bug else trial.shows_bug for trial in attempt.trials]
 
     def answer(self, attempt: Attempt) -> bool | None:
-        answers = self.answers(attempt)
-        bad, good = answers.count(True), answers.count(False)
-        if bad and self.bug and self.bug.is_crash:
-            return True
-        return None if bad == good else bad > good
+        return self._tally(attempt).answer
+
+    def _tally(self, attempt: Attempt) -> Tally:
+        is_intermittent = any(is_mixed(self.answers(each)) for each in (attempt, *self.attempts))
+        return Tally(self.answers(attempt), bool(self.bug and self.bug.is_crash), is_intermittent)
 
     def record(self, attempt: Attempt) -> Tested:
         release = attempt.release

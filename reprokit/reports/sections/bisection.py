@@ -153,9 +153,13 @@ def _caveats(found: Bisection) -> list[str]:
                     f"The case's other pins do not fit {loose.release} and were dropped for it, "
                     "so the difference may be another package's."
                 )
-    if flaky := [each.release for each in found.tested if {True, False} <= set(each.answers)]:
+    if flaky := [
+        f"{each.answers.count(True)} of {len(each.answers)} trials of {each.release}"
+        for each in found.tested
+        if {True, False} <= set(each.answers)
+    ]:
         caveats.append(
-            f"Repeated trials of {wording.listed(flaky)} disagree, so a release may pass for good by chance."
+            f"The bug is intermittent: it showed in {wording.listed(flaky)}. A release may pass for good by chance."
         )
     return caveats
 
