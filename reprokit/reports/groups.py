@@ -75,6 +75,13 @@ class Results:
         return [group for group in self.groups if group.variant.name in chosen]
 
     @property
+    def judges_the_peak(self) -> bool:
+        signature = self.config.signature
+        return bool(
+            signature and (signature.min_peak or (signature.control and signature.ratio_of == "peak"))
+        )
+
+    @property
     def other_variant(self) -> str | None:
         """The variant that the cells ran, where that is not the bug as reported."""
         name = self.cells[0].variant.name if self.cells and self.case else None

@@ -52,7 +52,8 @@ def _single(results: Results, group: Group) -> str:
         return f"{answer}{where}: {group.hits} of {count} trials show the bug; {which}{behaviour(trial)}."
     if group.shows_bug:
         tally = f" in {group.hits} of {count} trials" if count > 1 else ""
-        return f"Reproduced{where}{tally}: {behaviour(trial)}.{_message(results, trial)}"
+        did = wording.high_peak(trial) if _is_about_the_peak(results, group) else behaviour(trial)
+        return f"Reproduced{where}{tally}: {did}.{_message(results, trial)}"
     if group.shows_bug is False:
         tally = f" in {wording.counted(group.misses, 'trial')}" if count > 1 else ""
         return f"Not reproduced{where}{tally}: {behaviour(trial)}.{_short_of_signature(results, trial)}"
@@ -64,6 +65,14 @@ def _single(results: Results, group: Group) -> str:
     return " ".join(filter(None, [f"Could not tell{where}: {behaviour(trial)}.", sentence(why or ""), tally]))
 
 
+def _is_about_the_peak(results: Results, group: Group) -> bool:
+    """Whether it shows the bug by how high memory went, with no steady growth to tell of."""
+    trial = group.typical
+    is_plain = judged_growth(trial).verdict != "growing" and trial.outcome != "oom"
+    is_alone = len(results.cells) == 1 and not group.flaky
+    return bool(group.shows_bug and results.judges_the_peak and is_plain and is_alone and trial.peak_bytes)
+
+
 def _by_variant(results: Results) -> str:
     return f" by the variant `{results.other_variant}`" if results.other_variant else ""
 
@@ -72,6 +81,9 @@ def _evidence(results: Results, group: Group) -> list[str]:
     """The figures that met the signature, where the curve's shape gives no words for them."""
     trial, signature = group.typical, results.config.signature
     growth = judged_growth(trial)
+    if signature and _is_about_the_peak(results, group):
+        shape = "it did not keep rising" if growth.verdict == "bounded" else "its shape was inconclusive"
+        return [f"That meets the case's signature, {wording.conditions(signature)}, though {shape}."]
     if not group.shows_bug or signature is None or growth.verdict != "inconclusive":
         return []
     ratio_of = signature.ratio_of if signature.control else None

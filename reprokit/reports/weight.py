@@ -62,6 +62,8 @@ def _beside_control(results: Results, group: Group) -> str | None:
         return f"{name} grows at {_percent(usual / growth)} of that rate."
     if control.verdict == "bounded" and control.outcome == "completed" and control.peak_bytes:
         return f"{name} stays within {format_size(control.peak_bytes)}."
+    if results.judges_the_peak and control.peak_bytes:
+        return f"{name} peaks at {format_size(control.peak_bytes)}."
     return f"{name} does not show it."
 
 

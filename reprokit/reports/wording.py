@@ -116,6 +116,14 @@ def behaviour(trial: Trial) -> str:
     return ", and ".join(filter(None, [listed(shapes), _ending(trial)]))
 
 
+def high_peak(trial: Trial) -> str:
+    """As `behaviour`, for a trial whose peak is the bug."""
+    peak, first = trial.peak_bytes or 0, trial.first_step_peak_bytes
+    is_climb = first and first < 0.75 * peak
+    start = f"climbs from {format_size(first)} in the first step to" if first and is_climb else "reaches"
+    return f"held memory {start} a peak of {format_size(peak)}, and {_ending(trial)}"
+
+
 def conditions(wanted: Conditions | None) -> str:
     """A signature in words."""
     if wanted is None:

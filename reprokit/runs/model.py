@@ -94,6 +94,7 @@ class Trial(Growth):
     steps: int | None = None
     step: str | None = None
     """What one step is, such as "the loop on line 12"."""
+    first_step_peak_bytes: int | None = None
     disturbed: bool = False
     """Something interfered with measuring; `reason` says what."""
     gpu: GpuGrowth | None = None

@@ -276,3 +276,8 @@ def test_a_level_curve_does_not_take_the_rate_of_its_last_tooth():
     trial = assessed(trial_of(held=np.interp(count, steps, sizes) * MIB, loop_2=count))
     assert trial.verdict == "bounded"
     assert trial.growth_bytes_per_step < 30 * KIB
+
+
+def test_the_first_steps_peak_leaves_out_the_later_steps():
+    trial = assessed(trial_of(held=RISING, loop_2=between(10, 290, 28)))
+    assert trial.first_step_peak_bytes == RISING[20]

@@ -170,3 +170,10 @@ def test_a_signature_met_by_a_curve_of_no_clear_shape_is_told_with_its_figure(ma
     made.trial(**UNSURE | {"shows_bug": True, "growth_bytes_per_step": 2 * KIB})
     assert figure in headline(made.stored)
     assert "inconclusive" in headline(made.stored)
+
+
+def test_a_peak_that_is_the_bug_is_told_as_a_climb_and_not_as_bounded(make):
+    made = make('[signature]\nmin_peak = "200m"')
+    made.trial(**FLAT | {"shows_bug": True, "first_step_peak_bytes": 100 * KIB * KIB})
+    assert "climbs from 100 MiB in the first step to a peak of 250 MiB" in headline(made.stored)
+    assert "though it did not keep rising" in headline(made.stored)
