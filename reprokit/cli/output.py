@@ -38,9 +38,12 @@ def print_run(stored: "StoredRun", as_json: bool) -> None:
         print_table(
             ["variant", "outcome", "verdict", "growth", "steps", "peak", "time"], [*map(_row, trials)]
         )
-    notes = [(t, t.reason) for t in trials if t.reason] + [
-        (t, f"Not as expected: {u}") for t in trials for u in t.unmet
-    ]
+    notes = [(trial, trial.reason) for trial in trials if trial.reason]
+    for trial in (
+        trials if stored.run.command != "bisect" else ()
+    ):  # it stops trials before they could do as expected
+        answer = "Not as expected" if trial.expectation_met is False else "Could not be checked"
+        notes += [(trial, f"{answer}: {unmet}") for unmet in trial.unmet]
     for line in dict.fromkeys(f"{_name(trial)}: {note}" for trial, note in notes):
         print(printable(line))
     progress.say(f"\nStored as {stored.run.id}. `reprokit report` writes the reply.")
