@@ -1,6 +1,7 @@
 """A cause and its evidence, in a sentence or two. `Backticks` mark code."""
 
 from reprokit.analysis.cause import main_part, share
+from reprokit.analysis.signature import judged_growth
 from reprokit.runs.findings.explanation import Buffer, Explanation, Part
 from reprokit.runs.model import Trial
 from reprokit.units import format_size
@@ -52,6 +53,8 @@ def _buffer(buffer: Buffer, trial: Trial) -> str:
 
 def _none(found: Explanation, trial: Trial) -> str:
     text = "Memory is not the trouble" if trial.outcome in ("crashed", "failed") else "Nothing piles up"
+    if trial.outcome == "completed" and judged_growth(trial).verdict != "bounded":
+        text = "The bug did not show"
     large = [buffer for buffer in found.buffers if (buffer.full_bytes or 0) > (trial.peak_bytes or 0) / 10]
     if not large:
         return f"{text}, so there is no cause to name."

@@ -107,11 +107,16 @@ def _message(results: Results, trial: Trial) -> str:
 
 
 def _short_of_signature(results: Results, trial: Trial) -> str:
-    """Why a trial that looks bad is still not the bug."""
-    looks_bad = trial.verdict == "growing" or trial.outcome in ("oom", "crashed", "failed")
-    if not looks_bad or results.config.signature is None:
+    """Why a trial that is not plainly bounded is still not the bug."""
+    signature = results.config.signature
+    if signature is None or (
+        trial.verdict == "bounded" and trial.outcome not in ("oom", "crashed", "failed")
+    ):
         return ""
-    return f" The reported bug would show as {wording.conditions(results.config.signature)}."
+    seen = ""
+    if trial.verdict == "inconclusive" and signature.min_growth_per_step and trial.growth_interval:
+        seen = f" Held memory grows by at most {format_size(max(trial.growth_interval[1], 0))} a step."
+    return f"{seen} The reported bug would show as {wording.conditions(signature)}."
 
 
 def _too_small(results: Results, trial: Trial) -> str:

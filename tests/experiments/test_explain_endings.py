@@ -19,3 +19,10 @@ def test_a_script_that_ended_early_is_not_cleared(tmp_path, outcome, ended, caus
     found = explain(SimpleNamespace(case=made.case, run=made.run, stored=made.stored))
     assert found.cause == cause
     assert ("It fell over." in found.reason) is (cause == "unknown")
+
+
+@pytest.mark.parametrize(("shows_bug", "said"), [(False, "The bug did not show"), (None, "unknown")])
+def test_a_curve_of_no_clear_shape_is_cleared_only_by_the_signature(tmp_path, shows_bug, said):
+    made = MadeRun(tmp_path)
+    made.trial(**FLAT | {"verdict": "inconclusive", "shows_bug": shows_bug}, packages={})
+    assert said in explain(SimpleNamespace(case=made.case, run=made.run, stored=made.stored)).reason

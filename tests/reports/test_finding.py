@@ -177,3 +177,11 @@ def test_a_peak_that_is_the_bug_is_told_as_a_climb_and_not_as_bounded(make):
     made.trial(**FLAT | {"shows_bug": True, "first_step_peak_bytes": 100 * KIB * KIB})
     assert "climbs from 100 MiB in the first step to a peak of 250 MiB" in headline(made.stored)
     assert "though it did not keep rising" in headline(made.stored)
+
+
+def test_a_bug_that_only_the_signature_rules_out_is_told_with_the_bound(make):
+    made = make('[signature]\nmin_growth_per_step = "100k"')
+    made.trial(**UNSURE | {"shows_bug": False, "growth_interval": (-KIB, 9 * KIB)})
+    assert "at most 9 KiB a step. The reported bug would show as growth of at least 100" in headline(
+        made.stored
+    )

@@ -47,7 +47,7 @@ class Inquiry:
             self._find_cause()
             self._describe()
             self._try_remedies()
-        elif judged_growth(trial).verdict == "bounded" and not self._ended_early():
+        elif self._is_quiet() and not self._ended_early():
             found.cause = "none"
             self._look_at_buffers()
         self._describe()
@@ -55,6 +55,12 @@ class Inquiry:
     def _describe(self) -> None:
         self._found.reason = cause_wording.reason(self._found, self._trial)
         self._lab.stored.save()
+
+    def _is_quiet(self) -> bool:
+        """Whether memory is bounded, or else the trial ran to its end and the signature rules the bug out."""
+        trial = self._trial
+        is_ruled_out = trial.shows_bug is False and trial.outcome == "completed"
+        return judged_growth(trial).verdict == "bounded" or is_ruled_out
 
     def _ended_early(self) -> bool:
         """Whether something other than the case's own bug ended the script before its last line."""
