@@ -71,9 +71,13 @@ wheels() {
 }
 
 sources() {
-    [ ! -e compiler.txt ] || install_conda compiler "$input/toolchain"
-    # Python.h of 3.6 to 3.10 wants crypt.h, which the compiler's own sysroot lacks.
-    export CPATH="$input/toolchain/include"
+    if [ -e compiler.txt ]; then
+        install_conda compiler "$input/toolchain"
+        # Python.h of 3.6 to 3.10 wants crypt.h, which the compiler's own sysroot lacks.
+        export CPATH="$input/toolchain/include"
+        # Python's recorded flags link against the system's libc-dev, which the base does not have.
+        export CC=gcc CXX=g++ LDSHARED="gcc -shared" LDCXXSHARED="g++ -shared"
+    fi
     install_python --find-links build sources/*
     compile_bytecode "$(site_packages)"
 }

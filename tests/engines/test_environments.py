@@ -126,3 +126,10 @@ def test_doctor_tries_a_real_job(cli, engine):
     findings = {finding["subject"]: finding for finding in cli.json("doctor", "--engine", engine)["findings"]}
     assert "cores" in findings[engine]["message"]
     assert all(finding["advice"] for finding in findings.values() if finding["status"] != "ok")
+
+
+def test_a_source_package_with_c_code_is_compiled(cli, docker):
+    """This release has no wheel for Linux, and the base image has neither a compiler nor libc's headers."""
+    flags = ["--with", "psutil==5.6.3", "--python", "3.6"]
+    trial = cli.trial("docker", "import psutil; print(psutil.Process().num_threads())", *flags)
+    assert (trial["outcome"], cli.printed()) == ("completed", "1\n")
