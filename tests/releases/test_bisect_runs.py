@@ -42,7 +42,7 @@ def test_a_leak_is_told_from_the_slow_growth_of_good_releases(cli, index):
     report = cli("report").stdout
     assert "It first appears in widget 1.1.0. It is fixed in 1.1.1." in report
     assert "| 1.1.1 | no |" in report
-    assert re.search(r"\| 1\.1\.1 \| \S+ \| good, 2 of 2 \|", report)
+    assert re.search(r"\| 1\.1\.1 \| \S+ \| good, 3 of 3 \|", report)
 
 
 def test_a_crash_with_a_backport_a_yanked_fix_and_releases_that_cannot_run(cli, index):
