@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from reprokit.experiments.explain import explain
+from reprokit.experiments.explain.remedies import best
+from reprokit.runs.findings.explanation import Workaround
 from tests.reports.made_runs import FLAT, MadeRun
 
 
@@ -26,3 +28,11 @@ def test_a_curve_of_no_clear_shape_is_cleared_only_by_the_signature(tmp_path, sh
     made = MadeRun(tmp_path)
     made.trial(**FLAT | {"verdict": "inconclusive", "shows_bug": shows_bug}, packages={})
     assert said in explain(SimpleNamespace(case=made.case, run=made.run, stored=made.stored)).reason
+
+
+def test_a_remedy_that_leaves_much_of_the_growth_is_not_the_one_recommended():
+    tried = [
+        Workaround(name=name, how="", works=True, growth_bytes=left) for name, left in [("a", 42), ("b", 7)]
+    ]
+    assert best(tried, [], 257).name == "b"
+    assert best(tried, [], 2570).name == "a"

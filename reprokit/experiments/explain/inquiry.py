@@ -268,7 +268,7 @@ class Inquiry:
         ):
             cures = [each for remedy, each in self._tried if remedy in remedies.ALLOCATOR_REMEDIES and each]
             found.cause = "allocator" if sum(bool(each.works) for each in cures) >= 2 else "unknown"
-        best = remedies.best(found.workarounds, [variant.name for variant in fixes])
+        best = remedies.best(found.workarounds, [variant.name for variant in fixes], found.growth_bytes)
         found.recommended = best.name if best else None
 
     def _try(self, remedy: Remedy) -> Workaround | None:

@@ -8,6 +8,7 @@ from reprokit.cases.model import Variant
 from reprokit.runs.findings.explanation import Buffer, Cause, Workaround
 
 _SLOW = 1.5
+_MUCH_LEFT = 0.1
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,11 @@ def of_buffer(buffer: Buffer, size: int) -> list[Remedy]:
     return [Remedy(f"smaller-{buffer.op}", how, shrink=shrink)]
 
 
-def best(workarounds: list[Workaround], fixes: list[str]) -> Workaround | None:
-    """Of those seen to work: one that is not slow, a fix of the case's own, and then the earliest."""
-    working = [workaround for workaround in workarounds if workaround.works]
-    return min(
-        working, key=lambda each: (max(each.time_ratio or 1, _SLOW), each.name not in fixes), default=None
-    )
+def best(workarounds: list[Workaround], fixes: list[str], growth: float | None = None) -> Workaround | None:
+    """Of those seen to work: one that leaves little of the growth, is not slow, is the case's own, came first."""
+
+    def rank(each: Workaround) -> tuple[bool, float, bool]:
+        leaves_much = bool(growth and (each.growth_bytes or 0) > _MUCH_LEFT * growth)
+        return leaves_much, max(each.time_ratio or 1, _SLOW), each.name not in fixes
+
+    return min((each for each in workarounds if each.works), key=rank, default=None)
