@@ -83,8 +83,9 @@ def living_sites(parts: Parts, trace: PythonTrace, stretch: Stretch) -> list[Sit
     """Where Python's objects and its tensors were made, the largest first. A tensor's data is not Python's."""
     tensors = Trace(span=trace.span, lines=trace.tensor_lines).sites("tensors")
     sites = sorted([*tensors, *trace.sites("python")], key=lambda site: -site.growth_bytes)
+    scale = _scale(parts, trace, stretch)
     for site in sites:
-        site.growth_bytes *= _scale(parts, trace, stretch)
+        site.growth_bytes *= scale
     return [site for site in sites if site.growth_bytes >= _LEAST_SHARE * sites[0].growth_bytes]
 
 

@@ -69,7 +69,7 @@ def find_shape(x: Column, y: Column, resolution: float) -> Shape | None:
 
     def ending(kind: Kind, share: float = 0.5) -> Shape:
         # A short ending can be one tooth of a sawtooth, whose slope the longer one shows not to last.
-        surest = [found[0] for part in (share, 0.5) if (found := curve.last(part).trends())]
+        surest = [found[0] for part in dict.fromkeys([share, 0.5]) if (found := curve.last(part).trends())]
         return Shape(kind, min(surest, key=lambda trend: abs(trend.rate), default=trends[0]))
 
     if np.ptp(curve.last(0.5).y) <= 2 * resolution and not _is_sure(trends[0], resolution):

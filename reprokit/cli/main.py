@@ -72,7 +72,7 @@ def _root(
 def main() -> None:
     # reprokit's own arithmetic is small, and idle BLAS threads would spin on the case's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # at the default, a tenth of a short command goes to collecting during imports
+    gc.set_threshold(50_000)  # imports make many objects and little garbage
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package
     if isinstance(sys.stdout, io.TextIOWrapper):  # a report is UTF-8 whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

@@ -39,11 +39,10 @@ def print_run(stored: "StoredRun", as_json: bool) -> None:
             ["variant", "outcome", "verdict", "growth", "steps", "peak", "time"], [*map(_row, trials)]
         )
     notes = [(trial, trial.reason) for trial in trials if trial.reason]
-    for trial in (
-        trials if stored.run.command != "bisect" else ()
-    ):  # it stops trials before they could do as expected
-        answer = "Not as expected" if trial.expectation_met is False else "Could not be checked"
-        notes += [(trial, f"{answer}: {unmet}") for unmet in trial.unmet]
+    if stored.run.command != "bisect":  # it stops trials before they could do as expected
+        for trial in trials:
+            answer = "Not as expected" if trial.expectation_met is False else "Could not be checked"
+            notes += [(trial, f"{answer}: {unmet}") for unmet in trial.unmet]
     for line in dict.fromkeys(f"{_name(trial)}: {note}" for trial, note in notes):
         print(printable(line))
     progress.say(f"\nStored as {stored.run.id}. `reprokit report` writes the reply.")

@@ -14,7 +14,8 @@ def results_of(stored: StoredRun) -> Results:
 
 def headline(stored: StoredRun) -> str:
     """Reproduced or not, on what, how fast, why, since when, fixed in what, and the workaround."""
-    lead, results = combined_lead(stored), results_of(stored)
+    lead = combined_lead(stored)
+    results = Results.of(stored, lead.trials)
     parts = [lead.opening or opening(results), lead.why, lead.since]
     parts += [lead.workaround or _fixes(results), lead.closing]
     return " ".join(part for part in parts if part)

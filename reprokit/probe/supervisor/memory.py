@@ -6,7 +6,7 @@ from typing import Dict, List, NamedTuple, Optional
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 _ROOT = "/sys/fs/cgroup"
-# Picking rows out is several times cheaper than splitting them all, and this runs up to 50 times a second.
+# Picking rows out is less work than splitting them all, and this runs up to 50 times a second.
 _ROW = re.compile(
     r"\n(Vm(?:HWM|RSS)|Rss\w+|Pss_\w+|\w+Total|rss|cache|anon|file|shmem|pgmajfault|oom|oom_kill|max):?\s+(\d+)( kB)?"
 )

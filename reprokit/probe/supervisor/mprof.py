@@ -9,7 +9,7 @@ import psutil
 
 from .channels import queue
 
-# memory_profiler imports these for its decorators. They would double the supervisor's start-up.
+# memory_profiler imports these for its decorators. They would only slow the supervisor's start.
 _NOT_NEEDED = ("asyncio", "inspect", "logging", "multiprocessing", "pdb")
 
 
