@@ -1,9 +1,12 @@
 """Progress, as events for the listener of the current context. Nothing is printed here."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
+
+from reprokit.units import format_size
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,33 @@ class Status(Event):
 
 
 @dataclass(frozen=True)
+class Advanced(Status):
+    """How far a download, a build or an inbox has come. Events with one key are about the same work."""
+
+    key: int
+    title: str
+    done: int
+    total: int | None
+    amount: str
+    """`done` and `total` in words, such as "3 of 41 packages"."""
+
+
+@dataclass(frozen=True)
+class Rows(Status):
+    """The stages of a triage, or the latest issues of an inbox: a name and a state for each."""
+
+    key: int
+    rows: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Over(Status):
+    """The work with this key has ended, well or not."""
+
+    key: int
+
+
+@dataclass(frozen=True)
 class TrialEvent(Event):
     number: int
     variant: str
@@ -42,6 +72,7 @@ class TrialStarted(TrialEvent):
 class TrialSampled(TrialEvent):
     seconds: float
     held_bytes: int
+    limit_bytes: int
 
 
 @dataclass(frozen=True)
@@ -54,6 +85,7 @@ class TrialEnded(TrialEvent):
 
 Listener = Callable[[Event], object]
 
+_keys = itertools.count(1)
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
@@ -88,5 +120,33 @@ def warn(text: str) -> None:
     send(Warned(text))
 
 
-def status(text: str) -> None:
-    send(Status(text))
+@contextlib.contextmanager
+def bar(title: str, total: int | None, unit: str) -> Iterator[Callable[[int], None]]:
+    """Give a function to call with how much is done. `unit` is `bytes`, or a plural such as `packages`."""
+    key = next(_keys)
+    written, after = (format_size, "") if unit == "bytes" else ("{:,}".format, f" {unit}")
+
+    def advance(done: int) -> None:
+        amount = written(done) + (f" of {written(total)}" if total else "") + after
+        send(Advanced(f"{title}: {amount}", key, title, done, total, amount))
+
+    advance(0)
+    try:
+        yield advance
+    finally:
+        send(Over(f"{title}: ended", key))
+
+
+@contextlib.contextmanager
+def rows(title: str) -> Iterator[Callable[[Iterable[tuple[str, str]]], None]]:
+    """Give a function to call with all the rows, whenever one changes."""
+    key = next(_keys)
+
+    def show(named: Iterable[tuple[str, str]]) -> None:
+        shown = tuple(named)
+        send(Rows(f"{title}: " + "; ".join(map(" ".join, shown)), key, shown))
+
+    try:
+        yield show
+    finally:
+        send(Over(f"{title}: ended", key))

@@ -1,5 +1,6 @@
 """The `reprokit` command, and the one place where errors are printed."""
 
+import contextlib
 import gc
 import io
 import itertools
@@ -70,8 +71,19 @@ def _root(
     """Reproduce a bug in a pinned, memory-limited container and write the reply."""
 
 
-@progress.listening(Printer())
 def main() -> None:
+    printer = Printer()
+    with progress.listening(printer), contextlib.closing(printer):
+        code = _run_command()
+    if code == 130 or deadline.is_work_left_behind():
+        sys.stdout.flush()
+        # A normal exit would wait for downloads, or for an engine that is slow to clear up.
+        os._exit(code)
+    gc.freeze()  # or Python walks every object again on its way out
+    sys.exit(code)
+
+
+def _run_command() -> int:
     # reprokit's own arithmetic is small, and idle BLAS threads would spin on the case's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # imports make many objects and little garbage
@@ -92,12 +104,7 @@ def main() -> None:
         code = _fail(from_system(error))
     if code == 130:
         progress.say("Interrupted.")
-    if code == 130 or deadline.is_work_left_behind():
-        sys.stdout.flush()
-        # A normal exit would wait for downloads, or for an engine that is slow to clear up.
-        os._exit(code or 0)
-    gc.freeze()  # or Python walks every object again on its way out
-    sys.exit(code or 0)
+    return code or 0
 
 
 def _fail(error: ReprokitError) -> int:

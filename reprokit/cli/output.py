@@ -61,7 +61,7 @@ def print_run(run: "Run", as_json: bool) -> None:
         for trial in trials:
             answer = "Not as expected" if trial.expectation_met is False else "Could not be checked"
             notes += [(trial, f"{answer}: {unmet}") for unmet in trial.unmet]
-    for line in dict.fromkeys(f"{_name(trial)}: {note}" for trial, note in notes):
+    for line in dict.fromkeys(f"{trial.title}: {note}" for trial, note in notes):
         print(printable(line))
     progress.say(f"\nStored as {run.id}. `reprokit report` writes the reply.")
 
@@ -91,15 +91,11 @@ def _print_evidence(run: "Run") -> None:
         )
 
 
-def _name(trial: "Trial") -> str:
-    return f"{trial.variant} ({trial.label})" if trial.label else trial.variant
-
-
 def _row(trial: "Trial") -> list[str]:
     from reprokit.reports.wording import rate
 
     return [
-        _name(trial),
+        trial.title,
         trial.outcome,
         trial.verdict,
         (rate(trial) or "-").replace(" a step", "/step").replace(" a second", "/s"),

@@ -1,37 +1,62 @@
 """Showing progress on stderr."""
 
 import sys
+import threading
 import time
+from typing import TYPE_CHECKING
 
-from reprokit.progress import Event, Status, TrialSampled, Warned
+from reprokit.progress import Advanced, Event, Status, TrialSampled, Warned
 from reprokit.text import printable
 
-_CLEAR_LINE = "\r\x1b[K"
+if TYPE_CHECKING:
+    from reprokit.cli.live import Display
+
+_QUIET_SECONDS = 30
 
 
 class Printer:
-    """Passing lines overwrite each other, and only a terminal shows them. A warning is shown once."""
+    """A terminal gets bars under the lines. Anything else gets plain lines. A warning is shown once."""
 
     def __init__(self) -> None:
         self._warned: set[str] = set()
-        self._next_sample = 0.0
+        self._display: Display | None = None
+        self._printed_at = time.monotonic()
+        self._lock = threading.RLock()
 
     def __call__(self, event: Event) -> None:
-        match event:
-            case TrialSampled() if time.monotonic() < self._next_sample:
-                pass
-            case TrialSampled() | Status():
-                self._next_sample = time.monotonic() + 1
-                if sys.stderr.isatty():
-                    print(f"{_CLEAR_LINE}{printable(event.text)[:78]}", end="", file=sys.stderr, flush=True)
-            case Warned():
+        with self._lock:
+            is_passing = isinstance(event, Status | TrialSampled)
+            if is_passing and not self._display and sys.stderr.isatty():
+                from reprokit.cli.live import Display  # rich is slow to import
+
+                self._display = Display()
+            if self._display:
+                self._display.update(event)
+            if isinstance(event, Warned):
                 if event.text not in self._warned:
                     self._warned.add(event.text)
-                    _line(f"warning: {event.text}")
-            case _:
-                _line(event.text)
+                    self._line(f"warning: {event.text}")
+            elif not is_passing or self._is_sign_of_life(event):
+                self._line(event.text)
 
+    def close(self) -> None:
+        """Give the terminal back, whatever is still at work."""
+        with self._lock:
+            if self._display:
+                self._display.close()
 
-def _line(text: str) -> None:
-    start = _CLEAR_LINE if sys.stderr.isatty() else ""
-    print(f"{start}{printable(text)}\n", end="", file=sys.stderr, flush=True)  # one write, for threads
+    def _is_sign_of_life(self, event: Event) -> bool:
+        """Whether a log has been silent for so long that it should show a passing state."""
+        is_silent = time.monotonic() - self._printed_at >= _QUIET_SECONDS
+        return (
+            is_silent
+            and isinstance(event, Advanced | TrialSampled)
+            and not (self._display and self._display.is_up)
+        )
+
+    def _line(self, text: str) -> None:
+        self._printed_at = time.monotonic()
+        if self._display:
+            self._display.line(printable(text))
+        else:
+            print(printable(text), file=sys.stderr, flush=True)

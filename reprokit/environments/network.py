@@ -16,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from reprokit import __version__, deadline, paths
+from reprokit import __version__, deadline, paths, progress
 from reprokit.environments import python_indexes
 from reprokit.errors import NetworkError
 
@@ -167,10 +167,13 @@ def learned_digest(url: str) -> str:
 
 def _save(response: "httpx.Response", path: Path, algorithm: str) -> str:
     found = hashlib.new(algorithm)
-    with path.open("wb") as file:
+    size = int(response.headers.get("Content-Length", 0)) or None
+    title = f"Downloading {file_name(str(response.url))}"
+    with path.open("wb") as file, progress.bar(title, size, "bytes") as advance:
         for chunk in response.iter_bytes(1 << 20):
             found.update(chunk)
             file.write(chunk)
+            advance(response.num_bytes_downloaded)
     return found.hexdigest()
 
 

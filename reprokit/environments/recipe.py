@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from reprokit import paths
-from reprokit.environments import cuda, downloads
+from reprokit import paths, progress
+from reprokit.environments import cuda, downloads, network
 from reprokit.environments.lock import Lock, Package
 from reprokit.environments.tools import tools
 from reprokit.units import MIB
@@ -62,13 +62,17 @@ def steps(lock: Lock, base: str, layered: bool = True) -> Iterator[Step]:
     Unless `layered`, one step has all the wheels.
     """
     key = environment_id(Lock(lock.platform, None, ()), base)
-    with downloads.fetching(needed(lock)) as file_of:
+    left = {network.stored_path(package.digest) for package in lock.packages}
+    total = len(left)
+    with downloads.fetching(needed(lock)) as file_of, progress.bar("Building", total, "packages") as advance:
         for title, arguments, *groups in _actions(lock, file_of, layered):
             step = _step(
                 key, title, arguments, {name: file for group in groups for name, file in group.items()}
             )
             key = step.key
             yield step
+            left -= {file.parent for file in step.files.values() if isinstance(file, Path)}
+            advance(total - len(left))
 
 
 def apart(step: Step, after: str) -> list[Step]:

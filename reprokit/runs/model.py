@@ -186,6 +186,10 @@ class Trial(Growth):
     """Each part of the expectation that failed or could not be told."""
 
     @property
+    def title(self) -> str:
+        return f"{self.variant} ({self.label})" if self.label else self.variant
+
+    @property
     def is_set_aside(self) -> bool:
         """Whether it was lengthened and then broke, or has not ended."""
         longer = self.lengthened

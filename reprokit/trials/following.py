@@ -4,7 +4,7 @@ import importlib
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from reprokit import progress
 from reprokit.analysis.evidence import add_evidence
@@ -14,6 +14,7 @@ from reprokit.engines.base import Facts, Running
 from reprokit.errors import EngineError
 from reprokit.runs.model import Machine, Trial
 from reprokit.trials.jobs import Event, events, probe_failure
+from reprokit.trials.pace import Pace
 from reprokit.trials.plan import Plan
 from reprokit.trials.recording import Recording
 from reprokit.units import format_size
@@ -27,6 +28,7 @@ class Follower:
         self._trial = trial
         self._recording = recording
         self._facts = facts
+        self._pace = Pace(plan.case.config.limits)
         self.warnings: list[str] = []
 
     def follow(self, running: Running, on_start: Callable[[], None], abandoned: threading.Event) -> None:
@@ -50,7 +52,7 @@ class Follower:
             if abandoned.is_set():
                 return
             if event["event"] == "sample":
-                self._sampled(recording.last["t"], int(recording.last["held"]))
+                self._sampled(recording.last)
             if event["event"] == "sample" and time.monotonic() >= next_look:
                 looked = time.monotonic()
                 if plan.stop_when and plan.stop_when(recording.samples, recording.notes):
@@ -91,10 +93,13 @@ class Follower:
                 "Swap could not be turned off, so memory that was swapped out is not counted."
             )
 
-    def _sampled(self, seconds: float, held: int) -> None:
+    def _sampled(self, sample: Mapping[str, float]) -> None:
         trial = self._trial
-        text = f"{trial.variant}: {format_size(held)} at {seconds:.0f} s"
-        progress.send(progress.TrialSampled(text, trial.number, trial.variant, trial.label, seconds, held))
+        text = f"{trial.title}: {self._pace.after(sample)}"
+        names = trial.number, trial.variant, trial.label
+        progress.send(
+            progress.TrialSampled(text, *names, sample["t"], int(sample["held"]), trial.limit_bytes)
+        )
 
     def _lost(self, running: Running) -> None:
         """The supervisor's events stopped with no last word."""

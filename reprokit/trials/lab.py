@@ -113,7 +113,7 @@ class Lab:
             self.stored.save_trial(trial)
         progress.send(
             progress.TrialEnded(
-                f"{_title(trial)}: {_result(trial, self.run.bug == 'memory')}",
+                f"{trial.title}: {_result(trial, self.run.bug == 'memory')}",
                 trial.number,
                 trial.variant,
                 trial.label,
@@ -163,7 +163,7 @@ class Lab:
             messages=[condition.message for condition in conditions if condition and condition.message],
         )
         progress.send(
-            progress.TrialStarted(f"{_title(trial)}: running", trial.number, trial.variant, trial.label)
+            progress.TrialStarted(f"{trial.title}: running", trial.number, trial.variant, trial.label)
         )
         recording = Recording(self.stored.trial_folder(trial), shlex.join([config.script, *trial.args]))
         follower = Follower(plan, trial, recording, self.engine.facts)
@@ -276,10 +276,6 @@ def open_lab(
             stored.save()
             if stored.run.status != "finished":
                 progress.say(f"What was measured is kept: `reprokit report {stored.run.id}`")
-
-
-def _title(trial: Trial) -> str:
-    return f"{trial.variant} ({trial.label})" if trial.label else trial.variant
 
 
 def _result(trial: Trial, is_about_memory: bool) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -25,6 +26,7 @@ PASSES: dict[str, tuple[StageName, ...]] = {
     "quick": ("reproduce", "newest"),
     "slow": ("explain", "bisect", "minimize"),
 }
+_ROWS_SHOWN = 5
 _WORK_FOR_EACH_PAGE = 20
 """The page is written again after this many times as long as it last took, so that its cost stays a fixed share."""
 
@@ -96,13 +98,14 @@ class _Inbox:
         """One that cannot run needs no engine, and has its reply at once."""
         progress.say(f"Reading {counted(len(issues), 'issue')}")
         renewal, settings = changes.Renewal(self._settings), self._settings
-        for number, (issue, entry) in enumerate(zip(issues, self._entries.values(), strict=True), 1):
-            progress.status(f"Reading issue {number:,} of {len(issues):,}")
-            entry.read(issue, tracker, of_options, renewal)
-            job = entry.job(settings.stages)
-            if job and not settings.request(job.report, job.stages, job.seconds).is_runnable:
-                entry.take(job.do())
-                entry.reply(None)
+        with progress.bar("Reading", len(issues), "issues") as advance:
+            for number, (issue, entry) in enumerate(zip(issues, self._entries.values(), strict=True), 1):
+                entry.read(issue, tracker, of_options, renewal)
+                job = entry.job(settings.stages)
+                if job and not settings.request(job.report, job.stages, job.seconds).is_runnable:
+                    entry.take(job.do())
+                    entry.reply(None)
+                advance(number)
         if unchanged := sum(entry.answer.unchanged for entry in self._entries.values()):
             progress.say(f"Unchanged, and not run again: {counted(unchanged, 'issue')}")
 
@@ -111,13 +114,21 @@ class _Inbox:
         if not jobs:
             return
         progress.say(f"\nThe {name} stages, for {counted(len(jobs), 'issue')}")
-        for number, (job, outcome) in enumerate(workers(jobs), 1):
-            entry = self._entries[job.name]
-            entry.take(outcome)
-            entry.reply(None)
-            progress.say(f"{job.name}: {entry.answer.pile} ({name} stages, {number:,} of {len(jobs):,})")
-            if time.monotonic() > self._next_page:
-                self.publish()
+        latest: deque[tuple[str, str]] = deque(maxlen=_ROWS_SHOWN)
+        with (
+            progress.bar(f"The {name} stages", len(jobs), "issues") as advance,
+            progress.rows("Latest issues") as show,
+        ):
+            for number, (job, outcome) in enumerate(workers(jobs), 1):
+                entry = self._entries[job.name]
+                entry.take(outcome)
+                entry.reply(None)
+                progress.say(f"{job.name}: {entry.answer.pile} ({name} stages, {number:,} of {len(jobs):,})")
+                latest.append((job.name, f"{entry.answer.pile}: {job.report.title}"))
+                show(latest)
+                advance(number)
+                if time.monotonic() > self._next_page:
+                    self.publish()
 
     def publish(self) -> Inbox:
         """Write the page from what is known, and each reply that a duplicate changes."""

@@ -31,6 +31,7 @@ from reprokit.runs.store import StoredRun
 from reprokit.trials.budget import FAIR_SECONDS, ended_in_the_build, seconds_to_wind_up, too_small
 from reprokit.trials.lab import UNTESTABLE, Lab, open_lab
 from reprokit.trials.lengthening import shortest
+from reprokit.units import format_duration
 
 SHORT_ENOUGH = 10
 """A script with no more lines of code than this is shown as the reporter wrote it."""
@@ -172,10 +173,19 @@ class _Stages:
 
     def _run_stages(self, to_do: list[StageName]) -> None:
         work = (self._reproduce, self._newest, self._explain, self._bisect, self._minimize)
-        with cut_off_at(self._end):
-            for stage, step in zip(self._found.stages, work, strict=True):
-                if stage.name in to_do:
-                    self._carry_out(stage, step)
+        asked = [
+            (stage, step) for stage, step in zip(self._found.stages, work, strict=True) if stage.name in to_do
+        ]
+        states = {stage.name: "waiting" for stage, _ in asked}
+        with cut_off_at(self._end), progress.rows("Stages") as show:
+            for stage, step in asked:
+                states[stage.name] = "running"
+                show(states.items())
+                self._carry_out(stage, step)
+                took = f"done in {format_duration(stage.seconds or 0)}"
+                states[stage.name] = (
+                    f"{stage.status.replace('-', ' ')}: {stage.reason}" if stage.reason else took
+                )
 
     def _on_built(self) -> None:
         lab, request = self._lab, self._request
