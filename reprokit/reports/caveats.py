@@ -3,6 +3,7 @@
 from reprokit.reports.groups import Results
 from reprokit.text import counted, listed, sentence
 
+DAMAGED_LOCK = "The run's lock is damaged and is left out, so a replay may get other versions."
 _UNFINISHED = {
     "running": "The run was still under way when this was written, so more trials may follow.",
     "interrupted": "The run was interrupted. These are the results up to then.",

@@ -6,8 +6,9 @@ from typing import Any
 from markupsafe import Markup
 
 from reprokit.environments.lock import Lock
+from reprokit.errors import InputError
 from reprokit.reports import escaping, mermaid, sections, table
-from reprokit.reports.caveats import caveats
+from reprokit.reports.caveats import DAMAGED_LOCK, caveats
 from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts
 from reprokit.reports.environment import environment_fields, nightly_answer
 from reprokit.reports.evidence import evidence
@@ -43,7 +44,12 @@ class Content:
         self.results = results = results_of(stored)
         self.redact = redactor_for(results)
         self.templates = Templates(self.redact)
-        lock = stored.lock(results.subject.environment) if results.subject else None
+        self._caveats = [*caveats(results), *sections.combined_lead(stored).caveats]
+        try:
+            lock = stored.lock(results.subject.environment) if results.subject else None
+        except InputError:
+            lock = None
+            self._caveats.append(DAMAGED_LOCK)
         drawn = charts(stored, results) if results.is_about_memory else []
         self.whole = Shown(
             files=case_listings(results, self.redact),
@@ -80,7 +86,7 @@ class Content:
             "rest_of_headline": rest,
             "evidence": None if results.is_about_memory else evidence(stored, results),
             "asks": sections.triage.questions(run),
-            "caveats": list(dict.fromkeys([*caveats(results), *sections.combined_lead(stored).caveats])),
+            "caveats": list(dict.fromkeys(self._caveats)),
             "reading_note": table.reading_note(results),
             "sections": [
                 self._section(stored, name, part) for name, part in sections.present(stored).items()

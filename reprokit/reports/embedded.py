@@ -162,9 +162,20 @@ def _visible(tokens: list[Token]) -> tuple[dict[str, str], str | None]:
 
 
 def _caption(token: Token) -> str | None:
+    """The name in bold code, in either of the forms that `escaping.code` writes."""
     words = [child for child in token.children or [] if child.type != "text" or child.content]
-    is_caption = [word.type for word in words] == ["strong_open", "code_inline", "strong_close"]
-    return words[1].content if is_caption else None
+    match [(word.type, word.content) for word in words]:
+        case [("strong_open", _), ("code_inline", name), ("strong_close", _)]:
+            return name
+        case [
+            ("strong_open", _),
+            ("html_inline", "<code>"),
+            ("text", name),
+            ("html_inline", "</code>"),
+            ("strong_close", _),
+        ]:
+            return name
+    return None
 
 
 def _inside_the_case(name: str) -> str:

@@ -94,15 +94,25 @@ class StoredRun:
         files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
         if "case.toml" not in files:
             raise InputError(f"The run {self.run.id} has lost its case.", "Run the case again.")
-        return Case(self.run.case, parse_config(files.pop("case.toml").decode()), files)
+        config = parse_config(files.pop("case.toml").decode())
+        if config.script not in files:
+            raise InputError(f"The run {self.run.id} has lost {config.script}.", "Run the case again.")
+        return Case(self.run.case, config, files)
 
     def save_lock(self, environment: str, lock: Lock) -> None:
         (self.folder / "locks").mkdir(exist_ok=True)
         paths.write_atomically(self.folder / "locks" / f"{environment}.lock", lock.text())
 
     def lock(self, environment: str | None) -> Lock | None:
+        """Raises `InputError` for one that is damaged, or that lacks a package which its trials had."""
         path = self.folder / "locks" / f"{environment}.lock"
-        return parse_lock(path.read_text()) if path.exists() else None
+        if not path.exists():
+            return None
+        lock = parse_lock(_read(path))
+        had = next((trial.packages for trial in self.run.trials if trial.environment == environment), {})
+        if had.keys() - lock.versions.keys():
+            raise InputError(f"The run {self.run.id} has lost a part of its lock.", "Run the case again.")
+        return lock
 
     def trial_folder(self, trial: Trial) -> Path:
         return self.folder / "trials" / str(trial.number)

@@ -105,3 +105,11 @@ def test_a_damaged_report_is_refused(report, old, new, message):
 def test_a_newer_format_is_named(report):
     with pytest.raises(NewerFormatError, match="format 2"):
         read_report(report.replace("format=1", "format=2"))
+
+
+@pytest.mark.parametrize("name", ["a|b.py", "a`b_c*.py", "<b>&amp;.py"])
+def test_a_script_with_markup_in_its_name_reads_back(make, name):
+    made = make(f"script = '{name}'" + VARIANTS, {name: b"print(1)\n"})
+    made.usual()
+    found = read_report(render_markdown(made.stored))
+    assert (found.case, found.edited) == (made.case, [])

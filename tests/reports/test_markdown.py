@@ -173,3 +173,26 @@ def test_even_an_endless_template_fits(make, tmp_path):
     assert report.endswith(
         "```\n\n</details>\n\n*The rest of this report was cut to fit 65,536 characters.*\n"
     )
+
+
+def test_a_run_that_lost_its_script_reports_with_a_caveat(make):
+    made = make()
+    made.usual()
+    (made.stored.folder / "case" / "repro.py").unlink()
+    report = render_markdown(made.stored)
+    assert "Reproduced" in report
+    assert "lost its copy of the case" in report
+
+
+@pytest.mark.parametrize(
+    "cut", [lambda text: "", lambda text: text[:-30], lambda text: text.rsplit("wheel", 1)[0]]
+)
+def test_a_run_with_a_cut_lock_reports_with_a_caveat_and_no_lock(make, cut):
+    made = make()
+    made.usual()
+    (lock,) = (made.stored.folder / "locks").iterdir()
+    lock.write_text(cut(lock.read_text()))
+    report = render_markdown(made.stored)
+    assert "Reproduced" in report
+    assert "lock is damaged" in report
+    assert "reprokit-lock" not in report
