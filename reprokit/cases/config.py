@@ -1,7 +1,9 @@
 """Reading and writing `case.toml`, with errors that name the key and the fix."""
 
+import re
 import tomllib
 import typing
+import unicodedata
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -25,10 +27,7 @@ def parse_config(text: str, origin: str = "case.toml") -> CaseConfig:
         # Floats stay text until the model says what they are: `tf = 2.10` is not 2.1.
         table = tomllib.loads(text, parse_float=str)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{origin} is not valid TOML: {error}.",
-            'Mend that line. Text needs straight quotes, as in tf = "2.8.4" or memory = "2g".',
-        ) from None
+        raise InputError(f"{origin} is not valid TOML: {error}.", _advice(text, error)) from None
     found = table.get("format")
     if isinstance(found, int) and found > CASE_FORMAT:
         raise NewerFormatError(origin, found, CASE_FORMAT)
@@ -57,6 +56,16 @@ def validated(model: type[ModelT], table: Mapping[str, Any], origin: str) -> Mod
         raise InputError(f"{where}: {cause}.", advice)
     found = "" if fault["type"] == "missing" else f", not {fault['input']!r:.60}"
     raise InputError(f"{where}: {fault['msg']}{found}.", "Correct that value; docs/cases.md lists every key.")
+
+
+def _advice(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Names the character that the parser stopped at, where it is one that a reader cannot see."""
+    place = re.search(r"at line (\d+), column (\d+)", str(error))
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if found and not found.isascii() and unicodedata.category(found) in ("Zs", "Cf"):
+        name = unicodedata.name(found).lower().replace("no-break", "non-breaking")
+        return f"There is a {name} (U+{ord(found):04X}) there. Type that line again with plain spaces."
+    return 'Mend that line. Text needs straight quotes, as in tf = "2.8.4" or memory = "2g".'
 
 
 def _keys_at(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:

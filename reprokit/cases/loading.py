@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from reprokit import frameworks, paths, progress, text
 from reprokit.cases.config import dump_config, parse_config
 from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.pasted import refuse_pasted
 from reprokit.cases.requirements import imported_modules, with_script_environment
 from reprokit.errors import InputError, suggestion
 from reprokit.units import MIB, format_size
@@ -33,6 +34,7 @@ def load_case(reference: str | Path) -> Case:
         raise InputError(
             f"{path} is not a case.", "Give a case folder, a .py or .js file, or a reprokit report."
         )
+    refuse_pasted(case)
     modules = {*sys.stdlib_module_names, "imp", "numpy"}.union(
         *(each.modules for each in frameworks.FRAMEWORKS)
     )

@@ -159,3 +159,26 @@ def test_a_lone_script_is_told_that_the_modules_beside_it_stay_behind(folder):
         (folder / "case.toml").touch()
         load_case(folder)
     assert [event.text.split("`")[1] for event in events] == ["feed", "lib"]
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [("!pip install numpy", "a notebook, and `!pip`"), (">>> x = 1", "an interactive prompt, and `>>>`")],
+)
+def test_a_script_copied_from_a_notebook_or_a_prompt_is_told_so(folder, line, said):
+    (folder / "repro.py").write_text(f"import os\n{line}\n")
+    with pytest.raises(InputError, match=f"Line 2 of repro.py is from {said}"):
+        load_case(folder)
+    (folder / "repro.py").write_text(f'"""\n{line}\n"""\n')
+    assert line in load_case(folder).source
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [('title =\u00a0"a"', "non-breaking space"), ('\n\u200btitle = "a"', "zero width space")],
+)
+def test_a_character_that_cannot_be_seen_is_named(folder, settings, said):
+    with pytest.raises(InputError) as raised:
+        load(folder, settings)
+    assert said in raised.value.advice
+    assert load(folder, 'title = "a\u00a0b"').config.title == "a\u00a0b"
