@@ -14,7 +14,7 @@ IMPORTS = (cst.Import, cst.ImportFrom)
 DEFINITIONS = (cst.FunctionDef, cst.ClassDef)
 LOOPS = (cst.For, cst.While)
 
-_WIDTH = 100
+WIDTH = 100
 _NO_SPACE = cst.SimpleWhitespace("")
 _BRACKETED: dict[type, str] = {
     cst.Call: "args",
@@ -127,7 +127,7 @@ class _Tidy(cst.CSTTransformer):
 
     def _joined(self, line: cst.SimpleStatementLine) -> cst.SimpleStatementLine:
         joined = cst.ensure_type(line.visit(_Join()), cst.SimpleStatementLine)
-        return joined if len(code_of(joined)) <= _WIDTH or code_of(line).count("\n") == 1 else line
+        return joined if len(code_of(joined)) <= WIDTH or code_of(line).count("\n") == 1 else line
 
 
 class _Join(cst.CSTTransformer):

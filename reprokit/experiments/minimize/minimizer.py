@@ -14,7 +14,7 @@ from reprokit.bugs.tolerance import MINIMIZE
 from reprokit.cases.model import Case, Conditions
 from reprokit.deadline import OutOfTime, cut_off_at
 from reprokit.errors import InputError
-from reprokit.experiments.minimize import layout, pacing, trimming
+from reprokit.experiments.minimize import compacting, layout, pacing, trimming
 from reprokit.experiments.minimize.flow import Flow
 from reprokit.experiments.minimize.pins import Pins
 from reprokit.experiments.minimize.saving import Candidate, Saver
@@ -213,7 +213,8 @@ class _Minimizer:
             # The mark and the pause served the search, and stay only if the bug cannot be seen without them.
             sources = [layout.without_mark(flow.source), layout.without_mark(paced), paced]
             for source in dict.fromkeys(map(layout.without_pins, sources)):
-                if self._passes(dataclasses.replace(self._best, case=self._case.with_source(source))):
+                case = self._case.with_source(compacting.within(source, self._finding.lines_before))
+                if self._passes(dataclasses.replace(self._best, case=case)):
                     return back == 1
                 if not self._pause and len(re.findall(r"\b(?:for|while)\b", source)) < 2:
                     break
@@ -259,8 +260,10 @@ class _Minimizer:
         return True
 
     def _keep(self, result: Candidate) -> None:
-        finding, case = self._finding, result.case
-        self._best = result
+        finding = self._finding
+        if layout.count_lines(result.case.source) > finding.lines_before:
+            result = self._original
+        self._best, case = result, result.case
         self._saver.keep(case)
         finding.result, finding.confirmed = result.trial.number, result.confirmed
         finding.lines_after = layout.count_lines(case.source)
