@@ -107,6 +107,12 @@ def prefixed(prefix: str) -> contextlib.AbstractContextManager[None]:
     )
 
 
+def without_messages() -> contextlib.AbstractContextManager[None]:
+    """For a block that its caller has announced. Warnings and bars still pass."""
+    listener = _listener.get() or (lambda _: None)
+    return listening(lambda event: type(event) is Message or listener(event))
+
+
 def send(event: Event) -> None:
     if (listener := _listener.get()) is not None:
         listener(event)

@@ -8,7 +8,7 @@ from typing import Literal
 
 import psutil
 
-from reprokit import frameworks, paths
+from reprokit import frameworks, paths, progress
 from reprokit.cases.model import EnvironmentSpec, Limits
 from reprokit.engines.base import Engine, Job
 from reprokit.engines.choose import EngineChoice
@@ -93,7 +93,10 @@ def _index() -> str:
 def _try_a_job(engine: Engine) -> Iterator[Finding]:
     """Only a real job shows whether a limit applies."""
     facts = engine.facts
-    job = Job(engine.build(resolve(EnvironmentSpec(), "python", facts.platform)), Limits(memory=128 * MIB))
+    progress.say(f"Trying a job on the {engine.name} engine")
+    with progress.without_messages():
+        environment = engine.build(resolve(EnvironmentSpec(), "python", facts.platform))
+    job = Job(environment, Limits(memory=128 * MIB))
     with supervised(engine, job, Task("nothing.py", own_script=True)) as running:
         seen = {event["event"]: event for event in events(running)}
         if "end" not in seen:
