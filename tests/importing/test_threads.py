@@ -7,6 +7,7 @@ import pytest
 
 from reprokit.errors import InputError
 from reprokit.importing.importer import import_report
+from reprokit.importing.sources import parse_thread
 from reprokit.reports.markdown import MARKER
 from reprokit.units import GIB, MIB
 from tests.importing.forms import FORMS, SCRIPT, fenced, form_today, imported
@@ -196,3 +197,7 @@ def test_a_bystanders_script_is_marked_in_the_case():
     report = imported(issue("It leaks.", ("other", f"Same here:\n{fenced(SCRIPT)}")))
     mark, _, code = report.case.source.partition("\n")
     assert (code, "not from the reporter" in mark, "`other`" in report.borrowed) == (SCRIPT, True, True)
+
+
+def test_a_notebook_command_on_the_first_line_is_not_a_title():
+    assert parse_thread("!pip install numpy\nimport numpy\nnumpy.ones(3)[5]\n").title == ""
