@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 
 from reprokit import frameworks
 from reprokit.axes.base import Point
-from reprokit.cases.model import Case, EnvironmentSpec, Runtime
+from reprokit.cases.model import Case, EnvironmentSpec, Runtime, is_file
 from reprokit.cases.requirements import layered, package_name
 from reprokit.environments import npm, pypi
 from reprokit.environments.target import pythons_with_wheels
@@ -111,7 +111,7 @@ class Project:
         for text in spec.requirements:
             if package_name(text, self.runtime) == self.name:
                 wanted = re.sub(r"^@?[\w./-]+(\[.*\])?\s*(@|==)?", "", text.partition(";")[0]).strip()
-                return text if text.endswith(".whl") else wanted or "latest"
+                return text if is_file(text) else wanted or "latest"
         return None
 
     def version_in(self, packages: Mapping[str, str]) -> str | None:
@@ -133,10 +133,10 @@ class Project:
     def _requirement(self, spec: EnvironmentSpec, wanted: str) -> str:
         if self.runtime == "node":
             return f"{self.name}@{wanted}"
-        if wanted.endswith(".whl"):
+        if is_file(wanted):
             return wanted
         own = next((text for text in spec.requirements if package_name(text, "python") == self.name), "")
-        name = unpinned(own, "python") if own and not own.endswith(".whl") else self.name
+        name = unpinned(own, "python") if own and not is_file(own) else self.name
         return name if wanted == "latest" else f"{name}=={wanted}"
 
     def _from_pypi(self, platform: str) -> list[Point]:
@@ -166,7 +166,7 @@ def with_python(case: Case, python: str | None) -> Case:
 
 def unpinned(requirement: str, runtime: Runtime) -> str:
     """The requirement with its extras, and without its versions."""
-    if requirement.endswith(".whl"):
+    if is_file(requirement):
         return requirement
     try:
         extras = Requirement(requirement).extras if runtime == "python" else set()

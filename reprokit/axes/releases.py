@@ -7,7 +7,7 @@ from packaging.version import InvalidVersion, Version
 
 from reprokit.axes.base import Axis, Point
 from reprokit.axes.projects import Project, Span, at_its_own_date, same_version, unpinned, with_python
-from reprokit.cases.model import Case
+from reprokit.cases.model import Case, is_file
 from reprokit.environments.target import PYTHONS, minor
 from reprokit.errors import InputError
 
@@ -39,7 +39,7 @@ class Releases(Axis):
                 f"The case's environment has no {self.title}.",
                 "Name one of its packages with --package, or add this one with --with.",
             )
-        if (self._project.asked_for(case) or "").endswith(".whl"):
+        if is_file(self._project.asked_for(case) or ""):
             return Point(version, is_local=True)
         return next((each for each in self._published if same_version(each.name, version)), Point(version))
 

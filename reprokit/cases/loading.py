@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from reprokit import frameworks, paths, progress, text
+from reprokit.cases import sources
 from reprokit.cases.config import dump_config, parse_config
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.pasted import refuse_pasted
@@ -107,9 +108,11 @@ def _load_folder(settings: Path) -> Case:
                 raise InputError(f"The {key} '{name}' is not a .py or .js file.", "Name one in case.toml.")
             changes[key] = relative = PureWindowsPath(name).as_posix()
             files[relative] = _read_script(path)
-    changes["environment"] = config.environment.with_wheels(
-        lambda name: str(_inside(folder, name, "The wheel"))
-    )
+    spec = config.environment.with_wheels(lambda name: str(_inside(folder, name, "The wheel")))
+    if config.script.lower().endswith(".py"):
+        packed = sources.with_folders_packed(spec.requirements, lambda name: _source_folder(folder, name))
+        spec = spec.model_copy(update={"requirements": packed})
+    changes["environment"] = spec
     return Case(folder.name, config.model_copy(update=changes), files)
 
 
@@ -124,6 +127,14 @@ def _inside(folder: Path, name: str, what: str) -> Path:
     if not path.is_file():
         raise InputError(f"{what} '{name}' is not a file in {folder}.", suggestion(name, os.listdir(folder)))
     return path
+
+
+def _source_folder(folder: Path, name: str) -> Path | None:
+    if not sources.is_path(name):
+        return None
+    if "\0" in name or not Path(os.path.realpath(folder / name)).is_relative_to(folder):
+        raise _outside("The folder", name)
+    return folder / name
 
 
 def _outside(what: str, name: str) -> InputError:

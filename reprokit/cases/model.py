@@ -24,6 +24,14 @@ Verdict = Literal["growing", "bounded", "inconclusive"]
 Runtime = Literal["python", "node"]
 Column = Literal["number", "integer", "date", "text"] | list[str]
 MODEL_NAME = r"(?:[A-Za-z0-9][\w.-]{0,95}/)?[A-Za-z0-9][\w.-]{0,95}"
+ARCHIVE_SUFFIXES = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
+
+
+def is_file(requirement: str) -> bool:
+    """Whether it is the path of a wheel or of a source archive."""
+    return requirement.endswith(".whl") or (
+        requirement.endswith(ARCHIVE_SUFFIXES) and "://" not in requirement
+    )
 
 
 def _parsed(parse: Callable[[str], float]) -> BeforeValidator:
@@ -79,7 +87,7 @@ class EnvironmentSpec(Table):
     node: Text | None = None
     """A Node version, for a JavaScript case."""
     requirements: list[str] = Field(default=[], alias="with")
-    """Other packages: pip requirements or wheels, or npm specs for a JavaScript case."""
+    """Other packages: pip requirements, wheels, source folders or archives, or npm specs for a JavaScript case."""
     as_of: datetime.date | None = None
     """Take packages as they stood on this day. By default, a day that fits the pinned releases."""
     undated: bool = False
@@ -107,8 +115,13 @@ class EnvironmentSpec(Table):
 
     @property
     def wheels(self) -> list[str]:
-        """The paths of the user's own wheels."""
-        return [text for text in [*self.frameworks.values(), *self.requirements] if text.endswith(".whl")]
+        """The paths of the user's own wheels, and of the source archives that become wheels."""
+        return [*filter(is_file, [*self.frameworks.values(), *self.requirements])]
+
+    @property
+    def sources(self) -> list[str]:
+        """Those of `wheels` that are yet to be built."""
+        return [text for text in self.wheels if not text.endswith(".whl")]
 
     def with_wheels(self, move: Callable[[str], str | None]) -> Self:
         """The spec with each wheel's path replaced. A wheel for which `move` gives None is left out."""

@@ -1,12 +1,14 @@
 """Command-line flags, laid over a case."""
 
 import datetime
+import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reprokit import frameworks
+from reprokit.cases import sources
 from reprokit.cases.config import validated
-from reprokit.cases.model import Case, EnvironmentSpec, Limits, StandIns
+from reprokit.cases.model import Case, EnvironmentSpec, Limits, Runtime, StandIns
 from reprokit.cases.requirements import layered
 from reprokit.errors import InputError
 from reprokit.units import parse_duration, parse_size
@@ -68,7 +70,7 @@ class Overrides:
         limits = dict(case.config.limits) | {
             name: value for name, value in flagged.items() if value is not None
         }
-        flags = self._environment()
+        flags = self._environment(case.runtime)
         variants = [
             variant.model_copy(
                 update={
@@ -96,7 +98,7 @@ class Overrides:
         stand_ins = validated(StandIns, dict(own) | {"models": models}, "--fetch-model")
         return replace(case, may_fetch_models=True).with_config(stand_ins=stand_ins)
 
-    def _environment(self) -> EnvironmentSpec:
+    def _environment(self, runtime: Runtime) -> EnvironmentSpec:
         for setting in self.env:
             if "=" not in setting:
                 raise InputError(f"--env {setting} has no value.", f"Write it as --env {setting}=VALUE.")
@@ -106,11 +108,14 @@ class Overrides:
         except ValueError:
             raise InputError(f"'{self.as_of}' is not a date.", "Write it as 2022-03-10, or `none`.") from None
         check_date(as_of)
+        requirements = self.requirements
+        if runtime == "python":
+            requirements = sources.with_folders_packed(requirements, _folder)
         settings = {
             **self.frameworks,
             "python": self.python,
             "node": self.node,
-            "with": self.requirements,
+            "with": requirements,
             "as_of": as_of,
             "undated": undated,
             "gpu": self.gpu,
@@ -133,6 +138,11 @@ def is_list(text: str) -> bool:
     if text.lstrip().startswith(tuple("<>=~!")):
         return False
     return "," in text or (".." in text and "/" not in text)
+
+
+def _folder(text: str) -> Path | None:
+    path = Path(os.path.expanduser(text))
+    return path.absolute() if text and (sources.is_path(text) or sources.is_buildable(path)) else None
 
 
 def _located(wheel: str) -> str:

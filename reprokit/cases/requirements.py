@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from reprokit import frameworks
 from reprokit.cases.config import validated
-from reprokit.cases.model import Case, EnvironmentSpec, Runtime
+from reprokit.cases.model import Case, EnvironmentSpec, Runtime, is_file
 from reprokit.errors import InputError
 from reprokit.frameworks import Framework
 
@@ -34,11 +34,14 @@ def imported_modules(source: str) -> set[str]:
 
 
 def package_name(requirement: str, runtime: Runtime) -> str:
-    """The package that a requirement, an npm spec or a wheel's path is about."""
+    """The package that a requirement, an npm spec or a file's path is about."""
     if runtime == "node":
         return re.split(r"(?<=.)@|==", requirement.strip())[0]
     if requirement.endswith(".whl"):
         return canonicalize_name(re.split(r"[/\\]", requirement)[-1].partition("-")[0])
+    if is_file(requirement):
+        stem = re.sub(r"(\.tar)?\.\w+$", "", re.split(r"[/\\]", requirement)[-1])
+        return canonicalize_name(re.split(r"-(?=v?\d|folder$|g[0-9a-f]{7,}$)", stem)[0])
     return canonicalize_name(re.split(r"[^\w.-]", requirement.strip())[0])
 
 
@@ -89,7 +92,7 @@ def _moved_to_key(spec: EnvironmentSpec, framework: Framework) -> EnvironmentSpe
         if not unversioned:
             continue
         try:
-            wanted = text if text.endswith(".whl") else str(Requirement(text).specifier)
+            wanted = text if is_file(text) else str(Requirement(text).specifier)
         except InvalidRequirement:
             continue  # resolving says what is wrong with it
         if exact := re.fullmatch(r"==(\d+\.\d+)(\.[^,*]+)?", wanted):
@@ -114,5 +117,5 @@ def _script_block(source: str, script: str) -> EnvironmentSpec:
     settings = {"with": table.get("dependencies", []), "as_of": str(cutoff)[:10] if cutoff else None}
     spec = validated(EnvironmentSpec, settings, origin)
     if spec.wheels:
-        raise InputError(f"{origin} names a wheel by its path.", "Pass the wheel with --with.")
+        raise InputError(f"{origin} names a wheel or an archive by its path.", "Pass it with --with.")
     return spec.model_copy(update={"python": str(pythons) or None})

@@ -65,7 +65,9 @@ ENVIRONMENT = (
     option("--tf", "VERSIONS|WHEEL", "TensorFlow: 2.8, 2.3.1, latest, nightly, a list or a range."),
     option("--python", "VERSIONS|PATH", "Python, or your own interpreter."),
     option("--node", "VERSION", "Node, for a JavaScript case."),
-    option("--with", "REQUIREMENT|WHEEL", "Another package. Repeatable.", list[str]),
+    option(
+        "--with", "REQUIREMENT|WHEEL|FOLDER", "Another package. A folder is built. Repeatable.", list[str]
+    ),
     option("--index", "URL", "A package index to try before the default. Repeatable.", list[str]),
     option("--as-of", "DATE", "Take packages as of this day; `none` for no date."),
     option("--matrix", "NAME=VERSIONS", "Try these releases of a package. Repeatable.", list[str]),

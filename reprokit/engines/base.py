@@ -97,7 +97,7 @@ class Built:
 
 @dataclass(frozen=True)
 class Job:
-    """One start of the supervisor."""
+    """One start of the supervisor, or of a script of reprokit's that measures nothing."""
 
     environment: Environment
     limits: Limits
@@ -109,6 +109,13 @@ class Job:
     peer: "Running | None" = None
     """A job whose loopback this one shares. Otherwise it has its own, and no other network."""
     gpu: bool = False
+    script: str | None = None
+    """One of `files`, to run in place of the supervisor."""
+
+    def command(self, python: str, input_folder: str, probe_packages: str) -> list[str]:
+        if self.script:
+            return [python, "-I", f"{input_folder}/{self.script}"]
+        return supervisor_command(python, input_folder, probe_packages)
 
 
 @dataclass(frozen=True)

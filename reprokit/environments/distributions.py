@@ -1,5 +1,7 @@
 """What a wheel or a source package requires, read without running any of its code."""
 
+import contextlib
+import datetime
 import email
 import functools
 import re
@@ -11,12 +13,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name, canonicalize_version
 
+from reprokit.cases.requirements import imported_modules
+from reprokit.cases.sources import BUILD_FILES, UNDATED
 from reprokit.errors import ResolveError
 
-_WANTED = re.compile(r"[^/]+/(PKG-INFO|pyproject\.toml|([^/]+/)?[^/]+\.egg-info/requires\.txt)")
-_NATIVE = re.compile(r"\.(c|cc|cpp|pyx)$")
+_WANTED = re.compile(r"[^/]+/(PKG-INFO|pyproject\.toml|setup\.py|([^/]+/)?[^/]+\.egg-info/requires\.txt)")
+_NATIVE = re.compile(r"\.(c|cc|cpp|cxx|pyx)$")
 LARGEST_FILE = 8 << 20
 
 
@@ -25,6 +30,16 @@ class Distribution:
     requires: list[Requirement]
     build_requires: list[Requirement]
     has_native_code: bool
+    is_buildable: bool
+    backend: str
+    backend_path: list[str]
+    setup_imports: set[str]
+    """What a setup.py imports, if nothing lists the build's requirements."""
+    requires_python: str
+    release: tuple[str, str] | None
+    """The name and version, if it was made to be published."""
+    changed: datetime.date | None
+    """The day of its newest file."""
 
 
 def wheel_metadata(path: Path) -> str:
@@ -66,19 +81,38 @@ def describes(metadata: str, wheel_name: str) -> bool:
 def read_distribution(path: Path) -> Distribution:
     """A source package's requirements are those that its author's build wrote into it."""
     try:
-        names, texts = _read_archive(path)
-        project = tomllib.loads(texts.get("pyproject.toml", ""))
-    except (zipfile.BadZipFile, tarfile.TarError, tomllib.TOMLDecodeError, EOFError) as error:
+        return _distribution(*_read_archive(path))
+    except (zipfile.BadZipFile, tarfile.TarError, ValueError, EOFError, TypeError, AttributeError) as error:
         raise ResolveError(f"{path.name} cannot be read: {error}.", "Use another file or release.") from None
+
+
+def _distribution(names: list[str], texts: dict[str, str], time: float) -> Distribution:
+    settings = tomllib.loads(texts.get("pyproject.toml", ""))
+    project, system = settings.get("project", {}), settings.get("build-system", {})
     metadata = email.message_from_string(texts.get("PKG-INFO", ""))
     requires = metadata.get_all("Requires-Dist") or _egg_requirements(texts.get("requires.txt", ""))
-    build = project.get("build-system", {}).get("requires") or ["setuptools>=40.8"]
-    return Distribution(_parsed(requires), _parsed([*build, "wheel"]), any(map(_NATIVE.search, names)))
+    pythons = ""
+    with contextlib.suppress(InvalidSpecifier):  # pip ignores these too
+        pythons = str(SpecifierSet(project.get("requires-python") or metadata.get("Requires-Python", "")))
+    imports = set() if "requires" in system else imported_modules(texts.get("setup.py", ""))
+    return Distribution(
+        requires=_parsed(requires if metadata else project.get("dependencies", [])),
+        build_requires=_parsed([*(system.get("requires") or ["setuptools>=40.8"]), "wheel"]),
+        has_native_code=any(map(_NATIVE.search, names)),
+        is_buildable=any(name in texts for name in BUILD_FILES),
+        backend=system.get("build-backend", "setuptools.build_meta:__legacy__"),
+        backend_path=system.get("backend-path", []),
+        setup_imports={canonicalize_name(name) for name in imports},
+        requires_python=pythons,
+        release=(metadata["Name"], metadata["Version"]) if metadata["Name"] else None,
+        changed=datetime.date.fromtimestamp(time) if UNDATED < time < 1 << 32 else None,
+    )
 
 
-def _read_archive(path: Path) -> tuple[list[str], dict[str, str]]:
-    """All the names in it, and the text of its metadata files by base name."""
+def _read_archive(path: Path) -> tuple[list[str], dict[str, str], float]:
+    """All the names in it, the text of its metadata files by base name, and the time of its newest file."""
     found: dict[str, bytes] = {}
+    time = 0.0
     if path.suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
@@ -88,9 +122,10 @@ def _read_archive(path: Path) -> tuple[list[str], dict[str, str]]:
         with tarfile.open(path) as tar:
             names = tar.getnames()
             for member in tar:
+                time = max(time, member.mtime)
                 if _WANTED.fullmatch(member.name) and member.isfile() and (file := tar.extractfile(member)):
                     found[member.name] = file.read(LARGEST_FILE)
-    return names, {Path(name).name: data.decode("utf-8", "replace") for name, data in found.items()}
+    return names, {Path(name).name: data.decode("utf-8", "replace") for name, data in found.items()}, time
 
 
 def _egg_requirements(text: str) -> list[str]:

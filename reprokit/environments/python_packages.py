@@ -24,7 +24,7 @@ from reprokit.frameworks.series import Series
 
 DEFAULT_PYTHON = "3.12"
 COMPILER = ["gcc=12", "gxx=12", "libxcrypt"]
-_TIME_FOR_WHEELS = datetime.timedelta(days=180)
+TIME_FOR_WHEELS = datetime.timedelta(days=180)
 
 
 @dataclass(frozen=True)
@@ -195,7 +195,7 @@ def _choose_python(
         )
     if lead and lead.series and lead.series.python in fitting:
         return lead.series.python
-    last_day = min((as_of or _today()) - _TIME_FOR_WHEELS, PYTHONS[DEFAULT_PYTHON])
+    last_day = min((as_of or _today()) - TIME_FOR_WHEELS, PYTHONS[DEFAULT_PYTHON])
     mature = [python for python in fitting if PYTHONS[python] <= last_day]
     return mature[-1] if mature else fitting[0]
 

@@ -26,6 +26,7 @@ def resolve_case(case: Case, platform: str) -> Lock:
 
 def resolve(spec: EnvironmentSpec, runtime: Runtime, platform: str, s3: bool = False) -> Lock:
     """The lock for a spec. With `s3`, it includes what its framework needs to read from S3."""
+    assert not spec.sources, "an engine must build them first"
     _check(spec, runtime)
     spec = _normalised(spec)
 

@@ -9,8 +9,8 @@ from reprokit.cases.model import Case, CaseConfig
 from reprokit.deadline import Background, OutOfTime
 from reprokit.engines.base import BUILD_MEMORY
 from reprokit.engines.cache import holds
+from reprokit.engines.source_builds import lock_for
 from reprokit.environments import downloads, recipe
-from reprokit.environments.resolve import resolve_case
 from reprokit.runs.model import Trial
 from reprokit.trials.plan import Plan
 from reprokit.trials.preparation import Preparation
@@ -49,12 +49,12 @@ class Ahead:
         engine = self._prepare.engine
 
         def work() -> None:
-            lock = resolve_case(case, engine.facts.platform)
+            lock = lock_for(engine, case)
             if not engine.find(lock):
                 with holds.on_downloads(recipe.needed(lock)):
                     downloads.fetch_all(recipe.needed(lock))
 
-        self._start(self._fetches, work)
+        self._start(self._builds if case.config.environment.sources else self._fetches, work)
 
     def build(self, case: Case) -> None:
         """Build it too and set up its data, after any earlier build. A machine without room only fetches."""

@@ -10,9 +10,10 @@ from pathlib import Path
 from reprokit import deadline, frameworks, progress
 from reprokit.cases.model import Case, Limits
 from reprokit.engines.base import Card, Engine, Environment, Job
+from reprokit.engines.source_builds import lock_for
 from reprokit.environments import cuda, tools
 from reprokit.environments.lock import Lock
-from reprokit.environments.resolve import resolve, resolve_case
+from reprokit.environments.resolve import resolve
 from reprokit.errors import BuildError, EngineError, GpuError, InputError
 from reprokit.frameworks import Framework
 from reprokit.trials import models
@@ -62,7 +63,7 @@ class Preparation:
                     self._card = self.engine.require_gpu()
                 try:
                     environment = self._own_environment(case) or self._build(
-                        lock or resolve_case(case, self.engine.facts.platform)
+                        lock or lock_for(self.engine, case)
                     )
                 except BuildError as error:
                     self._failures[key] = error
@@ -76,7 +77,7 @@ class Preparation:
         """What the case's environment would hold, told without a build where that can be done."""
         if self.interpreter or case.config.environment.gpu:
             return self.environment(case, lock).packages
-        return (lock or resolve_case(case, self.engine.facts.platform)).versions
+        return (lock or lock_for(self.engine, case)).versions
 
     def fetched_models(self, case: Case) -> list[models.Model]:
         """Every trial of a run gets the same revision."""

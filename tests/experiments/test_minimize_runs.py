@@ -6,6 +6,7 @@ import pytest
 
 from reprokit.cases.loading import load_case
 from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
+from reprokit.engines.local.engine import LocalEngine
 from reprokit.environments.resolve import resolve_case
 from reprokit.experiments.minimize import trimming
 from reprokit.reports.embedded import read_report
@@ -115,7 +116,7 @@ def test_dropping_a_requirement_moves_no_other_package(index):
     case = Case("demo", CaseConfig(environment=spec), {"repro.py": b"import used\n"})
     assert trimming.unimported(case) == ["holder==1.0"]
 
-    smaller, lock = trimming.without(case, ["holder==1.0"], resolve_case(case, "linux-64"))
+    smaller, lock = trimming.without(LocalEngine(), case, ["holder==1.0"], resolve_case(case, "linux-64"))
     assert lock.versions == {"base": "1.0", "used": "1.0"}
     assert resolve_case(smaller, "linux-64") == lock
 

@@ -109,7 +109,7 @@ class DockerEngine:
         return Container(
             self._api,
             job.environment.location,
-            base.supervisor_command(f"{PREFIX}/env/bin/python", f"{JOB}/input", f"{PREFIX}/probe"),
+            job.command(f"{PREFIX}/env/bin/python", f"{JOB}/input", f"{PREFIX}/probe"),
             host,
             volumes=[JOB, "/tmp"],  # on disk: a tmpfs would count as held memory
             working_dir=f"{JOB}/work",

@@ -121,7 +121,7 @@ class LocalEngine:
                 (scratch / "data").symlink_to(job.data)
             if job.gpu:
                 mounts += [Mount(device, device) for device in Path("/dev").glob("nvidia*")]
-            command = base.supervisor_command(python, f"{root}/input", packages)
+            command = job.command(python, f"{root}/input", packages)
             with self._process(command, scratch, mounts, job.limits, job.peer) as process:
                 yield process
 

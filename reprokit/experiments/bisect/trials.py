@@ -13,8 +13,8 @@ from reprokit.bugs.kinds import bug_in, kind_of, signature_of
 from reprokit.bugs.tolerance import BISECT
 from reprokit.cases.model import Case, Variant
 from reprokit.deadline import OutOfTime, cut_off_at
+from reprokit.engines.source_builds import lock_for
 from reprokit.environments.lock import Lock, parse_lock
-from reprokit.environments.resolve import resolve_case
 from reprokit.environments.target import minor
 from reprokit.errors import InputError
 from reprokit.experiments.bisect.glances import Glance
@@ -271,7 +271,7 @@ class Tester:
 
     def _resolved(self, case: Case) -> Lock | None:
         try:
-            return resolve_case(case, self.lab.engine.facts.platform)
+            return lock_for(self.lab.engine, case)
         except UNTESTABLE:
             return None
 

@@ -6,9 +6,10 @@ from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.base import Environment
 from reprokit.engines.choose import EngineChoice
+from reprokit.engines.source_builds import lock_for
 from reprokit.environments import cuda, tools
 from reprokit.environments.lock import Lock
-from reprokit.environments.resolve import resolve, resolve_case
+from reprokit.environments.resolve import resolve
 from reprokit.errors import InputError
 from reprokit.experiments.replay.source import open_case
 
@@ -51,7 +52,7 @@ def build_case(choice: EngineChoice, case: Case) -> Prepared:
     if choice.interpreter:
         raise InputError("Your own interpreter needs no build.", "Give --python a version.")
     engine = choice.open()
-    lock = resolve_case(case, engine.facts.platform)
+    lock = lock_for(engine, case)
     environment = engine.build(lock)
     if case.config.services.s3:
         engine.build(resolve(tools.S3_SERVER, "python", lock.platform))

@@ -13,6 +13,7 @@ from reprokit.cases.model import Case
 from reprokit.engines.base import PREFIX, host_platform
 from reprokit.engines.cache import holds
 from reprokit.engines.choose import EngineChoice
+from reprokit.engines.source_builds import lock_for
 from reprokit.environments import downloads, network, recipe, tools
 from reprokit.environments.lock import Lock, Package
 from reprokit.environments.resolve import resolve, resolve_case
@@ -33,14 +34,15 @@ class Download:
 
 
 def export(case: Case, choice: EngineChoice, out: Path) -> None:
-    """It needs no engine: the folder is for this machine's architecture."""
+    """It needs no engine, unless a source folder must be built. The folder is for this machine's architecture."""
     if choice.interpreter:
         raise InputError("Your own interpreter cannot be exported.", "Give --python a version.")
     require_empty(out)
     if case.config.stand_ins.model_dump(exclude_defaults=True):
         progress.warn("An export has no stand-ins, so its script needs the real data, weights or device.")
     platform = host_platform()
-    locks = {PREFIX: resolve_case(case, platform)}
+    has_sources = case.config.environment.sources
+    locks = {PREFIX: lock_for(choice.open(), case) if has_sources else resolve_case(case, platform)}
     if case.config.services.s3:
         locks[_S3_PREFIX] = resolve(tools.S3_SERVER, "python", platform)
     packages = [*tools.tools(platform).values(), *(each for lock in locks.values() for each in lock.packages)]

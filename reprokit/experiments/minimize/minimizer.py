@@ -237,7 +237,7 @@ class _Minimizer:
             raise OutOfTime
         assert best.lock
         try:
-            smaller = trimming.without(best.case, requirements, best.lock)
+            smaller = trimming.without(self._lab.engine, best.case, requirements, best.lock)
             return bool(smaller and self._passes(Candidate(*smaller, best.trial)))
         except UNTESTABLE as error:
             progress.say(f"Keeping {', '.join(requirements)}: {error.message}")

@@ -6,8 +6,9 @@ from dataclasses import replace
 from reprokit import frameworks
 from reprokit.cases.model import Case, EnvironmentSpec
 from reprokit.cases.requirements import imported_modules, package_name
+from reprokit.engines.base import Engine
+from reprokit.engines.source_builds import lock_for
 from reprokit.environments.lock import Lock
-from reprokit.environments.resolve import resolve_case
 from reprokit.importing.libraries import PACKAGE_OF_MODULE, canonical
 
 
@@ -27,7 +28,7 @@ def unimported(case: Case) -> list[str]:
     return [text for text in requirements_of(case) if canonical(package_name(text, "python")) not in imported]
 
 
-def without(case: Case, dropped: list[str], lock: Lock) -> tuple[Case, Lock] | None:
+def without(engine: Engine, case: Case, dropped: list[str], lock: Lock) -> tuple[Case, Lock] | None:
     """The case without these requirements, and its lock, in which every package left is as it was.
 
     A package that would move once the dropped one no longer holds it back is pinned. None if nothing is gained.
@@ -46,7 +47,7 @@ def without(case: Case, dropped: list[str], lock: Lock) -> tuple[Case, Lock] | N
         spec = spec.model_copy(update={"python": before.python})
     for _ in range(2):
         smaller = case.with_config(environment=spec)
-        found = resolve_case(smaller, lock.platform)
+        found = lock_for(engine, smaller)
         moved = {name for name, version in found.versions.items() if lock.versions.get(name) != version}
         if not moved and found.conda_version("python") == lock.conda_version("python"):
             return smaller, found

@@ -1,0 +1,52 @@
+"""Reading a git repository. Nothing here writes to it, fetches for it, or runs a program that it names."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from reprokit.errors import InputError
+from reprokit.text import last_lines
+
+_SETTINGS = ["core.fsmonitor=false", "log.showSignature=false", "protocol.allow=never"]
+
+
+def command(folder: Path, *words: str) -> list[str]:
+    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+    return ["git", "--no-optional-locks", *settings, "-C", str(folder), *words]
+
+
+def variables() -> dict[str, str]:
+    """In a git hook, these name the hook's repository and not the folder's."""
+    others = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    return {name: value for name, value in os.environ.items() if name not in others}
+
+
+def output(folder: Path, *words: str) -> bytes:
+    try:
+        done = subprocess.run(
+            command(folder, *words), stdin=subprocess.DEVNULL, capture_output=True, env=variables()
+        )
+    except FileNotFoundError:
+        raise InputError(f"Reading the history of {folder} needs git.", "Install git.") from None
+    if done.returncode:
+        said = last_lines(done.stderr.decode("utf-8", "replace"), 4)
+        raise InputError(f"git cannot read {folder}: {said}", "Check that `git log` works there.")
+    return done.stdout
+
+
+def answer(folder: Path, *words: str) -> str | None:
+    """What git says, or None if it has no answer."""
+    try:
+        return os.fsdecode(output(folder, *words)).strip("\n")
+    except InputError:
+        return None
+
+
+def version_at(folder: Path, commit: str = "HEAD") -> str:
+    """A version for the commit, from the last tag before it."""
+    described = answer(folder, "describe", "--tags", "--long", "--match", "*[0-9]*", commit) or ""
+    found = re.fullmatch(r"\D*(\d+(?:\.\d+)*).*-(\d+)-g[0-9a-f]+", described)
+    if not found:
+        return "0"
+    return found[1] if found[2] == "0" else f"{found[1]}.post{found[2]}"
