@@ -20,6 +20,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
+from reprokit.environments import settings_files
 from reprokit.errors import InputError
 
 _PYPI = "https://pypi.org/simple"
@@ -138,22 +139,9 @@ def _variables_named(*names: str) -> list[_Setting]:
     return found
 
 
-def _config_files(name: str) -> tuple[list[Path], Path]:
-    """The system's files of this name, and the user's."""
-    system = [Path(folder) / name for folder in (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")]
-    return system, Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / name
-
-
 def _pip_files() -> tuple[list[_Setting], list[_Setting]]:
     """The default index and the extra ones."""
-    system, user = _config_files("pip/pip.conf")
-    files = [
-        *system,
-        Path("/etc/pip.conf"),
-        Path.home() / ".pip/pip.conf",
-        user,
-        Path(sys.prefix) / "pip.conf",
-    ]
+    files = settings_files.of_pip(sys.platform)
     named = os.environ.get("PIP_CONFIG_FILE", "")
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     for path in [] if named == os.devnull else [*map(str, files), named]:
@@ -172,16 +160,13 @@ def _pip_files() -> tuple[list[_Setting], list[_Setting]]:
 
 def _uv_files() -> tuple[list[_Setting], list[_Setting]]:
     """The default indexes and the extra ones, the user's before the system's."""
-    system, user = _config_files("uv/uv.toml")
-    files = (
-        [] if os.environ.get("UV_NO_CONFIG") in ("1", "true") else [user, *system, Path("/etc/uv/uv.toml")]
-    )
+    files = [] if os.environ.get("UV_NO_CONFIG") in ("1", "true") else settings_files.of_uv(sys.platform)
     named = os.environ.get("UV_CONFIG_FILE")
     default: list[_Setting] = []
     extra: list[_Setting] = []
     for path in filter(os.path.isfile, [Path(named)] if named else files):
         try:
-            top: dict[str, Any] = tomllib.loads(path.read_text())
+            top: dict[str, Any] = tomllib.loads(path.read_text("utf-8"))
             for entry in top.get("index", []):
                 if not entry.get("explicit"):  # that one serves only a project's own `tool.uv.sources`
                     setting = _Setting(str(path), str(entry["url"]), str(entry.get("name", "")))
