@@ -30,7 +30,7 @@ def write_atomically(path: Path, text: str) -> None:
     """Replace a file so that a kill or a full disk leaves the old text or the new, never a part."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
     try:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_text(text, encoding="utf-8", newline="\n")
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

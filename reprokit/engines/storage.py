@@ -31,7 +31,8 @@ def environments(engines: list[Engine]) -> list[Kept]:
 def prune(engines: list[Engine], older_than: float | None, max_size: int | None, dry_run: bool) -> list[Kept]:
     """Remove what is due, and return it. Stored runs are never touched."""
     shelves: list[Shelf] = [*engines]
-    if ownership.is_anything_building() or any(paths.cache("jobs").glob("reprokit-*")):
+    jobs = (folder.name for folder in paths.cache("jobs").glob("reprokit-*"))
+    if ownership.is_anything_building() or not all(map(ownership.is_orphan, jobs)):
         progress.say("Another reprokit is at work, so the downloads are kept.")
     else:
         shelves.append(Downloads())

@@ -3,9 +3,11 @@
 import contextlib
 import hashlib
 import os
+import shutil
 import stat
 import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from reprokit import deadline, paths
@@ -29,8 +31,10 @@ def scratch() -> Iterator[Path]:
 
 
 def remove(folder: Path) -> None:
-    """Unlike `shutil.rmtree`, these commands cope with any depth."""
-    for command in (["rm", "-rf"], ["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    # Only a local case leaves folders that are closed or too deep, so Windows never needs these commands.
+    for command in (["rm", "-rf"], ["chmod", "-R", "u+rwX"], ["rm", "-rf"]) if os.name == "posix" else ():
         if os.path.lexists(folder):
             subprocess.run([*command, "--", folder], capture_output=True)
 
@@ -40,13 +44,8 @@ def trash() -> Iterator[Path]:
     """Where to move folders, so that each goes at once and whole. They are deleted side by side at the end."""
     with scratch() as folder:
         yield folder
-        entries = list(folder.iterdir())
-        shares = [entries[start::_REMOVERS] for start in range(min(_REMOVERS, len(entries)))]
-        with contextlib.ExitStack() as removers:
-            for share in shares:
-                removers.enter_context(
-                    subprocess.Popen(["rm", "-rf", "--", *share], stderr=subprocess.DEVNULL)
-                )
+        with ThreadPoolExecutor(_REMOVERS) as removers:
+            removers.map(remove, list(folder.iterdir()))
 
 
 def walk(folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:

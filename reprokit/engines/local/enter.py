@@ -5,10 +5,8 @@ parent cannot do safely.
 """
 
 import ctypes
-import fcntl
 import json
 import os
-import resource
 import sys
 
 OWN_CGROUP = "<own cgroup>"
@@ -18,6 +16,8 @@ _NS_GET_USERNS = 0xB701
 
 
 def main(plan_text: str) -> None:
+    import resource  # Windows lacks it, and the engine imports this module before it refuses Windows
+
     plan = json.loads(plan_text)
     for folder in plan["cgroups"]:
         with open(f"{folder}/cgroup.procs", "w") as members:
@@ -37,6 +37,8 @@ def main(plan_text: str) -> None:
 
 
 def _join_network(pid: int) -> None:
+    import fcntl
+
     libc = ctypes.CDLL(None, use_errno=True)
     network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
     # Only root may join it from outside. Anyone else first joins the user namespace that owns it.

@@ -84,15 +84,15 @@ def _write(
         for name in templates.list_templates()
     }
     files["environment.lock"] = locks[PREFIX].text()
-    files |= {name: script.read_text() for name, script in recipe.scripts().items()}
+    files |= {name: script.read_text("utf-8") for name, script in recipe.scripts().items()}
     if config.services.s3:
-        files["s3_server.py"] = (paths.PACKAGE / "probe/jobs/s3_server.py").read_text()
+        files["s3_server.py"] = (paths.PACKAGE / "probe/jobs/s3_server.py").read_text("utf-8")
     write_case(case, out / "case")
     (out / "wheels").mkdir()
     for package in locks[PREFIX].of_kind("file"):
         (out / "wheels" / package.detail).write_bytes(fetched[package].read_bytes())
     for name, text in files.items():
-        (out / name).write_text(text, encoding="utf-8")
+        (out / name).write_text(text, encoding="utf-8", newline="\n")
 
 
 def _downloads(fetched: dict[Package, Path]) -> dict[Path, Download]:
