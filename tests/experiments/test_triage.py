@@ -272,3 +272,6 @@ def test_a_list_that_the_script_may_keep_is_not_labelled_a_bug(tmp_path, inside,
     made.run.triage = Triage(runnable=True, symptom="memory", library="pandas", trial=1, budget_seconds=60)
     conclude(made.run, Request(imported(issue(BUFFER)), Overrides(), 0, 60), made.case)
     assert ("bug" in made.run.triage.labels) is is_bug
+    made.run.explanation = None
+    conclude(made.run, Request(imported(issue(BUFFER)), Overrides(), 0, 60), made.case)
+    assert made.run.triage.labels == ["memory"]

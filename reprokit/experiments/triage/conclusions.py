@@ -80,9 +80,9 @@ def _may_be_the_script(run: Run) -> bool:
         return False
     if run.bug in ("error", "output", "hang"):
         return True
-    if not found or found.cause != "python-objects":
-        return False
-    return bool(found.sites) and found.sites[0].inside is None
+    if not found:
+        return run.bug == "memory"
+    return found.cause == "python-objects" and bool(found.sites) and found.sites[0].inside is None
 
 
 def _awaits_reporter(run: Run, request: Request, case: Case, trial: Trial | None) -> bool:
