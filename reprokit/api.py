@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from reprokit import frameworks, paths, progress
+from reprokit import paths, progress
 from reprokit.cases import loading
 from reprokit.errors import DiskError, InputError
 from reprokit.errors import ReprokitError as ReprokitError
@@ -133,8 +133,9 @@ def bisect(case: Location, **options: Unpack[BisectOptions]) -> Run:
     from reprokit.trials.lab import open_lab
 
     flags = Flags(options)
-    package, span = flags.one("package") or frameworks.DEFAULT.name, flags.one("range")
-    opened = experiment.starting_case(open_case(str(case), flags.overrides()), package, span)
+    opened = open_case(str(case), flags.overrides())
+    package, span = flags.one("package") or experiment.usual_package(opened), flags.one("range")
+    opened = experiment.starting_case(opened, package, span)
     with open_lab(flags.choice(), opened, "bisect", flags.command("bisect", case)) as lab:
         experiment.bisect(lab, package, span, flags.one("variant"))
     return Run.of(lab.stored)

@@ -32,6 +32,8 @@ Word = str | int | float | Path
 
 class EnvironmentOptions(TypedDict, total=False):
     tf: Location | Sequence[Location] | None
+    torch: Location | Sequence[Location] | None
+    jax: Location | Sequence[Location] | None
     python: Location | Sequence[str] | None
     node: str | int | Sequence[str | int] | None
     with_: Location | Sequence[Location] | None
@@ -219,7 +221,7 @@ class Flags:
         ):
             raise InputError(
                 "reprokit installs nothing in your own interpreter.",
-                "Leave out --tf, --with, --matrix, --index and --as-of, or give --python a version.",
+                "Leave out --tf, --torch, --jax, --with, --matrix, --index and --as-of, or give --python a version.",
             )
         return EngineAndIndexes(
             self.one("engine"),

@@ -67,6 +67,8 @@ def test_keywords_are_the_flags_that_one_would_type():
         "cpus": 1.0,
         "gpu": False,
         "tf": None,
+        "torch": None,
+        "jax": None,
         "stop_early": True,
         "scheduler": "tcp://cluster:8786",
         "listener": print,

@@ -1,7 +1,7 @@
 """The loops that the agent counted, read from a trial's samples and notes.
 
 The agent publishes a counter for each: `loop_LINE` or `comprehension_LINE`, `mark` for a marked point, and `fit`,
-`evaluate` and `predict` for a framework's batches. A hash of the file follows for any but the entry script, and a
+`evaluate`, `predict` and `optimizer` for a framework's. A hash of the file follows for any but the entry script, and a
 child process's columns start with `child1.` and so on. All of this comes from inside the case, so none is trusted.
 """
 
@@ -17,11 +17,17 @@ from reprokit.runs.samples import Column, Samples
 
 Notes = Sequence[Mapping[str, object]]
 
-BATCHES = {"fit": "a training batch", "evaluate": "a batch of evaluate", "predict": "a batch of predict"}
+BATCHES = {
+    "fit": "a training batch",
+    "evaluate": "a batch of evaluate",
+    "predict": "a batch of predict",
+    "optimizer": "an optimizer step",
+}
 _LARGEST_COUNT = 2.0**53
 _COLUMN = re.compile(
     r"(?P<process>child[1-9][0-9]?\.|)"
-    r"(?P<key>(?:(?:loop|comprehension)_(?P<line>[1-9][0-9]{0,6})|mark)(?P<module>_[0-9a-f]{8})?|fit|evaluate|predict)"
+    r"(?P<key>(?:(?:loop|comprehension)_(?P<line>[1-9][0-9]{0,6})|mark)(?P<module>_[0-9a-f]{8})?"
+    r"|fit|evaluate|predict|optimizer)"
 )
 _FILE = re.compile(r"[^`\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,200}")
 

@@ -14,6 +14,7 @@ from reprokit.axes.base import Point
 from reprokit.cases.model import Case, EnvironmentSpec, Runtime, is_file
 from reprokit.cases.requirements import layered, package_name
 from reprokit.environments import npm, pypi
+from reprokit.environments.companions import core_for
 from reprokit.environments.target import pythons_with_wheels
 from reprokit.errors import InputError
 
@@ -140,12 +141,21 @@ class Project:
         return name if wanted == "latest" else f"{name}=={wanted}"
 
     def _from_pypi(self, platform: str) -> list[Point]:
-        found = [
-            release(str(each.version), each.date, each.yanked, tuple(pythons_with_wheels(each, platform)))
-            for each in pypi.known_releases(self.name)
-            if not each.version.is_prerelease
-        ]
         framework = self.framework
+        builds: dict[str, list[pypi.PypiRelease]] = {}
+        for each in pypi.known_releases(self.name):
+            if not each.version.is_prerelease:
+                builds.setdefault(each.version.public, []).append(each)
+        found = []
+        for public, (first, *others) in builds.items():
+            runs = first
+            if framework and framework.core and pypi.releases(framework.core):
+                if not (core := core_for(framework, first)):
+                    continue
+                runs = core
+            # Resolving chooses among the builds of a release, such as 2.5.1+cpu and 2.5.1+cu121.
+            name = public if others else str(first.version)
+            found.append(release(name, first.date, first.yanked, tuple(pythons_with_wheels(runs, platform))))
         if not framework or not framework.leads:
             return found
         return [each for each in found if each.pythons and framework.supports(each.name)]
@@ -176,6 +186,9 @@ def unpinned(requirement: str, runtime: Runtime) -> str:
 
 
 def same_version(one: str, other: str) -> bool:
+    """A release that names no build is the same as any of its builds."""
+    if ("+" in one) != ("+" in other):
+        one, other = one.partition("+")[0], other.partition("+")[0]
     try:
         return Version(one) == Version(other)
     except InvalidVersion:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
 from reprokit import frameworks
+from reprokit.cases.shorthands import spelled_out
 from reprokit.cases.signals import SIGNALS
 from reprokit.errors import InputError, suggestion
 from reprokit.frameworks import Framework
@@ -82,6 +83,10 @@ class EnvironmentSpec(Table):
 
     tf: Text | None = None
     """A TensorFlow release (2.8, 2.3.1, latest, nightly, a dated nightly), or a wheel."""
+    torch: Text | None = Field(default=None, exclude=True)
+    """A PyTorch release (2.1, 2.1.2, latest), or a wheel. It is short for an entry of `with`."""
+    jax: Text | None = Field(default=None, exclude=True)
+    """The same for JAX."""
     python: Text | None = None
     """A Python version, or a specifier such as >=3.9. By default, one that has wheels for the pinned releases."""
     node: Text | None = None
@@ -98,6 +103,11 @@ class EnvironmentSpec(Table):
     """A CUDA version, in place of the one that the TensorFlow release was built for."""
     env: Variables = {}
     """Environment variables for every variant."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out_shorthands(cls, table: object) -> object:
+        return spelled_out(table) if isinstance(table, dict) else table
 
     def wanted(self, framework: Framework) -> str | None:
         """What a framework's own key says. A JavaScript case has its versions among the requirements."""

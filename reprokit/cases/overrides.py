@@ -9,7 +9,7 @@ from reprokit import frameworks
 from reprokit.cases import sources
 from reprokit.cases.config import validated
 from reprokit.cases.model import Case, EnvironmentSpec, Limits, Runtime, StandIns
-from reprokit.cases.requirements import layered
+from reprokit.cases.requirements import layered, moved_frameworks
 from reprokit.errors import InputError
 from reprokit.units import parse_duration, parse_size
 
@@ -21,6 +21,8 @@ class Overrides:
     """The flags as they were typed."""
 
     tf: str | None = None
+    torch: str | None = None
+    jax: str | None = None
     python: str | None = None
     node: str | None = None
     requirements: list[str] = field(default_factory=list)
@@ -81,7 +83,12 @@ class Overrides:
             for variant in case.config.variants
         ]
         below = case.config.environment
-        if any(below.wanted(each) not in (None, "", wanted) for each, wanted in flags.frameworks.items()):
+        for framework in frameworks.FRAMEWORKS:
+            if framework.shorthand in self.frameworks and case.runtime != framework.runtime:
+                raise InputError(f"--{framework.shorthand} does not apply to a Node script.", "Leave it out.")
+        if any(
+            below.wanted(each) not in (None, "", wanted) for each, wanted in flags.frameworks.items()
+        ) or any(each.shorthand in self.frameworks for each in moved_frameworks(below, flags)):
             below = below.model_copy(update={"as_of": None})  # that date was the other release's
         environment = layered(below, flags, case.runtime)
         return self._with_models(case).with_config(

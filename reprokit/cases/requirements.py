@@ -53,6 +53,8 @@ def layered(lower: EnvironmentSpec, upper: EnvironmentSpec, runtime: Runtime) ->
     changes = {name: value for name, value in upper if value not in (None, False)}
     replaced = {package_name(text, runtime) for text in upper.requirements}
     kept = [text for text in lower.requirements if package_name(text, runtime) not in replaced]
+    add_ons = {name for each in moved_frameworks(lower, upper) for name in each.add_ons}
+    kept = [_without_pin(text) if package_name(text, runtime) in add_ons else text for text in kept]
     changes |= {"requirements": kept + upper.requirements, "env": lower.env | upper.env}
     if upper.as_of or upper.undated:
         changes |= {"as_of": upper.as_of, "undated": upper.undated}
@@ -62,12 +64,28 @@ def layered(lower: EnvironmentSpec, upper: EnvironmentSpec, runtime: Runtime) ->
     return spec
 
 
+def moved_frameworks(lower: EnvironmentSpec, upper: EnvironmentSpec) -> list[Framework]:
+    """The frameworks that a requirement of `lower` pins, and that `upper` asks for in another way."""
+    before, after = (
+        {package_name(text, "python"): text for text in each.requirements} for each in (lower, upper)
+    )
+    return [
+        each
+        for each in frameworks.of_runtime("python")
+        if "==" in before.get(each.name, "") and after.get(each.name) not in (None, before[each.name])
+    ]
+
+
+def _without_pin(text: str) -> str:
+    return text if text.endswith(".whl") else package_name(text, "python")
+
+
 def with_script_environment(case: Case) -> Case:
     """The case, with what its script declares and imports beneath what `case.toml` says."""
     spec = case.config.environment
     if case.runtime == "python":
         spec = layered(_script_block(case.source, case.config.script), spec, "python")
-        imports = imported_modules(case.source)
+        imports = imported_modules(case.source) - {name.partition("/")[0] for name in case.files}
     else:
         imports = set(_JAVASCRIPT_IMPORT.findall(case.source))
     implied = [name for each in frameworks.of_runtime(case.runtime) for name in each.installed_for(imports)]

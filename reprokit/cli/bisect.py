@@ -8,7 +8,7 @@ from reprokit.cli.output import print_run
 
 
 @takes(
-    option("--package", "NAME", "A PyPI or npm package. Default: tensorflow."),
+    option("--package", "NAME", "A PyPI or npm package. Default: the case's framework."),
     option("--range", "A..B", "The releases to search. Default: all."),
     option("--variant", "NAME", "Default: the first."),
     *ENVIRONMENT,

@@ -63,6 +63,8 @@ ENGINE = option("--engine", "auto|docker|local", "Default: Docker if it answers.
 BASE_IMAGE = option("--base-image", "IMAGE", "Default: debian:bookworm-slim.")
 ENVIRONMENT = (
     option("--tf", "VERSIONS|WHEEL", "TensorFlow: 2.8, 2.3.1, latest, nightly, a list or a range."),
+    option("--torch", "VERSIONS|WHEEL", "PyTorch: 2.1, 2.1.2, latest, a list or a range."),
+    option("--jax", "VERSIONS|WHEEL", "JAX, with its jaxlib: 0.4.23, latest, a list or a range."),
     option("--python", "VERSIONS|PATH", "Python, or your own interpreter."),
     option("--node", "VERSION", "Node, for a JavaScript case."),
     option(

@@ -32,7 +32,8 @@ def report(
     template: Annotated[
         str | None,
         typer.Option(
-            metavar="FILE|NAME", help="A Jinja2 template. 'tensorflow' fills that project's issue form."
+            metavar="FILE|NAME",
+            help="A Jinja2 template. 'tensorflow', 'pytorch' and 'jax' fill those projects' issue forms.",
         ),
     ] = None,
 ) -> None:

@@ -13,6 +13,7 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from reprokit import frameworks, progress
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.environments import network, pypi, solver
+from reprokit.environments.companions import companions
 from reprokit.environments.cuda import cuda_named
 from reprokit.environments.framework_release import choose_release
 from reprokit.environments.lock import Lock, Package
@@ -57,9 +58,11 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
         pins, [*(package.name for package in own.values()), *(each.name for each in spec.frameworks)]
     )
     as_of = None if spec.undated else spec.as_of or _fitting_date(pins, lead)
-    python = _choose_python(spec.python, pins, lead, as_of, platform)
-    companions = lead.framework.companions(str(lead.release.version), s3) if lead else {}
-    requirements += [Requirement(f"{name}=={companions[name]}") for name in companions if name not in pins]
+    besides, cores = companions(requirements, pins, spec.gpu)
+    requirements += besides
+    python = _choose_python(spec.python, pins | cores, lead, as_of, platform)
+    fixed = lead.framework.companions(str(lead.release.version), s3) if lead else {}
+    requirements += [Requirement(f"{name}=={fixed[name]}") for name in fixed if name not in pins]
     conda_specs = []
     if spec.gpu and (cuda_version := spec.cuda or (lead and lead.series and lead.series.cuda)):
         cuda = cuda_named(cuda_version)
@@ -70,7 +73,7 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
 
     interpreter = _interpreter(python, conda_specs, platform)
     target = Target(interpreter.conda_version("python") or python, platform)
-    solution = solver.solve(requirements, own, target, as_of, as_venv=True)
+    solution = solver.solve(requirements, own, target, as_of, as_venv=True, gpu=spec.gpu)
     if solution.undated:
         progress.warn(
             f"Their index gives no dates, so these may be from after {as_of}: {', '.join(solution.undated)}."

@@ -63,13 +63,15 @@ def solve(
     target: Target,
     as_of: datetime.date | None,
     as_venv: bool = False,
+    gpu: bool = False,
 ) -> Solution:
     """The files to install: for each package, the newest release by that day that fits.
 
     `as_venv` adds what a new virtual environment starts with, which up to Python 3.11 is setuptools.
+    `gpu` chooses among the builds of one release, such as `2.5.1+cpu` and `2.5.1+cu121`.
     """
     seeded = as_venv and Version(minor(target.python)) <= _LAST_VENV_WITH_SETUPTOOLS
-    chosen = _resolve(requirements, _Provider(target, as_of, own_wheels, keeps_pkg_resources=seeded))
+    chosen = _resolve(requirements, _Provider(target, as_of, own_wheels, keeps_pkg_resources=seeded, gpu=gpu))
     pinned = {canonicalize_name(requirement.name) for requirement in requirements if exact_pin(requirement)}
     free = [candidate for candidate in chosen if candidate.name not in pinned]
     late = [c for c in free if as_of and c.date and c.date > as_of]
@@ -151,6 +153,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, Key]):
     own_wheels: Mapping[Path, Package]
     wheels_only: bool = False
     keeps_pkg_resources: bool = False
+    gpu: bool = False
     allow_late: bool = False
     asked_for: set[Framework | None] = field(default_factory=set)
     pool: Pool = field(default_factory=lambda: Pool(8))
@@ -237,8 +240,8 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, Key]):
         needs = list(needs)
         specifier = SpecifierSet(",".join(str(need.specifier) for need in needs))
         pinned = any(map(exact_pin, needs))
-        ranked = []
-        for position, release in enumerate(pypi.releases(name)):
+        ranked, positions = [], dict[str, int]()
+        for order, release in enumerate(pypi.releases(name)):
             if not specifier.contains(release.version, True) or (release.yanked and not pinned):
                 continue
             if self.as_of and not release.date and pypi.is_from_default(release):
@@ -259,9 +262,21 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, Key]):
                 and not _WITH_PKG_RESOURCES.specifier.contains(release.version, True)
             )
             undated = bool(self.as_of and not release.date)
-            rank = (unfit, early, late, replaced, undated, position if late else -position)
+            position = positions.setdefault(release.version.public, order)
+            build = _build_rank(release.version, self.gpu), -order
+            rank = (unfit, early, late, replaced, undated, position if late else -position, build)
             ranked.append((rank, Candidate(name, release.version, extras, file, release.date)))
         return [candidate for _, candidate in sorted(ranked, key=lambda entry: entry[0])]
+
+
+def _build_rank(version: Version, gpu: bool) -> int:
+    """The lower, the better a build suits the device. Its local version names the device that it is for."""
+    label = version.local or ""
+    if label.startswith("cu"):
+        return 0 if gpu else 3
+    if label.startswith("cpu"):
+        return 3 if gpu else int(label != "cpu")
+    return 4 if label.startswith(("rocm", "xpu")) else 2
 
 
 def undated_index_error(name: str) -> ResolveError:

@@ -22,7 +22,7 @@ FRAMEWORKS: list[Framework] = [
 ]
 """Where an environment has several, the earlier one counts."""
 DEFAULT = FRAMEWORKS[0]
-"""What is bisected when no package is named."""
+"""What is bisected when no package is named and the case uses no other framework."""
 
 
 def of_runtime(runtime: str) -> list[Framework]:
@@ -31,7 +31,7 @@ def of_runtime(runtime: str) -> list[Framework]:
 
 def options() -> list[str]:
     """The frameworks' own options, such as `tf`. Each is a field of `EnvironmentSpec` and of `Overrides`."""
-    return list(dict.fromkeys(framework.key for framework in FRAMEWORKS if framework.key))
+    return list(dict.fromkeys(filter(None, (each.key or each.shorthand for each in FRAMEWORKS))))
 
 
 def called(name: str, runtime: str) -> Framework | None:
@@ -68,4 +68,9 @@ def headline(packages: Mapping[str, str]) -> str | None:
 def title(package: str) -> str:
     """What a reply calls a package."""
     framework = owner(package)
-    return framework.title if framework and framework.leads else package
+    return framework.title if framework and framework.runtime == "python" else package
+
+
+def variables(packages: Mapping[str, str]) -> dict[str, str]:
+    """The variables that an environment's frameworks need, unless the case sets them."""
+    return {name: value for each in installed(packages) for name, value in each.variables(packages).items()}

@@ -68,6 +68,14 @@ class Framework:
     """Every package that installs it, where `name` is not the only one."""
     key: str | None = None
     """Its own option and key of `case.toml`, as in `--tf`. Without one, it is asked for as any requirement is."""
+    shorthand: str | None = None
+    """An option and key that stand for a requirement: `--torch 2.1` for `--with torch==2.1.*`."""
+    core: str | None = None
+    """A package of compiled code that it cannot do without, numbered as its own releases are."""
+    add_ons: tuple[str, ...] = ()
+    """Packages that are built for one release of it, so that their pins go when it moves to another."""
+    expects: tuple[str, ...] = ()
+    """Packages that its users have, although it does not require them."""
     leads = True
     """Its release decides an environment's date and Python, and a reply names it first, by its title."""
     modules: tuple[str, ...] = ()
@@ -115,7 +123,7 @@ class Framework:
 
     def installed_for(self, imports: Iterable[str]) -> list[str]:
         """The packages that a script gets by importing these modules, with no requirement written."""
-        return [self.name] if self.leads and self.name.replace("-", "_") in imports else []
+        return [self.name] if self.name.replace("-", "_") in imports else []
 
     # Its releases, and what each needs.
 
@@ -171,7 +179,15 @@ class Framework:
         """The variables that it needs in another form than other S3 clients do."""
         return {}
 
+    def variables(self, packages: Mapping[str, str]) -> dict[str, str]:
+        """The variables without which these packages would not use it. The case's own come first."""
+        return {}
+
     # Explaining and replying.
+
+    def build_in(self, packages: Mapping[str, str]) -> str | None:
+        """Which of its builds these packages are, where a release has several."""
+        return None
 
     def remedies(self, cause: str) -> list[Remedy]:
         """Its own remedies for a cause of growth, to be tried after `gc.collect()`."""

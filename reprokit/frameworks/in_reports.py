@@ -55,6 +55,14 @@ class InReports:
         """The part of a form's field that has its version."""
         return text
 
+    def versions_in_form(self, text: str) -> dict[str, str]:
+        """What its issue form says of versions in a way of its own: the words for each package."""
+        return {}
+
+    def machine_in_form(self, text: str) -> dict[str, str]:
+        """The same for the reporter's `OS` and `GPU`."""
+        return {}
+
     def is_unpublished(self, name: str, words: str) -> bool:
         """Whether a stated version, of any package, is one that this framework prints and no index has."""
         return False

@@ -1,16 +1,55 @@
 """JAX."""
 
+import re
 from collections.abc import Mapping
 
 from reprokit.frameworks.base import Framework
 from reprokit.frameworks.in_reports import InReports
+from reprokit.frameworks.keras import back_end_variable
 from reprokit.frameworks.switches import Switch, setting
+
+_NUMBER = r"\d\.\d{1,2}\.\d{1,2}[\w.+]{0,30}"
+# The form from 2022 to early 2024 asked for both in one field, and printed NumPy's and Python's bare.
+_BOTH = re.compile(r"jax ?/ ?jaxlib version are you using\W{0,12}([^\n]{1,200}(?:\n[^\n#]{1,100})?)", re.I)
+_SYSTEM = re.compile(rf"additional system info\W{{0,12}}({_NUMBER})\s(3\.\d{{1,2}}\.\d{{1,2}})\b", re.I)
+_ACCELERATOR = re.compile(
+    r"accelerator\(s\) are you using\W{0,12}(?![^\n]*\bcpu\b)([^\n]{0,40}\b(?:gpu|cuda)\b[^\n]{0,40})"
+    r"|device info: ((?:nvidia|tesla|quadro)[^\n,]{1,80}?)(?:-\d+)?,"
+    r"|jax\.devices \([^\n]{1,40}\): \[(cuda|gpu)",
+    re.I,
+)
 
 
 class _InReports(InReports):
     family = ("chex", "diffrax", "equinox", "flax", "jaxlib", "jaxopt", "numpyro", "optax")
+    uses_gpu = (r"\bdevices\(['\"](?:gpu|cuda)['\"]|\bbackend ?= ?['\"](?:gpu|cuda)['\"]",)
+
+    def usual_imports(self, code: str) -> dict[str, str]:
+        return {"jax": "import jax", "jnp": "import jax.numpy as jnp"}
+
+    def versions_in_form(self, text: str) -> dict[str, str]:
+        found = {}
+        if (both := _BOTH.search(text)) and (numbers := re.findall(_NUMBER, both[1])):
+            is_core_first = re.match(r"(?i)\W*jaxlib", both[1]) and len(numbers) > 1
+            found = dict(
+                zip(("jaxlib", "jax") if is_core_first else ("jax", "jaxlib"), numbers, strict=False)
+            )
+        if both and (system := _SYSTEM.search(text)):
+            found |= {"numpy": system[1], "python": system[2]}
+        return found
+
+    def machine_in_form(self, text: str) -> dict[str, str]:
+        system, card = re.search(r"uname_result\(system='(\w{1,20})'", text), _ACCELERATOR.search(text)
+        found = {
+            "OS": system and system[1].replace("Darwin", "macOS"),
+            "GPU": card and card[card.lastindex or 0],
+        }
+        # "Linux" alone names no distribution to compare with.
+        return {name: value.strip() for name, value in found.items() if value and value != "Linux"}
 
     def add_needs(self, packages: list[str], versions: Mapping[str, str], code: str, files: str) -> list[str]:
+        if "jax" in versions and {*self.family} & {*packages}:
+            packages.append("jax")
         if "jax" in packages:  # older releases cannot be imported without it, and do not require it
             packages.append("jaxlib")
         return []
@@ -19,8 +58,19 @@ class _InReports(InReports):
 class Jax(Framework):
     name = "jax"
     title = "JAX"
+    shorthand = "jax"
+    core = "jaxlib"
+    add_ons = ("jax-cuda12-pjrt", "jax-cuda12-plugin", "jaxlib")
     leads = False
+    modules = ("jax",)
+    cuda_extra = "cuda12"
+    gpu_check = "import jax\nsees_gpu = any(device.platform == 'gpu' for device in jax.devices())"
+    shown_with = ("jaxlib",)
+    allocator_variables = ("XLA_PYTHON_CLIENT_",)
     in_reports = _InReports()
+
+    def variables(self, packages: Mapping[str, str]) -> dict[str, str]:
+        return back_end_variable("jax", packages)
 
     def switches(self, source: str, packages: Mapping[str, str]) -> list[Switch]:
         return [

@@ -1,10 +1,11 @@
 """PyTorch."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from reprokit.frameworks.base import Framework
 from reprokit.frameworks.in_reports import InReports
+from reprokit.frameworks.keras import back_end_variable
 from reprokit.frameworks.switches import Switch, argument, setting, statement
 
 
@@ -25,15 +26,53 @@ class _InReports(InReports):
         r"|(?m:^(?!.*is_available).*['\"]cuda(?::\S{1,20})?['\"])",
     }
     uses_gpu = (r"\.cuda\(|['\"]cuda(?::\d)?['\"]",)
+    majors = (0, 1, 2, 3)
+    boilerplate = (
+        # Lines of `collect_env` whose numbers are not PyTorch's version.
+        r"(?:cuda|rocm) used to build pytorch(?=:)",
+        r"please copy and paste the output from our\s[\s\S]{0,500}?python3? collect_env\.py",
+    )
+
+    def usual_imports(self, code: str) -> dict[str, str]:
+        return {"torch": "import torch", "torchvision": "import torchvision"}
+
+    def namespaces(self, imports: Collection[str]) -> list[str]:
+        return ["torch.utils.data"]
+
+    def add_needs(self, packages: list[str], versions: Mapping[str, str], code: str, files: str) -> list[str]:
+        if "torch" in versions and {*self.family} & {*packages}:
+            packages.append("torch")
+        if "torch" in packages and "numpy" in versions:  # a build works with only some releases of it
+            packages.append("numpy")
+        return []
 
 
 class PyTorch(Framework):
     name = "torch"
     title = "PyTorch"
+    shorthand = "torch"
+    add_ons = ("functorch", "torchaudio", "torchtext", "torchvision", "triton", "xformers")
+    expects = ("numpy",)
     leads = False
+    modules = ("torch",)
+    allocator_variables = ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF", "PYTORCH_NO_CUDA_MEMORY_CACHING")
     gpu_check = "import torch\nsees_gpu = torch.cuda.is_available()"
     thread_variables = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
     in_reports = _InReports()
+
+    def variables(self, packages: Mapping[str, str]) -> dict[str, str]:
+        return back_end_variable("torch", packages)
+
+    def build_in(self, packages: Mapping[str, str]) -> str:
+        label = packages[self.name].partition("+")[2]
+        if label.startswith("cpu"):
+            return "for the CPU only"
+        if cuda := re.match(r"cu(\d+)(\d)\b", label):
+            return f"for CUDA {cuda[1]}.{cuda[2]}"
+        if label:
+            return f"`{label}`"
+        runtime = next((each for name, each in packages.items() if "nvidia-cuda-runtime" in name), None)
+        return "the default one" + (f", for CUDA {'.'.join(runtime.split('.')[:2])}" if runtime else "")
 
     def switches(self, source: str, packages: Mapping[str, str]) -> list[Switch]:
         found = []

@@ -91,4 +91,6 @@ def machine_fields(lines: list[str]) -> dict[str, str]:
         values = (value for _, value in labelled(lines, re.compile(label, re.IGNORECASE)))
         if value := next((value for value in values if not _NOTHING.match(value)), None):
             found[name] = value.removeprefix("GPU 0: ")[:120]
+    for spelling in frameworks.spellings():
+        found = spelling.machine_in_form("\n".join(lines)) | found
     return found

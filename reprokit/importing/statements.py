@@ -90,6 +90,9 @@ def find_statements(text: str) -> list[Statement]:
     """Every version in a text that has no boilerplate, the most trusted first."""
     lines = text.split("\n")
     found = [*_fields(lines), *_listed(lines), *_printed(text), *_bare_numbers(text), *_mentions(text)]
+    for spelling in frameworks.spellings():
+        for name, words in spelling.versions_in_form(text).items():
+            found[:0] = _statement(name, words, Place.FORM)
     if tested := _TESTED_ON.search(text):
         found += _with_patch(tested[1].rstrip(","), found)
     return sorted(found, key=lambda statement: statement.place)

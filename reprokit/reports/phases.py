@@ -5,7 +5,7 @@ from reprokit.text import counted, listed
 from reprokit.units import MIB, format_duration, format_size
 
 _MOST_NAMED = 3
-_CALLS = {"fit": "training", "evaluate": "evaluation", "predict": "prediction"}
+_CALLS = {"fit": "training", "evaluate": "evaluation", "predict": "prediction", "optimizer": "training"}
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 

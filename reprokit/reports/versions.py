@@ -17,7 +17,7 @@ def libraries(run: Run, trial: Trial) -> list[str]:
     for requirement in record.spec.requirements if record else []:
         name = package_name(requirement, runtime)
         if name in versions and not (lead and lead.owns(name)):
-            names.append(f"{name} {versions[name]}")
+            names.append(f"{frameworks.title(name)} {versions[name]}")
     return names
 
 

@@ -18,7 +18,7 @@ from reprokit.runs.record import Record
 RUN_FORMAT = 1
 
 Purpose = Literal["measure", "explain", "bisect", "minimize", "triage"]
-StepKind = Literal["loop", "comprehension", "mark", "fit", "evaluate", "predict"]
+StepKind = Literal["loop", "comprehension", "mark", "fit", "evaluate", "predict", "optimizer"]
 
 
 class Growth(Record):

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 
-from reprokit import progress
+from reprokit import frameworks, progress
 from reprokit.bugs import stand_ins
 from reprokit.bugs.base import Written
 from reprokit.bugs.kinds import kind_of, signature_of
@@ -225,6 +225,7 @@ class Lab:
                 environment.python,
                 environment.packages,
             )
+            trial.env = frameworks.variables(environment.packages) | trial.env
             if environment.lock and (node := environment.lock.conda_version("nodejs")):
                 trial.python, trial.node = None, node
             self._keep(environment, plan.case)

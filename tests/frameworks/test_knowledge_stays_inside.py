@@ -7,15 +7,14 @@ from pathlib import Path
 import reprokit
 
 SOURCE = Path(reprokit.__file__).parent
-NAMES = re.compile(r"tensorflow|tfjs|tfds|keras|torch|(?<![a-z])tf(?![a-z])", re.IGNORECASE)
+NAMES = re.compile(r"tensorflow|tfjs|tfds|keras|torch|jax|(?<![a-z])tf(?![a-z])", re.IGNORECASE)
 RELEASED = {
-    "cases/model.py": {"tf"},  # the key in case.toml
+    "cases/model.py": {"tf", "torch", "jax"},  # the keys in case.toml
     "cases/config.py": {"tf"},  # that key, as the example in an error
-    "cases/overrides.py": {"tf"},  # --tf
-    "options.py": {"tf"},  # the same, as a keyword of the API
-    "cli/options.py": {"tf", "tensorflow"},  # --tf and its help
-    "cli/bisect.py": {"tensorflow"},  # the default of --package
-    "cli/report.py": {"tensorflow"},  # the template's name
+    "cases/overrides.py": {"tf", "torch", "jax"},  # the options
+    "options.py": {"tf", "torch", "jax"},  # the same, as keywords of the API
+    "cli/options.py": {"tf", "tensorflow", "torch", "jax"},  # the options and their help
+    "cli/report.py": {"tensorflow", "torch", "jax"},  # the templates' names
     "runs/findings/explanation.py": {"tensorflow"},  # the JSON field `explanation.tensorflow`
     "experiments/explain/notes.py": {"tensorflow"},  # the probe's note that fills that field
     "experiments/explain/explainer.py": {"tensorflow"},  # fills it

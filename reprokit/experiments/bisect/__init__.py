@@ -5,11 +5,11 @@ from reprokit.axes.projects import Project, Span
 from reprokit.axes.releases import Releases
 from reprokit.errors import InputError
 from reprokit.experiments.bisect.bisector import bisect_along
-from reprokit.experiments.bisect.starting import starting_case
+from reprokit.experiments.bisect.starting import starting_case, usual_package
 from reprokit.runs.findings.bisection import Bisection
 from reprokit.trials.lab import Lab
 
-__all__ = ["bisect", "bisect_along", "starting_case"]
+__all__ = ["bisect", "bisect_along", "starting_case", "usual_package"]
 
 
 def bisect(

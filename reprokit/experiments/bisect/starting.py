@@ -11,6 +11,14 @@ from reprokit.runs.model import Trial
 from reprokit.trials.ahead import may_share_machine
 
 
+def usual_package(case: Case) -> str:
+    """What is bisected when no package is named: the first framework that the case uses."""
+    used = (
+        each for each in frameworks.of_runtime("python") if Project.named(each.name, case).asked_for(case)
+    )
+    return next(used, frameworks.DEFAULT).name
+
+
 def starting_case(case: Case, package: str, range: str | None) -> Case:
     """The case with the package in it: at the newest release of the range, where nothing calls for another."""
     project = Project.named(package, case)

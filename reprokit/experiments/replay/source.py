@@ -117,7 +117,7 @@ def _without_host_paths(case: Case, overrides: Overrides) -> Case:
                 f"The report names the interpreter {version[:80]!r}, and may name only a version.",
                 "Put a version in its case.toml. Only your own --python can name a program.",
             )
-    given = {package_name(text, case.runtime) for text in overrides.requirements}
+    given = {package_name(text, case.runtime) for text in overrides.requirements} | {*overrides.frameworks}
     keys = {wanted: each.key or "" for each, wanted in spec.frameworks.items()}
     for wheel in spec.wheels:
         if not (

@@ -144,7 +144,8 @@ def _has_a_release(case: Case, request: Request) -> bool:
 
 
 def _chosen(case: Case, request: Request) -> set[str]:
-    return {package_name(text, case.runtime) for text in request.overrides.requirements}
+    flags = request.overrides
+    return {package_name(text, case.runtime) for text in flags.requirements} | {*flags.frameworks}
 
 
 def _unpinned(case: Case, request: Request) -> Case:

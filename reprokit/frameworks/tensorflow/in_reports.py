@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 
 from reprokit.frameworks.in_reports import InReports
+from reprokit.frameworks.keras import named_back_end
 
 
 class TensorFlowInReports(InReports):
@@ -39,15 +40,8 @@ class TensorFlowInReports(InReports):
 
     def variables(self, code: str, clauses: list[str]) -> dict[str, str]:
         """Keras 3 runs on the back end that the report names as failing."""
-        if not re.search(r"(?<![\w.])keras\b", code) or re.search(r"KERAS_BACKEND|\btensorflow\b", code):
-            return {}
-        title, *rest = (clause.lower() for clause in clauses)
-        named = (
-            re.search(r"\b(jax|torch|tensorflow)\b", each.replace("pytorch", "torch"))
-            for each in [title, *(each for each in rest if re.search(r"back.?end", each))]
-        )
-        backend = next((found[1] for found in named if found), "tensorflow")
-        return {} if backend == "tensorflow" else {"KERAS_BACKEND": backend}
+        backend = named_back_end(code, clauses)
+        return {"KERAS_BACKEND": backend} if backend in ("jax", "torch") else {}
 
     def is_unpublished(self, name: str, words: str) -> bool:
         return name == "keras" and "-tf" in words.lower()  # tf.keras numbers itself

@@ -6,6 +6,7 @@ from typing import Any, Callable, Dict, Mapping, Optional
 
 from .board import Board
 from .counting import Counters, describe
+from .optimizers import count_optimizer_steps
 
 _KERAS_CALLBACKS = (
     "keras.callbacks",
@@ -20,11 +21,12 @@ _BATCH_KEYS = {"train": "fit", "test": "evaluate", "predict": "predict"}
 
 
 class ImportWatcher:
-    """A finder that finds nothing. It counts imports, which tells start-up from the rest, and hooks Keras."""
+    """A finder that finds nothing. It counts imports, which tells start-up from the rest, and hooks steps."""
 
     def __init__(self, board: Board, counters: Counters) -> None:
         self._board = board
         self._imports = 0
+        self._counters, self._counts_optimizers = counters, False
         self._batches = {mode: counters[describe(key)] for mode, key in _BATCH_KEYS.items()}
         self._ticks = {mode: counter.tick for mode, counter in self._batches.items()}
         board.readers.append(lambda: {"imports": self._imports})
@@ -37,6 +39,8 @@ class ImportWatcher:
                 callbacks = getattr(sys.modules.get(module), "__dict__", {}).get("CallbackList")
                 if isinstance(callbacks, type) and "_reprokit_counts" not in vars(callbacks):
                     self._count_batches(callbacks)
+        if name.startswith("torch") and not self._counts_optimizers:
+            self._counts_optimizers = count_optimizer_steps(self._counters)
         if monotonic() >= self._board.due:
             self._board.publish()
 
@@ -80,7 +84,7 @@ def _counting_hook(original: Any, ticks: Mapping[str, Callable[[], None]]) -> An
 
 def read_gpu() -> Dict[str, float]:
     """Bytes in use on all cards by the frameworks' own counters. Asking never starts a framework."""
-    readings = [reading for reading in (_tensorflow_bytes(), _torch_bytes()) if reading is not None]
+    readings = [each for each in (_tensorflow_bytes(), _torch_bytes(), _jax_bytes()) if each is not None]
     return {"gpu_framework": sum(readings)} if readings else {}
 
 
@@ -101,3 +105,13 @@ def _torch_bytes() -> Optional[int]:
     if not getattr(cuda, "_initialized", False):
         return None
     return sum(int(cuda.memory_allocated(card)) for card in range(cuda.device_count()))
+
+
+def _jax_bytes() -> Optional[int]:
+    backends = getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", {})
+    cards = [
+        card for each in list(backends.values()) if each.platform == "gpu" for card in each.local_devices()
+    ]
+    # The `platform` allocator keeps no figures.
+    figures = [card.memory_stats() for card in cards]
+    return sum(int(each["bytes_in_use"]) for each in figures) if figures and all(figures) else None

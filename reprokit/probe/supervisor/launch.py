@@ -115,6 +115,7 @@ def _variables(job: Dict[str, Any], places: Places) -> Dict[str, str]:
         search += glob.glob(wheels + "/cuda_nvcc/bin")
         variables["LD_LIBRARY_PATH"] = ":".join(libraries)
         variables["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # or NVML shows a full card from the start
+        variables["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # the same for JAX
         variables["CUDA_CACHE_MAXSIZE"] = str(2 << 30)
     if job["preload"]:
         variables["LD_PRELOAD"] = " ".join(
