@@ -14,8 +14,9 @@ from reprokit.errors import DiskError, InputError
 from reprokit.errors import ReprokitError as ReprokitError
 from reprokit.options import (
     BisectOptions,
-    EnvironmentOptions,
+    BuildOptions,
     ExplainOptions,
+    ExportOptions,
     Flags,
     InboxOptions,
     Location,
@@ -24,7 +25,6 @@ from reprokit.options import (
     Size,
     Time,
     TriageOptions,
-    TrialOptions,
     as_text,
     use_case,
 )
@@ -305,7 +305,7 @@ def import_(source: Location, out: Location | None = None, *, api_url: str | Non
 
 
 @use_case
-def build(case: Location | None = None, **options: Unpack[EnvironmentOptions]) -> dict[str, Any]:
+def build(case: Location | None = None, **options: Unpack[BuildOptions]) -> dict[str, Any]:
     """Build an environment ahead of a run, and say what is in it."""
     from reprokit.engines.base import describe
     from reprokit.experiments.build.environment import build_case, case_or_bare
@@ -316,7 +316,7 @@ def build(case: Location | None = None, **options: Unpack[EnvironmentOptions]) -
 
 
 @use_case
-def export(case: Location | None = None, *, out: Location, **options: Unpack[TrialOptions]) -> None:
+def export(case: Location | None = None, *, out: Location, **options: Unpack[ExportOptions]) -> None:
     """Write a Dockerfile, lock and script that reproduce a case without reprokit."""
     from reprokit.engines.choose import DEFAULT_BASE
     from reprokit.environments import target

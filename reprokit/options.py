@@ -14,6 +14,7 @@ from pydantic import ConfigDict, PositiveInt, TypeAdapter, ValidationError
 
 from reprokit import frameworks, progress
 from reprokit.cases.overrides import Overrides
+from reprokit.cases.project import LoadOptions
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments import python_indexes
 from reprokit.errors import InputError, from_system, suggestion
@@ -37,8 +38,7 @@ class EnvironmentOptions(TypedDict, total=False):
     python: Location | Sequence[str] | None
     node: str | int | Sequence[str | int] | None
     with_: Location | Sequence[Location] | None
-    requirements: Sequence[Location] | None
-    """Another name for `with_`."""
+    requirements: Location | Sequence[Location] | None
     index: str | Sequence[str] | None
     as_of: str | datetime.date | None
     matrix: Mapping[str, str | Sequence[str]] | str | Sequence[str] | None
@@ -51,7 +51,18 @@ class EnvironmentOptions(TypedDict, total=False):
     listener: progress.Listener | None
 
 
+class ProjectOptions(TypedDict, total=False):
+    command: str | None
+    extra: str | Sequence[str] | None
+    no_install: bool
+
+
+class BuildOptions(EnvironmentOptions, ProjectOptions, total=False):
+    pass
+
+
 class TrialOptions(EnvironmentOptions, total=False):
+    data: Location | Sequence[Location] | None
     fetch_model: str | Sequence[str] | None
     memory: Size | None
     disk: Size | None
@@ -59,7 +70,11 @@ class TrialOptions(EnvironmentOptions, total=False):
     timeout: Time | None
 
 
-class MeasureOptions(TrialOptions, total=False):
+class ExportOptions(TrialOptions, ProjectOptions, total=False):
+    pass
+
+
+class MeasureOptions(TrialOptions, ProjectOptions, total=False):
     args: Sequence[Word] | None
     stop_early: bool
     check: bool
@@ -77,7 +92,7 @@ class ExplainOptions(MeasureOptions, total=False):
     budget: Time | None
 
 
-class BisectOptions(TrialOptions, total=False):
+class BisectOptions(TrialOptions, ProjectOptions, total=False):
     args: Sequence[Word] | None
     variant: str | None
     package: str | None
@@ -183,7 +198,7 @@ class Flags:
                 and value is not False
                 and (texts := _texts(name, value))
             ):
-                self._values.setdefault("with_" if name == "requirements" else name, []).extend(texts)
+                self._values.setdefault(name, []).extend(texts)
 
     def __contains__(self, name: str) -> bool:
         return name in self._values
@@ -217,11 +232,13 @@ class Flags:
 
     def choice(self) -> EngineChoice:
         if self._interpreter and any(
-            name in self for name in (*frameworks.options(), "with_", "as_of", "matrix", "index")
+            name in self
+            for name in (*frameworks.options(), "with_", "requirements", "extra", "as_of", "matrix", "index")
         ):
             raise InputError(
                 "reprokit installs nothing in your own interpreter.",
-                "Leave out --tf, --torch, --jax, --with, --matrix, --index and --as-of, or give --python a version.",
+                "Leave out --tf, --torch, --jax, --with, --requirements, --extra, --matrix, --index and --as-of, "
+                "or give --python a version.",
             )
         return EngineAndIndexes(
             self.one("engine"),
@@ -241,6 +258,14 @@ class Flags:
             models=self.all("fetch_model"),
             gpu="gpu" in self,
             cpus=float(self.all("cpus")[0]) if "cpus" in self else None,
+            project=LoadOptions(
+                command=self.one("command"),
+                requirement_files=tuple(self.all("requirements")),
+                extras=tuple(name for text in self.all("extra") for name in text.split(",")),
+                data=tuple(self.all("data")),
+                install="no_install" not in self,
+                has_packages=bool(self._interpreter),
+            ),
             **values,
         )
 

@@ -50,14 +50,14 @@ def test_every_name_is_there_and_documented():
 def test_every_option_is_a_keyword(name):
     options = {each.name for each in typer.main.get_command(app).commands[name].params}
     keywords = set(inspect.signature(getattr(reprokit, name)).parameters)
-    assert options - {"as_json", "also"} == keywords - {"listener", "requirements"}
+    assert options - {"as_json", "also"} == keywords - {"listener"}
 
 
 def test_keywords_are_the_flags_that_one_would_type():
     options = {
         "python": ["3.10", "3.11"],
         "with_": Path("a.whl"),
-        "requirements": ["b<2"],
+        "requirements": ["b.txt"],
         "matrix": {"c": ["1.0", "2.0"]},
         "env": {"N": 0, "M": "a b"},
         "args": ["--n", 3],
@@ -74,8 +74,8 @@ def test_keywords_are_the_flags_that_one_would_type():
         "listener": print,
     }
     assert "|".join(Flags(options).command("run", Path("leak.py"))) == (
-        "reprokit|run|leak.py|--python|3.10,3.11|--with|a.whl|--with|b<2|--matrix|c=1.0,2.0|--env|N=0|--env|M=a b|"
-        "--as-of|2022-03-10|--timeout|120.0|--memory|1073741824|--cpus|1|--stop-early|--|--n|3"
+        "reprokit|run|leak.py|--python|3.10,3.11|--with|a.whl|--requirements|b.txt|--matrix|c=1.0,2.0|--env|N=0|"
+        "--env|M=a b|--as-of|2022-03-10|--timeout|120.0|--memory|1073741824|--cpus|1|--stop-early|--|--n|3"
     )
 
 

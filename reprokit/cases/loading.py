@@ -1,22 +1,24 @@
 """From a folder, a script or a bundled case's name to a `Case`, and back to a folder."""
 
 import os
+import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from reprokit import frameworks, paths, progress, text
-from reprokit.cases import sources
+from reprokit import frameworks, paths, progress
+from reprokit.cases import dependencies, sources
 from reprokit.cases.config import dump_config, parse_config
+from reprokit.cases.data import is_given, parse_data
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.pasted import refuse_pasted
-from reprokit.cases.requirements import imported_modules, with_script_environment
+from reprokit.cases.project import LoadOptions
+from reprokit.cases.requirements import layered, with_script_environment
+from reprokit.cases.scripts import MOST_BYTES, MOST_FILES, NOTEBOOK, load_command, load_script, read_text
 from reprokit.errors import InputError, suggestion
-from reprokit.units import MIB, format_size
+from reprokit.units import format_size
 
 SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs")
-_MOST_BYTES = 32 * MIB
-_MOST_FILES = 2000
 _NOT_NEEDED = {"__pycache__", "node_modules", "case.toml"}
 
 
@@ -24,17 +26,28 @@ def bundled_cases() -> dict[str, Path]:
     return {path.parent.name: path.parent for path in sorted(paths.bundled("cases").glob("*/case.toml"))}
 
 
-def load_case(reference: str | Path) -> Case:
-    path = _locate(str(reference))
+def load_case(reference: str | Path, options: LoadOptions | None = None) -> Case:
+    path, options = _locate(str(reference)), options or LoadOptions()
     if path.is_dir() or path.suffix.lower() == ".toml":
-        case = _load_folder(path / "case.toml" if path.is_dir() else path)
-    elif path.suffix.lower() in SCRIPT_SUFFIXES:
-        case = Case(path.stem, CaseConfig(script=path.name), {path.name: _read_script(path)})
-        _warn_of_neighbours(case, path.parent)
+        is_settings = not path.is_dir() and path.name != "pyproject.toml"
+        case = _load_folder(
+            path if is_settings else (path if path.is_dir() else path.parent) / "case.toml", options
+        )
+    elif path.suffix.lower() in (*SCRIPT_SUFFIXES, NOTEBOOK):
+        if options.command:
+            raise InputError(
+                f"--command goes with a folder, and {path} is a file.",
+                "Give the project's folder, or leave out --command.",
+            )
+        case = load_script(path, options)
     else:
         raise InputError(
             f"{path} is not a case.", "Give a case folder, a .py or .js file, or a reprokit report."
         )
+    if case.config.project:
+        return with_script_environment(case)
+    if options.extras:
+        raise InputError("--extra is for a project.", "Give the project's folder, with --command.")
     refuse_pasted(case)
     modules = {*sys.stdlib_module_names, "imp", "numpy"}.union(
         *(each.modules for each in frameworks.FRAMEWORKS)
@@ -58,17 +71,6 @@ def require_empty(folder: Path) -> None:
         raise InputError(f"{folder} already exists and is not an empty folder.", "Name a new folder.")
 
 
-def _warn_of_neighbours(case: Case, folder: Path) -> None:
-    """A lone script comes without the modules beside it."""
-    imported = imported_modules(case.source) - {case.name} if case.runtime == "python" else set()
-    for name in sorted(imported - sys.stdlib_module_names):
-        if os.path.isfile(folder / f"{name}.py") or any((folder / name).glob("*.py")):
-            progress.warn(
-                f"{case.config.script} imports `{name}`, but a lone script comes without the files beside it. "
-                f'To bring them, give its folder, with script = "{case.config.script}" in a case.toml there.'
-            )
-
-
 def _locate(reference: str) -> Path:
     path, bundled = Path(reference), bundled_cases()
     if os.path.exists(reference):
@@ -82,24 +84,36 @@ def _locate(reference: str) -> Path:
     raise InputError(f"There is no folder or bundled case '{reference}'.", suggestion(name, bundled))
 
 
-def _load_folder(settings: Path) -> Case:
+def _load_folder(settings: Path, options: LoadOptions) -> Case:
     folder = settings.parent.resolve()
     if settings.exists():
-        config = parse_config(_read_text(_inside(folder, settings.name, "The file")), str(settings))
+        config = parse_config(read_text(_inside(folder, settings.name, "The file")), str(settings))
     else:
         config = CaseConfig()
+    config = _with_own_packages(
+        config,
+        folder,
+        is_python=bool(options.command or config.command) or config.script.lower().endswith(".py"),
+    )
+    if command := options.command or config.command:
+        return load_command(folder, config.model_copy(update={"command": command}), options)
+    is_project = not settings.exists() and (
+        dependencies.are_listed_in(folder) or sources.is_buildable(folder)
+    )
     if "script" not in config.model_fields_set and not (folder / config.script).exists():
         scripts = [
             p.name for p in folder.iterdir() if p.suffix.lower() in SCRIPT_SUFFIXES and p.name != config.setup
         ]
+        if is_project:
+            return _load_only_script(folder, [name for name in scripts if name != "setup.py"], options)
         if len(scripts) != 1:
             raise InputError(
                 f"{settings.parent} has {len(scripts) or 'no'} scripts, and no case.toml says which to run.",
-                'Give the script itself, or write script = "repro.py" in case.toml.',
+                'Give the script itself, write script = "repro.py" in case.toml. For a project, add --command.',
             )
         config = config.model_copy(update={"script": scripts[0]})
 
-    files = _other_files(folder, config.files)
+    files = _other_files(folder, config.files, parse_data(options.data, folder))
     changes: dict[str, object] = {}
     for key, name in (("script", config.script), ("setup", config.setup)):
         if name is not None:
@@ -107,13 +121,39 @@ def _load_folder(settings: Path) -> Case:
             if path.suffix.lower() not in SCRIPT_SUFFIXES:
                 raise InputError(f"The {key} '{name}' is not a .py or .js file.", "Name one in case.toml.")
             changes[key] = relative = PureWindowsPath(name).as_posix()
-            files[relative] = _read_script(path)
+            files[relative] = read_text(path).encode()
+    if (
+        not options.has_packages
+        and config.script.lower().endswith(".py")
+        and (folder / dependencies.REQUIREMENTS).is_file()
+    ):
+        if settings.exists() or options.requirement_files:
+            dependencies.warn_of_unread(folder, options.files)
+        else:
+            changes["environment"] = layered(
+                dependencies.of_project(folder).spec, config.environment, "python"
+            )
+    return Case(folder.name, config.model_copy(update=changes), files, folder=folder)
+
+
+def _load_only_script(folder: Path, scripts: list[str], options: LoadOptions) -> Case:
+    if len(scripts) != 1:
+        raise InputError(
+            f"{folder} is a project, and nothing says what to run in it.",
+            'Add its command, as in --command "python -m pkg.train --epochs 3".',
+        )
+    if not scripts[0].lower().endswith(".py"):
+        return load_script(folder / scripts[0], options)
+    return load_command(folder, CaseConfig(command=shlex.join(["python", f"./{scripts[0]}"])), options)
+
+
+def _with_own_packages(config: CaseConfig, folder: Path, is_python: bool) -> CaseConfig:
+    """The settings with the folder's wheels and sources located. Only a run says what a `project` is."""
     spec = config.environment.with_wheels(lambda name: str(_inside(folder, name, "The wheel")))
-    if config.script.lower().endswith(".py"):
+    if is_python:
         packed = sources.with_folders_packed(spec.requirements, lambda name: _source_folder(folder, name))
         spec = spec.model_copy(update={"requirements": packed})
-    changes["environment"] = spec
-    return Case(folder.name, config.model_copy(update=changes), files)
+    return config.model_copy(update={"environment": spec, "project": None})
 
 
 def _inside(folder: Path, name: str, what: str) -> Path:
@@ -143,7 +183,7 @@ def _outside(what: str, name: str) -> InputError:
     )
 
 
-def _other_files(folder: Path, patterns: list[str] | None) -> dict[str, bytes]:
+def _other_files(folder: Path, patterns: list[str] | None, data: Mapping[str, Path]) -> dict[str, bytes]:
     for pattern in patterns or ():
         if not pattern.strip("./") or pattern.startswith("/") or ".." in PurePosixPath(pattern).parts:
             raise _outside("The pattern", pattern)
@@ -155,13 +195,13 @@ def _other_files(folder: Path, patterns: list[str] | None) -> dict[str, bytes]:
     found = {file for path in chosen for file in (_needed_files(path) if path.is_dir() else [path])}
     found.discard(folder / "case.toml")
     names = [path.relative_to(folder).as_posix() for path in sorted(found)]
-    real = {name: _inside(folder, name, "The file") for name in names}
+    real = {name: _inside(folder, name, "The file") for name in names if not is_given(name, data)}
     size = sum(path.stat().st_size for path in real.values())
-    if size > _MOST_BYTES or len(real) > _MOST_FILES:
+    if size > MOST_BYTES or len(real) > MOST_FILES:
         raise InputError(
-            f"{folder} has {len(real)} files of {format_size(size)}; a case may have {_MOST_FILES} of "
-            f"{format_size(_MOST_BYTES)}.",
-            "List the needed ones under `files` in case.toml, and make large data in a `setup` script.",
+            f"{folder} has {len(real)} files of {format_size(size)}; a case may have {MOST_FILES} of "
+            f"{format_size(MOST_BYTES)}.",
+            "List the needed ones under `files` in case.toml, and give large data with --data.",
         )
     return {name: path.read_bytes() for name, path in real.items()}
 
@@ -188,14 +228,3 @@ def _needed_files(top: Path) -> Iterator[Path]:
 def _is_needed(path: Path) -> bool:
     skipped = path.name.startswith(".") or path.name in _NOT_NEEDED or path.suffix in (".md", ".whl")
     return not skipped and not (path / "pyvenv.cfg").exists()
-
-
-def _read_text(path: Path) -> str:
-    try:
-        return text.decode(path.read_bytes())
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text (byte {error.start}).", "Save it as UTF-8.") from None
-
-
-def _read_script(path: Path) -> bytes:
-    return _read_text(path).encode()

@@ -3,7 +3,8 @@
 import datetime
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
@@ -93,6 +94,10 @@ class EnvironmentSpec(Table):
     """A Node version, for a JavaScript case."""
     requirements: list[str] = Field(default=[], alias="with")
     """Other packages: pip requirements, wheels, source folders or archives, or npm specs for a JavaScript case."""
+    constraints: list[str] = []
+    """Versions for packages that something else brings in, as in pip's constraints file."""
+    project: str | None = None
+    """The package that is the case's own project. Its pins give way to those under `with`."""
     as_of: datetime.date | None = None
     """Take packages as they stood on this day. By default, a day that fits the pinned releases."""
     undated: bool = False
@@ -305,6 +310,24 @@ class Reporter(Table):
     """Why the bug may not show here although it is real. With any, a run never says "Not reproduced"."""
 
 
+class Project(Table):
+    """The project that a case was made from, as a run writes it down. Its files are never published."""
+
+    commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")] | None = None
+    changed: bool = False
+    """Its files differed from that commit."""
+    digest: str = ""
+    """Of the files that ran."""
+    package: str | None = None
+    """The name of its distribution."""
+    start: str = "."
+    """The folder that the command starts in."""
+    paths: list[str] = ["."]
+    """The folders that its modules are imported from."""
+    scripts: dict[str, str] = {}
+    """Its console script that the command names."""
+
+
 class CaseConfig(Table):
     """A reprokit case.toml."""
 
@@ -315,11 +338,16 @@ class CaseConfig(Table):
     """Where the bug was reported."""
     script: str = "repro.py"
     """The .py or .js file that is measured."""
+    command: str | None = None
+    """What is measured in place of a script, such as "python -m pkg.train". It makes the folder a project."""
+    data: list[str] = []
+    """The names of files and folders that must be given with --data."""
     setup: str | None = None
     """A script that writes the case's data to `data/`. It runs first and is not measured."""
     files: list[str] | None = None
     """Glob patterns for the other files that the case needs. By default, all in its folder."""
     environment: EnvironmentSpec = Field(default_factory=EnvironmentSpec)
+    project: Project | None = None
     limits: Limits = Field(default_factory=Limits)
     services: Services = Field(default_factory=Services)
     stand_ins: StandIns = Field(default_factory=StandIns)
@@ -364,15 +392,19 @@ class Case:
     """For a case from a report: the environment that it asked for, and the text of the lock that it got."""
     may_fetch_models: bool = False
     """The user has agreed to the download of its models. No file can say so."""
+    data: Mapping[str, Path] = field(default_factory=dict)
+    """The user's paths that it may read, by their names in the working folder. No file can name one."""
+    folder: Path | None = field(default=None, compare=False)
+    """Where it was loaded from."""
 
     @property
     def runtime(self) -> Runtime:
-        return "python" if self.config.script.lower().endswith(".py") else "node"
+        return "python" if self.config.command or self.config.script.lower().endswith(".py") else "node"
 
     @property
     def source(self) -> str:
-        """The text of the measured script."""
-        return self.files[self.config.script].decode("utf-8", "replace")
+        """The text of the measured script. Empty for a command that starts in no file of the project."""
+        return self.files.get(self.config.script, b"").decode("utf-8", "replace")
 
     def variant(self, name: str) -> Variant:
         for variant in self.config.variants:

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reprokit import frameworks
-from reprokit.cases import sources
+from reprokit.cases import dependencies, sources
 from reprokit.cases.config import validated
+from reprokit.cases.data import parse_data, with_data
 from reprokit.cases.model import Case, EnvironmentSpec, Limits, Runtime, StandIns
-from reprokit.cases.requirements import layered, moved_frameworks
+from reprokit.cases.project import LoadOptions
+from reprokit.cases.requirements import layered, moved_frameworks, package_name
 from reprokit.errors import InputError
 from reprokit.units import parse_duration, parse_size
 
@@ -37,6 +39,18 @@ class Overrides:
     cpus: float | None = None
     timeout: str | None = None
     args: list[str] = field(default_factory=list)
+    project: LoadOptions = field(default_factory=LoadOptions)
+
+    @property
+    def load_options(self) -> LoadOptions:
+        named = [package_name(text, "python").replace("-", "_") for text in self.requirements + self.matrix]
+        keyed = [
+            name
+            for each in frameworks.FRAMEWORKS
+            if (each.key or each.shorthand) in self.frameworks
+            for name in each.modules
+        ]
+        return replace(self.project, provided=frozenset(named + keyed))
 
     @property
     def frameworks(self) -> dict[str, str]:
@@ -83,6 +97,12 @@ class Overrides:
             for variant in case.config.variants
         ]
         below = case.config.environment
+        if self.project.requirement_files and not case.config.project:  # a project was loaded with them
+            if case.runtime != "python":
+                raise InputError("--requirements is for a Python case.", "Give each npm package with --with.")
+            below = layered(below, dependencies.of_files(self.project.files), "python")
+        if self.project.data:
+            case = with_data(case, parse_data(self.project.data, case.folder))
         for framework in frameworks.FRAMEWORKS:
             if framework.shorthand in self.frameworks and case.runtime != framework.runtime:
                 raise InputError(f"--{framework.shorthand} does not apply to a Node script.", "Leave it out.")

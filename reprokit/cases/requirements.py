@@ -56,6 +56,7 @@ def layered(lower: EnvironmentSpec, upper: EnvironmentSpec, runtime: Runtime) ->
     add_ons = {name for each in moved_frameworks(lower, upper) for name in each.add_ons}
     kept = [_without_pin(text) if package_name(text, runtime) in add_ons else text for text in kept]
     changes |= {"requirements": kept + upper.requirements, "env": lower.env | upper.env}
+    changes["constraints"] = _still_binding(lower.constraints, upper, runtime) + upper.constraints
     if upper.as_of or upper.undated:
         changes |= {"as_of": upper.as_of, "undated": upper.undated}
     spec = lower.model_copy(update=changes)
@@ -80,6 +81,21 @@ def _without_pin(text: str) -> str:
     return text if text.endswith(".whl") else package_name(text, "python")
 
 
+def _still_binding(constraints: list[str], spec: EnvironmentSpec, runtime: Runtime) -> list[str]:
+    """Those of packages whose version the spec does not choose. Another release of a framework fits none."""
+    chosen = [text for text in spec.requirements if is_file(text) or re.search(r"[<>=@]", text)]
+    keyed = {name for framework in spec.frameworks for name in framework.packages}
+    names = keyed | {package_name(text, runtime) for text in chosen}
+    moved = names & {package_name(text, runtime) for text in constraints}
+    if any(map(frameworks.owner, moved)):
+        return []
+    return [text for text in constraints if package_name(text, runtime) not in moved]
+
+
+def has_script_block(source: str) -> bool:
+    return bool(_BLOCK.search(source))
+
+
 def with_script_environment(case: Case) -> Case:
     """The case, with what its script declares and imports beneath what `case.toml` says."""
     spec = case.config.environment
@@ -88,6 +104,8 @@ def with_script_environment(case: Case) -> Case:
         imports = imported_modules(case.source) - {name.partition("/")[0] for name in case.files}
     else:
         imports = set(_JAVASCRIPT_IMPORT.findall(case.source))
+    if case.config.project and (spec.requirements or spec.frameworks):
+        imports = set()  # it says itself what it needs
     implied = [name for each in frameworks.of_runtime(case.runtime) for name in each.installed_for(imports)]
     return case.with_config(environment=layered(EnvironmentSpec(requirements=implied), spec, case.runtime))
 

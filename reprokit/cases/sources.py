@@ -86,7 +86,7 @@ def pack_folder(folder: Path) -> Path:
             f"{folder} has {format_size(size)} of files; a source folder may have {format_size(_MOST_BYTES)}.",
             "List its data in .gitignore, or build a wheel and give that.",
         )
-    entries = (_entry(folder, name) for name in sorted(names))
+    entries = (read_entry(folder, name) for name in sorted(names))
     return pack(entries, folder.resolve().name, "folder", lambda: git.version_at(folder))
 
 
@@ -141,7 +141,7 @@ def _stated_name(texts: dict[str, str]) -> str | None:
     return name or (called[1] if called else None)
 
 
-def _entry(folder: Path, name: str) -> Entry:
+def read_entry(folder: Path, name: str) -> Entry:
     """A link stays a link, so it brings nothing from outside the folder."""
     path = folder / name
     if path.is_symlink():

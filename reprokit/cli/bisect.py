@@ -3,7 +3,16 @@
 from typing import Any
 
 import reprokit
-from reprokit.cli.options import ENVIRONMENT, LIMITS, CaseArgument, JsonOption, ScriptArguments, option, takes
+from reprokit.cli.options import (
+    ENVIRONMENT,
+    LIMITS,
+    PROJECT,
+    CaseArgument,
+    JsonOption,
+    ScriptArguments,
+    option,
+    takes,
+)
 from reprokit.cli.output import print_run
 
 
@@ -11,6 +20,7 @@ from reprokit.cli.output import print_run
     option("--package", "NAME", "A PyPI or npm package. Default: the case's framework."),
     option("--range", "A..B", "The releases to search. Default: all."),
     option("--variant", "NAME", "Default: the first."),
+    *PROJECT,
     *ENVIRONMENT,
     *LIMITS,
 )

@@ -3,7 +3,16 @@
 from typing import TYPE_CHECKING, Any
 
 import reprokit
-from reprokit.cli.options import ENVIRONMENT, LIMITS, CaseArgument, JsonOption, ScriptArguments, option, takes
+from reprokit.cli.options import (
+    ENVIRONMENT,
+    LIMITS,
+    PROJECT,
+    CaseArgument,
+    JsonOption,
+    ScriptArguments,
+    option,
+    takes,
+)
 from reprokit.cli.output import fail_checks, print_run, print_table
 from reprokit.units import format_size
 
@@ -17,6 +26,7 @@ if TYPE_CHECKING:
     option("--budget", "TIME", "Leave out what does not fit in this time."),
     option("--stop-early", None, "End the measured trial once its verdict is settled."),
     option("--check", None, "Measure every variant first; exit 1 unless each does as expected."),
+    *PROJECT,
     *ENVIRONMENT,
     *LIMITS,
 )

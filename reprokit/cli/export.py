@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import reprokit
-from reprokit.cli.options import ENVIRONMENT, LIMITS, OptionalCase, takes
+from reprokit.cli.options import ENVIRONMENT, LIMITS, PROJECT, OptionalCase, takes
 
 
-@takes(*ENVIRONMENT, *LIMITS)
+@takes(*PROJECT, *ENVIRONMENT, *LIMITS)
 def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
     case: OptionalCase = None,

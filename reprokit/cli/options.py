@@ -40,7 +40,11 @@ def takes(*options: Parameter) -> Callable[[Command], Command]:
 
 
 CaseArgument = Annotated[
-    str, typer.Argument(metavar="CASE", help="A case folder, a bundled case, a .py or .js file, or a report.")
+    str,
+    typer.Argument(
+        metavar="CASE",
+        help="A script, a notebook, a project's or a case's folder, a bundled case, or a report.",
+    ),
 ]
 OptionalCase = Annotated[
     str | None, typer.Argument(metavar="[CASE]", help="By default, only what the options name.")
@@ -70,6 +74,7 @@ ENVIRONMENT = (
     option(
         "--with", "REQUIREMENT|WHEEL|FOLDER", "Another package. A folder is built. Repeatable.", list[str]
     ),
+    option("--requirements", "FILE", "A requirements.txt or a lock file. Repeatable.", list[str]),
     option("--index", "URL", "A package index to try before the default. Repeatable.", list[str]),
     option("--as-of", "DATE", "Take packages as of this day; `none` for no date."),
     option("--matrix", "NAME=VERSIONS", "Try these releases of a package. Repeatable.", list[str]),
@@ -80,7 +85,13 @@ ENVIRONMENT = (
     BASE_IMAGE,
     option("--no-sandbox", None, "Local engine: let the case reach your files and network."),
 )
+PROJECT = (
+    option("--command", "TEXT", 'What to run in a project\'s folder, as "python -m pkg.train".'),
+    option("--extra", "NAME", "An extra or a dependency group of the project. Repeatable.", list[str]),
+    option("--no-install", None, "Run the project from its files, and do not build it."),
+)
 LIMITS = (
+    option("--data", "PATH[:NAME]", "A large file or folder that the case may read. Repeatable.", list[str]),
     option("--memory", "SIZE", "The memory limit. Default: 2g."),
     option("--disk", "SIZE", "The cap on the case's files. Default: 10g."),
     option("--cpus", "N", "Processor time, in cores. Default: all.", float),

@@ -3,7 +3,16 @@
 from typing import Any
 
 import reprokit
-from reprokit.cli.options import ENVIRONMENT, LIMITS, CaseArgument, JsonOption, ScriptArguments, option, takes
+from reprokit.cli.options import (
+    ENVIRONMENT,
+    LIMITS,
+    PROJECT,
+    CaseArgument,
+    JsonOption,
+    ScriptArguments,
+    option,
+    takes,
+)
 from reprokit.cli.output import fail_checks, print_json, print_run
 from reprokit.text import printable
 
@@ -16,6 +25,7 @@ from reprokit.text import printable
     option("--check", None, "Exit 1 unless every expectation is met."),
     option("--also", "CASE", "Another case, with the same options. Repeatable.", list[str]),
     option("--scheduler", "ADDRESS", "Send the trials to this Dask cluster."),
+    *PROJECT,
     *ENVIRONMENT,
     *LIMITS,
 )

@@ -19,7 +19,7 @@ from reprokit.units import GIB
 PREFIX = "/opt/reprokit"
 """Where a sandbox has the environment."""
 JOB = "/reprokit"
-"""Where a sandbox has the job's `input`, `work` and `data` folders."""
+"""Where a sandbox has the job's `input`, `work`, `data` and `given` folders."""
 NOBODY = 65534
 BUILD_MEMORY = 4 * GIB
 BUILD_SECONDS = 1800
@@ -96,6 +96,16 @@ class Built:
 
 
 @dataclass(frozen=True)
+class Given:
+    """The user's own files, made ready for jobs to read."""
+
+    folder: str
+    """A volume or a folder with copies."""
+    in_place: Mapping[str, Path] = field(default_factory=dict)
+    """Those that are mounted into it from where they are."""
+
+
+@dataclass(frozen=True)
 class Job:
     """One start of the supervisor, or of a script of reprokit's that measures nothing."""
 
@@ -111,6 +121,7 @@ class Job:
     gpu: bool = False
     script: str | None = None
     """One of `files`, to run in place of the supervisor."""
+    given: Given | None = None
 
     def command(self, python: str, input_folder: str, probe_packages: str) -> list[str]:
         if self.script:
@@ -182,6 +193,9 @@ class Engine(Shelf, Protocol):
 
     def data_folder(self) -> AbstractContextManager[str]:
         """An empty folder on disk that jobs can share."""
+
+    def given_folder(self, data: Mapping[str, Path]) -> AbstractContextManager[Given]:
+        """A folder with these files and folders under their names, which no job can change."""
 
     def start(self, job: Job) -> AbstractContextManager[Running]:
         """Leaving the context ends the job and removes all that it left."""

@@ -13,7 +13,7 @@ from reprokit.environments import pypi, solver
 from reprokit.environments.distributions import Distribution
 from reprokit.environments.lock import Lock
 from reprokit.environments.lock_cache import cached_lock, conda_lock
-from reprokit.environments.python_packages import COMPILER, TIME_FOR_WHEELS
+from reprokit.environments.python_packages import COMPILER, TIME_FOR_WHEELS, parse_requirement
 from reprokit.environments.resolve import resolve
 from reprokit.environments.target import PYTHONS, Target, minor
 from reprokit.errors import ResolveError
@@ -31,7 +31,13 @@ def surroundings(spec: EnvironmentSpec, sources: dict[str, Distribution], platfo
     """
     names = {package_name(path, "python") for path in sources}
     rest = spec.with_wheels(lambda path: None if path in sources else path)
-    needs = [str(need) for source in sources.values() for need in source.requires if not need.url]
+    pins = [parse_requirement(text) for text in rest.requirements if text not in rest.wheels]
+    needs = [
+        str(solver.giving_way(need, pins) if package_name(path, "python") == spec.project else need)
+        for path, source in sources.items()
+        for need in source.requires
+        if not need.url
+    ]
     requirements = [text for text in rest.requirements + needs if package_name(text, "python") not in names]
     changes: dict[str, object] = {"requirements": requirements, "python": _python(spec.python, sources)}
     if not (spec.as_of or spec.undated or rest.frameworks):

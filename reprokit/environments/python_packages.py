@@ -73,7 +73,17 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
 
     interpreter = _interpreter(python, conda_specs, platform)
     target = Target(interpreter.conda_version("python") or python, platform)
-    solution = solver.solve(requirements, own, target, as_of, as_venv=True, gpu=spec.gpu)
+    constraints = [*map(parse_requirement, spec.constraints)]
+    solution = solver.solve(
+        requirements,
+        own,
+        target,
+        as_of,
+        as_venv=True,
+        gpu=spec.gpu,
+        constraints=constraints,
+        project=spec.project,
+    )
     if solution.undated:
         progress.warn(
             f"Their index gives no dates, so these may be from after {as_of}: {', '.join(solution.undated)}."

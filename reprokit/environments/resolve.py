@@ -43,6 +43,7 @@ def resolve(spec: EnvironmentSpec, runtime: Runtime, platform: str, s3: bool = F
     words = [
         *(f"{framework.key} {wanted}" for framework, wanted in spec.frameworks.items()),
         *sorted(spec.requirements),
+        *(f"within {text}" for text in sorted(spec.constraints)),
         f"{runtime} {spec.python or spec.node or 'default'}",
         spec.as_of and f"as-of {spec.as_of}",
         spec.undated and "undated",

@@ -57,6 +57,16 @@ def exact_pin(requirement: Requirement) -> bool:
     return any(spec.operator in ("==", "===") and "*" not in spec.version for spec in requirement.specifier)
 
 
+def giving_way(need: Requirement, requirements: Sequence[Requirement]) -> Requirement:
+    """A project's own need, without its versions if one of the requirements pins that package."""
+    name = canonicalize_name(need.name)
+    pins = (spec for each in requirements if canonicalize_name(each.name) == name for spec in each.specifier)
+    loose = Requirement(str(need))
+    if any(spec.operator in ("==", "===") for spec in pins):
+        loose.specifier = SpecifierSet()
+    return loose
+
+
 def solve(
     requirements: Sequence[Requirement],
     own_wheels: Mapping[Path, Package],
@@ -64,14 +74,21 @@ def solve(
     as_of: datetime.date | None,
     as_venv: bool = False,
     gpu: bool = False,
+    constraints: Sequence[Requirement] = (),
+    project: str | None = None,
 ) -> Solution:
     """The files to install: for each package, the newest release by that day that fits.
 
     `as_venv` adds what a new virtual environment starts with, which up to Python 3.11 is setuptools.
     `gpu` chooses among the builds of one release, such as `2.5.1+cpu` and `2.5.1+cu121`.
+    `constraints` bound a package only if something needs it. What `project` needs gives way to a pinned requirement.
     """
     seeded = as_venv and Version(minor(target.python)) <= _LAST_VENV_WITH_SETUPTOOLS
-    chosen = _resolve(requirements, _Provider(target, as_of, own_wheels, keeps_pkg_resources=seeded, gpu=gpu))
+    provider = _Provider(target, as_of, own_wheels, keeps_pkg_resources=seeded, gpu=gpu, project=project)
+    provider.constraints = [each for each in constraints if provider.applies(each, frozenset())]
+    provider.pins = [each for each in requirements if provider.applies(each, frozenset())]
+    chosen = _resolve(requirements, provider)
+    requirements = [*requirements, *provider.constraints]
     pinned = {canonicalize_name(requirement.name) for requirement in requirements if exact_pin(requirement)}
     free = [candidate for candidate in chosen if candidate.name not in pinned]
     late = [c for c in free if as_of and c.date and c.date > as_of]
@@ -131,6 +148,12 @@ def _search(requirements: Sequence[Requirement], provider: "_Provider") -> list[
             return [candidate for candidate in result.mapping.values() if not candidate.extras]
         except resolvelib.ResolutionImpossible as error:
             failure = "; ".join(sorted({_describe(cause) for cause in error.causes})[:4])
+            names = {canonicalize_name(cause.requirement.name) for cause in error.causes}
+            failure += "".join(
+                f"; a constraint or lock says {each}"
+                for each in provider.constraints
+                if canonicalize_name(each.name) in names
+            )
             advice = max(pypi.priority_advice(cause.requirement.name) for cause in error.causes)
         except resolvelib.ResolutionTooDeep:
             continue
@@ -154,6 +177,9 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, Key]):
     wheels_only: bool = False
     keeps_pkg_resources: bool = False
     gpu: bool = False
+    project: str | None = None
+    pins: Sequence[Requirement] = ()
+    constraints: Sequence[Requirement] = ()
     allow_late: bool = False
     asked_for: set[Framework | None] = field(default_factory=set)
     pool: Pool = field(default_factory=lambda: Pool(8))
@@ -198,6 +224,8 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, Key]):
             requirements_in(wheel_metadata(file)) if isinstance(file, Path) else metadata.requirements(file)
         )
         needs = self._applying(listed, candidate.extras)
+        if candidate.name == self.project:
+            needs = [giving_way(need, self.pins) for need in needs]
         self.look_ahead(needs, ())
         itself = [Requirement(f"{candidate.name}=={candidate.version}")] if candidate.extras else []
         return itself + needs
@@ -237,7 +265,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, Key]):
         for path, own in self.own_wheels.items():
             if own.name == name:
                 return [Candidate(name, Version(own.version), extras, path)]
-        needs = list(needs)
+        needs = [*needs, *(each for each in self.constraints if canonicalize_name(each.name) == name)]
         specifier = SpecifierSet(",".join(str(need.specifier) for need in needs))
         pinned = any(map(exact_pin, needs))
         ranked, positions = [], dict[str, int]()

@@ -54,7 +54,7 @@ class Listing:
 
 def case_listings(results: Results, redact: Redact) -> list[Listing]:
     """The script, the set-up, `case.toml`, then the other files."""
-    if results.case is None or not results.case.source:
+    if results.case is None or not results.case.source or results.case.config.project:
         return []
     case = _in_shown_environment(results, results.case).having_used(results.run.stand_ins)
     files = {**case.files, "case.toml": dump_config(case.config).encode()}

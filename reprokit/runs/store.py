@@ -95,7 +95,7 @@ class StoredRun:
         if "case.toml" not in files:
             raise InputError(f"The run {self.run.id} has lost its case.", "Run the case again.")
         config = parse_config(files.pop("case.toml").decode())
-        if config.script not in files:
+        if config.script and config.script not in files:
             raise InputError(f"The run {self.run.id} has lost {config.script}.", "Run the case again.")
         return Case(self.run.case, config, files)
 

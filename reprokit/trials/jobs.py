@@ -11,6 +11,8 @@ from typing import Any
 
 from reprokit import deadline, paths
 from reprokit.analysis.outcome import MOST_OUTPUT, MOST_PROCESSES, Ending, classify
+from reprokit.cases.commands import parse_command, with_console_script
+from reprokit.cases.model import Case
 from reprokit.engines.base import Engine, Job, Running
 from reprokit.errors import EngineError
 from reprokit.text import last_lines
@@ -28,6 +30,10 @@ class Task:
     script: str
     own_script: bool = False
     """The script is one of `probe/jobs`, not a file of the case."""
+    project: Mapping[str, Any] | None = None
+    """A project's command, in place of the script, and where its modules are."""
+    given: list[str] = field(default_factory=list)
+    """The names in the job's `given` folder."""
     args: list[str] = field(default_factory=list)
     env: Mapping[str, str] = field(default_factory=dict)
     agent: Mapping[str, Any] | None = None
@@ -41,6 +47,17 @@ class Task:
     """A fixed time between samples, in place of ten to fifty a second."""
     watch_for_hang: bool = False
     """Look at its stacks as it runs, and end it at a sure deadlock."""
+
+
+def project_of(case: Case) -> dict[str, Any] | None:
+    """`Task.project` for a case."""
+    project = case.config.project
+    if not project:
+        return None
+    command = with_console_script(parse_command(case.config.command or ""), project.scripts)
+    place = len(command.words) - len(command.target) if command.words[0] == "python" else 0
+    words = {"python": command.words[1:place] if place else None, "words": command.words[place:]}
+    return project.model_dump(include={"package", "paths", "start"}) | words
 
 
 @contextlib.contextmanager

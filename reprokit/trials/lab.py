@@ -24,7 +24,7 @@ from reprokit.runs.store import StoredRun
 from reprokit.trials import services
 from reprokit.trials.ahead import Ahead
 from reprokit.trials.following import Follower
-from reprokit.trials.jobs import Task, supervised
+from reprokit.trials.jobs import Task, project_of, supervised
 from reprokit.trials.plan import Plan
 from reprokit.trials.preparation import Preparation, trial_files
 from reprokit.trials.recording import Recording
@@ -66,6 +66,7 @@ class Lab:
         s3 = config.services.s3 if plan.variant.services else None
         if s3:
             services.require_s3_support(self.prepare.packages(case, plan.lock))
+        given = self.prepare.given(case)
         models = self.prepare.fetched_models(case)
         environment = self.prepare.environment(case, plan.lock)
         data = self.prepare.data(case, environment)
@@ -73,7 +74,7 @@ class Lab:
             f"extra/{name}": file for name, file in plan.extra_files.items()
         }
         files |= {f"extra/models/{name}": file for model in models for name, file in model.files.items()}
-        job = Job(environment, config.limits, files, data, gpu=config.environment.gpu)
+        job = Job(environment, config.limits, files, data, gpu=config.environment.gpu, given=given)
         self.ahead.make_way_for(plan)
         with ExitStack() as stack:
             service = None
@@ -153,6 +154,8 @@ class Lab:
         conditions = (config.signature, *(variant.expect for variant in config.variants))
         task = Task(
             config.script,
+            project=project_of(plan.case),
+            given=[*plan.case.data],
             args=trial.args,
             env=(service.variables if service else {}) | trial.env,
             agent={"gpu": job.gpu, **plan.agent} if plan.probe else None,
@@ -165,7 +168,9 @@ class Lab:
         progress.send(
             progress.TrialStarted(f"{trial.title}: running", trial.number, trial.variant, trial.label)
         )
-        recording = Recording(self.stored.trial_folder(trial), shlex.join([config.script, *trial.args]))
+        recording = Recording(
+            self.stored.trial_folder(trial), shlex.join([config.script or "project", *trial.args])
+        )
         follower = Follower(plan, trial, recording, self.engine.facts)
         try:
             with recording, supervised(self.engine, job, task) as running:

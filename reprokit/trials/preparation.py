@@ -8,8 +8,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from reprokit import deadline, frameworks, progress
+from reprokit.cases.data import require_data
 from reprokit.cases.model import Case, Limits
-from reprokit.engines.base import Card, Engine, Environment, Job
+from reprokit.engines.base import Card, Engine, Environment, Given, Job
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments import cuda, tools
 from reprokit.environments.lock import Lock
@@ -36,6 +37,7 @@ class Preparation:
         self._environments: dict[str, Environment] = {}
         self._failures: dict[str, BuildError] = {}
         self._data: dict[str, str] = {}
+        self._given: dict[str, Given] = {}
         self._models: dict[str, models.Model] = {}
         self._card: Card | None = None
 
@@ -91,6 +93,17 @@ class Preparation:
     def s3_server(self) -> Environment:
         with self._turn("s3"):
             return self.engine.build(resolve(tools.S3_SERVER, "python", self.engine.facts.platform))
+
+    def given(self, case: Case) -> Given | None:
+        """The user's files that the case may read."""
+        require_data(case)
+        if not case.data:
+            return None
+        key = f"given {sorted(case.data.items())}"
+        with self._turn(key):
+            if key not in self._given:
+                self._given[key] = self._stack.enter_context(self.engine.given_folder(case.data))
+            return self._given[key]
 
     def data(self, case: Case, environment: Environment) -> str | None:
         """The folder that the case's set-up filled, if it has a set-up or a service."""
@@ -158,8 +171,15 @@ class Preparation:
         config = case.config
         progress.say("Setting up the data")
         files = {f"case/{name}": content for name, content in case.files.items()}
-        job = Job(environment, self.roomy(config.limits), files, folder, writes_data=True)
-        task = Task(config.setup or "nothing.py", own_script=not config.setup, env=config.environment.env)
+        job = Job(
+            environment, self.roomy(config.limits), files, folder, writes_data=True, given=self.given(case)
+        )
+        task = Task(
+            config.setup or "nothing.py",
+            own_script=not config.setup,
+            given=[*case.data],
+            env=config.environment.env,
+        )
         with supervised(self.engine, job, task) as running:
             if problem := wait_for(running, job):
                 raise InputError(

@@ -3,7 +3,7 @@ import datetime
 
 import pytest
 
-from reprokit import paths, progress
+from reprokit import paths
 from reprokit.cases.config import dump_config, parse_config
 from reprokit.cases.loading import bundled_cases, load_case, write_case
 from reprokit.cases.overrides import Overrides
@@ -148,17 +148,12 @@ def test_the_published_schema_is_current():
     assert (paths.PACKAGE.parent / "docs/case.schema.json").read_text() == case_schema(), "run `make schema`"
 
 
-def test_a_lone_script_is_told_that_the_modules_beside_it_stay_behind(folder):
+def test_a_lone_script_brings_the_modules_that_it_imports(folder):
     (folder / "repro.py").write_text("import json, numpy, data, feed\nfrom lib.audit import Audit\n")
     for name in ("feed.py", "lib/audit.py", "data/rows.csv", "unused.py"):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).touch()
-    events = []
-    with progress.listening(events.append):
-        load_case(folder / "repro.py")
-        (folder / "case.toml").touch()
-        load_case(folder)
-    assert [event.text.split("`")[1] for event in events] == ["feed", "lib"]
+    assert set(load_case(folder / "repro.py").files) == {"repro.py", "feed.py", "lib/audit.py"}
 
 
 @pytest.mark.parametrize(

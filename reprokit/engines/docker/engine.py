@@ -1,18 +1,22 @@
 """Jobs as containers. Nothing is bind-mounted, so the daemon may be on another machine."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 import docker.errors
 from docker.types import DeviceRequest
 
+from reprokit import progress
+from reprokit.cases.data import files_of
 from reprokit.engines import base, ownership
-from reprokit.engines.base import JOB, PREFIX, Built, Card, Environment, Facts, Job, Running
+from reprokit.engines.base import JOB, PREFIX, Built, Card, Environment, Facts, Given, Job, Running
 from reprokit.engines.docker.client import FAILURES, LABEL, Container, connect, explanation, translated
 from reprokit.engines.docker.images import Images
 from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
+from reprokit.units import format_size
 
 # The SDK's default count of 0 would give no GPU and no error.
 GPU_REQUESTS = (
@@ -86,6 +90,16 @@ class DockerEngine:
                 self._api.remove_volume(name, force=True)
 
     @contextlib.contextmanager
+    def given_folder(self, data: Mapping[str, Path]) -> Iterator[Given]:
+        files = dict(each for name, path in data.items() for each in files_of(name, path))
+        progress.say(f"Copying {format_size(sum(path.stat().st_size for path in files.values()))} of data")
+        with self.data_folder() as volume:
+            host = {"binds": [f"{volume}:/given:rw"]}
+            with translated(), Container(self._api, self.images.base["Id"], ["true"], host) as container:
+                container.put("/given", files, [name for name, path in data.items() if path.is_dir()])
+            yield Given(volume)
+
+    @contextlib.contextmanager
     def start(self, job: Job) -> Iterator[Running]:
         if job.gpu and not self.gpu_request:
             self.require_gpu()
@@ -100,8 +114,10 @@ class DockerEngine:
         host = self._limits(job.limits.memory) | {"read_only": True, "shm_size": job.limits.memory}
         if job.limits.cpus:
             host["nano_cpus"] = int(min(job.limits.cpus, self.facts.cores) * 1e9)
-        if job.data:
-            host["binds"] = [f"{job.data}:{JOB}/data:{'rw' if job.writes_data else 'ro'}"]
+        binds = [f"{job.data}:{JOB}/data:{'rw' if job.writes_data else 'ro'}"] if job.data else []
+        binds += [f"{job.given.folder}:{JOB}/given:ro"] if job.given else []
+        if binds:
+            host["binds"] = binds
         if job.peer:
             host["network_mode"] = f"container:{job.peer.handle}"
         if job.gpu:

@@ -8,7 +8,7 @@ import platform
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
@@ -18,7 +18,7 @@ import psutil
 from reprokit import __version__, deadline, paths, progress
 from reprokit.cases.model import Limits
 from reprokit.engines import base, ownership
-from reprokit.engines.base import JOB, NOBODY, PREFIX, Built, Card, Environment, Facts, Job, Running
+from reprokit.engines.base import JOB, NOBODY, PREFIX, Built, Card, Environment, Facts, Given, Job, Running
 from reprokit.engines.cache import ceiling, holds, trees
 from reprokit.engines.cache.store import Store
 from reprokit.engines.local import cgroups, enter, folders
@@ -102,6 +102,11 @@ class LocalEngine:
             yield str(folders.make(scratch / "data", self._owner))
 
     @contextlib.contextmanager
+    def given_folder(self, data: Mapping[str, Path]) -> Iterator[Given]:
+        with trees.scratch() as scratch:
+            yield folders.given(scratch / "given", data, bool(self.sandbox), self._owner)
+
+    @contextlib.contextmanager
     def start(self, job: Job) -> Iterator[Running]:
         environment = job.environment
         with trees.scratch() as scratch:
@@ -119,6 +124,10 @@ class LocalEngine:
             if job.data:
                 mounts.append(Mount(job.data, f"{JOB}/data", job.writes_data))
                 (scratch / "data").symlink_to(job.data)
+            if job.given:
+                mounts.append(Mount(job.given.folder, f"{JOB}/given"))
+                mounts += [Mount(path, f"{JOB}/given/{name}") for name, path in job.given.in_place.items()]
+                (scratch / "given").symlink_to(job.given.folder)
             if job.gpu:
                 mounts += [Mount(device, device) for device in Path("/dev").glob("nvidia*")]
             command = job.command(python, f"{root}/input", packages)

@@ -17,6 +17,7 @@ from reprokit.cases.loading import SCRIPT_SUFFIXES, load_case
 from reprokit.cases.model import Case, Limits
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import package_name
+from reprokit.cases.scripts import NOTEBOOK
 from reprokit.environments.lock import Lock
 from reprokit.errors import InputError
 from reprokit.text import decode, is_url, listed
@@ -49,9 +50,13 @@ def open_case(reference: str, overrides: Overrides) -> Case:
 
 
 def open_source(reference: str, overrides: Overrides) -> Source:
-    is_text = os.path.isfile(reference) and Path(reference).suffix.lower() not in (*SCRIPT_SUFFIXES, ".toml")
+    is_text = os.path.isfile(reference) and Path(reference).suffix.lower() not in (
+        *SCRIPT_SUFFIXES,
+        ".toml",
+        NOTEBOOK,
+    )
     if not (is_url(reference) or is_text or reference == "-"):
-        return Source(load_case(reference))
+        return Source(load_case(reference, overrides.load_options))
     from reprokit.importing.sources import read_thread
     from reprokit.reports.embedded import contains_report, read_report
 
@@ -109,6 +114,11 @@ def _about_the_text(report: "EmbeddedReport") -> list[str]:
 def _without_host_paths(case: Case, overrides: Overrides) -> Case:
     """A wheel that a report names is never opened. The user may give one in its place."""
     spec = case.config.environment
+    if case.config.command or case.config.project or overrides.project.command:
+        raise InputError(
+            "A report is replayed with its script, and takes no command.",
+            "For a command, give a project's folder.",
+        )
     if not case.config.script.lower().endswith(SCRIPT_SUFFIXES):
         raise InputError("The report's script is not a .py or .js file.", "Do not trust this report.")
     for version in filter(None, (spec.python, spec.node)):

@@ -52,6 +52,10 @@ def run_on_cluster(address: str, choice: EngineChoice, cases: list[CasePlans]) -
 
     if choice.interpreter:
         raise InputError("Workers do not have your own interpreter.", "Give --python a version.")
+    if any(planned.case.data for planned in cases):
+        raise InputError(
+            "Workers do not have your data or a project's large files.", "Leave out --scheduler."
+        )
     if any(baseline_of(planned.case) for planned in cases):
         raise InputError("A slowdown must be timed on one machine.", "Leave out --scheduler.")
     with connected(address) as client:

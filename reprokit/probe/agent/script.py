@@ -149,8 +149,8 @@ def _main_settings() -> Dict[str, Any]:
         "options": json.loads(os.environ.pop("REPROKIT_AGENT", "") or "{}"),
         "channels": [int(os.environ.pop(name, -1)) for name in ("REPROKIT_BOARD_FD", "REPROKIT_NOTES_FD")],
         "stand_ins": os.environ.pop("REPROKIT_STAND_INS", None),
-        "root": os.getcwd(),
-        "entry": sys.argv[1],
+        "root": os.environ.pop("REPROKIT_ROOT", os.getcwd()),
+        "entry": os.environ.pop("REPROKIT_ENTRY", sys.argv[1]),
     }
 
 

@@ -10,6 +10,7 @@ import signal
 import sys
 from typing import Any, Dict, List
 
+from . import project
 from .channels import Output
 from .processes import set_dumpable
 
@@ -30,7 +31,7 @@ class Places:
         return [self.work, self.tmp] + ([self.data] if job["writes_data"] else [])
 
 
-def copy_case(places: Places) -> None:
+def copy_case(job: Dict[str, Any], places: Places) -> None:
     for name, target in (("data", places.data), ("node_modules", places.node_modules)):
         if os.path.isdir(target):
             os.symlink(target, os.path.join(places.work, name))
@@ -40,18 +41,27 @@ def copy_case(places: Places) -> None:
         os.makedirs(destination, exist_ok=True)
         for name in names:
             shutil.copyfile(os.path.join(folder, name), os.path.join(destination, name))
+    for name in job["given"]:
+        os.makedirs(os.path.dirname(os.path.join(places.work, name)), exist_ok=True)
+        os.symlink(os.path.join(os.path.dirname(places.work), "given", name), os.path.join(places.work, name))
+    if job["project"]:
+        project.mark_programs(places.work)
+        project.add_built_files(job["project"], places.work, places.environment)
 
 
 def start(job: Dict[str, Any], places: Places, outputs: List[Output], board_fd: int, notes_fd: int) -> int:
-    command, variables = _command(job, places), _variables(job, places)
+    variables = _variables(job, places)
+    is_python = bool(job["project"]) or job["script"].lower().endswith(".py")
+    if job["project"]:
+        variables.update(project.variables(job, places.work, places.input, variables))
     if job["agent"] is not None:
         variables["REPROKIT_AGENT"] = json.dumps(
             dict(job["agent"], extra=os.path.join(places.input, "extra"))
         )
         variables["REPROKIT_BOARD_FD"], variables["REPROKIT_NOTES_FD"] = str(board_fd), str(notes_fd)
-        if not job["script"].lower().endswith(".py"):
+        if not is_python:
             variables["REPROKIT_NODE_TOOLS"] = places.probe_packages
-    if job["stand_ins"] and job["script"].lower().endswith(".py"):
+    if job["stand_ins"] and is_python:
         # In a file, since a variable has room for only so many tables.
         variables["REPROKIT_STAND_INS"] = os.path.join(places.input, "job.json")
         variables["REPROKIT_NOTES_FD"] = str(notes_fd)
@@ -70,6 +80,11 @@ def start(job: Dict[str, Any], places: Places, outputs: List[Output], board_fd: 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (job["disk"], job["disk"]))
         _prefer_for_oom_kill()
+        if job["project"]:
+            os.chdir(job["project"]["start"])
+            command = project.command(job, places.input, variables)
+        else:
+            command = _command(job, places)
         os.execve(command[0], command, variables)
     except Exception as error:
         os.write(2, ("reprokit could not start the case: %s\n" % error).encode())

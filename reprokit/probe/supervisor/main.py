@@ -61,7 +61,7 @@ class Supervisor:
         self.started = self.next_round = self.next_send = 0.0
 
     def run(self) -> None:
-        launch.copy_case(self.places)
+        launch.copy_case(self.job, self.places)
         emit(
             "start",
             machine=machine.describe(self.gpu, self.meter.cgroup_version),

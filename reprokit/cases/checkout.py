@@ -1,0 +1,74 @@
+"""The files of a project's folder: those that git does not ignore. Nothing in the folder is changed."""
+
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from reprokit import paths
+from reprokit.cases import git
+
+_NEVER_NEEDED = (
+    "__pycache__/", "node_modules/", ".tox/", ".nox/", ".*_cache/", ".ipynb_checkpoints/", "*.egg-info/", ".reprokit/",
+)  # fmt: skip
+_MARKS_OF_AN_ENVIRONMENT = ("/pyvenv.cfg", "/conda-meta/history")
+
+
+@dataclass(frozen=True)
+class Checkout:
+    names: list[str]
+    """Files and links, by relative POSIX path."""
+    commit: str | None = None
+    is_changed: bool = False
+
+
+def read_checkout(folder: Path) -> Checkout:
+    """A folder that is in no repository is read as if it were the top of a new one."""
+    if not (folder / ".git").exists() and not _is_in_a_repository(folder):
+        with tempfile.TemporaryDirectory() as empty:
+            git.output(Path(empty), "init", "--bare", "--template=")
+            return Checkout(_files(folder, _untracked(folder, f"--git-dir={empty}", "--work-tree=.")))
+    tracked, untracked = _listed(folder, "ls-files", "-z", "--cached"), _untracked(folder)
+    commit = git.answer(folder, "rev-parse", "--verify", "--quiet", "HEAD")
+    is_changed = commit and (untracked or git.output(folder, "status", "--porcelain", "-uno", "--", "."))
+    return Checkout(_files(folder, [*tracked, *untracked]), commit, bool(is_changed))
+
+
+def _is_in_a_repository(folder: Path) -> bool:
+    """A folder that the repository around it ignores is no part of that repository."""
+    if git.answer(folder, "rev-parse", "--is-inside-work-tree") != "true":
+        return False
+    asked = git.command(folder, "check-ignore", "--quiet", "--", str(folder))
+    return subprocess.run(asked, env=git.variables(), capture_output=True).returncode == 1
+
+
+def _files(folder: Path, names: list[str]) -> list[str]:
+    """git lists a submodule as one name, and still lists a file that was deleted."""
+    found = set()
+    for name in names:
+        path = folder / name
+        if path.is_symlink() or path.is_file():
+            found.add(name)
+        elif (path / ".git").exists():
+            found |= {f"{name.rstrip('/')}/{inner}" for inner in read_checkout(path).names}
+    return sorted(found)
+
+
+def _untracked(folder: Path, *repository: str) -> list[str]:
+    """Without environments and reprokit's own runs, which people often forget to ignore."""
+    excluded = [f"--exclude={pattern}" for pattern in _NEVER_NEEDED]
+    names = _listed(folder, *repository, "ls-files", "-z", "--others", "--exclude-standard", *excluded)
+    unneeded = [
+        f"{name.removesuffix(mark)}/"
+        for name in names
+        for mark in _MARKS_OF_AN_ENVIRONMENT
+        if name.endswith(mark)
+    ]
+    for own in (paths.runs().resolve(), paths.cache("")):
+        unneeded += [f"{own.relative_to(folder).as_posix()}/"] if own.is_relative_to(folder) else []
+    return [name for name in names if not name.startswith(tuple(unneeded))]
+
+
+def _listed(folder: Path, *words: str) -> list[str]:
+    return [os.fsdecode(name) for name in git.output(folder, *words).split(b"\0") if name]

@@ -1,0 +1,206 @@
+"""The environment that a folder's own files ask for."""
+
+import itertools
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from reprokit import progress, text
+from reprokit.cases import sources
+from reprokit.cases.model import EnvironmentSpec, is_file
+from reprokit.cases.pyproject import Pyproject
+from reprokit.cases.requirement_files import Listed, checked, is_within, read_listing
+from reprokit.errors import InputError
+
+REQUIREMENTS = "requirements.txt"
+_LOCKS = ("uv.lock", "pylock.toml", "poetry.lock")
+_NOT_READ = ("requirements*.txt", "requirements/*.txt", "environment.y*ml", "Pipfile", "pdm.lock")
+_LINUX = {"os_name": "posix", "sys_platform": "linux", "platform_system": "Linux", "extra": ""}
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    spec: EnvironmentSpec = field(default_factory=EnvironmentSpec)
+    installs_project: bool = False
+    """A file lists the project's own folder, as `-e .` does."""
+
+
+def of_project(folder: Path, given: Sequence[Path] = (), extras: Sequence[str] = ()) -> Dependencies:
+    """From `pyproject.toml`, with the `given` files or else the folder's own lock and `requirements.txt`."""
+    pyproject = Pyproject.of(folder)
+    files = list(given) or [*_present(folder, _LOCKS)[:1], *_present(folder, [REQUIREMENTS])]
+    listings = [read_listing(path, None if given else folder) for path in files]
+    if not given and len(listings) == 2:
+        _keep_locked_versions(listings[0], listings[1], files[0].name)
+    used = [*(["pyproject.toml"] if pyproject.dependencies or extras else []), *(path.name for path in files)]
+    if used:
+        progress.say(f"Packages come from {text.listed(used)}")
+    warn_of_unread(folder, files, [REQUIREMENTS] if used else _NOT_READ)
+
+    paths = [_split(each) for listing in listings for each in listing.paths]
+    own = [names for path, names in paths if path.resolve() == folder]
+    extras = [
+        *extras,
+        *(name for names in own for name in names if canonicalize_name(name) in pyproject.extras),
+    ]
+    declared = Listed([str(checked(each, "pyproject.toml")) for each in pyproject.requirements(extras)])
+    declared.python, declared.places = _python(folder, pyproject), _uv_sources(folder, pyproject)
+    return Dependencies(
+        _spec([declared, *listings], folder, pyproject.name, is_trusted=bool(given)), bool(own)
+    )
+
+
+def of_files(files: Sequence[Path]) -> EnvironmentSpec:
+    """From the files that the user named, for a case that is no project."""
+    listings = [read_listing(path, None) for path in files]
+    for path, listing in zip(files, listings, strict=True):
+        if listing.needs:  # such a lock says which versions, and the project beside it which packages
+            listing.requirements = Pyproject.of(path.parent).dependencies
+    return _spec(listings, None, "", is_trusted=True)
+
+
+def are_listed_in(folder: Path) -> bool:
+    return bool(_present(folder, [REQUIREMENTS, "pyproject.toml", *_LOCKS]))
+
+
+def warn_of_unread(folder: Path, files: Sequence[Path], patterns: Sequence[str] = (REQUIREMENTS,)) -> None:
+    others = [path for pattern in patterns for path in folder.glob(pattern)]
+    if unread := [path for path in others if path.resolve() not in map(Path.resolve, files)]:
+        names = text.listed(sorted(path.relative_to(folder).as_posix() for path in unread))
+        progress.warn(
+            f"No package was taken from {names}. To use a requirements file, give it with --requirements."
+        )
+
+
+def _present(folder: Path, names: Sequence[str]) -> list[Path]:
+    return [folder / name for name in names if (folder / name).is_file() and is_within(folder / name, folder)]
+
+
+def _keep_locked_versions(lock: Listed, plain: Listed, lock_name: str) -> None:
+    """A requirements.txt beside a lock is often an old export of it."""
+    pins = {_name(each): Requirement(each) for each in [*lock.requirements, *lock.constraints]}
+    differing = []
+    for place, wanted in enumerate(map(Requirement, plain.requirements)):
+        pin = pins.get(canonicalize_name(wanted.name))
+        if pin and not all(wanted.specifier.contains(each.version, True) for each in pin.specifier):
+            wanted.specifier = SpecifierSet()
+            plain.requirements[place] = str(wanted)
+            differing.append(wanted.name)
+    if differing:
+        progress.warn(
+            f"{lock_name} and {REQUIREMENTS} differ on {text.listed(differing[:6])}, and the lock is followed. "
+            f"For the other, give `--requirements {REQUIREMENTS}`."
+        )
+
+
+def _python(folder: Path, pyproject: Pyproject) -> str | None:
+    try:
+        allowed = SpecifierSet(pyproject.python or "")
+    except InvalidSpecifier:
+        raise InputError(
+            f"pyproject.toml asks for Python {pyproject.python!r:.60}.",
+            'Write it as requires-python = ">=3.9".',
+        ) from None
+    for path in _present(folder, [".python-version"]):
+        found = re.match(r"\s*(3\.(?:[6-9]|[1-9]\d))\b", text.decode(path.read_bytes(), "replace"))
+        if found and f"{found[1]}.20" in allowed:
+            return found[1]
+    return str(allowed) or None
+
+
+def _uv_sources(folder: Path, pyproject: Pyproject) -> dict[str, str]:
+    tables = {
+        name: each for name, each in pyproject.get("tool.uv.sources", dict).items() if isinstance(each, dict)
+    }
+    return {
+        canonicalize_name(name): str(os.path.join(folder, each["path"]) if "path" in each else each["git"])
+        for name, each in tables.items()
+        if "path" in each or "git" in each
+    }
+
+
+def _spec(listings: list[Listed], folder: Path | None, own_name: str, is_trusted: bool) -> EnvironmentSpec:
+    places = {
+        name: place for listing in listings for name, place in listing.places.items() if name != own_name
+    }
+    constraints = [each for listing in listings for each in listing.constraints if _is_for_linux(each)]
+    wanted = [each for listing in listings for each in listing.requirements if _is_for_linux(each)]
+    wanted += sorted((_needed(wanted, listings) - set(map(_name, wanted))) & places.keys())
+    paths = [each for listing in listings for each in listing.paths]
+    requirements = []
+    for requirement in map(Requirement, wanted):
+        name = canonicalize_name(requirement.name)
+        place = places.get(name) or requirement.url
+        if place and folder and not re.match(r"[\w+]+://|git@", place := re.sub(r"^file:(//)?", "", place)):
+            extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
+            paths.append(os.path.join(folder, place) + extras)
+        elif name != own_name:
+            requirements.append(
+                f"{name} @ {place}" if place else _constrained(requirement, constraints + wanted)
+            )
+    return EnvironmentSpec(
+        python=next((listing.python for listing in listings if listing.python), None),
+        requirements=list(dict.fromkeys([*requirements, *_local_packages(paths, folder, is_trusted)])),
+        constraints=constraints,
+    )
+
+
+def _needed(requirements: list[str], listings: list[Listed]) -> set[str]:
+    """The names of these packages and of all that a lock says they depend on."""
+    names = [*map(_name, requirements)]
+    for name in names:
+        names += [each for listing in listings for each in listing.needs.get(name, ()) if each not in names]
+    return set(names)
+
+
+def _constrained(requirement: Requirement, constraints: list[str]) -> str:
+    """A pin among the requirements also decides the date and the Python, which a constraint does not."""
+    for constraint in (Requirement(each) for each in constraints if _name(each) == _name(requirement.name)):
+        if not constraint.marker:
+            pins = [
+                each.version
+                for each in constraint.specifier
+                if each.operator == "==" and "*" not in each.version
+            ]
+            is_met = len(pins) == 1 and requirement.specifier.contains(pins[0], True)
+            requirement.specifier = constraint.specifier & (
+                SpecifierSet() if is_met else requirement.specifier
+            )
+    return str(requirement)
+
+
+def _local_packages(paths: list[str], folder: Path | None, is_trusted: bool) -> list[str]:
+    kept = []
+    for each in paths:
+        path = _split(each)[0]
+        if not is_trusted and not is_within(path, folder):
+            progress.warn(f"{os.path.normpath(path)} is outside the project, so only --with can install it.")
+        elif path.resolve() != folder:
+            kept.append(os.path.normpath(each))
+    return sources.with_folders_packed(kept, lambda place: None if is_file(place) else Path(place))
+
+
+def _split(place: str) -> tuple[Path, list[str]]:
+    """A path and the extras after it."""
+    path, extras = re.findall(r"(?s)^(.*?)(?:\[([\w,. -]+)\])?$", place)[0]
+    return Path(path), extras.replace(",", " ").split()
+
+
+def _name(requirement: str) -> str:
+    return canonicalize_name(re.split(r"[^\w.-]", requirement)[0])
+
+
+def _is_for_linux(requirement: str) -> bool:
+    """One for another system must go now, or it could be taken for the framework that the case wants."""
+    marker = Requirement(requirement).marker
+    pythons = (
+        {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.9"} for minor in range(6, 20)
+    )
+    machines = ({"platform_machine": name} for name in ("x86_64", "aarch64"))
+    return not marker or any(marker.evaluate(_LINUX | a | b) for a, b in itertools.product(pythons, machines))

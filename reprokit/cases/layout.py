@@ -1,0 +1,101 @@
+"""Where a project's modules are, and which of them a script imports."""
+
+import ast
+import os
+import posixpath
+import re
+import sys
+import tempfile
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from reprokit import text
+from reprokit.cases.pyproject import Pyproject
+
+_MARKS_OF_A_PROJECT = ("pyproject.toml", "setup.py", "requirements.txt", "uv.lock", "pylock.toml", ".git")
+_PACKAGE_DIR = re.compile(r"""package_dir\s*=\s*(?:\{\s*(?:""|'')\s*:\s*["']|=\s*)([\w./-]+)""")
+_MOST_MODULES = 2000
+
+
+def project_around(path: Path) -> Path | None:
+    """The nearest folder at or above a path that has the files of a project. A home folder is none."""
+    crowded = (Path.home().resolve(), Path(tempfile.gettempdir()).resolve())
+    for folder in (path, *path.parents):
+        if folder in crowded or folder == folder.parent:
+            return None
+        if any(os.path.exists(folder / name) for name in _MARKS_OF_A_PROJECT):
+            return folder
+    return None
+
+
+def source_folders(folder: Path) -> list[str]:
+    """The folders that its packages are imported from, the project's own last."""
+    named = Pyproject.of(folder).source_folders
+    for path in filter(Path.is_file, (folder / "setup.py", folder / "setup.cfg")):
+        named += map(posixpath.normpath, _PACKAGE_DIR.findall(text.decode(path.read_bytes(), "replace")))
+    inside = (
+        each for each in [*named, "src"] if each.split("/")[0] not in ("", ".", "..") and ":" not in each
+    )
+    plain = (
+        each for each in inside if (folder / each).is_dir() and not (folder / each / "__init__.py").exists()
+    )
+    return [*dict.fromkeys(plain), "."]
+
+
+def is_installable(folder: Path) -> bool:
+    """As for uv, a `pyproject.toml` with no build system is an application's, which only lists dependencies."""
+    pyproject = Pyproject.of(folder)
+    poetry, uv = pyproject.get("tool.poetry", dict), pyproject.get("tool.uv", dict)
+    if poetry.get("package-mode") is False or uv.get("package") is False:
+        return False
+    if "poetry" in pyproject.get("build-system.build-backend", str) and "packages" not in poetry:
+        return any(_find(folder / each, pyproject.name.replace("-", "_")) for each in (".", "src"))
+    setup = folder / "setup.py"
+    calls_setup = setup.is_file() and re.search(rb"setuptools|distutils|skbuild", setup.read_bytes())
+    return bool(calls_setup or uv.get("package") or "build-system" in pyproject.table)
+
+
+def imported_files(source: str, folders: Sequence[Path], provided: Collection[str] = ()) -> dict[str, Path]:
+    """The modules and packages in `folders` that a script imports, directly or through them, by top-level name."""
+    found: dict[str, Path] = {}
+    pending, read = [source], 0
+    while pending and read < _MOST_MODULES:
+        for module in _imports(pending.pop()):
+            top = module.partition(".")[0]
+            if top in found or top in sys.stdlib_module_names or top.lower() in provided:
+                continue
+            if path := next(filter(None, (_find(folder, module) for folder in folders)), None):
+                found[top] = path
+                files = (
+                    [path] if path.is_file() else [*filter(Path.is_file, path.rglob("*.py"))][:_MOST_MODULES]
+                )
+                pending += [text.decode(file.read_bytes(), "replace") for file in files]
+                read += len(files)
+    return found
+
+
+def _find(folder: Path, module: str) -> Path | None:
+    """A folder with no `__init__.py` counts only if it holds the module that is named."""
+    top, _, rest = module.partition(".")
+    package, inner = folder / top, rest.partition(".")[0]
+    if os.path.isfile(package / "__init__.py"):
+        return package
+    if os.path.isfile(folder / f"{top}.py"):
+        return folder / f"{top}.py"
+    is_namespace = inner and (os.path.isfile(package / f"{inner}.py") or any((package / inner).glob("*.py")))
+    return package if is_namespace else None
+
+
+def _imports(source: str) -> Iterator[str]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            nodes = list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        yield from re.findall(r"(?m)^\s*(?:from|import)\s+(\w[\w.]*)", source)
+        return
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield from (f"{node.module}.{alias.name}".removesuffix(".*") for alias in node.names)

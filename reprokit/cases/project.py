@@ -1,0 +1,158 @@
+"""A project's folder as a case. It runs from its own files, as it would after `pip install -e`."""
+
+import hashlib
+import os
+import posixpath
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reprokit import progress, text
+from reprokit.cases import commands, dependencies, git, layout, sources
+from reprokit.cases.checkout import Checkout, read_checkout
+from reprokit.cases.data import is_given, is_under, parse_data, with_data
+from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec, Project
+from reprokit.cases.pyproject import Pyproject
+from reprokit.cases.requirements import layered, package_name
+from reprokit.errors import InputError
+from reprokit.units import GIB, MIB, format_size
+
+_MOST_FILES = 20_000
+_MOST_COPIED = 64 * MIB
+"""Of files that each trial gets a copy of. The largest beyond that are given read-only."""
+_MOST_READ_ONLY = 2 * GIB
+_FEWEST_BYTES_OF_DATA = MIB
+
+
+@dataclass(frozen=True)
+class LoadOptions:
+    """The flags that decide what a folder or a script brings with it."""
+
+    command: str | None = None
+    requirement_files: Sequence[str] = ()
+    extras: Sequence[str] = ()
+    data: Sequence[str] = ()
+    install: bool = True
+    has_packages: bool = False
+    """The user's own interpreter runs it, so nothing is installed."""
+    provided: frozenset[str] = field(default_factory=frozenset)
+    """The modules that other flags install. A script means those, and not a folder of the same name."""
+
+    @property
+    def files(self) -> list[Path]:
+        return [Path(name).expanduser().absolute() for name in self.requirement_files]
+
+
+def load_project(
+    folder: Path,
+    config: CaseConfig,
+    options: LoadOptions,
+    checkout: Checkout | None = None,
+    added: Mapping[str, bytes] | None = None,
+    start: str = ".",
+) -> Case:
+    """The project with `config.command` as its command.
+
+    `checkout` names its files and commit in place of git. `added` are further files, such as a notebook's script.
+    `start` is the folder within it that the command starts in.
+    """
+    folder = folder.resolve()
+    checkout = checkout or read_checkout(folder)
+    data = parse_data(options.data, folder)
+    files, large = _read(folder, _paths(folder, checkout.names, data))
+    files |= added or {}
+    command = commands.parse_command(config.command or "")
+    pyproject = Pyproject.of(folder)
+    roots, scripts = layout.source_folders(folder), pyproject.scripts
+    script = commands.entry_file(command, scripts, files, roots, start)
+
+    spec, package = EnvironmentSpec(), pyproject.name or None
+    if not options.has_packages:
+        found = dependencies.of_project(folder, options.files, options.extras)
+        spec = found.spec
+        if options.install and (found.installs_project or layout.is_installable(folder)):
+            archive = _archive(
+                folder,
+                [name for name in checkout.names if name not in large and not is_given(name, data)],
+                checkout,
+            )
+            package = package_name(archive, "python")
+            spec = layered(spec, EnvironmentSpec(requirements=[archive], project=package), "python")
+    spec = layered(spec, config.environment, "python")
+
+    digest = hashlib.sha256(
+        repr(sorted((name, hashlib.sha256(each).digest()) for name, each in files.items())).encode()
+    )
+    project = Project(
+        commit=checkout.commit,
+        changed=checkout.is_changed,
+        digest=digest.hexdigest()[:16],
+        package=package,
+        start=start,
+        paths=roots,
+        scripts={name: target for name, target in scripts.items() if name == command.words[0]},
+    )
+    spec = spec.model_copy(update={"env": spec.env | command.env})
+    config = config.model_copy(
+        update={"script": script, "environment": spec, "project": project, "files": None}
+    )
+    return with_data(Case(folder.name, config, files, folder=folder), large | data)
+
+
+def _paths(folder: Path, names: list[str], data: Mapping[str, Path]) -> dict[str, Path]:
+    """Each file's real path. A link leads only to other files that git does not ignore."""
+    plain = {name for name in names if os.path.realpath(folder / name) == str(folder / name)}
+    found = {name: folder / name for name in plain}
+    left_out = []
+    for link in sorted(set(names) - plain):
+        target = Path(os.path.relpath(os.path.realpath(folder / link), folder)).as_posix()
+        inner = {link + name[len(target) :]: folder / name for name in plain if is_under(name, target)}
+        found |= inner
+        left_out += [] if inner or is_given(link, data) else [link]
+    if left_out:
+        progress.warn(
+            f"These links lead out of the project, so they are left out: {text.listed(left_out[:5])}. "
+            "Give each one that it needs with --data."
+        )
+    return {
+        name: path for name, path in sorted(found.items()) if name != "case.toml" and not is_given(name, data)
+    }
+
+
+def _read(folder: Path, paths: dict[str, Path]) -> tuple[dict[str, bytes], dict[str, Path]]:
+    """The files that are copied, and those that are too large for that."""
+    sizes = {name: path.stat().st_size for name, path in paths.items()}
+    large, size = {}, sum(sizes.values())
+    for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
+        if size > _MOST_COPIED and sizes[name] >= _FEWEST_BYTES_OF_DATA and not name.endswith(".py"):
+            large[name], size = paths[name], size - sizes[name]
+    if len(paths) > _MOST_FILES or size > 4 * _MOST_COPIED or sum(sizes.values()) > _MOST_READ_ONLY:
+        tops: dict[str, int] = {}
+        for name in sizes:
+            top = name.partition("/")[0]
+            tops[top] = tops.get(top, 0) + (1 if len(paths) > _MOST_FILES else sizes[name])
+        most = max(tops, key=tops.__getitem__)
+        raise InputError(
+            f"{folder} has {text.counted(len(paths), 'file')} of {format_size(sum(sizes.values()))} that git "
+            f"does not ignore, which is too much to copy. The largest part is {most}.",
+            f"List that in .gitignore, or give it read-only with --data {folder / most}.",
+        )
+    if large:
+        names = [*large][:3] + ([f"{len(large) - 3} more"] if len(large) > 3 else [])
+        progress.say(f"Given read-only, for size: {text.listed(names)}")
+    return {name: path.read_bytes() for name, path in paths.items() if name not in large}, large
+
+
+def _archive(folder: Path, names: list[str], checkout: Checkout) -> str:
+    """The source that is built, for the project's metadata, compiled modules and generated files."""
+
+    def entries() -> Iterator[sources.Entry]:
+        for name in names:
+            if os.path.realpath(folder / posixpath.dirname(name)) == str(folder / posixpath.dirname(name)):
+                yield sources.read_entry(folder, name)
+
+    return str(
+        sources.pack(
+            entries(), folder.name, "folder", lambda: git.version_at(folder) if checkout.commit else "0"
+        )
+    )

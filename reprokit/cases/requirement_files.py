@@ -1,0 +1,173 @@
+"""Reading pip's requirements files, `uv.lock`, `poetry.lock` and `pylock.toml`."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from reprokit import progress, text
+from reprokit.cases.model import is_file
+from reprokit.cases.pyproject import Pyproject, read_toml
+from reprokit.cases.sources import is_path
+from reprokit.errors import InputError
+
+_OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")
+_INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links")
+_ANOTHER_WAY = "Download it, and give its folder or wheel with --with."
+
+
+@dataclass
+class Listed:
+    """What files ask for."""
+
+    requirements: list[str] = field(default_factory=list)
+    constraints: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    """Folders and wheels, each absolute and with its extras."""
+    python: str | None = None
+    places: dict[str, str] = field(default_factory=dict)
+    """By name, the path or address of each locked package that is on no index."""
+    needs: dict[str, set[str]] = field(default_factory=dict)
+    """By name, the packages that a locked one depends on."""
+
+
+def read_listing(path: Path, within: Path | None) -> Listed:
+    """A stranger may have written the file, so it names nothing outside `within`. None is for the user's own."""
+    if not path.exists() or path.is_dir():
+        raise InputError(f"{path} is not a file.", "Give --requirements a requirements.txt or a lock file.")
+    if path.suffix not in (".toml", ".lock"):
+        listed = Listed()
+        _read_pip(path, within, listed, False, [])
+        return listed
+    table = read_toml(path)
+    if "project" in table or "tool" in table:
+        declared = Pyproject(table)
+        return Listed(
+            [str(checked(each, path.name)) for each in declared.dependencies], python=declared.python
+        )
+    try:
+        return _pylock(table, path) if "lock-version" in table else _lock(table, path)
+    except (KeyError, TypeError, AttributeError):
+        raise InputError(
+            f"{path} is not a lock that reprokit can read.",
+            "Lock it again, or export it as a requirements.txt and give that with --requirements.",
+        ) from None
+
+
+def checked(requirement: object, origin: str) -> Requirement:
+    try:
+        return Requirement(str(requirement))
+    except InvalidRequirement:
+        raise InputError(
+            f"{origin}: {str(requirement)[:80]!r} is not a requirement.", "Write it as scipy or scipy==1.7.0."
+        ) from None
+
+
+def is_within(path: Path | str, folder: Path | None) -> bool:
+    return folder is None or Path(os.path.realpath(path)).is_relative_to(folder)
+
+
+def _read_pip(path: Path, within: Path | None, listed: Listed, constrains: bool, above: list[Path]) -> None:
+    if path.resolve() in above:
+        return
+    for number, line in _logical_lines(path):
+        origin, option = f"{path.name}, line {number}", _OPTION.fullmatch(line)
+        flag, value = (option[1], option[2].strip("\"'")) if option else (None, line)
+        if flag in ("-r", "--requirement", "-c", "--constraint"):
+            other = path.parent / value
+            if "://" in value or "\0" in value or not is_within(other, within) or not other.is_file():
+                raise InputError(
+                    f"{origin} names {value[:80]!r}, which is not a file of the project.",
+                    "Put that file in the project, or give this one with --requirements.",
+                )
+            is_constraint = constrains or flag in ("-c", "--constraint")
+            _read_pip(other, within, listed, is_constraint, [*above, path.resolve()])
+        elif flag in _INDEX_OPTIONS:
+            progress.warn(
+                f"{origin} names a place to find packages. Only one that you give with --index is used."
+            )
+        elif flag in (None, "-e", "--editable"):
+            _add(re.split(r"\s+--\w", value)[0], origin, (within or path.parent), listed, constrains)
+
+
+def _add(value: str, origin: str, top: Path, listed: Listed, constrains: bool) -> None:
+    if re.match(r"[\w+]+://", value) and not value.startswith("file:"):
+        if not (egg := re.search(r"[#&]egg=([\w.-]+)", value)):
+            progress.warn(f"{origin} is an address, so it is left out. {_ANOTHER_WAY}")
+            return
+        value = f"{egg[1]} @ {value}"
+    value = re.sub(r"^file:(?://)?", "", value)
+    if "@" not in value and (is_path(value) or is_file(value)):
+        listed.paths += [] if constrains else [os.path.join(top, value.partition(";")[0].strip())]
+    else:
+        (listed.constraints if constrains else listed.requirements).append(str(checked(value, origin)))
+
+
+def _logical_lines(path: Path) -> list[tuple[int, str]]:
+    lines: list[tuple[int, str]] = []
+    for number, raw in enumerate(text.decode(path.read_bytes(), "replace").split("\n"), 1):
+        line = re.sub(r"(^|\s)#.*", "", raw).strip()
+        if lines and lines[-1][1].endswith("\\"):
+            lines[-1] = lines[-1][0], f"{lines[-1][1][:-1]} {line}"
+        elif line:
+            lines.append((number, line))
+    return [(number, line.rstrip("\\ ")) for number, line in lines]
+
+
+def _pylock(table: dict[str, Any], path: Path) -> Listed:
+    """It lists all that is to be installed."""
+    listed = Listed(python=table.get("requires-python"))
+    for package in table["packages"]:
+        name, marker = (
+            package["name"],
+            _without_groups(package.get("marker", ""), table.get("default-groups", [])),
+        )
+        place = package.get("directory") or package.get("vcs") or package.get("archive") or {}
+        if "path" in place:
+            listed.paths.append(os.path.join(path.parent, place["path"]))
+        else:
+            wanted = f"{name} @ {place['url']} " if place else f"{name}=={package['version']}"
+            listed.requirements.append(str(checked(f"{wanted}; {marker}" if marker else wanted, path.name)))
+    return listed
+
+
+def _without_groups(marker: str, default_groups: list[str]) -> str:
+    """The marker with its questions about extras and groups answered, as a default installation would."""
+
+    def answer(found: re.Match[str]) -> str:
+        is_in = found[3] == "dependency_groups" and found[1] in default_groups
+        return f"os_name {'==' if is_in != bool(found[2]) else '!='} 'posix'"
+
+    return re.sub(r"""["']([\w.-]+)["']\s+(not\s+)?in\s+(extras|dependency_groups)\b""", answer, marker)
+
+
+def _lock(table: dict[str, Any], path: Path) -> Listed:
+    """uv's and Poetry's hold every extra and group, so they only say which version a package has."""
+    listed = Listed(python=table.get("requires-python"))
+    packages = table["package"]
+    names = [canonicalize_name(package["name"]) for package in packages]
+    for name, package in zip(names, packages, strict=True):
+        source = package.get("source", {})
+        needs = (each["name"] if isinstance(each, dict) else each for each in package.get("dependencies", ()))
+        listed.needs.setdefault(name, set()).update(map(canonicalize_name, needs))
+        if folder := source.get("editable") or source.get("directory") or source.get("path"):
+            listed.places[name] = os.path.join(path.parent, folder)
+        elif "type" not in source and (address := source.get("git") or source.get("url")):
+            listed.places[name] = address
+        elif "virtual" not in source and source.get("type") in (None, "legacy"):
+            marker = _marker_of(package) if names.count(name) > 1 else ""
+            if marker or names.count(name) == 1:
+                pin = f"{name}=={package['version']}"
+                listed.constraints.append(str(checked(f"{pin}; {marker}" if marker else pin, path.name)))
+    return listed
+
+
+def _marker_of(package: dict[str, Any]) -> str:
+    """Where one of a package's several versions applies."""
+    poetry = package.get("markers", {})
+    markers = package.get("resolution-markers") or ([poetry] if isinstance(poetry, str) else poetry.values())
+    return " or ".join(f"({marker})" for marker in markers)
