@@ -25,6 +25,7 @@ from reprokit.options import (
     Size,
     Time,
     TriageOptions,
+    VerifyOptions,
     as_text,
     use_case,
 )
@@ -156,6 +157,24 @@ def minimize(case: Location, out: Location, **options: Unpack[MinimizeOptions]) 
     with open_lab(flags.choice(), opened, "minimize", flags.command("minimize", case)) as lab:
         experiment.minimize(lab, Path(out), deadline)
     return Run.of(lab.stored)
+
+
+@use_case
+def verify(case: Location, fix: Location | Sequence[Location], **options: Unpack[VerifyOptions]) -> Run:
+    """Run a bug before and after a fix: a requirement, a wheel or a checkout, or several of them."""
+    from reprokit.experiments import verify as experiment
+    from reprokit.experiments.replay.source import open_case
+    from reprokit.trials.lab import open_lab
+
+    flags = Flags({"fix": fix, **options})
+    opened = open_case(str(case), flags.overrides())
+    wanted = experiment.read_fix(opened, flags.all("fix"))
+    with open_lab(flags.choice(), opened, "verify", flags.command("verify", case)) as lab:
+        experiment.verify(lab, wanted, flags.one("variant"), "stop_early" in flags)
+    done = Run.of(lab.stored)
+    if "check" in flags and not (done.verification and done.verification.fixed):
+        raise CheckError([done.headline], [done])
+    return done
 
 
 @use_case

@@ -103,6 +103,10 @@ class MinimizeOptions(TrialOptions, total=False):
     budget: Time | None
 
 
+class VerifyOptions(MeasureOptions, total=False):
+    variant: str | None
+
+
 class TriageOptions(TrialOptions, total=False):
     package: str | None
     budget: Time | None

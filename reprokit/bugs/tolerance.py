@@ -24,6 +24,12 @@ class Tolerance:
 # Growth under a fifth of the bug's is something else. Twenty times as much would hide the bug, there or not.
 BISECT = Tolerance(per_step=(1 / 5, 20), per_second=(1 / 5, 20), strict=False)
 
+# A leak that is only smaller is not fixed, unless what is left is too little to be the same memory.
+VERIFY = Tolerance(per_step=(1 / 200, math.inf), per_second=(1 / 200, math.inf), strict=False)
+
+# For a curve with no verdict, whose interval must then lie below this.
+VERIFY_IF_NOISY = Tolerance(per_step=(1 / 20, math.inf), per_second=(1 / 20, math.inf), strict=False)
+
 # A rate in time rises as work is cut.
 MINIMIZE = Tolerance(per_step=(0.75, 1.25), per_second=(0.75, math.inf), peak=(0.75, 1.25))
 

@@ -30,6 +30,7 @@ from reprokit.cli.printing import Printer
 from reprokit.cli.report import report
 from reprokit.cli.run import run
 from reprokit.cli.triage import triage
+from reprokit.cli.verify import verify
 from reprokit.errors import InputError, ReprokitError, from_system
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -39,6 +40,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "explain": explain,
     "bisect": bisect,
     "minimize": minimize,
+    "verify": verify,
     "import": import_,
     "triage": triage,
     "inbox": inbox,

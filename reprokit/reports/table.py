@@ -109,7 +109,7 @@ def _verdict(results: Results, group: Group) -> str | None:
 
 
 def _label(results: Results, group: Group) -> str | None:
-    if not results.before_and_after:
+    if not results.before_and_after or results.run.verification:
         return group.label
     return f"{'before' if group.label == results.before_and_after[0].label else 'after'}: {group.label}"
 

@@ -13,11 +13,12 @@ from reprokit.runs.findings.output import Printed
 from reprokit.runs.findings.replay import Replay
 from reprokit.runs.findings.slowdown import Slowdown, Timing
 from reprokit.runs.findings.triage import Triage
+from reprokit.runs.findings.verification import Verification
 from reprokit.runs.record import Record
 
 RUN_FORMAT = 1
 
-Purpose = Literal["measure", "explain", "bisect", "minimize", "triage"]
+Purpose = Literal["measure", "explain", "bisect", "minimize", "triage", "verify"]
 StepKind = Literal["loop", "comprehension", "mark", "fit", "evaluate", "predict", "optimizer"]
 
 
@@ -240,6 +241,7 @@ class Run(Record):
     bisection: Bisection | None = None
     minimization: Minimization | None = None
     triage: Triage | None = None
+    verification: Verification | None = None
     replay: Replay | None = None
     slowdown: Slowdown | None = None
 

@@ -26,7 +26,8 @@ class Draft:
 
 def report_of(stored: StoredRun, issue: Issue, is_named: bool) -> str:
     """The report of a run. One that was taken only for being the newest may not answer another issue."""
-    other = None if is_named else Issue.match(stored.case().config.source)
+    is_for_anywhere = is_named or stored.run.verification  # which goes on a pull request
+    other = None if is_for_anywhere else Issue.match(stored.case().config.source)
     if other and (other.repository.lower(), other.number) != (issue.repository.lower(), issue.number):
         raise InputError(
             f"The newest run is about {other.url}, so it was not posted on {issue.url}.",

@@ -12,7 +12,7 @@ file of the case, which a replay would run: a section must not write that.
 
 from typing import Any, Protocol
 
-from reprokit.reports.sections import bisection, explanation, minimization, replay, triage
+from reprokit.reports.sections import bisection, explanation, minimization, replay, triage, verification
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.store import StoredRun
 
@@ -25,6 +25,7 @@ class Section(Protocol):
 
 # In the report's order. Where two give an opening, a workaround or trials, the earlier one wins.
 _SECTIONS: dict[str, Section] = {
+    "verification": verification,
     "replay": replay,
     "triage": triage,
     "explanation": explanation,

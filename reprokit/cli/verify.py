@@ -1,0 +1,41 @@
+"""`reprokit verify`"""
+
+from typing import Annotated, Any
+
+import typer
+
+import reprokit
+from reprokit import progress
+from reprokit.cli.options import ENVIRONMENT, LIMITS, CaseArgument, JsonOption, ScriptArguments, option, takes
+from reprokit.cli.output import fail_checks, print_report, print_run
+
+
+@takes(
+    option("--variant", "NAME", "Default: the first."),
+    option("--stop-early", None, "End a trial once its verdict is settled."),
+    option("--check", None, "Exit 1 unless the bug is fixed."),
+    *ENVIRONMENT,
+    *LIMITS,
+)
+def verify(
+    case: CaseArgument,
+    fix: Annotated[
+        list[str],
+        typer.Option(metavar="REQUIREMENT|WHEEL|FOLDER", help="The release, wheel or checkout. Repeatable."),
+    ],
+    args: ScriptArguments = None,
+    as_json: JsonOption = False,
+    **options: Any,
+) -> None:
+    """Run a bug before and after a fix, and print a comment for the pull request."""
+    failures = []
+    try:
+        run = reprokit.verify(case, fix, args=args, **options)
+    except reprokit.CheckError as error:
+        (run,), failures = error.runs, error.failures
+    if as_json:
+        print_run(run, as_json)
+    else:
+        print_report(reprokit.report(run))
+        progress.say(f"\nStored as {run.id}. `reprokit post URL` puts the comment on the pull request.")
+    fail_checks(failures)

@@ -1,0 +1,53 @@
+"""What differs between the case before a fix and after it."""
+
+from reprokit import frameworks
+from reprokit.cases.model import Case
+from reprokit.engines.base import Environment
+from reprokit.errors import BuildError
+from reprokit.experiments.verify.fixes import Fix
+from reprokit.runs.findings.verification import Change, Verification
+from reprokit.trials.lab import Lab
+
+
+def describe_sides(found: Verification, lab: Lab, fix: Fix, fixed: Case) -> None:
+    """Names the two sides and lists the other changes. Warns of a fix that may not be in play."""
+    case, before, after = lab.case, lab.prepare.environment(lab.case), _built(lab, fixed)
+    found.before.name = ", ".join(_named(before, case, fix))
+    found.after.name = ", ".join(_named(after, fixed, fix) if after else fix.names(case))
+    found.changed_files = sorted(
+        name for name in {*case.files, *fixed.files} if case.files.get(name) != fixed.files.get(name)
+    )
+    if after is None:
+        return
+    then, now = ({"python": each.python, **each.packages} for each in (before, after))
+    found.other_changes = [
+        Change(package=name, before=then.get(name), after=now.get(name))
+        for name in sorted(then | now)
+        if then.get(name) != now.get(name) and not fix.covers(name, case)
+    ]
+    if is_same_code(lab, fixed):
+        lab.warn("The fix changes no package and no file of the case.")
+    elif fix.names(case) and not any(fix.covers(name, case) for name in before.packages):
+        lab.warn(f"Before the fix, the case's environment had no {' and no '.join(fix.names(case))}.")
+
+
+def is_same_code(lab: Lab, fixed: Case) -> bool:
+    after = _built(lab, fixed)
+    return bool(after and after.id == lab.prepare.environment(lab.case).id and fixed.files == lab.case.files)
+
+
+def _built(lab: Lab, case: Case) -> Environment | None:
+    try:
+        return lab.prepare.environment(case)
+    except BuildError:
+        return None
+
+
+def _named(environment: Environment, case: Case, fix: Fix) -> list[str]:
+    """A path would tell the report's readers about this machine, so a local build is known by its hash."""
+    local = {each.name: each.digest for each in environment.lock.of_kind("file")} if environment.lock else {}
+    return [
+        f"{frameworks.title(name)} {version}" + (f" (local build {local[name][:7]})" if name in local else "")
+        for name, version in environment.packages.items()
+        if fix.covers(name, case)
+    ]

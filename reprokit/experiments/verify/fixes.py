@@ -1,0 +1,103 @@
+"""What `--fix` names, and the case with that fix and as little else changed as can be."""
+
+import datetime
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from reprokit import frameworks
+from reprokit.axes.projects import unpinned
+from reprokit.cases.model import Case, EnvironmentSpec
+from reprokit.cases.overrides import Overrides
+from reprokit.cases.requirements import layered, package_name
+from reprokit.engines.base import Environment
+from reprokit.environments.target import minor
+from reprokit.errors import BuildError, InputError
+from reprokit.trials.lab import Lab
+
+_HAS_UPPER_BOUND = re.compile(r"==|~=|<|.@\d")
+
+
+@dataclass(frozen=True)
+class Fix:
+    packages: EnvironmentSpec
+    """Releases, wheels and source folders, to take the place of the packages of the same names."""
+    checkout: Case | None = None
+    """The case, with the files of another copy of its own folder."""
+
+    def names(self, case: Case) -> list[str]:
+        own = [package_name(text, case.runtime) for text in self.packages.requirements]
+        return list(dict.fromkeys([*(each.name for each in self.packages.frameworks), *own]))
+
+    def covers(self, package: str, case: Case) -> bool:
+        """Whether it is one of the fix's own packages, under any of a framework's names."""
+        framework = frameworks.called(package, case.runtime)
+        return any(
+            name == package or (framework and framework is frameworks.called(name, case.runtime))
+            for name in self.names(case)
+        )
+
+
+def read_fix(case: Case, fixes: Sequence[str]) -> Fix:
+    if not fixes or not all(text.strip() for text in fixes):
+        raise InputError("There is no fix to verify.", "Give --fix a requirement, a wheel or a folder.")
+    bare = case.with_config(environment=EnvironmentSpec())
+    return Fix(Overrides(requirements=[*fixes]).apply(bare).config.environment)
+
+
+def with_fix(lab: Lab, fix: Fix, before: Environment) -> Case:
+    """The first way to install the fix that resolves. One that then fails to build is returned all the same."""
+    case = fix.checkout or lab.case
+    if lab.choice.interpreter:
+        return case
+    *earlier, last = (case.with_config(environment=spec) for spec in _ways(lab.case, case, fix, before))
+    for candidate in (*earlier, last):
+        try:
+            lab.prepare.environment(candidate)
+        except BuildError:
+            pass
+        except InputError:
+            if candidate is last:
+                raise
+            continue
+        return candidate
+    return last
+
+
+def _ways(old: Case, new: Case, fix: Fix, before: Environment) -> Iterator[EnvironmentSpec]:
+    """First with every other package as it was, so that nothing but the fix can be what helps."""
+    spec, today = new.config.environment, datetime.datetime.now(datetime.UTC).date()
+    if fix.names(new):
+        asked = [*fix.packages.requirements, *fix.packages.frameworks.values()]
+        is_open = any(text not in fix.packages.wheels and not _HAS_UPPER_BOUND.search(text) for text in asked)
+        is_open &= not any(text[0].isdigit() for text in fix.packages.frameworks.values())
+        spec = layered(spec, fix.packages, new.runtime)
+        spec = spec.model_copy(update={"as_of": today if is_open and not spec.undated else None})
+    elif spec == old.config.environment:
+        yield spec
+        return
+    if new.runtime == "python":
+        same_python = spec.model_copy(update={"python": before.python if before.lock else minor(before.python)})
+        if not any(each.leads for name in fix.names(new) if (each := frameworks.called(name, "python"))):
+            yield _holding_the_rest(same_python, new, fix, before, today)
+        yield same_python
+        spec = spec.model_copy(update={"python": None})
+    yield spec
+    loose = [
+        text if fix.covers(package_name(text, new.runtime), new) else unpinned(text, new.runtime)
+        for text in spec.requirements
+    ]
+    yield spec.model_copy(update={"requirements": loose})
+
+
+def _holding_the_rest(
+    spec: EnvironmentSpec, case: Case, fix: Fix, before: Environment, today: datetime.date
+) -> EnvironmentSpec:
+    own_files = {package_name(text, "python") for text in spec.wheels}
+    pins = [
+        f"{package.name}=={package.version}"
+        for package in (before.lock.of_kind("wheel", "source") if before.lock else ())
+        if not fix.covers(package.name, case) and package.name not in own_files
+    ]
+    changes = {"requirements": [*spec.requirements, *pins], "as_of": None if spec.undated else today}
+    return spec.model_copy(update=changes)
