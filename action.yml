@@ -7,16 +7,29 @@ branding:
 inputs:
   step:
     description: >-
-      `triage` runs the issue's code and writes the report. `post` puts the report on the issue.
+      `triage` runs the issue's code and writes the report, and `verify` does so before and after a fix.
+      `post` puts the report on the issue or pull request.
       Use them in two jobs, so that the one that runs a stranger's code holds no write token.
       `inbox` triages the repository's open issues, writes one page and posts nothing.
     required: true
   issue:
-    description: The issue's URL.
-    default: ${{ github.event.issue.html_url }}
+    description: The URL of the issue or pull request.
+    default: ${{ github.event.issue.html_url || github.event.pull_request.html_url }}
   report:
-    description: The file that `triage` writes and `post` reads.
+    description: The file that `triage` and `verify` write, and `post` reads.
     default: reprokit-report.md
+  reply:
+    description: For `post`, another job's `reply` output, in place of the file.
+    default: ""
+  case:
+    description: What `verify` runs. A case folder, a script, a test or a report.
+    default: ""
+  before:
+    description: The release, wheel or folder that has the bug, for `verify`. By default, what the case asks for.
+    default: ""
+  fix:
+    description: The release, wheel or folder that `verify` tries.
+    default: ""
   budget:
     description: How long `triage` may take, and `inbox` for each issue.
     default: 20m
@@ -42,27 +55,39 @@ inputs:
     description: Reads the issues in `triage` and `inbox`; writes the comment in `post`.
     default: ${{ github.token }}
 
+outputs:
+  reply:
+    description: The report of `triage` or `verify`, packed for a `post` in another job.
+    value: ${{ steps.pack.outputs.reply }}
+  fixed:
+    description: The answer of `verify`, which is true, false, or null where it could not tell.
+    value: ${{ steps.verify.outputs.fixed }}
+
 # Inputs reach a shell only as quoted variables, and the issue's text only as a file.
 runs:
   using: composite
   steps:
-    - if: inputs.step != 'triage' && inputs.step != 'post' && inputs.step != 'inbox'
+    - if: inputs.step != 'triage' && inputs.step != 'verify' && inputs.step != 'post' && inputs.step != 'inbox'
       shell: bash
       run: |
-        echo "::error::Set 'step' to triage, post or inbox."
+        echo "::error::Set 'step' to triage, verify, post or inbox."
         exit 2
 
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.11"
         update-environment: false
 
+    # Outside GitHub's own runners, this Python finds its library only through LD_LIBRARY_PATH.
     - name: Install reprokit
+      id: install
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        echo "libraries=$LD_LIBRARY_PATH" >> "$GITHUB_OUTPUT"
         "$PYTHON" -m venv "$RUNNER_TEMP/reprokit"
         "$RUNNER_TEMP/reprokit/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
 
@@ -83,6 +108,7 @@ runs:
         STAGES: ${{ inputs.stages }}
         MEMORY: ${{ inputs.memory }}
         REPORT: ${{ inputs.report }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
       run: |
         # Progress can quote the issue, and the runner would obey a line of it that starts with `::`.
         resume=$(openssl rand -hex 16)
@@ -92,6 +118,41 @@ runs:
         "$RUNNER_TEMP/reprokit/bin/reprokit" triage "$RUNNER_TEMP/issue.json" \
           --budget "$BUDGET" ${STAGES:+--stages "$STAGES"} ${MEMORY:+--memory "$MEMORY"} > "$REPORT"
         cat "$REPORT" >> "$GITHUB_STEP_SUMMARY"
+
+    - name: Verify, with no token
+      id: verify
+      if: inputs.step == 'verify'
+      shell: bash
+      env:
+        CASE: ${{ inputs.case }}
+        BEFORE: ${{ inputs.before }}
+        FIX: ${{ inputs.fix }}
+        MEMORY: ${{ inputs.memory }}
+        REPORT: ${{ inputs.report }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
+      run: |
+        if [ -z "$CASE" ] || [ -z "$FIX" ]; then
+          echo "::error::With 'step: verify', set 'case' and 'fix'."
+          exit 2
+        fi
+        resume=$(openssl rand -hex 16)
+        echo "::stop-commands::$resume"
+        trap 'echo "::$resume::"' EXIT
+        exec 2>&1
+        "$RUNNER_TEMP/reprokit/bin/reprokit" verify --fix "$FIX" \
+          ${BEFORE:+--with "$BEFORE"} ${MEMORY:+--memory "$MEMORY"} -- "$CASE" > "$REPORT"
+        cat "$REPORT" >> "$GITHUB_STEP_SUMMARY"
+        "$RUNNER_TEMP/reprokit/bin/python" -P -c \
+          'import json, reprokit; print("fixed=" + json.dumps(reprokit.open_run().verification.fixed))' >> "$GITHUB_OUTPUT"
+
+    # A job's output needs no artifact, which Enterprise Server would refuse.
+    - name: Pack the reply
+      id: pack
+      if: inputs.step == 'triage' || inputs.step == 'verify'
+      shell: bash
+      env:
+        REPORT: ${{ inputs.report }}
+      run: echo "reply=$(gzip < "$REPORT" | base64 -w 0)" >> "$GITHUB_OUTPUT"
 
     - name: Fetch the open issues
       if: inputs.step == 'inbox'
@@ -114,6 +175,7 @@ runs:
         STAGES: ${{ inputs.stages }}
         MEMORY: ${{ inputs.memory }}
         OUT: ${{ inputs.out }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
       run: |
         resume=$(openssl rand -hex 16)
         echo "::stop-commands::$resume"
@@ -131,5 +193,11 @@ runs:
         GH_TOKEN: ${{ inputs.token }}
         ISSUE: ${{ inputs.issue }}
         REPORT: ${{ inputs.report }}
+        REPLY: ${{ inputs.reply }}
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
       run: |
+        if [ -n "$REPLY" ]; then
+          REPORT="$RUNNER_TEMP/reply.md"
+          base64 -d <<< "$REPLY" | gunzip > "$REPORT"
+        fi
         "$RUNNER_TEMP/reprokit/bin/reprokit" post --yes --file "$REPORT" -- "$ISSUE"

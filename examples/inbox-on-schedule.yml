@@ -19,7 +19,7 @@ jobs:
       issues: read
     steps:
       # With last night's folder, only changed issues and new releases are run.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: reprokit-inbox
           key: reprokit-inbox-${{ github.run_id }}-${{ github.run_attempt }}
@@ -32,13 +32,14 @@ jobs:
           label: bug
           budget: 10m
           stages: reproduce,newest,bisect
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: always()
         with:
           path: reprokit-inbox
           key: reprokit-inbox-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
-        if: always()
+      # Enterprise Server refuses this action. There, the page is in the summary and the replies in the cache.
+      - uses: actions/upload-artifact@v6
+        if: always() && github.server_url == 'https://github.com'
         with:
           name: reprokit-inbox
           path: |

@@ -17,16 +17,14 @@ jobs:
     concurrency: reprokit-triage-${{ github.event.issue.number }}
     permissions:
       issues: read
+    outputs:
+      reply: ${{ steps.reprokit.outputs.reply }}
     steps:
       - uses: OWNER/reprokit@main
+        id: reprokit
         with:
           step: triage
           budget: 20m
-      - uses: actions/upload-artifact@v4
-        with:
-          name: reprokit-report
-          path: reprokit-report.md
-          if-no-files-found: error
 
   # This job can write, so it runs nothing from the issue.
   post:
@@ -37,11 +35,7 @@ jobs:
     permissions:
       issues: write
     steps:
-      - uses: actions/download-artifact@v4
-        with:
-          name: reprokit-report
-          path: ${{ runner.temp }}/reply
       - uses: OWNER/reprokit@main
         with:
           step: post
-          report: ${{ runner.temp }}/reply/reprokit-report.md
+          reply: ${{ needs.triage.outputs.reply }}

@@ -14,28 +14,32 @@ import yaml
 from reprokit import paths
 from reprokit.environments import indexes
 from tests.importing.forms import form_today
+from tests.support.index import wheel
 from tests.trackers.fake_github import ISSUE_URL, TOKEN
 
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 WORKFLOW = yaml.safe_load((ROOT / "examples" / "triage-on-label.yml").read_text())
 SCHEDULED = yaml.safe_load((ROOT / "examples" / "inbox-on-schedule.yml").read_text())
+VERIFYING = yaml.safe_load((ROOT / "examples" / "verify-a-fix.yml").read_text())
 
 
 def test_nothing_is_pasted_into_a_shell():
-    jobs = [*WORKFLOW["jobs"].values(), *SCHEDULED["jobs"].values()]
+    jobs = [*WORKFLOW["jobs"].values(), *SCHEDULED["jobs"].values(), *VERIFYING["jobs"].values()]
     steps = [*ACTION["runs"]["steps"], *(step for job in jobs for step in job["steps"])]
     scripts = [step["run"] for step in steps if "run" in step]
     assert scripts
     assert not any("${{" in script for script in scripts)
 
 
-@pytest.mark.parametrize(("command", "workflow"), [("triage", WORKFLOW), ("inbox", SCHEDULED)])
+@pytest.mark.parametrize(
+    ("command", "workflow"), [("triage", WORKFLOW), ("inbox", SCHEDULED), ("verify", VERIFYING)]
+)
 def test_the_strangers_code_runs_with_no_token_in_a_job_that_cannot_write(command, workflow):
     (step,) = (step for step in ACTION["runs"]["steps"] if f'" {command} ' in step.get("run", ""))
     assert "token" not in str(step["env"]).lower()
     assert workflow["permissions"] == {}
-    assert workflow["jobs"][command]["permissions"] == {"issues": "read"}
+    assert [*workflow["jobs"][command]["permissions"].values()] == ["read"]
 
 
 def test_the_example_uses_inputs_that_the_action_has():
@@ -66,7 +70,7 @@ def linters(tmp_path_factory):
 
 
 @pytest.mark.engine
-@pytest.mark.parametrize("name", ["triage-on-label.yml", "inbox-on-schedule.yml"])
+@pytest.mark.parametrize("name", ["triage-on-label.yml", "inbox-on-schedule.yml", "verify-a-fix.yml"])
 def test_the_example_passes_actionlint(name, linters, tmp_path):
     """With the Action as a local one, actionlint also checks action.yml and the inputs that it is given."""
     example = (ROOT / "examples" / name).read_text()
@@ -88,18 +92,28 @@ def test_the_steps_pass_shellcheck(linters):
         assert (done.returncode, done.stdout) == (0, "")
 
 
+def outputs(folder):
+    lines = (folder / "outputs").read_text().splitlines() if (folder / "outputs").exists() else []
+    return dict(line.split("=", 1) for line in lines)
+
+
 @pytest.fixture
 def run_step(github, tmp_path):
     """Runs a step's body as the runner does. The reprokit of these tests is taken as already installed."""
     programs = tmp_path / "reprokit" / "bin"
     programs.mkdir(parents=True)
-    bodies = {"reprokit": f'exec "{sys.executable}" -m reprokit "$@"', "gh": "cat thread.json"}
+    bodies = {
+        "reprokit": f'exec "{sys.executable}" -m reprokit "$@"',
+        "python": f'exec "{sys.executable}" "$@"',
+        "gh": "cat thread.json",
+    }
     for name, body in bodies.items():
         (programs / name).write_text(f"#!/bin/sh\n{body}\n")
         (programs / name).chmod(0o755)
     runner = {
         "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
-        "HOME": str(tmp_path),
+        "GITHUB_OUTPUT": str(tmp_path / "outputs"),
+        "GITHUB_ACTION_PATH": str(ROOT),
         "RUNNER_TEMP": str(tmp_path),
         "GITHUB_STEP_SUMMARY": str(tmp_path / "summary.md"),
         "GITHUB_API_URL": github.api,
@@ -111,7 +125,9 @@ def run_step(github, tmp_path):
         (step,) = (step for step in ACTION["runs"]["steps"] if step.get("name") == name)
         inputs = defaults | {"issue": ISSUE_URL, "token": TOKEN} | given
         expressions = {f"${{{{ inputs.{key} }}}}": value for key, value in inputs.items()}
-        env = runner | {key: expressions[value] for key, value in step["env"].items()}
+        expressions["${{ steps.python.outputs.python-path }}"] = str(tmp_path / "tools" / "bin" / "python")
+        expressions["${{ steps.install.outputs.libraries }}"] = outputs(tmp_path).get("libraries", "")
+        env = os.environ | runner | {key: expressions[value] for key, value in step["env"].items()}
         command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
         return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
 
@@ -130,6 +146,36 @@ def test_the_steps_take_an_issue_to_a_comment(run_step, github, tmp_path):
     assert "only behind a link" in comment["body"]
     assert comment["body"] == (tmp_path / "summary.md").read_text()
     assert not (tmp_path / "ran").exists()
+
+
+def test_python_is_told_where_its_library_is_in_each_step(run_step, tmp_path):
+    needs_library = f'#!/bin/sh\n[ "${{LD_LIBRARY_PATH%%:*}}" = "{tmp_path}/tools/lib" ]\n'
+    (tmp_path / "tools" / "bin").mkdir(parents=True)
+    for name in ("tools/bin/python", "reprokit/bin/pip", "reprokit/bin/reprokit", "reprokit/bin/python"):
+        (tmp_path / name).write_text(needs_library)
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "inbox.md").touch()
+    names = [step["name"] for step in ACTION["runs"]["steps"] if "/reprokit/bin/" in step.get("run", "")]
+    assert [run_step(name, case="a", fix="b", out=".").returncode for name in names] == [0] * 5
+
+
+@pytest.mark.engine
+def test_the_steps_take_a_fix_to_a_comment_in_another_job(run_step, github, tmp_path):
+    for side, code in (("before", "assert False"), ("after", "pass")):
+        name, content = wheel("widget", "1.0", code=code)
+        (tmp_path / side).mkdir()
+        (tmp_path / side / name).write_bytes(content)
+    (tmp_path / "the case.py").write_text("import widget\n")
+    assert "set 'case' and 'fix'" in run_step("Verify, with no token").stdout
+    for step in ("Verify, with no token", "Pack the reply"):
+        done = run_step(step, case="the case.py", before=f"before/{name}", fix=f"after/{name}")
+        assert done.returncode == 0, done.stdout + done.stderr
+    (tmp_path / "reprokit-report.md").unlink()
+    pull = ISSUE_URL.replace("/issues/", "/pull/")
+    assert run_step("Post the reply", issue=pull, reply=outputs(tmp_path)["reply"]).returncode == 0
+    (comment,) = github.comments
+    assert (outputs(tmp_path)["fixed"], comment["body"]) == ("true", (tmp_path / "summary.md").read_text())
+    assert "**Fixed" in comment["body"]
 
 
 def test_the_steps_take_the_open_issues_to_a_summary(run_step, github, tmp_path):
