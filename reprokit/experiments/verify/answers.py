@@ -58,7 +58,12 @@ def _breaks(before: Trial, trial: Trial) -> bool:
     has_new_loss = (trial.error and not before.error) or (trial.crash and not before.crash)
     is_late = trial.outcome == "timeout" and before.outcome == "completed"
     is_stuck = trial.hang and trial.hang.kind == "deadlock"
-    return bool(has_new_loss or is_late or is_stuck) or trial.outcome in ("failed", "crashed", "oom", "capped")
+    return bool(has_new_loss or is_late or is_stuck) or trial.outcome in (
+        "failed",
+        "crashed",
+        "oom",
+        "capped",
+    )
 
 
 def _may_be_the_bug(bug: Bug, trial: Trial) -> bool:

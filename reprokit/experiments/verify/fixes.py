@@ -77,7 +77,9 @@ def _ways(old: Case, new: Case, fix: Fix, before: Environment) -> Iterator[Envir
         yield spec
         return
     if new.runtime == "python":
-        same_python = spec.model_copy(update={"python": before.python if before.lock else minor(before.python)})
+        same_python = spec.model_copy(
+            update={"python": before.python if before.lock else minor(before.python)}
+        )
         if not any(each.leads for name in fix.names(new) if (each := frameworks.called(name, "python"))):
             yield _holding_the_rest(same_python, new, fix, before, today)
         yield same_python
