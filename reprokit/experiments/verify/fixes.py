@@ -11,7 +11,6 @@ from reprokit.cases.model import Case, EnvironmentSpec
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import layered, package_name
 from reprokit.engines.base import Environment
-from reprokit.environments.target import minor
 from reprokit.errors import BuildError, InputError
 from reprokit.trials.lab import Lab
 
@@ -45,7 +44,7 @@ def read_fix(case: Case, fixes: Sequence[str]) -> Fix:
     return Fix(Overrides(requirements=[*fixes]).apply(bare).config.environment)
 
 
-def with_fix(lab: Lab, fix: Fix, before: Environment) -> Case:
+def with_fix(lab: Lab, fix: Fix, before: Environment | None = None) -> Case:
     """The first way to install the fix that resolves. One that then fails to build is returned all the same."""
     case = fix.checkout or lab.case
     if lab.choice.interpreter:
@@ -64,7 +63,7 @@ def with_fix(lab: Lab, fix: Fix, before: Environment) -> Case:
     return last
 
 
-def _ways(old: Case, new: Case, fix: Fix, before: Environment) -> Iterator[EnvironmentSpec]:
+def _ways(old: Case, new: Case, fix: Fix, before: Environment | None) -> Iterator[EnvironmentSpec]:
     """First with every other package as it was, so that nothing but the fix can be what helps."""
     spec, today = new.config.environment, datetime.datetime.now(datetime.UTC).date()
     if fix.names(new):
@@ -76,14 +75,14 @@ def _ways(old: Case, new: Case, fix: Fix, before: Environment) -> Iterator[Envir
     elif spec == old.config.environment:
         yield spec
         return
-    if new.runtime == "python":
-        same_python = spec.model_copy(
-            update={"python": before.python if before.lock else minor(before.python)}
-        )
+    if new.runtime == "python" and before:
+        same_python = spec.model_copy(update={"python": before.python})
         if not any(each.leads for name in fix.names(new) if (each := frameworks.called(name, "python"))):
             yield _holding_the_rest(same_python, new, fix, before, today)
         yield same_python
-        spec = spec.model_copy(update={"python": None})
+    elif new.runtime == "python":
+        yield spec
+    spec = spec.model_copy(update={"python": None})
     yield spec
     loose = [
         text if fix.covers(package_name(text, new.runtime), new) else unpinned(text, new.runtime)
