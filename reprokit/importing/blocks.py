@@ -2,10 +2,11 @@
 
 import html
 import re
+import textwrap
 from dataclasses import dataclass, field
 
 from reprokit.importing.fields import CODE_HEADING, heading, is_form_line
-from reprokit.importing.lines import FENCE, LOG_START, PROMPT, SHELL_LINE, is_code, is_prose, mask
+from reprokit.importing.lines import FENCE, LOG_START, PRE_TAG, PROMPT, SHELL_LINE, is_code, is_prose, mask
 
 _MOST_BLOCKS = 200
 _TAG = re.compile(
@@ -13,7 +14,10 @@ _TAG = re.compile(
 )
 # The forms' own `python -c` commands print a version.
 _ONE_LINER = re.compile(
-    r"(?:\$ )?python3? -c (['\"])((?:import|from) (?:(?!\1|(?i:version))[^\\]){1,2000})\1"
+    r"(?:\$ )?python[\d.]{0,4}(?: -W ?error)? -c (['\"])\n?((?:import|from) (?:(?!\1|(?i:version))[^\\]){1,2000})\1"
+)
+_HERE_DOCUMENT = re.compile(
+    r"(?m)^(?:\$ )?(?=python|cat .{0,80}\.py\b).{0,80}<<-? ?(['\"]?)(\w+)\1.{0,80}\n((?:.*\n){1,2000}?)\2$"
 )
 _FROM_A_COMMAND = "Took the script out of its `python -c` command."
 _INDENT = r"(?:&nbsp;|&emsp;|____|\s)"
@@ -44,7 +48,7 @@ def find_blocks(text: str) -> list[Block]:
 
 class _Scanner:
     def __init__(self, text: str) -> None:
-        text = re.sub(r"(?i)(?:</code>)?</pre>|<pre\b[^>\n]{0,80}>(?:<code\b[^>\n]{0,80}>)?", "\n```\n", text)
+        text = PRE_TAG.sub("\n```\n", text)
         # Lines are taken from the end, so that the rest of a line can be put back cheaply.
         self.lines = text.split("\n")[::-1]
         self.blocks: list[Block] = []
@@ -62,7 +66,7 @@ class _Scanner:
             elif line.strip() in ("'''", '"""') and self._fences_code(line.strip()):
                 self._fenced(line.strip(), "")
             elif command := _ONE_LINER.search(line):
-                self._add([command[2]], "", [_FROM_A_COMMAND])
+                self._add([_code_of(command)], "", [_FROM_A_COMMAND])
             elif LOG_START.match(line):
                 while self.lines and self.lines[-1][:1].isspace() and not FENCE.search(self.lines[-1]):
                     self.lines.pop()
@@ -121,8 +125,13 @@ class _Scanner:
             line, first = self.lines.pop(), False
         if len(body) > 1 and all(line.startswith(">") and not PROMPT.match(line) for line in body[1:]):
             body = [re.sub(r"^> ?", "", line) for line in body]
-        if command := _ONE_LINER.fullmatch("\n".join(body).strip()):
-            body, repairs = [command[2]], [_FROM_A_COMMAND]
+        text = textwrap.dedent("\n".join(body)).strip()
+        if not re.search(r"(?m)^(?:import|from) ", _ONE_LINER.sub("", text)) and (
+            command := _ONE_LINER.search(text)
+        ):
+            body, repairs = [_code_of(command)], [_FROM_A_COMMAND]
+        elif "<<" in text and (document := _HERE_DOCUMENT.search(text)):
+            body, repairs = [document[3]], ["Took the script out of its shell command."]
         self._add(body, tag, repairs or [])
 
     def _unfenced(self) -> None:
@@ -158,6 +167,15 @@ class _Scanner:
         self._add(body, "", repairs)
         for line in reversed(headings):
             self._note(line)
+
+
+def _code_of(command: re.Match[str]) -> str:
+    is_strict = "-W" in command[0].partition(" -c ")[0]
+    return (
+        f'import warnings; warnings.simplefilter("error")  # -W error\n{command[2]}'
+        if is_strict
+        else command[2]
+    )
 
 
 def _underlines(line: str, fence: str) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from reprokit.importing import syntax
-from reprokit.importing.passages import Passage, sentences
+from reprokit.importing.passages import Passage, prose_of, sentences
 from reprokit.importing.repairs import ADDED, complete
 from reprokit.importing.script import Script
 from reprokit.importing.statements import WORKS
@@ -40,9 +40,27 @@ def add_calls(script: Script, passages: list[Passage], is_memory: bool, shows_va
         script.code, repairs = complete(f"{script.code}{line}  {ADDED}\n", False)
         script.repairs += [f"Added `{call}`, which the report gives in a sentence.", *repairs]
         added += 1
-    for name in _entry_points(script.code):
-        script.code += f"{name}()  {ADDED}\n"
+    if is_memory and not has_loop and not added and (repeated := _repeated_function(script.code, passages)):
+        script.code += f"for _ in range({_PASSES}):  {ADDED}\n    {repeated}()  {ADDED}\n"
+        script.repairs.append(
+            f"Added a loop that calls `{repeated}`, which the report says leaks when repeated."
+        )
+    for name, call in _entry_points(script.code).items():
+        script.code += f"{call}  {ADDED}\n"
         script.repairs.append(f"Added a call of `{name}`, which the code defines and never calls.")
+
+
+def _repeated_function(code: str, passages: list[Passage]) -> str | None:
+    """The script's own function, as in "calling `f` many times leaks"."""
+    said = " ".join(filter(_AGAIN.search, sentences(prose_of(passages)[:20_000])))
+    named = (
+        node.name
+        for node in syntax.parse(code).body
+        if isinstance(node, ast.FunctionDef)
+        and len(node.args.args) == len(node.args.defaults)
+        and re.search(rf"`{node.name}`|\b{node.name}\(\)", said)
+    )
+    return next(named, None)
 
 
 def _named(passages: list[Passage], script: Script) -> Iterator[tuple[str, str]]:
@@ -83,22 +101,46 @@ def _fits(call: str, script: Script) -> bool:
     return bool(used) and used <= own.defined
 
 
-def _entry_points(code: str) -> list[str]:
-    """Where the script only defines things: its tests, or else its last function that needs no argument."""
+def _entry_points(code: str) -> dict[str, str]:
+    """Where the script only defines things: its tests, or else its one function that needs no argument."""
     body, words = syntax.parse(code).body, re.findall(r"\w+", code)
     if not all(
         isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef) for node in body
     ):
-        return []
-    idle = [
-        node.name
+        return {}
+    idle = {
+        node.name: call
         for node in body
-        if isinstance(node, ast.FunctionDef)
+        if isinstance(node, ast.FunctionDef | ast.ClassDef)
         and words.count(node.name) == 1
-        and len(node.args.args) == len(node.args.defaults)
-        and not node.decorator_list
-    ]
-    return [name for name in idle if name.startswith("test")] or idle[:1] * (len(idle) == 1)
+        and (call := _call_of(node))
+    }
+    tests = {name: call for name, call in idle.items() if "test" in name.lower()}
+    return tests or (idle if len(idle) == 1 else {})
+
+
+def _call_of(node: ast.FunctionDef | ast.ClassDef) -> str | None:
+    """Code that runs it and lets its error through, as a test runner would not."""
+    if isinstance(node, ast.ClassDef):
+        is_test = any(ast.unparse(base).endswith("TestCase") for base in node.bases)
+        loads = f"unittest.defaultTestLoader.loadTestsFromTestCase({node.name}).debug()"
+        return f"import unittest  {ADDED}\n{loads}" if is_test else None
+    loops, given = [], []
+    for decorator in node.decorator_list:
+        match decorator:
+            case ast.Call(ast.Attribute(attr="parametrize"), [ast.Constant(str(names)), values]):
+                given += re.findall(r"\w+", names)
+                loops.append(f"for {names} in {ast.unparse(values)}:  {ADDED}")
+            case _:
+                return None
+    needed = [each.arg for each in node.args.args[: len(node.args.args) - len(node.args.defaults)]]
+    lines = [*loops, f"{node.name}({', '.join(f'{name}={name}' for name in given)})"]
+    call = "\n".join("    " * depth + line for depth, line in enumerate(lines))
+    return (
+        call
+        if set(needed) <= set(given) and ".param(" not in call and not syntax.syntax_error(call)
+        else None
+    )
 
 
 def squeezed(code: str) -> str:

@@ -20,8 +20,6 @@ _READS_ARGUMENTS = re.compile(
     r"\bargv\b|\.parse_(?:known_)?args\(\)|\bapp\.run\(|\bFire\(|@click\.|\btyper\."
 )
 _OWN_PATH = re.compile(r"(?:\./|/tmp/)?\w[\w.-]*(?:/\w[\w.-]*)*/?")
-_DATA_FILE = re.compile(r"(?<![\w/.])(\w[\w-]{0,60}\.(?:csv|tsv|txt|jsonl?|ya?ml|toml|xml|ini))\b")
-_PRESENTS_A_FILE = re.compile(r"(?i)content|contain|\bfile\b|looks? like|^\S+$")
 # These would point at the reporter's own disk.
 _OF_THEIR_MACHINE = re.compile(r"PATH$|^LD_|HOME$|^PYTHON(?:HOME|STARTUP)|PROXY$|DIR$")
 
@@ -153,18 +151,8 @@ def _shown_files(script: Script, passages: list[Passage]) -> dict[str, str]:
     """Blocks that are introduced by the name of a file which the script names too."""
     found = {}
     for passage in passages:
-        lead = re.split(r"[.!?] +(?=\w)", passage.lead)[-1]
-        names = _DATA_FILE.findall(lead)
-        is_data = passage.kind == "log" and not re.search(
-            r"(?i)error|warning|output|result", lead + passage.text
-        )
-        if (
-            is_data
-            and len(names) == 1
-            and _PRESENTS_A_FILE.search(lead)
-            and len(passage.text) <= _LONGEST_FILE
-        ):
-            uses = re.findall(rf"(?m)^.*['\"](?:\./)?{re.escape(names[0])}['\"].*", script.code)
+        if (name := passage.file_name) and len(passage.text) <= _LONGEST_FILE:
+            uses = re.findall(rf"(?m)^.*['\"](?:\./)?{re.escape(name)}['\"].*", script.code)
             if uses and not any(re.search(r"write|save|\bto_|dump|['\"]wb?['\"]", use) for use in uses):
-                found[names[0]] = passage.text
+                found[name] = passage.text
     return found

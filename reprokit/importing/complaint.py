@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reprokit.bugs.tracebacks import Quoted
-from reprokit.importing import errors, outputs, speeds
+from reprokit.importing import errors, outputs, silences, speeds
 from reprokit.importing.lines import is_code
 from reprokit.importing.passages import Passage, prose_of
 from reprokit.importing.script import Script
@@ -17,7 +17,8 @@ _HANGS = re.compile(
     r"|dead.?lock|(?<!loss )(?<!loss is )(?<!accuracy )(?<!accuracy is )"
     r"\bstuck\b(?! (?:with|on this|at (?:nan|zero|the same|-?\d*\.\d)))"
     r"|(?:never|not|n't) (?:ends|returns\b(?! \w)|finish|terminat|exits?\b|completes?\b)|(?:infinite|endless) loop"
-    r"|(?:blocks?|runs?|waits?|loops?|spins?)\w* (?:\w+ )?(?:forever|indefinitely)",
+    r"|(?:blocks?|runs?|waits?|loops?|spins?)\w* (?:\w+ )?(?:forever|indefinitely)"
+    r"|\b(?:have|had|need) to (?:manually |force )?kill\b|ctrl.c (?:does(?: not|n't| nothing)|has no)",
     re.IGNORECASE,
 )
 _SLOW = re.compile(
@@ -32,6 +33,7 @@ _WRONG = re.compile(
 _NOT_RAISED = re.compile(
     r"(?:\bnot|n't|\bno|without|should) (?:\w+ ){0,2}(?:rais|throw|error|exception)|silently", re.I
 )
+_COUNTS_REFERENCES = re.compile(r"getrefcount|gettotalrefcount|weakref\.|__del__")
 _ABOUT_MEMORY = re.compile(r"memory|resource ?exhausted\w*\W*$|allocat|\boom\b|bad_alloc", re.IGNORECASE)
 
 
@@ -82,7 +84,13 @@ def _likeliest(
     if "getrefcount" in script.code and errors.has_assertion(script.code):
         return Complaint("error", {"error": "AssertionError"})  # a leaked reference may hold no memory
     if symptom.kind == "memory" and (is_plainly_memory(title, prose) or not is_other):
-        return Complaint("memory")
+        if not _COUNTS_REFERENCES.search(script.code):
+            return Complaint("memory")
+        if found.got and (found.is_stated or not re.search(r"(?m)^\s*(?:for|while) ", script.code)):
+            return _output(found, script, passages)
+        return Complaint(
+            "memory", doubts=["the script follows references, which can leak and hold no memory"]
+        )
     if (hang := _HANGS.search(title)) and not (error and hang[0].lower() in error.text.lower()):
         return Complaint("hang", {"hangs": True})
     if _SLOW.search(title) and not symptom.signal:
@@ -116,6 +124,10 @@ def _from_weaker_signs(
     warning = errors.unwanted_warning(title, passages)
     if warning and not (found.is_stated and found.got and "warn" not in title.lower()):
         return Complaint("output", {"warning": warning})
+    if not found.got and silences.watch_for_silence(script, words):
+        return Complaint("output", {"output": silences.NOT_RAISED, "expected_output": silences.RAISED})
+    if panic := errors.rust_panic(passages):
+        return Complaint("error", {"error": panic})
     if named := errors.named_error(title, passages):
         return Complaint("error", {"error": named})
     says_it_fails = re.search(r"(?i)\bassert|\b(?:test|check)s? (?:\w+ )?fails", words)

@@ -87,6 +87,13 @@ def named_error(title: str, passages: list[Passage]) -> str | None:
     return None
 
 
+def rust_panic(passages: list[Passage]) -> str | None:
+    """Python raises a panic's message as an error, which a report may leave out."""
+    logs = "\n".join(each.text for each in passages if each.kind == "log" and not each.is_expected)
+    found = re.search(r"thread '.{1,80}' panicked at (?:\S+:\n(.+)|'(.+)', \S+$)", logs, re.MULTILINE)
+    return f"PanicException: {found[1] or found[2]}"[:_MOST_CHARACTERS] if found else None
+
+
 def caught_error(code: str, title: str, passages: list[Passage]) -> str | None:
     """What the script's own `except` printed, found in the pasted output by the words that it puts first."""
     logs = [each.text for each in passages if each.kind == "log" and not each.is_expected]

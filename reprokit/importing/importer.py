@@ -32,6 +32,7 @@ from reprokit.importing.statements import Place, Statement, find_statements, unn
 from reprokit.importing.symptoms import Symptom
 from reprokit.importing.thread import Thread
 from reprokit.importing.topics import other_topic
+from reprokit.importing.triggers import pull_triggers
 from reprokit.importing.versions import UNRELEASED, Version
 from reprokit.reports.manifest import MARKER
 from reprokit.text import printable
@@ -169,6 +170,7 @@ def import_thread(thread: Thread) -> ImportedReport:
 def _finish(script: Script, title: str, passages: list[Passage], symptom: Symptom) -> None:
     """Add what the report gives outside its code."""
     follow_commands(script, passages)
+    pull_triggers(script, passages)
     is_memory = symptom.kind == "memory"
     add_calls(script, passages, is_memory, symptom.kind == "other" and not quoted_error(passages))
     failing = [title, *(each for each in clauses(prose_of(passages)) if says_it_is_bad(each) is not False)]

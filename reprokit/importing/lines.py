@@ -5,6 +5,7 @@ import re
 from itertools import pairwise
 
 FENCE = re.compile(r"`{3,}|(?<!\S)~{3,4}(?![~^])")
+PRE_TAG = re.compile(r"(?i)(?:</code>)?</pre>|<pre\b[^>\n]{0,80}>(?:<code\b[^>\n]{0,80}>)?")
 PROMPT = re.compile(r"\s{0,40}(?:>>>|In ?\[[\d ]{0,6}\]:)(?: |$)")
 APOSTROPHE = re.compile(r"(?<=[a-z])'(?=(?:s|t|m|re|ve|ll|d) )", re.IGNORECASE)
 SHELL_LINE = re.compile(r"(\s*)(?:[!%]%?[a-zA-Z]|[!$] +[a-z]|(?:python3? -m )?pip3? install )")

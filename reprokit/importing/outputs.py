@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 
 from reprokit.bugs import values
 from reprokit.importing import syntax
@@ -18,7 +18,7 @@ _MOST_LINES, _LONGEST_LINE = 40, 400
 _VALUE = (
     r"(?:`(?P<ticked>[^`\n]{1,200})`|\"(?P<quoted>[^\"\n]{1,200})\"|(?P<bare>\[[-+\w.,\s\[\]]{0,200}\]|\(\d[\d, ]*\)"
     r"|-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?![\w%]|[.,]\d| (?!(?:instead|and|but|rather|when|while|whereas|which|for|on|in"
-    r"|here|not|vs|as|because|since|with|where)\b)[a-z])|(?:-?inf|nan|true|false|none)\b))"
+    r"|here|not|vs|as|because|since|with|where)\b)[a-z])|(?:-?inf|nan|true|false|none|(?:u?int|b?float)\d+)\b))"
 )
 _BETWEEN = (
     r"(?: (?:the |an? )?(?:value|result|output|answer|behaviou?r)s?)?(?: (?:to be|is|was|of))?[*:= ]{1,6}"
@@ -65,7 +65,7 @@ def find_outputs(title: str, passages: list[Passage], script: Script) -> Outputs
     got: list[str] = []
     expected: list[str] = []
     said: tuple[list[str], list[str]] = ([], [])
-    for passage in passages:
+    for passage in _without_comparisons(passages, script):
         side = expected if passage.is_expected else got
         if passage.kind == "prose":
             _read_sentences(passage, script, *said)
@@ -92,8 +92,20 @@ def find_outputs(title: str, passages: list[Passage], script: Script) -> Outputs
     )
 
 
+def _without_comparisons(passages: list[Passage], script: Script) -> Iterator[Passage]:
+    """Without the log right below a block that shows what another library does."""
+    own = set(syntax.imports(script.code, script.javascript))
+    for before, passage in pairwise([None, *passages]):
+        is_below_code = before and before.kind == "code" and passage.kind == "log"
+        imported = set(syntax.imports(before.text, script.javascript)) if before and is_below_code else set()
+        if imported <= own or (before and squeezed(before.text) in squeezed(script.code)):
+            yield passage
+
+
 def _is_output(log: Passage) -> bool:
     """Forms have fields for versions, and one for an error that is often filled with "None"."""
+    if log.file_name or re.search(r"(?i)version info|installed versions", log.text[:80]):
+        return False
     if re.search(r"(?i)error message|log output", log.lead) and _NO_OUTPUT.fullmatch(log.text):
         return False
     return not _NOT_OUTPUT.search(log.lead[-40:]) or bool(re.search(r"(?i)output|get|print", log.lead))

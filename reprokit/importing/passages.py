@@ -1,12 +1,13 @@
 """A report cut into what its author says and what they paste, with the words that introduce each part."""
 
+import html
 import re
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
 from reprokit.importing.fields import heading, is_form_line, plain
-from reprokit.importing.lines import FENCE, LOG_START, PROMPT, is_code, is_prose
+from reprokit.importing.lines import FENCE, LOG_START, PRE_TAG, PROMPT, is_code, is_prose
 from reprokit.importing.statements import WORKS
 
 _MOST_PASSAGES = 400
@@ -15,6 +16,8 @@ _EXPECTED = re.compile(
     r"\b(?:expect|should|correct\b|desired|supposed|want|right (?:answer|result)|would)", re.I
 )
 _OBSERVED = re.compile(r"\b(?:actual|instead|but|however|current|got|gets?|wrong|incorrect|observed)\b", re.I)
+_DATA_FILE = re.compile(r"(?<![\w/.])(\w[\w-]{0,60}\.(?:csv|tsv|txt|jsonl?|ya?ml|toml|xml|ini))\b")
+_PRESENTS_A_FILE = re.compile(r"(?i)content|contain|\bfile\b|looks? like|^\S+$")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,14 @@ class Passage:
     lead: str = ""
     """The last line of prose before it, or else its heading."""
     section: str = ""
+
+    @property
+    def file_name(self) -> str | None:
+        """The data file whose content it is introduced as."""
+        lead = re.split(r"[.!?] +(?=\w)", self.lead)[-1]
+        names = _DATA_FILE.findall(lead)
+        is_data = self.kind == "log" and not re.search(r"(?i)error|warning|output|result", lead + self.text)
+        return names[0] if is_data and len(names) == 1 and _PRESENTS_A_FILE.search(lead) else None
 
     @property
     def is_expected(self) -> bool:
@@ -74,6 +85,8 @@ def find_passages(text: str) -> list[Passage]:
         lead = plain(body.rpartition("\n")[2][-300:]) if kind == "prose" else ""
 
     fence, lines = "", list[str]()
+    if PRE_TAG.search(text):
+        text = html.unescape(PRE_TAG.sub("\n```\n", text))
     for line in text.split("\n"):
         mark = FENCE.search(line)
         if (

@@ -117,6 +117,8 @@ def good_and_bad(title: str, passages: list[Passage], library: str, own: str | N
     majors = [
         int(each.partition(".")[0]) for each in [*mentions.by_name(words), own or ""] if each[:1].isdigit()
     ]
+    if not majors and found.good and found.bad:  # a number of three parts is hardly anything else
+        majors = [int(each.partition(".")[0]) for each in found.bad if each.count(".") == 2]
 
     def only(these: list[str], others: list[str]) -> list[str]:
         near = (

@@ -26,7 +26,7 @@ _SPACES = dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u202f\u3000", " ") | dict.
 )
 _QUOTES = {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
 
-_STANDARD = ("gc", "json", "math", "os", "random", "resource", "sys", "tempfile", "time", "tracemalloc")
+_STANDARD = "asyncio gc json math os random resource sys tempfile time tracemalloc".split()  # noqa: SIM905
 _USUAL_PYTHON = {
     "np": "import numpy as np",
     "pd": "import pandas as pd",
@@ -260,6 +260,14 @@ def _with_colons(code: str) -> str:
     return code
 
 
+def _awaiting_in_a_loop(code: str) -> str:
+    """A notebook has an event loop of its own. Several `await`s would have to share one."""
+    pattern = r"(?m)^((?:\w+ = )?)await (.*\))"
+    if len(re.findall(pattern, mask(code))) != 1:
+        return code
+    return _in_code(pattern, r"\1asyncio.run(\2)")(code)
+
+
 def _if_it_helps(step: Callable[[str], str]) -> Callable[[str], str]:
     """Keep a bolder repair only where it makes the code parse, or moves the first error further down."""
 
@@ -290,4 +298,5 @@ _PYTHON_STEPS: list[tuple[str, Callable[[str], str]]] = [
     ("Rewrote Python 2's print statements for Python 3.", _if_it_helps(_print_calls)),
     ("Removed the `L` of Python 2's long numbers.", _if_it_helps(_in_code(r"\b(\d+)L\b", r"\1"))),
     ("Added a missing colon.", _if_it_helps(_with_colons)),
+    ("Replaced a notebook's `await` with `asyncio.run`.", _if_it_helps(_awaiting_in_a_loop)),
 ]

@@ -106,6 +106,8 @@ def unnamed_version(text: str, library: str) -> Statement | None:
         is_of_other = re.match(r"(?i)(?:python|cuda|bazel|gcc|browser|os)(?! and)\b", plain(above[:200]))
         if asks and not is_of_other and re.match(r"v?\d{1,4}\.\d", plain(line[:200])):
             return next(_statement(library, plain(line[:200]), Place.LIST), None)
+    if alone := re.search(r"(?im)^(?:v|version:? v?)(\d{1,4}\.\d+\.\d+)\.? *$", text):
+        return next(_statement(library, alone[1], Place.PROSE), None)
     if major := re.search(
         rf"(?i)\b{re.escape(library)} v?([1-9]\d?)(?= (?:on|and|with|has|is)\b|[,.]?(?: *$|, |\. ))",
         text,

@@ -14,7 +14,11 @@ _MEMORY = re.compile(
     r"|excess)[^.\n]{0,40}\b(?:memory|ram|rss)\b",
     _FLAGS,
 )
+_NOT_MEMORY = (
+    r"(?:file[ -]?(?:descriptor|handle)|\bfd|socket|connection|semaphore|\bdata|label|target|secret)s?"
+)
 _DENIED = re.compile(
+    rf"{_NOT_MEMORY} (?:are |is )?leak\w*|\bleak(?:s|ed|ing)? (?:open )?{_NOT_MEMORY}\b(?! in memory)|"
     r"(?:\bnot|n['\u2019]t) an? (?:memory )?(?:leak|oom)\b(?: or (?:an? )?crash)?"
     r"|\b(?:there is|there's|it is|it's|this is) (?:no|not an?) (?:seg(?:mentation)? ?fault|crash)\b",
     _FLAGS,
@@ -36,7 +40,7 @@ _SIGNALS = {
     "SIGILL": r"illegal instruction|sigill\b",
     "SIGABRT": rf"{_ABORTED}|sigabrt|check failed|check.fail|double free|(?:code|status) (?:134|-6)\b",
 }
-_CRASH = re.compile(r"\bcrash|core dump|\babort", _FLAGS)
+_CRASH = re.compile(r"\bcrash|core dump|\babort|kernel (?:\w+ ){0,3}(?:die[sd]|restart)|dead kernel", _FLAGS)
 _FATAL_MESSAGE = re.compile(r"Check failed: [^\n(`]{1,120}|double free or corruption|free\(\): invalid \w+")
 _EXCEPTION = re.compile(r"^ ?(?:[\w.]{1,80}\.)?(\w{0,40}(?:Error|Exception): [^\n`]{1,120})", re.MULTILINE)
 # Addresses, paths, devices and the serial numbers of traced functions.

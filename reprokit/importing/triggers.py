@@ -1,0 +1,121 @@
+"""The flag or the small edit that a report says brings its bug out."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from reprokit.importing import syntax
+from reprokit.importing.lines import is_code, mask
+from reprokit.importing.passages import Passage, prose_of, sentences
+from reprokit.importing.script import Script
+from reprokit.importing.statements import WORKS
+
+_SHOWS_THE_BUG = re.compile(
+    r"\bto (?:see|trigger|reproduce|repro|observe|cause)\b|\b(?:leaks|grows|crashes|hangs|fails|segfaults)\b",
+    re.IGNORECASE,
+)
+_HIDES_THE_BUG = re.compile(
+    r"\b(?:without|no|not|fix\w*|avoid\w*|prevent\w*|stops?|work.?around|normal|correct|expected)\b|n't\b",
+    re.IGNORECASE,
+)
+_CHANGES = r"(?i:\b(?:set|chang|switch|toggl|flip|increas|decreas|rais|lower)\w*)"
+_MOST_SETTINGS = 50
+
+
+def pull_triggers(script: Script, passages: list[Passage]) -> None:
+    """Each change is declared. Where the words are not plain enough to follow, they become a doubt."""
+    if script.javascript or syntax.syntax_error(script.code):
+        return
+    clauses = [
+        clause
+        for sentence in sentences(prose_of(passages)[:20_000])
+        for clause in re.split(r"(?i);|\b(?:but|while|whereas|however)\b", sentence)
+    ]
+    _give_flags(script, clauses)
+    _change_settings(script, clauses)
+    _uncomment(script)
+
+
+def _brings_it_out(words: str) -> bool:
+    return bool(_SHOWS_THE_BUG.search(words)) and not (_HIDES_THE_BUG.search(words) or WORKS.search(words))
+
+
+def _give_flags(script: Script, clauses: list[str]) -> None:
+    for flag, rest in re.findall(r"""add_argument\(\s*['"](--[\w-]+)['"](.*)""", script.code)[
+        :_MOST_SETTINGS
+    ]:
+        named = [each for each in clauses if re.search(rf"(?<![\w-]){flag}(?![\w-])", each)]
+        if not named or any(argument.partition("=")[0] == flag for argument in script.args):
+            continue
+        if "store_" in rest and any(map(_brings_it_out, named)):
+            script.args.append(flag)
+            script.guesses.append(f"Gave the script `{flag}`, with which the report says that the bug shows.")
+        else:
+            script.doubts.append(f"the report speaks of `{flag}`, which the script was not given")
+
+
+def _settings(code: str) -> Iterator[tuple[str, ast.Constant]]:
+    for node in syntax.parse(code).body:
+        match node:
+            case ast.Assign([ast.Name(name)], ast.Constant(bool() | int() | float()) as value):
+                yield name, value
+
+
+def _change_settings(script: Script, clauses: list[str]) -> None:
+    """As in `CACHE = False  # set to True to see the leak`, or the same in a sentence."""
+    lines = script.code.split("\n")
+    for name, value in list(_settings(script.code))[:_MOST_SETTINGS]:
+        line = lines[value.lineno - 1]
+        comment = line[len(mask(line).rstrip()) :]
+        above = (
+            lines[value.lineno - 2] if value.lineno > 1 and lines[value.lineno - 2].startswith("#") else ""
+        )
+        asks = rf"{_CHANGES} (?:the )?`?{name}\b|`{name} ?= ?(?!{re.escape(repr(value.value))}`)\w"
+        said = [each for each in (comment, above) if re.search(_CHANGES, each) and " to " in each]
+        said += [each for each in clauses if re.search(asks, each)]
+        wanted = (
+            re.search(rf"(?:\bto |\b{name}`? ?= ?)`?(True|False|\d+(?:\.\d+)?)\b", each)
+            for each in said
+            if _brings_it_out(each)
+        )
+        new = next((found[1] for found in wanted if found), None)
+        if new == repr(value.value):
+            continue
+        if new and line.isascii():
+            lines[value.lineno - 1] = line[: value.col_offset] + new + line[value.end_col_offset :]
+            script.repairs.append(f"Set `{name} = {new}`, with which the report says that the bug shows.")
+        elif any(not _HIDES_THE_BUG.search(each) and not WORKS.search(each) for each in said):
+            script.doubts.append(f"the report speaks of changing `{name}`, and the script ran as it stands")
+    script.code = "\n".join(lines)
+
+
+def _uncomment(script: Script) -> None:
+    """The one statement that is commented out, and that a remark beside or above it blames."""
+    lines, masked = script.code.split("\n"), mask(script.code).split("\n")
+    blamed = {}
+    for number, line in enumerate(lines):
+        new = re.sub(r"^(\s*)# ?", r"\1", line)
+        if new != line and not masked[number].strip() and is_code(new):
+            above = lines[number - 1].strip() if number else ""
+            is_remark = above.startswith("#") and not is_code(above.lstrip("# "))
+            if _brings_it_out(new[len(mask(new).rstrip()) :] or (above if is_remark else "")):
+                blamed[number] = new
+    if not blamed:
+        return
+    script.doubts.append("the report blames a line that is commented out")
+    number, new = blamed.popitem()
+    mended = "\n".join([*lines[:number], new, *lines[number + 1 :]])
+    if not blamed and not syntax.syntax_error(mended) and not _has_a_blamed_line(lines, masked):
+        script.code = mended
+        script.repairs.append(
+            f"Uncommented `{new[: len(mask(new).rstrip())].strip()}`, which a comment blames."
+        )
+
+
+def _has_a_blamed_line(lines: list[str], masked: list[str]) -> bool:
+    """Then the script shows the bug as it stands, and the commented line is one more way to."""
+    return any(
+        bare.strip()
+        and _brings_it_out(line[len(bare.rstrip()) :] or (above if above.lstrip()[:1] == "#" else ""))
+        for above, line, bare in zip(["", *lines], lines, masked, strict=False)
+    )
