@@ -19,6 +19,7 @@ _RUNS_A_SCRIPT = re.compile(
 _READS_ARGUMENTS = re.compile(
     r"\bargv\b|\.parse_(?:known_)?args\(\)|\bapp\.run\(|\bFire\(|@click\.|\btyper\."
 )
+_NAMES_THE_BUG = re.compile(r"(?:--)?(?:leaky?|bad|broken|bug(?:gy)?|crash|fail)", re.IGNORECASE)
 _OWN_PATH = re.compile(r"(?:\./|/tmp/)?\w[\w.-]*(?:/\w[\w.-]*)*/?")
 # These would point at the reporter's own disk.
 _OF_THEIR_MACHINE = re.compile(r"PATH$|^LD_|HOME$|^PYTHON(?:HOME|STARTUP)|PROXY$|DIR$")
@@ -81,7 +82,8 @@ def _plain_words(command: str) -> list[str]:
 
 def _take_arguments(script: Script, runs: list[_Command]) -> None:
     reads = bool(_READS_ARGUMENTS.search(script.code))
-    run = next((each for each in runs if reads and _arguments(each)), runs[0])
+    given = [each for each in runs if reads and _arguments(each)]
+    run = max(given, key=lambda each: any(map(_NAMES_THE_BUG.fullmatch, _arguments(each))), default=runs[0])
     _take_variables(script, run, [word for word in run.words if _ASSIGNMENT.fullmatch(word)][:_MOST_STEPS])
     if reads and (arguments := _arguments(run)):
         script.args = arguments

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from reprokit.importing import syntax
 from reprokit.importing.calls import squeezed
 from reprokit.importing.lines import PROMPT, SHELL_LINE, is_code
-from reprokit.importing.passages import Passage, prose_of
-from reprokit.importing.repairs import LOST_TIMEIT
+from reprokit.importing.passages import Passage, prose_of, sentences
+from reprokit.importing.releases import clauses, says_it_is_bad
+from reprokit.importing.repairs import ADDED, LOST_TIMEIT
 from reprokit.importing.script import Script
 
 _CALL = re.compile(r"`([A-Za-z_][\w.]*(?: = [\w.]+)?\([^`\n]*\))`|(?<![\w`.])(\w+(?:\.\w+)+\([^()\n]+\))")
@@ -31,6 +32,13 @@ _NOW_AND_THEN = re.compile(
 _EDITED = re.compile(
     r"\b(?:un-?comment|comment(?:ing|ed)? out|(?:second|2nd) (?:run|time)|run (?:it )?(?:twice|again))", re.I
 )
+_TAKES_LONG = re.compile(
+    r"\b(?:after|over|takes?) (?:[\w~]+ ){0,4}(?:hours?|days?|weeks?)\b|overnight", re.IGNORECASE
+)
+_ANOTHER_BUILD = re.compile(
+    r"\bonly\b[^.\n]{0,60}\b(?:conda|mkl|from source|musl|alpine|pypy)\b", re.IGNORECASE
+)
+_OF_THE_CODE = re.compile(r"(?i)\s*(?:the (?:\w+ )?above|this)(?: code| script| snippet| example| one)? ")
 
 
 def find_doubts(title: str, passages: list[Passage], script: Script, text: str) -> list[str]:
@@ -40,6 +48,12 @@ def find_doubts(title: str, passages: list[Passage], script: Script, text: str) 
         found.append("`%timeit` ran its code many times, and the script runs it once")
     if _EDITED.search(f"{words}\n{script.code}"):
         found.append("the report speaks of editing or repeating the script, and it ran once as it stands")
+    if _is_said_to_work(passages, script):
+        found.append("the report says that this code works as it stands")
+    if _TAKES_LONG.search(words):
+        found.append("the report says that it takes hours to show")
+    if _ANOTHER_BUILD.search(words):
+        found.append("the report blames a particular build of the library")
     if _hides_errors(script.code):
         found.append("the script catches every error, so another may have stopped it")
     if system := _OTHER_SYSTEM.search(text):
@@ -83,6 +97,21 @@ def _left_out(passages: list[Passage], script: Script) -> Iterator[str]:
                 yield "the report's traceback has a line that is not in the script"
     if not script.javascript and (idle := _never_called(script.code)):
         yield f"the script never calls `{idle[:80]}`"
+
+
+def _is_said_to_work(passages: list[Passage], script: Script) -> bool:
+    """By the words right before or after the last block that ran, unless they speak of a release or a device."""
+    ran = squeezed(script.code)
+    places = [n for n, each in enumerate(passages) if each.kind == "code" and squeezed(each.text) in ran]
+    if not places or script.code.rstrip().endswith(ADDED):
+        return False
+    after = clauses(prose_of(passages[places[-1] + 1 :][:1]))[0]
+    said = [sentences(passages[places[-1]].lead)[-1], after if _OF_THE_CODE.match(after) else ""]
+    return any(
+        says_it_is_bad(each) is False
+        and not re.search(r"(?i)\d\.\d|\bnot\b.*reproduc|used to|\bbut\b|\b[cg]pu\b", each)
+        for each in said
+    )
 
 
 def _hides_errors(code: str) -> bool:

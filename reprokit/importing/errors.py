@@ -76,6 +76,9 @@ def named_error(title: str, passages: list[Passage]) -> str | None:
         found[1]
         for found, each in named
         if any(words.search(each[: found.start()]) for words in (_WISHED, _FORMERLY))
+        or re.match(
+            r"`? (?:(?:is|was)(?: not|n't| never)|not|should be) (?:raised|thrown)", each[found.end() :]
+        )
     }
     for found, sentence in named:
         if found[1] not in wished:

@@ -130,6 +130,8 @@ def import_thread(thread: Thread) -> ImportedReport:
         complaint.doubts.append(
             "the report names no patch release of Python, and the newest may have the fix"
         )
+    if python and not environment.python and not script.javascript:
+        complaint.doubts.append(f"the reporter uses Python {python}, and this ran on another")
     report.repairs = script.repairs
     if source and not thread.is_reporters(source):
         # The mark goes wherever the script does, into the report of any later run too.

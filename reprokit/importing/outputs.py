@@ -37,7 +37,9 @@ _GOT = re.compile(
 )
 _IN_PLACE_OF = re.compile(rf"(?<![\w.]){_VALUE},? (?:instead of|rather than) ", re.IGNORECASE)
 _COMPLAINS = re.compile(
-    r"wrong|incorrect|inconsisten|unexpected|\bdiffer|mismatch|not the same|\bbug\b", re.I
+    r"wrong|incorrect|inconsisten|unexpected|\bdiffer|mismatch|not the same|\bbug\b"
+    r"|disagree|(?:not|n't) (?:match|equal|agree)|chang\w+ the (?:result|output|value)",
+    re.I,
 )
 _WISHES = re.compile(r"\bexpect|should|\bcorrect|\bright\b|\bwant|\bok\b|\bfine\b|\bworks\b|\bgood\b", re.I)
 _BY_RELEASE = re.compile(r"(?i)(?:with|on|in) \w+ ?[<>=]* ?v?\d+\.\d")
@@ -95,10 +97,13 @@ def find_outputs(title: str, passages: list[Passage], script: Script) -> Outputs
 def _without_comparisons(passages: list[Passage], script: Script) -> Iterator[Passage]:
     """Without the log right below a block that shows what another library does."""
     own = set(syntax.imports(script.code, script.javascript))
-    for before, passage in pairwise([None, *passages]):
-        is_below_code = before and before.kind == "code" and passage.kind == "log"
-        imported = set(syntax.imports(before.text, script.javascript)) if before and is_below_code else set()
-        if imported <= own or (before and squeezed(before.text) in squeezed(script.code)):
+    for before, passage in pairwise([Passage("", "prose"), *passages]):
+        is_anothers = (
+            (before.kind, passage.kind) == ("code", "log")
+            and not set(syntax.imports(before.text, script.javascript)) <= own
+            and squeezed(before.text) not in squeezed(script.code)
+        )
+        if not is_anothers:
             yield passage
 
 

@@ -13,11 +13,13 @@ NOT_RAISED, RAISED = "No error was raised.", "The expected error was raised."
 _AN_ERROR = r"(?:an? )?(?:\w+ )?`?(?:\w+\.)*(?P<type>\w*(?:error|exception))"
 _WISH = re.compile(
     rf"\b(?:should|must|ought to|supposed to|expect\w*(?: \w+)? to)(?: \w+ly| also)? (?:raise|throw)\b(?: {_AN_ERROR})?"
-    rf"|\bexpect\w* (?=an? ){_AN_ERROR.replace('type', 'named')}",
+    rf"|\bexpect\w* (?=an? ){_AN_ERROR.replace('type', 'named')}"
+    r"|\b(?P<missed>\w+Error)`? (?:not|should be) (?:raised|thrown)",
     re.IGNORECASE,
 )
 _SILENCE = re.compile(
-    r"\b(?:does|did|is|was)(?: not|n't) (?:rais|throw)|\bno (?:error|exception)\b(?! message)|\bsilently\b"
+    r"\b(?:does|did|is|was)(?: not|n't) (?:rais|throw)|\bnot (?:raised|thrown)"
+    r"|\bno (?:error|exception)\b(?! message)|\bsilently\b"
     r"|\bwithout (?:(?:raising|throwing) )?(?:an |any )?(?:error|exception|complain)",
     re.IGNORECASE,
 )
@@ -35,7 +37,7 @@ def watch_for_silence(script: Script, words: str) -> bool:
     statement = "\n".join(lines[last.lineno - 1 :])
     if last.col_offset or not isinstance(last, ast.Expr | ast.Assign) or re.search("'''|\"\"\"", statement):
         return False
-    named = wish["type"] or wish["named"] or ""
+    named = wish["type"] or wish["named"] or wish["missed"] or ""
     is_builtin = named[:1].isupper() and not syntax.names(named, False).undefined
     watched = (
         f"try:  {ADDED}\n{textwrap.indent(statement, '    ')}\n"

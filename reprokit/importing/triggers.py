@@ -33,6 +33,7 @@ def pull_triggers(script: Script, passages: list[Passage]) -> None:
     ]
     _give_flags(script, clauses)
     _change_settings(script, clauses)
+    _replace(script, clauses)
     _uncomment(script)
 
 
@@ -87,6 +88,23 @@ def _change_settings(script: Script, clauses: list[str]) -> None:
         elif any(not _HIDES_THE_BUG.search(each) and not WORKS.search(each) for each in said):
             script.doubts.append(f"the report speaks of changing `{name}`, and the script ran as it stands")
     script.code = "\n".join(lines)
+
+
+def _replace(script: Script, clauses: list[str]) -> None:
+    """As in "if I replace `sum` with `mean`, it leaks". The words may as well describe the script as it stands."""
+    for clause in filter(_brings_it_out, clauses):
+        if not re.search(r"(?i)\b(?:replac|swap|chang|switch)(?:e|ing)?\b", clause):
+            continue
+        pair = re.search(r"(?i)\b(?:replac|swap|chang)\w* `([^`]+)` (?:with|by|for|to) `([^`]+)`", clause)
+        uses = list(re.finditer(rf"(?<!def )(?<!\w){re.escape(pair[1])}(?!\w)", script.code)) if pair else []
+        if pair and len(uses) == 1:
+            code = script.code[: uses[0].start()] + pair[2] + script.code[uses[0].end() :]
+            if not syntax.syntax_error(code):
+                script.code = code
+                script.repairs.append(f"Replaced `{pair[1]}` with `{pair[2]}`, as the report says to.")
+        if not (pair and not uses and pair[2] in script.code) and not re.search(r"\d\.\d", clause):
+            script.doubts.append("the report says that a change to the script brings the bug out")
+        return
 
 
 def _uncomment(script: Script) -> None:

@@ -171,3 +171,40 @@ def test_a_release_with_no_name_is_the_librarys(words):
     assert imported(f"# Fails\n\n{fenced('import numpy; numpy.ones(1)')}\n{words}").packages == {
         "numpy": "2.0.0"
     }
+
+
+@pytest.mark.parametrize(
+    ("words", "doubt"),
+    [
+        ("The above is fine. With larger blocks it leaks.", "works as it stands"),
+        ("If I change the type of the block, memory grows.", "a change to the script"),
+        ("It takes a few hours before it shows.", "hours"),
+        ("It only happens with the conda package.", "build"),
+        ("This works fine on 1.2.3.", None),
+        ("If I replace `bytearray` with `bytes`, it leaks.", None),
+    ],
+)
+def test_words_that_make_flat_memory_no_answer(words, doubt):
+    doubts = leak(GROWS, words).config.reporter.doubts
+    assert [doubt in each for each in doubts] == ([True] if doubt else [])
+
+
+def test_a_replacement_that_brings_the_bug_out_is_made():
+    case = leak(f"{GROWS}    len(block)", "Replace `len` with `kept.append` and memory grows.")
+    assert case.source.endswith("    kept.append(block)\n")
+
+
+def test_of_two_command_lines_the_bad_one_is_taken():
+    case = leak(
+        f"import sys\nmode = sys.argv[1]\n{GROWS}", fenced("$ python t.py good\n$ python t.py bad", "")
+    )
+    assert case.config.variants[0].args == ["bad"]
+
+
+def test_an_error_that_is_not_raised_is_not_looked_for():
+    assert signature(f"# ValueError not raised\n\n{fenced('int(7)')}").output == "No error was raised."
+
+
+def test_a_python_that_cannot_be_built_is_a_doubt():
+    doubts = imported(f"# Memory leak\n\n{fenced(GROWS)}\nPython 2.7").case.config.reporter.doubts
+    assert doubts == ["the reporter uses Python 2.7, and this ran on another"]
