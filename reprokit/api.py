@@ -128,18 +128,17 @@ def explain(case: Location, **options: Unpack[ExplainOptions]) -> Run:
 
 @use_case
 def bisect(case: Location, **options: Unpack[BisectOptions]) -> Run:
-    """Find the release that brought a bug, and the one that fixed it."""
-    from reprokit.experiments import bisect as experiment
-    from reprokit.experiments.replay.source import open_case
+    """Find the release or the commit that brought a bug, and the one that fixed it."""
+    from reprokit.experiments.bisect.request import Request
     from reprokit.trials.lab import open_lab
 
     flags = Flags(options)
-    opened = open_case(str(case), flags.overrides())
-    package, span = flags.one("package") or experiment.usual_package(opened), flags.one("range")
-    opened = experiment.starting_case(opened, package, span)
-    with open_lab(flags.choice(), opened, "bisect", flags.command("bisect", case)) as lab:
-        experiment.bisect(lab, package, span, flags.one("variant"))
-    return Run.of(lab.stored)
+    own = {
+        name: flags.one(name) for name in ("package", "range", "commits", "source", "nightlies", "variant")
+    }
+    request = Request(str(case), flags.overrides(), **own)
+    choice, command = flags.choice(), flags.command("bisect", case)
+    return Run.of(request.run(lambda opened: open_lab(choice, opened, "bisect", command)))
 
 
 @use_case

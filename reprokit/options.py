@@ -97,6 +97,9 @@ class BisectOptions(TrialOptions, ProjectOptions, total=False):
     variant: str | None
     package: str | None
     range: str | None
+    commits: str | None
+    source: Location | None
+    nightlies: str | None
 
 
 class MinimizeOptions(TrialOptions, total=False):

@@ -131,6 +131,27 @@ class Project:
             pin = EnvironmentSpec(requirements=[self._requirement(spec, wanted)])
         return case.with_config(environment=layered(spec, pin, self.runtime))
 
+    @property
+    def companions(self) -> tuple[str, ...]:
+        """The packages that are made for one release of it."""
+        return self.framework.add_ons if self.framework else ()
+
+    def moved(self, case: Case, wanted: str) -> Case:
+        """`pinned`, with its extras kept, and with nothing left that holds it or its companions in place."""
+        spec, free = case.config.environment, (self.name, *self.companions)
+        requirements = [
+            unpinned(text, self.runtime) if package_name(text, self.runtime) in free else text
+            for text in spec.requirements
+        ]
+        extras = [text for text in requirements if is_file(wanted) and text.startswith(f"{self.name}[")]
+        constraints = [text for text in spec.constraints if package_name(text, self.runtime) not in free]
+        changes = {"requirements": requirements, "constraints": constraints}
+        loose = case.with_config(environment=spec.model_copy(update=changes))
+        spec = self.pinned(loose, wanted).config.environment
+        return case.with_config(
+            environment=spec.model_copy(update={"requirements": spec.requirements + extras})
+        )
+
     def _requirement(self, spec: EnvironmentSpec, wanted: str) -> str:
         if self.runtime == "node":
             return f"{self.name}@{wanted}"

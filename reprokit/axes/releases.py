@@ -30,7 +30,7 @@ class Releases(Axis):
         return self._points
 
     def apply(self, case: Case, point: Point) -> Case:
-        return at_its_own_date(self._project.pinned(case, point.name))
+        return at_its_own_date(self._project.moved(case, point.name))
 
     def point_of(self, case: Case, packages: Mapping[str, str]) -> Point:
         version = self.point_name_in(packages)

@@ -37,6 +37,8 @@ class LoadOptions:
     """The user's own interpreter runs it, so nothing is installed."""
     provided: frozenset[str] = field(default_factory=frozenset)
     """The modules that other flags install. A script means those, and not a folder of the same name."""
+    cwd: Path | None = None
+    """Where the user is, for a copy of their folder."""
 
     @property
     def files(self) -> list[Path]:

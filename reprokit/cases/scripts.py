@@ -82,7 +82,9 @@ def _from_notebook(path: Path, config: CaseConfig | None = None) -> Case:
 def _in_project(case: Case, folder: Path, top: Path, options: LoadOptions) -> Case:
     """It starts where the user is, if that is its own folder, and a notebook always does, as in Jupyter."""
     place = folder.relative_to(top)
-    starts_beside = case.config.script.endswith(f"{NOTEBOOK}.py") or Path.cwd().resolve() == folder
+    starts_beside = (
+        case.config.script.endswith(f"{NOTEBOOK}.py") or (options.cwd or Path.cwd().resolve()) == folder
+    )
     script = case.config.script if starts_beside else (place / case.config.script).as_posix()
     command = shlex.join(["python", f"./{script}" if script.startswith("-") else script])
     added = {(place / name).as_posix(): content for name, content in case.files.items()}

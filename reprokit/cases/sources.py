@@ -70,7 +70,7 @@ def is_path(text: str) -> bool:
     return bool(re.match(r"[./~\\]|[A-Za-z]:\\|[\w. -]+[/\\]", text))
 
 
-def pack_folder(folder: Path) -> Path:
+def pack_folder(folder: Path, name: str | None = None, label: str = "folder", time: int = UNDATED) -> Path:
     """An archive of the folder as it is now, without what git ignores. The folder is only read."""
     if not os.path.isdir(folder):
         raise InputError(f"{folder} is not a folder.", "Give a source folder, a source archive or a wheel.")
@@ -87,7 +87,7 @@ def pack_folder(folder: Path) -> Path:
             "List its data in .gitignore, or build a wheel and give that.",
         )
     entries = (read_entry(folder, name) for name in sorted(names))
-    return pack(entries, folder.resolve().name, "folder", lambda: git.version_at(folder))
+    return pack(entries, name or folder.resolve().name, label, lambda: git.version_at(folder), time)
 
 
 def pack(
@@ -114,7 +114,7 @@ def pack(
         with draft.open("rb") as file:
             home = paths.cache("downloads") / hashlib.file_digest(file, "sha256").hexdigest()
         home.mkdir(exist_ok=True)
-        stem = re.sub(r"[^A-Za-z0-9]+", "_", _stated_name(texts) or name).strip("_") or "source"
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", stated_name(texts) or name).strip("_") or "source"
         return draft.replace(home / f"{stem}-{label}.tar.gz")
 
 
@@ -128,7 +128,8 @@ def _add(archive: tarfile.TarFile, entry: Entry, time: int) -> None:
     archive.addfile(member, io.BytesIO(entry.content))
 
 
-def _stated_name(texts: dict[str, str]) -> str | None:
+def stated_name(texts: dict[str, str]) -> str | None:
+    """The package's name, going by the texts of its build files."""
     name = email.message_from_string(texts.get("PKG-INFO", "")).get("Name")
     with contextlib.suppress(tomllib.TOMLDecodeError, KeyError, TypeError):
         table = tomllib.loads(texts.get("pyproject.toml", ""))

@@ -5,6 +5,7 @@ import datetime
 import hashlib
 import json
 import tempfile
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -36,6 +37,9 @@ _ADVICE = (
     "It is built with gcc 12 and no network. List what the build needs under [build-system] requires, "
     "try another --python, or build a wheel yourself and give that."
 )
+
+_failed: weakref.WeakKeyDictionary[Engine, dict[str, BuildError | ResolveError]] = weakref.WeakKeyDictionary()
+"""A build that failed is not tried again by the same command."""
 
 
 def lock_for(engine: Engine, case: Case) -> Lock:
@@ -96,6 +100,8 @@ class _Build:
         with ownership.building(key[:24]):
             if note.exists() and (found := network.cached(note.read_text())):
                 return found
+            if key in (failed := _failed.setdefault(self._engine, {})):
+                raise failed[key]
             failures: list[BuildError | ResolveError] = []
             for as_of in builder_dates(self._source, self._around):
                 tools = f", with the build tools of {as_of}" if as_of else ""
@@ -107,6 +113,7 @@ class _Build:
                         return wheel
                 except (BuildError, ResolveError) as error:
                     failures.append(error)
+            failed[key] = failures[0]
             raise failures[0]
 
     def _with_tools_of(self, as_of: datetime.date | None) -> Path:

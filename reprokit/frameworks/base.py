@@ -82,6 +82,8 @@ class Framework:
     """Top-level modules that come with it, which a case's file must not hide."""
     nightly: str | None = None
     """The package of its nightly builds."""
+    nightly_add_ons: Mapping[str, str] = {}
+    """The packages that take the place of its add-ons beside a nightly."""
     table: str | None = None
     """Its release table, a file in `images/`."""
     cuda_extra: str | None = None

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import math
 import shlex
+import shutil
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
@@ -92,10 +93,21 @@ class Lab:
         try:
             return self.trial(plan)
         except UNTESTABLE as error:
-            trial = self._new_trial(plan, None)
-            trial.outcome, trial.reason = "untested", error.message
-            self.record(trial)
-            return trial
+            return self.untested(plan, error.message)
+
+    def untested(self, plan: Plan, reason: str) -> Trial:
+        trial = self._new_trial(plan, None)
+        trial.outcome, trial.reason = "untested", reason
+        self.record(trial)
+        return trial
+
+    def show_case(self, case: Case) -> None:
+        """Make the run about the same case with other files, so that a report quotes those."""
+        with self._writing:
+            if case.files != self.case.files:
+                shutil.rmtree(self.stored.folder / "case")
+                self.case = case
+                self.stored.save_case(case.having_used(self.run.stand_ins))
 
     def adopt(self, trial: Trial) -> None:
         """Give a trial its number and folder in this run."""

@@ -43,6 +43,6 @@ def test_a_release_that_only_a_full_trial_can_judge_is_repeated_in_full(tmp_path
 def test_a_local_wheel_does_not_pass_for_the_release_of_its_number(tmp_path, index, wanted, name):
     publish(index, {"1.0.0": FINE})
     made = MadeRun(tmp_path)
-    made.trial(**LEAK, packages={"widget": "1.0.0"})
+    made.trial(**LEAK, packages={"widget": "1.0.0"}, environment=None)
     tester = fake_tester(made, WIDGET.pinned(made.case, wanted), Releases(WIDGET))
     assert tester.record(own_attempt(tester)).release == name

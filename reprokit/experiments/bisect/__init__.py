@@ -3,9 +3,8 @@
 from reprokit import frameworks
 from reprokit.axes.projects import Project, Span
 from reprokit.axes.releases import Releases
-from reprokit.errors import InputError
 from reprokit.experiments.bisect.bisector import bisect_along
-from reprokit.experiments.bisect.starting import starting_case, usual_package
+from reprokit.experiments.bisect.starting import require_installing, starting_case, usual_package
 from reprokit.runs.findings.bisection import Bisection
 from reprokit.trials.lab import Lab
 
@@ -20,11 +19,7 @@ def bisect(
     deadline: float | None = None,
 ) -> Bisection:
     """`bisect_along` the releases of a package."""
-    if lab.choice.interpreter:
-        raise InputError(
-            "A bisection installs releases, so it cannot use your own interpreter.",
-            "Give --python a version.",
-        )
+    require_installing(bool(lab.choice.interpreter))
     span = Span.parse(range) if range else None
     axis = Releases(Project.named(package, lab.case), span, lab.engine.facts.platform)
     return bisect_along(lab, axis, variant, deadline)

@@ -222,6 +222,7 @@ class _Bisector:
         tester, search, points = self._tester, self._search, self._points
         found = Bisection(
             package=self._axis.name,
+            axis=self._axis.noun,
             oldest=points[0].name,
             newest=points[-1].name,
             releases=len(points),

@@ -19,14 +19,28 @@ def usual_package(case: Case) -> str:
     return next(used, frameworks.DEFAULT).name
 
 
+def require_installing(is_own_interpreter: bool) -> None:
+    if is_own_interpreter:
+        raise InputError(
+            "A bisection installs releases, so it cannot use your own interpreter.",
+            "Give --python a version.",
+        )
+
+
+def require_used(case: Case, package: str) -> None:
+    """The default package is no answer for a case that does not use it."""
+    if package == frameworks.DEFAULT.name and Project.named(package, case).asked_for(case) is None:
+        raise InputError(
+            f"The case does not use {frameworks.DEFAULT.title}.",
+            "Name the package to bisect with --package, or give the case's own history with --commits GOOD..BAD.",
+        )
+
+
 def starting_case(case: Case, package: str, range: str | None) -> Case:
     """The case with the package in it: at the newest release of the range, where nothing calls for another."""
     project = Project.named(package, case)
     asked = project.asked_for(case)
-    if asked is None and package == frameworks.DEFAULT.name:
-        raise InputError(
-            f"The case does not use {frameworks.DEFAULT.title}.", "Name the package to bisect with --package."
-        )
+    require_used(case, package)
     releases = project.releases(Span.parse(range) if range else None)
     if range and asked in (None, "latest") and not _has_a_date(case, project):
         usable = [release for release in releases if not release.yanked] or releases

@@ -3,7 +3,7 @@
 import math
 import statistics
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from reprokit import paths
 from reprokit.axes.base import Axis, Point
@@ -18,6 +18,7 @@ from reprokit.environments.lock import Lock, parse_lock
 from reprokit.environments.target import minor
 from reprokit.errors import InputError
 from reprokit.experiments.bisect.glances import Glance
+from reprokit.experiments.bisect.moved_loops import followed
 from reprokit.experiments.bisect.tally import Tally, confidence, is_mixed
 from reprokit.experiments.timing import baseline_of, time_pair, time_pairs
 from reprokit.runs.findings.bisection import Tested
@@ -39,6 +40,8 @@ class Attempt:
     trials: list[Trial] = field(default_factory=list)
     glances: set[int] = field(default_factory=set)
     """The numbers of those trials that were ended as soon as they gave an answer."""
+    bug: Bug | None = None
+    """The tester's bug, with its loop at the line that it has in this case."""
 
     @property
     def python(self) -> str | None:
@@ -61,10 +64,11 @@ class Tester:
         self._known_locks: list[Lock] | None = None
         self._built: dict[str, bool] = {}
         self._glance: Glance | None = None
+        self._reference_case = lab.case
         self._was_misled = False
         """A glance and a whole trial have disagreed."""
 
-    def take_as_reference(self, trials: list[Trial]) -> None:
+    def take_as_reference(self, trials: list[Trial], case: Case | None = None) -> None:
         """Let the typical one of those that show the bug define it, unless one does already."""
         showing = sorted((t for t in trials if t.shows_bug), key=lambda t: t.growth_bytes_per_step or 0)
         if self.bug:
@@ -72,6 +76,7 @@ class Tester:
         if showing:
             self.bug = bug_in(shortest(self.lab.run, showing[len(showing) // 2]), self._signature)
             self._glance = Glance.at(self.bug, self.lab.stored)
+            self._reference_case = case or self.lab.case
         if showing or not self.python:
             self.python = minor(trials[0].python) if trials[0].python else None
 
@@ -79,17 +84,22 @@ class Tester:
         """What `test` tries first."""
         return self._case(point, self._nearest_python(point))
 
-    def test(self, point: Point, may_glance: bool = False) -> Attempt:
+    def test(self, point: Point, may_glance: bool = False, purpose: Purpose = "bisect") -> Attempt:
         """Try the point with as little else changed as will let it run."""
-        case = self.case_at(point)
-        attempt = self.try_out(Attempt(point, case), may_glance=may_glance)
+        try:
+            case = self.case_at(point)
+        except UNTESTABLE as error:
+            trial = self.lab.untested(Plan(self.lab.case, self.variant, "bisect", point.name), error.message)
+            self.attempts.append(Attempt(point, self.lab.case, trials=[trial]))
+            return self.attempts[-1]
+        attempt = self.try_out(Attempt(point, case), purpose, may_glance)
         last = attempt.trials[-1]
         if self.answer(attempt) is None and last.outcome in ("untested", "failed"):
             loose = self.axis.loosened(case, point)
             lock = self._resolved(loose[0]) if loose else None
             tried = self.lab.stored.lock(last.environment)
             if loose and lock and (not tried or lock.digest != tried.digest):
-                return self.try_out(Attempt(point, *loose), may_glance=may_glance)
+                return self.try_out(Attempt(point, *loose), purpose, may_glance)
         return attempt
 
     def test_on(self, other: Attempt, python: str) -> Attempt:
@@ -139,12 +149,24 @@ class Tester:
         return self._tally(attempt).is_confirmed
 
     def answers(self, attempt: Attempt) -> list[bool | None]:
-        return [self._answer_of(trial, trial.number in attempt.glances) for trial in attempt.trials]
+        return [self._answer_of(attempt, trial, trial.number in attempt.glances) for trial in attempt.trials]
 
-    def _answer_of(self, trial: Trial, is_glance: bool) -> bool | None:
-        if is_glance and self._glance:
-            return self._glance.answer(trial)
-        return self.bug.seen_in(trial, BISECT) if self.bug else trial.shows_bug
+    def _answer_of(self, attempt: Attempt, trial: Trial, is_glance: bool) -> bool | None:
+        if is_glance and (glance := self._glance_in(attempt)):
+            return glance.answer(trial)
+        return bug.seen_in(trial, BISECT) if (bug := self._bug_in(attempt)) else trial.shows_bug
+
+    def _bug_in(self, attempt: Attempt) -> Bug | None:
+        if not self.bug or attempt.case.files is self._reference_case.files:
+            return self.bug
+        if not attempt.bug:
+            reference = followed(self.bug.reference, self._reference_case, attempt.case)
+            attempt.bug = replace(self.bug, reference=reference)
+        return attempt.bug
+
+    def _glance_in(self, attempt: Attempt) -> Glance | None:
+        bug = self._bug_in(attempt)
+        return Glance(bug, self._glance.steps) if bug and self._glance else None
 
     def answer(self, attempt: Attempt) -> bool | None:
         return self._tally(attempt).answer
@@ -205,12 +227,11 @@ class Tester:
                     time_it(self.lab, Plan(attempt.case, self.variant, purpose, label, attempt.lock))
                 )
             return
+        bug = self._bug_in(attempt)
         stop_when = (
-            self.bug.stop_when(BISECT)
-            if self.bug
-            else kind_of(self._signature).stop_at_first_sight(self._signature)
+            bug.stop_when(BISECT) if bug else kind_of(self._signature).stop_at_first_sight(self._signature)
         )
-        glance = self._glance if may_glance and not (in_full or self._was_misled) else None
+        glance = self._glance_in(attempt) if may_glance and not (in_full or self._was_misled) else None
         stop_when = glance.stop_when() if glance else None if in_full else stop_when
         is_shared = bool(
             self.bug and not in_full and may_share_machine(self.bug.reference, attempt.case.config)
@@ -223,16 +244,16 @@ class Tester:
             plan = Plan(
                 attempt.case, variant, purpose, label, attempt.lock, stop_when, shares_machine=is_shared
             )
-            plan = like(plan, self.bug.reference) if self.bug else plan
+            plan = like(plan, bug.reference) if bug else plan
             with cut_off_at(self._deadline):
                 trial = self.lab.trial_or_untested(plan)
-                if not trials and self._needs_longer(trial):
+                if not trials and self._needs_longer(bug, trial):
                     trial = lengthen(self.lab, plan, trial, self._deadline)
             trials.append(trial)
             if trial.outcome in ("untested", "failed"):
                 break
         trial, is_glance = trials[0], bool(glance) and trials[0].outcome == "stopped"
-        is_unclear = self._answer_of(trial, is_glance) is None
+        is_unclear = self._answer_of(attempt, trial, is_glance) is None
         if is_unclear and is_glance:
             self._run(attempt, purpose)
         elif is_unclear and is_shared and trial.outcome == "timeout":  # a build may have slowed it
@@ -249,12 +270,12 @@ class Tester:
             attempt.trials = [each for each in attempt.trials if each.number not in attempt.glances]
             attempt.glances, self._was_misled = set(), True
 
-    def _needs_longer(self, trial: Trial) -> bool:
+    def _needs_longer(self, bug: Bug | None, trial: Trial) -> bool:
         """The first sight of growth may be a cache, and a later trial may be too short to compare."""
-        kind = type(self.bug) if self.bug else kind_of(self._signature)
+        kind = type(bug) if bug else kind_of(self._signature)
         if kind.kind != "memory" or trial.outcome == "stopped":
             return False
-        return not self.bug or (trial.verdict == "inconclusive" and self.bug.seen_in(trial, BISECT) is None)
+        return not bug or (trial.verdict == "inconclusive" and bug.seen_in(trial, BISECT) is None)
 
     def _earlier_trials(self, attempt: Attempt) -> list[Trial]:
         run, spec = self.lab.run, attempt.case.config.environment

@@ -42,7 +42,9 @@ class TensorFlow(Framework):
     packages = ("tensorflow-cpu", "tensorflow-gpu", "tf-nightly", "tf-nightly-cpu")
     key = "tf"
     modules = ("tensorflow", "keras")
+    add_ons = (_IO, "keras", "tensorboard", "tensorflow-estimator", "tensorflow-text", "tf-keras")
     nightly = "tf-nightly"
+    nightly_add_ons = {"keras": "keras-nightly", "tensorboard": "tb-nightly", "tf-keras": "tf-keras-nightly"}
     table = "releases.toml"
     cuda_extra = "and-cuda"
     gpu_check = (

@@ -6,6 +6,7 @@ from typing import Any
 
 from reprokit import frameworks
 from reprokit.reports import clauses, wording
+from reprokit.reports.sections import commits
 from reprokit.reports.sections.lead import Lead
 from reprokit.reports.versions import on_what
 from reprokit.runs.findings.bisection import Bisection, Boundary, Tested
@@ -48,22 +49,39 @@ def lead(stored: StoredRun) -> Lead:
     run, found = stored.run, stored.run.bisection
     assert found is not None
     if not found.older or not found.newer:
-        return Lead(since=_nothing_found(found))
-    older, newer = _since(found, found.older), _until(found, found.newer)
-    if _ENDED_EARLY in newer:
-        older = older.replace(_ENDED_EARLY, "")
-    since = " ".join(filter(None, [older, newer, _backports(found)]))
+        return Lead(since=commits.finding(found) if found.axis == "commits" else _nothing_found(found))
+    since = commits.finding(found) if found.axis == "commits" else _finding(found, found.older, found.newer)
+    caveats = [caveat for each in (found, *_narrowed(found)) for caveat in _caveats(each)]
     if run.command != "bisect":
-        return Lead(since=since, caveats=_caveats(found))
+        return Lead(since=since, caveats=caveats)
     trials = _trials_to_show(run, found)
     first = next((trial for trial in trials if trial.shows_bug), None)
     opening = f"Reproduced{on_what(run, first)}: {clauses.behaviour(run, first)}." if first else None
-    return Lead(opening=opening, since=since, caveats=_caveats(found), trials=trials)
+    return Lead(opening=opening, since=since, caveats=caveats, trials=trials)
 
 
 def context(stored: StoredRun) -> dict[str, Any]:
     run, found = stored.run, stored.run.bisection
     assert found is not None
+    searches = [found] if found.axis == "commits" else _narrowed(found)
+    return _search(run, found) | {"commit_searches": [_search(run, each) for each in searches]}
+
+
+def _finding(found: Bisection, since: Boundary, until: Boundary) -> str:
+    older, newer = _since(found, since), _until(found, until)
+    if _ENDED_EARLY in newer:
+        older = older.replace(_ENDED_EARLY, "")
+    came, went = (
+        commits.narrowing(each) if each else None for each in (found.older_commits, found.newer_commits)
+    )
+    return " ".join(filter(None, [older, came, newer, went, _backports(found)]))
+
+
+def _narrowed(found: Bisection) -> list[Bisection]:
+    return [*filter(None, [found.older_commits, found.newer_commits])]
+
+
+def _search(run: Run, found: Bisection) -> dict[str, Any]:
     steps = []
     for boundary, status, is_fix in (
         (found.older, found.first_bad_status, False),
@@ -84,7 +102,7 @@ def context(stored: StoredRun) -> dict[str, Any]:
 
 def _nothing_found(found: Bisection) -> str:
     if not found.complete:
-        return f"The releases of {_title(found)} were not searched: the bisection ended too soon."
+        return f"The {found.axis} of {_title(found)} were not searched: the bisection ended too soon."
     tried = listed(list(dict.fromkeys(tested.release for tested in sorted(found.tested, key=_order))))
     if not found.criterion:
         return f"There is nothing to bisect, since the bug was not seen on {_title(found)} {tried}."
@@ -116,7 +134,11 @@ def _until(found: Bisection, edge: Boundary) -> str:
         instead = f"; {found.instead_of_yanked} has the fix too" if found.instead_of_yanked else ""
         return f"It is fixed in {_named(good)}{instead}."
     if found.first_fixed_status == "beyond-range":
-        which = "release" if found.is_newest_release else "in the range"
+        which = (
+            ("nightly" if found.axis == "nightlies" else "release")
+            if found.is_newest_release
+            else "in the range"
+        )
         return f"It is still in {_named(bad)}, the newest {which}."
     if found.first_fixed_status == "python" and good:
         return (
@@ -138,7 +160,7 @@ def _why_no_closer(found: Bisection, edge: Boundary) -> str:
     names = list(dict.fromkeys(failed))
     if len(names) == len(between) <= _MOST_NAMED:
         return f"; {listed(names)} could not be tested"
-    return f"; of the releases from {between[0]} to {between[-1]}, the {len(names)} tried could not be tested"
+    return f"; of the {found.axis} from {between[0]} to {between[-1]}, the {len(names)} tried could not be tested"
 
 
 def _backports(found: Bisection) -> str | None:
@@ -168,7 +190,8 @@ def _caveats(found: Bisection) -> list[str]:
         if {True, False} <= set(each.answers)
     ]:
         caveats.append(
-            f"The bug is intermittent: it showed in {listed(flaky)}. A release may pass for good by chance."
+            f"The bug is intermittent: it showed in {listed(flaky)}. "
+            f"A {'commit' if found.axis == 'commits' else 'release'} may pass for good by chance."
         )
     return caveats
 
@@ -213,7 +236,9 @@ def _seen(run: Run, trial: Trial, bad: bool | None) -> str:
     if not clauses.is_about_memory(run) and trial.outcome != "untested":
         return clauses.without_memory(run, trial.model_copy(update={"shows_bug": bad}))
     if trial.outcome in ("untested", "failed") and not bad:
-        return " ".join((trial.reason or wording.outcome(trial)).split()).rstrip(".")[:200]
+        first, *log = (trial.reason or wording.outcome(trial)).strip().splitlines()
+        errors = [line for line in log if re.search(r"error\b.*:", line, re.IGNORECASE)]
+        return " ".join(" ".join([first, *(errors[:1] or log[-1:])]).split()).rstrip(".")[:200]
     parts = []
     if trial.tensors and trial.tensors.verdict == "growing":
         parts.append(f"tensors grow by {wording.tensor_rate(trial.tensors) or 'an unknown number a step'}")
@@ -245,5 +270,7 @@ def _label(found: Bisection, tested: Tested) -> str:
 
 
 def _order(tested: Tested) -> list[list[int]]:
+    if tested.place is not None:
+        return [[tested.place]]
     texts = (tested.release, tested.python or "")
     return [[int(number) for number in re.findall(r"\d+", text)] for text in texts]

@@ -10,9 +10,10 @@ Status = Literal["found", "beyond-range", "python", "unknown"]
 
 
 class Tested(Record):
-    """One release in one environment."""
+    """One release, nightly or commit in one environment."""
 
     release: str
+    """For a commit, the start of its hash."""
     date: datetime.date | None = None
     yanked: bool = False
     python: str | None = None
@@ -27,6 +28,11 @@ class Tested(Record):
     """Whether each of those trials showed the same bug."""
     short_trials: list[int] = []
     """Those of the trials that were ended at their first clear answer."""
+    commit: str | None = None
+    subject: str | None = None
+    parents: list[str] = []
+    place: int | None = None
+    """Its place among the commits of the range, each of which comes after its parents."""
 
 
 class Change(Record):
@@ -55,7 +61,10 @@ class Boundary(Record):
 class Bisection(Record):
     package: str = frameworks.DEFAULT.name
     """The name of the axis."""
+    axis: str = "releases"
+    """What was searched: `releases`, `nightlies` or `commits`. The fields below say "release" for each."""
     first_bad: str | None = None
+    """For a commit, its full hash."""
     first_bad_status: Status = "unknown"
     first_fixed: str | None = None
     """The release from which on no later one was seen to have the bug."""
@@ -81,5 +90,14 @@ class Bisection(Record):
     instead_of_yanked: str | None = None
     """Where `first_fixed` is yanked, the next release that is not, if it was seen to be good."""
     tested: list[Tested] = []
+    skipped: list[str] = []
+    """The commits that were tried and gave no answer, as full hashes."""
+    files: list[str] = []
+    """The first files that the commit which was found changes."""
+    first_bad_commit: str | None = None
+    first_fixed_commit: str | None = None
+    older_commits: "Bisection | None" = None
+    """With `--source`, the search of the commits between the two sides of `older`."""
+    newer_commits: "Bisection | None" = None
     complete: bool = False
     """False if time ran out, or the run was interrupted."""

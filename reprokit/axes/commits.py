@@ -1,0 +1,96 @@
+"""The commits of a repository, as an axis: those of a library that the case uses."""
+
+import datetime
+from collections.abc import Mapping
+from pathlib import Path
+
+from reprokit.axes.base import Axis, Point
+from reprokit.axes.history import Commit, Range, Repository
+from reprokit.axes.projects import Project, unpinned
+from reprokit.cases import sources
+from reprokit.cases.model import Case
+from reprokit.cases.requirements import package_name
+from reprokit.engines.cache import trees
+from reprokit.errors import InputError
+
+_SAME_TIME = datetime.timedelta(days=180)
+"""A commit that fails with packages this near its own day is broken, and not just too old for them."""
+
+
+class Commits(Axis):
+    """Its points branch and merge, so their order alone does not say which came before which."""
+
+    noun = "commits"
+
+    def __init__(self, repository: Repository, span: Range, name: str) -> None:
+        self.repository, self.start = repository, span.start
+        self.name = self.title = name
+        self.notes: list[str] = []
+        """What was put in or left out, for the report's reader."""
+        self._commits = span.commits
+
+    def points(self) -> list[Commit]:
+        return self._commits
+
+    def point_of(self, case: Case, packages: Mapping[str, str]) -> Point:
+        return self._commits[-1]
+
+    def loosened(self, case: Case, point: Point) -> tuple[Case, bool] | None:
+        """An old commit, with the Python and the packages of its own day."""
+        spec = case.config.environment
+        if not point.date or spec.undated or (spec.as_of or datetime.date.today()) - point.date < _SAME_TIME:
+            return None
+        return case.with_config(
+            environment=spec.model_copy(update={"as_of": point.date, "python": None})
+        ), False
+
+
+class LibraryCommits(Commits):
+    """Each commit is built into a wheel, which takes the place of the library's release."""
+
+    def __init__(
+        self, repository: Repository, span: Range, inner: Path, case: Case, name: str | None
+    ) -> None:
+        """`inner` is the library's folder within the repository. `name` serves where its files state none."""
+        super().__init__(repository, span, name or (repository.top / inner).name.removesuffix(".git"))
+        self._inner = inner
+        self._archives: dict[str, str] = {}
+        self._library = Project.named(name or package_name(self._archive(span.commits[-1]), "python"), case)
+        self.name, self.title = self._library.name, self._library.title
+
+    def apply(self, case: Case, point: Point) -> Case:
+        """The other packages are those of one day for all commits, so that only the commit varies."""
+        assert isinstance(point, Commit)
+        spec = self._library.moved(case, self._archive(point)).config.environment
+        if not (spec.as_of or spec.undated or (spec.frameworks and not self._library.leads)):
+            spec = spec.model_copy(update={"as_of": min(self._last_day, datetime.date.today())})
+        return case.with_config(environment=spec)
+
+    def loosened(self, case: Case, point: Point) -> tuple[Case, bool] | None:
+        """Also without the case's other pins."""
+        older = super().loosened(case, point)
+        spec = (older[0] if older else case).config.environment
+        free = [unpinned(text, "python") for text in spec.requirements]
+        if free == spec.requirements:
+            return older
+        return case.with_config(environment=spec.model_copy(update={"requirements": free})), True
+
+    def point_name_in(self, packages: Mapping[str, str]) -> str | None:
+        return self._library.version_in(packages)
+
+    @property
+    def _last_day(self) -> datetime.date:
+        return self._commits[-1].date or datetime.date.today()
+
+    def _archive(self, commit: Commit) -> str:
+        if commit.hash not in self._archives:
+            with trees.scratch() as scratch:
+                self.repository.copy(commit.hash, scratch / "copy")
+                folder, label = scratch / "copy" / self._inner, f"g{commit.name}"
+                if not sources.is_buildable(folder):
+                    raise InputError(
+                        f"Commit {commit.name} has no pyproject.toml or setup.py, so it cannot be built.",
+                        "Give --source the folder that you would give to `pip install`.",
+                    )
+                self._archives[commit.hash] = str(sources.pack_folder(folder, self.name, label, commit.time))
+        return self._archives[commit.hash]

@@ -1,0 +1,173 @@
+"""The commits of a range, and copies of them. The repository itself is only read."""
+
+import datetime
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from reprokit import progress
+from reprokit.axes.base import Point
+from reprokit.cases import git
+from reprokit.errors import InputError
+
+_MOST_COMMITS = 50_000
+_SHORTEST_NAME = 10
+_FORMAT = "--format=%m%H %ct %P%n%s"
+_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:([0-9a-f]{64})\s")
+_LARGEST_POINTER = 1024
+
+
+@dataclass(frozen=True, kw_only=True)
+class Commit(Point):
+    """Its name is the start of its hash."""
+
+    hash: str
+    time: int
+    subject: str
+    parents: tuple[str, ...]
+    is_outside: bool
+    """The range starts after it."""
+
+
+@dataclass(frozen=True)
+class Range:
+    commits: list[Commit]
+    """Those outside first, and each after its parents. The last is the range's end."""
+    start: Commit
+    """The first end that was named. It need not be an ancestor of the other."""
+
+
+@dataclass(frozen=True)
+class Repository:
+    top: Path
+
+    @classmethod
+    def around(cls, folder: Path) -> "Repository | None":
+        """The checkout or the bare repository that a folder is in."""
+        git.output(Path.cwd(), "--version")
+        top = git.answer(folder, "rev-parse", "--show-toplevel")
+        if not top and git.answer(folder, "rev-parse", "--is-bare-repository") == "true":
+            top = git.answer(folder, "rev-parse", "--absolute-git-dir")
+        return cls(Path(top).resolve()) if top else None
+
+    def ask(self, *words: str) -> str:
+        return git.answer(self.top, *words) or ""
+
+    def range(self, text: str) -> Range:
+        """`GOOD..BAD` as git means it: what BAD has and GOOD has not. With no BAD, up to HEAD."""
+        first, dots, last = text.strip().partition("..")
+        if not (first and dots) or last.startswith(".") or ".." in last:
+            raise InputError(
+                f"'{text[:100]}' is not a range of commits.", "Write it as GOOD..BAD, such as v1.2..HEAD."
+            )
+        start, end = self._hash_of(first), self._hash_of(last or "HEAD")
+        count = int(self.ask("rev-list", "--count", f"{start}..{end}", "--") or 0)
+        if start == end:
+            raise InputError(f"Both ends of {text} are the same commit.", "Start from an earlier one.")
+        if not count:
+            raise InputError(f"The range {text} runs backwards.", f"Write it as {last or 'HEAD'}..{first}.")
+        if count > _MOST_COMMITS:
+            raise InputError(
+                f"{text} has {count:,} commits; a range may have {_MOST_COMMITS:,}.",
+                "Bisect the releases first, or start from a later commit.",
+            )
+        records = self._log("--boundary", "--topo-order", "--reverse", f"{start}..{end}")
+        outside = [record for record in records if record.startswith("-")]
+        if not outside:
+            raise InputError(f"The ends of {text} share no history.", self._advice_on_missing_history())
+        if not any(record.startswith(f"-{start}") for record in outside):
+            outside.append("-" + self._log("--max-count=1", start)[0][1:])
+        commits = _commits([*outside, *(record for record in records if not record.startswith("-"))])
+        return Range(commits, next(commit for commit in commits if commit.hash == start))
+
+    def files_changed_by(self, commit: Commit) -> list[str]:
+        """For a merge, what it brought into its first parent."""
+        names = self.ask("diff-tree", "-r", "-z", "--name-only", *commit.parents[:1], commit.hash, "--")
+        return [_readable(os.fsencode(name)) for name in names.split("\0") if name]
+
+    def copy(self, commit: str, target: Path) -> None:
+        """Check a commit out in a new clone, with the submodules and large files that this repository has."""
+        target.parent.mkdir(parents=True, exist_ok=True)
+        clone = [
+            "clone",
+            "--quiet",
+            "--shared",
+            "--no-checkout",
+            "--template=",
+            "--",
+            str(self.top),
+            str(target),
+        ]
+        git.output(target.parent, "-c", "protocol.file.allow=always", *clone)
+        # The user's settings could name hooks and filters, which run programs and reach the network.
+        git.output(target, "checkout", "--quiet", "--detach", commit, "--", plain=True)
+        if status := git.output(target, "ls-files", "--deleted", plain=True):
+            name = _readable(status).partition("\n")[0]
+            raise InputError(f"{self.top} lacks {name} of that commit.", self._advice_on_missing_history())
+        self._fill_in_large_files(target)
+        entries = os.fsdecode(git.output(target, "ls-files", "-z", "--stage")).split("\0")
+        for found in filter(None, (re.fullmatch(r"(?s)160000 (\w+) 0\t(.+)", each) for each in entries)):
+            inner = Repository(self.top / found[2])
+            if not (inner.top / ".git").exists() or not inner.ask("cat-file", "-t", found[1]):
+                progress.warn(
+                    f"The submodule {found[2]} is left out, since {self.top} does not have its commit "
+                    f"{found[1][:_SHORTEST_NAME]}. `git submodule update --init --recursive` fetches it."
+                )
+            else:
+                inner.copy(found[1], target / found[2])
+
+    def _fill_in_large_files(self, target: Path) -> None:
+        store = self.top / self.ask("rev-parse", "--git-common-dir") / "lfs/objects"
+        for name in git.output(target, "ls-files", "-z").split(b"\0") if store.is_dir() else ():
+            path = target / os.fsdecode(name)
+            is_small = not path.is_symlink() and path.is_file() and path.stat().st_size < _LARGEST_POINTER
+            if is_small and (pointer := _LFS_POINTER.match(path.read_bytes())):
+                digest = pointer[1].decode()
+                if (content := store / digest[:2] / digest[2:4] / digest).is_file():
+                    shutil.copyfile(content, path)
+
+    def _hash_of(self, name: str) -> str:
+        found = "\0" not in name and self.ask(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"
+        )
+        if not found or not found.isalnum():
+            raise InputError(f"{self.top} has no commit '{name[:100]}'.", self._advice_on_missing_history())
+        return found
+
+    def _advice_on_missing_history(self) -> str:
+        if self.ask("rev-parse", "--is-shallow-repository") == "true":
+            return "This clone is shallow. Get the rest with `git fetch --unshallow --tags`."
+        return "Check the names with `git log`, and use a whole clone with its tags."
+
+    def _log(self, *words: str) -> list[str]:
+        said = git.output(self.top, "log", "-z", "--no-notes", "--encoding=UTF-8", _FORMAT, *words, "--")
+        return [record for record in _readable(said).split("\0") if record]
+
+
+def _commits(records: list[str]) -> list[Commit]:
+    length = _SHORTEST_NAME
+    while len({record[1 : 1 + length] for record in records}) < len(records):
+        length += 1
+    commits = []
+    for record in records:
+        head, _, subject = record.partition("\n")
+        full, time, *parents = head[1:].split()
+        day = datetime.datetime.fromtimestamp(min(int(time), 1 << 32), datetime.UTC).date()
+        commits.append(
+            Commit(
+                full[:length],
+                day,
+                hash=full,
+                time=int(time),
+                subject=subject[:200],
+                parents=tuple(parents),
+                is_outside=head[0] == "-",
+            )
+        )
+    return commits
+
+
+def _readable(data: bytes) -> str:
+    return data.decode("utf-8", "replace")

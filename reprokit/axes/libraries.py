@@ -1,0 +1,110 @@
+"""What `--source` names, and the commits in it from which a release or a nightly was built."""
+
+import contextlib
+import datetime
+import os
+import re
+import urllib.parse
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from reprokit import progress
+from reprokit.axes.history import Repository
+from reprokit.cases import git, sources
+from reprokit.cases.model import Case
+from reprokit.cases.requirements import package_name
+from reprokit.engines.cache import trees
+from reprokit.errors import InputError, NetworkError
+
+_ADDRESS = re.compile(r"(https?|ssh|file)://|\w[\w.-]*@\w[\w.-]*:")
+_MARGIN = datetime.timedelta(days=1)
+"""A build can be cut the day before its date, and in any time zone."""
+
+
+@dataclass(frozen=True)
+class Library:
+    repository: Repository
+    inner: Path
+    """Its folder within the repository."""
+
+    @property
+    def folder(self) -> Path:
+        return self.repository.top / self.inner
+
+    def package_in(self, case: Case) -> str | None:
+        """The name that its files state, or else that of its folder if the case asks for such a package."""
+        names = (*sources.BUILD_FILES, "setup.cfg")
+        ask = self.repository.ask
+        texts = {name: ask("cat-file", "blob", f"HEAD:{(self.inner / name).as_posix()}") for name in names}
+        asked = {package_name(text, "python") for text in case.config.environment.requirements}
+        own = canonicalize_name(self.folder.name.removesuffix(".git"))
+        return sources.stated_name(texts) or (own if own in asked else None)
+
+    def commit_of(self, name: str, version: str, day: datetime.date | None, is_older: bool) -> str | None:
+        """The commit that the version or a tag names, or else one that is surely on the far side of its day."""
+        ask = self.repository.ask
+        for digits in reversed(re.findall(r"[0-9a-f]{7,40}", version.partition("+")[2])):
+            if found := ask("rev-parse", "--verify", "--quiet", f"{digits}^{{commit}}"):
+                return found
+        if tag := self._tag_of(name, version):
+            return f"refs/tags/{tag}"
+        if not day:
+            return None
+        moment = f"{day - _MARGIN}T00:00:00Z" if is_older else f"{day + _MARGIN}T23:59:59Z"
+        return ask("rev-list", "--max-count=1", "--first-parent", f"--before={moment}", "HEAD", "--") or None
+
+    def _tag_of(self, name: str, version: str) -> str | None:
+        """Such as v1.2, rel_1_2 or NAME-1.2. One with another project's name before the number does not count."""
+        usual = {"", "v", "r", "rel", "release", "releases", "version", name}
+        for tag in self.repository.ask(
+            "for-each-ref", "--format=%(refname:lstrip=2)", "refs/tags"
+        ).splitlines():
+            found = re.fullmatch(r"(.*?)[-_./@]?v?(\d+(?:[._]\d+)+.*|\d+)", tag)
+            with contextlib.suppress(InvalidVersion):
+                is_own = found and canonicalize_name(found[1]) in usual
+                if (
+                    found
+                    and is_own
+                    and Version(found[2].replace("_", ".")) == Version(version.partition("+")[0])
+                ):
+                    return tag
+        return None
+
+
+@contextlib.contextmanager
+def opened(source: str) -> Iterator[Library]:
+    """A folder is read where it is. An address is cloned, and the clone lasts as long as the block."""
+    if not _ADDRESS.match(source):
+        folder = Path(os.path.expanduser(source)).resolve()
+        if not folder.is_dir() or not (repository := Repository.around(folder)):
+            raise InputError(f"{source} is not a git repository.", "Give --source a clone, or its address.")
+        yield Library(repository, folder.relative_to(repository.top))
+        return
+    parts = urllib.parse.urlsplit(source)
+    if parts.scheme.startswith("http") and "@" in parts.netloc:
+        raise InputError(
+            "The address of --source has a user name or a password, which a report would show.",
+            "Leave that to git's credential helper, or clone it yourself and give the folder.",
+        )
+    with trees.scratch() as scratch:
+        target = scratch / (re.findall(r"\w[\w.-]*", source)[-1].removesuffix(".git") or "source")
+        allowed = [
+            word
+            for name in ("http", "https", "ssh", "file")
+            for word in ("-c", f"protocol.{name}.allow=user")
+        ]
+        progress.say(f"Cloning {source}")
+        try:
+            git.output(
+                scratch, *allowed, "clone", "--quiet", "--bare", "--template=", "--", source, str(target)
+            )
+        except InputError as error:
+            said = error.message.partition(f"{scratch}: ")[2] or error.message
+            raise NetworkError(
+                f"{source} could not be cloned: {said}", "Clone it yourself, and give --source the folder."
+            ) from None
+        yield Library(Repository(target), Path())

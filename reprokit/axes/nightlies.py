@@ -1,0 +1,127 @@
+"""The dated builds of a package on an index, as an axis."""
+
+import contextlib
+import datetime
+import re
+from collections.abc import Mapping
+
+from packaging.version import InvalidVersion, Version
+
+from reprokit.axes.base import Axis, Point
+from reprokit.axes.projects import Project, at_its_own_date, same_version
+from reprokit.cases.model import Case, is_file
+from reprokit.cases.requirements import package_name
+from reprokit.environments import pypi
+from reprokit.environments.target import pythons_with_wheels
+from reprokit.errors import InputError
+
+_DAY = re.compile(r"(?:dev|git\.?|\+d?)(20\d{6})")
+_COMPANION_DAYS = range(-7, 2)
+"""A companion's build for a nightly is of about its day. Its own requirements say which one it is."""
+
+
+class Nightlies(Axis):
+    noun = "nightlies"
+
+    def __init__(self, project: Project, span: str, platform: str = "linux-64") -> None:
+        if project.runtime != "python":
+            raise InputError("Only a Python package's nightlies can be searched.", "Leave out --nightlies.")
+        self._project, self._platform = project, platform
+        self.name, self.title = project.name, project.title
+        package = (project.framework and project.framework.nightly) or project.name
+        pypi.known_releases(package)
+        self._published = _nightlies(package, platform)
+        if not self._published:
+            raise InputError(
+                f"The index has no nightly builds of {package}.", "Give the index that has them with --index."
+            )
+        self._points = self._within(span)
+        self.reaches_newest = self._points[-1] == self._published[-1]
+
+    def points(self) -> list[Point]:
+        return self._points
+
+    def apply(self, case: Case, point: Point) -> Case:
+        spec = at_its_own_date(self._project.moved(case, point.name)).config.environment
+        requirements = [self._beside(text, point) for text in spec.requirements]
+        return case.with_config(environment=spec.model_copy(update={"requirements": requirements}))
+
+    def starting_case(self, case: Case) -> Case:
+        """The case at the nightly that it names, or else at the newest of the range."""
+        asked = self._project.asked_for(case) or ""
+        is_among = any(same_version(point.name, asked) for point in self._points)
+        return case if is_among else self.apply(case, self._points[-1])
+
+    def point_of(self, case: Case, packages: Mapping[str, str]) -> Point:
+        version = self.point_name_in(packages) or ""
+        return next((each for each in self._published if same_version(each.name, version)), Point(version))
+
+    def point_name_in(self, packages: Mapping[str, str]) -> str | None:
+        return self._project.version_in(packages)
+
+    def _beside(self, requirement: str, point: Point) -> str:
+        """A companion is held to its own nightlies, or the solver could take an old release that pins nothing."""
+        name, framework = package_name(requirement, "python"), self._project.framework
+        if not framework or name not in framework.add_ons or is_file(requirement):
+            return requirement
+        name = framework.nightly_add_ons.get(name, name)
+        near = [
+            Version(each.name).public
+            for each in _nightlies(name, self._platform)
+            if each.date and point.date and (each.date - point.date).days in _COMPANION_DAYS
+        ]
+        if not near:
+            return requirement
+        own_day = [each for each in near if point.date and f"{point.date:%Y%m%d}" in each]
+        return f"{name}>={min(near, key=Version)},<={max(own_day or near, key=Version)}"
+
+    def _within(self, span: str) -> list[Point]:
+        ends = span.split("..")
+        if len(ends) != 2:
+            raise _not_a_range(span)
+        first, last = (self._day_of(end.strip(), span) for end in ends)
+        if first and last and first > last:
+            raise InputError(f"The range {span} runs backwards.", f"Write it as {ends[1]}..{ends[0]}.")
+        first, last = first or datetime.date.min, last or datetime.date.max
+        if chosen := [each for each in self._published if each.date and first <= each.date <= last]:
+            return chosen
+        raise InputError(
+            f"{self.title} has no nightly in that range.",
+            f"The index has those of {self._published[0].date} to {self._published[-1].date}. Old ones get deleted.",
+        )
+
+    def _day_of(self, end: str, span: str) -> datetime.date | None:
+        if end in ("", "latest"):
+            return None
+        with contextlib.suppress(ValueError):
+            return datetime.date.fromisoformat(end)
+        with contextlib.suppress(InvalidVersion):
+            listed = (each.date for each in self._published if same_version(each.name, end))
+            if day := _day_in(Version(end)) or next(listed, None):
+                return day
+        raise _not_a_range(span)
+
+
+def _nightlies(package: str, platform: str) -> list[Point]:
+    """Oldest first. The builds of one night for several devices are one point."""
+    found: dict[str, Point] = {}
+    for each in pypi.releases(package):
+        version, pythons = each.version, tuple(pythons_with_wheels(each, platform))
+        if version.is_devrelease and (day := _day_in(version) or each.date):
+            name = version.public if _DAY.search(version.public) else str(version)
+            found.setdefault(name, Point(name, day, each.yanked, pythons))
+    return sorted(found.values(), key=lambda point: point.date or datetime.date.min)
+
+
+def _day_in(version: Version) -> datetime.date | None:
+    with contextlib.suppress(ValueError):
+        if found := _DAY.search(str(version)):
+            return datetime.date.fromisoformat(found[1])
+    return None
+
+
+def _not_a_range(span: str) -> InputError:
+    return InputError(
+        f"'{span[:100]}' is not a range of nightlies.",
+        "Write it as 2025-03-01..2025-04-15, or with two versions. Either end may be left out.",
+    )

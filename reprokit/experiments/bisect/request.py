@@ -1,0 +1,114 @@
+"""From the options of `reprokit bisect` to an axis, and the search along it."""
+
+import contextlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+from reprokit.axes import libraries
+from reprokit.axes.commits import Commits, LibraryCommits
+from reprokit.axes.nightlies import Nightlies
+from reprokit.axes.own_commits import OwnCommits
+from reprokit.axes.projects import Project, Span
+from reprokit.axes.releases import Releases
+from reprokit.cases.model import Case
+from reprokit.cases.overrides import Overrides
+from reprokit.engines.cache import trees
+from reprokit.errors import InputError
+from reprokit.experiments.bisect.bisector import bisect_along
+from reprokit.experiments.bisect.commits import bisect_commits
+from reprokit.experiments.bisect.narrowing import narrow
+from reprokit.experiments.bisect.starting import (
+    require_installing,
+    require_used,
+    starting_case,
+    usual_package,
+)
+from reprokit.experiments.bisect.trials import Tester
+from reprokit.experiments.replay.source import open_case
+from reprokit.runs.findings.bisection import Bisection
+from reprokit.runs.store import StoredRun
+from reprokit.trials.lab import Lab
+
+OpenLab = Callable[[Case], AbstractContextManager[Lab]]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options as they were typed."""
+
+    case: str
+    overrides: Overrides
+    package: str | None = None
+    range: str | None = None
+    commits: str | None = None
+    source: str | None = None
+    nightlies: str | None = None
+    variant: str | None = None
+
+    def __post_init__(self) -> None:
+        axes = [f"--{name}" for name in ("range", "commits", "nightlies") if getattr(self, name) is not None]
+        if len(axes) > 1:
+            raise InputError(f"{axes[0]} and {axes[1]} each say what to search.", "Give one of them.")
+        if self.commits is not None and self.source is None:
+            if self.package:
+                raise InputError(
+                    f"The commits of {self.package} are in its repository.", "Give that with --source."
+                )
+        else:
+            require_installing(self.overrides.project.has_packages)
+
+    def run(self, open_lab: OpenLab) -> StoredRun:
+        if self.commits is not None and self.source is None:
+            return self._own_commits(open_lab)
+        case = open_case(self.case, self.overrides)
+        if self.source is not None and case.runtime != "python":
+            raise InputError("Only a Python package can be built from source.", "Leave out --source.")
+        with contextlib.nullcontext() if self.source is None else libraries.opened(self.source) as library:
+            if library and self.commits is not None:
+                return self._library_commits(open_lab, case, library)
+            return self._published(open_lab, case, library)
+
+    def _published(self, open_lab: OpenLab, case: Case, library: libraries.Library | None) -> StoredRun:
+        package = self.package or (library and library.package_in(case)) or usual_package(case)
+        if self.nightlies is None:
+            case = starting_case(case, package, self.range)
+        else:
+            require_used(case, package)
+            case = Nightlies(Project.named(package, case), self.nightlies).starting_case(case)
+        with open_lab(case) as lab:
+            project, platform = Project.named(package, case), lab.engine.facts.platform
+            if self.nightlies is None:
+                releases = Releases(project, Span.parse(self.range) if self.range else None, platform)
+                found = bisect_along(lab, releases, self.variant)
+            else:
+                found = bisect_along(lab, Nightlies(project, self.nightlies, platform), self.variant)
+            if library:
+                narrow(lab, found, library)
+        return lab.stored
+
+    def _library_commits(self, open_lab: OpenLab, case: Case, library: libraries.Library) -> StoredRun:
+        if case.config.project and case.folder == library.folder:
+            return self._own_commits(open_lab)  # it runs from that folder's files, which would hide a wheel
+        span = library.repository.range(self.commits or "")
+        axis = LibraryCommits(library.repository, span, library.inner, case, self.package)
+        with open_lab(case) as lab:
+            self._search(lab, axis)
+        return lab.stored
+
+    def _own_commits(self, open_lab: OpenLab) -> StoredRun:
+        with trees.scratch() as scratch:
+            axis = OwnCommits(self.commits or "", self.case, self.overrides, open_case, scratch)
+            with open_lab(axis.last_case) as lab:
+                self._search(lab, axis)
+        return lab.stored
+
+    def _search(self, lab: Lab, axis: Commits) -> None:
+        def store(found: Bisection) -> None:
+            for note in axis.notes:
+                lab.warn(note)
+            lab.run.bisection = found
+            lab.stored.save()
+
+        variant = lab.case.variant(self.variant) if self.variant else lab.case.config.variants[0]
+        bisect_commits(Tester(lab, axis, variant, None), store)
