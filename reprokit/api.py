@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 @use_case
 def run(case: Location, **options: Unpack[RunOptions]) -> Run:
     """Run a case under a memory limit and say what happened. A report is replayed."""
-    if cases_in([case]) != [str(case)]:
+    if not options.get("command") and cases_in([case]) != [str(case)]:
         raise InputError(f"{case} is a folder of cases.", "Name one of them, or call `run_all([folder])`.")
     return run_all([case], **options)[0]
 
@@ -63,7 +63,8 @@ def run_all(
 
     flags = Flags(options)
     choice, overrides, scheduler = flags.choice(), flags.overrides(), flags.one("scheduler")
-    sources = {name: open_source(name, overrides) for name in cases_in(cases)}
+    names = map(str, cases) if "command" in flags else cases_in(cases)
+    sources = {name: open_source(name, overrides) for name in names}
     wanted = flags.all("variant"), options.get("repeat") or 1, "stop_early" in flags
     planned = [
         CasePlans(

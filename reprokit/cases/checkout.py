@@ -28,11 +28,22 @@ def read_checkout(folder: Path) -> Checkout:
     if not (folder / ".git").exists() and not _is_in_a_repository(folder):
         with tempfile.TemporaryDirectory() as empty:
             git.output(Path(empty), "init", "--bare", "--template=")
-            return Checkout(_files(folder, _untracked(folder, f"--git-dir={empty}", "--work-tree=.")))
+            names = _untracked(folder, f"--git-dir={empty}", "--work-tree=.")
+            return _with_submodules(folder, Checkout(names))
     tracked, untracked = _listed(folder, "ls-files", "-z", "--cached"), _untracked(folder)
     commit = git.answer(folder, "rev-parse", "--verify", "--quiet", "HEAD")
-    is_changed = commit and (untracked or git.output(folder, "status", "--porcelain", "-uno", "--", "."))
-    return Checkout(_files(folder, [*tracked, *untracked]), commit, bool(is_changed))
+    is_changed = commit and (untracked or _has_edits(folder))
+    return _with_submodules(folder, Checkout([*tracked, *untracked], commit, bool(is_changed)))
+
+
+def _has_edits(folder: Path) -> bool:
+    """`git status` would run the filters that the repository's own settings name, so they are turned off."""
+    listed = git.answer(folder, "config", "-z", "--name-only", "--get-regexp", r"^filter\.") or ""
+    names = [name for name in listed.split("\0") if name]
+    if any("=" in name for name in names):  # `-c` cannot spell it
+        return True
+    off = [word for name in names for word in ("-c", f"{name}=")]
+    return bool(git.output(folder, *off, "status", "--porcelain", "-uno", "--ignore-submodules=dirty", "."))
 
 
 def _is_in_a_repository(folder: Path) -> bool:
@@ -43,16 +54,18 @@ def _is_in_a_repository(folder: Path) -> bool:
     return subprocess.run(asked, env=git.variables(), capture_output=True).returncode == 1
 
 
-def _files(folder: Path, names: list[str]) -> list[str]:
+def _with_submodules(folder: Path, listed: Checkout) -> Checkout:
     """git lists a submodule as one name, and still lists a file that was deleted."""
-    found = set()
-    for name in names:
+    found, is_changed = set(), listed.is_changed
+    for name in listed.names:
         path = folder / name
         if path.is_symlink() or path.is_file():
             found.add(name)
         elif (path / ".git").exists():
-            found |= {f"{name.rstrip('/')}/{inner}" for inner in read_checkout(path).names}
-    return sorted(found)
+            submodule = read_checkout(path)
+            found |= {f"{name.rstrip('/')}/{inner}" for inner in submodule.names}
+            is_changed |= submodule.is_changed
+    return Checkout(sorted(found), listed.commit, is_changed)
 
 
 def _untracked(folder: Path, *repository: str) -> list[str]:

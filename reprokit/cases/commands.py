@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from reprokit.errors import InputError, suggestion
 
 _PYTHON = re.compile(r"(?:.*/)?python[\d.]*")
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _RUNNERS = ("uv", "poetry", "pdm", "hatch", "pipenv")
 _EXAMPLE = 'Write it as --command "python -m pkg.train --epochs 3".'
 
@@ -32,11 +33,9 @@ def parse_command(text: str) -> Command:
     """The words as a shell would split them. No shell runs them."""
     try:
         words = shlex.split(text)
-        unquoted = shlex.shlex(text, punctuation_chars=True)
-        operators = [word for word in unquoted if not word.strip("|&;<>")]
     except ValueError as error:
         raise InputError(f"The command cannot be read: {str(error).lower()}.", _EXAMPLE) from None
-    if operators:
+    if operators := re.findall(r"[|&;<>]+", _QUOTED.sub("", text)):
         raise InputError(
             f"The command has `{operators[0]}`, but no shell runs it.",
             "Give the one command to measure. For more, write a script and give `bash SCRIPT`.",

@@ -133,17 +133,23 @@ def _spec(listings: list[Listed], folder: Path | None, own_name: str, is_trusted
     wanted = [each for listing in listings for each in listing.requirements if _is_for_linux(each)]
     wanted += sorted((_needed(wanted, listings) - set(map(_name, wanted))) & places.keys())
     paths = [each for listing in listings for each in listing.paths]
-    requirements = []
+    requirements: list[str] = []
+    unbound = []
     for requirement in map(Requirement, wanted):
         name = canonicalize_name(requirement.name)
         place = places.get(name) or requirement.url
-        if place and folder and not re.match(r"[\w+]+://|git@", place := re.sub(r"^file:(//)?", "", place)):
+        if place and place.startswith("file:///") and not os.path.exists(place.removeprefix("file://")):
+            unbound.append(name)  # `pip freeze` writes where conda built it
+            requirements.append(name)
+        elif place and not re.match(r"[\w+]+://|git@", place := re.sub(r"^file:(//)?", "", place)):
             extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
-            paths.append(os.path.join(folder, place) + extras)
+            paths.append(os.path.join(folder or Path.cwd(), place) + extras)
         elif name != own_name:
             requirements.append(
                 f"{name} @ {place}" if place else _constrained(requirement, constraints + wanted)
             )
+    if unbound:
+        progress.warn(f"The paths of {text.listed(unbound[:6])} do not exist, so any version is taken.")
     return EnvironmentSpec(
         python=next((listing.python for listing in listings if listing.python), None),
         requirements=list(dict.fromkeys([*requirements, *_local_packages(paths, folder, is_trusted)])),
@@ -163,15 +169,10 @@ def _constrained(requirement: Requirement, constraints: list[str]) -> str:
     """A pin among the requirements also decides the date and the Python, which a constraint does not."""
     for constraint in (Requirement(each) for each in constraints if _name(each) == _name(requirement.name)):
         if not constraint.marker:
-            pins = [
-                each.version
-                for each in constraint.specifier
-                if each.operator == "==" and "*" not in each.version
-            ]
-            is_met = len(pins) == 1 and requirement.specifier.contains(pins[0], True)
-            requirement.specifier = constraint.specifier & (
-                SpecifierSet() if is_met else requirement.specifier
-            )
+            requirement.specifier &= constraint.specifier
+    for pin in [each for each in requirement.specifier if each.operator == "==" and "*" not in each.version]:
+        if requirement.specifier.contains(pin.version, True):
+            requirement.specifier = SpecifierSet(str(pin))
     return str(requirement)
 
 

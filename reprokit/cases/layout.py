@@ -44,7 +44,7 @@ def source_folders(folder: Path) -> list[str]:
 
 
 def is_installable(folder: Path) -> bool:
-    """As for uv, a `pyproject.toml` with no build system is an application's, which only lists dependencies."""
+    """As for uv, a `pyproject.toml` with no build system is an application's, unless it is laid out as a package."""
     pyproject = Pyproject.of(folder)
     poetry, uv = pyproject.get("tool.poetry", dict), pyproject.get("tool.uv", dict)
     if poetry.get("package-mode") is False or uv.get("package") is False:
@@ -53,7 +53,10 @@ def is_installable(folder: Path) -> bool:
         return any(_find(folder / each, pyproject.name.replace("-", "_")) for each in (".", "src"))
     setup = folder / "setup.py"
     calls_setup = setup.is_file() and re.search(rb"setuptools|distutils|skbuild", setup.read_bytes())
-    return bool(calls_setup or uv.get("package") or "build-system" in pyproject.table)
+    is_laid_out = pyproject.name and (
+        pyproject.get("tool.setuptools", dict) or any(folder.glob("src/*/__init__.py"))
+    )
+    return bool(calls_setup or uv.get("package") or "build-system" in pyproject.table or is_laid_out)
 
 
 def imported_files(source: str, folders: Sequence[Path], provided: Collection[str] = ()) -> dict[str, Path]:

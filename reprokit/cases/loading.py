@@ -64,6 +64,8 @@ def write_case(case: Case, folder: Path) -> None:
     for name, content in {**case.files, "case.toml": dump_config(case.config).encode()}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
+        if case.config.project and content.startswith(b"#!"):
+            (folder / name).chmod(0o755)
 
 
 def require_empty(folder: Path) -> None:

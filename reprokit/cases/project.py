@@ -22,6 +22,8 @@ _MOST_COPIED = 64 * MIB
 """Of files that each trial gets a copy of. The largest beyond that are given read-only."""
 _MOST_READ_ONLY = 2 * GIB
 _FEWEST_BYTES_OF_DATA = MIB
+_IN_A_SANDBOX = ("/tmp", "/dev/")
+_BUILT = ("*.so", "version.py", "_version.py", "__version__.py")
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,15 @@ def load_project(
     folder = folder.resolve()
     checkout = checkout or read_checkout(folder)
     data = parse_data(options.data, folder)
-    files, large = _read(folder, _paths(folder, checkout.names, data))
+    is_built = options.install and not options.has_packages
+    names = checkout.names + ([] if is_built else _built_in_place(folder, checkout.names))
+    files, large = _read(folder, _paths(folder, names, data))
     files |= added or {}
     command = commands.parse_command(config.command or "")
     pyproject = Pyproject.of(folder)
     roots, scripts = layout.source_folders(folder), pyproject.scripts
-    script = commands.entry_file(command, scripts, files, roots, start)
+    script = commands.entry_file(command, scripts, {*files, *data}, roots, start)
+    _warn_of_absent(command.words[1:], folder / start, folder, [*files, *large, *data])
 
     spec, package = EnvironmentSpec(), pyproject.name or None
     if not options.has_packages:
@@ -101,6 +106,34 @@ def load_project(
     return with_data(Case(folder.name, config, files, folder=folder), large | data)
 
 
+def _built_in_place(folder: Path, names: list[str]) -> list[str]:
+    """What the user's own editable install left in the packages. git ignores it, and imports need it."""
+    packages = (folder / posixpath.dirname(name) for name in names if name.endswith("/__init__.py"))
+    found = (path for package in packages for pattern in _BUILT for path in package.glob(pattern))
+    return [path.relative_to(folder).as_posix() for path in found if path.is_file()]
+
+
+def _warn_of_absent(arguments: list[str], start: Path, folder: Path, names: list[str]) -> None:
+    """Data is what git most often ignores."""
+    for word in (argument.rpartition("=")[2] for argument in arguments):
+        path = Path(os.path.normpath(start / word))
+        name = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else None
+        is_there = (
+            name and not os.path.isabs(word) and any(is_under(a, name) or is_under(name, a) for a in names)
+        )
+        if (
+            word
+            and name != "."
+            and os.path.exists(path)
+            and not is_there
+            and not word.startswith(_IN_A_SANDBOX)
+        ):
+            progress.warn(
+                f"The command names {word}, which the sandbox does not have. If it reads that, give it with "
+                "--data PATH:NAME, and write NAME in the command."
+            )
+
+
 def _paths(folder: Path, names: list[str], data: Mapping[str, Path]) -> dict[str, Path]:
     """Each file's real path. A link leads only to other files that git does not ignore."""
     plain = {name for name in names if os.path.realpath(folder / name) == str(folder / name)}
@@ -126,7 +159,7 @@ def _read(folder: Path, paths: dict[str, Path]) -> tuple[dict[str, bytes], dict[
     sizes = {name: path.stat().st_size for name, path in paths.items()}
     large, size = {}, sum(sizes.values())
     for name in sorted(sizes, key=sizes.__getitem__, reverse=True):
-        if size > _MOST_COPIED and sizes[name] >= _FEWEST_BYTES_OF_DATA and not name.endswith(".py"):
+        if size > _MOST_COPIED and sizes[name] >= _FEWEST_BYTES_OF_DATA and not name.endswith((".py", ".so")):
             large[name], size = paths[name], size - sizes[name]
     if len(paths) > _MOST_FILES or size > 4 * _MOST_COPIED or sum(sizes.values()) > _MOST_READ_ONLY:
         tops: dict[str, int] = {}

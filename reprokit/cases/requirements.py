@@ -84,7 +84,7 @@ def _without_pin(text: str) -> str:
 def _still_binding(constraints: list[str], spec: EnvironmentSpec, runtime: Runtime) -> list[str]:
     """Those of packages whose version the spec does not choose. Another release of a framework fits none."""
     chosen = [text for text in spec.requirements if is_file(text) or re.search(r"[<>=@]", text)]
-    keyed = {name for framework in spec.frameworks for name in framework.packages}
+    keyed = {name for framework in spec.frameworks for name in (framework.name, *framework.packages)}
     names = keyed | {package_name(text, runtime) for text in chosen}
     moved = names & {package_name(text, runtime) for text in constraints}
     if any(map(frameworks.owner, moved)):

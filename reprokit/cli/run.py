@@ -33,7 +33,8 @@ def run(
     case: CaseArgument, args: ScriptArguments = None, as_json: JsonOption = False, **options: Any
 ) -> None:
     """Run a case under a memory limit and say what happened. A folder of cases runs each."""
-    cases = reprokit.cases_in([case, *options.pop("also", ())])
+    cases = [case, *options.pop("also", ())]
+    cases = cases if "command" in options else reprokit.cases_in(cases)
     documents, failures = [], []
 
     def show(done: reprokit.Run) -> None:

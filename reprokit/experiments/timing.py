@@ -1,19 +1,23 @@
 """Timing a case against the release or variant that it is said to be slower than, in alternating trials."""
 
 import math
+import posixpath
+import shlex
 import time
 from dataclasses import replace
 
 from reprokit import paths
 from reprokit.axes.projects import Project, at_its_own_date, with_python
+from reprokit.cases.commands import parse_command, with_console_script
 from reprokit.cases.model import Case
 from reprokit.environments.target import minor
+from reprokit.errors import InputError
 from reprokit.runs.model import Trial
 from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.plan import Plan
 
 _FEWEST_PAIRS, _USUAL_PAIRS, _MOST_PAIRS = 3, 5, 10
-_TIMER = "reprokit_timer.py"
+_TIMER, _STARTER = "reprokit_timer.py", "reprokit_starter.py"
 
 
 def baseline_of(case: Case) -> str | None:
@@ -50,10 +54,35 @@ def _timed(plan: Plan) -> Plan:
     case = plan.case
     if case.runtime == "python":
         timer = (paths.PACKAGE / "probe" / "jobs" / "timer.py").read_bytes()
-        env = {**plan.env, "REPROKIT_TIMED_SCRIPT": case.config.script}
+        script = case.config.script
+        if case.config.project:
+            case, script = _with_timer_as_command(
+                case, case.config.project.start, case.config.project.scripts
+            )
+        env = {**plan.env, "REPROKIT_TIMED_SCRIPT": script}
         case = replace(case, files={**case.files, _TIMER: timer}).with_config(script=_TIMER)
         plan = replace(plan, case=case, env=env)
     return replace(plan, probe=False, stop_when=None)
+
+
+def _with_timer_as_command(case: Case, start: str, scripts: dict[str, str]) -> tuple[Case, str]:
+    """The timer runs a script, so a module or a console script gets one that starts it."""
+    command = with_console_script(parse_command(case.config.command or ""), scripts)
+    if command.words[0] != "python":
+        raise InputError("Only a Python command can be timed.", 'Write it as "python -m pkg.train".')
+    flags = command.words[1 : -len(command.target)]
+    script, *arguments = command.target
+    if script in ("-m", "-c"):
+        target = arguments.pop(0)
+        code = (
+            target
+            if script == "-c"
+            else f"__import__('runpy').run_module({target!r}, None, '__main__', True)"
+        )
+        case = replace(case, files={**case.files, _STARTER: code.encode()})
+        script = posixpath.relpath(_STARTER, start)
+    words = ["python", *flags, posixpath.relpath(_TIMER, start), *arguments]
+    return case.with_config(command=shlex.join(words)), script
 
 
 def _baseline(lab: Lab, plan: Plan) -> Plan:

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from reprokit.environments.lock import Lock
 from reprokit.errors import InputError
-from reprokit.reports import escaping, mermaid, sections, table
+from reprokit.reports import escaping, mermaid, project, sections, table
 from reprokit.reports.caveats import DAMAGED_LOCK, caveats
 from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts
 from reprokit.reports.environment import environment_fields, nightly_answer
@@ -96,6 +96,7 @@ class Content:
             "tried": self._tried(),
             "environment": [item for item in fields if not item.is_for_forms],
             "fields": {item.name: item.value for item in fields},
+            "lines": project.lines(results),
             "nightly": nightly_answer(results),
             "command": public_command(run.repeat_command),
         }
@@ -141,6 +142,7 @@ class Content:
             files={self.redact(listing.name): listing.part for listing in shown.files[: 2 * MOST_FILES]},
             lock=shown.lock.part if shown.lock else None,
             reproduced=results.run.reproduced,
+            is_project=bool(results.config.project),
         )
         if trial is None:
             return manifest

@@ -74,6 +74,11 @@ def read_report(text: str) -> EmbeddedReport:
     if not tokens:
         raise InputError("The text holds no reprokit report.", _COPY_AGAIN)
     tokens, manifest = _split_at_manifest(tokens)
+    if manifest.is_project:
+        raise InputError(
+            "The report is about a project, and does not hold its files.",
+            'Check out the commit that it names, and run the command under "To repeat it" there.',
+        )
     _refuse_hiding_places(tokens)
     files, lock_text = _visible(tokens)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from reprokit import frameworks
 from reprokit.environments.lock import Lock
 from reprokit.frameworks import Framework
+from reprokit.reports import project
 from reprokit.reports.groups import Results
 from reprokit.reports.versions import libraries
 from reprokit.runs.model import EnvironmentRecord, Machine, Trial
@@ -38,6 +39,7 @@ def environment_fields(results: Results, lock: Lock | None) -> list[Field]:
     others += [f"{name} {trial.packages[name]}" for name in shown if name in trial.packages]
     on_cpu = _ON_CPU if any(each.gpu_check for each in installed) and record and not record.spec.gpu else None
     fields = {
+        **project.fields(results),
         **({f"{lead.title} version": lead.version_in(trial.packages)} if lead else {}),
         "Source": _source(lead, trial, lock) if lead and lock else None,
         **{f"{each.title} version": version for each, version in named.items()},

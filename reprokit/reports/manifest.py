@@ -69,6 +69,8 @@ class RecordedResult(Record):
 
 class Manifest(Record):
     case: str
+    is_project: bool = False
+    """Then it shows none of the files."""
     files: dict[str, Part] = {}
     lock: Part | None = None
     """None where the environment had no lock."""

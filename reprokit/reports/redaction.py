@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from reprokit.cases.secrets import secrets_of
 from reprokit.reports.groups import Results
 
 REDACTED = "[redacted]"
@@ -28,7 +29,7 @@ _ASSIGNED = (
     re.compile(rf"""(?:--|[?&])[\w-]{{0,20}}(?i:{_SECRET_NAME}|signature)=(?P<value>[\w+/=%.-]{{6,}})"""),
 )
 _HOMES = re.compile(r"""(?<![\w.~-])(?:/home|/Users|[A-Z]:(?:\\{1,2}|/)Users)(?:/|\\{1,2})[\w@-][\w.@-]*""")
-_PRIVATE_FOLDERS = re.compile(r"(?:^|(?<=,))(?:~|\.\.)?/(?:[^/,]*/)*(?=[^/,])")
+_PRIVATE_FOLDERS = re.compile(r"(?:^|(?<=,))(?:~|\.\.)?/(?:[^/,:]*/)*(?=[^/,])")
 _BEFORE_A_HOST = r"(?:(?<=\w@)|(?<=http://)|(?<=https://)|(?<=host \()|(?<=hostname: )|(?<=host: ))"
 _NAMELESS_HOSTS = {"", "localhost", "reprokit"}
 _REPORT_WORDS = "case control data docker linux local machine memory node python script server test"
@@ -37,7 +38,8 @@ _REPORT_WORDS = "case control data docker linux local machine memory node python
 class Redactor:
     """Redacts text. `vocabulary` is text whose words must survive even where a host is named after one."""
 
-    def __init__(self, hosts: Iterable[str] = (), vocabulary: str = "") -> None:
+    def __init__(self, hosts: Iterable[str] = (), vocabulary: str = "", secrets: Iterable[str] = ()) -> None:
+        self._secrets = sorted(secrets, key=len, reverse=True)
         full = {socket.gethostname(), *hosts}
         names = (full | {name.split(".")[0] for name in full}) - _NAMELESS_HOSTS
         patterns = [_host_pattern(name, vocabulary) for name in sorted(names, key=len, reverse=True)]
@@ -47,6 +49,8 @@ class Redactor:
         self._home = re.compile(rf"(?<![\w.~-]){re.escape(home)}(?![\w-])" if own else "(?!)")
 
     def __call__(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, REDACTED)
         text = _TOKENS.sub(REDACTED, text)
         for pattern in _ASSIGNED:
             text = pattern.sub(_without_value, text)
@@ -60,7 +64,8 @@ def redactor_for(results: Results) -> Redactor:
     words = {_REPORT_WORDS, results.case.source if results.case else ""}
     words |= {machine.os or "" for machine in machines}
     words |= {name for trial in results.run.trials for name in (trial.variant, *trial.packages)}
-    return Redactor({machine.name or "" for machine in machines}, " ".join(words))
+    secrets = secrets_of(results.case) if results.case and results.config.project else set()
+    return Redactor({machine.name or "" for machine in machines}, " ".join(words), secrets)
 
 
 def public_command(words: Sequence[str]) -> str:

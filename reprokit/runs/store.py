@@ -45,6 +45,7 @@ class StoredRun:
         now = datetime.datetime.now(datetime.UTC)
         folder = (root or paths.runs()) / f"{now:%Y%m%d-%H%M%S-%f}-{_in_id(case.name)}"
         folder.mkdir(parents=True)
+        (folder / ".gitignore").write_text("*\n")  # it is often inside the user's checkout
         run = Run(id=folder.name, case=case.name, command=command, repeat_command=repeat_command, created=now)
         stored = cls(folder, run)
         stored.save_case(case)

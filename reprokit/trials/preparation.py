@@ -68,6 +68,10 @@ class Preparation:
                         lock or lock_for(self.engine, case)
                     )
                 except BuildError as error:
+                    if spec.project:
+                        error.advice += (
+                            " With --no-install, the project runs from its files and is not built."
+                        )
                     self._failures[key] = error
                     raise
                 if spec.gpu:

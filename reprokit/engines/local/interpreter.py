@@ -11,7 +11,24 @@ from reprokit.engines.base import Environment
 from reprokit.errors import InputError
 
 _QUERY = """
-import json, platform, sys
+import glob, json, os, platform, sys
+from urllib.parse import unquote, urlparse
+
+def editable():
+    # One that is found by an import hook is not on the path. setuptools lists its packages; others need their folder.
+    finders = [module for name, module in sys.modules.items() if name.startswith("__editable__")]
+    for finder in finders:
+        for path in getattr(finder, "MAPPING", {}).values():
+            yield from [path] + glob.glob(glob.escape(path) + ".*")
+    for folder in sys.path:
+        for path in glob.glob(glob.escape(folder) + "/*.dist-info/direct_url.json"):
+            if not os.path.exists(os.path.dirname(path) + "/RECORD"):
+                continue
+            with open(path, "rb") as origin, open(os.path.dirname(path) + "/RECORD", "rb") as record:
+                origin, record = json.load(origin), record.read()
+            if origin.get("dir_info", {}).get("editable") and b".py," in record and b"__editable__" not in record:
+                yield unquote(urlparse(origin["url"]).path)
+
 try:
     from importlib.metadata import distributions
     packages = [(found.metadata["Name"], found.version) for found in distributions()]
@@ -19,7 +36,7 @@ except ImportError:
     import pkg_resources
     packages = [(found.project_name, found.version) for found in pkg_resources.working_set]
 assert sys.version_info >= (3, 6)
-folders = [sys.prefix, sys.base_prefix] + sys.path
+folders = [sys.prefix, sys.base_prefix] + sys.path + list(editable())
 print(json.dumps([sys.executable, platform.python_version(), folders, packages[::-1]]))
 """
 
@@ -38,7 +55,7 @@ def inspect_interpreter(path: Path, base: str) -> Environment:
     while link.is_symlink():  # a venv may reach its Python through folders that are in no prefix
         link = link.parent / link.readlink()
         folders.append(str(link.parent))
-    needed = {Path(folder) for folder in folders if Path(folder).is_dir() and folder != "/"}
+    needed = {Path(folder) for folder in folders if Path(folder).exists() and folder != "/"}
     outermost = sorted(folder for folder in needed if not needed.intersection(folder.parents))
     identity = hashlib.sha256(json.dumps([version, packages, base]).encode()).hexdigest()[:16]
     return Environment(

@@ -8,8 +8,9 @@ from pathlib import Path
 import jinja2
 
 from reprokit import paths, progress
+from reprokit.cases.commands import parse_command, with_console_script
 from reprokit.cases.loading import require_empty, write_case
-from reprokit.cases.model import Case
+from reprokit.cases.model import Case, CaseConfig
 from reprokit.engines.base import PREFIX, host_platform
 from reprokit.engines.cache import holds
 from reprokit.engines.choose import EngineChoice
@@ -40,6 +41,10 @@ def export(case: Case, choice: EngineChoice, out: Path) -> None:
     require_empty(out)
     if case.config.stand_ins.model_dump(exclude_defaults=True):
         progress.warn("An export has no stand-ins, so its script needs the real data, weights or device.")
+    if case.config.project:
+        progress.warn("The export holds the whole project. Read case/ before you share it.")
+    if case.config.data:
+        progress.warn("An export has no --data files. Its README.md says how to mount them.")
     platform = host_platform()
     has_sources = case.config.environment.sources
     locks = {PREFIX: lock_for(choice.open(), case) if has_sources else resolve_case(case, platform)}
@@ -60,6 +65,7 @@ def _write(
     context = {
         "case": case,
         "config": config,
+        "project_command": _project_command(config),
         "base": base_image,
         "has_sources": bool(locks[PREFIX].of_kind("source")),
         "prefix": PREFIX,
@@ -93,6 +99,16 @@ def _write(
         (out / "wheels" / package.detail).write_bytes(fetched[package].read_bytes())
     for name, text in files.items():
         (out / name).write_text(text, encoding="utf-8", newline="\n")
+
+
+def _project_command(config: CaseConfig) -> str | None:
+    """A project that is installed is imported from there, where its compiled modules are."""
+    if not config.project:
+        return None
+    words = with_console_script(parse_command(config.command or ""), config.project.scripts).words
+    paths = [] if config.environment.project else [f"/work/{path}" for path in config.project.paths]
+    search = [f"PYTHONPATH={':'.join(paths)}"] if paths else []
+    return shlex.join(["env", "-C", f"/work/{config.project.start}", *search, *words])
 
 
 def _downloads(fetched: dict[Package, Path]) -> dict[Path, Download]:

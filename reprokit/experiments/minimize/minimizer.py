@@ -34,6 +34,11 @@ _SECONDS_TO_BUILD = 30
 def require_minimizable(case: Case) -> None:
     if case.runtime != "python":
         raise InputError("minimize shrinks Python scripts only.", "Shrink a JavaScript case by hand.")
+    if case.config.project:
+        raise InputError(
+            "minimize shrinks one script, and this is a project.",
+            "`reprokit explain` names its lines. To minimize a script that uses it, install it with --with FOLDER.",
+        )
     try:
         Flow(layout.tidy(cst.parse_module(case.source)))
     except RecursionError:

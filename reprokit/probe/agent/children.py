@@ -67,7 +67,7 @@ class Children:
         if not text or not os.path.basename(text[0]).startswith("python") or self._spawned >= _MOST_SPAWNED:
             return words
         program = next((path for path in map(os.fsdecode, executables) if os.path.isfile(path)), "")
-        place, descriptors = _place_of_program(text), self._board.descriptors
+        place, descriptors = place_of_program(text), self._board.descriptors
         if place is None or not descriptors or os.path.realpath(program) != os.path.realpath(sys.executable):
             return words
         self._spawned += 1
@@ -76,7 +76,7 @@ class Children:
         return [*words[:place], _LAUNCHER, CHILD_FLAG, settings, *words[place:]]
 
 
-def _place_of_program(words: List[str]) -> Optional[int]:
+def place_of_program(words: List[str], any_file: bool = False) -> Optional[int]:
     """Where the interpreter's own flags end. None for a form that the launcher does not imitate."""
     place = 1
     while place < len(words):
@@ -89,5 +89,9 @@ def _place_of_program(words: List[str]) -> Optional[int]:
         elif _PLAIN_FLAG.fullmatch(word):
             place += 1
         else:
-            return place if word.endswith(".py") and not word.startswith("-") else None
+            return (
+                place
+                if (word.endswith(".py") or (any_file and os.path.isfile(word))) and not word.startswith("-")
+                else None
+            )
     return None

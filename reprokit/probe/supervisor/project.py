@@ -2,6 +2,7 @@
 
 import csv
 import glob
+import json
 import os
 import re
 import shutil
@@ -60,7 +61,22 @@ def command(job: Dict[str, Any], input_folder: str, variables: Dict[str, str]) -
         raise OSError("neither the project nor its packages have a program `%s`" % words[0])
     if _PYTHON_PROGRAM.match(_start_of(program)):
         return [sys.executable, *agent, program, *words[1:]]
+    if agent:
+        variables["REPROKIT_FOLLOW"] = _settings_of_a_child(variables)
     return [program, *words[1:]]
+
+
+def _settings_of_a_child(variables: Dict[str, str]) -> str:
+    """Each Python that another program starts is measured as a child of this process."""
+    channels = [variables.pop(name) for name in ("REPROKIT_BOARD_FD", "REPROKIT_NOTES_FD")]
+    settings = {
+        "options": json.loads(variables.pop("REPROKIT_AGENT")),
+        "channels": ["/proc/%d/fd/%s" % (os.getpid(), descriptor) for descriptor in channels],
+        "stand_ins": variables.pop("REPROKIT_STAND_INS", None),
+        "root": variables.pop("REPROKIT_ROOT"),
+        "entry": variables.pop("REPROKIT_ENTRY"),
+    }
+    return json.dumps(settings)
 
 
 def _recorded(installed: str, package: str) -> Iterator[str]:
