@@ -10,6 +10,7 @@ from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import package_name
 from reprokit.cases.sources import pack_folder
+from reprokit.environments import pypi
 from reprokit.errors import InputError
 from tests.support.sources import PYPROJECT, Repository, extension, state_of, write
 
@@ -94,6 +95,24 @@ def test_a_c_extension_is_built_once_and_measured(cli, engine):
     assert "growing at 25" in ran.stderr
     assert state_of(folder) == before
     assert cli.leftovers(engine) == []
+
+
+@pytest.mark.engine
+def test_a_real_package_is_built_from_its_source_archive_and_shows_its_leak(cli):
+    (release,) = (each for each in pypi.releases("ujson") if str(each.version) == "5.10.0")
+    with tarfile.open(next(file for file in release.files if not file.tags).download()) as archive:
+        archive.extractall(cli.folder, filter="data")
+    script = """
+        import time, ujson
+        numbers = str([10**4000] * 20)
+        for _ in range(800):
+            ujson.loads(numbers)
+            time.sleep(0.001)
+    """
+    trial = cli.trial("local", script, "--with", "ujson-5.10.0", "--memory", "512m")
+    assert trial["packages"] == {"ujson": "5.10.0"}
+    assert trial["verdict"] == "growing"
+    assert trial["growth_bytes_per_step"] == pytest.approx(20 * 4000, rel=0.2)
 
 
 @pytest.mark.engine
