@@ -58,7 +58,12 @@ class Loop:
 
     @property
     def kind(self) -> StepKind:
-        return cast(StepKind, self.key.partition("_")[0])
+        return "test" if self.tests else cast(StepKind, self.key.partition("_")[0])
+
+    @property
+    def tests(self) -> int:
+        """How many tests each pass runs, if these are the probe's repeats of them."""
+        return whole_number(self.facts.get("tests")) or 0
 
     @property
     def place(self) -> str | None:
@@ -69,6 +74,8 @@ class Loop:
         """What one step is, such as "the loop on line 12"."""
         if self.kind in BATCHES:
             return BATCHES[self.kind]
+        if self.tests:
+            return "one run of the test" if self.tests == 1 else f"one run of the {self.tests} tests"
         if not self.line:
             return "the marked point"
         return f"the {self.kind} on line {self.line}" + (

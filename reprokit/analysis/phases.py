@@ -12,6 +12,7 @@ import numpy as np
 from reprokit.analysis.growth import HELD, Quantity, measure_growth
 from reprokit.analysis.held import judge_held
 from reprokit.analysis.loops import Notes, Steps
+from reprokit.analysis.nesting import ENOUGH_PASSES
 from reprokit.analysis.thresholds import FAINT_UP_TO, FEWEST_POINTS
 from reprokit.analysis.timeline import Span, cut_into_spans, rise_of
 from reprokit.runs.model import Growth, Phase
@@ -27,6 +28,7 @@ _LASTING_SHARE = 0.03
 # One phase is brief beside another that lasts this many times as long.
 _BRIEF, _MUCH_BRIEFER = 3, 5
 _SECONDS_OF_SET_UP = 0.5
+_SECONDS_OF_A_TESTS_LOOP = 0.3
 _RISE_OF_LAST_IMPORTS = 4 * MIB
 _MOST_RECORDS = 40
 _LOADING = (
@@ -195,6 +197,8 @@ def _weighed(phase: JudgedPhase, phases: list[JudgedPhase]) -> JudgedPhase:
     judged = [each.span for each in phases if each is not phase and each.has_shape]
     if any(each.span.steps and each.span.steps.loop.is_marked for each in phases):
         return replace(phase, is_set_up=True)
+    if any(each.span.steps and each.span.steps.loop.tests for each in phases):
+        return _beside_repeats(phase)
     working = [each for each in judged if each.steps and each.steps.loop.facts.get("waits") != "only"]
     later_work = max((each.seconds for each in working if each.stop > span.stop), default=0)
     later = max((each.seconds for each in judged if each.stop > span.stop), default=0)
@@ -219,6 +223,16 @@ def _weighed(phase: JudgedPhase, phases: list[JudgedPhase]) -> JudgedPhase:
     is_few = steps.count < FEWEST_POINTS and not is_training
     is_one_off = longest > _BRIEF * span.seconds and (is_few or steps.loop.has("builds"))
     return replace(phase, is_set_up=builds or is_aside or is_one_off)
+
+
+def _beside_repeats(phase: JudgedPhase) -> JudgedPhase:
+    """Most tests build something and drop it. Within one run, only a long loop that keeps memory is a leak."""
+    steps = phase.span.steps
+    if steps and steps.loop.tests:
+        return phase
+    is_long = steps and steps.count >= ENOUGH_PASSES and phase.span.seconds >= _SECONDS_OF_A_TESTS_LOOP
+    counts = steps and is_long and phase.has_risen and not steps.loop.has("builds")
+    return replace(phase, is_set_up=not counts)
 
 
 def _feeds_a_loop(phase: JudgedPhase, phases: list[JudgedPhase]) -> bool:

@@ -31,13 +31,17 @@ class Dependencies:
     """A file lists the project's own folder, as `-e .` does."""
 
 
-def of_project(folder: Path, given: Sequence[Path] = (), extras: Sequence[str] = ()) -> Dependencies:
+def of_project(
+    folder: Path, given: Sequence[Path] = (), extras: Sequence[str] = (), more: Sequence[Path] = ()
+) -> Dependencies:
     """From `pyproject.toml`, with the `given` files or else the folder's own lock and `requirements.txt`."""
     pyproject = Pyproject.of(folder)
     files = list(given) or [*_present(folder, _LOCKS)[:1], *_present(folder, [REQUIREMENTS])]
     listings = [read_listing(path, None if given else folder) for path in files]
     if not given and len(listings) == 2:
         _keep_locked_versions(listings[0], listings[1], files[0].name)
+    files += [path for path in more if is_within(path, folder)]
+    listings += [read_listing(path, folder) for path in files[len(listings) :]]
     used = [*(["pyproject.toml"] if pyproject.dependencies or extras else []), *(path.name for path in files)]
     if used:
         progress.say(f"Packages come from {text.listed(used)}")

@@ -20,13 +20,17 @@ _MOST_MODULES = 2000
 
 def project_around(path: Path) -> Path | None:
     """The nearest folder at or above a path that has the files of a project. A home folder is none."""
-    crowded = (Path.home().resolve(), Path(tempfile.gettempdir()).resolve())
     for folder in (path, *path.parents):
-        if folder in crowded or folder == folder.parent:
+        if is_crowded(folder):
             return None
         if any(os.path.exists(folder / name) for name in _MARKS_OF_A_PROJECT):
             return folder
     return None
+
+
+def is_crowded(folder: Path) -> bool:
+    """Whether it holds things that have nothing to do with each other."""
+    return folder in (Path.home().resolve(), Path(tempfile.gettempdir()).resolve(), folder.parent)
 
 
 def source_folders(folder: Path) -> list[str]:

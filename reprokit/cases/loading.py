@@ -7,14 +7,22 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from reprokit import frameworks, paths, progress
-from reprokit.cases import dependencies, sources
+from reprokit.cases import dependencies, sources, tests
 from reprokit.cases.config import dump_config, parse_config
 from reprokit.cases.data import is_given, parse_data
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.pasted import refuse_pasted
-from reprokit.cases.project import LoadOptions
+from reprokit.cases.project import LoadOptions, load_project
 from reprokit.cases.requirements import layered, with_script_environment
-from reprokit.cases.scripts import MOST_BYTES, MOST_FILES, NOTEBOOK, load_command, load_script, read_text
+from reprokit.cases.scripts import (
+    MOST_BYTES,
+    MOST_FILES,
+    NOTEBOOK,
+    load_command,
+    load_script,
+    load_tests,
+    read_text,
+)
 from reprokit.errors import InputError, suggestion
 from reprokit.units import format_size
 
@@ -27,7 +35,10 @@ def bundled_cases() -> dict[str, Path]:
 
 
 def load_case(reference: str | Path, options: LoadOptions | None = None) -> Case:
-    path, options = _locate(str(reference)), options or LoadOptions()
+    options = options or LoadOptions()
+    if not options.command and tests.names_tests(str(reference)):
+        return with_script_environment(load_tests(str(reference), options))
+    path = _locate(str(reference))
     if path.is_dir() or path.suffix.lower() == ".toml":
         is_settings = not path.is_dir() and path.name != "pyproject.toml"
         case = _load_folder(
@@ -97,8 +108,10 @@ def _load_folder(settings: Path, options: LoadOptions) -> Case:
         folder,
         is_python=bool(options.command or config.command) or config.script.lower().endswith(".py"),
     )
+    if config.test and not options.command:
+        return load_project(folder, config, options)
     if command := options.command or config.command:
-        return load_command(folder, config.model_copy(update={"command": command}), options)
+        return load_command(folder, config.model_copy(update={"command": command, "test": None}), options)
     is_project = not settings.exists() and (
         dependencies.are_listed_in(folder) or sources.is_buildable(folder)
     )

@@ -340,6 +340,8 @@ class CaseConfig(Table):
     """The .py or .js file that is measured."""
     command: str | None = None
     """What is measured in place of a script, such as "python -m pkg.train". It makes the folder a project."""
+    test: str | None = None
+    """A pytest id, such as "tests/test_x.py::test_y", that is repeated in place of a script or a command."""
     data: list[str] = []
     """The names of files and folders that must be given with --data."""
     setup: str | None = None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reprokit import progress, text
-from reprokit.cases import commands, dependencies, git, layout, sources
+from reprokit.cases import commands, dependencies, git, layout, sources, tests
 from reprokit.cases.checkout import Checkout, read_checkout
 from reprokit.cases.data import is_given, is_under, parse_data, with_data
 from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec, Project
@@ -67,16 +67,21 @@ def load_project(
     names = checkout.names + ([] if is_built else _built_in_place(folder, checkout.names))
     files, large = _read(folder, _paths(folder, names, data))
     files |= added or {}
+    config = tests.with_test(config, config.test) if config.test else config
     command = commands.parse_command(config.command or "")
     pyproject = Pyproject.of(folder)
     roots, scripts = layout.source_folders(folder), pyproject.scripts
     script = commands.entry_file(command, scripts, {*files, *data}, roots, start)
     _warn_of_absent(command.words[1:], folder / start, folder, [*files, *large, *data])
+    if config.test and config.test.partition("::")[0] in files:
+        script = config.test.partition("::")[0]
 
     spec, package = EnvironmentSpec(), pyproject.name or None
     if not options.has_packages:
-        found = dependencies.of_project(folder, options.files, options.extras)
-        spec = found.spec
+        is_left_to_us = config.test and not (options.extras or options.files)
+        extras, more = tests.needed_by_tests(folder) if is_left_to_us else (options.extras, [])
+        found = dependencies.of_project(folder, options.files, extras, more)
+        spec = layered(EnvironmentSpec(requirements=["pytest"] if config.test else []), found.spec, "python")
         if options.install and (found.installs_project or layout.is_installable(folder)):
             archive = _archive(
                 folder,

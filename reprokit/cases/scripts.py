@@ -4,11 +4,12 @@ import os
 import re
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from reprokit import progress, text
-from reprokit.cases import dependencies, layout
-from reprokit.cases.checkout import read_checkout
+from reprokit.cases import dependencies, layout, tests
+from reprokit.cases.checkout import Checkout, read_checkout
 from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec, Reporter
 from reprokit.cases.notebooks import read_notebook
 from reprokit.cases.project import LoadOptions, load_project
@@ -50,6 +51,31 @@ def load_command(folder: Path, config: CaseConfig, options: LoadOptions) -> Case
             )
         return _in_project(_from_notebook(path, config), path.parent.resolve(), folder, options)
     return load_project(folder, config, options)
+
+
+def load_tests(reference: str, options: LoadOptions) -> Case:
+    """Tests in a home folder or a temporary one come with only the modules that they import."""
+    top, test = tests.locate_test(reference)
+    file, checkout = top / test.partition("::")[0], None
+    if layout.is_crowded(top):
+        if file.is_dir():
+            raise InputError(
+                f"{top} is no project's folder.", "Name one file of tests, or give them a folder."
+            )
+        own = [path for path in (file, top / "conftest.py") if path.is_file()]
+        imported = {
+            name: path for each in own for name, path in layout.imported_files(read_text(each), [top]).items()
+        }
+        checkout = Checkout(sorted({*(path.name for path in own), *_files_of(imported, top)}))
+    case = load_project(top, CaseConfig(title=test, test=test), options, checkout)
+    if file.is_file() and not case.config.script:
+        raise InputError(
+            f"git ignores {file}, so it is not among the project's files.", "Move it, or stop ignoring it."
+        )
+    return replace(
+        case,
+        name=re.sub(r"\W+", "_", test.rpartition("::")[2].removesuffix(".py")).strip("_")[-60:] or top.name,
+    )
 
 
 def read_text(path: Path) -> str:

@@ -43,7 +43,7 @@ CaseArgument = Annotated[
     str,
     typer.Argument(
         metavar="CASE",
-        help="A script, a notebook, a project's or a case's folder, a bundled case, or a report.",
+        help="A script, a notebook, a test, a project's or a case's folder, a bundled case, or a report.",
     ),
 ]
 OptionalCase = Annotated[

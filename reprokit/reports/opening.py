@@ -10,6 +10,7 @@ from reprokit.runs.model import Trial
 from reprokit.text import counted, listed, sentence
 from reprokit.units import format_size
 
+_PYTEST_RAN_NOTHING = 5
 _NOTHING_MEASURED = {
     "running": "No result yet: the run is still under way.",
     "interrupted": "No result: the run was interrupted before anything was measured.",
@@ -57,6 +58,8 @@ def _single(results: Results, group: Group) -> str:
     where = on_what(results.run, trial)
     if trial.outcome == "untested":
         return f"Could not test{where}. {sentence(trial.reason or 'Its environment could not be had')}"
+    if results.config.test and (trial.outcome, trial.exit_code) == ("failed", _PYTEST_RAN_NOTHING):
+        return f"Could not test{where}: pytest skipped the test."
     where = _by_variant(results) + where
     count = 1 if results.run.slowdown else len(group.trials)  # pairs of trials make one measurement
     if group.flaky:

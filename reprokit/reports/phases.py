@@ -16,6 +16,12 @@ def where_it_rose(trial: Trial, script: str) -> list[str]:
     flat = [each for each in phases if each.verdict == "bounded"]
     if trial.verdict != "growing" or not rising:
         return _set_up(trial, phases)
+    if trial.step_kind == "test":
+        return []
+    if is_within_one_run(trial):
+        repeats = next(each for each in trial.phases if each.kind == "test")
+        ends = " It does not add up from one run to the next." if repeats.verdict == "bounded" else ""
+        return [f"Memory rose within one run of the test, {_places(rising, phases, with_sizes=True)}.{ends}"]
     is_in_the_script = (trial.step_line or script).rpartition(":")[0] in (script, "")
     if len(phases) == 1 and trial.process == "main" and is_in_the_script:
         return []
@@ -30,6 +36,11 @@ def where_it_rose(trial: Trial, script: str) -> list[str]:
     if any(each.steps and each.start_seconds > last_rise and each.process == "main" for each in flat):
         told.append("If the script only loads its data where memory rose, that is no leak.")
     return told
+
+
+def is_within_one_run(trial: Trial) -> bool:
+    """Whether a test was repeated, and the verdict is about a loop inside it."""
+    return trial.step_kind != "test" and any(each.kind == "test" for each in trial.phases)
 
 
 def first_use(trial: Trial) -> list[str]:
@@ -90,7 +101,7 @@ def _told(trial: Trial) -> list[Phase]:
 def _set_up(trial: Trial, phases: list[Phase]) -> list[str]:
     """A verdict of `bounded` must own up to any rise that it left out."""
     left_out = [each for each in phases if each.is_set_up and each.rise_bytes >= MIB]
-    if trial.verdict != "bounded" or not left_out:
+    if trial.verdict != "bounded" or not left_out or trial.step_kind == "test":
         return []
     return [f"Memory rose {_places(left_out, phases, with_sizes=True)}, which was taken for set-up."]
 

@@ -12,6 +12,7 @@ from reprokit.runs.findings.minimization import Minimization
 from reprokit.runs.findings.output import Printed
 from reprokit.runs.findings.replay import Replay
 from reprokit.runs.findings.slowdown import Slowdown, Timing
+from reprokit.runs.findings.tests import MeasuredTest
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.findings.verification import Verification
 from reprokit.runs.record import Record
@@ -19,7 +20,7 @@ from reprokit.runs.record import Record
 RUN_FORMAT = 1
 
 Purpose = Literal["measure", "explain", "bisect", "minimize", "triage", "verify"]
-StepKind = Literal["loop", "comprehension", "mark", "fit", "evaluate", "predict", "optimizer"]
+StepKind = Literal["loop", "comprehension", "mark", "fit", "evaluate", "predict", "optimizer", "test"]
 
 
 class Growth(Record):
@@ -242,6 +243,7 @@ class Run(Record):
     minimization: Minimization | None = None
     triage: Triage | None = None
     verification: Verification | None = None
+    tests: list[MeasuredTest] | None = None
     replay: Replay | None = None
     slowdown: Slowdown | None = None
 

@@ -170,7 +170,7 @@ class Lab:
             given=[*plan.case.data],
             args=trial.args,
             env=(service.variables if service else {}) | trial.env,
-            agent={"gpu": job.gpu, **plan.agent} if plan.probe else None,
+            agent={"gpu": job.gpu, **plan.agent, **_repeating_tests(plan)} if plan.probe else None,
             stand_ins=self._stand_ins(plan.case),
             sample_seconds=None if plan.probe else _SECONDS_BETWEEN_TIMED_SAMPLES,
             watch_for_hang=plan.probe and kind_of(signature).watches_for_hang,
@@ -294,6 +294,12 @@ def open_lab(
             stored.save()
             if stored.run.status != "finished":
                 progress.say(f"What was measured is kept: `reprokit report {stored.run.id}`")
+
+
+def _repeating_tests(plan: Plan) -> dict[str, object]:
+    config = plan.case.config
+    steps = {"pytest_steps": {"seconds": config.limits.timeout, "memory": config.limits.memory}}
+    return {"plugins": {**plan.agent.get("plugins", {}), **steps}} if config.test else {}
 
 
 def _result(trial: Trial, is_about_memory: bool) -> str:

@@ -10,6 +10,7 @@ from reprokit.engines.choose import EngineChoice
 from reprokit.errors import InputError
 from reprokit.experiments.run.measure import carry_out, require_a_measurement
 from reprokit.experiments.run.resuming import unfinished_run
+from reprokit.experiments.run.tests import run_tests
 from reprokit.experiments.timing import baseline_of
 from reprokit.runs.store import StoredRun
 from reprokit.trials.lab import open_lab
@@ -41,7 +42,10 @@ def run_here(choice: EngineChoice, cases: list[CasePlans]) -> Iterator[StoredRun
         may_resume = planned.plans[0].label and not baseline_of(planned.case)
         resume = unfinished_run(planned.case, planned.repeat_command) if may_resume else None
         with open_lab(choice, planned.case, "run", planned.repeat_command, resume) as lab:
-            carry_out(lab, planned.plans, go_on=len(cases) > 1)
+            if planned.case.config.test and not planned.plans[0].label:
+                run_tests(lab, planned.plans)
+            else:
+                carry_out(lab, planned.plans, go_on=len(cases) > 1)
         if len(cases) == 1:
             require_a_measurement(lab.run)
         yield lab.stored

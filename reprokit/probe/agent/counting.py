@@ -55,7 +55,7 @@ class Counter:
         """Counts one pass, where a loop cannot be cut into chunks."""
 
     def reset(self) -> None:
-        self.wanted = True
+        self.wanted = self._counters.wants(self.facts)
         self.entries = 0
         self.first = 0
         """Its passes when it was last entered."""
@@ -231,6 +231,7 @@ class Counters(Dict[str, Counter]):
         self.thread = _Handover()
         self.originals = Originals()
         self.lengthening = lengthening
+        self._counts_loops = True
         self._board = board
         self._lanes: Dict[Tuple[int, int], int] = {(get_ident(), 0): 0}
         board.readers.append(self._read)
@@ -238,6 +239,15 @@ class Counters(Dict[str, Counter]):
 
     def __missing__(self, description: str) -> Counter:
         return self.setdefault(description, Counter(self._board, self, json.loads(description)))
+
+    def count_loops(self, is_on: bool) -> None:
+        """While it is off, only marked steps and the repeats of a test are counted."""
+        self._counts_loops = is_on
+        for counter in list(self.values()):
+            counter.wanted = self.wants(counter.facts)
+
+    def wants(self, facts: Dict[str, Any]) -> bool:
+        return self._counts_loops or bool(facts.get("marked") or facts.get("tests"))
 
     def passes(self, key: str) -> int:
         return sum(counter.passes for counter in list(self.values()) if counter.key == key)

@@ -12,7 +12,15 @@ file of the case, which a replay would run: a section must not write that.
 
 from typing import Any, Protocol
 
-from reprokit.reports.sections import bisection, explanation, minimization, replay, triage, verification
+from reprokit.reports.sections import (
+    bisection,
+    explanation,
+    minimization,
+    replay,
+    tests,
+    triage,
+    verification,
+)
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.store import StoredRun
 
@@ -26,6 +34,7 @@ class Section(Protocol):
 # In the report's order. Where two give an opening, a workaround or trials, the earlier one wins.
 _SECTIONS: dict[str, Section] = {
     "verification": verification,
+    "tests": tests,
     "replay": replay,
     "triage": triage,
     "explanation": explanation,

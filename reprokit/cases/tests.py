@@ -1,0 +1,104 @@
+"""A pytest id, or a file or folder of tests, as the thing that a project runs."""
+
+import ast
+import os
+import re
+import shlex
+import warnings
+from pathlib import Path
+
+from reprokit import text
+from reprokit.cases import layout
+from reprokit.cases.model import CaseConfig
+from reprokit.cases.pyproject import Pyproject
+from reprokit.errors import InputError, suggestion
+
+_TEST_FILE = re.compile(r"(test_.*|.*_test)\.py")
+_TEST_FOLDERS = ("test", "tests", "testing")
+_PYTEST_SETTINGS = ("pytest.ini", "tox.ini", "setup.cfg")
+_FOR_TESTS = ("test", "tests", "testing", "dev")
+_LISTS = (
+    "requirements-{}.txt",
+    "requirements_{}.txt",
+    "{}-requirements.txt",
+    "requirements/{}.txt",
+    "{}/requirements.txt",
+)
+
+
+def names_tests(reference: str) -> bool:
+    """A script may be named like a test, and a project's or a case's folder may hold some."""
+    path = Path(reference)
+    if not os.path.exists(reference):
+        return "::" in reference
+    if path.is_file():
+        return bool(_TEST_FILE.fullmatch(path.name)) and _is_test_module(path)
+    is_taken = any((path / name).exists() for name in ("case.toml", "repro.py", "pyproject.toml", "setup.py"))
+    files = path.rglob("*.py") if path.resolve().name in _TEST_FOLDERS else path.glob("*.py")
+    return not is_taken and any(_TEST_FILE.fullmatch(each.name) and _is_test_module(each) for each in files)
+
+
+def locate_test(reference: str) -> tuple[Path, str]:
+    """The project's folder, and the id from there."""
+    place, colons, rest = reference.partition("::")
+    path = Path(place).resolve()
+    if not place or not os.path.exists(path):
+        near = os.listdir(path.parent) if os.path.isdir(path.parent) else []
+        advice = f"Write a test as tests/test_x.py::test_y. {suggestion(path.name, near) if place else ''}"
+        raise InputError(f"{place or 'The file of the test'} does not exist.", advice.strip())
+    if colons and not rest:
+        raise InputError(f"{reference} names no test.", "Write a test as tests/test_x.py::test_y.")
+    top = _top_of(path if path.is_dir() else path.parent)
+    return top, path.relative_to(top).as_posix() + colons + rest
+
+
+def with_test(config: CaseConfig, test: str) -> CaseConfig:
+    word = f"./{test}" if test.startswith(("-", "@")) else test
+    return config.model_copy(update={"test": test, "command": shlex.join(["python", "-m", "pytest", word])})
+
+
+def needed_by_tests(folder: Path) -> tuple[list[str], list[Path]]:
+    """The extra, the group or the requirements file that the project has for its tests."""
+    extras = Pyproject.of(folder).extras
+    for name in _FOR_TESTS:
+        files = [path for pattern in _LISTS if (path := folder / pattern.format(name)).is_file()]
+        if name in extras or files:
+            return ([name], []) if name in extras else ([], files[:1])
+    return [], []
+
+
+def _top_of(folder: Path) -> Path:
+    if top := layout.project_around(folder):
+        return top
+    above = []
+    for each in (folder, *folder.parents):
+        if layout.is_crowded(each):
+            break
+        above.append(each)
+    with_settings = (each for each in above if any((each / name).is_file() for name in _PYTEST_SETTINGS))
+    with_tests = (each.parent for each in above[:-1] if each.name in _TEST_FOLDERS)
+    return next(with_settings, None) or next(with_tests, folder)
+
+
+def _is_test_module(path: Path) -> bool:
+    """Whether it defines tests, and does no work of its own when it is run."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            body = ast.parse(text.decode(path.read_bytes(), "replace")).body
+    except (SyntaxError, ValueError, RecursionError, OSError):
+        return False
+    definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    own = {
+        node.name
+        for node in body
+        if isinstance(node, definitions)
+        and any(
+            isinstance(each, definitions) and each.name.startswith("test")
+            for each in (node.body if isinstance(node, ast.ClassDef) else [node])
+        )
+    }
+    rest = [inner for node in body if not isinstance(node, definitions) for inner in ast.walk(node)]
+    called = {ast.unparse(node.func) for node in rest if isinstance(node, ast.Call)}
+    if any(name.endswith(".main") for name in called):  # as a script, it hands over to a test runner
+        return bool(own and layout.project_around(path.resolve().parent))
+    return bool(own) and not called & {*own, "main"}

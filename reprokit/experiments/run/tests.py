@@ -1,0 +1,77 @@
+"""`reprokit run` on tests. Where pytest finds several, each gets trials of its own."""
+
+import json
+import re
+from dataclasses import replace
+
+from reprokit import progress
+from reprokit.bugs.signature import judged_growth, majority
+from reprokit.cases.model import Case
+from reprokit.cases.tests import with_test
+from reprokit.engines.base import Job
+from reprokit.errors import InputError, suggestion
+from reprokit.experiments.run.measure import carry_out
+from reprokit.runs.findings.tests import MeasuredTest
+from reprokit.trials.jobs import Task, printed_by, project_of, supervised
+from reprokit.trials.lab import Lab
+from reprokit.trials.lengthening import run_as_planned
+from reprokit.trials.plan import Plan
+from reprokit.trials.preparation import trial_files
+
+_ANSWER = '{"tests": '
+
+
+def run_tests(lab: Lab, plans: list[Plan]) -> None:
+    lab.prepare.require_room(lab.case.config.limits)
+    ids = _collected(lab, lab.case, plans[0].variant.args)
+    if ids == []:
+        asked = (lab.case.config.test or "").rpartition("::")[2]
+        known = re.findall(r"(?m)^\s*(?:async def|def|class) ((?i:test)\w*)", lab.case.source)
+        advice = (
+            suggestion(asked, known)
+            if known and asked not in known
+            else "`pytest --collect-only -q` lists the ids."
+        )
+        raise InputError(f"pytest finds no test in {lab.case.config.test}.", advice)
+    if ids is None or len(ids) == 1:
+        carry_out(lab, plans)
+        return
+    progress.say(f"Measuring {len(ids)} tests, each by itself")
+    found = lab.run.tests = [MeasuredTest(test=each) for each in ids]
+    try:
+        for each in found:
+            case = replace(lab.case, config=with_test(lab.case.config, each.test))
+            trials = [run_as_planned(lab, replace(plan, case=case, label=each.test)) for plan in plans]
+            trials = [trial for trial in trials if trial.variant == plans[0].variant.name]
+            grows = any(
+                trial.outcome == "oom" or judged_growth(trial).verdict == "growing" for trial in trials
+            )
+            each.leaks = majority(trials) if grows or not majority(trials) else None
+            each.skipped = any(note["kind"] == "test-skipped" for note in lab.stored.notes(trials[0]))
+    finally:
+        answers = {each.leaks for each in found if not each.skipped}
+        has_bug = True in answers or any(trial.outcome == "crashed" for trial in lab.run.trials)
+        lab.run.reproduced = True if has_bug else False if answers == {False} else None
+
+
+def _collected(lab: Lab, case: Case, args: list[str]) -> list[str] | None:
+    """The ids of the tests, and of the files that pytest cannot import. None if it fails, as a trial will show."""
+    environment = lab.prepare.environment(case)
+    data = lab.prepare.data(case, environment)
+    job = Job(
+        environment, case.config.limits, trial_files(case, bool(data)), data, given=lab.prepare.given(case)
+    )
+    task = Task(
+        case.config.script,
+        project=project_of(case),
+        given=[*case.data],
+        args=args,
+        env=case.config.environment.env,
+        agent={"plugins": {"pytest_steps": {"list": True}}},
+    )
+    with supervised(lab.engine, job, task) as running:
+        lines = [line for line in printed_by(running).split("\n") if line.startswith(_ANSWER)]
+    try:
+        return list(dict.fromkeys(each for each in json.loads(lines[-1])["tests"] if each.isprintable()))
+    except (LookupError, ValueError, TypeError, AttributeError):
+        return None
