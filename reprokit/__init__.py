@@ -6,7 +6,7 @@ __version__ = "0.1.0"
 __all__ = [
     "CheckError", "ReprokitError", "Run", "bisect", "build", "cases_in", "clean", "doctor", "explain", "export",
     "import_", "inbox", "list_cases", "list_environments", "list_runs", "listening", "minimize", "new", "open_run",
-    "post", "report", "run", "run_all", "triage", "verify",
+    "post", "recheck", "report", "run", "run_all", "triage", "verify",
 ]  # fmt: skip
 
 

@@ -25,6 +25,7 @@ from reprokit.options import (
     Size,
     Time,
     TriageOptions,
+    TrialOptions,
     VerifyOptions,
     as_text,
     use_case,
@@ -163,18 +164,39 @@ def minimize(case: Location, out: Location, **options: Unpack[MinimizeOptions]) 
 def verify(case: Location, fix: Location | Sequence[Location], **options: Unpack[VerifyOptions]) -> Run:
     """Run a bug before and after a fix: a requirement, a wheel or a checkout, or several of them."""
     from reprokit.experiments import verify as experiment
-    from reprokit.experiments.replay.source import open_case
     from reprokit.trials.lab import open_lab
 
     flags = Flags({"fix": fix, **options})
-    opened = open_case(str(case), flags.overrides())
-    wanted = experiment.read_fix(opened, flags.all("fix"))
+    opened, wanted = experiment.open_with_fix(str(case), flags.all("fix"), flags.overrides())
     with open_lab(flags.choice(), opened, "verify", flags.command("verify", case)) as lab:
         experiment.verify(lab, wanted, flags.one("variant"), "stop_early" in flags)
     done = Run.of(lab.stored)
     if "check" in flags and not (done.verification and done.verification.fixed):
         raise CheckError([done.headline], [done])
     return done
+
+
+@use_case
+def recheck(
+    case: Location,
+    *,
+    fix: Location | Sequence[Location] | None = None,
+    project: Location | None = None,
+    **options: Unpack[TrialOptions],
+) -> Run:
+    """Run a case with a fix, or else with a project's checkout. Raises `CheckError` unless the bug stays away."""
+    from reprokit.experiments import verify as experiment
+    from reprokit.trials.lab import open_lab
+
+    flags, fixes = Flags(options), Flags({"fix": fix}).all("fix")
+    opened, wanted = experiment.open_regression(
+        str(case), fixes, Path(project) if project else None, flags.overrides()
+    )
+    with open_lab(flags.choice(), opened, "run", flags.command("run", case)) as lab:
+        complaint = experiment.recheck(lab, wanted)
+    if complaint:
+        raise CheckError([complaint], [Run.of(lab.stored)])
+    return Run.of(lab.stored)
 
 
 @use_case

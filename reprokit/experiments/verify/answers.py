@@ -87,8 +87,13 @@ def _doubt_of_memory(stored: StoredRun, bug: Bug, trial: Trial) -> Answer | None
     before = bug.reference
     if bug.kind != "memory" or not _grows(before):
         return None
-    if trial.outcome == "completed" and (before.steps or 0) >= ENOUGH_PASSES:
+    most_hidden, rate = trial.rules_out_bytes_per_step or 0, before.growth_bytes_per_step
+    if rate and trial.step_kind == before.step_kind == "test" and most_hidden > rate:
+        return Answer("unclear", "the test ran too few times to rule out a leak of that size")
+    # A test is repeated for a time, so the number of its runs says nothing of the work.
+    if trial.outcome == "completed" and (before.steps or 0) >= ENOUGH_PASSES and before.step_kind != "test":
         loops = counted_loops(stored.samples(trial), stored.notes(trial))
+        loops = [loop for loop in loops if loop.kind != "test"]
         most = int(max((loop.counts[-1] for loop in loops), default=0))
         if most < _LEAST_SHARE_OF_STEPS * (before.steps or 0):
             return Answer("less-work", f"its longest loop made {most:,} steps, and {before.steps:,} before")

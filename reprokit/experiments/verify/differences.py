@@ -4,6 +4,7 @@ from reprokit import frameworks
 from reprokit.cases.model import Case
 from reprokit.engines.base import Environment
 from reprokit.errors import BuildError
+from reprokit.experiments.verify.checkouts import changed_files
 from reprokit.experiments.verify.fixes import Fix
 from reprokit.runs.findings.verification import Change, Verification
 from reprokit.trials.lab import Lab
@@ -12,11 +13,15 @@ from reprokit.trials.lab import Lab
 def describe_sides(found: Verification, lab: Lab, fix: Fix, fixed: Case) -> None:
     """Names the two sides and lists the other changes. Warns of a fix that may not be in play."""
     case, before, after = lab.case, lab.prepare.environment(lab.case), _built(lab, fixed)
-    found.before.name = ", ".join(_named(before, case, fix))
-    found.after.name = ", ".join(_named(after, fixed, fix) if after else fix.names(case))
-    found.changed_files = sorted(
-        name for name in {*case.files, *fixed.files} if case.files.get(name) != fixed.files.get(name)
+    found.before.name = ", ".join(_commit(case, fix) + _named(before, case, fix))
+    found.after.name = ", ".join(
+        _commit(fixed, fix) + (_named(after, fixed, fix) if after else fix.names(case))
     )
+    found.changed_files = changed_files(case, fixed)
+    if fix.has_new_test:
+        lab.warn(f"The test is new, so the fix's `{case.config.script}` ran on both sides.")
+    elif case.config.test and case.config.script in found.changed_files:
+        lab.warn("The fix changes only the test's own file.")
     if after is None:
         return
     then, now = ({"python": each.python, **each.packages} for each in (before, after))
@@ -32,8 +37,9 @@ def describe_sides(found: Verification, lab: Lab, fix: Fix, fixed: Case) -> None
 
 
 def is_same_code(lab: Lab, fixed: Case) -> bool:
-    after = _built(lab, fixed)
-    return bool(after and after.id == lab.prepare.environment(lab.case).id and fixed.files == lab.case.files)
+    before, after = lab.prepare.environment(lab.case), _built(lab, fixed)
+    has_same_packages = after and (after.packages, _local(after)) == (before.packages, _local(before))
+    return bool(has_same_packages and fixed.files == lab.case.files)
 
 
 def _built(lab: Lab, case: Case) -> Environment | None:
@@ -43,11 +49,22 @@ def _built(lab: Lab, case: Case) -> Environment | None:
         return None
 
 
+def _commit(case: Case, fix: Fix) -> list[str]:
+    project = case.config.project
+    if not (fix.checkout and project and project.commit):
+        return []
+    return [f"commit {project.commit[:7]}" + " with changes" * project.changed]
+
+
+def _local(environment: Environment) -> dict[str, str]:
+    return {each.name: each.digest for each in environment.lock.of_kind("file")} if environment.lock else {}
+
+
 def _named(environment: Environment, case: Case, fix: Fix) -> list[str]:
     """A path would tell the report's readers about this machine, so a local build is known by its hash."""
-    local = {each.name: each.digest for each in environment.lock.of_kind("file")} if environment.lock else {}
+    local, project = _local(environment), case.config.project
     return [
         f"{frameworks.title(name)} {version}" + (f" (local build {local[name][:7]})" if name in local else "")
         for name, version in environment.packages.items()
-        if fix.covers(name, case)
+        if fix.covers(name, case) and not (project and project.package == name)
     ]

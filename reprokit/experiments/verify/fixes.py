@@ -1,9 +1,11 @@
 """What `--fix` names, and the case with that fix and as little else changed as can be."""
 
 import datetime
+import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from reprokit import frameworks
 from reprokit.axes.projects import unpinned
@@ -12,6 +14,10 @@ from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import layered, package_name
 from reprokit.engines.base import Environment
 from reprokit.errors import BuildError, InputError
+from reprokit.experiments.replay.source import open_case
+from reprokit.experiments.timing import baseline_of
+from reprokit.experiments.verify.checkouts import is_copy_of, open_copy, open_with_new_test
+from reprokit.text import listed
 from reprokit.trials.lab import Lab
 
 _HAS_UPPER_BOUND = re.compile(r"==|~=|<|.@\d")
@@ -23,6 +29,7 @@ class Fix:
     """Releases, wheels and source folders, to take the place of the packages of the same names."""
     checkout: Case | None = None
     """The case, with the files of another copy of its own folder."""
+    has_new_test: bool = False
 
     def names(self, case: Case) -> list[str]:
         own = [package_name(text, case.runtime) for text in self.packages.requirements]
@@ -31,17 +38,45 @@ class Fix:
     def covers(self, package: str, case: Case) -> bool:
         """Whether it is one of the fix's own packages, under any of a framework's names."""
         framework = frameworks.called(package, case.runtime)
-        return any(
+        is_the_project = self.checkout and case.config.project and case.config.project.package == package
+        return bool(is_the_project) or any(
             name == package or (framework and framework is frameworks.called(name, case.runtime))
             for name in self.names(case)
         )
 
 
-def read_fix(case: Case, fixes: Sequence[str]) -> Fix:
+def open_with_fix(reference: str, fixes: Sequence[str], overrides: Overrides) -> tuple[Case, Fix]:
+    """The case before the fix, and the fix."""
     if not fixes or not all(text.strip() for text in fixes):
         raise InputError("There is no fix to verify.", "Give --fix a requirement, a wheel or a folder.")
+    folders = {text: Path(os.path.expanduser(text)) for text in fixes}
+    borrowing = open_with_new_test(reference, [*folders.values()], overrides)
+    case = borrowing or open_case(reference, overrides)
+    copies = [text for text, folder in folders.items() if is_copy_of(case, folder)]
+    if len(copies) > 1:
+        raise InputError(f"{listed(copies)} are each a copy of the case's folder.", "Verify one at a time.")
+    fix = packages_fix(case, [text for text in fixes if text not in copies])
+    checkout = open_copy(case, reference, folders[copies[0]], overrides) if copies else None
+    return case, replace(fix, checkout=checkout, has_new_test=bool(borrowing))
+
+
+def packages_fix(case: Case, fixes: Sequence[str]) -> Fix:
     bare = case.with_config(environment=EnvironmentSpec())
-    return Fix(Overrides(requirements=[*fixes]).apply(bare).config.environment)
+    fix = Fix(Overrides(requirements=[*fixes]).apply(bare).config.environment)
+    if case.config.project and case.config.project.package in fix.names(case):
+        raise InputError(
+            f"The project runs from its own files, so another {case.config.project.package} would not be used.",
+            "Give --fix a folder with the fixed checkout.",
+        )
+    return fix
+
+
+def require_installable(lab: Lab, fix: Fix) -> None:
+    if lab.choice.interpreter and (fix.names(lab.case) or "==" in (baseline_of(lab.case) or "")):
+        raise InputError(
+            "reprokit installs nothing in your own interpreter, so it cannot try another package there.",
+            "Give --python a version.",
+        )
 
 
 def with_fix(lab: Lab, fix: Fix, before: Environment | None = None) -> Case:

@@ -6,12 +6,11 @@ from reprokit.bugs.base import Bug
 from reprokit.bugs.kinds import bug_in, kind_of, looked_for, signature_of
 from reprokit.bugs.tolerance import BISECT
 from reprokit.cases.model import Case, Conditions
-from reprokit.errors import InputError
 from reprokit.experiments.bisect.tally import Tally, confidence, is_mixed
 from reprokit.experiments.timing import baseline_of, time_pairs
 from reprokit.experiments.verify.answers import Answer, answer_of
 from reprokit.experiments.verify.differences import describe_sides, is_same_code
-from reprokit.experiments.verify.fixes import Fix, with_fix
+from reprokit.experiments.verify.fixes import Fix, require_installable, with_fix
 from reprokit.runs.findings.verification import Finding, Side, Verification
 from reprokit.runs.model import Purpose, Trial
 from reprokit.trials.lab import Lab
@@ -27,11 +26,7 @@ _TRIALS_FOR_A_RACE, _SECONDS_FOR_A_RACE = 10, 10
 
 def verify(lab: Lab, fix: Fix, variant: str | None = None, stop_early: bool = False) -> None:
     """Sets `lab.run.verification`."""
-    if lab.choice.interpreter and (fix.names(lab.case) or "==" in (baseline_of(lab.case) or "")):
-        raise InputError(
-            "reprokit installs nothing in your own interpreter, so it cannot try another package there.",
-            "Give --python a version.",
-        )
+    require_installable(lab, fix)
     _Verifier(lab, fix, variant or lab.case.config.variants[0].name, stop_early).run()
 
 
@@ -65,13 +60,19 @@ class _Verifier:
         return bug
 
     def _first_trial(self) -> Trial:
-        """With no signature, an assertion that fails is the script's own word for its bug."""
+        """With no signature, an assertion or a test that fails is the case's own word for its bug."""
         lab = self._lab
         trial = self._trial(lab.case, "measure", None)
-        asserts = trial.outcome == "failed" and trial.error and trial.error.type == "AssertionError"
-        if trial.shows_bug is not None or not asserts or signature_of(lab.case.config):
+        error = trial.error if trial.outcome == "failed" else None
+        if trial.shows_bug is not None or not error or signature_of(lab.case.config):
             return trial
-        signature = Conditions(error="AssertionError")
+        in_a_test = any(
+            note["kind"] == "test-failed" and note.get("in_call") for note in lab.stored.notes(trial)
+        )
+        lacks_a_module = "ImportError" in (error.type, *error.bases)
+        if error.type != "AssertionError" and (not in_a_test or lacks_a_module):
+            return trial
+        signature = Conditions(error=error.type)
         lab.case, self._fixed = (each.with_config(signature=signature) for each in (lab.case, self._fixed))
         lab.stored.save_case(lab.case)
         return lab.trial(Plan(lab.case, self._variant, label=trial.label, replaces=trial.number))

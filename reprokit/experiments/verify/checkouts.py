@@ -1,0 +1,75 @@
+"""A fix that is another copy of the case's own folder, such as a second checkout of a project."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from reprokit.cases import layout, sources
+from reprokit.cases.data import parse_data
+from reprokit.cases.loading import SCRIPT_SUFFIXES
+from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.overrides import Overrides
+from reprokit.cases.project import load_project
+from reprokit.cases.pyproject import Pyproject
+from reprokit.cases.requirements import with_script_environment
+from reprokit.experiments.replay.source import open_case
+
+_IN_ANY_PROJECT = ("setup.py", "conftest.py", "tests/conftest.py", "tests/__init__.py", "docs/conf.py")
+
+
+def is_copy_of(case: Case, folder: Path) -> bool:
+    """Any other folder is a package, to be built and installed beside the case."""
+    project = case.config.project
+    if not case.folder or not os.path.isdir(folder) or (not project and sources.is_buildable(folder)):
+        return False
+    own, other = Pyproject.of(case.folder).name, Pyproject.of(folder).name
+    if own and other:
+        return own == other
+    code = [name for name in case.files if name.endswith(SCRIPT_SUFFIXES) and name not in _IN_ANY_PROJECT]
+    return not code or 2 * sum((folder / name).is_file() for name in code) > len(code)
+
+
+def open_copy(case: Case, reference: str, folder: Path, overrides: Overrides) -> Case:
+    """The case as the other folder has it, run in the same way and judged by the same signature."""
+    assert case.folder
+    data = [f"{path}:{name}" for name, path in parse_data(overrides.project.data, case.folder).items()]
+    overrides = replace(overrides, project=replace(overrides.project, data=data))
+    config = case.config
+    place, colons, name = reference.partition("::")
+    inner = os.path.relpath(os.path.realpath(place), case.folder) if os.path.exists(place) or name else "."
+    copy = open_case(f"{folder / inner}{colons}{name}", overrides)
+    if config.test and config.script and changed_files(case, copy) != [config.script]:
+        # Both sides run the same test, unless the test is all that the fix changes.
+        copy = replace(copy, files={**copy.files, config.script: case.files[config.script]})
+    project = copy.config.project
+    if project and config.project:
+        project = project.model_copy(update={"start": config.project.start})
+        copy = copy.with_config(project=project, command=config.command)
+    return copy.with_config(signature=config.signature, variants=config.variants, limits=config.limits)
+
+
+def open_with_new_test(reference: str, folders: list[Path], overrides: Overrides) -> Case | None:
+    """The project before the fix, with the file of a test that only the fix has."""
+    place, _, name = reference.partition("::")
+    path = Path(place).resolve()
+    top = layout.project_around(path.parent)
+    if not name or not top or _has_test(path, name):
+        return None
+    file = path.relative_to(top).as_posix()
+    fixed = next((folder / file for folder in folders if _has_test(folder / file, name)), None)
+    if not fixed:
+        return None
+    config, added = CaseConfig(test=f"{file}::{name}"), {file: fixed.read_bytes()}
+    return overrides.apply(
+        with_script_environment(load_project(top, config, overrides.load_options, added=added))
+    )
+
+
+def changed_files(case: Case, copy: Case) -> list[str]:
+    return sorted(name for name in {*case.files, *copy.files} if case.files.get(name) != copy.files.get(name))
+
+
+def _has_test(path: Path, name: str) -> bool:
+    function = name.partition("[")[0].rpartition("::")[2]
+    return path.is_file() and bool(re.search(rb"\b%s\b" % re.escape(function.encode()), path.read_bytes()))
