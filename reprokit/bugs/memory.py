@@ -101,7 +101,8 @@ class Memory(Bug):
             if not _is_settled(samples, notes):
                 return False
             trial = so_far(self.reference, samples, notes)
-            return bool(self.resembles(trial, tolerance).same) or self.went_as_far(trial, _SHARE_OF_STEPS)
+            share = 1 if may_have_paused(trial, self.reference) else _SHARE_OF_STEPS
+            return bool(self.resembles(trial, tolerance).same) or self.went_as_far(trial, share)
 
         return None if _needs_the_end(self.signature) else is_decided
 
@@ -175,6 +176,13 @@ def so_far(like: Trial, samples: "Samples", notes: list[dict[str, Any]]) -> Tria
     trial = like.model_copy(update={"outcome": "stopped"})
     assess(trial, samples, notes)
     return trial
+
+
+def may_have_paused(trial: Trial, reference: Trial) -> bool:
+    """Whether it is level now, after a rise as steep as the bug's. A leak pauses while it fills freed memory."""
+    rise = max((phase.rise_bytes or 0 for phase in trial.phases if phase.decides), default=0)
+    least = BISECT.per_step[0] * (reference.growth_bytes_per_step or 0) * (trial.steps or 0)
+    return trial.verdict == "bounded" and 0 < least < rise
 
 
 def _is_settled(samples: "Samples", notes: list[dict[str, Any]]) -> bool:

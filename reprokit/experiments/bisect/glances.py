@@ -7,7 +7,7 @@ import numpy as np
 
 from reprokit.analysis.steps import find_steps
 from reprokit.bugs.base import Bug, StopWhen
-from reprokit.bugs.memory import so_far
+from reprokit.bugs.memory import may_have_paused, so_far
 from reprokit.bugs.tolerance import BISECT
 from reprokit.runs.model import Trial
 from reprokit.runs.samples import Samples
@@ -55,7 +55,8 @@ class Glance:
         def is_decided(samples: Samples, notes: list[dict[str, Any]]) -> bool:
             trial = so_far(self.bug.reference, samples, notes)
             is_far_enough = trial.step == self.bug.reference.step and (trial.steps or 0) >= self.steps
-            answers.append(self.bug.resembles(trial, BISECT).same)
+            is_unsure = may_have_paused(trial, self.bug.reference)
+            answers.append(None if is_unsure else self.bug.resembles(trial, BISECT).same)
             is_clear = is_far_enough and answers[-2:] in ([True, True], [False, False])
             return is_clear or is_whole(samples, notes)
 
