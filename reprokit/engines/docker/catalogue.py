@@ -11,6 +11,7 @@ last claim. `clean` removes images whoever claims them.
 import contextlib
 import datetime
 import hashlib
+import re
 import socket
 from typing import Any, Literal
 
@@ -143,7 +144,9 @@ def _label(image: Image, name: str) -> str:
 
 
 def _names(image: Image) -> list[tuple[str, str]]:
-    names = (name.removeprefix("localhost/").rpartition(":") for name in image.get("RepoTags") or [])
+    """Podman puts a registry before each name."""
+    bare = (re.sub(r"^(localhost|docker\.io/library)/", "", name) for name in image.get("RepoTags") or [])
+    names = (name.rpartition(":") for name in bare)
     return [(repository, tag) for repository, _, tag in names]
 
 

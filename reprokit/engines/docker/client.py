@@ -1,7 +1,9 @@
 """Talking to the daemon: its errors, and containers that are always removed."""
 
 import contextlib
+import importlib.util
 import io
+import os
 import tarfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
@@ -11,6 +13,8 @@ import docker
 import docker.errors
 import requests
 import urllib3
+from docker.context import ContextAPI
+from docker.context.config import get_current_context_name
 
 from reprokit import deadline
 from reprokit.engines import ownership
@@ -25,14 +29,10 @@ _CALL_SECONDS = 900  # committing a CUDA layer takes minutes
 
 
 def connect() -> docker.APIClient:
+    address = os.environ.get("DOCKER_HOST") or _address_of_context()
     try:
-        api = docker.from_env(timeout=10).api
+        api = _over_ssh(address) if address.startswith("ssh://") else docker.from_env(timeout=10).api
     except docker.errors.DockerException as error:
-        if "paramiko" in str(error):
-            raise InputError(
-                "A Docker engine over ssh needs an extra.",
-                'Install reprokit with it: `pip install ".[ssh]"`.',
-            ) from None
         if "Permission" in str(error):
             raise EngineError(
                 "Docker's socket refused this user.",
@@ -44,6 +44,28 @@ def connect() -> docker.APIClient:
         ) from None
     api.timeout = _CALL_SECONDS
     return api
+
+
+def _address_of_context() -> str:
+    """The SDK would take the default socket in place of a context that does not exist."""
+    name = os.environ.get("DOCKER_CONTEXT") or get_current_context_name()
+    context = ContextAPI.get_context(name)
+    if not context:
+        raise InputError(
+            f"Docker has no context named '{name}'.",
+            "Choose one from `docker context ls`, with DOCKER_CONTEXT or `docker context use`.",
+        )
+    return context.Host or ""
+
+
+def _over_ssh(address: str) -> docker.APIClient:
+    if not importlib.util.find_spec("paramiko"):
+        raise InputError(
+            "A Docker engine over ssh needs an extra.", 'Install reprokit with it: `pip install ".[ssh]"`.'
+        )
+    from reprokit.engines.docker import ssh
+
+    return ssh.open_client(address, timeout=30)
 
 
 def explanation(error: Exception) -> str:

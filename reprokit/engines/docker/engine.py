@@ -1,6 +1,7 @@
 """Jobs as containers. Nothing is bind-mounted, so the daemon may be on another machine."""
 
 import contextlib
+import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -18,10 +19,15 @@ from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
 from reprokit.units import format_size
 
-# The SDK's default count of 0 would give no GPU and no error.
-GPU_REQUESTS = (
-    DeviceRequest(count=-1, capabilities=[["gpu"]]),
-    DeviceRequest(driver="cdi", device_ids=["nvidia.com/gpu=all"]),
+_ALL_CARDS = "nvidia.com/gpu=all"
+GPU_REQUESTS: tuple[dict[str, Any], ...] = (
+    # The SDK's default count of 0 would give no GPU and no error.
+    {"device_requests": [DeviceRequest(count=-1, capabilities=[["gpu"]])]},
+    {"device_requests": [DeviceRequest(driver="cdi", device_ids=[_ALL_CARDS])]},
+)
+_ON_FIRST_CORES = (
+    "import os, sys; os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:int(sys.argv[1])]); "
+    "os.execv(sys.argv[2], sys.argv[2:])"
 )
 
 
@@ -31,16 +37,23 @@ class DockerEngine:
     def __init__(self, base_image: str) -> None:
         self._api = connect()
         with translated():
-            self.info = self._api.info()
+            self.info, version = self._api.info(), self._api.version()
+        self.is_podman = any("Podman" in part["Name"] for part in version.get("Components", []))
         if self.info["OSType"] != "linux" or self.info["Architecture"] not in base.PLATFORMS:
             raise EngineError(
                 f"This Docker engine runs {self.info['OSType']} on {self.info['Architecture']}.",
                 "Switch it to Linux containers on x86-64 or arm64.",
             )
         platform = base.PLATFORMS[self.info["Architecture"]]
-        self.facts = Facts(self.info["ServerVersion"], platform, self.info["NCPU"], self.info["MemTotal"])
+        self.facts = Facts(
+            f"(Podman {version['Version']})" if self.is_podman else version["Version"],
+            platform,
+            self.info["NCPU"],
+            self.info["MemTotal"],
+            shares_cores=self.info["CpuCfsQuota"],
+        )
         self.images = Images(self._api, base_image, self._limits(base.BUILD_MEMORY))
-        self.gpu_request: DeviceRequest | None = None
+        self.gpu_request: dict[str, Any] | None = None
 
     @translated()
     def find(self, lock: Lock) -> Environment | None:
@@ -57,7 +70,7 @@ class DockerEngine:
             command = ["sh", "-c", 'nvidia-smi -L >/dev/null && { "$@" || true; }', "sh", *base.CARD_QUERY]
             try:
                 with Container(
-                    self._api, self.images.base["Id"], command, {"device_requests": [request]}
+                    self._api, self.images.base["Id"], command, request
                 ) as check:
                     code, output = check.run()
             except docker.errors.APIError as error:
@@ -112,8 +125,13 @@ class DockerEngine:
     def container(self, job: Job) -> Container:
         """The job's container, not yet created."""
         host = self._limits(job.limits.memory) | {"read_only": True, "shm_size": job.limits.memory}
-        if job.limits.cpus:
+        host["tmpfs"] = {"/var/tmp": "ro"}  # Podman would make it writable, and outside the cap on the disk
+        python = f"{PREFIX}/env/bin/python"
+        command = job.command(python, f"{JOB}/input", f"{PREFIX}/probe")
+        if job.limits.cpus and self.facts.shares_cores:
             host["nano_cpus"] = int(min(job.limits.cpus, self.facts.cores) * 1e9)
+        elif job.limits.cpus:  # a rootless engine often has no cpu controller, and would refuse a share
+            command = [python, "-I", "-S", "-c", _ON_FIRST_CORES, str(math.ceil(job.limits.cpus)), *command]
         binds = [f"{job.data}:{JOB}/data:{'rw' if job.writes_data else 'ro'}"] if job.data else []
         binds += [f"{job.given.folder}:{JOB}/given:ro"] if job.given else []
         if binds:
@@ -121,15 +139,16 @@ class DockerEngine:
         if job.peer:
             host["network_mode"] = f"container:{job.peer.handle}"
         if job.gpu:
-            host["device_requests"] = [self.gpu_request]
+            host |= self.gpu_request or {}
         return Container(
             self._api,
             job.environment.location,
-            job.command(f"{PREFIX}/env/bin/python", f"{JOB}/input", f"{PREFIX}/probe"),
+            command,
             host,
             volumes=[JOB, "/tmp"],  # on disk: a tmpfs would count as held memory
             working_dir=f"{JOB}/work",
-            hostname=None if job.peer else "localhost",
+            # With a peer's network, Docker takes its name too and refuses another. Podman does neither.
+            hostname=None if job.peer and not self.is_podman else "localhost",
             environment={"TMPDIR": "/tmp", "LC_ALL": "C.UTF-8"},
         )
 
@@ -153,5 +172,5 @@ class DockerEngine:
                     self._api.remove_volume(volume["Name"], force=True)
 
     def _limits(self, memory: int) -> dict[str, Any]:
-        # Docker drops a limit that it cannot set with only a warning, so the supervisor checks from inside.
+        # Docker drops these with only a warning if it cannot set them, so the supervisor checks from inside.
         return {"mem_limit": memory, "memswap_limit": memory, "pids_limit": self.facts.most_tasks}
