@@ -421,8 +421,10 @@ def clean(
 
 
 @use_case
-def doctor(*, engine: str | None = None, base_image: str | None = None) -> "list[Finding]":
+def doctor(
+    *, engine: str | None = None, base_image: str | None = None, platform: str | None = None
+) -> "list[Finding]":
     """Check this machine with a real job, and say how to fix what is wrong."""
     from reprokit.trials.doctor import examine
 
-    return list(examine(engine, base_image))
+    return list(examine(engine, base_image, platform))

@@ -47,6 +47,7 @@ class EnvironmentOptions(TypedDict, total=False):
     cuda: str | None
     engine: str | None
     base_image: str | None
+    platform: str | None
     no_sandbox: bool
     listener: progress.Listener | None
 
@@ -253,6 +254,7 @@ class Flags:
             "no_sandbox" not in self,
             self._interpreter,
             self.indexes,
+            platform=self.one("platform"),
         )
 
     def overrides(self) -> Overrides:

@@ -65,6 +65,9 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON documen
 API_URL = option("--api-url", "URL", "GitHub's API. By default, GITHUB_API_URL or github.com's.")
 ENGINE = option("--engine", "auto|docker|local", "Default: Docker if it answers.")
 BASE_IMAGE = option("--base-image", "IMAGE", "Default: debian:bookworm-slim.")
+PLATFORM = option(
+    "--platform", "linux/amd64|linux/arm64", "Default: the engine's own, if the packages exist for it."
+)
 ENVIRONMENT = (
     option("--tf", "VERSIONS|WHEEL", "TensorFlow: 2.8, 2.3.1, latest, nightly, a list or a range."),
     option("--torch", "VERSIONS|WHEEL", "PyTorch: 2.1, 2.1.2, latest, a list or a range."),
@@ -83,6 +86,7 @@ ENVIRONMENT = (
     option("--cuda", "VERSION", "Default: the one TensorFlow was built for."),
     ENGINE,
     BASE_IMAGE,
+    PLATFORM,
     option("--no-sandbox", None, "Local engine: let the case reach your files and network."),
 )
 PROJECT = (

@@ -38,6 +38,8 @@ class Facts:
     sandboxed: bool = True
     shares_cores: bool = True
     """Whether `cpus` is a share of all cores. If not, it pins a job to the first ones, so jobs must take turns."""
+    emulated: bool = False
+    """Whether `platform` is another than that of the engine's processor."""
 
     @property
     def most_tasks(self) -> int:

@@ -1,7 +1,7 @@
 """Choosing an engine."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 ENGINES = ("auto", "docker", "local")
 DEFAULT_BASE = "debian:bookworm-slim"
+DOCKER_PLATFORMS = {"linux/amd64": "linux-64", "linux/arm64": "linux-aarch64"}
+"""Docker's name for each platform, and that of a lock."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,17 @@ class EngineChoice:
     sandboxed: bool = True
     interpreter: Path | None = None
     """A Python of the user's own, to measure in instead of a built environment."""
+    platform: str | None = field(default=None, kw_only=True)
+    """As Docker names it. By default, the engine's own."""
+
+    @property
+    def lock_platform(self) -> str | None:
+        if self.platform and self.platform not in DOCKER_PLATFORMS:
+            raise InputError(
+                f"reprokit has no environments for '{self.platform}'.",
+                f"Give --platform {' or '.join(DOCKER_PLATFORMS)}.",
+            )
+        return DOCKER_PLATFORMS.get(self.platform or "")
 
     @property
     def base(self) -> str:
@@ -53,7 +66,7 @@ class EngineChoice:
         try:
             from reprokit.engines.docker.engine import DockerEngine
 
-            return DockerEngine(self.base)
+            return DockerEngine(self.base, self.lock_platform)
         except EngineError as no_docker:
             if name == "docker":
                 raise
@@ -68,4 +81,9 @@ class EngineChoice:
     def _local(self) -> "Engine":
         from reprokit.engines.local.engine import LocalEngine
 
-        return LocalEngine(self.sandboxed)
+        engine = LocalEngine(self.sandboxed)
+        if self.lock_platform not in (None, engine.facts.platform):
+            raise EngineError(
+                f"The local engine cannot emulate {self.platform}.", "Use Docker, or leave out --platform."
+            )
+        return engine

@@ -16,15 +16,15 @@ def glibc_minor(engine: Engine) -> int:
 
 
 def _of_base_image(engine: Engine) -> str:
-    from reprokit.engines.docker.client import Container, connect, translated
+    from reprokit.engines.docker.client import translated
     from reprokit.engines.docker.engine import DockerEngine
 
     assert isinstance(engine, DockerEngine)
     with translated():
-        image = engine.images.base["Id"]
-        kept = paths.cache("listings") / f"glibc-{image.rpartition(':')[2]}"
+        image = engine.images.base
+        kept = paths.cache("listings") / f"glibc-{image.id.rpartition(':')[2]}"
         if not kept.exists():
             command = ["sh", "-c", "getconf GNU_LIBC_VERSION"]
-            with connect() as api, Container(api, image, command, {}) as container:
+            with image.container(command, {}) as container:
                 paths.write_atomically(kept, container.run()[1][:200].decode("ascii", "ignore"))
     return kept.read_text()

@@ -37,7 +37,7 @@ def choose_release(
             raise _unknown(
                 framework,
                 wanted,
-                f"On {platform} they start at {finals[0]}. Use an x86-64 machine or DOCKER_HOST.",
+                f"On {platform} they start at {finals[0]}. With Docker, add --platform linux/amd64.",
             )
         raise _unknown(framework, wanted)
     timely = [release for release in fitting if not as_of or not release.date or release.date <= as_of]

@@ -20,7 +20,9 @@ def resolve_case(case: Case, platform: str) -> Lock:
         lock = parse_lock(case.locked[1])
         if lock.platform == platform:
             return lock
-        progress.warn(f"The report's lock is for {lock.platform}, so packages are resolved by date.")
+        progress.warn(
+            f"The report's lock is for {lock.platform}, so packages are resolved by date. See --platform."
+        )
     return resolve(case.config.environment, case.runtime, platform, s3=bool(case.config.services.s3))
 
 

@@ -30,6 +30,11 @@ def caveats(results: Results) -> list[str]:
         )
     if any(trial.machine and not trial.machine.sandboxed for trial in trials):
         found.append("The case ran with no sandbox, so the host's files and network could affect it.")
+    if any(trial.machine and trial.machine.emulated for trial in trials):
+        found.append(
+            "The processor was emulated. Times are longer, memory includes the emulator's, "
+            "and a crash may be the emulator's."
+        )
     if unmet := [f"`{trial.variant}`" for trial in trials if trial.expectation_met is False]:
         found.append(
             f"The case expects something else of {listed(list(dict.fromkeys(unmet)))}: see the notes below."

@@ -106,7 +106,8 @@ def _machine(machine: Machine, cpus: float | None) -> str:
     glibc, kernel = machine.glibc and f"glibc {machine.glibc}", machine.kernel and f"kernel {machine.kernel}"
     cores = counted(machine.cores, "core") if machine.cores else None
     cores = f"{cores} (limited to {cpus:g})" if cores and cpus else cores
-    return ", ".join(filter(None, [glibc, kernel, machine.architecture, cores]))
+    architecture = f"{machine.architecture} (emulated)" if machine.emulated else machine.architecture
+    return ", ".join(filter(None, [glibc, kernel, architecture, cores]))
 
 
 def _allocator(trial: Trial) -> str:

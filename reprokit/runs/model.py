@@ -111,6 +111,8 @@ class Machine(Record):
     cgroup_version: int | None = None
     engine_version: str | None = None
     sandboxed: bool = True
+    emulated: bool = False
+    """Whether the engine's processor has another architecture."""
     gpu_card: str | None = None
     gpu_memory_bytes: int | None = None
     gpu_driver: str | None = None

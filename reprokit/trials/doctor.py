@@ -34,13 +34,15 @@ class Finding:
     advice: str | None = None
 
 
-def examine(engine_name: str | None, base_image: str | None) -> Iterator[Finding]:
+def examine(
+    engine_name: str | None, base_image: str | None, platform: str | None = None
+) -> Iterator[Finding]:
     yield _check("cache", _cache)
     yield _check("package index", _index)
     opened, working = [], []
     for name in EngineChoice(engine_name).candidates:
         try:
-            opened.append(engine := EngineChoice(name, base_image).open())
+            opened.append(engine := EngineChoice(name, base_image, platform=platform).open())
             yield from _try_a_job(engine)
             working.append(engine)
         except ReprokitError as error:
@@ -104,7 +106,9 @@ def _try_a_job(engine: Engine) -> Iterator[Finding]:
     if seen["end"]["exit_code"] != 0:
         raise EngineError("An empty script fails in it.", "Run `reprokit clean`, then this again.")
     start = seen["start"]
-    size = f"{facts.cores} cores, {format_size(facts.memory_bytes)}"
+    size = f"{facts.cores} cores, {format_size(facts.memory_bytes)}" + (
+        ", emulated" if facts.emulated else ""
+    )
     if start["limit_by"] == "cgroup":
         yield Finding(
             engine.name, "ok", f"{size}; a cgroup v{start['machine']['cgroup_version']} limit applies"

@@ -82,6 +82,7 @@ class Follower:
     def _started(self, event: Event) -> None:
         facts = self._facts
         own = {"name": socket.gethostname(), "engine_version": facts.version, "sandboxed": facts.sandboxed}
+        own["emulated"] = facts.emulated
         self._trial.machine = Machine.model_validate(event["machine"] | own)
         self._trial.limit_by = event["limit_by"]
         if event["limit_by"] == "watchdog":

@@ -6,7 +6,7 @@ import math
 import shlex
 import shutil
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 
 from reprokit import frameworks, progress
@@ -18,6 +18,7 @@ from reprokit.cases.model import Case, CaseConfig, Outcome
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.base import Engine, Environment, Job
 from reprokit.engines.choose import EngineChoice
+from reprokit.engines.platforms import open_for
 from reprokit.environments import cuda
 from reprokit.errors import BuildError, InputError, NetworkError
 from reprokit.runs.model import EnvironmentRecord, Purpose, Trial
@@ -273,10 +274,18 @@ class Lab:
 
 @contextlib.contextmanager
 def open_lab(
-    choice: EngineChoice, case: Case, command: str, repeat_command: list[str], resume: StoredRun | None = None
+    choice: EngineChoice,
+    case: Case,
+    command: str,
+    repeat_command: list[str],
+    resume: StoredRun | None = None,
+    cells: Sequence[Case] = (),
 ) -> Iterator[Lab]:
-    """A lab with a new run, or one to resume. However the block ends, the run is left fit to report."""
-    engine = choice.open()
+    """A lab with a new run, or one to resume. However the block ends, the run is left fit to report.
+
+    `cells` are the cases of a matrix, which the platform has to suit too.
+    """
+    engine = open_for(choice, [case, *cells])
     stored = resume or StoredRun.create(case, command, repeat_command)
     stored.claim()
     lab = Lab(choice, engine, case, stored)

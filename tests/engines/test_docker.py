@@ -61,10 +61,10 @@ def test_a_base_is_pulled_and_recorded_by_digest(docker, registry):
         event["aux"]["Digest"] for event in docker.push(name, stream=True, decode=True) if "aux" in event
     ]
     docker.remove_image(name)
-    assert DockerEngine(name).images.base_by_digest == f"{name}@{digest}"
+    assert DockerEngine(name).images.base.by_digest == f"{name}@{digest}"
     docker.remove_image(name)
     with pytest.raises(EngineError, match="could not be pulled") as failure:
-        assert DockerEngine(f"{registry}/absent").images.base
+        assert DockerEngine(f"{registry}/absent").images.base.id
     assert "make-base.sh" in failure.value.advice
 
 

@@ -68,6 +68,14 @@ def _over_ssh(address: str) -> docker.APIClient:
     return ssh.open_client(address, timeout=30)
 
 
+def inspect_image(api: docker.APIClient, name: str) -> dict[str, Any] | None:
+    try:
+        image: dict[str, Any] = api.inspect_image(name)  # type: ignore[no-untyped-call]
+    except docker.errors.NotFound:
+        return None
+    return image
+
+
 def explanation(error: Exception) -> str:
     return str(getattr(error, "explanation", None) or error)[:400]
 

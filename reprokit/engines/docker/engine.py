@@ -13,6 +13,7 @@ from reprokit import progress
 from reprokit.cases.data import files_of
 from reprokit.engines import base, ownership
 from reprokit.engines.base import JOB, PREFIX, Built, Card, Environment, Facts, Given, Job, Running
+from reprokit.engines.docker.base_image import BaseImage
 from reprokit.engines.docker.client import FAILURES, LABEL, Container, connect, explanation, translated
 from reprokit.engines.docker.images import Images
 from reprokit.environments.lock import Lock
@@ -34,7 +35,7 @@ _ON_FIRST_CORES = (
 class DockerEngine:
     name: Literal["docker"] = "docker"
 
-    def __init__(self, base_image: str) -> None:
+    def __init__(self, base_image: str, platform: str | None = None) -> None:
         self._api = connect()
         with translated():
             self.info, version = self._api.info(), self._api.version()
@@ -44,15 +45,18 @@ class DockerEngine:
                 f"This Docker engine runs {self.info['OSType']} on {self.info['Architecture']}.",
                 "Switch it to Linux containers on x86-64 or arm64.",
             )
-        platform = base.PLATFORMS[self.info["Architecture"]]
+        native = base.PLATFORMS[self.info["Architecture"]]
         self.facts = Facts(
             f"(Podman {version['Version']})" if self.is_podman else version["Version"],
-            platform,
+            platform or native,
             self.info["NCPU"],
             self.info["MemTotal"],
             shares_cores=self.info["CpuCfsQuota"],
+            emulated=platform not in (None, native),
         )
-        self.images = Images(self._api, base_image, self._limits(base.BUILD_MEMORY))
+        self.images = Images(
+            self._api, BaseImage(self._api, base_image, self.facts), self._limits(base.BUILD_MEMORY)
+        )
         self.gpu_request: dict[str, Any] | None = None
 
     @translated()
@@ -69,9 +73,7 @@ class DockerEngine:
         for request in GPU_REQUESTS:
             command = ["sh", "-c", 'nvidia-smi -L >/dev/null && { "$@" || true; }', "sh", *base.CARD_QUERY]
             try:
-                with Container(
-                    self._api, self.images.base["Id"], command, request
-                ) as check:
+                with self.images.base.container(command, request) as check:
                     code, output = check.run()
             except docker.errors.APIError as error:
                 refusals.append(explanation(error))
@@ -108,7 +110,7 @@ class DockerEngine:
         progress.say(f"Copying {format_size(sum(path.stat().st_size for path in files.values()))} of data")
         with self.data_folder() as volume:
             host = {"binds": [f"{volume}:/given:rw"]}
-            with translated(), Container(self._api, self.images.base["Id"], ["true"], host) as container:
+            with translated(), self.images.base.container(["true"], host) as container:
                 container.put("/given", files, [name for name, path in data.items() if path.is_dir()])
             yield Given(volume)
 
@@ -147,6 +149,7 @@ class DockerEngine:
             host,
             volumes=[JOB, "/tmp"],  # on disk: a tmpfs would count as held memory
             working_dir=f"{JOB}/work",
+            platform=self.images.base.emulated,
             # With a peer's network, Docker takes its name too and refuses another. Podman does neither.
             hostname=None if job.peer and not self.is_podman else "localhost",
             environment={"TMPDIR": "/tmp", "LC_ALL": "C.UTF-8"},

@@ -6,6 +6,7 @@ from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.base import Environment
 from reprokit.engines.choose import EngineChoice
+from reprokit.engines.platforms import open_for
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments import cuda, tools
 from reprokit.environments.lock import Lock
@@ -26,6 +27,7 @@ class Prepared:
             "format": 1,
             "engine": self.engine,
             "environment": self.environment.id,
+            "platform": lock.platform,
             "base": self.environment.base,
             "location": self.environment.location,
             "as_of": lock.as_of and str(lock.as_of),
@@ -51,7 +53,7 @@ def build_case(choice: EngineChoice, case: Case) -> Prepared:
     """Build all that the case's trials need. A GPU environment builds on a machine with no GPU."""
     if choice.interpreter:
         raise InputError("Your own interpreter needs no build.", "Give --python a version.")
-    engine = choice.open()
+    engine = open_for(choice, [case])
     lock = lock_for(engine, case)
     environment = engine.build(lock)
     if case.config.services.s3:

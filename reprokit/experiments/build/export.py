@@ -13,7 +13,8 @@ from reprokit.cases.loading import require_empty, write_case
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.engines.base import PREFIX, host_platform
 from reprokit.engines.cache import holds
-from reprokit.engines.choose import EngineChoice
+from reprokit.engines.choose import DOCKER_PLATFORMS, EngineChoice
+from reprokit.engines.platforms import open_for, platform_for
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments import downloads, network, recipe, tools
 from reprokit.environments.lock import Lock, Package
@@ -35,7 +36,7 @@ class Download:
 
 
 def export(case: Case, choice: EngineChoice, out: Path) -> None:
-    """It needs no engine, unless a source folder must be built. The folder is for this machine's architecture."""
+    """It needs no engine, unless a source folder must be built."""
     if choice.interpreter:
         raise InputError("Your own interpreter cannot be exported.", "Give --python a version.")
     require_empty(out)
@@ -45,9 +46,11 @@ def export(case: Case, choice: EngineChoice, out: Path) -> None:
         progress.warn("The export holds the whole project. Read case/ before you share it.")
     if case.config.data:
         progress.warn("An export has no --data files. Its README.md says how to mount them.")
-    platform = host_platform()
-    has_sources = case.config.environment.sources
-    locks = {PREFIX: lock_for(choice.open(), case) if has_sources else resolve_case(case, platform)}
+    if case.config.environment.sources:
+        lock = lock_for(open_for(choice, [case]), case)
+    else:
+        lock = resolve_case(case, choice.lock_platform or platform_for([case], host_platform()))
+    platform, locks = lock.platform, {PREFIX: lock}
     if case.config.services.s3:
         locks[_S3_PREFIX] = resolve(tools.S3_SERVER, "python", platform)
     packages = [*tools.tools(platform).values(), *(each for lock in locks.values() for each in lock.packages)]
@@ -67,6 +70,7 @@ def _write(
         "config": config,
         "project_command": _project_command(config),
         "base": base_image,
+        "platform": next(name for name, own in DOCKER_PLATFORMS.items() if own == locks[PREFIX].platform),
         "has_sources": bool(locks[PREFIX].of_kind("source")),
         "prefix": PREFIX,
         "s3_prefix": _S3_PREFIX,

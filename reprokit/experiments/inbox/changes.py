@@ -43,6 +43,7 @@ def fingerprint_of_options(settings: Settings) -> str:
         ) from None
     choice = settings.choice
     sources = [choice.interpreter, choice.base_image, [*map(str, getattr(choice, "indexes", ()))]]
+    sources += [choice.platform] if choice.platform else []
     return digest(
         __version__, asdict(settings.overrides), settings.package, settings.max_memory, sources, wheels
     )

@@ -41,7 +41,8 @@ def run_here(choice: EngineChoice, cases: list[CasePlans]) -> Iterator[StoredRun
     for planned in cases:
         may_resume = planned.plans[0].label and not baseline_of(planned.case)
         resume = unfinished_run(planned.case, planned.repeat_command) if may_resume else None
-        with open_lab(choice, planned.case, "run", planned.repeat_command, resume) as lab:
+        cells = [plan.case for plan in planned.plans]
+        with open_lab(choice, planned.case, "run", planned.repeat_command, resume, cells) as lab:
             if planned.case.config.test and not planned.plans[0].label:
                 run_tests(lab, planned.plans)
             else:

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from reprokit import __version__, paths
 from reprokit.cases.model import Case
 from reprokit.engines.choose import EngineChoice
+from reprokit.engines.platforms import open_for
 from reprokit.errors import EngineError, ReprokitError
 from reprokit.experiments.run.measure import side_by_side
 from reprokit.runs.store import StoredRun
@@ -55,7 +56,7 @@ def run_task(task: WorkerTask) -> dict[str, bytes]:
 def _run(task: WorkerTask, temporary: Path) -> Path:
     case = _with_wheels_here(task, temporary)
     stored = StoredRun.create(case, "run", [], temporary)
-    lab = Lab(task.choice, task.choice.open(), case, stored)
+    lab = Lab(task.choice, open_for(task.choice, [case]), case, stored)
     with (
         contextlib.closing(lab.prepare),
         until_cancelled(lab.abandoned),
