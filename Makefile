@@ -3,8 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Trials spend much of their time waiting, so two tests share even a small machine well.
 AT_ONCE ?= --numprocesses 2 --dist worksteal
+CONTRACT ?= tests/engines -m engine -k "not local"
 
-.PHONY: demo test test-fast lint cases releases benchmarks locks schema
+.PHONY: demo test test-fast lint engines gpu cases releases benchmarks locks schema
 
 demo: .venv/.user ## Run cache_s3 on TensorFlow 2.8 and write issue.md
 	$(BIN)/reprokit run cases/cache_s3 --tf 2.8 --variant reported --variant no-cache
@@ -22,6 +23,14 @@ lint: .venv/.developer
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+engines: .venv/.developer ## As root: the engine contract on Docker 28 and on Podman; ONLY=podman picks one
+	status=0; for engine in $(or $(ONLY),docker podman); do \
+	    scripts/with-engine.sh $$engine $(BIN)/pytest $(AT_ONCE) $(CONTRACT) || status=1; \
+	done; exit $$status
+
+gpu: .venv/.user ## What needs no card: each TensorFlow's GPU wheel; BUILD="1.15 2.11" builds and tries those
+	$(BIN)/python scripts/gpu.py $(BUILD)
 
 cases: .venv/.user ## Check every bundled case and rewrite its report under docs/reports/
 	$(BIN)/python scripts/cases.py

@@ -19,7 +19,7 @@ from reprokit.units import GIB
 PREFIX = "/opt/reprokit"
 """Where a sandbox has the environment."""
 JOB = "/reprokit"
-"""Where a sandbox has the job's `input`, `work`, `data` and `given` folders."""
+"""Where a sandbox has the job's `input`, `work`, `data`, `given` and `kernels` folders."""
 NOBODY = 65534
 BUILD_MEMORY = 4 * GIB
 BUILD_SECONDS = 1800
@@ -121,6 +121,8 @@ class Job:
     peer: "Running | None" = None
     """A job whose loopback this one shares. Otherwise it has its own, and no other network."""
     gpu: bool = False
+    kernel_cache: str | None = None
+    """A folder from `Engine.data_folder`, in which the GPU's driver keeps what it compiles."""
     script: str | None = None
     """One of `files`, to run in place of the supervisor."""
     given: Given | None = None

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from reprokit import frameworks
 from reprokit.environments.lock import Lock
 from reprokit.errors import ResolveError
-from reprokit.frameworks.series import read_table
+from reprokit.frameworks.series import Series, read_table
 
 
 @dataclass(frozen=True)
 class Cuda:
     libraries: list[str]
-    newest_card: float
     conda: list[str] = field(default_factory=list)
     wheels: list[str] = field(default_factory=list)
+    compiler: str | None = None
 
 
 def cuda_named(version: str) -> Cuda:
@@ -34,22 +34,30 @@ def cudnn_version(lock: Lock) -> str | None:
 
 def needed_libraries(lock: Lock) -> list[str]:
     """The CUDA libraries that the lock's framework loads. With one missing, it silently uses the CPU."""
-    framework = frameworks.leading(lock.versions)
-    if not framework or not cuda_version(lock) or not framework.loads_cuda(lock.versions):
+    series = _series(lock)
+    if not series:
         return []
-    series = framework.series_of(framework.version_in(lock.versions) or "")
-    assert series
     return [*cuda_named(series.cuda).libraries, f"libcudnn.so.{series.cudnn.partition('.')[0]}"]
 
 
-def card_warning(card: str, capability: float, cuda: str) -> str | None:
-    """A warning if the card is of a later generation than that CUDA has machine code for."""
-    if int(capability) <= int(cuda_named(cuda).newest_card):
+def card_warning(card: str, capability: float, lock: Lock) -> str | None:
+    """A warning if the card is of a later generation than the lock's framework has machine code for."""
+    series = _series(lock)
+    if not series or int(capability) <= int(series.newest_card):
         return None
     return (
-        f"The {card} (compute capability {capability}) is newer than CUDA {cuda}. Its kernels are compiled at "
-        "start-up, which can take half an hour and much memory, and cuBLAS or cuDNN may fail."
+        f"{frameworks.headline(lock.versions)} has no machine code for the {card} (compute capability "
+        f"{capability}). Its kernels are compiled at first use, which can take half an hour and much memory, "
+        "and cuBLAS or cuDNN may fail."
     )
+
+
+def _series(lock: Lock) -> Series | None:
+    """The table's row for the framework that loads the lock's CUDA."""
+    framework = frameworks.leading(lock.versions)
+    if not framework or not cuda_version(lock) or not framework.loads_cuda(lock.versions):
+        return None
+    return framework.series_of(framework.version_in(lock.versions) or "")
 
 
 def _wheel_version(lock: Lock, name: str) -> str | None:

@@ -19,6 +19,11 @@ def choose_release(
 ) -> tuple[str, pypi.PypiRelease]:
     """The package name and release for `2.8`, `2.3.1`, `latest`, `nightly`, a dated nightly or `>=2.5`."""
     wanted = wanted.strip().lower().removeprefix("v")
+    if gpu and framework.table and platform != "linux-64":
+        raise ResolveError(
+            f"The arm64 wheels of {framework.title} cannot use a GPU.",
+            "Use an x86-64 machine, give a wheel of your own, or leave out --gpu.",
+        )
     if framework.nightly and (wanted == "nightly" or _DATED_NIGHTLY.fullmatch(wanted)):
         return framework.nightly, _nightly(
             framework, wanted, _with_wheels(framework.nightly, platform), as_of
@@ -42,13 +47,24 @@ def choose_release(
         raise _unknown(framework, wanted)
     timely = [release for release in fitting if not as_of or not release.date or release.date <= as_of]
     usable = [release for release in timely if not release.yanked] or timely or fitting[:1]
-    version = usable[-1].version
+    chosen = _last_upload(usable[-1], known) if gpu else usable[-1]
+    version = chosen.version
     series = framework.series_of(str(version))
     name = (series.gpu if gpu else series.cpu) if series else framework.name
     for release in _with_wheels(name, platform):
         if release.version == version:
             return name, release
-    return framework.name, usable[-1]
+    return framework.name, chosen
+
+
+def _last_upload(release: pypi.PypiRelease, known: list[pypi.PypiRelease]) -> pypi.PypiRelease:
+    """A post-release mends only the packaging, such as a CUDA extra that asks for what no index has."""
+    posts = [
+        each
+        for each in known
+        if each.version.is_postrelease and each.version.base_version == str(release.version) and not each.yanked
+    ]
+    return posts[-1] if posts else release
 
 
 def _with_wheels(name: str, platform: str) -> list[pypi.PypiRelease]:

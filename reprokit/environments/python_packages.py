@@ -67,6 +67,8 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
     if spec.gpu and (cuda_version := spec.cuda or (lead and lead.series and lead.series.cuda)):
         cuda = cuda_named(cuda_version)
         conda_specs = cuda.conda
+        if cuda.compiler:
+            requirements.append(Requirement(cuda.compiler))
         if not cuda.conda:
             extra = lead and lead.framework.cuda_extra and f"{lead.package}[{lead.framework.cuda_extra}]"
             requirements += map(Requirement, [extra] if extra else cuda.wheels)

@@ -49,7 +49,7 @@ def _answers(wheel: File) -> Iterator[str]:
 
 
 def _by_ranges(wheel: File) -> str:
-    remote = _RemoteFile(wheel.url, wheel.size or network.byte_range(wheel.url, 0, 1)[1])
+    remote = RemoteFile(wheel.url, wheel.size or network.byte_range(wheel.url, 0, 1)[1])
     remote.load(max(0, remote.size - _TAIL), remote.size)
     with zipfile.ZipFile(remote) as archive:
         member = metadata_member(archive, wheel.filename)
@@ -57,7 +57,7 @@ def _by_ranges(wheel: File) -> str:
         return archive.open(member).read(LARGEST_FILE).decode("utf-8", "replace")
 
 
-class _RemoteFile(io.RawIOBase):
+class RemoteFile(io.RawIOBase):
     """A file on a server, of which only what is read gets fetched."""
 
     def __init__(self, url: str, size: int) -> None:

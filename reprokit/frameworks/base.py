@@ -90,6 +90,8 @@ class Framework:
     """The extra that installs CUDA as wheels."""
     gpu_check: str | None = None
     """Python 3.6 code that sets `sees_gpu`."""
+    gpu_step: str = ""
+    """Code that follows `gpu_check` and trains a tiny convolutional model for one step, on the GPU if it sees one."""
     shown_with: tuple[str, ...] = ()
     """Packages whose versions a reply lists even if the case did not ask for them."""
     allocator_variables: tuple[str, ...] = ()

@@ -65,6 +65,11 @@ class Jax(Framework):
     modules = ("jax",)
     cuda_extra = "cuda12"
     gpu_check = "import jax\nsees_gpu = any(device.platform == 'gpu' for device in jax.devices())"
+    gpu_step = (
+        "import jax.numpy as jnp\n"
+        "loss = lambda kernel: jax.lax.conv(jnp.ones((8, 3, 8, 8)), kernel, (1, 1), 'VALID').sum()\n"
+        "jax.jit(lambda kernel: kernel - jax.grad(loss)(kernel))(jnp.ones((4, 3, 3, 3))).block_until_ready()"
+    )
     shown_with = ("jaxlib",)
     allocator_variables = ("XLA_PYTHON_CLIENT_",)
     in_reports = _InReports()

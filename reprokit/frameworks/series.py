@@ -23,6 +23,7 @@ class Series:
     gpu: str
     cuda: str
     cudnn: str
+    newest_card: float
     last: str | None = None
     s3: str | None = None
 

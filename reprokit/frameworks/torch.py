@@ -57,6 +57,13 @@ class PyTorch(Framework):
     modules = ("torch",)
     allocator_variables = ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF", "PYTORCH_NO_CUDA_MEMORY_CACHING")
     gpu_check = "import torch\nsees_gpu = torch.cuda.is_available()"
+    gpu_step = (
+        "device = 'cuda' if sees_gpu else 'cpu'\n"
+        "model = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.Linear(6, 1)).to(device)\n"
+        "model(torch.ones(8, 3, 8, 8, device=device)).sum().backward()\n"
+        "torch.optim.SGD(model.parameters(), 0.1).step()\n"
+        "model[1].bias.item()"
+    )
     thread_variables = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
     in_reports = _InReports()
 

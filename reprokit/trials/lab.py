@@ -76,7 +76,8 @@ class Lab:
             f"extra/{name}": file for name, file in plan.extra_files.items()
         }
         files |= {f"extra/models/{name}": file for model in models for name, file in model.files.items()}
-        job = Job(environment, config.limits, files, data, gpu=config.environment.gpu, given=given)
+        gpu, kernels = config.environment.gpu, self.prepare.kernel_cache(case, environment)
+        job = Job(environment, config.limits, files, data, gpu=gpu, kernel_cache=kernels, given=given)
         self.ahead.make_way_for(plan)
         with ExitStack() as stack:
             service = None

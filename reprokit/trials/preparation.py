@@ -54,7 +54,7 @@ class Preparation:
             )
 
     def environment(self, case: Case, lock: Lock | None = None) -> Environment:
-        """The case's environment, resolved and built. For a GPU case, one in which its framework sees the GPU."""
+        """The case's environment, resolved and built. For a GPU case, one whose framework trains on the GPU."""
         spec = case.config.environment
         key = f"{lock.digest if lock else ''} {case.runtime} {case.config.services} {spec.model_dump(exclude={'env'})}"
         with self._turn(key):
@@ -93,6 +93,16 @@ class Preparation:
                 if name not in self._models:
                     self._models[name] = models.fetch(name, revision, case.config.limits.disk)
         return [self._models[name] for name in wanted]
+
+    def kernel_cache(self, case: Case, environment: Environment) -> str | None:
+        """Where the GPU's driver keeps what it compiles. A case can write there, so it lasts for one run only."""
+        if not case.config.environment.gpu:
+            return None
+        key = f"kernels {environment.id}"
+        with self._turn(key):
+            if key not in self._data:
+                self._data[key] = self._stack.enter_context(self.engine.data_folder())
+            return self._data[key]
 
     def s3_server(self) -> Environment:
         with self._turn("s3"):
@@ -148,11 +158,9 @@ class Preparation:
         return inspect_interpreter(self.interpreter, self.engine.base)
 
     def _build(self, lock: Lock) -> Environment:
-        card, version = self._card, cuda.cuda_version(lock)
-        if card and card.compute_capability and version:
-            warning = cuda.card_warning(card.name, card.compute_capability, version)
-            if warning:
-                self._warn(warning)
+        card = self._card
+        if card and (warning := cuda.card_warning(card.name, card.compute_capability or 0, lock)):
+            self._warn(warning)
         return self.engine.build(lock)
 
     def _check_gpu(self, environment: Environment, case: Case) -> None:
@@ -162,13 +170,14 @@ class Preparation:
             titles = " or ".join(each.title for each in checkable)
             self._warn(f"The case was given a GPU, but with no {titles}, nothing checked that it used it.")
             return
-        progress.say(f"Checking that {framework.title} sees the GPU")
-        job = Job(environment, self.roomy(case.config.limits), gpu_check(framework), gpu=True)
+        progress.say(f"Checking that {framework.title} trains on the GPU")
+        limits, kernels = self.roomy(case.config.limits), self.kernel_cache(case, environment)
+        job = Job(environment, limits, gpu_check(framework), gpu=True, kernel_cache=kernels)
         with supervised(self.engine, job, Task(GPU_CHECK, env=case.config.environment.env)) as running:
             if problem := wait_for(running, job):
                 raise GpuError(
-                    f"{framework.title} does not see the GPU, so the case would have run on the CPU. {problem}",
-                    "Check that the driver is new enough for this CUDA (docs/gpu.md), or leave out --gpu.",
+                    f"{framework.title} cannot train on the GPU, so the case was not run. {problem}",
+                    "Check the build, the driver and the card against docs/gpu.md, or leave out --gpu.",
                 )
 
     def _set_up(self, case: Case, environment: Environment, folder: str) -> None:
@@ -198,9 +207,9 @@ class Preparation:
 
 
 def gpu_check(framework: Framework) -> dict[str, bytes]:
-    """The files of a job that fails unless the framework sees a GPU. Without one, it may quietly use the CPU."""
+    """The files of a job that fails unless the framework trains on a GPU. With none, it may quietly use the CPU."""
     failure = f"{framework.title} lists no GPU device."
-    script = f"{framework.gpu_check}\nif not sees_gpu:\n    raise SystemExit({failure!r})\n"
+    script = f"{framework.gpu_check}\nif not sees_gpu:\n    raise SystemExit({failure!r})\n{framework.gpu_step}\n"
     return {f"case/{GPU_CHECK}": script.encode()}
 
 

@@ -31,10 +31,10 @@ def test_tfjs_generator_meets_its_expectations(cli):
     assert cli.json("run", "tfjs_generator", "--check")["trials"][0]["tensors"]["verdict"] == "growing"
 
 
-def test_a_tensorflow_that_sees_no_gpu_fails_the_gpu_check():
+def test_a_cpu_build_of_tensorflow_fails_the_gpu_check():
     case, engine = load_case("cache_s3"), EngineChoice().open()
     job = Job(
         engine.build(resolve_case(case, engine.facts.platform)), case.config.limits, gpu_check(TensorFlow())
     )
     with supervised(engine, job, Task(GPU_CHECK)) as running:
-        assert "TensorFlow lists no GPU device" in wait_for(running, job)
+        assert "This build of TensorFlow has no CUDA in it" in wait_for(running, job)

@@ -20,11 +20,10 @@ from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
 from reprokit.units import format_size
 
-_ALL_CARDS = "nvidia.com/gpu=all"
 GPU_REQUESTS: tuple[dict[str, Any], ...] = (
     # The SDK's default count of 0 would give no GPU and no error.
     {"device_requests": [DeviceRequest(count=-1, capabilities=[["gpu"]])]},
-    {"device_requests": [DeviceRequest(driver="cdi", device_ids=[_ALL_CARDS])]},
+    {"device_requests": [DeviceRequest(driver="cdi", device_ids=["nvidia.com/gpu=all"])]},
 )
 _ON_FIRST_CORES = (
     "import os, sys; os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:int(sys.argv[1])]); "
@@ -82,6 +81,12 @@ class DockerEngine:
                 self.gpu_request = request
                 return base.read_card(output.decode("utf-8", "replace"))
             refusals.append(output.decode("utf-8", "replace").strip()[-300:])
+        if self.is_podman:
+            raise GpuError(
+                f"Podman cannot give an NVIDIA GPU: {refusals[-1]}",
+                "It needs Podman 5.4 or later, since earlier ones ignore the request, and a CDI file from "
+                "`sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`. Or leave out --gpu.",
+            )
         if "libnvidia-ml" in refusals[0] or "NVML" in refusals[0]:
             raise GpuError(
                 f"Docker cannot give a GPU, because the NVIDIA driver is missing or not loaded: {refusals[0]}",
@@ -116,11 +121,12 @@ class DockerEngine:
 
     @contextlib.contextmanager
     def start(self, job: Job) -> Iterator[Running]:
-        if job.gpu and not self.gpu_request:
+        if job.gpu and self.gpu_request is None:
             self.require_gpu()
         with translated(), self.container(job) as container:
             files = {f"input/{name}": file for name, file in job.files.items()}
-            container.put(JOB, files, ["work", "data"] if job.writes_data else ["work"])
+            writable = {"work": True, "data": job.writes_data, "kernels": job.kernel_cache}
+            container.put(JOB, files, [name for name, is_so in writable.items() if is_so])
             container.start()
             yield container
 
@@ -136,6 +142,7 @@ class DockerEngine:
             command = [python, "-I", "-S", "-c", _ON_FIRST_CORES, str(math.ceil(job.limits.cpus)), *command]
         binds = [f"{job.data}:{JOB}/data:{'rw' if job.writes_data else 'ro'}"] if job.data else []
         binds += [f"{job.given.folder}:{JOB}/given:ro"] if job.given else []
+        binds += [f"{job.kernel_cache}:{JOB}/kernels:rw"] if job.kernel_cache else []
         if binds:
             host["binds"] = binds
         if job.peer:

@@ -128,6 +128,9 @@ class LocalEngine:
                 mounts.append(Mount(job.given.folder, f"{JOB}/given"))
                 mounts += [Mount(path, f"{JOB}/given/{name}") for name, path in job.given.in_place.items()]
                 (scratch / "given").symlink_to(job.given.folder)
+            if job.kernel_cache:
+                mounts.append(Mount(job.kernel_cache, f"{JOB}/kernels", True))
+                (scratch / "kernels").symlink_to(job.kernel_cache)
             if job.gpu:
                 mounts += [Mount(device, device) for device in Path("/dev").glob("nvidia*")]
             command = job.command(python, f"{root}/input", packages)

@@ -48,8 +48,18 @@ class TensorFlow(Framework):
     table = "releases.toml"
     cuda_extra = "and-cuda"
     gpu_check = (
+        "import tensorflow as tf\n"
+        "if not tf.test.is_built_with_cuda():\n"
+        "    raise SystemExit('This build of TensorFlow has no CUDA in it.')\n"
         "from tensorflow.python.client import device_lib\n"
         "sees_gpu = any(device.device_type == 'GPU' for device in device_lib.list_local_devices())"
+    )
+    gpu_step = (
+        "import numpy, tensorflow as tf\n"
+        "layers = tf.keras.layers\n"
+        "model = tf.keras.Sequential([layers.Conv2D(4, 3), layers.Flatten(), layers.Dense(1)])\n"
+        "model.compile('adam', 'mse')\n"  # from 2.11 on, the optimizer is compiled with XLA
+        "model.fit(numpy.ones((8, 8, 8, 3), 'float32'), numpy.ones((8, 1), 'float32'), verbose=0)"
     )
     shown_with = (_IO,)
     allocator_variables = ("TF_GPU_ALLOCATOR", "TF_FORCE_GPU_ALLOW_GROWTH")

@@ -24,11 +24,13 @@ class Places:
         self.work = os.getcwd()
         self.tmp = os.environ["TMPDIR"]
         self.data = os.path.join(os.path.dirname(self.work), "data")
+        self.kernels = os.path.join(os.path.dirname(self.work), "kernels")
         self.environment = os.path.dirname(os.path.dirname(sys.executable))
         self.node_modules = os.path.join(os.path.dirname(self.environment), "node_modules")
 
     def writable(self, job: Dict[str, Any]) -> List[str]:
-        return [self.work, self.tmp] + ([self.data] if job["writes_data"] else [])
+        kernels = [self.kernels] if os.path.isdir(self.kernels) else []
+        return [self.work, self.tmp, *kernels] + ([self.data] if job["writes_data"] else [])
 
 
 def copy_case(job: Dict[str, Any], places: Places) -> None:
@@ -127,10 +129,15 @@ def _variables(job: Dict[str, Any], places: Places) -> Dict[str, str]:
         # TensorFlow 2.16.1 does not find its own NVIDIA wheels.
         wheels = os.path.join(places.environment, "lib/python3*/site-packages/nvidia")
         libraries = [os.path.join(places.environment, "lib"), *sorted(glob.glob(wheels + "/*/lib"))]
-        search += glob.glob(wheels + "/cuda_nvcc/bin")
+        for compiler in glob.glob(wheels + "/cuda_nvcc"):  # XLA looks there for ptxas and libdevice
+            search.append(compiler + "/bin")
+            flags = job["env"].get("XLA_FLAGS", "")
+            if "xla_gpu_cuda_data_dir" not in flags:
+                job["env"]["XLA_FLAGS"] = ("--xla_gpu_cuda_data_dir=%s %s" % (compiler, flags)).strip()
         variables["LD_LIBRARY_PATH"] = ":".join(libraries)
         variables["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"  # or NVML shows a full card from the start
         variables["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # the same for JAX
+        variables["CUDA_CACHE_PATH"] = places.kernels
         variables["CUDA_CACHE_MAXSIZE"] = str(2 << 30)
     if job["preload"]:
         variables["LD_PRELOAD"] = " ".join(
