@@ -56,7 +56,7 @@ END
 
 start_podman() {
     [ -x "$programs/podman/bin/podman" ] || micromamba create --quiet --yes --prefix "$programs/podman" -c conda-forge podman
-    export CONTAINERS_CONF=$state/containers.conf CONTAINERS_STORAGE_CONF=$state/storage.conf
+    export PATH=$PATH:$programs/podman/bin CONTAINERS_CONF=$state/containers.conf CONTAINERS_STORAGE_CONF=$state/storage.conf
     cat >"$CONTAINERS_CONF" <<END
 [engine]
 cgroup_manager = "cgroupfs"

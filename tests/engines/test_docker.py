@@ -10,6 +10,7 @@ import tarfile
 import httpx
 import pytest
 
+import reprokit
 from reprokit.engines.docker.engine import DockerEngine
 from reprokit.errors import EngineError
 from tests.support import index as packages
@@ -66,6 +67,20 @@ def test_a_base_is_pulled_and_recorded_by_digest(docker, registry):
     with pytest.raises(EngineError, match="could not be pulled") as failure:
         assert DockerEngine(f"{registry}/absent").images.base.id
     assert "make-base.sh" in failure.value.advice
+
+
+def test_an_unknown_context_is_an_error(cli):
+    cli.env |= {"DOCKER_HOST": "", "DOCKER_CONTEXT": "absent", "DOCKER_CONFIG": str(cli.folder)}
+    assert "no context named 'absent'" in cli("build", "--engine", "docker", code=2).stderr
+
+
+def test_with_no_cpu_controller_a_case_is_pinned_to_cores(cli, docker, monkeypatch):
+    real = type(docker).info
+    monkeypatch.setattr(type(docker), "info", lambda api: real(api) | {"CpuCfsQuota": False})
+    monkeypatch.setenv("REPROKIT_RUNS", str(cli.runs))
+    script = cli.write("case.py", "import os; print(len(os.sched_getaffinity(0)))")
+    assert reprokit.run(script, engine="docker", cpus=0.5).trials[0].limit_by == "cgroup"
+    assert cli.printed() == "1\n"
 
 
 def test_an_image_shares_layers_and_holds_no_setting_of_the_host(cli, docker, index):

@@ -60,7 +60,8 @@ def test_set_up_and_s3_are_outside_the_measurement(cli, engine):
     cli.write("case/case.toml", 'setup = "make.py"\nlimits.memory = "64m"\nservices.s3.bucket = "things"')
     cli.write("case/make.py", "large = b'x' * (200 << 20)\nopen('data/greeting', 'w').write('hello')")
     script = """
-        import os, urllib.request
+        import os, socket, urllib.request
+        assert socket.gethostbyname(socket.gethostname()) == "127.0.0.1"
         signed = {"Authorization": "AWS4-HMAC-SHA256 Credential=key/20240101/us-east-1/s3/aws4_request"}
         request = urllib.request.Request(os.environ["S3_ENDPOINT"] + "/things/greeting", headers=signed)
         print(urllib.request.urlopen(request).read().decode(), open("data/greeting").read(), os.access("data", os.W_OK))
