@@ -62,7 +62,9 @@ def _last_upload(release: pypi.PypiRelease, known: list[pypi.PypiRelease]) -> py
     posts = [
         each
         for each in known
-        if each.version.is_postrelease and each.version.base_version == str(release.version) and not each.yanked
+        if each.version.is_postrelease
+        and each.version.base_version == str(release.version)
+        and not each.yanked
     ]
     return posts[-1] if posts else release
 

@@ -209,7 +209,9 @@ class Preparation:
 def gpu_check(framework: Framework) -> dict[str, bytes]:
     """The files of a job that fails unless the framework trains on a GPU. With none, it may quietly use the CPU."""
     failure = f"{framework.title} lists no GPU device."
-    script = f"{framework.gpu_check}\nif not sees_gpu:\n    raise SystemExit({failure!r})\n{framework.gpu_step}\n"
+    script = (
+        f"{framework.gpu_check}\nif not sees_gpu:\n    raise SystemExit({failure!r})\n{framework.gpu_step}\n"
+    )
     return {f"case/{GPU_CHECK}": script.encode()}
 
 

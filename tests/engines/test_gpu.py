@@ -69,21 +69,30 @@ def test_the_device_request_that_the_daemon_receives(docker, which, expected):
 
 
 def gpu_lock(tensorflow, cuda_version="11"):
-    packages = Package("conda", "cudatoolkit", cuda_version, "0"), Package("wheel", "tensorflow", tensorflow, "0")
+    packages = (
+        Package("conda", "cudatoolkit", cuda_version, "0"),
+        Package("wheel", "tensorflow", tensorflow, "0"),
+    )
     return Lock("linux-64", None, packages)
 
 
 def test_a_card_that_the_wheel_has_no_code_for_gets_a_warning():
     card = read_card("NVIDIA H100 80GB HBM3, 9.0\nNVIDIA H100 80GB HBM3, 9.0\n")
     warning = cuda.card_warning(card.name, card.compute_capability, gpu_lock("2.15.1"))
-    assert "TensorFlow 2.15.1 has no machine code for the NVIDIA H100 80GB HBM3 (compute capability 9.0)" in warning
+    assert (
+        "TensorFlow 2.15.1 has no machine code for the NVIDIA H100 80GB HBM3 (compute capability 9.0)"
+        in warning
+    )
     assert cuda.card_warning(card.name, card.compute_capability, gpu_lock("2.16.1")) is None
     assert cuda.card_warning("RTX 4090", 8.9, gpu_lock("2.8.4")) is None
     assert read_card('Field "compute_cap" is not a valid field to query.').compute_capability is None
 
 
 def test_a_cuda_that_the_table_lacks_is_no_error_where_a_wheel_brings_it():
-    packages = Package("wheel", "torch", "2.13.0", "0"), Package("wheel", "nvidia-cuda-runtime", "13.0.96", "0")
+    packages = (
+        Package("wheel", "torch", "2.13.0", "0"),
+        Package("wheel", "nvidia-cuda-runtime", "13.0.96", "0"),
+    )
     assert cuda.card_warning("NVIDIA B200", 10.0, Lock("linux-64", None, packages)) is None
 
 
@@ -130,4 +139,8 @@ def test_trials_find_the_compiler_and_share_a_kernel_cache_for_one_run(cli, engi
     options = {"with_": cuda.cuda_named("11.2").compiler, "env": {"XLA_FLAGS": "--own"}, "gpu": True}
     for repeat in (2, 1):
         reprokit.run(cli.write("case.py", script), engine=engine, repeat=repeat, **options)
-    assert [log.read_text() for log in sorted(cli.runs.glob("*/trials/*/stdout.log"))] == ["0\n", "1\n", "0\n"]
+    assert [log.read_text() for log in sorted(cli.runs.glob("*/trials/*/stdout.log"))] == [
+        "0\n",
+        "1\n",
+        "0\n",
+    ]

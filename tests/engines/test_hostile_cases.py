@@ -138,7 +138,9 @@ def test_filling_the_disk(cli, engine, opener):
 
 
 def test_no_usual_folder_is_writable_outside_the_caps(cli, engine):
-    script = "import os; print([path for path in ('/', '/run', '/var/tmp', '/opt') if os.access(path, os.W_OK)])"
+    script = (
+        "import os; print([path for path in ('/', '/run', '/var/tmp', '/opt') if os.access(path, os.W_OK)])"
+    )
     cli.trial(engine, script)
     assert cli.printed() == "[]\n"
 

@@ -37,9 +37,24 @@ def test_a_card_is_given_through_cdi(cli, docker):
 def test_an_export_builds_with_the_engines_own_command(cli, docker):
     cli("new", "fresh")
     cli("export", "fresh", "--out", "out", "--with", "six==1.16.0", "--python", "3.12")
-    builder = ["podman", "--remote", "--url", os.environ["DOCKER_HOST"]] if DockerEngine("").is_podman else ["docker", "buildx"]
+    builder = (
+        ["podman", "--remote", "--url", os.environ["DOCKER_HOST"]]
+        if DockerEngine("").is_podman
+        else ["docker", "buildx"]
+    )
     build = [*builder, "build", "--platform", "linux/amd64", "--network", "host", "-t", "exported", "out"]
     subprocess.run(build, cwd=cli.folder, check=True)
-    run = ["docker", "run", "--rm", "--network", "none", "--memory", "100m", "--memory-swap", "100m", "exported"]
+    run = [
+        "docker",
+        "run",
+        "--rm",
+        "--network",
+        "none",
+        "--memory",
+        "100m",
+        "--memory-swap",
+        "100m",
+        "exported",
+    ]
     assert [subprocess.run([*run, variant]).returncode for variant in ("reported", "control")] == [137, 0]
     docker.remove_image("exported")

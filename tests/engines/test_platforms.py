@@ -55,7 +55,9 @@ def test_an_arm64_engine_runs_an_x86_release_and_the_report_says_so(cli, docker,
     real_info, real_glibc = type(docker).info, glibc.glibc_minor
     monkeypatch.setattr(type(docker), "info", lambda api: real_info(api) | {"Architecture": "aarch64"})
     # There is no arm64 base here to ask.
-    monkeypatch.setattr(glibc, "glibc_minor", lambda engine: real_glibc(engine) if engine.facts.emulated else 36)
+    monkeypatch.setattr(
+        glibc, "glibc_minor", lambda engine: real_glibc(engine) if engine.facts.emulated else 36
+    )
     monkeypatch.setenv("REPROKIT_RUNS", str(cli.runs))
     index.add("2024-01-01", wheel("tensorflow", "2.9.9", tag=X86))
     run = reprokit.run(cli.write("case.py", "import tensorflow"), tf="2.9.9", engine="docker")
@@ -85,7 +87,9 @@ def test_an_engine_that_cannot_emulate_says_so(docker):
         shell.mode, shell.size = 0o755, 4
         tar.addfile(shell, io.BytesIO(b"\x7fELF"))
     query = {"fromSrc": "-", "repo": name, "tag": "latest", "platform": "linux/arm64"}
-    docker.post(f"{docker.base_url}/v1.41/images/create", params=query, data=content.getvalue()).raise_for_status()
+    docker.post(
+        f"{docker.base_url}/v1.41/images/create", params=query, data=content.getvalue()
+    ).raise_for_status()
     try:
         with pytest.raises(EngineError, match="cannot emulate linux/arm64"):
             assert DockerEngine(name, "linux-aarch64").images.base.id

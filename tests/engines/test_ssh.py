@@ -40,7 +40,10 @@ def remote(cli, docker):
         pytest.skip("needs openssh-server, and root")
     # The extra stays out of the checkout's environment, where it would slow every command.
     extra, keys = cli.folder / "extra", cli.folder / ".ssh"
-    subprocess.run([Path(sys.executable).with_name("uv"), "pip", "install", "-q", "--target", extra, "paramiko"], check=True)
+    subprocess.run(
+        [Path(sys.executable).with_name("uv"), "pip", "install", "-q", "--target", extra, "paramiko"],
+        check=True,
+    )
     keys.mkdir()
     for name in ("host", "id_ed25519"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", keys / name], check=True)

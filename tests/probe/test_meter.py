@@ -9,7 +9,9 @@ import pytest
 from reprokit.probe.supervisor.memory import Meter
 from reprokit.units import GIB, MIB
 
-GROWS_WHEN_ASKED = "import sys\nkept = []\nfor _ in sys.stdin: kept.append(b'x' * (4 << 20)); print(flush=True)"
+GROWS_WHEN_ASKED = (
+    "import sys\nkept = []\nfor _ in sys.stdin: kept.append(b'x' * (4 << 20)); print(flush=True)"
+)
 
 
 @pytest.mark.parametrize("processes", [1, 2])

@@ -25,7 +25,9 @@ int nvmlDeviceGetMemoryInfo(void *card, unsigned long long *memory) {
 
 def fake_nvml(folder):
     library = folder / "libnvidia-ml.so.1"
-    subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=FAKE_NVML.encode(), check=True)
+    subprocess.run(
+        ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", library], input=FAKE_NVML.encode(), check=True
+    )
     return library
 
 

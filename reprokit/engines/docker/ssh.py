@@ -52,12 +52,12 @@ class _Logins:
                 with contextlib.suppress(ConnectionError):
                     return _session(client)
             try:
-                client = SSHHTTPAdapter(self._address).ssh_client
+                added = SSHHTTPAdapter(self._address).ssh_client
             except paramiko.SSHException as error:
                 raise ConnectionError(error) from None
-            assert client
-            self._clients.append(client)
-            return _session(client)
+            assert added
+            self._clients.append(added)
+            return _session(added)
 
     def close(self) -> None:
         for client in self._clients:
