@@ -19,7 +19,8 @@ from reprokit.trials.plan import Plan
 from reprokit.trials.recording import Recording
 from reprokit.units import format_size
 
-_SIGKILL = 9
+_SIGILL, _SIGKILL = 4, 9
+_NO_INSTRUCTIONS = "instructions, but these aren't available"
 
 
 class Follower:
@@ -47,6 +48,8 @@ class Follower:
                 trial.outcome, trial.reason = classify(
                     ending, plan.case.config.limits, recording.logs["stderr"].text
                 )
+                if self._facts.emulated and trial.outcome == "crashed":
+                    self._excuse_missing_instructions()
                 trial.disturbed = trial.outcome == "interrupted"
                 return
             if abandoned.is_set():
@@ -92,6 +95,15 @@ class Follower:
         if event["can_swap"]:
             self.warnings.append(
                 "Swap could not be turned off, so memory that was swapped out is not counted."
+            )
+
+    def _excuse_missing_instructions(self) -> None:
+        """Such a crash is the emulator's, and must not pass for the case's bug."""
+        if self._trial.signal == _SIGILL or _NO_INSTRUCTIONS in self._recording.logs["stderr"].text:
+            self._trial.outcome = "interrupted"
+            self._trial.reason = (
+                "The emulator lacks an instruction that the case needs. "
+                "In Docker Desktop, turn off Rosetta, which may lack AVX."
             )
 
     def _sampled(self, sample: Mapping[str, float]) -> None:

@@ -66,6 +66,11 @@ def test_an_arm64_engine_runs_an_x86_release_and_the_report_says_so(cli, docker,
     assert "The processor was emulated" in reprokit.report(run)
     assert "x86_64 (emulated)" in reprokit.report(run)
 
+    script = cli.write("case.py", "import os, signal; os.kill(os.getpid(), signal.SIGILL)")
+    (trial,) = reprokit.run(script, platform="linux/amd64", engine="docker").trials
+    assert (trial.shows_bug, trial.disturbed) == (None, True)
+    assert "emulator lacks an instruction" in trial.reason
+
 
 @pytest.mark.engine
 def test_the_engines_own_platform_is_not_called_emulated(cli, engine):

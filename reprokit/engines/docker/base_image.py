@@ -70,7 +70,7 @@ class BaseImage:
         pull = functools.partial(self._api.pull, repository, tag or "latest", platform=self._platform)
         try:
             events = deadline.call(lambda: list(pull(stream=True, decode=True)))
-            problem = "; ".join(event["error"] for event in events if "error" in event)
+            problem = "; ".join(event["errorDetail"]["message"] for event in events if "errorDetail" in event)
         except docker.errors.APIError as error:
             problem = explanation(error)
         if found := inspect_image(self._api, self._name):

@@ -49,7 +49,8 @@ class Sandbox:
             if problem := self._problem():
                 raise EngineError(
                     f"No sandbox can be had here: {problem}",
-                    "Use Docker, or allow unprivileged user namespaces for bubblewrap. For a case that you "
+                    "Use Docker, or allow user namespaces for bubblewrap (on Ubuntu, with an AppArmor "
+                    "profile for /usr/bin/bwrap). For a case that you "
                     "trust, `--no-sandbox` runs it with your files and your network in reach.",
                 )
 
