@@ -359,7 +359,7 @@ def build(case: Location | None = None, **options: Unpack[BuildOptions]) -> dict
 @use_case
 def export(case: Location | None = None, *, out: Location, **options: Unpack[ExportOptions]) -> None:
     """Write a Dockerfile, lock and script that reproduce a case without reprokit."""
-    from reprokit.engines.choose import DEFAULT_BASE
+    from reprokit.engines.names import DEFAULT_BASE
     from reprokit.environments import target
     from reprokit.experiments.build import export as exporting
     from reprokit.experiments.build.environment import case_or_bare

@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reprokit import progress
+from reprokit.engines.names import DEFAULT_BASE, DOCKER_PLATFORMS
 from reprokit.errors import EngineError, InputError, suggestion
 
 if TYPE_CHECKING:
     from reprokit.engines.base import Engine
 
 ENGINES = ("auto", "docker", "local")
-DEFAULT_BASE = "debian:bookworm-slim"
-DOCKER_PLATFORMS = {"linux/amd64": "linux-64", "linux/arm64": "linux-aarch64"}
-"""Docker's name for each platform, and that of a lock."""
 
 
 @dataclass(frozen=True)

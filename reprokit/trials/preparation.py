@@ -167,7 +167,8 @@ class Preparation:
         checkable = [framework for framework in frameworks.FRAMEWORKS if framework.gpu_check]
         framework = next((each for each in checkable if each.package_in(environment.packages)), None)
         if not framework:
-            titles = " or ".join(each.title for each in checkable)
+            *others, last = (each.title for each in checkable)
+            titles = f"{', '.join(others)} or {last}"
             self._warn(f"The case was given a GPU, but with no {titles}, nothing checked that it used it.")
             return
         progress.say(f"Checking that {framework.title} trains on the GPU")

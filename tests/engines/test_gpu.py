@@ -138,7 +138,7 @@ def test_trials_find_the_compiler_and_share_a_kernel_cache_for_one_run(cli, engi
     """
     options = {"with_": cuda.cuda_named("11.2").compiler, "env": {"XLA_FLAGS": "--own"}, "gpu": True}
     for repeat in (2, 1):
-        reprokit.run(cli.write("case.py", script), engine=engine, repeat=repeat, **options)
+        reprokit.run(cli.write("case.py", script), engine=engine, python="3.12", repeat=repeat, **options)
     assert [log.read_text() for log in sorted(cli.runs.glob("*/trials/*/stdout.log"))] == [
         "0\n",
         "1\n",

@@ -1,6 +1,8 @@
 """Running for another processor than the engine's. No emulator is needed: an x86-64 engine is made to say arm64."""
 
+import hashlib
 import io
+import json
 import os
 import tarfile
 
@@ -60,7 +62,7 @@ def test_an_arm64_engine_runs_an_x86_release_and_the_report_says_so(cli, docker,
     )
     monkeypatch.setenv("REPROKIT_RUNS", str(cli.runs))
     index.add("2024-01-01", wheel("tensorflow", "2.9.9", tag=X86))
-    run = reprokit.run(cli.write("case.py", "import tensorflow"), tf="2.9.9", engine="docker")
+    run = reprokit.run(cli.write("case.py", "import tensorflow"), tf="2.9.9", python="3.12", engine="docker")
     assert "no arm64 build of TensorFlow 2.9.9, so linux/amd64 is used" in capsys.readouterr().err
     assert (run.trials[0].outcome, run.trials[0].machine.emulated) == ("completed", True)
     assert "The processor was emulated" in reprokit.report(run)
@@ -84,17 +86,23 @@ def test_a_base_for_another_processor_is_refused(cli, docker):
     assert "is for amd64, and this run is for linux/arm64" in said
 
 
+def archive(files):
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w") as tar:
+        for name, data in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.mode, entry.size = 0o755, len(data)
+            tar.addfile(entry, io.BytesIO(data))
+    return content.getvalue()
+
+
 @pytest.mark.engine
 def test_an_engine_that_cannot_emulate_says_so(docker):
-    name, content = f"reprokit-test-arm-{os.getpid()}", io.BytesIO()
-    with tarfile.open(fileobj=content, mode="w") as tar:
-        shell = tarfile.TarInfo("bin/sh")
-        shell.mode, shell.size = 0o755, 4
-        tar.addfile(shell, io.BytesIO(b"\x7fELF"))
-    query = {"fromSrc": "-", "repo": name, "tag": "latest", "platform": "linux/arm64"}
-    docker.post(
-        f"{docker.base_url}/v1.41/images/create", params=query, data=content.getvalue()
-    ).raise_for_status()
+    name, layer = f"reprokit-test-arm:{os.getpid()}", archive({"bin/sh": b"\x7fELF"})
+    rootfs = {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]}
+    config = json.dumps({"os": "linux", "architecture": "arm64", "config": {}, "rootfs": rootfs}).encode()
+    manifest = json.dumps([{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]).encode()
+    list(docker.load_image(archive({"manifest.json": manifest, "config.json": config, "layer.tar": layer})))
     try:
         with pytest.raises(EngineError, match="cannot emulate linux/arm64"):
             assert DockerEngine(name, "linux-aarch64").images.base.id

@@ -10,8 +10,8 @@ from docker.utils import parse_repository_tag
 
 from reprokit import deadline, paths, progress
 from reprokit.engines.base import PLATFORMS, Facts
-from reprokit.engines.choose import DEFAULT_BASE, DOCKER_PLATFORMS
 from reprokit.engines.docker.client import Container, explanation, inspect_image
+from reprokit.engines.names import DEFAULT_BASE, DOCKER_PLATFORMS
 from reprokit.errors import EngineError
 
 # Pulling the default's own name for another platform would replace the image that the user has under that name.

@@ -13,7 +13,8 @@ from reprokit.cases.loading import require_empty, write_case
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.engines.base import PREFIX, host_platform
 from reprokit.engines.cache import holds
-from reprokit.engines.choose import DOCKER_PLATFORMS, EngineChoice
+from reprokit.engines.choose import EngineChoice
+from reprokit.engines.names import DOCKER_PLATFORMS
 from reprokit.engines.platforms import open_for, platform_for
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments import downloads, network, recipe, tools
