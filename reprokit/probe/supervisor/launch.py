@@ -130,7 +130,7 @@ def _variables(job: Dict[str, Any], places: Places) -> Dict[str, str]:
         wheels = os.path.join(places.environment, "lib/python3*/site-packages/nvidia")
         libraries = [os.path.join(places.environment, "lib"), *sorted(glob.glob(wheels + "/*/lib"))]
         for compiler in glob.glob(wheels + "/cuda_nvcc"):  # XLA looks there for ptxas and libdevice
-            search.append(compiler + "/bin")
+            search.insert(1, compiler + "/bin")  # before a ptxas of the host
             flags = job["env"].get("XLA_FLAGS", "")
             if "xla_gpu_cuda_data_dir" not in flags:
                 job["env"]["XLA_FLAGS"] = ("--xla_gpu_cuda_data_dir=%s %s" % (compiler, flags)).strip()
