@@ -320,6 +320,8 @@ class Project(Table):
     """Of the files that ran."""
     package: str | None = None
     """The name of its distribution."""
+    archive: str | None = None
+    """The hash of the source archive that it is installed from."""
     start: str = "."
     """The folder that the command starts in."""
     paths: list[str] = ["."]
@@ -407,6 +409,13 @@ class Case:
     def source(self) -> str:
         """The text of the measured script. Empty for a command that starts in no file of the project."""
         return self.files.get(self.config.script, b"").decode("utf-8", "replace")
+
+    @property
+    def has_another_project(self) -> bool:
+        """Whether a release, a wheel or another checkout is installed in place of its project's own package."""
+        from_files = {Path(path).parent.name for path in self.config.environment.sources}
+        project = self.config.project
+        return bool(project and project.archive and project.archive not in from_files)
 
     def variant(self, name: str) -> Variant:
         for variant in self.config.variants:

@@ -86,7 +86,7 @@ class Overrides:
         limits = dict(case.config.limits) | {
             name: value for name, value in flagged.items() if value is not None
         }
-        flags = self._environment(case.runtime)
+        flags = self._without_own_project(case)._environment(case.runtime)
         variants = [
             variant.model_copy(
                 update={
@@ -114,6 +114,13 @@ class Overrides:
         return self._with_models(case).with_config(
             environment=environment, limits=validated(Limits, limits, "Limits"), variants=variants
         )
+
+    def _without_own_project(self, case: Case) -> "Overrides":
+        """`--with .` asks for what a project gets anyway."""
+        if not (case.config.project and case.config.project.archive and case.folder):
+            return self
+        others = [text for text in self.requirements if (_folder(text) or Path("/")).resolve() != case.folder]
+        return replace(self, requirements=others)
 
     def _with_models(self, case: Case) -> Case:
         """Only the models that the user names are fetched, each at the case's revision if it has one."""

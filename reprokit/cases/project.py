@@ -75,8 +75,14 @@ def load_project(
     _warn_of_absent(command.words[1:], folder / start, folder, [*files, *large, *data])
     if config.test and config.test.partition("::")[0] in files:
         script = config.test.partition("::")[0]
+    if command.words[0] != "python" and any(
+        b"\r\n" in files.get(posixpath.normpath(word), b"")
+        for word in command.words[:2]
+        if word.endswith(".sh")
+    ):
+        progress.warn("The shell script has Windows line ends, on which a shell fails. Save it with LF.")
 
-    spec, package = EnvironmentSpec(), pyproject.name or None
+    spec, package, archive = EnvironmentSpec(), pyproject.name or None, None
     if not options.has_packages:
         is_left_to_us = config.test and not (options.extras or options.files)
         extras, more = tests.needed_by_tests(folder) if is_left_to_us else (options.extras, [])
@@ -100,6 +106,7 @@ def load_project(
         changed=checkout.is_changed,
         digest=digest.hexdigest()[:16],
         package=package,
+        archive=archive and Path(archive).parent.name,
         start=start,
         paths=roots,
         scripts={name: target for name, target in scripts.items() if name == command.words[0]},

@@ -61,7 +61,16 @@ def lock_for(engine: Engine, case: Case) -> Lock:
     python = spec.python if (spec.python or " ")[0].isdigit() else minor(around.conda_version("python") or "")
     rest = spec.with_wheels(lambda path: None if path in sources else path)
     extras = [text for text in rest.requirements if "[" in text and text not in rest.wheels]
-    built = EnvironmentSpec(requirements=[*wheels, *extras], python=python, as_of=around.as_of)
+    names = {
+        package_name(path, "python"): package_name(wheel, "python")
+        for path, wheel in zip(sources, wheels, strict=True)
+    }
+    built = EnvironmentSpec(
+        requirements=[*wheels, *extras],
+        python=python,
+        as_of=around.as_of,
+        project=names.get(spec.project or ""),
+    )
     return resolve_case(case.with_config(environment=layered(rest, built, "python")), platform)
 
 

@@ -7,6 +7,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from reprokit import frameworks
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.cases.requirements import package_name
 from reprokit.environments import pypi, solver
@@ -40,7 +41,9 @@ def surroundings(spec: EnvironmentSpec, sources: dict[str, Distribution], platfo
     ]
     requirements = [text for text in rest.requirements + needs if package_name(text, "python") not in names]
     changes: dict[str, object] = {"requirements": requirements, "python": _python(spec.python, sources)}
-    if not (spec.as_of or spec.undated or rest.frameworks):
+    owners = (frameworks.owner(package_name(text, "python")) for text in requirements if "==" in text)
+    has_lead = rest.frameworks or (spec.project and any(owner and owner.leads for owner in owners))
+    if not (spec.as_of or spec.undated or has_lead):
         changes["as_of"] = max(_released(source) or datetime.date.today() for source in sources.values())
     return resolve(rest.model_copy(update=changes), "python", platform)
 

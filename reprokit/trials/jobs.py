@@ -13,7 +13,9 @@ from reprokit import deadline, paths
 from reprokit.analysis.outcome import MOST_OUTPUT, MOST_PROCESSES, Ending, classify
 from reprokit.cases.commands import parse_command, with_console_script
 from reprokit.cases.model import Case
+from reprokit.cases.requirements import package_name
 from reprokit.engines.base import Engine, Job, Running
+from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError
 from reprokit.text import last_lines
 
@@ -49,7 +51,7 @@ class Task:
     """Look at its stacks as it runs, and end it at a sure deadlock."""
 
 
-def project_of(case: Case) -> dict[str, Any] | None:
+def project_of(case: Case, lock: Lock | None = None) -> dict[str, Any] | None:
     """`Task.project` for a case."""
     project = case.config.project
     if not project:
@@ -57,7 +59,12 @@ def project_of(case: Case) -> dict[str, Any] | None:
     command = with_console_script(parse_command(case.config.command or ""), project.scripts)
     place = len(command.words) - len(command.target) if command.words[0] == "python" else 0
     words = {"python": command.words[1:place] if place else None, "words": command.words[place:]}
-    return project.model_dump(include={"package", "paths", "start"}) | words
+    # A `setup.py` may compute its name, and then only the wheel that was built has the real one.
+    others = {package_name(path, "python") for path in case.config.environment.wheels}
+    built = [each.name for each in lock.of_kind("file") if each.name not in others] if lock else []
+    package = built[0] if built and lock and project.package not in lock.versions else project.package
+    own = {"package": package, "is_replaced": case.has_another_project}
+    return project.model_dump(include={"paths", "start"}) | own | words
 
 
 @contextlib.contextmanager

@@ -168,7 +168,7 @@ class Lab:
         conditions = (config.signature, *(variant.expect for variant in config.variants))
         task = Task(
             config.script,
-            project=project_of(plan.case),
+            project=project_of(plan.case, job.environment.lock),
             given=[*plan.case.data],
             args=trial.args,
             env=(service.variables if service else {}) | trial.env,

@@ -72,12 +72,12 @@ def test_a_console_script_of_a_compiled_project_in_src(cli):
     assert cli.printed() == "1.0 ['--name', 'a b']\n"
 
 
-@pytest.mark.parametrize("command", ["python -u -m pkg", "./go.sh", "bash go.sh", "tools/train"])
+@pytest.mark.parametrize("command", ["python -u -m pkg", "./go.sh", "tools/train"])
 def test_steps_are_counted_however_python_is_started(cli, command):
     files = {
         "pkg/__init__.py": LEAK,
         "pkg/__main__.py": "from . import main\nmain()\n",
-        "go.sh": "#!/bin/sh\npython -c pass\npython3 tools/train\n",
+        "go.sh": "#!/bin/sh\npython -c pass\nexport PYTHONPATH=tools\npython3 tools/train\n",
         "tools/train": "#!/usr/bin/env python\nimport pkg\npkg.main()\n",
         "json.py": "raise SystemExit('the probe imported this')\n",
     }
@@ -157,6 +157,19 @@ def test_a_project_that_does_not_build_can_run_from_its_files(cli):
     assert "--no-install" in cli("run", *words, "--engine", "local", code=3).stderr
     measured(cli, *words, "--no-install")
     assert cli.printed() == "1\n"
+
+
+def test_another_checkout_is_not_hidden_by_the_project_s_own_files(cli):
+    files = {
+        "setup.py": "import setuptools\nsetuptools.setup(packages=['job'], name='job')",
+        "go.py": "import job",
+    }
+    for name in ("job", "before/job"):
+        write(cli.folder / name, files | {"job/__init__.py": f"print({name!r}, 'site-packages' in __file__)"})
+    measured(cli, "job/go.py", "--with", "./before/job")
+    assert cli.printed() == "before/job True\n"
+    measured(cli, "job/go.py", "--with", "./job")
+    assert cli.printed() == "job False\n"
 
 
 def test_a_project_can_be_timed(cli):

@@ -48,7 +48,8 @@ def copy_case(job: Dict[str, Any], places: Places) -> None:
         os.symlink(os.path.join(os.path.dirname(places.work), "given", name), os.path.join(places.work, name))
     if job["project"]:
         project.mark_programs(places.work)
-        project.add_built_files(job["project"], places.work, places.environment)
+        arrange = project.remove_packages if job["project"]["is_replaced"] else project.add_built_files
+        arrange(job["project"], places.work, places.environment)
 
 
 def start(job: Dict[str, Any], places: Places, outputs: List[Output], board_fd: int, notes_fd: int) -> int:
