@@ -50,17 +50,22 @@ def with_data(case: Case, data: Mapping[str, Path]) -> Case:
                 f"--data cannot be named {name}: the case needs {clash}.", "Write --data PATH:NAME."
             )
     files = {file: content for file, content in case.files.items() if not is_given(file, data)}
-    names = list(dict.fromkeys([*config.data, *data]))
+    names = list(dict.fromkeys([*config.data, *map(_storable, data)]))
     return replace(case, files=files, data={**case.data, **data}).with_config(data=names)
 
 
 def require_data(case: Case) -> None:
     for name in case.config.data:
-        if name not in case.data and not any(is_under(file, name) for file in case.files):
+        if name not in map(_storable, case.data) and not any(is_under(file, name) for file in case.files):
             raise InputError(
                 f"The case reads {name[:80]!r}, which is not among its files.",
                 f"Give it with --data PATH:{name[:80]}.",
             )
+
+
+def _storable(name: str) -> str:
+    """A file's name need not be UTF-8, but `case.toml` must."""
+    return name.encode("utf-8", "replace").decode()
 
 
 def is_given(file: str, data: Mapping[str, Path]) -> bool:

@@ -42,7 +42,10 @@ def of_project(
         _keep_locked_versions(listings[0], listings[1], files[0].name)
     files += [path for path in more if is_within(path, folder)]
     listings += [read_listing(path, folder) for path in files[len(listings) :]]
-    used = [*(["pyproject.toml"] if pyproject.dependencies or extras else []), *(path.name for path in files)]
+    used = [
+        *(["pyproject.toml"] if pyproject.dependencies else []),
+        *(_shown(path, folder) for path in files),
+    ]
     if used:
         progress.say(f"Packages come from {text.listed(used)}")
     warn_of_unread(folder, files, [REQUIREMENTS] if used else _NOT_READ)
@@ -80,6 +83,10 @@ def warn_of_unread(folder: Path, files: Sequence[Path], patterns: Sequence[str] 
         progress.warn(
             f"No package was taken from {names}. To use a requirements file, give it with --requirements."
         )
+
+
+def _shown(path: Path, folder: Path) -> str:
+    return path.relative_to(folder).as_posix() if path.is_relative_to(folder) else path.name
 
 
 def _present(folder: Path, names: Sequence[str]) -> list[Path]:

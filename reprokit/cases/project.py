@@ -75,17 +75,15 @@ def load_project(
     _warn_of_absent(command.words[1:], folder / start, folder, [*files, *large, *data])
     if config.test and config.test.partition("::")[0] in files:
         script = config.test.partition("::")[0]
-    if command.words[0] != "python" and any(
-        b"\r\n" in files.get(posixpath.normpath(word), b"")
-        for word in command.words[:2]
-        if word.endswith(".sh")
-    ):
-        progress.warn("The shell script has Windows line ends, on which a shell fails. Save it with LF.")
+    _warn_of_line_ends(command.words[:2], files)
 
     spec, package, archive = EnvironmentSpec(), pyproject.name or None, None
     if not options.has_packages:
         is_left_to_us = config.test and not (options.extras or options.files)
         extras, more = tests.needed_by_tests(folder) if is_left_to_us else (options.extras, [])
+        beside = posixpath.join(posixpath.dirname(script), dependencies.REQUIREMENTS)
+        if "/" in script and beside in files and not options.files:
+            more = [*dict.fromkeys([*more, folder / beside])]
         found = dependencies.of_project(folder, options.files, extras, more)
         spec = layered(EnvironmentSpec(requirements=["pytest"] if config.test else []), found.spec, "python")
         if options.install and (found.installs_project or layout.is_installable(folder)):
@@ -144,6 +142,12 @@ def _warn_of_absent(arguments: list[str], start: Path, folder: Path, names: list
                 f"The command names {word}, which the sandbox does not have. If it reads that, give it with "
                 "--data PATH:NAME, and write NAME in the command."
             )
+
+
+def _warn_of_line_ends(words: list[str], files: Mapping[str, bytes]) -> None:
+    for word in words:
+        if word.endswith(".sh") and b"\r\n" in files.get(posixpath.normpath(word), b""):
+            progress.warn(f"{word} has Windows line ends, on which a shell fails. Save it with LF.")
 
 
 def _paths(folder: Path, names: list[str], data: Mapping[str, Path]) -> dict[str, Path]:

@@ -96,7 +96,10 @@ class Pyproject:
         pending = list(dict.fromkeys(map(canonicalize_name, extras)))
         for name in pending:
             if name not in known:
-                raise InputError(f"The project has no extra or group '{name}'.", suggestion(name, known))
+                raise InputError(
+                    f"The project has no extra or group '{name}'.",
+                    suggestion(name, known) if known else "Leave out --extra.",
+                )
             for entry in known[name]:
                 own = re.match(r"([\w.-]+)\s*\[(.*?)\]", entry) if isinstance(entry, str) else None
                 if isinstance(entry, dict):

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from reprokit import progress, text
 from reprokit.cases.model import is_file
 from reprokit.cases.pyproject import Pyproject, read_toml
-from reprokit.cases.sources import is_path
+from reprokit.cases.sources import is_buildable, is_path
 from reprokit.errors import InputError
 
 _OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")
@@ -74,6 +74,8 @@ def is_within(path: Path | str, folder: Path | None) -> bool:
 def _read_pip(path: Path, within: Path | None, listed: Listed, constrains: bool, above: list[Path]) -> None:
     if path.resolve() in above:
         return
+    # pip reads a path from where it is run, which is the project's folder.
+    top = within or next(filter(is_buildable, path.resolve().parents[:2]), path.parent)
     for number, line in _logical_lines(path):
         origin, option = f"{path.name}, line {number}", _OPTION.fullmatch(line)
         flag, value = (option[1], option[2].strip("\"'")) if option else (None, line)
@@ -91,7 +93,7 @@ def _read_pip(path: Path, within: Path | None, listed: Listed, constrains: bool,
                 f"{origin} names a place to find packages. Only one that you give with --index is used."
             )
         elif flag in (None, "-e", "--editable"):
-            _add(re.split(r"\s+--\w", value)[0], origin, (within or path.parent), listed, constrains)
+            _add(re.split(r"\s+--\w", value)[0], origin, top, listed, constrains)
 
 
 def _add(value: str, origin: str, top: Path, listed: Listed, constrains: bool) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reprokit import progress, text
-from reprokit.cases import dependencies, layout, tests
+from reprokit.cases import dependencies, layout, sources, tests
 from reprokit.cases.checkout import Checkout, read_checkout
 from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec, Reporter
 from reprokit.cases.notebooks import read_notebook
@@ -29,9 +29,20 @@ def load_script(path: Path, options: LoadOptions) -> Case:
     if case.runtime != "python":
         return case
     folder = path.parent.resolve()
-    top = layout.project_around(folder)
+    top, provided = layout.project_around(folder), {*options.provided, path.stem.lower()}
     roots = [folder, *(top / each for each in layout.source_folders(top))] if top else [folder]
-    imported = layout.imported_files(case.source, roots, {*options.provided, path.stem.lower()})
+    imported = layout.imported_files(case.source, roots, provided)
+    # A folder of examples may have requirements of its own, and import the project above it.
+    if (
+        top
+        and not sources.is_buildable(top)
+        and not (top / ".git").exists()
+        and (outer := layout.project_around(top.parent))
+    ):
+        more = layout.imported_files(
+            case.source, roots + [outer / each for each in layout.source_folders(outer)], provided
+        )
+        top, imported = (outer, more) if more != imported else (top, imported)
     if top and (imported or options.extras or _reads_files_beside(case, path, top)):
         return _in_project(case, folder, top, options)
     files = {**_files_of(imported, folder), **case.files}

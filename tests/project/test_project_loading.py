@@ -253,6 +253,20 @@ def test_a_requirements_file_beside_a_script_is_used_or_named(tmp_path, said):
     assert "c.json" in load_case(tmp_path / "c.py").files
 
 
+def test_an_example_has_its_own_requirements_and_the_project_above_it(tmp_path):
+    write(tmp_path, project.FILES | {"examples/requirements.txt": "six", "examples/a.py": "import mytrain"})
+    assert packages(load_case(tmp_path / "examples/a.py")) == ["numpy==1.26.4", "six", "built mytrain"]
+
+
+def test_a_large_file_of_any_name_is_given_read_only(tmp_path):
+    name = os.fsdecode(b"weights\xfe.bin")
+    with (tmp_path / name).open("wb") as file:
+        file.truncate(87 << 20)
+    case = load(tmp_path, {})
+    assert (case.files, case.data) == ({}, {name: tmp_path / name})
+    assert StoredRun.create(case, "run", [], tmp_path / "runs").case().config == case.config
+
+
 def test_a_notebook_becomes_a_script_and_owns_up_to_what_did_not_run(tmp_path):
     cells = ["!pip install -q six==1.16.0\n!wget file", "x = (7\n% 4)\n%time y = x\nfor _ in [1]:\n    !ls"]
     document = {"cells": [{"cell_type": "code", "source": cell} for cell in cells]}
