@@ -7,6 +7,8 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from ._objects import bases, module_of, of_class
 
+_FRAMEWORKS = ("tensorflow", "torch", "jax")
+_JAX_ARRAYS = ("ArrayImpl", "DeviceArray")
 _UNNAMED = ("builtins", "__main__", "__mp_main__")
 # Its holder's, the list of referents', the loop's and the call's.
 _REFERENCES_OF_AN_UNSHARED_OBJECT = 4
@@ -26,7 +28,7 @@ class Census:
                 continue
             name = of_class(kind, "__name__")
             self.types[name if module in _UNNAMED else f"{module}.{name}"] += len(instances)
-            if module.startswith(("tensorflow", "torch")):
+            if module.startswith(_FRAMEWORKS):
                 self._count_frameworks(kind, instances)
         # On Python 3.6 this very frame is among the objects, and that cycle would keep them all.
         for instances in by_type.values():
@@ -56,8 +58,8 @@ def tensors() -> List[Tuple[object, int]]:
 
 
 def is_tensor(kind: type) -> bool:
-    return module_of(kind).startswith(("tensorflow", "torch")) and any(
-        of_class(base, "__name__") in ("EagerTensor", "Tensor") for base in bases(kind)
+    return module_of(kind).startswith(_FRAMEWORKS) and any(
+        of_class(base, "__name__") in ("EagerTensor", "Tensor", *_JAX_ARRAYS) for base in bases(kind)
     )
 
 
@@ -81,8 +83,10 @@ def storage(tensor: Any) -> Any:
         if type(tensor).__name__ == "EagerTensor":
             # `shape` would leave a new object on every tensor, which the next census would take for growth.
             return id(tensor), tensor._num_elements() * tensor.dtype.size
-        data = tensor.untyped_storage()
-        return data.data_ptr(), data.nbytes()
+        if type(tensor).__name__ in _JAX_ARRAYS:  # asking for its address would wait for its computation
+            return id(tensor), 0 if tensor.is_deleted() else tensor.nbytes
+        data = tensor.untyped_storage() if hasattr(tensor, "untyped_storage") else tensor.storage()
+        return data.data_ptr(), data.size() * data.element_size()
     except Exception:  # a symbolic tensor, or a type with no fixed size
         return None, 0
 
