@@ -56,6 +56,10 @@ def _print_evidence(run: "Run", found: "Explanation") -> None:
         [site.line or "-", site.function or site.inside or "-", size(site.growth_bytes)]
         for site in found.sites
     ]
+    holders = [
+        [", ".join(each.lines) + " (running)" * each.is_running, each.code or "-", size(each.bytes)]
+        for each in (found.peak.holders if found.peak else [])
+    ]
     remedies = [
         [
             each.name,
@@ -70,6 +74,7 @@ def _print_evidence(run: "Run", found: "Explanation") -> None:
     for heading, rows in (
         (["kind of memory", growth, "share"], part_rows(found)),
         (["allocated at", "inside", growth], sites),
+        (["at the peak, from", "code", "held"], holders),
         (["type", f"objects/{found.unit}"], [[name, f"{count:,.3g}"] for name, count in found.types.items()]),
         (["remedy", "result", "growth", "peak", "time"], remedies if found.bug == "memory" else []),
         (["switch", "result", "note"], switches if found.bug != "memory" else []),

@@ -3,7 +3,7 @@
 from reprokit import frameworks
 from reprokit.analysis.steps import Notes, find_steps
 from reprokit.bugs.signature import judged_growth
-from reprokit.experiments.explain import buffers, parts, remedies, tools, wording
+from reprokit.experiments.explain import buffers, parts, peaks, remedies, tools, wording
 from reprokit.experiments.explain.baseline import Baseline
 from reprokit.experiments.explain.tracing import Tracer
 from reprokit.experiments.explain.trials import ExtraTrials
@@ -27,6 +27,7 @@ class Explainer:
         self._trial = baseline.trial
         self._extra = ExtraTrials(lab, baseline, explanation, deadline)
         self._tracer = Tracer(lab, baseline, self._extra)
+        self._deadline = deadline
         self._is_python = lab.case.runtime == "python"
         self._frameworks = frameworks.installed(self._trial.packages)
         self._buffers = next((each.buffers for each in self._frameworks if each.buffers), None)
@@ -41,15 +42,19 @@ class Explainer:
         )
         if is_trouble:
             self._find_cause()
+            peaks.look(self._lab, self._baseline, found, self._deadline, is_trouble)
             self._describe()
             self._try_remedies()
         elif self._is_quiet() and not self._ended_early():
             found.cause = "none"
             self._look_at_buffers()
+        if not is_trouble:
+            peaks.look(self._lab, self._baseline, found, self._deadline, is_trouble)
         self._describe()
 
     def _describe(self) -> None:
         self._found.reason = wording.reason(self._found, self._trial)
+        self._found.reason = peaks.added_to_reason(self._found, self._lab.run)
         self._lab.stored.save()
 
     def _is_quiet(self) -> bool:

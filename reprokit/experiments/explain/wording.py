@@ -19,6 +19,8 @@ _WHAT: dict[str, tuple[Part, str]] = {
 def reason(found: Explanation, trial: Trial) -> str:
     if found.cause == "none":
         return _none(found, trial)
+    if found.cause == "peak":
+        return ""  # its holders are the whole reason
     if found.cause == "unknown":
         return f"The cause is unknown: {_unknown(found, trial)}"
     if found.cause == "allocator":

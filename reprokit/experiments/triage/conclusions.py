@@ -82,6 +82,8 @@ def _may_be_the_script(run: Run) -> bool:
         return True
     if not found:
         return run.bug == "memory"
+    if found.cause == "peak":
+        return True
     return found.cause == "python-objects" and bool(found.sites) and found.sites[0].inside is None
 
 

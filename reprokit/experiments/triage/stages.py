@@ -19,6 +19,7 @@ from reprokit.experiments.bisect import bisect
 from reprokit.experiments.bisect.starting import build_ahead_of_search
 from reprokit.experiments.bisect.trials import Tester
 from reprokit.experiments.explain import explain, kind_to_explain
+from reprokit.experiments.explain.peaks import is_notable
 from reprokit.experiments.explain.switches import usual_switches
 from reprokit.experiments.minimize import minimize
 from reprokit.experiments.triage import conclusions
@@ -273,7 +274,8 @@ class _Stages:
         return Tester(lab, axis, lab.case.config.variants[0], self._end), newest_of(axis)
 
     def _explain(self) -> str | None:
-        self._require_the_bug()
+        if not self._has_a_peak_to_explain():
+            self._require_the_bug()
         case, trial = self._lab.case, self._trial
         has_died = trial.outcome in ("crashed", "failed") and trial.verdict != "growing"
         if kind_to_explain(case.config, trial) != "memory":
@@ -286,6 +288,12 @@ class _Stages:
         )
         found = explain(self._lab, deadline=self._begin("Explaining", _SHARE_TO_EXPLAIN[later_stages], 1))
         return _NO_TIME if found.out_of_time else None
+
+    def _has_a_peak_to_explain(self) -> bool:
+        """Whether a script needs too much is a maintainer's to say, and what holds its memory helps with that."""
+        lab, trial = self._lab, self._trial
+        is_fair = self._found.runnable and lab.run.bug == "memory" and trial.outcome in ("completed", "oom")
+        return is_fair and lab.case.runtime == "python" and is_notable(trial, lab.stored.samples(trial))
 
     def _bisect(self) -> str | None:
         self._require_the_bug()

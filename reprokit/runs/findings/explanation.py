@@ -3,6 +3,7 @@
 from typing import Literal
 
 from reprokit.runs.evidence import BugKind
+from reprokit.runs.findings.peak import Peak
 from reprokit.runs.record import Record
 
 Cause = Literal[
@@ -14,6 +15,7 @@ Cause = Literal[
     "tensors",
     "js-heap",
     "gpu",
+    "peak",
     "none",
     "unknown",
 ]
@@ -113,6 +115,7 @@ class Explanation(Record):
     tensorflow: dict[str, float] = {}
     """The growth in TensorFlow's own counts."""
     buffers: list[Buffer] = []
+    peak: Peak | None = None
     workarounds: list[Workaround] = []
     recommended: str | None = None
     """The name of a workaround that was seen to work."""
