@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import hashlib
 import json
+import re
 import tempfile
 import weakref
 from collections.abc import Iterator
@@ -33,6 +34,8 @@ _REVISION = "1"
 _LARGEST_WHEEL = 4 * GIB
 _LONGEST_ANSWER = 1 << 16
 _MEMORY_A_COMPILER = 1 * GIB
+_COMPILER_CALL = re.compile(r"^(?:error: Command '\[')?(?:gcc|g\+\+)(?: -|', ).*", re.MULTILINE)
+"""These long lines would push the compiler's own message out of the end of a log."""
 _ADVICE = (
     "It is built with gcc 12 and no network. List what the build needs under [build-system] requires, "
     "try another --python, or build a wheel yourself and give that."
@@ -194,7 +197,8 @@ class _Build:
                 f"The disk filled up while building {self._title}.", "Free some space: try `reprokit clean`."
             )
         if ended.code != 0:
-            raise BuildError(f"{self._title} does not build:\n{last_lines(ended.stderr, 12)}", _ADVICE)
+            log = last_lines(_COMPILER_CALL.sub("", ended.stderr), 12)
+            raise BuildError(f"{self._title} does not build:\n{log}", _ADVICE)
         return head
 
     @contextlib.contextmanager

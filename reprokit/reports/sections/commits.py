@@ -15,8 +15,10 @@ def narrowing(found: Bisection) -> str:
     """For the commits between two releases, which are known to differ."""
     if not found.complete and not found.older:
         return "The search of the commits between them ended too soon."
+    if all(each.bad is None for each in found.tested):
+        return "It was not narrowed to a commit, since none that was tried could be tested."
     tried = listed([f"{each.release} {_verb(each)}" for each in found.tested])
-    otherwise = f"No commit was found: built from source, {tried}."
+    otherwise = f"It was not narrowed to a commit: built from source, {tried}."
     return " ".join(filter(None, [_change(found) or otherwise, _skipped(found) if found.older else None]))
 
 
