@@ -83,9 +83,10 @@ class Repository:
         return Range(commits, next(commit for commit in commits if commit.hash == start))
 
     def files_changed_by(self, commit: Commit) -> list[str]:
-        """For a merge, what it brought into its first parent."""
+        """For a merge, what it brought into its first parent. Settings, whose names start with a dot, come last."""
         names = self.ask("diff-tree", "-r", "-z", "--name-only", *commit.parents[:1], commit.hash, "--")
-        return [_readable(os.fsencode(name)) for name in names.split("\0") if name]
+        found = (_readable(os.fsencode(name)) for name in names.split("\0") if name)
+        return sorted(found, key=lambda name: name.startswith("."))
 
     def copy(self, commit: str, target: Path) -> None:
         """Check a commit out in a new clone, with the submodules and large files that this repository has."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from reprokit import progress
+from reprokit import frameworks, progress
 from reprokit.axes.history import Repository
 from reprokit.cases import git, sources
 from reprokit.cases.model import Case
@@ -35,14 +35,30 @@ class Library:
     def folder(self) -> Path:
         return self.repository.top / self.inner
 
-    def package_in(self, case: Case) -> str | None:
-        """The name that its files state, or else that of its folder if the case asks for such a package."""
-        names = (*sources.BUILD_FILES, "setup.cfg")
+    def named(self, package: str | None) -> str | None:
+        """The package that it builds, as the user or its own files name it."""
         ask = self.repository.ask
-        texts = {name: ask("cat-file", "blob", f"HEAD:{(self.inner / name).as_posix()}") for name in names}
-        asked = {package_name(text, "python") for text in case.config.environment.requirements}
+        files = (*sources.BUILD_FILES, "setup.cfg")
+        stated = sources.stated_name(
+            {each: ask("cat-file", "blob", f"HEAD:{(self.inner / each).as_posix()}") for each in files}
+        )
+        if package and stated and canonicalize_name(stated) != canonicalize_name(package):
+            framework = frameworks.called(package, "python")
+            if not framework or not framework.owns(stated):
+                raise InputError(
+                    f"--source builds {stated[:80]}, and --package is {package}.",
+                    "Give --source the folder that you would give to `pip install`, or leave out --package.",
+                )
+        return package or stated
+
+    def asked_for_by(self, case: Case) -> str | None:
+        """The name of its folder, if the case asks for such a package."""
         own = canonicalize_name(self.folder.name.removesuffix(".git"))
-        return sources.stated_name(texts) or (own if own in asked else None)
+        return (
+            own
+            if own in {package_name(text, "python") for text in case.config.environment.requirements}
+            else None
+        )
 
     def commit_of(self, name: str, version: str, day: datetime.date | None, is_older: bool) -> str | None:
         """The commit that the version or a tag names, or else one that is surely on the far side of its day."""

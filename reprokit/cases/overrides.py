@@ -50,7 +50,7 @@ class Overrides:
             if (each.key or each.shorthand) in self.frameworks
             for name in each.modules
         ]
-        return replace(self.project, provided=frozenset(named + keyed))
+        return replace(self.project, provided=self.project.provided.union(named, keyed))
 
     @property
     def frameworks(self) -> dict[str, str]:

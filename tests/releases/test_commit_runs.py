@@ -5,27 +5,12 @@ import json
 import pytest
 
 from tests.releases.planted import ABORTS, FINE, RAISES, SCRIPT
+from tests.support import project
 from tests.support.index import Index, wheel
 from tests.support.sources import PYPROJECT, Repository, extension, state_of
 
 pytestmark = pytest.mark.engine
 
-TRAINING = {
-    "pyproject.toml": PYPROJECT.format(name="mytrain") + 'dependencies = ["numpy==1.26.4"]\n'
-    '[tool.setuptools]\npackages = ["mytrain"]\n',
-    "train.py": "from mytrain.engine import fit\n\nfit(3000)\n",
-    "mytrain/__init__.py": "",
-}
-ENGINE = """
-import numpy as np
-from .metrics import update
-
-def fit(steps):
-    weights = np.random.rand(256, 128)
-    for step in range(steps):
-        update(np.tanh(np.random.rand(64, 256) @ weights))
-"""
-METRICS = "history = []\n\ndef update(pred):\n    {}\n"
 LOCAL = ["--engine", "local", "--python", "3.12"]
 
 
@@ -41,9 +26,10 @@ def bisected(cli, *words):
 def test_the_guilty_one_of_thirty_commits_is_found_in_eight_builds(cli, engine):
     repository, commits = Repository(cli.folder / "project"), []
     for number in range(30):
-        files = TRAINING | {
-            "mytrain/engine.py": f"# {cli.folder}\n" * number + ENGINE,
-            "mytrain/metrics.py": METRICS.format("history.append(pred)" if number >= 19 else "pass"),
+        files = project.FILES | {
+            "configs/base.json": '{"steps": 3000}',
+            "mytrain/engine.py": f"        # {cli.folder}\n" * number + project.FILES["mytrain/engine.py"],
+            "mytrain/metrics.py": project.METER.format(kept="pred" if number >= 19 else "None"),
         }
         if number == 14:
             files["pyproject.toml"] = files["pyproject.toml"].replace('["mytrain"]', '["missing"]')
@@ -119,6 +105,16 @@ def test_a_merge_is_blamed_when_neither_parent_has_the_bug(cli, plain):
     ran, found = bisected(cli, "plain/repro.py", "--commits", "start..", *LOCAL)
     assert found["first_bad"] == merged
     assert "no parent of it has the bug" in " ".join(ran.stdout.split())
+
+
+def test_an_old_bug_on_a_branch_that_forked_before_the_range_is_not_the_answer(cli, plain):
+    plain.commit("An old bug", {"widget.py": ABORTS})
+    on_a_branch(plain, "main", *({f"{number}.txt": ""} for number in range(4)))
+    fixed = plain.commit("Fix it", {"widget.py": FINE})
+    merge(plain)
+    guilty = plain.commit("A new bug", {"widget.py": f"{ABORTS}\n"})
+    _, found = bisected(cli, "plain/repro.py", "--commits", f"{fixed}..", *LOCAL)
+    assert found["first_bad"] == guilty
 
 
 def test_the_fix_is_found_where_the_first_end_has_the_bug(cli, plain):

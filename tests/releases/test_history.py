@@ -55,6 +55,7 @@ def text_in(archive, name):
         ({"commits": "v1.0..", "package": "numpy"}, "are in its repository"),
         ({"commits": "v1.0..", "source": "missing"}, "not a git repository"),
         ({"commits": "v1.0..", "source": "http://me:secret@127.0.0.1/x"}, "a password"),
+        ({"source": ".", "package": "numpy"}, "builds widget, and --package is numpy"),
         ({"commits": "v1.0.."}, "Nothing that the case uses differs"),
     ],
 )
@@ -62,6 +63,20 @@ def test_bad_input_is_refused_before_anything_runs(repository, options, problem)
     write(repository.folder, {"alone.py": "print(1)\n"})
     with pytest.raises(InputError, match=problem):
         reprokit.bisect("alone.py", **options)
+
+
+def test_a_project_cannot_stand_for_its_own_releases(repository):
+    with pytest.raises(InputError, match="would hide each of its releases"):
+        reprokit.bisect(".", command="python widget.py", package="widget")
+
+
+def test_a_test_that_came_later_runs_at_earlier_commits(repository, tmp_path):
+    old = "import widget\n\ndef test_old():\n    pass\n"
+    repository.commit("Test it", {"tests/test_widget.py": old})
+    write(repository.folder, {"tests/test_widget.py": f"{old}\ndef test_new():\n    pass\n"})
+    _, cases = cases_at("tests/test_widget.py::test_new", tmp_path)
+    assert [b"test_new" in case.files["tests/test_widget.py"] for case in cases] == [True] * 3
+    assert cases[0].files["widget.py"] == b"VALUE = 0\n"
 
 
 def test_a_shallow_clone_is_told_how_to_get_the_rest(repository, tmp_path):

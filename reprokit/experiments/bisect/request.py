@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reprokit.axes import libraries
 from reprokit.axes.commits import Commits, LibraryCommits
@@ -61,16 +61,30 @@ class Request:
     def run(self, open_lab: OpenLab) -> StoredRun:
         if self.commits is not None and self.source is None:
             return self._own_commits(open_lab)
-        case = open_case(self.case, self.overrides)
-        if self.source is not None and case.runtime != "python":
-            raise InputError("Only a Python package can be built from source.", "Leave out --source.")
         with contextlib.nullcontext() if self.source is None else libraries.opened(self.source) as library:
+            package = library.named(self.package) if library else self.package
+            case = self._case_that_installs(package)
+            if library and case.runtime != "python":
+                raise InputError("Only a Python package can be built from source.", "Leave out --source.")
             if library and self.commits is not None:
-                return self._library_commits(open_lab, case, library)
-            return self._published(open_lab, case, library)
+                return self._library_commits(open_lab, case, library, package)
+            package = package or (library and library.asked_for_by(case)) or usual_package(case)
+            return self._published(open_lab, case, library, package)
 
-    def _published(self, open_lab: OpenLab, case: Case, library: libraries.Library | None) -> StoredRun:
-        package = self.package or (library and library.package_in(case)) or usual_package(case)
+    def _case_that_installs(self, package: str | None) -> Case:
+        """A script in a library's checkout then means the installed library, and not the folder beside it."""
+        modules = frozenset([package.lower().replace("-", "_")] if package else [])
+        options = replace(self.overrides.project, provided=modules)
+        return open_case(self.case, replace(self.overrides, project=options))
+
+    def _published(
+        self, open_lab: OpenLab, case: Case, library: libraries.Library | None, package: str
+    ) -> StoredRun:
+        if case.config.project and case.config.project.package == Project.named(package, case).name:
+            raise InputError(
+                f"The case runs from the files of {package}, which would hide each of its releases.",
+                "Search its history with --commits GOOD..BAD, or give a script from outside its folder.",
+            )
         if self.nightlies is None:
             case = starting_case(case, package, self.range)
         else:
@@ -87,11 +101,13 @@ class Request:
                 narrow(lab, found, library)
         return lab.stored
 
-    def _library_commits(self, open_lab: OpenLab, case: Case, library: libraries.Library) -> StoredRun:
+    def _library_commits(
+        self, open_lab: OpenLab, case: Case, library: libraries.Library, package: str | None
+    ) -> StoredRun:
         if case.config.project and case.folder == library.folder:
             return self._own_commits(open_lab)  # it runs from that folder's files, which would hide a wheel
         span = library.repository.range(self.commits or "")
-        axis = LibraryCommits(library.repository, span, library.inner, case, self.package)
+        axis = LibraryCommits(library.repository, span, library.inner, case, package)
         with open_lab(case) as lab:
             self._search(lab, axis)
         return lab.stored
