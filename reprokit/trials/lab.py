@@ -14,7 +14,7 @@ from reprokit.bugs import stand_ins
 from reprokit.bugs.base import Written
 from reprokit.bugs.kinds import kind_of, signature_of
 from reprokit.bugs.signature import judge
-from reprokit.cases.model import Case, CaseConfig, Outcome
+from reprokit.cases.model import Case, CaseConfig, Conditions, Outcome
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.base import Engine, Environment, Job
 from reprokit.engines.choose import EngineChoice
@@ -110,6 +110,17 @@ class Lab:
                 shutil.rmtree(self.stored.folder / "case")
                 self.case = case
                 self.stored.save_case(case.having_used(self.run.stand_ins))
+
+    def look_for(self, signature: Conditions) -> None:
+        """Give a run that had no signature this one, and judge its trials again."""
+        with self._writing:
+            self.case = self.case.with_config(signature=signature)
+            for number, config in self._ran_as.items():
+                self._ran_as[number] = config.model_copy(update={"signature": signature})
+            judge(self.run, self.case.config, self._ran_as)
+            self.stored.save_case(self.case.having_used(self.run.stand_ins))
+            for trial in self.run.trials:
+                self.stored.save_trial(trial)
 
     def adopt(self, trial: Trial) -> None:
         """Give a trial its number and folder in this run."""

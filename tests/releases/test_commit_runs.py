@@ -117,6 +117,13 @@ def test_an_old_bug_on_a_branch_that_forked_before_the_range_is_not_the_answer(c
     assert found["first_bad"] == guilty
 
 
+def test_an_exception_at_the_last_commit_is_the_bug_and_a_broken_last_commit_is_not(cli, plain):
+    commits = [plain.commit("Change", {"widget.py": code}) for code in (f"{FINE}\n", RAISES, "not Python (")]
+    _, found = bisected(cli, "plain/repro.py", "--commits", "start..", *LOCAL)
+    assert (found["first_bad"], found["skipped"]) == (commits[1], [commits[2]])
+    assert "AttributeError" in found["criterion"]
+
+
 def test_the_fix_is_found_where_the_first_end_has_the_bug(cli, plain):
     states = (ABORTS, ABORTS, FINE, FINE)
     commits = [plain.commit("Change", {"widget.py": code}) for code in states]

@@ -5,17 +5,22 @@ from typing import Literal
 
 from reprokit import progress
 from reprokit.axes.commits import Commits
+from reprokit.bugs.kinds import signature_of
+from reprokit.cases.model import Conditions
 from reprokit.errors import BuildError
 from reprokit.experiments.bisect.ancestry import Ancestry
 from reprokit.experiments.bisect.changes import changes
 from reprokit.experiments.bisect.trials import Attempt, Tester
 from reprokit.runs.findings.bisection import Bisection, Boundary, Status, Tested
+from reprokit.runs.model import Trial
 
 Change = Literal["bug", "fix"]
 
 _MOST_ENDS = 3
 """If the last commit cannot be tested, those before it are tried, up to this many in all."""
 _MOST_FILES = 20
+_CANNOT_START = {"ImportError", "SyntaxError", "FileNotFoundError"}
+"""These say that a commit is broken or lacks something, and are not taken for its bug."""
 
 
 def bisect_commits(
@@ -97,6 +102,9 @@ class _Bisector:
             "failed",
         )
 
+    def _is_skipped(self, place: int) -> bool:
+        return self._tester.answer(self._at[place]) is None if self._tester.bug else not self._has_run(place)
+
     def _settle(self) -> None:
         while search := self._search:
             place = search.next()
@@ -138,14 +146,26 @@ class _Bisector:
     def _test(self, place: int, is_an_end: bool = False) -> None:
         self.publish()
         tester, commit = self._tester, self._commits[place]
-        purpose: Literal["measure", "bisect"] = "bisect" if tester.bug or place < self._outside else "measure"
+        purpose: Literal["measure", "bisect"] = "bisect" if tester.attempts or tester.bug else "measure"
         self._at[place] = attempt = tester.test(commit, may_glance=not is_an_end, purpose=purpose)
         if not tester.bug and attempt.trials[-1].outcome != "untested":
+            self._take_an_error_for_the_bug(attempt.trials[-1], is_the_start=place == self._first)
             tester.take_as_reference(attempt.trials, attempt.case)
             if tester.bug:
                 self._lab.show_case(attempt.case)
         words = {True: "is bad", False: "is good", None: "could not be tested, and is skipped"}
+        if not tester.bug and self._has_run(place):
+            words[None] = "shows no bug"
         progress.say(f"{self._axis.title} {commit.name} {words[tester.answer(attempt)]}")
+
+    def _take_an_error_for_the_bug(self, trial: Trial, is_the_start: bool) -> None:
+        """The user calls the last commit bad. An old commit may just lack what the script calls."""
+        error = trial.error if trial.outcome == "failed" and trial.shows_bug is None else None
+        if not error or signature_of(self._lab.case.config) or self._lab.case.config.reporter.imported:
+            return
+        names = {error.type, *error.bases}
+        if "AssertionError" in names or not (is_the_start or names & _CANNOT_START):
+            self._tester.look_for(Conditions(error=error.type))
 
     def _has_change(self, place: int) -> bool | None:
         answer = self._tester.answer(self._at[place])
@@ -164,7 +184,7 @@ class _Bisector:
             criterion=tester.bug.describe() if tester.bug else None,
             python=tester.python,
             tested=[self._record(attempt) for attempt in tester.attempts if attempt.trials],
-            skipped=[self._commits[p].hash for p in sorted(self._at) if tester.answer(self._at[p]) is None],
+            skipped=[self._commits[place].hash for place in sorted(self._at) if self._is_skipped(place)],
             complete=self._complete,
         )
         if self._search and any(self._search.answers.values()):

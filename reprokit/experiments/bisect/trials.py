@@ -11,7 +11,7 @@ from reprokit.axes.projects import with_python
 from reprokit.bugs.base import Bug
 from reprokit.bugs.kinds import bug_in, kind_of, signature_of
 from reprokit.bugs.tolerance import BISECT
-from reprokit.cases.model import Case, Variant
+from reprokit.cases.model import Case, Conditions, Variant
 from reprokit.deadline import OutOfTime, cut_off_at
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments.lock import Lock, parse_lock
@@ -79,6 +79,13 @@ class Tester:
             self._reference_case = case or self.lab.case
         if showing or not self.python:
             self.python = minor(trials[0].python) if trials[0].python else None
+
+    def look_for(self, signature: Conditions) -> None:
+        """For a case with no signature, before any trial has shown a bug."""
+        self.lab.look_for(signature)
+        self._signature = signature
+        for attempt in self.attempts:
+            attempt.case = attempt.case.with_config(signature=signature)
 
     def case_at(self, point: Point) -> Case:
         """What `test` tries first."""
@@ -297,7 +304,7 @@ class Tester:
             return None
 
     def _case(self, point: Point, python: str | None) -> Case:
-        case = self.axis.apply(self.lab.case, point)
+        case = self.axis.apply(self.lab.case, point).with_config(signature=self.lab.case.config.signature)
         return with_python(case, python) if python else case
 
     def _nearest_python(self, point: Point) -> str | None:

@@ -67,7 +67,7 @@ def _no_change(found: Bisection) -> str:
         return "The commits were not searched: the bisection ended too soon."
     if found.criterion:
         return "No commit was found, since the bug did not show reliably."
-    if all(each.bad is False for each in found.tested):
+    if not found.skipped and len(found.tested) > 1:
         return (
             f"There is nothing to bisect, since the bug was not seen at {found.oldest} or at {found.newest}."
         )
