@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Trials spend much of their time waiting, so two tests share even a small machine well.
 AT_ONCE ?= --numprocesses 2 --dist worksteal
-CONTRACT ?= tests/engines -m engine -k "not local"
+CONTRACT ?= tests/engines -m engine -k "not [local and not -local]"
 
 .PHONY: demo test test-fast lint engines gpu cases releases benchmarks locks schema
 

@@ -71,7 +71,10 @@ runtimes.runc = ["$programs/podman/bin/runc"]
 network_config_dir = "$state/networks"
 END
     printf '[storage]\ndriver = "overlay"\ngraphroot = "%s/data"\nrunroot = "%s/run"\n' "$state" "$state" >"$CONTAINERS_STORAGE_CONF"
-    serve "$programs/podman/bin/podman" system service --time=0 "$DOCKER_HOST"
+    # Podman loads no image without a policy. This is the one that its packages install.
+    mkdir -p "$state/.config/containers"
+    echo '{"default": [{"type": "insecureAcceptAnything"}]}' >"$state/.config/containers/policy.json"
+    serve env HOME="$state" "$programs/podman/bin/podman" system service --time=0 "$DOCKER_HOST"
 }
 
 # In a mount namespace that they share, so that their mounts go when they do.
