@@ -58,6 +58,8 @@ start_podman() {
     [ -x "$programs/podman/bin/podman" ] || micromamba create --quiet --yes --prefix "$programs/podman" -c conda-forge podman
     export PATH=$PATH:$programs/podman/bin CONTAINERS_CONF=$state/containers.conf CONTAINERS_STORAGE_CONF=$state/storage.conf
     cat >"$CONTAINERS_CONF" <<END
+[containers]
+default_ulimits = ["nofile=$(ulimit -Hn):$(ulimit -Hn)", "nproc=4096:4096"]
 [engine]
 cgroup_manager = "cgroupfs"
 events_logger = "file"
@@ -74,6 +76,8 @@ END
     # Podman loads no image without a policy. This is the one that its packages install.
     mkdir -p "$state/.config/containers"
     echo '{"default": [{"type": "insecureAcceptAnything"}]}' >"$state/.config/containers/policy.json"
+    # As Docker does, speak plain HTTP to a registry on loopback.
+    printf '[[registry]]\nlocation = "127.0.0.1"\ninsecure = true\n' >"$state/.config/containers/registries.conf"
     serve env HOME="$state" "$programs/podman/bin/podman" system service --time=0 "$DOCKER_HOST"
 }
 

@@ -25,13 +25,18 @@ from reprokit.units import MIB
 
 LABEL = "org.reprokit"
 FAILURES = (docker.errors.DockerException, requests.RequestException, urllib3.exceptions.HTTPError)
+_GREETING_SECONDS = 45  # a busy Podman has taken more than 10
 _CALL_SECONDS = 900  # committing a CUDA layer takes minutes
 
 
 def connect() -> docker.APIClient:
     address = os.environ.get("DOCKER_HOST") or _address_of_context()
     try:
-        api = _over_ssh(address) if address.startswith("ssh://") else docker.from_env(timeout=10).api
+        api = (
+            _over_ssh(address)
+            if address.startswith("ssh://")
+            else docker.from_env(timeout=_GREETING_SECONDS).api
+        )
     except docker.errors.DockerException as error:
         if "Permission" in str(error):
             raise EngineError(
@@ -65,7 +70,7 @@ def _over_ssh(address: str) -> docker.APIClient:
         )
     from reprokit.engines.docker import ssh
 
-    return ssh.open_client(address, timeout=30)
+    return ssh.open_client(address, timeout=_GREETING_SECONDS)
 
 
 def inspect_image(api: docker.APIClient, name: str) -> dict[str, Any] | None:

@@ -37,8 +37,8 @@ class DockerEngine:
     def __init__(self, base_image: str, platform: str | None = None) -> None:
         self._api = connect()
         with translated():
-            self.info, version = self._api.info(), self._api.version()
-        self.is_podman = any("Podman" in part["Name"] for part in version.get("Components", []))
+            self.info = self._api.info()
+        self.is_podman, version = "BuildahVersion" in self.info, self.info["ServerVersion"]
         if self.info["OSType"] != "linux" or self.info["Architecture"] not in base.PLATFORMS:
             raise EngineError(
                 f"This Docker engine runs {self.info['OSType']} on {self.info['Architecture']}.",
@@ -46,7 +46,7 @@ class DockerEngine:
             )
         native = base.PLATFORMS[self.info["Architecture"]]
         self.facts = Facts(
-            f"(Podman {version['Version']})" if self.is_podman else version["Version"],
+            f"(Podman {version})" if self.is_podman else version,
             platform or native,
             self.info["NCPU"],
             self.info["MemTotal"],

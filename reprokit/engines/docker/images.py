@@ -81,8 +81,9 @@ class Images:
         host = self._limits | {"mounts": [docker.types.Mount("/opt/reprokit-input", None)]}
         with contextlib.ExitStack() as stack:
             container = stack.enter_context(self.base.container(command, host, image))
-            files = {f"reprokit-input/{name}": file for name, file in step.files.items()}
-            container.put("/opt", files, ["reprokit"], NOBODY)
+            container.put("/opt", {}, ["reprokit", "reprokit-input"])
+            # Podman writes to a volume only if that is the destination itself.
+            container.put("/opt/reprokit-input", step.files, [], NOBODY)
             code, output = container.run()
             if code:
                 raise base.install_failure(step.title, output)
