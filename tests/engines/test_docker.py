@@ -58,9 +58,10 @@ def test_a_base_is_pulled_and_recorded_by_digest(docker, registry):
     with tarfile.open(fileobj=content, mode="w") as tar:
         tar.addfile(tarfile.TarInfo("empty"))
     docker.import_image_from_data(content.getvalue(), f"{registry}/base", "slim")
-    (digest,) = [
-        event["aux"]["Digest"] for event in docker.push(name, stream=True, decode=True) if "aux" in event
-    ]
+    list(docker.push(name, stream=True))
+    kinds = "application/vnd.docker.distribution.manifest.v2+json, application/vnd.oci.image.manifest.v1+json"
+    manifest = httpx.head(f"http://{registry}/v2/base/manifests/slim", headers={"Accept": kinds})
+    digest = manifest.headers["Docker-Content-Digest"]
     docker.remove_image(name)
     assert DockerEngine(name).images.base.by_digest == f"{name}@{digest}"
     docker.remove_image(name)

@@ -36,16 +36,14 @@ def test_a_card_is_given_through_cdi(cli, docker):
 
 def test_an_export_builds_with_the_engines_own_command(cli, docker):
     cli("new", "fresh")
-    cli("export", "fresh", "--out", "out", "--with", "six==1.16.0", "--python", "3.12")
-    builder = (
-        ["podman", "--remote", "--url", os.environ["DOCKER_HOST"]]
-        if DockerEngine("").is_podman
-        else ["docker", "buildx"]
-    )
-    build = [*builder, "build", "--platform", "linux/amd64", "--network", "host", "-t", "exported", "out"]
-    subprocess.run(build, cwd=cli.folder, check=True)
+    cli("export", "fresh", "--out", "out", "--with", "six==1.15.0", "--python", "3.12")
+    program, builder = ["docker"], ["buildx", "build"]  # only BuildKit has buildx
+    if DockerEngine("").is_podman:
+        program, builder = ["podman", "--remote", "--url", os.environ["DOCKER_HOST"]], ["build"]
+    flags = ["--platform", "linux/amd64", "--network", "host", "--tag", "exported"]
+    subprocess.run([*program, *builder, *flags, "out"], cwd=cli.folder, check=True)
     run = [
-        "docker",
+        *program,
         "run",
         "--rm",
         "--network",
