@@ -6,7 +6,16 @@ import typer
 
 import reprokit
 from reprokit import progress
-from reprokit.cli.options import ENVIRONMENT, LIMITS, CaseArgument, JsonOption, ScriptArguments, option, takes
+from reprokit.cli.options import (
+    ENVIRONMENT,
+    LIMITS,
+    PROJECT,
+    CaseArgument,
+    JsonOption,
+    ScriptArguments,
+    option,
+    takes,
+)
 from reprokit.cli.output import fail_checks, print_report, print_run
 
 
@@ -14,6 +23,7 @@ from reprokit.cli.output import fail_checks, print_report, print_run
     option("--variant", "NAME", "Default: the first."),
     option("--stop-early", None, "End a trial once its verdict is settled."),
     option("--check", None, "Exit 1 unless the bug is fixed."),
+    *PROJECT,
     *ENVIRONMENT,
     *LIMITS,
 )

@@ -31,6 +31,7 @@ def measured(cli, *words, engine="local"):
 def test_a_project_is_explained_and_its_report_keeps_the_rest_private(cli, engine):
     private = {
         ".env": "SERVICE_KEY=zq81hv02mm45\n",
+        "mytrain/__init__.py": project.ONE_THREAD,
         "mytrain/recipe.py": "PRIVATE_FORMULA = 1\n",
         "train.py": "print(open('.env').read().partition('=')[2])\n"
         "from mytrain.engine import Trainer\nTrainer().fit(4000)\n",

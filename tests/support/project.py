@@ -9,6 +9,9 @@ class Meter:
         self.history.append({kept})
 """
 
+ONE_THREAD = "import os\nos.environ['OPENBLAS_NUM_THREADS'] = '1'\n"
+"""Beside other tests, NumPy's threads spend most of their time waiting for each other."""
+
 FILES = {
     "pyproject.toml": """\
         [project]
