@@ -101,6 +101,8 @@ class Memory(Bug):
             if not _is_settled(samples, notes):
                 return False
             trial = so_far(self.reference, samples, notes)
+            if tolerance == BISECT and self._could_hide_it(trial, self._leaks[0]):
+                return False
             share = 1 if may_have_paused(trial, self.reference) else _SHARE_OF_STEPS
             return bool(self.resembles(trial, tolerance).same) or self.went_as_far(trial, share)
 
@@ -135,6 +137,8 @@ class Memory(Bug):
         )
         whose = "its verdict" if quantity == "held" else f"the verdict on {subject}"
         other_verdict = f"{whose} is {growth.verdict}, and was growing"
+        if tolerance == BISECT and self._could_hide_it(trial, quantity):
+            return Match(None, "it is too short or too noisy to rule out a leak of that size")
         if growth.verdict == "bounded":
             return Match(False, other_verdict)
         # Steps of different loops do not compare. A strict caller holds to the loop, though its line may move.
@@ -155,6 +159,12 @@ class Memory(Bug):
         if now.value > most * then.value and not tolerance.strict:
             return Match(None, difference)
         return Match(least * then.value <= now.value <= most * then.value, difference)
+
+    def _could_hide_it(self, trial: Trial, quantity: str) -> bool:
+        """Whether a bounded trial would have looked the same with the whole of the reference's leak."""
+        rate, growth = _growth(self.reference, quantity).growth_bytes_per_step, _growth(trial, quantity)
+        is_comparable = growth.verdict == "bounded" and trial.step == self.reference.step
+        return bool(is_comparable and rate and (growth.rules_out_bytes_per_step or 0) > rate)
 
     @property
     def _leaks(self) -> list[str]:

@@ -31,6 +31,8 @@ CRASH = bug_in(trial("crashed", "inconclusive", signal=6, steps=None, seconds=2)
         (trial("completed", "growing", 6.4), False),
         (trial("crashed", "growing", 6.4, signal=6), False),
         (trial("completed", "bounded"), False),
+        (trial("completed", "bounded", rules_out_bytes_per_step=200 * KIB), False),
+        (trial("completed", "bounded", rules_out_bytes_per_step=300 * KIB), None),
         (trial("completed", "inconclusive", 1, spread=2), False),
         (trial("completed", "inconclusive", 40, spread=30), None),
         (trial("crashed", "bounded", signal=11, steps=50), None),
