@@ -216,6 +216,8 @@ def _library(repository: str | None, stated: dict[str, Statement], needs: Needs,
     used = [name for name in needs.packages if name not in MEASURING_TOOLS]
     versioned = [name for name in stated if name in used]
     candidates = versioned or used or [name for name in stated if name in libraries]
+    cores = {each.core: each.name for each in frameworks.FRAMEWORKS if each.name in candidates}
+    candidates = [cores.get(name, name) for name in candidates]
     # Nearly every script imports NumPy, and few reports that name another library are about it.
     return min(candidates, key=lambda name: name == "numpy", default=None)
 

@@ -76,7 +76,9 @@ def _single(results: Results, group: Group) -> str:
         return f"Not reproduced{where}{tally}: {results.behaviour(trial)}.{why_not}"
     has_a_curve = results.is_about_memory and trial.outcome in ("completed", "timeout")
     why = judged_growth(trial).verdict_reason if has_a_curve else None
-    if has_a_curve and judged_growth(trial).verdict == "bounded":
+    if has_a_curve and not trial.steps and (found := results.run.explanation) and found.cause == "peak":
+        why = "It has no main loop, and whether it needs too much memory is for a maintainer to say."
+    elif has_a_curve and judged_growth(trial).verdict == "bounded":
         why = not_ruled_out(results) or why
     told = (
         f"{group.hits or group.misses} of {count} trials {'showed' if group.hits else 'ran without'} the bug"

@@ -14,8 +14,8 @@ def libraries(run: Run, trial: Trial) -> list[str]:
     runtime: Runtime = "node" if trial.node else "python"
     versions = {package_name(name, runtime): version for name, version in trial.packages.items()}
     names = [*filter(None, [frameworks.headline(trial.packages)])]
-    for requirement in record.spec.requirements if record else []:
-        name = package_name(requirement, runtime)
+    asked = [package_name(each, runtime) for each in record.spec.requirements] if record else []
+    for name in sorted(asked, key=lambda name: not frameworks.owner(name)):
         if name in versions and not (lead and lead.owns(name)):
             names.append(f"{frameworks.title(name)} {versions[name]}")
     return names

@@ -196,6 +196,9 @@ def test_jaxs_forms(tmp_path, words, gpu):
     assert config.environment.requirements == ["jax==0.4.26", "jaxlib==0.4.25"]
     assert (report.python, report.gpu, config.reporter.environment["OS"]) == ("3.10", gpu, "macOS")
     assert "import jax.numpy as jnp" in report.case.source
+    assert (
+        imported(tmp_path, "import jax, jaxlib\nwhile True:\n    jax.jit(abs)(1.0)", words).library == "jax"
+    )
 
 
 def test_collect_env_pins_what_goes_with_pytorch(tmp_path):
