@@ -14,6 +14,7 @@ from reprokit.cli.options import (
     takes,
 )
 from reprokit.cli.output import fail_checks, print_run, print_table
+from reprokit.text import printable
 from reprokit.units import format_size
 
 if TYPE_CHECKING:
@@ -46,11 +47,13 @@ def explain(
 
 
 def _print_evidence(run: "Run", found: "Explanation") -> None:
-    from reprokit.reports.sections.explanation import part_rows, rate, result, time_ratio
+    from reprokit.reports.sections.explanation import cure, part_rows, rate, result, time_ratio
 
     def size(value: float | None) -> str:
         return "-" if value is None else format_size(value)
 
+    if shown := cure(found):
+        print(f"\n{printable(shown.diff or '')}", end="")
     growth = f"growth/{found.unit}"
     sites = [
         [site.line or "-", site.function or site.inside or "-", size(site.growth_bytes)]

@@ -10,7 +10,9 @@ from typing import Any
 from packaging.version import Version
 
 from reprokit.errors import ResolveError
+from reprokit.frameworks.editing import Edit
 from reprokit.frameworks.in_reports import InReports
+from reprokit.frameworks.observed import Observed
 from reprokit.frameworks.series import Series, read_table
 from reprokit.frameworks.switches import Switch
 
@@ -29,6 +31,8 @@ class Remedy:
     """The option of the plugin that watches buffers."""
     variant: str | None = None
     """The name of the case's own variant to run."""
+    edit: Edit | None = None
+    """A change to the case's code."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,8 @@ class Framework:
     thread_variables: tuple[str, ...] = ()
     """The environment variables that say how many threads it computes in."""
     buffers: Buffers | None = None
+    has_mechanisms = False
+    """The probe's `mechanisms` plugin knows what to look for in it."""
     in_reports = InReports()
 
     # Its names.
@@ -195,6 +201,10 @@ class Framework:
 
     def remedies(self, cause: str) -> list[Remedy]:
         """Its own remedies for a cause of growth, to be tried after `gc.collect()`."""
+        return []
+
+    def cures(self, case: Observed) -> Iterable[Remedy]:
+        """The usual cures for a mechanism that was seen in it, the likeliest first."""
         return []
 
     def switches(self, source: str, packages: Mapping[str, str]) -> list[Switch]:

@@ -1,11 +1,13 @@
 """JAX."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from reprokit.frameworks.base import Framework
+from reprokit.frameworks.base import Framework, Remedy
+from reprokit.frameworks.cures.jax import cures
 from reprokit.frameworks.in_reports import InReports
 from reprokit.frameworks.keras import back_end_variable
+from reprokit.frameworks.observed import Observed
 from reprokit.frameworks.switches import Switch, setting
 
 _NUMBER = r"\d\.\d{1,2}\.\d{1,2}[\w.+]{0,30}"
@@ -72,10 +74,14 @@ class Jax(Framework):
     )
     shown_with = ("jaxlib",)
     allocator_variables = ("XLA_PYTHON_CLIENT_",)
+    has_mechanisms = True
     in_reports = _InReports()
 
     def variables(self, packages: Mapping[str, str]) -> dict[str, str]:
         return back_end_variable("jax", packages)
+
+    def cures(self, case: Observed) -> Iterable[Remedy]:
+        return cures(case)
 
     def switches(self, source: str, packages: Mapping[str, str]) -> list[Switch]:
         return [

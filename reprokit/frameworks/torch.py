@@ -1,11 +1,13 @@
 """PyTorch."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
-from reprokit.frameworks.base import Framework
+from reprokit.frameworks.base import Framework, Remedy
+from reprokit.frameworks.cures.torch import cures
 from reprokit.frameworks.in_reports import InReports
 from reprokit.frameworks.keras import back_end_variable
+from reprokit.frameworks.observed import Observed
 from reprokit.frameworks.switches import Switch, argument, setting, statement
 
 
@@ -65,6 +67,7 @@ class PyTorch(Framework):
         "model[1].bias.item()"
     )
     thread_variables = ("OMP_NUM_THREADS", "MKL_NUM_THREADS")
+    has_mechanisms = True
     in_reports = _InReports()
 
     def variables(self, packages: Mapping[str, str]) -> dict[str, str]:
@@ -80,6 +83,9 @@ class PyTorch(Framework):
             return f"`{label}`"
         runtime = next((each for name, each in packages.items() if "nvidia-cuda-runtime" in name), None)
         return "the default one" + (f", for CUDA {'.'.join(runtime.split('.')[:2])}" if runtime else "")
+
+    def cures(self, case: Observed) -> Iterable[Remedy]:
+        return cures(case)
 
     def switches(self, source: str, packages: Mapping[str, str]) -> list[Switch]:
         found = []

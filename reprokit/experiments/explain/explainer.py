@@ -5,6 +5,8 @@ from reprokit.analysis.steps import Notes, find_steps
 from reprokit.bugs.signature import judged_growth
 from reprokit.experiments.explain import buffers, parts, peaks, remedies, tools, wording
 from reprokit.experiments.explain.baseline import Baseline
+from reprokit.experiments.explain.mechanisms import Mechanisms
+from reprokit.experiments.explain.notes import PythonTrace
 from reprokit.experiments.explain.tracing import Tracer
 from reprokit.experiments.explain.trials import ExtraTrials
 from reprokit.experiments.explain.window import Window, find_window, subject
@@ -17,6 +19,8 @@ from reprokit.units import KIB
 _MOST_SUSPECTS = 2
 # A tensor that is not disposed of also keeps some JavaScript objects, but not this much.
 _JS_BYTES_OF_A_TENSOR = 16 * KIB
+# Beside freed memory, native memory that stays in use is the cause from this share on. Less is common and harmless.
+_LEAST_LIVE_SHARE = 0.2
 
 
 class Explainer:
@@ -32,6 +36,8 @@ class Explainer:
         self._frameworks = frameworks.installed(self._trial.packages)
         self._buffers = next((each.buffers for each in self._frameworks if each.buffers), None)
         self._tried: list[tuple[Remedy, Workaround | None]] = []
+        self._mechanisms = Mechanisms(lab, self._trial, explanation, self._try)
+        self._live_heap_lasts = False
         self._may_be_buffer = False
         """A pipeline's buffer was neither shown to be the cause nor ruled out."""
 
@@ -42,7 +48,9 @@ class Explainer:
         )
         if is_trouble:
             self._find_cause()
-            peaks.look(self._lab, self._baseline, found, self._deadline, is_trouble)
+            self._mechanisms.settle()
+            if not found.mechanism:
+                peaks.look(self._lab, self._baseline, found, self._deadline, is_trouble)
             self._describe()
             self._try_remedies()
         elif self._is_quiet() and not self._ended_early():
@@ -53,7 +61,7 @@ class Explainer:
         self._describe()
 
     def _describe(self) -> None:
-        self._found.reason = wording.reason(self._found, self._trial)
+        self._found.reason = wording.reason(self._found, self._trial, self._mechanisms.named)
         self._found.reason = peaks.added_to_reason(self._found, self._lab.run)
         self._lab.stored.save()
 
@@ -84,6 +92,7 @@ class Explainer:
         if subject(self._trial)[1] is self._trial.gpu:
             found.cause = "gpu"
             if window and self._is_python:
+                self._look_for_mechanisms(window)
                 self._trace_python(window)
             return
         has_few_steps = window is None or window.counter is None
@@ -92,20 +101,56 @@ class Explainer:
         if window is None:
             return
         found.parts = self._baseline.as_measured(parts.split(window, self._baseline.samples))
+        self._live_heap_lasts = parts.live_heap_lasts(window, self._baseline.samples)
         if not self._is_python:
             self._find_in_node(window)
             return
         if parts.cause_of(found.parts) == "unknown":
             self._split(window)
-        if parts.share(found.parts, "live", "other") >= 0.5:
-            if not has_few_steps and self._is_buffer():
-                return
+        is_live = parts.share(found.parts, "live", "other") >= 0.5
+        if is_live and not has_few_steps and self._is_buffer():
+            return
+        if parts.cause_of(found.parts) != "shared-memory":
+            self._look_for_mechanisms(window)
+        if self._mechanisms.needs_no_trace:
+            return
+        if is_live:
             self._trace_python(window)
+        elif parts.cause_of(found.parts) == "allocator" and not self._mechanisms.proved:
+            self._look_between_freed_blocks(window)
+            return
         found.cause = parts.cause_of(found.parts)
         if found.cause == "native-heap" and self._may_be_buffer:
             found.cause = "unknown"  # to every counter, a buffer that is filling looks like a native leak
-        elif found.cause == "native-heap":
+        elif found.cause == "native-heap" and self._mechanisms.needs_native_stacks:
             self._trace_native(window)
+
+    def _look_for_mechanisms(self, window: Window) -> None:
+        if any(each.has_mechanisms for each in self._frameworks) and self._has_time_for("mechanisms"):
+            self._mechanisms.put_to_the_test(self._tracer.mechanisms(window))
+
+    def _look_between_freed_blocks(self, window: Window) -> None:
+        """A few small objects that stay alive can keep malloc from using or returning far more."""
+        found = self._found
+        found.cause = "allocator"
+        trace = self._tracer.python(window, keep_garbage=True) if self._has_time_for("tracemalloc") else None
+        if trace and parts.piles_up_in_malloc(trace, window):
+            self._take_trace(trace, window)
+            found.sites, found.cause = parts.living_sites({}, trace, window), parts.living_cause(trace)
+            self._name_keeper(trace)
+            self._mechanisms.between_freed_blocks(trace)
+        elif self._live_heap_lasts and parts.share(found.parts, "live") >= _LEAST_LIVE_SHARE:
+            found.cause = "native-heap"
+            if trace:
+                self._take_trace(trace, window)
+            self._trace_native(window)
+
+    def _has_time_for(self, label: str) -> bool:
+        """Whether a look that may find nothing leaves time for the trial that would come in its place."""
+        if not self._extra.has_time_for_a_remedy_and_a_look():
+            self._extra.note_no_time(label)
+            return False
+        return True
 
     def _find_in_node(self, window: Window) -> None:
         found, tensors = self._found, self._trial.tensors
@@ -143,6 +188,7 @@ class Explainer:
         rate = own.rate(result.samples) if own and own.unit == window.unit else None
         if own and rate and rate >= (self._baseline.rate or 0) / 5:
             self._found.parts = self._baseline.as_measured(parts.split(own, result.samples))
+            self._live_heap_lasts = parts.live_heap_lasts(own, result.samples)
         else:
             self._found.parts = {}
             self._extra.leave_out("split", result.trial, "memory did not grow again in its trial")
@@ -156,13 +202,22 @@ class Explainer:
             found.skipped.append("`tracemalloc`: memory did not grow while it was traced.")
             return
         sites = parts.living_sites(found.parts, trace, window)
-        found.parts = parts.with_trace(found.parts, trace, window)
+        self._take_trace(trace, window)
         if found.cause == "gpu" or parts.share(found.parts, "python-objects", "tensors") >= 0.05:
             found.sites = sites
         is_objects = found.cause == "gpu" or parts.cause_of(found.parts) in ("python-objects", "tensors")
-        if trace.kept_by and is_objects:
-            found.kept_by = Keeper(path=trace.kept_by.path, owner=trace.kept_by.owner)
-            found.library = trace.kept_by.library
+        if is_objects:
+            self._name_keeper(trace)
+            self._mechanisms.in_a_worker(trace)
+
+    def _name_keeper(self, trace: PythonTrace) -> None:
+        if trace.kept_by:
+            self._found.kept_by = Keeper(path=trace.kept_by.path, owner=trace.kept_by.owner)
+            self._found.library = trace.kept_by.library
+
+    def _take_trace(self, trace: PythonTrace, window: Window) -> None:
+        found = self._found
+        found.parts = parts.with_trace(found.parts, trace, window)
         found.types = parts.piling_up(trace.types, trace.census_span, window)
         found.tensorflow = parts.piling_up(trace.tensorflow, trace.census_span, window)
 
@@ -177,7 +232,7 @@ class Explainer:
     def _keeps_garbage(self) -> bool:
         """What piles up may only be waiting for the collector. A trace may collect once that is ruled out."""
         # Where only one of the two trials fits, the trace is the one that names the cause.
-        has_time = self._extra.has_time_for_a_remedy_and_a_look()
+        has_time = self._extra.has_time_for_a_remedy_and_a_look() and not self._mechanisms.proved
         collecting = self._try(remedies.GC_COLLECT) if has_time else None
         return collecting is None or collecting.works is not False
 
@@ -223,7 +278,8 @@ class Explainer:
 
     def _try_remedies(self) -> None:
         found = self._found
-        known = remedies.fitting(found.cause, self._frameworks)
+        is_cured = self._mechanisms.proved and any(each.works for each in found.workarounds)
+        known = [] if is_cured else remedies.fitting(found.cause, self._frameworks)
         fixes = [
             variant
             for variant in self._lab.case.config.variants
@@ -233,6 +289,7 @@ class Explainer:
         ]
         for remedy in [*map(remedies.of_variant, fixes), *known]:
             self._try(remedy)
+        self._try_relief()
         # With no counter to say so, another way of allocating that cures it is evidence too.
         if (
             found.cause == "unknown"
@@ -243,10 +300,20 @@ class Explainer:
         best = remedies.best(found.workarounds, [variant.name for variant in fixes], found.growth_bytes)
         found.recommended = best.name if best else None
 
+    def _try_relief(self) -> None:
+        """Where live memory is the cause but most of the growth is freed, another allocator may buy time."""
+        if self._found.cause == "allocator" or parts.main_part(self._found.parts) != "freed":
+            return
+        for remedy in remedies.RELIEFS:
+            if workaround := self._try(remedy):
+                workaround.is_relief = True
+                if workaround.works:
+                    return
+
     def _try(self, remedy: Remedy) -> Workaround | None:
         """A remedy's result, trying it at most once."""
         for earlier, workaround in self._tried:
-            if earlier == remedy:
+            if earlier.name == remedy.name and (earlier == remedy or (earlier.edit and remedy.call)):
                 return workaround
         window = self._baseline.window
         if remedy.call and not (self._is_python and window and window.counter):

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from reprokit.analysis.steps import Notes
+from reprokit.frameworks.sighting import Sighting
 from reprokit.runs.findings.explanation import Site
 from reprokit.text import printable
 
@@ -21,6 +22,13 @@ def _name(value: object) -> object:
         if isinstance(value, str)
         else value
     )
+
+
+def _names(value: object) -> object:
+    """The same for all the text in a list or a dict."""
+    if isinstance(value, dict):
+        return {_name(key): _names(each) for key, each in value.items()}
+    return [_names(each) for each in value] if isinstance(value, list) else _name(value)
 
 
 Name = Annotated[str, BeforeValidator(_name)]
@@ -78,10 +86,19 @@ class PythonTrace(Trace):
     tensor_bytes: Amount
     tensor_lines: list[Allocation] = []
     kept_by: KeeperNote | None = None
+    kept_at: Name | None = None
+    """The line that adds to the keeper."""
+    in_loader_worker: bool = False
 
     @property
     def growth(self) -> float:
         return max(self.own_bytes, self.python_bytes + self.tensor_bytes)
+
+
+class MechanismsNote(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    seen: Annotated[list[Sighting], BeforeValidator(_names)]
 
 
 class BufferNote(BaseModel):

@@ -1,5 +1,7 @@
 """Splits growth into kinds of memory, and names the kind that has most of it."""
 
+from dataclasses import replace
+
 from reprokit.experiments.explain.notes import PythonTrace, Trace
 from reprokit.experiments.explain.window import Window
 from reprokit.runs.findings.explanation import Cause, Part, Site
@@ -24,6 +26,8 @@ _MOST_SLOWING_BY_TRACE = 20
 # Counting objects makes about this many of its own.
 _ODD_OBJECTS = 100
 _MOST_COUNTS = 8
+# A step. A list of numbers grows by less, and Python keeps its items apart from malloc's blocks.
+_LEAST_BYTES_TO_PIN = 64
 
 
 class _Whole:
@@ -100,6 +104,25 @@ def with_trace(parts: Parts, trace: PythonTrace, window: Window) -> Parts:
     whole.give("python-objects", scale * trace.python_bytes / trace.span)
     whole.give("native-heap", parts.get("live"))
     return whole.parts()
+
+
+def piles_up_in_malloc(trace: PythonTrace, window: Window) -> bool:
+    """Whether the case's lines leave Python objects or tensors that could lie between malloc's freed blocks."""
+    lines = [each for each in (*trace.tensor_lines, *trace.lines) if each.line]
+    rate = sum(each.bytes for each in lines) / trace.span
+    # What only the trace's own bookkeeping or a cache's last entries add has no keeper, and no type that piles up.
+    piles_up = bool(trace.kept_by or piling_up(trace.types, trace.census_span, window))
+    return piles_up and rate >= _LEAST_BYTES_TO_PIN
+
+
+def living_cause(trace: PythonTrace) -> Cause:
+    return "tensors" if any(each.bytes > 0 for each in trace.tensor_lines) else "python-objects"
+
+
+def live_heap_lasts(window: Window, samples: Samples) -> bool:
+    """Whether malloc's live bytes rise for good, and do not only go up and down as a buffer's do."""
+    live = replace(window, column="malloc_live")
+    return window.is_steady and live.lasting_rise(samples) > (live.rate(samples) or 0) * window.span / 2 > 0
 
 
 def share(parts: Parts, *kinds: Part) -> float:

@@ -22,6 +22,7 @@ ALLOCATOR_REMEDIES = [
     Remedy("malloc_trim", 'call `ctypes.CDLL("libc.so.6").malloc_trim(0)` in the loop', call="malloc_trim"),
     Remedy("jemalloc", "preload jemalloc (`LD_PRELOAD=libjemalloc.so.2`)", allocator="jemalloc"),
 ]
+RELIEFS = [each for each in ALLOCATOR_REMEDIES if each.name in ("tcmalloc", "malloc_trim")]
 
 
 def fitting(cause: Cause, frameworks: list[Framework]) -> list[Remedy]:
@@ -35,6 +36,10 @@ def of_variant(variant: Variant) -> Remedy:
     return Remedy(variant.name, f"do as the variant `{variant.name}` does{described}", variant=variant.name)
 
 
+def is_slow(workaround: Workaround) -> bool:
+    return (workaround.time_ratio or 1) > _SLOW
+
+
 def best(workarounds: list[Workaround], fixes: list[str], growth: float | None = None) -> Workaround | None:
     """Of those seen to work: one that leaves little of the growth, is not slow, is the case's own, came first."""
 
@@ -42,4 +47,4 @@ def best(workarounds: list[Workaround], fixes: list[str], growth: float | None =
         leaves_much = bool(growth and (each.growth_bytes or 0) > _MUCH_LEFT * growth)
         return leaves_much, max(each.time_ratio or 1, _SLOW), each.name not in fixes
 
-    return min((each for each in workarounds if each.works), key=rank, default=None)
+    return min((each for each in workarounds if each.works and not each.is_relief), key=rank, default=None)

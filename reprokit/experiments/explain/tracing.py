@@ -1,4 +1,4 @@
-"""The trials with the `trace` plugin: which process traces and when, and whose note is the answer."""
+"""The trials with the `trace` and `mechanisms` plugins: which process traces and when, and whose note is the answer."""
 
 from typing import Any, TypeVar
 
@@ -6,9 +6,10 @@ from reprokit.analysis.steps import Notes
 from reprokit.analysis.timeline import LATE_IMPORTS
 from reprokit.experiments.explain import tools
 from reprokit.experiments.explain.baseline import Baseline
-from reprokit.experiments.explain.notes import PythonTrace, Trace, has_note, read_notes
+from reprokit.experiments.explain.notes import MechanismsNote, PythonTrace, Trace, has_note, read_notes
 from reprokit.experiments.explain.trials import ExtraTrials
 from reprokit.experiments.explain.window import Window
+from reprokit.frameworks.sighting import Sighting
 from reprokit.runs.samples import Samples
 from reprokit.trials.lab import Lab
 
@@ -29,6 +30,19 @@ class Tracer:
     def native(self, window: Window, keep_garbage: bool) -> Trace | None:
         options = {"memray": tools.MEMRAY_FOLDER, **self._python_options(window, keep_garbage)}
         return self._trace("memray", "native-trace", Trace, window, options)
+
+    def mechanisms(self, window: Window) -> list[Sighting]:
+        """What the frameworks do at every step. One worker's answer stands for all."""
+
+        def has_answer(_: Samples, notes: Notes) -> bool:
+            return has_note(notes, "mechanisms") or has_note(notes, "agent-error")
+
+        options = _bounds(window) | self._python_options(window, keep_garbage=False)
+        result = self._extra.look("mechanisms", {"mechanisms": options}, has_answer)
+        notes = list(read_notes(result.notes, "mechanisms", MechanismsNote)) if result else []
+        if result and not notes:
+            self._extra.leave_out("mechanisms", result.trial, "its trial ended without a result")
+        return next((note.seen for note in notes if note.seen), [])
 
     def in_node(self, window: Window, what: str) -> Trace | None:
         return self._trace("trace", "js-trace", Trace, window, {"what": what})
@@ -74,10 +88,14 @@ class Tracer:
         python = self._baseline.trial.python or ""
         result = self._extra.look(
             label,
-            {"trace": {**window.plugin_options, "start": window.start, "stop": window.stop, **options}},
+            {"trace": _bounds(window) | options},
             has_answer,
             lambda: tools.memray(python, self._lab.engine.facts.platform) if "memray" in options else {},
         )
         if result and not has_note(result.notes, kind):
             self._extra.leave_out(label, result.trial, "its trial ended without a result")
         return largest(result.notes) if result else None
+
+
+def _bounds(window: Window) -> dict[str, Any]:
+    return {**window.plugin_options, "start": window.start, "stop": window.stop}

@@ -11,8 +11,10 @@ from reprokit.bugs.base import StopWhen
 from reprokit.environments.recipe import Files
 from reprokit.experiments.explain import tools
 from reprokit.experiments.explain.baseline import Baseline
+from reprokit.experiments.explain.edits import EditedCase
 from reprokit.experiments.explain.notes import AllocatorNote, has_note, read_notes
 from reprokit.frameworks import Remedy
+from reprokit.frameworks.editing import Edit
 from reprokit.runs.findings.explanation import Explanation, Workaround
 from reprokit.runs.model import Trial
 from reprokit.runs.samples import Samples
@@ -23,6 +25,7 @@ from reprokit.trials.plan import Plan
 _SECONDS_TO_PREPARE = 2.0
 # Of the measured trial's time.
 _SHARE_OF_A_LOOK, _SHARE_OF_A_REMEDY = 0.7, 1.0
+_MOST_SECONDS_TO_FINISH = 120
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class ExtraTrials:
 
     def try_remedy(self, remedy: Remedy) -> Workaround | None:
         """Adds the remedy to the explanation's workarounds, unless it was skipped."""
+        if remedy.edit:
+            return self._try_edit(remedy, remedy.edit)
         result = self._measured(remedy) or self._run(
             self._remedy_plan(remedy), lambda: self._allocator(remedy), _SHARE_OF_A_REMEDY, preload=True
         )
@@ -78,6 +83,41 @@ class ExtraTrials:
         self._explanation.workarounds.append(workaround)
         return workaround
 
+    def _try_edit(self, remedy: Remedy, edit: Edit) -> Workaround | None:
+        baseline, edited = self._baseline, EditedCase(edit, replace(self._plan, label=remedy.name))
+        counter = baseline.window.counter if baseline.window else None
+
+        def is_decided(samples: Samples, notes: Notes) -> bool:
+            return baseline.is_decided(edited.comparable(samples, counter), notes)
+
+        result = self._run(replace(edited.plan, stop_when=is_decided), dict, _SHARE_OF_A_REMEDY)
+        if result is None:
+            return None
+        workaround = Workaround(name=remedy.name, how=remedy.how, diff=edit.diff)
+        baseline.judge(workaround, result.trial, edited.comparable(result.samples, counter))
+        if workaround.works and result.trial.outcome != "completed":
+            self._run_to_the_end(workaround, edit)
+        self._explanation.workarounds.append(workaround)
+        return workaround
+
+    def _run_to_the_end(self, workaround: Workaround, edit: Edit) -> None:
+        """A change that stops the growth may still break a line after the loop."""
+        trial = self._baseline.trial
+        as_written = (trial.lengthened and self._lab.run.numbered(trial.lengthened.of)) or trial
+        seconds, ending = as_written.seconds or 0, None
+        if as_written.outcome == "completed" and seconds < min(
+            _MOST_SECONDS_TO_FINISH, self.seconds_left() / 3
+        ):
+            plan = replace(
+                plan_of(self._lab, trial), purpose="explain", label=f"{workaround.name}, to the end"
+            )
+            result = self._run(EditedCase(edit, plan).plan, dict, _SHARE_OF_A_REMEDY)
+            ending = result.trial.outcome if result else None
+        if ending in ("failed", "crashed", "oom"):
+            workaround.works, workaround.note = False, "The growth stops, but the script no longer finishes."
+        elif ending != "completed":
+            workaround.note = "The script was not run to its end with it."
+
     def leave_out(self, label: str, trial: Trial, why: str) -> None:
         """Says why a trial gave no answer."""
         if trial.outcome == "timeout":
@@ -87,6 +127,10 @@ class ExtraTrials:
         elif trial.outcome == "untested" and trial.reason:
             why = trial.reason.rstrip(".")
         self._explanation.skipped.append(f"`{label}`: {why}.")
+
+    def note_no_time(self, name: str | None) -> None:
+        self._explanation.skipped.append(f"`{name}`: there was no time left for it.")
+        self._explanation.out_of_time = True
 
     def is_variant(self, remedy: Remedy, name: str) -> bool:
         """Whether a remedy does just what the case's variant of this name does."""
@@ -137,8 +181,7 @@ class ExtraTrials:
         name = plan.label if plan.variant == self._plan.variant else plan.variant.name
         needed = self._seconds_for(share)
         if self.seconds_left() < needed:
-            self._explanation.skipped.append(f"`{name}`: there was no time left for it.")
-            self._explanation.out_of_time = True
+            self.note_no_time(name)
             return None
         try:
             extra = files()

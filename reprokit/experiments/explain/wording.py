@@ -3,6 +3,8 @@
 from reprokit import frameworks
 from reprokit.bugs.signature import judged_growth
 from reprokit.experiments.explain.parts import main_part, share
+from reprokit.experiments.explain.sentences import sentence_of
+from reprokit.frameworks.sighting import Sighting
 from reprokit.runs.findings.explanation import Buffer, Explanation, Part
 from reprokit.runs.model import Trial
 from reprokit.units import format_size
@@ -16,7 +18,9 @@ _WHAT: dict[str, tuple[Part, str]] = {
 }
 
 
-def reason(found: Explanation, trial: Trial) -> str:
+def reason(found: Explanation, trial: Trial, seen: Sighting | None = None) -> str:
+    if seen:
+        return f"{sentence_of(seen, found.unit)}{_pinned(found)}{_counts(found, trial)}"
     if found.cause == "none":
         return _none(found, trial)
     if found.cause == "peak":
@@ -30,9 +34,17 @@ def reason(found: Explanation, trial: Trial) -> str:
     if found.cause == "gpu":
         return f"What grows is GPU memory.{_keeper(found, 'it')}{_counts(found, trial)}"
     part, what = _WHAT[found.cause]
-    amount = f" ({share(found.parts, part):.0%} of the growth)" if part in found.parts else ""
+    amount = f" ({share(found.parts, part):.0%} of the growth)" if main_part(found.parts) == part else ""
     what += " in a child process" if trial.process not in (None, "main") else ""
-    return f"The cause is {what}{amount}{_where(found)}.{_keeper(found, 'them')}{_counts(found, trial)}"
+    evidence = _keeper(found, "them") + _pinned(found) + _counts(found, trial)
+    return f"The cause is {what}{amount}{_where(found)}.{evidence}"
+
+
+def _pinned(found: Explanation) -> str:
+    if main_part(found.parts) != "freed" or found.cause == "allocator":
+        return ""
+    freed = min(share(found.parts, "freed"), 0.99)
+    return f" {freed:.0%} of the growth is freed memory that glibc's malloc keeps around what is still alive."
 
 
 def arithmetic(buffer: Buffer) -> str | None:
@@ -70,8 +82,13 @@ def _none(found: Explanation, trial: Trial) -> str:
 def _allocator(found: Explanation) -> str:
     if main_part(found.parts) == "freed":
         freed = share(found.parts, "freed")
-        return f"{freed:.0%} of the growth is memory that was freed, but that glibc's malloc keeps."
+        return f"{freed:.0%} of the growth is memory that was freed, but that glibc's malloc keeps.{_also_live(found)}"
     return "the same work does not grow when malloc is replaced or tuned, so the memory was freed but kept."
+
+
+def _also_live(found: Explanation) -> str:
+    line = next((site.line for site in found.sites if site.line), None)
+    return f" Objects from `{line}` pile up too, but the growth went on without them." if line else ""
 
 
 def _unknown(found: Explanation, trial: Trial) -> str:

@@ -7,6 +7,8 @@ from packaging.version import Version
 
 from reprokit.errors import ResolveError
 from reprokit.frameworks.base import Buffers, Framework, Remedy, Triaged
+from reprokit.frameworks.cures.tensorflow import cures
+from reprokit.frameworks.observed import Observed
 from reprokit.frameworks.switches import Switch, argument, setting, statement
 from reprokit.frameworks.tensorflow.in_reports import TensorFlowInReports
 
@@ -64,6 +66,7 @@ class TensorFlow(Framework):
     shown_with = (_IO,)
     allocator_variables = ("TF_GPU_ALLOCATOR", "TF_FORCE_GPU_ALLOW_GROWTH")
     thread_variables = ("TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS")
+    has_mechanisms = True
     in_reports = TensorFlowInReports()
     buffers = Buffers(
         "tf.data", re.compile(rb"\.\s*(shuffle|cache|prefetch)\s*\("), "datasets", _buffer_remedies
@@ -99,6 +102,9 @@ class TensorFlow(Framework):
 
     def remedies(self, cause: str) -> list[Remedy]:
         return [] if cause in ("allocator", "buffer", "none") else [_CLEAR_SESSION]
+
+    def cures(self, case: Observed) -> Iterable[Remedy]:
+        return cures(case, self.version_in(case.packages) or "0")
 
     def switches(self, source: str, packages: Mapping[str, str]) -> list[Switch]:
         def call(name: str, title: str, code: str) -> Switch:

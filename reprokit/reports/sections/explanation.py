@@ -41,6 +41,7 @@ def context(stored: StoredRun) -> dict[str, Any]:
         "rate": lambda workaround=None: rate(stored.run, workaround),
         "parts": part_rows(found),
         "workarounds": [(each, result(each, found), time_ratio(each)) for each in found.workarounds],
+        "cure": cure(found),
         "counts": lambda rates: listed([f"`{name}` {rounded(rate, 3)}" for name, rate in rates.items()]),
         "rounded": rounded,
     }
@@ -76,12 +77,18 @@ def result(workaround: Workaround, found: Explanation) -> str:
     if workaround.works is None:
         return "could not tell"
     if workaround.works:
-        return "works"
+        return "relief only" if workaround.is_relief else "works"
     rate = workaround.growth_bytes
     is_halved = (
         rate is not None and found.growth_bytes and found.growth_bytes / 4 < rate < found.growth_bytes / 2
     )
     return "helps in part" if is_halved else "does not work"
+
+
+def cure(found: Explanation) -> Workaround | None:
+    """The change to the code that is shown: the recommended one, or else another that was seen to work."""
+    cures = [each for each in found.workarounds if each.works and each.diff]
+    return min(cures, key=lambda each: each.name != found.recommended, default=None)
 
 
 def time_ratio(workaround: Workaround) -> str | None:
@@ -97,6 +104,9 @@ def _explained(stored: StoredRun, found: Explanation) -> Trial | None:
 def _workaround(found: Explanation, run: Run) -> str | None:
     measured = run.numbered(found.trial)
     best = next((each for each in found.workarounds if each.works and each.name == found.recommended), None)
+    relief = next((each for each in found.workarounds if each.works and each.is_relief), None)
+    if best is None and relief:
+        return f"No cure was found. As relief only, {relief.how}; what is alive still grows with it."
     if best is None:
         failed = [f"`{each.name}`" for each in found.workarounds if each.works is False]
         return f"No workaround was found: {listed(failed)} did not stop it." if failed else None
@@ -112,5 +122,5 @@ def _workaround(found: Explanation, run: Run) -> str | None:
         effect = f", with which it peaked at {format_size(best.peak_bytes)}"
     else:
         effect = f", which cut the peak to {format_size(best.peak_bytes)}" if best.peak_bytes else ""
-    others = [f"`{each.name}`" for each in found.workarounds if each.works and each is not best]
+    others = [f"`{each.name}`" for each in found.workarounds if each.works and each not in (best, relief)]
     return f"Workaround: {best.how}{effect}." + (f" Also seen to work: {listed(others)}." if others else "")

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from reprokit.frameworks.sighting import Mechanism
 from reprokit.runs.evidence import BugKind
 from reprokit.runs.findings.peak import Peak
 from reprokit.runs.record import Record
@@ -89,6 +90,10 @@ class Workaround(Record):
     time_ratio: float | None = None
     """The time of a step, as a multiple of the measured trial's."""
     note: str | None = None
+    diff: str | None = None
+    """The change that it made to the case's code, as a unified diff."""
+    is_relief: bool = False
+    """It only gives back the freed memory around what still grows, so it is never recommended."""
 
 
 class Explanation(Record):
@@ -97,6 +102,10 @@ class Explanation(Record):
     bug: BugKind = "memory"
     """For any other kind there is no cause, and the workarounds are the switches that were tried."""
     cause: Cause = "unknown"
+    mechanism: Mechanism | None = None
+    """What the program does to make that memory grow."""
+    line: str | None = None
+    """`FILE:LINE` of the case's code that does it."""
     reason: str = "It was stopped before it came to a cause."
     """The cause and its evidence, in a sentence or two."""
     trial: int | None = None

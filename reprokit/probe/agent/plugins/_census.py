@@ -38,10 +38,24 @@ class Census:
         names = {base.__name__ for base in kind.__mro__}
         if "ConcreteFunction" in names:
             self.tensorflow["traced functions"] += len(instances)
-        elif "Graph" in names and hasattr(kind, "get_operations"):
+        elif _is_graph(kind):
             self.tensorflow["graph nodes"] += sum(_nodes(graph) for graph in instances)
         elif is_tensor(kind):
             self.tensor_bytes += sum(dict(map(storage, instances)).values())
+
+
+def graph_counts() -> Dict[str, int]:
+    """TensorFlow's part of a census, which is much quicker than the whole."""
+    counts, objects = _registered_functions(), gc.get_objects()
+    kinds = set(filter(_is_graph, set(map(type, objects))))
+    counts["graph nodes"] = sum(_nodes(each) for each in objects if type(each) in kinds)
+    objects.clear()  # as in `Census`
+    return counts
+
+
+def _is_graph(kind: type) -> bool:
+    is_named_so = any(of_class(base, "__name__") == "Graph" for base in bases(kind))
+    return is_named_so and module_of(kind).startswith("tensorflow") and hasattr(kind, "get_operations")
 
 
 def tensors() -> List[Tuple[object, int]]:

@@ -2,16 +2,43 @@
 
 import gc
 import sys
+from collections import deque
 from contextlib import contextmanager
-from typing import Dict, Iterator, List, Optional
+from typing import Any, Dict, Iterator, List, Optional
 
+from ._census import is_tensor
 from ._naming import describe
-from ._walk import Tree, Walk
+from ._objects import attributes, is_a
+from ._roots import Root, current_variables
+from ._walk import Tree, Walk, Weigh
 
 # Of the growth that was measured by other means. Much more than all of it is something else, such as a batch.
 _LEAST_SHARE, _MOST_SHARE = 0.55, 3.0
 _LEAST_BYTES = 4096
 _SECONDS_WITHOUT_SWITCHING = 60.0
+
+
+class Kept:
+    """What keeps the growth."""
+
+    def __init__(self, root: Root, chain: List[Any], description: Dict[str, Optional[str]]) -> None:
+        self.description = description
+        self._value, self._key = chain[-1], root.key
+        # A variable or an attribute may be given another object at each step, so its place is remembered.
+        self._place: Any = root.variables if root.is_global else None
+        if len(chain) > 1:
+            self._place = chain[-2] if type(chain[-2]) is dict else attributes(chain[-2])
+        self._names = [name for name, each in list(self._variables().items()) if each is self._value][:1]
+
+    def _variables(self) -> Any:
+        return current_variables(self._key) if self._place is None else self._place
+
+    def state(self) -> object:
+        """Something that changes whenever more is kept."""
+        value = self._variables().get(self._names[0]) if self._names else self._value
+        kinds: Any = (dict, list, set, deque, bytearray)
+        length = next((kind.__len__(value) for kind in kinds if is_a(value, kind)), None)
+        return id(value), getattr(value, "_version", None) if is_tensor(type(value)) else length
 
 
 @contextmanager
@@ -28,10 +55,10 @@ def _standing_still() -> Iterator[None]:
             gc.enable()
 
 
-def weigh_everything(counter: Optional[str]) -> Optional[Tree]:
+def weigh_everything(counter: Optional[str], weigh: Weigh = None) -> Optional[Tree]:
     with _standing_still():
         try:
-            return Walk(counter).tree
+            return Walk(counter, weigh).tree
         except (
             Exception
         ):  # an odd object, or a dict that a thread changed, must not cost the rest of the trace
@@ -39,19 +66,19 @@ def weigh_everything(counter: Optional[str]) -> Optional[Tree]:
 
 
 def find_keeper(
-    counter: Optional[str], before: Optional[Tree], least: float, most: float
-) -> Optional[Dict[str, Optional[str]]]:
+    counter: Optional[str], before: Optional[Tree], least: float, most: float, weigh: Weigh = None
+) -> Optional[Kept]:
     """What has come to keep between `least` and `most` more bytes since the first walk, if one thing has."""
     if before is None or least < _LEAST_BYTES:
         return None
     with _standing_still():
         try:
-            return _compare(before, Walk(counter), _LEAST_SHARE * least, _MOST_SHARE * most)
+            return _compare(before, Walk(counter, weigh), _LEAST_SHARE * least, _MOST_SHARE * most)
         except Exception:
             return None
 
 
-def _compare(before: Tree, walk: Walk, least: float, most: float) -> Optional[Dict[str, Optional[str]]]:
+def _compare(before: Tree, walk: Walk, least: float, most: float) -> Optional[Kept]:
     now = walk.tree
     earlier = _match(before, now, [node for node, size in enumerate(now.sizes) if size >= least])
     growth = {
@@ -74,7 +101,10 @@ def _compare(before: Tree, walk: Walk, least: float, most: float) -> Optional[Di
     # Of an object that is replaced again and again, the keeper is the variable and not something inside it.
     while len(chain) > 1 and not is_same(chain[-1]) and not is_same(chain[-2]):
         chain.pop()
-    return describe(walk.roots[root], [walk.objects[node] for node in chain], walk.roots, is_same(chain[-1]))
+    objects = [walk.objects[node] for node in chain]
+    return Kept(
+        walk.roots[root], objects, describe(walk.roots[root], objects, walk.roots, is_same(chain[-1]))
+    )
 
 
 def _match(before: Tree, now: Tree, nodes: List[int]) -> Dict[int, int]:

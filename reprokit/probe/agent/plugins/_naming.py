@@ -9,6 +9,7 @@ from collections import deque
 from types import CoroutineType, FrameType, FunctionType, GeneratorType, MemberDescriptorType, MethodType
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Tuple
 
+from ._census import is_tensor
 from ._objects import attributes, bases, is_a, is_the_cases, module_of, of_class
 from ._roots import Root, local_variables
 
@@ -196,10 +197,10 @@ def _sets(method: Any, attribute: str, wrappers: int = 4) -> bool:
 
 
 def _is_container(value: object) -> bool:
-    """Whether it is a library's container whose insides are of no interest, such as a queue or a data frame."""
+    """Whether it is a library's container whose insides are of no interest, such as a queue or a tensor."""
     module = module_of(type(value))
     is_listed = module in _CONTAINERS or module.partition(".")[0] in _CONTAINERS
-    return is_listed and not is_a(value, dict, deque)
+    return (is_listed and not is_a(value, dict, deque)) or is_tensor(type(value))
 
 
 def _is_librarys_own(value: object) -> bool:

@@ -60,6 +60,12 @@ def find_roots() -> Tuple[List[Root], List[object]]:
     return [*roots, _ATEXIT], [*modules, *namespaces, *(frame for _, frame in frames)]
 
 
+def current_variables(key: object) -> Dict[str, Any]:
+    """The variables that the running function of this root has now."""
+    frames = (frame for thread, frame in running_frames() if (thread, id(frame.f_code)) == key)
+    return next(map(local_variables, frames), {})
+
+
 def _is_a_librarys(root: Root) -> bool:
     return not is_the_cases(root.module)
 
@@ -81,7 +87,8 @@ def local_variables(frame: FrameType) -> Dict[str, Any]:
     variables = dict(live)
     # Before Python 3.13 the frame keeps this copy, and with it objects that the function goes on to drop.
     # A further reference means that the function has asked for `locals()` itself.
-    if type(live) is dict and sys.getrefcount(live) == 3:
+    # A tracer writes the copy back, so under one it must stay whole.
+    if type(live) is dict and sys.getrefcount(live) == 3 and frame.f_trace is None:
         code = frame.f_code
         for name in code.co_varnames + code.co_cellvars + code.co_freevars:
             live.pop(name, None)

@@ -10,7 +10,7 @@ import sys
 from array import array
 from itertools import islice
 from time import monotonic
-from typing import Any, Dict, Iterable, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, Iterable, List, Optional, Set, Tuple
 
 from ._comprehensions import being_built
 from ._layout import Layout
@@ -33,6 +33,7 @@ _MANY_REFERENCES = 12
 # An object, its node or the one above it, whether that is its own, how many objects it stands for, and how many
 # items the collections above it have.
 _Visit = Tuple[Any, int, bool, float, int]
+Weigh = Optional[Callable[[object], int]]
 
 
 class Tree:
@@ -51,8 +52,9 @@ class Tree:
 
 
 class Walk:
-    def __init__(self, counter: Optional[str]) -> None:
-        """`counter` is the key of the counter that makes the steps."""
+    def __init__(self, counter: Optional[str], weigh: Weigh = None) -> None:
+        """`counter` is the key of the counter that makes the steps. `weigh` gives another weight than bytes."""
+        self._weigh = weigh
         self.tree = Tree()
         self.objects: List[Any] = []
         """The object of each node."""
@@ -134,7 +136,7 @@ class Walk:
             count = weight
             if weight > 1 and sys.getrefcount(value) > _MANY_REFERENCES:
                 count = max(1.0, weight / sys.getrefcount(value))
-            size = count * layout.weigh(value, self._storages)
+            size = count * (self._weigh(value) if self._weigh else layout.weigh(value, self._storages))
             is_node = has_nodes and (not layout.is_leaf or size >= _LARGE_LEAF_BYTES)
             if is_node:
                 self._add_node(value, parent, place, size)

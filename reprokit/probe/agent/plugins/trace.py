@@ -1,30 +1,28 @@
 """Notes what stayed alive over a window of the trial, where it was allocated, and what keeps it.
 
-Options: those of `StepCount`; `start` and `stop`, the bounds of the window; `keep_garbage`, to count what only the
-collector would free; `rate`, the growth a step that was measured, if it is steady; `memray`, a folder of `extra`
-to import memray from, for native stacks in place of tracemalloc. Tracing begins only at `start`, since it makes
-imports several times slower.
-
-With no counter, it begins after `imports` imports and with `level` bytes held, and lasts until memory has grown
-by half of `rise`.
+Options: those of `Stages`; `keep_garbage`, to count what only the collector would free; `rate`, the growth a step
+that was measured, if it is steady; `memray`, a folder of `extra` to import memray from, for native stacks in place
+of tracemalloc. Tracing begins only with the window, since it makes imports several times slower. With no counter,
+it lasts until memory has grown by half of `rise`.
 """
 
 import gc
 import os
 import sys
 import tracemalloc
-from _thread import allocate_lock
 from collections import Counter
-from time import monotonic
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from ..board import Board
 from ..memory import own_bytes
 from ._census import Census, tensors
 from ._keeper import find_keeper, weigh_everything
+from ._lines import Gauge
 from ._native import NativeTrace
 from ._roots import watch_atexit
-from ._script import AGENT, EXTRA, StepCount, case_file, keep_publishing, short_name
+from ._script import AGENT, EXTRA, case_file, short_name
+from ._stages import Stages
+from ._workers import loader_worker
 
 _FRAMES = 40
 _MOST = 8
@@ -35,68 +33,17 @@ _MOST_TRACING_BYTES = 32 << 20
 Places = Dict[Tuple[Optional[str], Optional[str]], int]
 
 
-class _Tracer:
-    """Each trace is a generator, which goes on a little at each publish."""
+class _Tracer(Stages):
+    def _stages(self) -> Iterator[None]:
+        return self._trace_native() if self._options.get("memray") else self._trace_python()
 
-    def __init__(self, board: Board, options: Dict[str, Any]) -> None:
-        self._board, self._options = board, options
-        self._span = options["stop"] - options["start"]
-        self.steps = StepCount(board, options)
-        self._position = self.steps.position
-        self.begin()
-        # What the plugins have loaded, the script no longer has to import.
-        self._imports = len(sys.modules)
-
-    def begin(self) -> None:
-        """A forked child begins anew, wherever its parent had come to."""
-        self._stages: Any = self._trace_native() if self._options.get("memray") else self._trace_python()
-        self._has_begun = self._has_ended = False
-        self._advancing = allocate_lock()
-
-    def after_fork(self) -> None:
+    def _after_fork(self) -> None:
         if self._has_begun:
             tracemalloc.stop()
-        self.begin()
+        super()._after_fork()
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        self._imports += 1
-
-    def advance(self) -> Dict[str, float]:
-        if not self._has_ended and self._advancing.acquire(False):
-            try:
-                if self._is_due():
-                    next(self._stages, None)
-            finally:
-                self._advancing.release()
-        return {}
-
-    def finish(self) -> None:
-        self._has_ended = True
-        # Another thread may be in the middle of a stage, and the process must not end under it.
-        with self._advancing:
-            if self._is_due():
-                next(self._stages, None)
-
-    def _is_due(self) -> bool:
-        options = self._options
-        if self.steps.acts_here and not self._has_begun:
-            if options["counter"]:
-                self._has_begun = self._position() >= options["start"]
-            else:
-                self._has_begun = self._imports >= options["imports"] and own_bytes() >= options.get(
-                    "level", 0
-                )
-        return self._has_begun
-
-    def _wait(self, length: float, seconds: float, fewest: int) -> Iterator[None]:
-        """Until the script has moved on by `length`, or by less where tracing makes that slow or large."""
-        began, until = self._position(), monotonic() + seconds
-        # What a function keeps is gone once it returns, so the trace must not outlast the loop.
-        while not self._has_ended and self._position() < min(began + length, self._options["stop"]):
-            is_costly = monotonic() > until or tracemalloc.get_tracemalloc_memory() > _MOST_TRACING_BYTES
-            if is_costly and self._position() >= began + fewest:
-                return
-            yield
+    def _is_too_large(self) -> bool:
+        return tracemalloc.get_tracemalloc_memory() > _MOST_TRACING_BYTES
 
     def _watch(self) -> Iterator[None]:
         """For as long as the trace is to last."""
@@ -104,21 +51,12 @@ class _Tracer:
             yield from self._wait(self._span / 2, _SECONDS_TO_TRACE, _FEWEST_STEPS)
             return
         enough = _untraced_bytes() + self._options["rise"] / 2
-        while not self._has_ended and _untraced_bytes() < enough:
-            if tracemalloc.get_tracemalloc_memory() > _MOST_TRACING_BYTES:
-                return
+        while not self._has_ended and _untraced_bytes() < enough and not self._is_too_large():
             yield
 
     def _collect(self) -> None:
         if not self._options.get("keep_garbage"):
             gc.collect()
-
-    def _wait_for_work(self) -> Iterator[None]:
-        """A worker with no counter has yet to load the script and be given its tasks."""
-        if not self._options["counter"] and not self._board.is_main:
-            level = own_bytes() + self._options["rise"] / 8
-            while not self._has_ended and own_bytes() < level:
-                yield
 
     def _trace_python(self) -> Iterator[None]:
         yield from self._wait_for_work()
@@ -146,9 +84,12 @@ class _Tracer:
         )
         # tracemalloc takes the whole of an older list for new when the list is moved, so its rate can be too high.
         rates, since = (traced, self._options.get("rate") or traced), self._position() - weighed_at
-        kept_by = find_keeper(self._options["counter"], weights, min(rates) * since, max(rates) * since)
+        kept = find_keeper(self._options["counter"], weights, min(rates) * since, max(rates) * since)
         del weights  # or the census would count its numbers as the script's
         counted_to, after = self._position(), Census()
+        keeping = kept and Gauge(kept.state)
+        if keeping:
+            yield from self._find_line(keeping)
         self._board.note(
             "python-trace",
             span=ended - began,
@@ -160,7 +101,9 @@ class _Tracer:
             tensorflow=dict(Counter(after.tensorflow) - Counter(before.tensorflow)),
             tensor_bytes=after.tensor_bytes - before.tensor_bytes,
             tensor_lines=_largest_growth(first_tensors, last_tensors),
-            kept_by=kept_by,
+            kept_by=kept and kept.description,
+            kept_at=keeping and keeping.line,
+            in_loader_worker=bool(loader_worker()),
         )
 
     def _trace_native(self) -> Iterator[None]:
@@ -218,10 +161,4 @@ def _largest_growth(first: Places, last: Places) -> List[Dict[str, Any]]:
 def start(board: Board, options: Dict[str, Any]) -> None:
     if not options.get("memray"):
         watch_atexit()
-    tracer = _Tracer(board, options)
-    board.readers.append(tracer.advance)
-    board.at_end.append(tracer.finish)
-    board.after_fork.append(tracer.after_fork)
-    keep_publishing(board, lambda: tracer.steps.acts_here and tracer.steps.needs_thread)
-    if options["counter"] is None:
-        sys.meta_path.insert(0, tracer)
+    _Tracer(board, options).install()

@@ -1,0 +1,92 @@
+"""Cures that are the same for every framework."""
+
+import ast
+from collections.abc import Iterator
+
+from reprokit.frameworks.base import Remedy
+from reprokit.frameworks.editing import FUNCTIONS, LOOPS, Source, names
+from reprokit.frameworks.observed import Observed
+from reprokit.text import listed
+
+ADDING = ("add", "append", "appendleft", "extend", "insert", "put", "setdefault", "update")
+
+
+def edited(name: str, how: str, source: Source) -> Iterator[Remedy]:
+    """The remedy that makes the source's changes, if there are any."""
+    if edit := source.edit():
+        yield Remedy(name, how, edit=edit)
+
+
+def keep_less(case: Observed) -> Iterator[Remedy]:
+    """A line that only adds to a collection goes. One that fills a cache, which is read again, empties it first."""
+    source = case.source()
+    match source and source.statement:
+        case ast.Expr(ast.Call(ast.Attribute(value=collection, attr=method))) if source and method in ADDING:
+            source.remove(source.statement)
+        case ast.AugAssign(target=collection, op=ast.Add()) if source:
+            source.remove(source.statement)
+        case ast.Assign(targets=[ast.Subscript(value=collection)]) if source:
+            source.insert_before(source.statement, f"{source.text(collection)}.clear()")
+        case _:
+            return
+    assert source
+    how = f"stop filling `{source.text(collection)}` at `{case.seen.line}`, if you can do without it"
+    yield from edited("keep-less", how, source)
+
+
+def smaller_kernel_cache() -> Iterator[Remedy]:
+    """PyTorch keeps a cache of its own in front of oneDNN's, and that one must have room for an entry."""
+    env = dict.fromkeys(
+        ["ONEDNN_PRIMITIVE_CACHE_CAPACITY", "DNNL_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"], "8"
+    )
+    yield Remedy("small-kernel-cache", f"set {listed([f'`{name}=8`' for name in env])}", env=env)
+
+
+def build_once(case: Observed, place: str | None, what: str) -> Iterator[Remedy]:
+    """Moves a definition out of its loop, if it reads nothing that the loop sets."""
+    source = case.source(place)
+    around = source.around() if source else []
+    loop = next((each for each in around if isinstance(each, LOOPS)), None)
+    if source is None or loop is None or loop is around[0]:
+        return
+    statement = around[around.index(loop) - 1]
+    if not isinstance(statement, (ast.Assign, *FUNCTIONS)):
+        return
+    inside = set(ast.walk(statement))
+    set_by_the_loop = {each.id for each in names(loop, ast.Store) if each not in inside}
+    set_by_the_loop |= {each.name for each in loop.body if isinstance(each, FUNCTIONS)}
+    parameters = {each.arg for each in inside if isinstance(each, ast.arg)}
+    if set_by_the_loop.isdisjoint({each.id for each in names(statement)} - parameters):
+        source.move_before(statement, loop)
+        yield from edited("build-once", f"move the {what} at `{place}` out of its loop", source)
+
+
+def changing_argument(case: Observed) -> tuple[Source, ast.expr] | None:
+    """The expression that the sighting's line passes for the argument that changes."""
+    seen, source = case.seen, case.source()
+    if source is None or seen.change is None or seen.change.position is None:
+        return None
+    position = seen.change.position
+    calls = list(source.calls())
+    # A function may be compiled under another name. Then the call is the one that is made through a plain name.
+    named = [each for each in calls if ast.unparse(each.func).rpartition(".")[2] == seen.function]
+    for call in named or [each for each in calls if isinstance(each.func, ast.Name)][::-1]:
+        given = [each.value for each in call.keywords if each.arg == seen.change.argument]
+        given += call.args[position : position + 1]
+        if given and not any(isinstance(each, ast.Starred) for each in call.args):
+            return source, given[0]
+    return None
+
+
+def compiling_calls(source: Source, function: str | None, compiler: str) -> Iterator[ast.expr]:
+    """The decorators and calls by which a function is given to a compiler of this name."""
+    for node in ast.walk(source.tree):
+        found: list[ast.expr] = []
+        if isinstance(node, FUNCTIONS) and node.name == function:
+            found = node.decorator_list
+        elif isinstance(node, ast.Call) and node.args and ast.unparse(node.args[0]).endswith(f"{function}"):
+            found = [node]
+        for each in found:
+            parts = [each.func, *each.args[:1]] if isinstance(each, ast.Call) else [each]
+            if any(ast.unparse(part).rpartition(".")[2] == compiler for part in parts):
+                yield each

@@ -1,0 +1,44 @@
+"""TensorFlow's cures."""
+
+import ast
+from collections.abc import Iterator
+
+from packaging.version import Version
+
+from reprokit.frameworks.base import Remedy
+from reprokit.frameworks.cures.common import build_once, changing_argument, compiling_calls, edited
+from reprokit.frameworks.observed import Observed
+
+
+def cures(case: Observed, version: str) -> Iterator[Remedy]:
+    seen = case.seen
+    if seen.mechanism == "recompilation":
+        yield from _trace_once(case, version)
+    elif seen.mechanism == "graph-growth" and not seen.makes_models:
+        yield from build_once(case, seen.line, "operation")
+    if seen.mechanism == "graph-growth" and (found := case.loop()):
+        source, loop = found
+        source.insert_before(
+            loop.body[0], f"{source.module('tensorflow', 'tf')}.keras.backend.clear_session()"
+        )
+        yield from edited("clear_session", "call `tf.keras.backend.clear_session()` in the loop", source)
+
+
+def _trace_once(case: Observed, version: str) -> Iterator[Remedy]:
+    seen = case.seen
+    if seen.change is None:
+        yield from build_once(case, seen.defined_at, "function")
+    elif seen.change.kind == "number" and (found := changing_argument(case)):
+        source, number = found
+        source.replace(number, f"{source.module('tensorflow', 'tf')}.constant({source.text(number)})")
+        yield from edited(
+            "pass-a-tensor", f"pass `{seen.change.argument}` as a tensor at `{seen.line}`", source
+        )
+    elif seen.change.kind == "shape" and (changed := case.source(seen.defined_at)):
+        option = "reduce_retracing" if Version(version).release >= (2, 9) else "experimental_relax_shapes"
+        for call in compiling_calls(changed, seen.function, "function"):
+            call_with = call if isinstance(call, ast.Call) else ast.Call(call, [], [])
+            keywords = [each for each in call_with.keywords if each.arg != option]
+            keywords.append(ast.keyword(option, ast.Constant(True)))
+            changed.replace(call, ast.unparse(ast.Call(call_with.func, call_with.args, keywords)))
+        yield from edited(option, f"give the `tf.function` of `{seen.function}` `{option}=True`", changed)

@@ -1,0 +1,163 @@
+"""Small changes to a Python file that leave the rest of its text as it is."""
+
+import ast
+import difflib
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+LOOPS = (ast.For, ast.While, ast.AsyncFor)
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+Node = ast.stmt | ast.expr | ast.keyword
+
+
+@dataclass(frozen=True)
+class Edit:
+    file: str
+    before: str
+    after: str
+
+    @property
+    def diff(self) -> str:
+        old, new = self.before.split("\n"), self.after.split("\n")
+        lines = difflib.unified_diff(old, new, f"a/{self.file}", f"b/{self.file}", n=2, lineterm="")
+        return "\n".join(lines).removesuffix("\n ") + "\n"
+
+    def moved(self, line: int) -> int:
+        """The number that a line has afterwards."""
+        old, new = ([each.strip() for each in text.split("\n")] for text in (self.before, self.after))
+        for _, start, stop, new_start, _ in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
+            if start < line <= stop:
+                return new_start + line - start
+        return line
+
+
+class Source:
+    """One of the case's files, at one of its lines. Changes are collected, and `edit` makes them all."""
+
+    def __init__(self, file: str, text: str, line: int) -> None:
+        self.file, self.line, self.tree = file, line, ast.parse(text)
+        self._text = text.encode()  # `ast` counts columns in bytes
+        self._starts = [0, *(found.end() for found in re.finditer(b"\n", self._text))]
+        self._changes: list[tuple[int, int, str]] = []
+
+    @classmethod
+    def at(cls, files: Mapping[str, bytes], place: str | None) -> "Source | None":
+        """None unless `place` is `FILE:LINE` of a statement in a Python file of the case."""
+        file, _, line = (place or "").rpartition(":")
+        try:
+            text = files[file].decode("utf-8-sig").replace("\r\n", "\n")
+            source = cls(file, text.rstrip("\n") + "\n", int(line))
+        except (KeyError, ValueError, SyntaxError):
+            return None
+        return source if source.around() else None
+
+    def around(self, line: int | None = None) -> list[ast.stmt]:
+        """The statements that have the line, the innermost first."""
+        found = [
+            node
+            for node in ast.walk(self.tree)
+            if isinstance(node, ast.stmt)
+            and _first_line(node) <= (line or self.line) <= (node.end_lineno or 0)
+        ]
+        return found[::-1]
+
+    @property
+    def statement(self) -> ast.stmt:
+        return self.around()[0]
+
+    def calls(self) -> Iterator[ast.Call]:
+        """The calls that have the line, the outermost first."""
+        for node in ast.walk(self.statement):
+            if isinstance(node, ast.Call) and node.lineno <= self.line <= (node.end_lineno or 0):
+                yield node
+
+    def text(self, node: Node) -> str:
+        return self._text[slice(*self._span(node))].decode()
+
+    def replace(self, node: Node, text: str) -> None:
+        self._changes.append((*self._span(node), text))
+
+    def call_method(self, node: ast.expr, method: str) -> None:
+        is_atom = isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
+        self.replace(node, f"{self.text(node)}.{method}()" if is_atom else f"({self.text(node)}).{method}()")
+
+    def insert_before(self, statement: ast.stmt, text: str) -> None:
+        start = self._lines(statement)[0]
+        self._changes.append((start, start, f"{self._indent(statement)}{text}\n"))
+
+    def insert_after(self, statement: ast.stmt, text: str) -> None:
+        stop = self._lines(statement)[1]
+        self._changes.append((stop, stop, f"{self._indent(statement)}{text}\n"))
+
+    def remove(self, statement: ast.stmt) -> None:
+        """Its lines go, or give way to `pass` where its block has nothing else."""
+        blocks = (block for node in ast.walk(self.tree) for _, block in ast.iter_fields(node))
+        is_alone = [statement] in blocks
+        start, stop = self._lines(statement)
+        rest = self._text[start : self._span(statement)[0]] + self._text[self._span(statement)[1] : stop]
+        if _first_line(statement) == statement.lineno and (is_alone or rest.partition(b"#")[0].strip()):
+            self.replace(statement, "pass")
+        else:
+            self._changes.append((start, stop, ""))
+
+    def move_before(self, statement: ast.stmt, other: ast.stmt) -> None:
+        start = self._lines(other)[0]
+        self._changes.append((start, start, self._indented(statement, self._indent(other))))
+        self.remove(statement)
+
+    def put_under(self, statement: ast.stmt, header: str) -> None:
+        indent = self._indent(statement)
+        body = self._indented(statement, indent + ("\t" if b"\n\t" in self._text else "    "))
+        self._changes.append((*self._lines(statement), f"{indent}{header}\n{body}"))
+
+    def module(self, name: str, usual: str | None = None) -> str:
+        """What the file calls a module. If it does not import it, an import is added."""
+        for node in self.tree.body:
+            for alias in node.names if isinstance(node, ast.Import) else []:
+                if alias.name == name or (alias.name.startswith(f"{name}.") and not alias.asname):
+                    return alias.asname or name
+        imports = (each for each in self.tree.body if isinstance(each, ast.Import | ast.ImportFrom))
+        first = next((each for each in imports if name in ast.unparse(each)), None)
+        text = f"import {name} as {usual}" if usual else f"import {name}"
+        # It goes late, since a script may set the framework's variables between its imports.
+        self.insert_before(first or self.around()[-1], text)
+        return usual or name
+
+    def edit(self) -> Edit | None:
+        """None if nothing was changed, or the result is not Python."""
+        text = self._text
+        for start, stop, new in sorted(self._changes, key=lambda change: change[:2])[::-1]:
+            text = text[:start] + new.encode() + text[stop:]
+        try:
+            ast.parse(text.decode())
+        except (SyntaxError, ValueError):
+            return None
+        return Edit(self.file, self._text.decode(), text.decode()) if text != self._text else None
+
+    def _span(self, node: Node) -> tuple[int, int]:
+        assert node.end_lineno and node.end_col_offset is not None
+        return (
+            self._starts[node.lineno - 1] + node.col_offset,
+            self._starts[node.end_lineno - 1] + node.end_col_offset,
+        )
+
+    def _lines(self, statement: ast.stmt) -> tuple[int, int]:
+        return self._starts[_first_line(statement) - 1], self._starts[statement.end_lineno or 0]
+
+    def _indent(self, statement: ast.stmt) -> str:
+        line = self._text[slice(*self._lines(statement))].decode()
+        return line[: len(line) - len(line.lstrip())]
+
+    def _indented(self, statement: ast.stmt, indent: str) -> str:
+        old, lines = self._indent(statement), self._text[slice(*self._lines(statement))].decode().split("\n")
+        return "\n".join(indent + line.removeprefix(old) if line.strip() else line for line in lines)
+
+
+def _first_line(statement: ast.stmt) -> int:
+    return min([statement.lineno, *(each.lineno for each in getattr(statement, "decorator_list", []))])
+
+
+def names(node: ast.AST, context: type[ast.expr_context] = ast.Load) -> list[ast.Name]:
+    return [each for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, context)]

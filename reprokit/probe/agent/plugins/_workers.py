@@ -1,0 +1,59 @@
+"""The workers of PyTorch's DataLoader, and the pages that a forked process copies from its parent."""
+
+import re
+import sys
+from io import FileIO
+from types import FrameType
+from typing import Any, Dict, Iterator, Tuple
+
+from ._lines import Gauge
+from ._objects import attributes, is_a
+from ._roots import local_variables
+
+_LARGE, _SAMPLE = 1000, 100
+_FIELD = re.compile(rb"^(Anonymous|Private_Dirty): +(\d+)", re.MULTILINE)
+
+
+def loader_worker() -> Any:
+    """What `get_worker_info()` gives: None, unless this process is a worker."""
+    return getattr(sys.modules.get("torch.utils.data._utils.worker"), "_worker_info", None)
+
+
+def unshared_bytes() -> int:
+    """It rises when a page is copied. A new page adds as much to one figure as to the other."""
+    with FileIO("/proc/self/smaps_rollup") as file:
+        fields = dict(_FIELD.findall(file.read()))
+    return (int(fields[b"Private_Dirty"]) - int(fields[b"Anonymous"])) << 10
+
+
+class Copying(Gauge):
+    def __init__(self) -> None:
+        super().__init__(unshared_bytes)
+        self._read_at: Dict[str, Dict[str, Any]] = {}
+
+    def changed(self, line: str, frame: FrameType) -> None:
+        if line not in self._read_at:
+            self._read_at[line] = _largest_collection(frame)
+
+    def sighting(self, rate: float) -> Dict[str, Any]:
+        seen = {"mechanism": "copy-on-write", "package": "torch" if loader_worker() else None, "rate": rate}
+        return dict(seen, line=self.line, **self._read_at.get(self.line or "", {}))
+
+
+def _largest_collection(frame: FrameType) -> Dict[str, Any]:
+    """The largest list, tuple or dict that the function names."""
+    collections = [(name, value) for name, value in _named(frame) if type(value) in (list, tuple, dict)]
+    name, value = max(collections, key=lambda each: len(each[1]), default=("", ()))
+    if len(value) < _LARGE:
+        return {}
+    kinds = set() if type(value) is dict else set(map(type, value[:: len(value) // _SAMPLE]))
+    return {"holder": name, "bound": len(value), "is_plain": kinds in ({str}, {int}, {float})}
+
+
+def _named(frame: FrameType) -> Iterator[Tuple[str, Any]]:
+    used = frame.f_code.co_names
+    variables = {name: frame.f_globals[name] for name in used if name in frame.f_globals}
+    for name, value in {**variables, **local_variables(frame)}.items():
+        yield name, value
+        if not is_a(value, type, type(sys)):
+            yield from ((f"{name}.{key}", each) for key, each in attributes(value).items() if key in used)
