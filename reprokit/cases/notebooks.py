@@ -16,7 +16,7 @@ _MAGIC = re.compile(r"(\s*)(?:([\w, ]+?)\s*=\s*)?([%!?].*|[\w.]+\?\??|pip3? inst
 _INSTALL = re.compile(r"[%!]?\s*(?:(?:python3?|\{sys\.executable\}) -m |uv )?pip3? install (.*)")
 _RUN_THE_REST = ("time", "timeit", "memit", "prun", "capture")
 _HARMLESS = re.compile(
-    r"%(matplotlib|load_ext|reload_ext|autoreload|config|pwd|ls|who|whos|tensorflow_version|xmode|precision)\b"
+    r"%(matplotlib|load_ext|reload_ext|autoreload|config|pwd|ls|who|whos|\w+_version|xmode|precision)\b"
     r"|!\s*(ls|pwd|cat|head|echo|free|nvidia-smi|df|pip3? (list|freeze|show))\b[^>]*$|.*\?$|\?"
 )
 _OPTIONS_WITH_A_VALUE = ("-r", "-c", "-e", "-i", "-f", "--index-url", "--extra-index-url", "--find-links")
