@@ -70,8 +70,8 @@ class Nightlies(Axis):
             for each in _nightlies(name, self._platform)
             if each.date and point.date and (each.date - point.date).days in _COMPANION_DAYS
         ]
-        if not near:
-            return requirement
+        if not near:  # a release beside the nightly that the framework requires would be a second copy
+            return name if name in framework.nightly_add_ons.values() else requirement
         own_day = [each for each in near if point.date and f"{point.date:%Y%m%d}" in each]
         return f"{name}>={min(near, key=Version)},<={max(own_day or near, key=Version)}"
 

@@ -92,12 +92,13 @@ def test_keras_moves_with_tensorflow(index):
         index.add(
             f"2024-0{month}-09", wheel("tf_nightly", f"2.{minor + 1}.0.dev20240{month}09", ["keras-nightly"])
         )
-        index.add(f"2024-0{month}-09", wheel("keras_nightly", f"3.7.dev20240{month}0903"))
+    index.add("2024-05-09", wheel("keras_nightly", "3.7.dev2024050903"))
     project, case = Project("tensorflow", "python"), case_with("tensorflow==2.17.0", "keras==3.6")
     assert versions_along(Releases(project), case, "keras") == [("3.5",), ("3.6",)]
     axis = Nightlies(project, "..")
-    nightly = resolve_case(axis.apply(case, axis.points()[0]), "linux-64").versions
-    assert nightly == {"tf-nightly": "2.17.0.dev20240509", "keras-nightly": "3.7.dev2024050903"}
+    for point in axis.points():
+        versions = resolve_case(axis.apply(case, point), "linux-64").versions
+        assert versions == {"tf-nightly": point.name, "keras-nightly": "3.7.dev2024050903"}
 
 
 @pytest.mark.engine
