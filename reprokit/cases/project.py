@@ -85,7 +85,7 @@ def load_project(
         if "/" in script and beside in files and not options.files:
             more = [*dict.fromkeys([*more, folder / beside])]
         found = dependencies.of_project(folder, options.files, extras, more)
-        spec = layered(EnvironmentSpec(requirements=["pytest"] if config.test else []), found.spec, "python")
+        spec = found.spec
         if options.install and (found.installs_project or layout.is_installable(folder)):
             archive = _archive(
                 folder,
@@ -94,6 +94,8 @@ def load_project(
             )
             package = package_name(archive, "python")
             spec = layered(spec, EnvironmentSpec(requirements=[archive], project=package), "python")
+        if config.test and "pytest" not in (package_name(each, "python") for each in spec.requirements):
+            spec = layered(spec, EnvironmentSpec(requirements=["pytest"]), "python")
     spec = layered(spec, config.environment, "python")
 
     digest = hashlib.sha256(

@@ -319,8 +319,8 @@ def open_lab(
 
 def _repeating_tests(plan: Plan) -> dict[str, object]:
     config = plan.case.config
-    steps = {"pytest_steps": {"seconds": config.limits.timeout, "memory": config.limits.memory}}
-    return {"plugins": {**plan.agent.get("plugins", {}), **steps}} if config.test else {}
+    options = {"repeats": plan.repeats_test, "seconds": config.limits.timeout, "memory": config.limits.memory}
+    return {"plugins": {**plan.agent.get("plugins", {}), "pytest_steps": options}} if config.test else {}
 
 
 def _result(trial: Trial, is_about_memory: bool) -> str:

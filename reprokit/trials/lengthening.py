@@ -32,7 +32,7 @@ def lengthen(lab: Lab, plan: Plan, trial: Trial, deadline: float | None = None) 
     how.timeout = min(how.timeout, left)
     why = "rule out a cache" if trial.verdict == "growing" else "settle the verdict"
     progress.say(f"Running it for longer, to {why}")
-    longer = lab.trial_or_untested(replace(lengthened(plan, how), stop_when=None))
+    longer = lab.trial_or_untested(replace(lengthened(_once_if_enough(plan, trial), how), stop_when=None))
     return trial if longer.is_set_aside else longer
 
 
@@ -52,7 +52,14 @@ def shortest(run: Run, trial: Trial) -> Trial:
 
 def like(plan: Plan, trial: Trial) -> Plan:
     """The plan, made as long as a trial that it is to be compared with."""
+    plan = _once_if_enough(plan, trial)
     return lengthened(plan, trial.lengthened.model_copy(update={"of": None})) if trial.lengthened else plan
+
+
+def _once_if_enough(plan: Plan, trial: Trial) -> Plan:
+    """A leak within one run of a test needs no repeats to be seen again."""
+    is_within = plan.case.config.test and trial.verdict == "growing" and trial.step_kind not in (None, "test")
+    return replace(plan, repeats_test=False) if is_within else plan
 
 
 def lengthened(plan: Plan, how: Lengthening) -> Plan:

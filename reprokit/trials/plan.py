@@ -34,6 +34,8 @@ class Plan:
     """Those of `extra_files` to put in LD_PRELOAD."""
     may_lengthen: bool = False
     """A longer trial follows, if the verdict needs one."""
+    repeats_test: bool = True
+    """False runs a case's test only once."""
     replaces: int | None = None
     """The number of the trial that it stands for."""
     lengthening: Lengthening | None = None

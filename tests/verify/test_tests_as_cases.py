@@ -30,8 +30,8 @@ def test_a_script_stays_a_script_whatever_its_name(tmp_path, name, source, is_te
     ("files", "wanted"),
     [
         ({"requirements.txt": "pytest==7.4.4"}, ["pytest==7.4.4"]),
-        ({"pyproject.toml": "[dependency-groups]\ntest = ['mock']\ndev = ['ruff']"}, ["pytest", "mock"]),
-        ({"pytest.ini": "", "requirements-dev.txt": "mock"}, ["pytest", "mock"]),
+        ({"pyproject.toml": "[dependency-groups]\ntest = ['mock']\ndev = ['ruff']"}, ["mock", "pytest"]),
+        ({"pytest.ini": "", "requirements-dev.txt": "mock"}, ["mock", "pytest"]),
     ],
 )
 def test_a_test_gets_pytest_and_what_the_project_lists_for_it(tmp_path, files, wanted):

@@ -4,7 +4,8 @@ The first run is an ordinary one, in which the loops that the test calls are cou
 After each round the garbage is collected and the process rests, so that a sample sees what the tests left behind.
 pytest is the case's own, and may be an old one.
 
-Options: `seconds` and `memory`, the trial's limits; or `list`, to print the tests' ids and run none.
+Options: `repeats`, false for the first run alone; `seconds` and `memory`, the trial's limits. Or only `list`, to
+print the tests' ids and run none.
 """
 
 import builtins
@@ -149,7 +150,7 @@ class _Repeater:
     def pytest_runtestloop(self, session: Any) -> bool:
         if "list" not in self._options and not self._unreadable:
             self._leftovers = Leftovers(session)
-            if self._run_once(session.items):
+            if self._run_once(session.items) and self._options["repeats"]:
                 self._repeat(session.items)
         return True
 
