@@ -111,19 +111,16 @@ def _ways(old: Case, new: Case, fix: Fix, before: Environment | None) -> Iterato
         yield spec
         return
     if new.runtime == "python" and before:
-        same_python = spec.model_copy(update={"python": before.python})
+        spec = spec.model_copy(update={"python": before.python})
         if not any(each.leads for name in fix.names(new) if (each := frameworks.called(name, "python"))):
-            yield _holding_the_rest(same_python, new, fix, before, today)
-        yield same_python
-    elif new.runtime == "python":
-        yield spec
-    spec = spec.model_copy(update={"python": None})
-    yield spec
+            yield _holding_the_rest(spec, new, fix, before, today)
     loose = [
         text if fix.covers(package_name(text, new.runtime), new) else unpinned(text, new.runtime)
         for text in spec.requirements
     ]
-    yield spec.model_copy(update={"requirements": loose})
+    for python in dict.fromkeys([spec.python, None]):
+        for requirements in (spec.requirements, loose):
+            yield spec.model_copy(update={"python": python, "requirements": requirements})
 
 
 def _holding_the_rest(
