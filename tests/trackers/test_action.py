@@ -162,10 +162,10 @@ def test_python_is_told_where_its_library_is_in_each_step(run_step, tmp_path):
 @pytest.mark.engine
 def test_the_steps_take_a_fix_to_a_comment_in_another_job(run_step, github, tmp_path):
     for side, code in (("before", "assert False"), ("after", "pass")):
-        name, content = wheel("widget", "1.0", code=code)
+        name, content = wheel("widget", "1.0", code=f"def work(): {code}")
         (tmp_path / side).mkdir()
         (tmp_path / side / name).write_bytes(content)
-    (tmp_path / "the case.py").write_text("import widget\n")
+    (tmp_path / "the case.py").write_text("import widget\nwidget.work()\n")
     assert "set 'case' and 'fix'" in run_step("Verify, with no token").stdout
     for step in ("Verify, with no token", "Pack the reply"):
         done = run_step(step, case="the case.py", before=f"before/{name}", fix=f"after/{name}")

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from tests.support.sources import Repository, extension, state_of, write
+from tests.support.index import wheel
+from tests.support.sources import PYPROJECT, Repository, extension, state_of, write
 
 pytestmark = pytest.mark.engine
 
@@ -77,6 +78,22 @@ def test_a_test_that_comes_with_the_fix_fails_before_it(cli):
     done = cli.json("verify", "before/tests/test_new.py::test_new", "--fix", "after")
     assert (done["bug"], *answer(done)) == ("error", True, "gone")
     assert "The test is new" in done["warnings"][0]
+
+
+def test_a_projects_own_package_may_come_from_elsewhere_on_either_side(cli):
+    files = {
+        "pyproject.toml": PYPROJECT.format(name="widget"),
+        "check.py": "import widget\nassert widget.FINE\n",
+    }
+    write(cli.folder / "before", {**files, "src/widget.py": "FINE = False"})
+    write(cli.folder / "after", {**files, "src/widget.py": "FINE = True"})
+    name, content = wheel("widget", "2.0", code="FINE = True")
+    (cli.folder / name).write_bytes(content)
+    assert answer(cli.json("verify", "before/check.py", "--fix", name)) == (True, "gone")
+    assert answer(cli.json("verify", "after/check.py", "--with", "./before", "--fix", "after")) == (
+        True,
+        "gone",
+    )
 
 
 def test_a_c_extension_from_commit_to_commit(cli):

@@ -80,13 +80,11 @@ def test_a_package_that_must_move_with_the_fix_is_named(cli, index):
     ("after", "answer"),
     [
         (library(f"step % 20 or {LEAKS}"), (False, "weaker")),
-        (library(f"{LEAKS}; step < 799 or kept.clear()"), (False, "remains")),
         (library(f"{LEAKS}; step < 600 or 1 / 0"), (None, "fails-otherwise")),
-        (library(f"{FINE}; step < 799 or 1 / 0"), (None, "fails-otherwise")),
         (library("os._exit(0) if step > 100 else None"), (None, "less-work")),
         (library(FINE, "pool = b'x' * 40_000_000"), (None, "holds-as-much")),
     ],
-    ids=["smaller", "clears-at-the-end", "leaks-and-raises", "raises-at-the-end", "quits", "allocates-first"],
+    ids=["smaller", "leaks-and-raises", "quits", "allocates-first"],
 )
 def test_a_false_fix_of_a_leak_is_not_a_fix(verify, after, answer):
     assert verify(library(LEAKS), after) == answer

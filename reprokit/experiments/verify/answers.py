@@ -87,9 +87,6 @@ def _doubt_of_memory(stored: StoredRun, bug: Bug, trial: Trial) -> Answer | None
     before = bug.reference
     if bug.kind != "memory" or not _grows(before):
         return None
-    most_hidden, rate = trial.rules_out_bytes_per_step or 0, before.growth_bytes_per_step
-    if rate and trial.step_kind == before.step_kind == "test" and most_hidden > rate:
-        return Answer("unclear", "the test ran too few times to rule out a leak of that size")
     # A test is repeated for a time, so the number of its runs says nothing of the work.
     if trial.outcome == "completed" and (before.steps or 0) >= ENOUGH_PASSES and before.step_kind != "test":
         loops = counted_loops(stored.samples(trial), stored.notes(trial))
@@ -101,4 +98,5 @@ def _doubt_of_memory(stored: StoredRun, bug: Bug, trial: Trial) -> Answer | None
     then, now = before.peak_bytes or 0, trial.peak_bytes or 0
     if rise > _LEAK_IN_THE_PEAK * then and now >= then - (1 - _SHARE_OF_THE_RISE) * rise:
         return Answer("holds-as-much", f"its peak is {format_size(now)}, and was {format_size(then)}")
-    return None
+    alike = bug.resembles(trial, BISECT)
+    return Answer("unclear", alike.difference) if alike.same is None and trial.verdict == "bounded" else None

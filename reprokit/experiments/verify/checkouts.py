@@ -12,7 +12,7 @@ from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.project import load_project
 from reprokit.cases.pyproject import Pyproject
-from reprokit.cases.requirements import with_script_environment
+from reprokit.cases.requirements import package_name, with_script_environment
 from reprokit.experiments.replay.source import open_case
 
 _IN_ANY_PROJECT = ("setup.py", "conftest.py", "tests/conftest.py", "tests/__init__.py", "docs/conf.py")
@@ -36,6 +36,10 @@ def open_copy(case: Case, reference: str, folder: Path, overrides: Overrides) ->
     data = [f"{path}:{name}" for name, path in parse_data(overrides.project.data, case.folder).items()]
     overrides = replace(overrides, project=replace(overrides.project, data=data))
     config = case.config
+    if case.has_another_project:  # `--with` gave the project as it was before the fix
+        overrides = replace(
+            overrides, requirements=[each for each in overrides.requirements if not _is_own(case, each)]
+        )
     place, colons, name = reference.partition("::")
     inner = os.path.relpath(os.path.realpath(place), case.folder) if os.path.exists(place) or name else "."
     copy = open_case(f"{folder / inner}{colons}{name}", overrides)
@@ -64,6 +68,12 @@ def open_with_new_test(reference: str, folders: list[Path], overrides: Overrides
     return overrides.apply(
         with_script_environment(load_project(top, config, overrides.load_options, added=added))
     )
+
+
+def _is_own(case: Case, requirement: str) -> bool:
+    project = case.config.project
+    is_named = project and project.package == package_name(requirement, "python")
+    return bool(is_named) or is_copy_of(case, Path(os.path.expanduser(requirement)))
 
 
 def changed_files(case: Case, copy: Case) -> list[str]:

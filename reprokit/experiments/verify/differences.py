@@ -51,7 +51,7 @@ def _built(lab: Lab, case: Case) -> Environment | None:
 
 def _commit(case: Case, fix: Fix) -> list[str]:
     project = case.config.project
-    if not (fix.checkout and project and project.commit):
+    if not (fix.checkout and project and project.commit) or case.has_another_project:
         return []
     return [f"commit {project.commit[:7]}" + " with changes" * project.changed]
 
@@ -66,5 +66,5 @@ def _named(environment: Environment, case: Case, fix: Fix) -> list[str]:
     return [
         f"{frameworks.title(name)} {version}" + (f" (local build {local[name][:7]})" if name in local else "")
         for name, version in environment.packages.items()
-        if fix.covers(name, case) and not (project and project.package == name)
+        if fix.covers(name, case) and (case.has_another_project or not (project and project.package == name))
     ]

@@ -63,9 +63,10 @@ def open_with_fix(reference: str, fixes: Sequence[str], overrides: Overrides) ->
 def packages_fix(case: Case, fixes: Sequence[str]) -> Fix:
     bare = case.with_config(environment=EnvironmentSpec())
     fix = Fix(Overrides(requirements=[*fixes]).apply(bare).config.environment)
-    if case.config.project and case.config.project.package in fix.names(case):
+    project = case.config.project
+    if project and not project.archive and project.package in fix.names(case):
         raise InputError(
-            f"The project runs from its own files, so another {case.config.project.package} would not be used.",
+            f"The project runs from its own files, so another {project.package} would not be used.",
             "Give --fix a folder with the fixed checkout.",
         )
     return fix

@@ -73,9 +73,9 @@ class _Verifier:
         if error.type != "AssertionError" and (not in_a_test or lacks_a_module):
             return trial
         signature = Conditions(error=error.type)
-        lab.case, self._fixed = (each.with_config(signature=signature) for each in (lab.case, self._fixed))
-        lab.stored.save_case(lab.case)
-        return lab.trial(Plan(lab.case, self._variant, label=trial.label, replaces=trial.number))
+        lab.look_for(signature)
+        self._fixed = self._fixed.with_config(signature=signature)
+        return trial
 
     def _after(self, bug: Bug) -> None:
         lab, found = self._lab, self._found
