@@ -226,6 +226,7 @@ def _drop_locals(frame: FrameType) -> bool:
 def start(board: Board, options: Dict[str, Any]) -> None:
     # A block with a mapping of its own is given back when it is freed, so no other line comes to use its pages.
     ctypes.CDLL("libc.so.6").mallopt(_M_MMAP_THRESHOLD, _OWN_MAPPING_BYTES)
+    os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")  # or it computes during a later line
     follower = _Follower(board, options)
     board.readers.append(lambda: follower.published)
     board.after_fork.append(follower.begin)
