@@ -236,7 +236,9 @@ class Flags:
     def _interpreter(self) -> Path | None:
         """What `python` names, if it is a program and not a version."""
         python = self.one("python") or ""
-        return Path(python).expanduser() if os.sep in python or python.startswith("python") else None
+        if os.sep in python:  # the sandbox has no folder for `..` to pass through
+            return Path(os.path.abspath(os.path.expanduser(python)))
+        return Path(python) if python.startswith("python") else None
 
     def choice(self) -> EngineChoice:
         if self._interpreter and any(
