@@ -28,19 +28,22 @@ def test_with_no_loop_it_waits_for_the_growth_and_not_for_a_time(run):
     assert note["python_bytes"] >= 40 * SIZE
 
 
-def test_tensors_are_counted_with_the_line_that_made_them(run):
-    # A stand-in with the members of TensorFlow's class that the census reads.
+@pytest.mark.parametrize(
+    ("module", "name"), [("tensorflow.python", "EagerTensor"), ("jaxlib._jax", "ArrayImpl")]
+)
+def test_tensors_are_counted_with_the_line_that_made_them(run, module, name):
+    # A stand-in with the members of the frameworks' classes that the census reads.
     source = f"""
         import time, types
-        class EagerTensor:
-            __module__ = "tensorflow.python.framework.ops"
+        class {name}:
+            __module__ = "{module}"
             __slots__ = ("name",)
-            dtype = types.SimpleNamespace(size=4)
+            dtype, nbytes, is_deleted = types.SimpleNamespace(size=4), {SIZE}, bool
             def _num_elements(self):
                 return {SIZE // 4}
         kept = []
         for step in range(40):
-            kept.append(EagerTensor())
+            kept.append({name}())
             time.sleep(0.006)
     """
     note = trace(run, source, counter="loop_9", start=4, stop=40)
