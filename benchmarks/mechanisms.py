@@ -62,6 +62,8 @@ CASES = [
     ),
     Script("widths_in_convolution", "kernel-cache", "model(", ("% 30, 12 + step // 30", "% 3, 30")),
     Script("lengths_in_convolution", "kernel-cache", "model(", ("(200, 1200)", "(200, 1200, 400)")),
+    Script("lengths_in_pool", "caching-allocator", "reduce_sum", ("length * 50", "200 * 50")),
+    Script("batches_in_pool", "caching-allocator", "reduce_mean", ("(size, 200", "(100, 200")),
     Script("paths_in_workers", "copy-on-write", "paths[index]", ("paths[index]", "paths[index % 100]")),
     Script("records_in_workers", "copy-on-write", "records[index]", ("num_workers=2", "num_workers=0")),
     Script(

@@ -53,8 +53,10 @@ class Mechanisms:
 
     @property
     def needs_no_trace(self) -> bool:
-        """Python's tracer sees neither a graph's nodes nor a copied page."""
-        return bool(self.proved and self.proved.mechanism in ("autograd-graph", "copy-on-write"))
+        """Python's tracer does not see a graph's nodes, a copied page or a pool's blocks."""
+        return bool(
+            self.proved and self.proved.mechanism in ("autograd-graph", "copy-on-write", "caching-allocator")
+        )
 
     @property
     def needs_native_stacks(self) -> bool:

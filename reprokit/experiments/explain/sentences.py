@@ -5,6 +5,7 @@ from collections.abc import Callable
 from reprokit import frameworks
 from reprokit.frameworks.sighting import Mechanism, Sighting
 from reprokit.text import rounded
+from reprokit.units import format_size
 
 
 def sentence_of(seen: Sighting, unit: str) -> str:
@@ -25,6 +26,11 @@ def _autograd_graph(seen: Sighting, unit: str) -> str:
     )
 
 
+def _title(seen: Sighting) -> str:
+    framework = frameworks.owner(seen.package)
+    return framework.title if framework else "the framework"
+
+
 def _at(seen: Sighting) -> str:
     return f"`{seen.line}`" if seen.line else "the script"
 
@@ -36,9 +42,8 @@ def _how_often(seen: Sighting, unit: str) -> str:
 
 
 def _recompilation(seen: Sighting, unit: str) -> str:
-    framework = frameworks.owner(seen.package)
     function = f"`{seen.function}`" if seen.function else "a function"
-    again = f"{framework.title if framework else 'the framework'} trace and compile {function} again"
+    again = f"{_title(seen)} trace and compile {function} again"
     return f"recompilation: {_at(seen)} makes {again} {_how_often(seen, unit)}{_because(seen)}"
 
 
@@ -62,9 +67,7 @@ def _because(seen: Sighting) -> str:
 def _graph_growth(seen: Sighting, unit: str) -> str:
     what = "builds a new model, which adds" if seen.makes_models else "adds"
     added = f"{rounded(seen.rate)} a {unit}"
-    return (
-        f"global state that grows: {_at(seen)} {what} to the {seen.counted} that the framework keeps, {added}"
-    )
+    return f"global state that grows: {_at(seen)} {what} to the {seen.counted} that {_title(seen)} keeps, {added}"
 
 
 def _kernel_cache(seen: Sighting, unit: str) -> str:
@@ -78,6 +81,13 @@ def _copy_on_write(seen: Sighting, unit: str) -> str:
     what = f"the {seen.bound or 0:,} items of `{seen.holder}`" if seen.holder else "its parent's objects"
     workers = "DataLoader worker" if seen.package else "forked process"
     return f"copy-on-write: as {_at(seen)} touches {what}, each {workers} gets its own copy of their pages"
+
+
+def _caching_allocator(seen: Sighting, unit: str) -> str:
+    return (
+        f"{_title(seen)}'s caching allocator: {_at(seen)} asks for blocks that the freed ones cannot serve, "
+        f"and it keeps those too, {format_size(seen.rate)} more a {unit}"
+    )
 
 
 def _worker_cache(seen: Sighting, unit: str) -> str:
@@ -94,6 +104,7 @@ _SENTENCES: dict[Mechanism, Callable[[Sighting, str], str]] = {
     "graph-growth": _graph_growth,
     "kernel-cache": _kernel_cache,
     "copy-on-write": _copy_on_write,
+    "caching-allocator": _caching_allocator,
     "worker-cache": _worker_cache,
     "fragmentation": _fragmentation,
 }

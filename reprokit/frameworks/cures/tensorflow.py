@@ -14,6 +14,9 @@ def cures(case: Observed, version: str) -> Iterator[Remedy]:
     seen = case.seen
     if seen.mechanism == "recompilation":
         yield from _trace_once(case, version)
+    elif seen.mechanism == "caching-allocator":
+        env = {"TF_ENABLE_ONEDNN_OPTS": "0", "TF_CPU_ALLOCATOR_USE_BFC": "false"}
+        yield Remedy("no-pool", "set `TF_ENABLE_ONEDNN_OPTS=0` and `TF_CPU_ALLOCATOR_USE_BFC=false`", env=env)
     elif seen.mechanism == "graph-growth" and not seen.makes_models:
         yield from build_once(case, seen.line, "operation")
     if seen.mechanism == "graph-growth" and (found := case.loop()):

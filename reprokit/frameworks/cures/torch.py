@@ -15,6 +15,10 @@ def cures(case: Observed) -> Iterator[Remedy]:
         yield from _drop_the_graph(case)
     elif case.seen.mechanism == "copy-on-write":
         yield from _share_the_data(case)
+    elif case.seen.mechanism == "caching-allocator" and (found := case.loop()):
+        source, loop = found
+        source.insert_before(loop.body[0], f"{source.module('torch')}.cuda.empty_cache()")
+        yield from edited("empty_cache", "call `torch.cuda.empty_cache()` in the loop", source)
     elif case.seen.mechanism == "recompilation" and case.seen.change is None:
         yield from build_once(case, case.seen.defined_at, "function")
 

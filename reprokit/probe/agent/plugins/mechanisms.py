@@ -15,6 +15,7 @@ from ._graphs import Graphs
 from ._keeper import find_keeper, weigh_everything
 from ._kernels import Kernels, turn_on_the_log
 from ._lines import LineWatch
+from ._pools import Pool
 from ._stages import Stages
 from ._workers import Copying, unshared_bytes
 
@@ -60,7 +61,7 @@ class _Observer(Stages):
 
     def _frameworks(self) -> Generator[None, None, List[Sighting]]:
         nodes = sum(nodes_by_tensor().values())
-        graphs, compilations, kernels = Graphs(), Compilations(), Kernels()
+        graphs, compilations, kernels, pool = Graphs(), Compilations(), Kernels(), Pool()
 
         def called(frame: FrameType) -> None:
             compilations.called(frame)
@@ -69,7 +70,7 @@ class _Observer(Stages):
                 self._calls_backward = True
 
         began = self._position()
-        with LineWatch([kernels], called):
+        with LineWatch([kernels, pool], called):
             yield from self._watch()
         span = self._since(began)
         cache, compiled, graph = kernels.sighting(span), compilations.sighting(span), graphs.sighting(span)
@@ -79,8 +80,9 @@ class _Observer(Stages):
             is_incidental and compiled and compiled["package"] == "tensorflow"
         ):
             compiled = None
+        pooled = pool.sighting(span)
         autograd = yield from self._kept_graph(nodes, span)
-        return [each for each in (autograd, compiled or graph, cache) if each]
+        return [each for each in (autograd, compiled or graph, pooled, cache) if each]
 
     def _kept_graph(self, at_first: int, span: float) -> Generator[None, None, Optional[Sighting]]:
         """The graph must grow over a second stretch too, in which its keeper is found."""
