@@ -19,8 +19,6 @@ from reprokit.units import KIB
 _MOST_SUSPECTS = 2
 # A tensor that is not disposed of also keeps some JavaScript objects, but not this much.
 _JS_BYTES_OF_A_TENSOR = 16 * KIB
-# Beside freed memory, native memory that stays in use is the cause from this share on. Less is common and harmless.
-_LEAST_LIVE_SHARE = 0.2
 
 
 class Explainer:
@@ -107,7 +105,7 @@ class Explainer:
             return
         if parts.cause_of(found.parts) == "unknown":
             self._split(window)
-        is_live = parts.share(found.parts, "live", "other") >= 0.5
+        is_live = parts.share(parts.living(found.parts), "live", "other") >= 0.5
         if is_live and not has_few_steps and self._is_buffer():
             return
         if parts.cause_of(found.parts) != "shared-memory":
@@ -119,7 +117,7 @@ class Explainer:
         elif parts.cause_of(found.parts) == "allocator" and not self._mechanisms.proved:
             self._look_between_freed_blocks(window)
             return
-        found.cause = parts.cause_of(found.parts)
+        found.cause = parts.cause_of(parts.living(found.parts))
         if found.cause == "native-heap" and self._may_be_buffer:
             found.cause = "unknown"  # to every counter, a buffer that is filling looks like a native leak
         elif found.cause == "native-heap" and self._mechanisms.needs_native_stacks:
@@ -139,7 +137,7 @@ class Explainer:
             found.sites, found.cause = parts.living_sites({}, trace, window), parts.living_cause(trace)
             self._name_keeper(trace)
             self._mechanisms.between_freed_blocks(trace)
-        elif self._live_heap_lasts and parts.share(found.parts, "live") >= _LEAST_LIVE_SHARE:
+        elif self._live_heap_lasts and parts.share(found.parts, "live") >= parts.LEAST_LIVE_SHARE:
             found.cause = "native-heap"
             if trace:
                 self._take_trace(trace, window)
@@ -205,8 +203,7 @@ class Explainer:
         self._take_trace(trace, window)
         if found.cause == "gpu" or parts.share(found.parts, "python-objects", "tensors") >= 0.05:
             found.sites = sites
-        is_objects = found.cause == "gpu" or parts.cause_of(found.parts) in ("python-objects", "tensors")
-        if is_objects:
+        if found.cause == "gpu" or parts.cause_of(parts.living(found.parts)) in ("python-objects", "tensors"):
             self._name_keeper(trace)
             self._mechanisms.in_a_worker(trace)
 

@@ -70,9 +70,9 @@ class Mechanisms:
     def between_freed_blocks(self, trace: PythonTrace) -> None:
         """The live objects are cleared if most of the growth goes on without them."""
         tried = len(self._found.workarounds)
-        self.put_to_the_test([replace(self._kept("fragmentation", trace), needs_cure=True)])
-        ran = [each for each in self._found.workarounds[tried:] if each.works is False and not each.note]
-        if ran and not self.proved:
+        mechanism: Mechanism = "worker-cache" if trace.in_loader_worker else "fragmentation"
+        self.put_to_the_test([replace(self._kept(mechanism, trace), needs_cure=True)])
+        if not self.proved and any(map(_ran_in_vain, self._found.workarounds[tried:])):
             self._found.cause = "allocator"
 
     def _kept(self, mechanism: Mechanism, trace: PythonTrace) -> Sighting:
@@ -113,7 +113,7 @@ class Mechanisms:
 
     def _is_halved(self, result: Workaround) -> bool:
         before, after = self._found.growth_bytes, result.growth_bytes
-        return bool(result.works is False and before and after is not None and after <= _MOST_LEFT * before)
+        return bool(_ran_in_vain(result) and before and after is not None and after <= _MOST_LEFT * before)
 
     def _cures(self, case: Observed) -> Iterator[Remedy]:
         for framework in frameworks.installed(self._trial.packages):
@@ -123,3 +123,8 @@ class Mechanisms:
             yield from keep_less(case)
         elif case.seen.mechanism == "kernel-cache":
             yield from smaller_kernel_cache()
+
+
+def _ran_in_vain(result: Workaround) -> bool:
+    """Whether memory still grew. A cure that broke the script has a note, and says nothing of that."""
+    return result.works is False and not result.note

@@ -22,6 +22,8 @@ _LEAST_SHARE = 0.005
 # Children are what is left between two gauges that are read at different moments, which is a larger error.
 _LEAST_SHARE_OF_CHILDREN = 0.05
 _DECIDING_SHARE = 0.55
+# Beside freed memory, native memory that stays in use is the cause from this share on. Less is common and harmless.
+LEAST_LIVE_SHARE = 0.2
 _MOST_SLOWING_BY_TRACE = 20
 # Counting objects makes about this many of its own.
 _ODD_OBJECTS = 100
@@ -138,6 +140,15 @@ def main_part(parts: Parts) -> Part | None:
 def cause_of(parts: Parts) -> Cause:
     main = main_part(parts)
     return _CAUSES.get(main, "unknown") if main else "unknown"
+
+
+def living(parts: Parts) -> Parts:
+    """The parts that decide the cause. Freed memory counts only where it is most of the growth."""
+    is_beside = (
+        main_part(parts) != "freed"
+        and share(parts, "live", "native-heap", "python-objects", "tensors") >= LEAST_LIVE_SHARE
+    )
+    return {part: rate for part, rate in parts.items() if part != "freed" or not is_beside}
 
 
 def piling_up(counts: dict[str, float], span: float, window: Window) -> dict[str, float]:

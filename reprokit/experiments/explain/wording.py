@@ -9,6 +9,7 @@ from reprokit.runs.findings.explanation import Buffer, Explanation, Part
 from reprokit.runs.model import Trial
 from reprokit.units import format_size
 
+_NOTABLY_FREED = 0.45
 _WHAT: dict[str, tuple[Part, str]] = {
     "python-objects": ("python-objects", "Python objects that stay alive"),
     "native-heap": ("native-heap", "native memory that is never freed"),
@@ -41,9 +42,9 @@ def reason(found: Explanation, trial: Trial, seen: Sighting | None = None) -> st
 
 
 def _pinned(found: Explanation) -> str:
-    if main_part(found.parts) != "freed" or found.cause == "allocator":
-        return ""
     freed = min(share(found.parts, "freed"), 0.99)
+    if freed < _NOTABLY_FREED or found.cause == "allocator":
+        return ""
     return f" {freed:.0%} of the growth is freed memory that glibc's malloc keeps around what is still alive."
 
 

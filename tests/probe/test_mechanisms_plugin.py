@@ -1,0 +1,83 @@
+"""The `mechanisms` plugin, in real processes. The frameworks are stand-ins with the members that it reads."""
+# ruff: noqa: F811 (the imported fixture is named again as an argument)
+
+import textwrap
+
+import pytest
+
+from tests.probe.test_agent import run  # noqa: F401 (a fixture)
+
+TORCH = """
+import sys, time, types
+class Node:
+    def __init__(self, *inputs):
+        self.next_functions = [(each.node, 0) for each in inputs]
+class Tensor:
+    __module__ = "torch"
+    grad_fn = property(lambda self: self.node if isinstance(self, Tensor) else None)
+    def __init__(self, node=None):
+        self.node = node
+    def __add__(self, other):
+        return Tensor((self.node or other.node) and Node(self, other))
+    def detach(self):
+        return Tensor()
+    def dim(self):
+        return 0
+sys.modules["torch"] = types.SimpleNamespace(Tensor=Tensor)
+cuda = sys.modules["torch.cuda"] = types.SimpleNamespace(_initialized=True, taken=0, used=0, device_count=lambda: 1)
+cuda.memory_reserved, cuda.memory_allocated = lambda _: cuda.taken, lambda _: cuda.used
+state, kept = types.SimpleNamespace(total=Tensor()), []
+for step in range(40):
+    time.sleep(0.006)
+    loss = Tensor(Node())
+    {step}
+"""
+LOOP, STEP = 20, "script.py:23"
+
+
+def seen(run, source, loop=LOOP, **options):
+    options = {"counter": f"loop_{loop}", "start": 4, "stop": 40, **options}
+    notes = run(textwrap.dedent(source), {"plugins": {"mechanisms": options}}).notes
+    (note,) = [note for note in notes if not note["kind"].startswith("loop")]
+    return note["seen"]
+
+
+@pytest.mark.parametrize(
+    ("step", "holder", "nodes"), [("state.total += loss", "state.total", 2), ("kept.append(loss)", "kept", 1)]
+)
+def test_a_kept_graph_is_named_with_its_variable_and_line(run, step, holder, nodes):
+    (found,) = seen(run, TORCH.format(step=step))
+    assert (found["mechanism"], found["line"]) == ("autograd-graph", STEP)
+    assert (found["holder"], found["owner"], found["calls_backward"]) == (holder, "case", False)
+    assert found["rate"] == pytest.approx(nodes, rel=0.25)
+    assert found["statements"] == [{"line": STEP, "graphs": {"loss": "scalar"}}]
+
+
+def test_a_pool_that_grows_beyond_what_is_used(run):
+    (found,) = seen(run, TORCH.format(step="cuda.taken += 1 << 20"))
+    assert (found["mechanism"], found["line"]) == ("caching-allocator", STEP)
+
+
+def test_detached_tensors_and_a_pool_in_use_are_no_mechanism(run):
+    step = "kept.append(loss.detach()); cuda.taken = cuda.used = step << 20"
+    assert seen(run, TORCH.format(step=step)) == []
+
+
+FORKED = """
+    import os, time
+    names = ["%01000d" % number for number in range(20_000)]
+    if os.fork():
+        os.wait()
+    else:
+        for step in range(40):
+            time.sleep(0.006)
+            sum(map(len, names[{start} : {start} + 500]))
+        os._exit(0)
+"""
+
+
+def test_pages_that_a_forked_process_copies(run):
+    (found,) = seen(run, FORKED.format(start="step * 500"), loop=6, in_children=True)
+    assert (found["mechanism"], found["line"]) == ("copy-on-write", "script.py:8")
+    assert (found["holder"], found["bound"], found["is_plain"]) == ("names", 20_000, True)
+    assert seen(run, FORKED.format(start="0"), loop=6, in_children=True) == []
