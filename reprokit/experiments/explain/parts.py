@@ -82,7 +82,9 @@ def _scale(parts: Parts, trace: PythonTrace, window: Window) -> float:
     if (window.counter and window.is_steady and not window.sums_children) or not parts:
         return 1.0
     known = trace.python_bytes / trace.span + trace.tensor_bytes / trace.census_span
-    return (parts.get("live", 0.0) + parts.get("other", 0.0)) / max(trace.own_bytes / trace.span, known, 1.0)
+    # A process's own memory has what malloc keeps for reuse too.
+    own = sum(parts.get(part, 0.0) for part in ("live", "other", "freed"))
+    return own / max(trace.own_bytes / trace.span, known, 1.0)
 
 
 def living_sites(parts: Parts, trace: PythonTrace, window: Window) -> list[Site]:
