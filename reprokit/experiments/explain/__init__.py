@@ -47,15 +47,37 @@ def explain(
         explanation.trial = trial.number
         SwitchTrials(lab, trial, explanation, deadline).conclude()
     else:
-        trial = _settled(lab, trial, deadline)
-        samples = lab.stored.samples(trial)
-        baseline = Baseline(trial, samples, find_window(trial, samples, lab.stored.notes(trial)))
-        explanation.trial = trial.number
-        explanation.unit = baseline.window.unit if baseline.window else "step"
-        explanation.growth_bytes = baseline.quoted_rate
-        Explainer(lab, baseline, explanation, deadline).conclude()
+        _explain_memory(lab, _settled(lab, trial, deadline), explanation, deadline)
     lab.stored.save()
     return explanation
+
+
+def _explain_memory(lab: Lab, trial: Trial, explanation: Explanation, deadline: float | None) -> None:
+    """Growth that a longer trial saw end is still explained, where a mechanism accounts for its end too."""
+
+    def explainer(of: Trial) -> Explainer:
+        samples = lab.stored.samples(of)
+        baseline = Baseline(of, samples, find_window(of, samples, lab.stored.notes(of)))
+        explanation.trial = of.number
+        explanation.unit = baseline.window.unit if baseline.window else "step"
+        explanation.growth_bytes = baseline.quoted_rate
+        return Explainer(lab, baseline, explanation, deadline)
+
+    written = trial.lengthened and lab.run.numbered(trial.lengthened.of)
+    if written and written.verdict == "growing" and trial.verdict != "growing":
+        if written.process not in (None, "main") and _children(lab, trial) > _children(lab, written):
+            explainer(written).conclude()
+            explanation.reason += " The memory is given back when the workers end."
+            return
+        if explainer(written).names_a_bounded_mechanism():
+            explanation.reason += " In a longer trial the growth levelled off."
+            return
+        explanation.workarounds = []  # they were judged against a trial that is no longer the subject
+    explainer(trial).conclude()
+
+
+def _children(lab: Lab, trial: Trial) -> int:
+    return sum(note.get("kind") == "child" for note in lab.stored.notes(trial))
 
 
 def kind_to_explain(config: CaseConfig, trial: Trial | None) -> BugKind:

@@ -17,6 +17,7 @@ from reprokit.trials.lab import Lab
 from reprokit.units import KIB
 
 _MOST_SUSPECTS = 2
+_BOUNDED = ("kernel-cache", "copy-on-write")
 # A tensor that is not disposed of also keeps some JavaScript objects, but not this much.
 _JS_BYTES_OF_A_TENSOR = 16 * KIB
 
@@ -57,6 +58,19 @@ class Explainer:
         if not is_trouble:
             peaks.look(self._lab, self._baseline, found, self._deadline, is_trouble)
         self._describe()
+
+    def names_a_bounded_mechanism(self) -> bool:
+        """Concludes only if the growth is of a kind that ends by itself."""
+        window = self._baseline.window
+        if not (window and self._is_python and self._can_look_for_mechanisms()):
+            return False
+        seen = self._tracer.mechanisms(window)
+        self._mechanisms.put_to_the_test([each for each in seen if each.mechanism in _BOUNDED])
+        self._mechanisms.settle()
+        if self._found.mechanism:
+            self._recommend([])
+            self._describe()
+        return bool(self._found.mechanism)
 
     def _describe(self) -> None:
         self._found.reason = wording.reason(self._found, self._trial, self._mechanisms.named)
@@ -124,8 +138,11 @@ class Explainer:
             self._trace_native(window)
 
     def _look_for_mechanisms(self, window: Window) -> None:
-        if any(each.has_mechanisms for each in self._frameworks) and self._has_time_for("mechanisms"):
+        if self._can_look_for_mechanisms():
             self._mechanisms.put_to_the_test(self._tracer.mechanisms(window))
+
+    def _can_look_for_mechanisms(self) -> bool:
+        return any(each.has_mechanisms for each in self._frameworks) and self._has_time_for("mechanisms")
 
     def _look_between_freed_blocks(self, window: Window) -> None:
         """A few small objects that stay alive can keep malloc from using or returning far more."""
@@ -294,8 +311,11 @@ class Explainer:
         ):
             cures = [each for remedy, each in self._tried if remedy in remedies.ALLOCATOR_REMEDIES and each]
             found.cause = "allocator" if sum(bool(each.works) for each in cures) >= 2 else "unknown"
-        best = remedies.best(found.workarounds, [variant.name for variant in fixes], found.growth_bytes)
-        found.recommended = best.name if best else None
+        self._recommend([variant.name for variant in fixes])
+
+    def _recommend(self, fixes: list[str]) -> None:
+        best = remedies.best(self._found.workarounds, fixes, self._found.growth_bytes)
+        self._found.recommended = best.name if best else None
 
     def _try_relief(self) -> None:
         """Where live memory is the cause but most of the growth is freed, another allocator may buy time."""
