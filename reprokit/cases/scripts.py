@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from reprokit import progress, text
@@ -83,10 +82,7 @@ def load_tests(reference: str, options: LoadOptions) -> Case:
         raise InputError(
             f"git ignores {file}, so it is not among the project's files.", "Move it, or stop ignoring it."
         )
-    return replace(
-        case,
-        name=re.sub(r"\W+", "_", test.rpartition("::")[2].removesuffix(".py")).strip("_")[-60:] or top.name,
-    )
+    return case
 
 
 def read_text(path: Path) -> str:

@@ -72,6 +72,8 @@ def _side(when: str, preposition: str, side: Side, run: Run, trial: Trial) -> st
     if trial.outcome == "untested":
         return sentence(trial.reason or "")
     did = clauses.behaviour(run, trial)
+    if clauses.is_about_memory(run) and trial.outcome == "failed" and trial.verdict == "bounded":
+        did = wording.ending(trial)  # it may have failed before it could leak
     if clauses.is_about_memory(run) and trial.error:
         did += f", by {in_brief(clauses.error_text(trial.error).splitlines()[0], 120)}"
     where = f" {preposition} {side.name}," if side.name else ""
