@@ -50,7 +50,7 @@ CASES = [
     ),
     Script("shapes_in_jax", "recompilation", "compiled(", ("zeros(length,", "zeros(length % 3 + 1,")),
     Script("static_number_in_jax", "recompilation", "= descend(", ("(1 + step)", "(1 + step % 2)")),
-    Script("new_function_in_jax", "recompilation", "state = solvers", ("range(60)", "[0] * 60")),
+    Script("new_function_in_jax", "recompilation", "solve(state)", ("range(60)", "[0] * 60")),
     Script("number_in_tf", "recompilation", "0.1 /", ("(1 + step)", "(1 + step % 2)")),
     Script("shapes_in_tf", "recompilation", "pool(tf", ("(length, 8)", "(length % 3 + 1, 8)")),
     Script("ops_in_tf", "graph-growth", "argmax", ("best = tf", "best = best if _ else tf")),

@@ -1,8 +1,9 @@
 import jax
 import jax.numpy as jnp
 
-solvers = {}
+kept = {}
 state = jnp.ones((16, 16))
 for name in range(60):
-    solvers[name] = jax.jit(lambda matrix: jnp.tanh(matrix @ matrix))
-    state = solvers[name](state)
+    solve = jax.jit(lambda matrix: jnp.tanh(matrix @ matrix))
+    state = solve(state)
+    kept[name] = solve

@@ -122,7 +122,25 @@ def test_retracing_is_cured_by_what_changes(change, version, line):
 def test_a_function_leaves_its_loop_only_if_it_reads_nothing_of_the_loop(body, is_moved):
     source = f"import jax\nfor n in range(9):\n    @jax.jit\n    def f(x):\n        return {body}\n    x = f(x) #\n"
     found = cures(source, "recompilation", "jax", function="f", defined_at="a.py:3")
-    assert list(found) == ["build-once"] * is_moved + ["clear_caches"]
+    assert list(found) == ["define-once"] * is_moved + ["clear_caches"]
+
+
+@pytest.mark.parametrize(
+    ("line", "moved"),
+    [
+        ("best = tf.argmax(y)", ["best = tf.argmax(y)"]),
+        (
+            "best = session.run(tf.argmax(y), {x: n})",
+            ["built_once = tf.argmax(y)", "best = session.run(built_once, {x: n})"],
+        ),
+        ("y = y + 1", None),
+        ("best = tf.argmax(y).eval()", None),
+    ],
+)
+def test_an_operation_leaves_its_loop_but_its_run_does_not(line, moved):
+    source = f"import tensorflow as tf\nfor n in range(9):\n    {line} #\n    use(n)\n    use(best)\n"
+    found = cures(source, "graph-growth", "tensorflow").get("build-once")
+    assert (found and [each for each in found if not each.startswith("for")]) == moved
 
 
 def test_only_the_changing_argument_stops_being_static():

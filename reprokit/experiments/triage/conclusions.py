@@ -82,7 +82,8 @@ def _may_be_the_script(run: Run) -> bool:
         return True
     if not found:
         return run.bug == "memory"
-    if found.cause == "peak":
+    # A library's own calls can grow its global state. The other mechanisms follow from how it is used.
+    if found.cause == "peak" or (found.mechanism not in (None, "graph-growth") and not found.library):
         return True
     return found.cause == "python-objects" and bool(found.sites) and found.sites[0].inside is None
 

@@ -42,23 +42,38 @@ def smaller_kernel_cache() -> Iterator[Remedy]:
     yield Remedy("small-kernel-cache", f"set {listed([f'`{name}=8`' for name in env])}", env=env)
 
 
-def build_once(case: Observed, place: str | None, what: str) -> Iterator[Remedy]:
-    """Moves a definition out of its loop, if it reads nothing that the loop sets."""
-    source = case.source(place)
-    around = source.around() if source else []
-    loop = next((each for each in around if isinstance(each, LOOPS)), None)
-    if source is None or loop is None or loop is around[0]:
-        return
-    statement = around[around.index(loop) - 1]
-    if not isinstance(statement, (ast.Assign, *FUNCTIONS)):
-        return
-    inside = set(ast.walk(statement))
-    set_by_the_loop = {each.id for each in names(loop, ast.Store) if each not in inside}
-    set_by_the_loop |= {each.name for each in loop.body if isinstance(each, FUNCTIONS)}
+def loop_around(source: Source) -> ast.stmt | None:
+    return next((each for each in source.around()[1:] if isinstance(each, LOOPS)), None)
+
+
+def is_invariant(node: ast.AST, loop: ast.stmt) -> bool:
+    """Whether it reads no variable that the rest of the loop sets."""
+    inside = set(ast.walk(node))
+    changing = {each.id for each in names(loop, ast.Store) if each not in inside}
+    changing |= {each.name for each in ast.walk(loop) if isinstance(each, FUNCTIONS) and each not in inside}
+    if isinstance(node, ast.Assign):  # which may read what it set in the pass before
+        changing |= {each.id for target in node.targets for each in names(target, ast.Store)}
     parameters = {each.arg for each in inside if isinstance(each, ast.arg)}
-    if set_by_the_loop.isdisjoint({each.id for each in names(statement)} - parameters):
-        source.move_before(statement, loop)
-        yield from edited("build-once", f"move the {what} at `{place}` out of its loop", source)
+    return changing.isdisjoint({each.id for each in names(node)} - parameters)
+
+
+def define_once(case: Observed) -> Iterator[Remedy]:
+    """Moves the definition of the function that the sighting's line calls out of its loop."""
+    source = case.source()
+    loop = source and loop_around(source)
+    if source is None or loop is None:
+        return
+    called = {case.seen.function, *(ast.unparse(each.func) for each in source.calls())}
+    for statement in getattr(loop, "body", []):
+        is_def = isinstance(statement, FUNCTIONS) and statement.name in called
+        is_assigned = isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) in called
+        if is_def or is_assigned:
+            if not is_invariant(statement, loop):
+                return
+            source.move_before(statement, loop)
+    yield from edited(
+        "define-once", f"define the function once, before the loop at `{source.file}:{loop.lineno}`", source
+    )
 
 
 def changing_argument(case: Observed) -> tuple[Source, ast.expr] | None:

@@ -4,7 +4,12 @@ import ast
 from collections.abc import Iterator
 
 from reprokit.frameworks.base import Remedy
-from reprokit.frameworks.cures.common import build_once, changing_argument, compiling_calls, edited
+from reprokit.frameworks.cures.common import (
+    changing_argument,
+    compiling_calls,
+    define_once,
+    edited,
+)
 from reprokit.frameworks.observed import Observed
 
 
@@ -13,7 +18,7 @@ def cures(case: Observed) -> Iterator[Remedy]:
     if seen.mechanism != "recompilation":
         return
     if seen.change is None:
-        yield from build_once(case, seen.defined_at, "function")
+        yield from define_once(case)
     elif seen.change.kind == "number":
         yield from _trace_the_number(case)
     if found := case.loop():

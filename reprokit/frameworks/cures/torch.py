@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from reprokit.frameworks.base import Remedy
-from reprokit.frameworks.cures.common import ADDING, build_once, edited
+from reprokit.frameworks.cures.common import ADDING, define_once, edited
 from reprokit.frameworks.editing import Source, names
 from reprokit.frameworks.observed import Observed
 from reprokit.frameworks.sighting import Statement
@@ -20,7 +20,7 @@ def cures(case: Observed) -> Iterator[Remedy]:
         source.insert_before(loop.body[0], f"{source.module('torch')}.cuda.empty_cache()")
         yield from edited("empty_cache", "call `torch.cuda.empty_cache()` in the loop", source)
     elif case.seen.mechanism == "recompilation" and case.seen.change is None:
-        yield from build_once(case, case.seen.defined_at, "function")
+        yield from define_once(case)
 
 
 def _share_the_data(case: Observed) -> Iterator[Remedy]:
