@@ -61,6 +61,8 @@ def test_without_a_gpu_a_run_fails_before_any_build(cli, engine):
 )
 def test_the_device_request_that_the_daemon_receives(docker, which, expected):
     engine = EngineChoice("docker").open()
+    if engine.is_podman:
+        pytest.skip("Podman does not store device requests")
     engine.gpu_request = GPU_REQUESTS[which]
     job = Job(engine.build(resolve(EnvironmentSpec(), "python", engine.facts.platform)), Limits(), gpu=True)
     with engine.container(job) as container:
