@@ -25,6 +25,8 @@ from ._pages import PAGE, PageOwners
 from ._script import case_file
 
 _MOST_HOLDERS, _MOST_LINES_OF_A_HOLDER = 8, 4
+# Less than this gets no new note, since a trial has room for only some hundreds.
+_GRAINS_OF_A_NOTE = 2
 _LEAST_SHARE_OF_A_LINE = 0.15
 # A quicker line cannot have written much memory, nor freed it.
 _SLOW_SECONDS = 0.0005
@@ -41,6 +43,7 @@ Line = Tuple[str, int]
 class _Follower:
     def __init__(self, board: Board, options: Dict[str, Any]) -> None:
         self._board, self._grain, self._may_die = board, options["grain"], options["may_die"]
+        self._step = _GRAINS_OF_A_NOTE * self._grain
         self._files: Dict[str, Optional[str]] = {}
         self._line: Optional[Line] = None
         self._holding: Set[CodeType] = set()
@@ -75,7 +78,7 @@ class _Follower:
                 self._account(frame, is_quiet)
             if event == "return":
                 if frame.f_code in self._holding and _drop_locals(frame):
-                    self._account(frame, False)
+                    self._account(frame, True)
                 self._line = self._line_of(frame.f_back)
             else:
                 self._line = frame.f_code.co_filename, frame.f_lineno
@@ -153,7 +156,7 @@ class _Follower:
         self._seconds_scanning += self._seconds_to_scan
         if self._may_die:
             holders = self._holders()
-            key = tuple((*each["lines"], each["bytes"] // self._grain) for each in holders["holders"])
+            key = tuple((*each["lines"], each["bytes"] // self._step) for each in holders["holders"])
             if key not in self._numbers:
                 self._numbers[key] = len(self._numbers) + 1
                 self._board.note("peak-holders", number=self._numbers[key], **holders)
@@ -166,7 +169,7 @@ class _Follower:
         holders: List[Dict[str, Any]] = [
             {"lines": [self._name(line) for line in lines], "bytes": sizes[lines]}
             for lines in largest
-            if sizes[lines] >= self._grain
+            if sizes[lines] >= self._step
         ]
         return {"holders": holders, "bytes": sum(sizes.values()), "is_main": self._board.is_main}
 
@@ -176,7 +179,7 @@ class _Follower:
     def _note_if_highest(self, taken: int) -> None:
         """`taken` is what the running line had beyond the pages of the last scan."""
         total = sum(self._pages.sizes.values()) + taken
-        if total > self._highest + self._grain / 2:
+        if total > self._highest + self._step:
             self._highest = total
             line = self._line and self._name(self._line)
             self._board.note("peak", line=line, taken=taken, **self._holders())
