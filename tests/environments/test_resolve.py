@@ -4,7 +4,7 @@ import datetime
 
 import pytest
 
-from reprokit import paths
+from reprokit import frameworks, paths
 from reprokit.cases.loading import bundled_cases, load_case
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.environments.cuda import cuda_named
@@ -109,7 +109,7 @@ def test_what_cannot_be_had_is_refused_with_what_can(spec, cause, fix):
 @pytest.mark.parametrize("name", bundled_cases())
 def test_a_bundled_case_has_a_shipped_lock(name, index):
     index.fail_with = 403
-    assert any("tensorflow" in package for package in resolve_case(load_case(name), "linux-64").versions)
+    assert frameworks.installed(resolve_case(load_case(name), "linux-64").versions)
 
 
 def test_shipped_locks_name_no_address():
