@@ -38,7 +38,7 @@ LOOP, STEP = 20, "script.py:23"
 def seen(run, source, loop=LOOP, **options):
     options = {"counter": f"loop_{loop}", "start": 4, "stop": 40, **options}
     notes = run(textwrap.dedent(source), {"plugins": {"mechanisms": options}}).notes
-    (note,) = [note for note in notes if not note["kind"].startswith("loop")]
+    (note,) = [note for note in notes if note["kind"] == "mechanisms"]
     return note["seen"]
 
 
