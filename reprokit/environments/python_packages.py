@@ -10,7 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
-from reprokit import frameworks, progress
+from reprokit import deadline, frameworks, progress
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.environments import network, pypi, solver
 from reprokit.environments.companions import companions
@@ -129,10 +129,11 @@ def _own_wheel(text: str) -> tuple[Path, Package]:
             f"The wheel {text} cannot be used: {error}.",
             "Give its path, under the name that its build gave it.",
         ) from None
-    if not network.cached(digest):
-        folder = network.stored_path(digest)
-        folder.mkdir(exist_ok=True)
-        Path(shutil.copyfile(path, folder / ".part")).replace(folder / path.name)
+    folder = network.stored_path(digest)
+    folder.mkdir(exist_ok=True)
+    with deadline.file_lock(folder / ".lock"):
+        if not network.cached(digest):
+            Path(shutil.copyfile(path, folder / ".part")).replace(folder / path.name)
     return path, Package("file", name, str(version), digest, path.name)
 
 

@@ -3,11 +3,14 @@
 import asyncio
 import io
 import os
+import shutil
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from reprokit.environments import conda, downloads
+from reprokit.environments import conda, downloads, python_packages
 from reprokit.errors import NetworkError
 from tests.support.index import wheel
 
@@ -119,3 +122,21 @@ def test_conda_packages_are_solved_inside_a_running_loop(tmp_path, monkeypatch):
         return conda.solve(["tiny"], "linux-64")
 
     assert [package.name for package in asyncio.run(notebook_cell())] == ["tiny"]
+
+
+def test_two_commands_can_bring_the_same_wheel_at_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("REPROKIT_CACHE", str(tmp_path / "cache"))
+    name, content = wheel("own", "1.0")
+    (tmp_path / name).write_bytes(content)
+    copy = shutil.copyfile
+
+    def slow_copy(source, target):
+        copy(source, target)
+        time.sleep(0.1)
+        return target
+
+    monkeypatch.setattr(shutil, "copyfile", slow_copy)
+    with ThreadPoolExecutor() as pool:
+        (_, first), (_, second) = pool.map(python_packages._own_wheel, [str(tmp_path / name)] * 2)
+    assert first == second
+    assert downloads.fetch(first).read_bytes() == content
