@@ -67,13 +67,16 @@ def test_of_two_releases_the_bad_one_is_found_and_the_good_one_ends_the_bisectio
 
 
 @pytest.mark.engine
-def test_a_library_moves_to_the_day_of_a_companion_whose_old_releases_are_gone(cli, index):
-    checks = "import jaxlib\nassert jaxlib.VERSION == VERSION\n"
-    publish(index, {"0.1": checks + SPINS, "0.2": checks + SPINS, "0.3": checks + SPINS}, "jax")
-    publish(index, {"0.2": ("", {"day": "2024-05-02"}), "0.3": ("", {"day": "2024-05-03"})}, "jaxlib")
-    run, reply = triaged(cli, "import jax\n\njax.main()", "jax 0.1")
+@pytest.mark.parametrize(
+    ("library", "companion", "words"), [("jax", "jaxlib", "can be had"), ("torch", "torchvision", "works")]
+)
+def test_a_library_moves_to_a_companion_whose_old_releases_are_gone(cli, index, library, companion, words):
+    checks = f"import {companion}\nassert {companion}.VERSION == VERSION\n"
+    publish(index, {"0.1": checks + SPINS, "0.2": checks + SPINS, "0.3": checks + SPINS}, library)
+    publish(index, {"0.2": ("", {"day": "2024-05-02"}), "0.3": ("", {"day": "2024-05-03"})}, companion)
+    run, reply = triaged(cli, f"import {library}\n\n{library}.main()", f"{library} 0.1")
     assert run["reproduced"] is True
-    assert "0.2, the nearest to 0.1 that works" in reply
+    assert f"0.2, the nearest to 0.1 that {words}" in reply
 
 
 @pytest.mark.engine

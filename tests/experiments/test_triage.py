@@ -182,7 +182,8 @@ def test_dying_at_our_limit_is_no_reproduction_and_an_explicit_limit_stands(cli)
     cli.write("issue.md", issue(BUFFER))
     run = cli.json("triage", "issue.md", "--memory", "128m", "--max-memory", "1g")
     assert run["reproduced"] is None
-    assert [(trial["outcome"], trial["limit_bytes"]) for trial in run["trials"]] == [("oom", 128 * MIB)]
+    assert {(trial["outcome"], trial["limit_bytes"]) for trial in run["trials"]} == {("oom", 128 * MIB)}
+    assert run["explanation"]["peak"]["line"] == "repro.py:3"
     assert "the limit was too small" in cli("report").stdout
 
 
@@ -191,7 +192,7 @@ def test_a_script_that_needs_more_is_retried_up_to_the_ceiling(cli):
     # Without the mark, a machine that is slow to fill the buffer leaves the verdict open.
     cli.write("issue.md", issue(BUFFER.replace("200", "2200").replace("(150):", "(150):  # reprokit: step")))
     cli.env["REPROKIT_MAX_MEMORY"] = "2560m"
-    run = cli.json("triage", "issue.md")
+    run = cli.json("triage", "issue.md", "--stages", "reproduce")
     assert [(trial["purpose"], trial["outcome"], trial["limit_bytes"]) for trial in run["trials"]] == [
         ("triage", "oom", 2048 * MIB),
         ("measure", "completed", 2560 * MIB),
