@@ -44,6 +44,21 @@ def test_a_remedy_that_was_not_seen_to_work_is_never_recommended(make):
     assert headline(stored).endswith("No workaround was found: `first` did not stop it.")
 
 
+def test_a_remedy_that_broke_the_script_is_not_said_to_have_left_the_growth(make):
+    tried = [remedy("first", False, 250), remedy("second", False, 100)]
+    tried[1].breaks_script = True
+    stored = explained(make, workarounds=tried)
+    assert headline(stored).endswith("`first` did not stop it, and `second` broke the script.")
+    assert "| Use `second` | breaks the script |" in render_markdown(stored)
+
+
+def test_where_nothing_works_the_headline_gives_what_halved_the_growth(make):
+    stored = explained(make, workarounds=[remedy("first", False, 120), remedy("second", False, 70)])
+    assert headline(stored).endswith(
+        "No cure was found. As a partial one, use `second`, which cut the growth to 70 KiB a step."
+    )
+
+
 def test_names_from_inside_the_case_stay_text(make):
     name = "<img src=x>|@someone"
     site = Site(kind="native", line=name, function=name, growth_bytes=KIB)

@@ -81,6 +81,7 @@ class Baseline:
             workaround.note = trial.reason
         elif trial.outcome in ("failed", "crashed") and trial.outcome != self.trial.outcome:
             workaround.works, workaround.note = False, f"The script {trial.outcome} with it."
+            workaround.breaks_script = True
         elif trial.outcome == "oom" or self._is_hopeless(samples):
             workaround.works = False
         else:

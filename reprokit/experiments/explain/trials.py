@@ -115,6 +115,7 @@ class ExtraTrials:
             ending = result.trial.outcome if result else None
         if ending in ("failed", "crashed", "oom"):
             workaround.works, workaround.note = False, "The growth stops, but the script no longer finishes."
+            workaround.breaks_script = ending != "oom"
         elif ending != "completed":
             workaround.note = "The script was not run to its end with it."
 

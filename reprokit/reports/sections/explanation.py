@@ -78,11 +78,15 @@ def result(workaround: Workaround, found: Explanation) -> str:
         return "could not tell"
     if workaround.works:
         return "relief only" if workaround.is_relief else "works"
-    rate = workaround.growth_bytes
-    is_halved = (
-        rate is not None and found.growth_bytes and found.growth_bytes / 4 < rate < found.growth_bytes / 2
-    )
-    return "helps in part" if is_halved else "does not work"
+    if workaround.breaks_script:
+        return "breaks the script"
+    return "helps in part" if _helps_in_part(workaround, found) else "does not work"
+
+
+def _helps_in_part(workaround: Workaround, found: Explanation) -> bool:
+    before, after = found.growth_bytes, workaround.growth_bytes
+    is_halved = bool(before and after is not None and before / 4 < after < before / 2)
+    return is_halved and workaround.works is False and not workaround.breaks_script
 
 
 def cure(found: Explanation) -> Workaround | None:
@@ -101,6 +105,20 @@ def _explained(stored: StoredRun, found: Explanation) -> Trial | None:
     return stored.run.numbered(found.trial)
 
 
+def _none_worked(found: Explanation, run: Run) -> str | None:
+    helping = [each for each in found.workarounds if _helps_in_part(each, found) and not each.is_relief]
+    if helping:
+        best = min(helping, key=lambda each: each.growth_bytes or 0)
+        return f"No cure was found. As a partial one, {best.how}, which cut the growth to {rate(run, best)}."
+    failed = [each for each in found.workarounds if each.works is False]
+    clauses = [
+        f"{listed(names)} {did}"
+        for breaks, did in [(False, "did not stop it"), (True, "broke the script")]
+        if (names := [f"`{each.name}`" for each in failed if each.breaks_script == breaks])
+    ]
+    return f"No workaround was found: {', and '.join(clauses)}." if clauses else None
+
+
 def _workaround(found: Explanation, run: Run) -> str | None:
     measured = run.numbered(found.trial)
     best = next((each for each in found.workarounds if each.works and each.name == found.recommended), None)
@@ -108,8 +126,7 @@ def _workaround(found: Explanation, run: Run) -> str | None:
     if best is None and relief:
         return f"No cure was found. As relief only, {relief.how}; what is alive still grows with it."
     if best is None:
-        failed = [f"`{each.name}`" for each in found.workarounds if each.works is False]
-        return f"No workaround was found: {listed(failed)} did not stop it." if failed else None
+        return _none_worked(found, run)
     if found.growth_bytes is not None and best.growth_bytes is not None:
         growth = _growth(run, best.trial)
         if growth and growth.verdict == "bounded":

@@ -94,6 +94,8 @@ class Workaround(Record):
     """The change that it made to the case's code, as a unified diff."""
     is_relief: bool = False
     """It only gives back the freed memory around what still grows, so it is never recommended."""
+    breaks_script: bool = False
+    """The script fails with it, whatever it does to the growth."""
 
 
 class Explanation(Record):
