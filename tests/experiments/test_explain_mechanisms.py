@@ -81,7 +81,20 @@ def test_a_cure_that_breaks_the_script_is_not_recommended_and_neither_is_relief(
     assert (found.mechanism, found.recommended) == ("autograd-graph", None)
     report = render_markdown(stored)
     assert "As relief only" in report
+    assert report.count("| breaks the script |") == 2
     assert "```diff" not in report
+
+
+def test_a_mechanism_is_only_likely_until_a_cure_confirms_it(explained):
+    found, _ = explained({}, [GRAPH])
+    assert found.mechanism == "autograd-graph"
+    assert found.reason.startswith("The likely cause is a kept autograd graph")
+    assert explained({"item": FLAT}, [GRAPH])[0].reason.startswith("The cause is a kept autograd graph")
+
+
+def test_a_small_graph_is_not_blamed_for_a_large_leak_that_goes_on_without_it(explained):
+    found, _ = explained({}, [GRAPH], live=1)
+    assert (found.cause, found.mechanism, found.kept_by) == ("native-heap", None, None)
 
 
 def test_a_sighting_that_no_cure_proves_gives_way_to_another_variable(explained):

@@ -73,7 +73,8 @@ class Explainer:
         return bool(self._found.mechanism)
 
     def _describe(self) -> None:
-        self._found.reason = wording.reason(self._found, self._trial, self._mechanisms.named)
+        named, proved = self._mechanisms.named, self._mechanisms.proved
+        self._found.reason = wording.reason(self._found, self._trial, named, is_proved=bool(proved))
         self._found.reason = peaks.added_to_reason(self._found, self._lab.run)
         self._lab.stored.save()
 

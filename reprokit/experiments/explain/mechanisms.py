@@ -10,13 +10,16 @@ from reprokit.frameworks import Remedy
 from reprokit.frameworks.cures.common import keep_less, smaller_kernel_cache
 from reprokit.frameworks.observed import Observed
 from reprokit.frameworks.sighting import Mechanism, Sighting
-from reprokit.runs.findings.explanation import Cause, Explanation, Keeper, Site, Workaround
+from reprokit.runs.findings.explanation import Cause, Explanation, Keeper, Part, Site, Workaround
 from reprokit.runs.model import Trial
 from reprokit.trials.lab import Lab
+from reprokit.units import KIB
 
 # A cure that leaves more of the growth than this has not shown that its mechanism is the reason.
 _MOST_LEFT = 1 / 2
 _MOST_SIGHTINGS = 3
+# About ten times what a node of an autograd graph was measured to keep, once `backward` has freed its tensors.
+_MOST_BYTES_OF_A_NODE = 10 * KIB
 # The kind of memory that each keeps, where the counters named none, or only the freed memory around it.
 _CAUSES: dict[Mechanism, Cause] = {
     "autograd-graph": "tensors",
@@ -46,10 +49,21 @@ class Mechanisms:
         for seen in sightings[:_MOST_SIGHTINGS]:
             if self.proved:
                 return
+            tried = len(self._found.workarounds)
             if self._is_cured(seen):
                 self.proved = seen
-            elif not seen.needs_cure:
+            elif not seen.needs_cure and not self._is_ruled_out(seen, self._found.workarounds[tried:]):
                 self._unproved.append(seen)
+
+    def _is_ruled_out(self, seen: Sighting, cures: list[Workaround]) -> bool:
+        """A cure in vain is not enough, since a second variable may keep the same graph."""
+        is_too_small = seen.rate * _MOST_BYTES_OF_A_NODE < self._live_bytes
+        return seen.mechanism == "autograd-graph" and is_too_small and any(map(_ran_in_vain, cures))
+
+    @property
+    def _live_bytes(self) -> float:
+        kinds: list[Part] = ["live", "native-heap", "tensors", "python-objects"]
+        return sum(self._found.parts.get(kind, 0) for kind in kinds)
 
     @property
     def needs_no_trace(self) -> bool:
@@ -96,9 +110,8 @@ class Mechanisms:
             found.cause = _CAUSES[seen.mechanism]
         if is_graph and seen.holder:
             found.kept_by, found.library = Keeper(path=seen.holder, owner=seen.owner), seen.library
-        live = sum(found.parts.get(part, 0) for part in ("live", "native-heap", "tensors", "python-objects"))
-        if is_graph and seen.line and live and not found.sites:
-            found.sites = [Site(line=seen.line, kind="tensors", growth_bytes=live)]
+        if is_graph and self.proved and seen.line and self._live_bytes and not found.sites:
+            found.sites = [Site(line=seen.line, kind="tensors", growth_bytes=self._live_bytes)]
 
     def _is_cured(self, seen: Sighting) -> bool:
         helped = False

@@ -8,8 +8,11 @@ from reprokit.text import rounded
 from reprokit.units import format_size
 
 
-def sentence_of(seen: Sighting, unit: str) -> str:
-    return f"The cause is {_SENTENCES[seen.mechanism](seen, unit)}."
+def sentence_of(seen: Sighting, unit: str, is_proved: bool = True) -> str:
+    what = _SENTENCES[seen.mechanism](seen, unit)
+    return (
+        f"The cause is {what}." if is_proved else f"The likely cause is {what}. No cure has confirmed this."
+    )
 
 
 def _holder(seen: Sighting) -> str:

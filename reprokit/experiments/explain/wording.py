@@ -19,9 +19,9 @@ _WHAT: dict[str, tuple[Part, str]] = {
 }
 
 
-def reason(found: Explanation, trial: Trial, seen: Sighting | None = None) -> str:
+def reason(found: Explanation, trial: Trial, seen: Sighting | None = None, is_proved: bool = True) -> str:
     if seen:
-        return f"{sentence_of(seen, found.unit)}{_pinned(found)}{_counts(found, trial)}"
+        return f"{sentence_of(seen, found.unit, is_proved)}{_pinned(found)}{_counts(found, trial)}"
     if found.cause == "none":
         return _none(found, trial)
     if found.cause == "peak":
