@@ -60,7 +60,7 @@ def is_invariant(node: ast.AST, loop: ast.stmt) -> bool:
 def define_once(case: Observed) -> Iterator[Remedy]:
     """Moves the definition of the function that the sighting's line calls out of its loop."""
     source = case.source()
-    loop = source and loop_around(source)
+    loop = loop_around(source) if source else None
     if source is None or loop is None:
         return
     called = {case.seen.function, *(ast.unparse(each.func) for each in source.calls())}

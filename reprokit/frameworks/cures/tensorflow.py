@@ -57,7 +57,7 @@ def _trace_once(case: Observed, version: str) -> Iterator[Remedy]:
 def _build_once(case: Observed) -> Iterator[Remedy]:
     """Moves an operation out of the loop. What runs it must stay."""
     source = case.source()
-    loop = source and loop_around(source)
+    loop = loop_around(source) if source else None
     if source is None or loop is None:
         return
     runs = [each for each in source.calls() if ast.unparse(each.func).endswith((".run", ".eval"))]
