@@ -113,6 +113,13 @@ def test_a_flat_trial_is_no_cure_unless_it_did_the_work_in_less_memory():
     assert judged(curves(held=0, base=900 * MIB)).works is False
 
 
+@pytest.mark.parametrize(("left", "works"), [(0, True), (0.2, True), (0.4, None)])
+def test_a_remedy_that_makes_the_loop_too_fast_to_sample_is_judged_by_its_peak(left, works):
+    held = np.array([100 * MIB, 100 * MIB + left * RATE * 1000])
+    ends = Samples.of({"t": np.array([0, 0.1]), "loop_3": np.array([0.0, 1000]), "held": held, "peak": held})
+    assert judged(ends, "completed").works is works
+
+
 def test_a_remedy_is_stopped_only_once_the_result_cannot_change():
     measured = curves(held=RATE)
     baseline = Baseline(trial_of(measured), measured, WINDOW)

@@ -85,9 +85,12 @@ class Baseline:
         elif trial.outcome == "oom" or self._is_hopeless(samples):
             workaround.works = False
         else:
-            workaround.works = self._by_growth(self.steady, samples) if self.steady else self._by_peak(trial)
+            window = self.steady
+            workaround.works = self._by_growth(window, trial, samples) if window else self._by_peak(trial)
             if workaround.works is None:
                 workaround.note = "Its trial did not get far enough to tell."
+            elif window and workaround.growth_bytes is None:
+                workaround.note = "The loop became too fast to sample, so it was judged by its peak."
 
     def _is_hopeless(self, samples: Samples) -> bool:
         """Whether it has kept so much already that it would fail even if it grew no more."""
@@ -96,13 +99,23 @@ class Baseline:
         has_peak = len(samples) and self.trial.outcome != "oom" and subject(self.trial)[0] == "held"
         return bool(has_peak and samples["peak"][-1] > _MOST_PEAK * (self.trial.peak_bytes or 0))
 
-    def _by_growth(self, window: Window, samples: Samples) -> bool | None:
-        rate = window.rate(samples)
-        if rate is None or window.covered(samples) < 0.95:
+    def _by_growth(self, window: Window, trial: Trial, samples: Samples) -> bool | None:
+        if window.covered(samples) < 0.95:
             return None
+        rate = window.rate(samples)
+        if rate is None:
+            return self._saves_the_growth(window, trial, samples) or None
         # To take all the memory at the start, and so not grow, is no cure.
         is_lower = window.level(samples) < window.level(self.samples) or self._is_slight(window)
         return rate <= _MOST_GROWTH * (self.rate or 0) and is_lower
+
+    def _saves_the_growth(self, window: Window, trial: Trial, samples: Samples) -> bool:
+        """A remedy may make the loop too fast to sample, as when nothing is compiled any more. Its peak still tells."""
+        if window.column != "held" or not window.counter or trial.peak_bytes is None:
+            return False
+        both = replace(window, stop=min(window.reached(samples), window.reached(self.samples)))
+        saved = replace(both, process="").level(self.samples) - trial.peak_bytes
+        return saved >= (1 - _MOST_GROWTH) * (self.rate or 0) * both.stop
 
     def _is_slight(self, window: Window) -> bool:
         """Whether the whole rise is less than the differences between allocators, or between two starts."""
