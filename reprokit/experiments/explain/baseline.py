@@ -113,9 +113,9 @@ class Baseline:
         """A remedy may make the loop too fast to sample, as when nothing is compiled any more. Its peak still tells."""
         if window.column != "held" or not window.counter or trial.peak_bytes is None:
             return False
-        both = replace(window, stop=min(window.reached(samples), window.reached(self.samples)))
-        saved = replace(both, process="").level(self.samples) - trial.peak_bytes
-        return saved >= (1 - _MOST_GROWTH) * (self.rate or 0) * both.stop
+        steps = min(window.reached(samples), window.reached(self.samples))
+        held = replace(window, start=0.8 * steps, stop=steps, process="").level(self.samples)
+        return held - trial.peak_bytes >= (1 - _MOST_GROWTH) * (self.rate or 0) * steps
 
     def _is_slight(self, window: Window) -> bool:
         """Whether the whole rise is less than the differences between allocators, or between two starts."""
