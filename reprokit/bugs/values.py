@@ -10,7 +10,7 @@ from typing import NamedTuple
 _NOISE = re.compile(
     r"\s*(?:\d{4}-\d\d-\d\d[ T]\d\d:|[EWIF]\d{4} |(?:WARNING|INFO|DEBUG):|\$ |\S+@\S+.*[$#] |Process finished"
     r"|To enable the following|\d+/\d+ (?:\[[=>.]+\]|\u2501)[ -]*\d+s \S+/step\s*$|.*:\d+: \w*Warning: "
-    r"|warnings\.warn\()"
+    r"|warnings\.warn\(|No GPU/TPU found|An NVIDIA GPU may be present|Using \w+ backend\.)"
 )
 _OF_ONE_RUN = re.compile(
     r"0x[\da-f]+|\bv?\d+\.\d+\.\d[\w.+-]*|(?<![\w.])\d+(?:\.\d+)? ?[mun\u00b5]?s\b(?:/\w+)?|(?<!\w)/[\w.-]+/[\w./-]+"

@@ -59,6 +59,8 @@ def find_complaint(
     """The likeliest reading. If it could as well be about wrong output, a quiet trial does not clear it."""
     found = outputs.find_outputs(title, passages, script)
     complaint = _likeliest(title, passages, symptom, script, library, stated, found)
+    if complaint.kind in ("error", "crash"):
+        outputs.echo_a_session(script, passages)
     is_pasted = complaint.error and complaint.error.frames
     may_be_output = re.search(r"(?i)wrong|incorrect|inaccura|\bnan\b", title) or (
         found.got and found.expected
@@ -126,9 +128,9 @@ def _from_weaker_signs(
         return Complaint("output", {"warning": warning})
     if not found.got and silences.watch_for_silence(script, words):
         return Complaint("output", {"output": silences.NOT_RAISED, "expected_output": silences.RAISED})
-    if panic := errors.rust_panic(passages):
-        return Complaint("error", {"error": panic})
-    if named := errors.named_error(title, passages):
+    if logged := errors.rust_panic(passages) or errors.logged_status(passages):
+        return Complaint("error", {"error": logged})
+    if named := errors.named_error(title, passages, script.code):
         return Complaint("error", {"error": named})
     says_it_fails = re.search(r"(?i)\bassert|\b(?:test|check)s? (?:\w+ )?fails", words)
     if errors.has_assertion(script.code) and (says_it_fails or not (found.got or _SLOW.search(words))):
@@ -146,7 +148,7 @@ def _output(found: outputs.Outputs, script: Script, passages: list[Passage]) -> 
         return Complaint(
             None, question="What does the script print or raise for you, and what did you expect?"
         )
-    outputs.echo(script, passages)
+    outputs.echo(script, passages, found.got or "")
     outputs.print_variables(script, found)
     return Complaint("output", {"output": found.got, "expected_output": found.expected})
 

@@ -31,7 +31,7 @@ def choose_environment(
     for framework in keyed:
         wanted = versions.get(framework.name, "latest")
         spec = spec.wanting(framework, wanted)
-        if _is_too_old(framework, wanted):
+        if is_too_old(framework, wanted):
             notes.append(
                 f"{framework.title} {wanted} is older than reprokit can build. "
                 f"Triage takes the nearest release; for a run, choose one with --{framework.key}."
@@ -59,7 +59,7 @@ def minor(version: str | None) -> str | None:
     return found[0] if found else None
 
 
-def _is_too_old(framework: Framework, wanted: str) -> bool:
+def is_too_old(framework: Framework, wanted: str) -> bool:
     """Whether the release table lacks it, and it is of the table's first major version or an earlier one."""
     series, oldest = minor(wanted), next(iter(framework.series), None)
     if not series or not oldest or series in framework.series:

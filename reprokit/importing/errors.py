@@ -8,6 +8,7 @@ from reprokit.bugs import values
 from reprokit.bugs.messages import fixed_words, without_frames
 from reprokit.bugs.tracebacks import Quoted, exceptions_in
 from reprokit.importing import syntax
+from reprokit.importing.lines import mask
 from reprokit.importing.passages import Passage, prose_of
 
 _MOST_LINES, _MOST_CHARACTERS, _MOST_FRAMES = 12, 1200, 5
@@ -23,6 +24,14 @@ _WARNING = re.compile(
     r"|(?:: W |\bW\d{4} )[^\n\]]{1,200}\] (?P<native>[^\n`]+)"
 )
 _MINDS_A_WARNING = re.compile(r"\bwarn|warning\b|\bnois[ey]|\bsilen[tc]|\bspam", re.IGNORECASE)
+_BLAMES_THE_LINE = re.compile(
+    r"# *(?:<?-+>? *)?(?:(?:this|it|I) )?(?:line )?(?:(?:raise|throw|give|get|fail|cause)s? |\w+Error\W*$)",
+    re.I,
+)
+_STATUS = re.compile(
+    r"(?m)^.{0,300}? : (?:INVALID.ARGUMENT|NOT.FOUND|UNIMPLEMENTED|INTERNAL|FAILED.PRECONDITION|OUT.OF.RANGE): (.+)",
+    re.IGNORECASE,
+)
 _FAILS = re.compile(r"error|exception|\bfail|\brais|\bthrow", re.IGNORECASE)
 
 
@@ -67,10 +76,13 @@ def signature_of_error(error: Quoted, code: str) -> dict[str, object]:
     return {"error": "\n".join(kept[:_MOST_LINES])[:_MOST_CHARACTERS], "frames": frames[:_MOST_FRAMES]}
 
 
-def named_error(title: str, passages: list[Passage]) -> str | None:
-    """A type that the prose says is raised, with the message if that follows in quotes."""
+def named_error(title: str, passages: list[Passage], code: str = "") -> str | None:
+    """A type that the prose or a comment says is raised, with the message if that follows in quotes."""
     said = [each for each in passages if each.kind == "prose" and not each.is_expected]
-    sentences = re.split(r"[.!?](?:\s|$)|\n|\bbut\b", f"{title}\n{prose_of(said)}")
+    lines = zip(code.split("\n"), mask(code).split("\n"), strict=True)
+    remarks = (line[len(bare.rstrip()) :] for line, bare in lines)
+    words = "\n".join([title, prose_of(said), *filter(_BLAMES_THE_LINE.search, remarks)])
+    sentences = re.split(r"[.!?](?:\s|$)|\n|\bbut\b", words)
     named = [(found, each) for each in sentences for found in _NAMED.finditer(each)]
     wished = {
         found[1]
@@ -95,6 +107,13 @@ def rust_panic(passages: list[Passage]) -> str | None:
     logs = "\n".join(each.text for each in passages if each.kind == "log" and not each.is_expected)
     found = re.search(r"thread '.{1,80}' panicked at (?:\S+:\n(.+)|'(.+)', \S+$)", logs, re.MULTILINE)
     return f"PanicException: {found[1] or found[2]}"[:_MOST_CHARACTERS] if found else None
+
+
+def logged_status(passages: list[Passage]) -> str | None:
+    """A kernel logs why it failed before that is raised, and a log may be cut before the exception's line."""
+    logs = "\n".join(each.text for each in passages if each.kind == "log" and not each.is_expected)
+    found = _STATUS.search(logs) if "Traceback" in logs else None
+    return found[1][:_MOST_CHARACTERS] if found else None
 
 
 def caught_error(code: str, title: str, passages: list[Passage]) -> str | None:

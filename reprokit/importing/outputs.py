@@ -17,6 +17,7 @@ from reprokit.importing.script import Script
 _MOST_LINES, _LONGEST_LINE = 40, 400
 _VALUE = (
     r"(?:`(?P<ticked>[^`\n]{1,200})`|\"(?P<quoted>[^\"\n]{1,200})\"|(?P<bare>\[[-+\w.,\s\[\]]{0,200}\]|\(\d[\d, ]*\)"
+    r"|(?:array|tensor)\([-\[\d][^()\n]{0,200}\)"
     r"|-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?![\w%]|[.,]\d| (?!(?:instead|and|but|rather|when|while|whereas|which|for|on|in"
     r"|here|not|vs|as|because|since|with|where)\b)[a-z])|(?:-?inf|nan|true|false|none|(?:u?int|b?float)\d+)\b))"
 )
@@ -51,6 +52,7 @@ _COMMAND = re.compile(
     r"\s*(?:\$ )?(?:pip3?|conda|python3?|touch|mkdir|cd|echo|export|git|docker|npm|wget|curl) "
 )
 _CONTINUATION = re.compile(r"\s*\.{3,5}:?(?: |$)")
+_AS_ECHOED = re.compile(r"<?[\w.]+[(:]|(?:True|False)$")
 ECHOED = "Printed the values that an interactive session shows by itself."
 
 
@@ -67,9 +69,13 @@ def find_outputs(title: str, passages: list[Passage], script: Script) -> Outputs
     got: list[str] = []
     expected: list[str] = []
     said: tuple[list[str], list[str]] = ([], [])
+    # Output with no fence is known by the words that the script prints first.
+    labels = tuple(re.findall(r"""print\(f?["']([^"'{\n]{4,}[:=])""", script.code))
     for passage in _without_comparisons(passages, script):
         side = expected if passage.is_expected else got
-        if passage.kind == "prose":
+        if passage.kind == "prose" and passage.text.startswith(labels):
+            _read_log(passage.text, side, expected)
+        elif passage.kind == "prose":
             _read_sentences(passage, script, *said)
         elif passage.kind == "code":
             side += _shown_in_session(passage.text, script)
@@ -240,17 +246,31 @@ def _shown_in_session(session: str, script: Script) -> list[str]:
     ]
 
 
-def echo(script: Script, passages: list[Passage]) -> None:
+def echo_a_session(script: Script, passages: list[Passage]) -> None:
+    """A session can fail in showing a value, which a script would never try."""
+    if any(passage.kind == "code" and _exchanges(passage.text) for passage in passages):
+        _echo(script, passages, with_the_last=False)
+
+
+def echo(script: Script, passages: list[Passage], got: str) -> None:
     """Make the script print what a session, or a notebook's last line, showed without being asked."""
+    is_silent = not re.search(r"print\(|\.summary\(|\.write\(", script.code)
+    lines = got.split("\n")
+    has_one_more = len(lines) == script.code.count("print(") + 1 and bool(_AS_ECHOED.match(lines[-1]))
+    _echo(script, passages, is_silent or has_one_more)
+
+
+def _echo(script: Script, passages: list[Passage], with_the_last: bool) -> None:
     if script.javascript or syntax.syntax_error(script.code):
         return
     sessions = (passage.text for passage in passages if passage.kind == "code")
     typed = {squeezed(each) for session in sessions for each, _ in _exchanges(session)}
     lines, body = script.code.encode().split(b"\n"), syntax.parse(script.code).body
-    is_silent = not re.search(r"print\(|\.summary\(|\.write\(", script.code)
     for node in reversed(body):
         end = (node.end_lineno or node.lineno) - 1
-        was_shown = squeezed(lines[end].decode()) in typed or (is_silent and not typed and node is body[-1])
+        was_shown = squeezed(lines[end].decode()) in typed or (
+            with_the_last and not typed and node is body[-1]
+        )
         if isinstance(node, ast.Expr) and was_shown and not re.match(r"[\w.]*print\(", ast.unparse(node)):
             lines[end] = lines[end][: node.end_col_offset] + b"))" + lines[end][node.end_col_offset :]
             first, opener = lines[node.lineno - 1], b"print(repr("

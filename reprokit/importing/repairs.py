@@ -47,12 +47,17 @@ def repair(code: str, javascript: bool) -> tuple[str, list[str]]:
     ]
     done: list[str] = []
     for sentence, step in steps if javascript else [*steps, *_PYTHON_STEPS]:
-        if not javascript and not syntax_error(code):
+        if not javascript and not syntax_error(code) and not _is_ipython(code):
             break
         if (mended := step(code)) != code:
             code = mended
             done.append(sentence)
     return code, done
+
+
+def _is_ipython(code: str) -> bool:
+    """Python reads `In [1]: x = 2` as an annotated assignment."""
+    return "In" in code and any(map(PROMPT.match, mask(code).split("\n")))
 
 
 def complete(code: str, javascript: bool) -> tuple[str, list[str]]:
@@ -260,6 +265,16 @@ def _with_colons(code: str) -> str:
     return code
 
 
+def _statements_apart(code: str) -> str:
+    """As in `draw(3)total = 0`, where a line break was lost."""
+    lines = code.split("\n")
+    for number, bare in enumerate(mask(code).split("\n")):
+        if found := re.match(r"( *)[^\n]{1,400}?\)(?=[A-Za-z_][\w.]{0,80}(?:\(| = ))", bare):
+            line, end = lines[number], found.end()
+            lines[number] = f"{line[:end]}\n{found[1]}{line[end:]}"
+    return "\n".join(lines)
+
+
 def _awaiting_in_a_loop(code: str) -> str:
     """A notebook has an event loop of its own. Several `await`s would have to share one."""
     pattern = r"(?m)^((?:\w+ = )?)await (.*\))"
@@ -298,5 +313,6 @@ _PYTHON_STEPS: list[tuple[str, Callable[[str], str]]] = [
     ("Rewrote Python 2's print statements for Python 3.", _if_it_helps(_print_calls)),
     ("Removed the `L` of Python 2's long numbers.", _if_it_helps(_in_code(r"\b(\d+)L\b", r"\1"))),
     ("Added a missing colon.", _if_it_helps(_with_colons)),
+    ("Put statements that had run together on lines of their own.", _if_it_helps(_statements_apart)),
     ("Replaced a notebook's `await` with `asyncio.run`.", _if_it_helps(_awaiting_in_a_loop)),
 ]

@@ -28,6 +28,9 @@ _PRINTED = re.compile(
     r"|version\.version)\)? ?\n(?:out\[\d+\]: )?'?)(?P<number>\d\S{2,40})",
     _FLAGS,
 )
+_ASKED = re.compile(r"\b(\w{1,30})\.__version__|\bsys\.version\b")
+_ANSWERED = re.compile(r"(?m)^'?(\d{1,4}\.\d{1,3}\.\d[\w.+-]{0,30})'?(?: [(|].*| *)$")
+_SHORT_NAMES = {"np": "numpy", "pd": "pandas"}
 _PYTHON_PATH = re.compile(r"[/\\]python(3)\.?(\d\d?)[/\\](?:site|dist|lib)", _FLAGS)
 _BARE_NUMBERS = re.compile(
     r"((?:\d[\w.+]{2,30} ){1,2})\(?sys\.version_info\(major=(\d), minor=(\d+), micro=(\d+)"
@@ -58,7 +61,7 @@ WORKS = re.compile(
     r"\bno (?:such|(?:memory )?(?:leak|increase|growth)|issue|problem)|\b(?:works?|worked|working"
     r"|runs?|ran|is|was) "
     r"(?:fine|well|ok|correctly|as expected|stable|constant|flat)|disappear|goes away|\bfixed in|downgrad"
-    r"|(?:not|n't|n\u2019t) (?:leak|happen|occur|see|have th|present|affected|reproduc|grow|increase)"
+    r"|(?:not|n't|n\u2019t) (?:leak|happen|occur|see(?!m)|have th|present|affected|reproduc|grow|increase)"
     r"|without (?:a |any |the )?(?:memory )?(?:leak|issue|problem)",
     _FLAGS,
 )
@@ -90,6 +93,7 @@ def find_statements(text: str) -> list[Statement]:
     """Every version in a text that has no boilerplate, the most trusted first."""
     lines = text.split("\n")
     found = [*_fields(lines), *_listed(lines), *_printed(text), *_bare_numbers(text), *_mentions(text)]
+    found += _printed_in_turn(text)
     for spelling in frameworks.spellings():
         for name, words in spelling.versions_in_form(text).items():
             found[:0] = _statement(name, words, Place.FORM)
@@ -169,7 +173,18 @@ def _printed(text: str) -> Iterator[Statement]:
     """The output of `pip show`, or of `tf.__version__` at a prompt."""
     for found in _PRINTED.finditer(text):
         name = found["shown"] or found["asked"]
-        yield from _statement({"np": "numpy", "pd": "pandas"}.get(name, name), found["number"], Place.LIST)
+        yield from _statement(_SHORT_NAMES.get(name, name), found["number"], Place.LIST)
+
+
+def _printed_in_turn(text: str) -> Iterator[Statement]:
+    """Code prints versions with no names, and its output has them in that order, once for each run."""
+    prints = list(re.finditer(r"\bprint\([\w.]{1,50}\)", text))
+    asking = [(each.end(), asked) for each in prints if (asked := _ASKED.search(each[0]))]
+    names = [asked[1] or "python" for _, asked in asking]
+    numbers = _ANSWERED.findall(text, asking[-1][0]) if asking else []
+    if numbers and numbers == numbers[: len(names)] * (len(numbers) // len(names)):
+        for name, number in zip(names, numbers, strict=False):
+            yield from _statement(_SHORT_NAMES.get(name, name), number, Place.PROSE)
 
 
 def _bare_numbers(text: str) -> Iterator[Statement]:

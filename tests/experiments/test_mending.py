@@ -1,12 +1,16 @@
 """Triage mends a script by running it. The library is made up, and comes from an index on loopback."""
 
+from itertools import islice
+from types import SimpleNamespace
+
 import pytest
 from packaging.version import Version
 
 from reprokit.axes.projects import release
+from reprokit.cases.overrides import Overrides
 from reprokit.experiments.triage.looking_up import is_short_for
-from reprokit.experiments.triage.loosening import nearest
-from tests.importing.forms import fenced
+from reprokit.experiments.triage.loosening import ever_looser, nearest
+from tests.importing.forms import fenced, imported
 from tests.releases.planted import FINE, publish
 
 SPINS = "def main():\n    raise ValueError('the spindle is bent')\n"
@@ -100,3 +104,12 @@ def test_a_short_name_has_its_modules_letters_in_order():
     assert is_short_for("F", "torch.nn.functional")
     assert is_short_for("tfp", "tensorflow_probability")
     assert not is_short_for("pd", "polars")
+
+
+def test_a_framework_that_is_too_old_gives_way_where_the_report_is_about_another_library():
+    text = f"# Memory leak\n\nKeras 2.2.0\ntensorflow 1.8.0\n\n{fenced('import keras')}"
+    report = imported(text)
+    report.library = "keras"
+    request = SimpleNamespace(report=report, overrides=Overrides())
+    case, change = next(islice(ever_looser(report.case, request), 1, None))
+    assert (case.config.environment.tf, change) == ("1.13", "on TensorFlow 1.13, the oldest that can be had")

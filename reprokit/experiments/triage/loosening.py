@@ -1,8 +1,10 @@
 """Environments to fall back on, each further from the report's than the last. The user's own options stay."""
 
 import contextlib
+import datetime
 import re
 from collections.abc import Iterator, Mapping
+from itertools import dropwhile
 
 from packaging.version import InvalidVersion, Version
 
@@ -15,6 +17,7 @@ from reprokit.environments.target import minor
 from reprokit.errors import InputError
 from reprokit.experiments.triage.request import Request
 from reprokit.importing import syntax
+from reprokit.importing.environment import is_too_old
 from reprokit.importing.libraries import canonical, known_modules
 
 _MOST_RELEASES = 3
@@ -41,8 +44,10 @@ def ever_looser(case: Case, request: Request, platform: str = "linux-64") -> Ite
             yield case, _joined(changes, change)
     for framework, wanted in case.config.environment.frameworks.items():
         oldest, day = next(iter(framework.series.values()), None), case.config.environment.as_of
-        is_free = wanted == "latest" and framework.name != request.report.library and not flags.as_of
-        if is_free and oldest and day and day < oldest.date:
+        is_chosen = flags.as_of or framework.key in flags.frameworks
+        if is_chosen or not oldest or framework.name == request.report.library:
+            continue
+        if is_too_old(framework, wanted) or (wanted == "latest" and day and day < oldest.date):
             case = at_its_own_date(_changed(case, **{framework.key or "": oldest.name}))
             yield case, _joined(changes, f"on {framework.title} {oldest.name}, the oldest that can be had")
     if not flags.python and (patch := re.fullmatch(r"(\d\.\d+)\.\d+", spec.python or "")):
@@ -77,7 +82,7 @@ def with_a_later_release(case: Case, request: Request, installed: Mapping[str, s
         return
     with contextlib.suppress(InputError):
         family = [Project.named(name, case) for name in framework.in_reports.family if name in installed]
-        days = (each.date for one in family for each in one.releases() if each.name == installed[one.name])
+        days = (_day_of(one.releases(), installed[one.name]) for one in family)
         day, releases = max(filter(None, days), default=None), project.releases()
         timely = [each for each in releases if day and each.date and each.date <= day and not each.yanked]
         own = project.version_in(installed)
@@ -87,6 +92,12 @@ def with_a_later_release(case: Case, request: Request, installed: Mapping[str, s
             yield moved, change
             if case.config.environment.python and not request.overrides.python:
                 yield with_python(moved, None), f"{change}, and on another Python"
+
+
+def _day_of(releases: list[Point], name: str) -> datetime.date | None:
+    """A release whose files were uploaded again came out no later than those that follow it."""
+    later = dropwhile(lambda each: each.name != name, releases)
+    return min((each.date for each in later if each.date), default=None)
 
 
 def _on_the_nearest_releases(case: Case, request: Request, platform: str) -> Iterator[Change]:
