@@ -121,7 +121,9 @@ class _Verifier:
             plan = replace(plan, stop_when=bug.stop_when(BISECT))
         elif self._stop_early:
             plan = replace(plan, stop_when=kind_of(signature).stop_at_first_sight(signature))
-        for earlier in filter(None, [bug and bug.reference, *map(lab.run.numbered, side.trials[:1])]):
+        for earlier in filter(
+            None, [bug.reference if bug else None, *map(lab.run.numbered, side.trials[:1])]
+        ):
             plan = like(plan, earlier)
         if signature and signature.control and signature.control != self._variant.name:
             lab.trial_or_untested(replace(plan, variant=case.variant(signature.control)))
