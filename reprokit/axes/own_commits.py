@@ -11,7 +11,7 @@ from reprokit import progress
 from reprokit.axes.base import Point
 from reprokit.axes.commits import Commits
 from reprokit.axes.history import Commit, Repository
-from reprokit.cases import git, layout, sources
+from reprokit.cases import git, layout, sources, tests
 from reprokit.cases.checkout import read_checkout
 from reprokit.cases.data import is_given, parse_data
 from reprokit.cases.model import Case
@@ -38,9 +38,10 @@ class OwnCommits(Commits):
         folder = self._path if self._path.is_dir() else self._path.parent
         if not os.path.exists(path) or not (repository := Repository.around(folder)):
             raise InputError(f"{reference} is not in a git repository, so it has no commits.", _ADVICE)
-        self._home = (
-            folder if self._path.is_dir() and not self._test else layout.project_around(folder) or folder
-        )
+        if not overrides.project.command and tests.names_tests(reference):
+            self._home = max(tests.top_of(folder), repository.top, key=lambda each: len(each.parts))
+        else:
+            self._home = folder if self._path.is_dir() else layout.project_around(folder) or folder
         super().__init__(repository, repository.range(span), self._home.name)
         self._overrides, self._load, self._scratch = overrides, load, scratch
         self._data = parse_data(overrides.project.data, self._home)

@@ -1,5 +1,6 @@
 """A project's command: its words, its variables and the file that it starts in."""
 
+import itertools
 import posixpath
 import re
 import shlex
@@ -11,6 +12,7 @@ from reprokit.errors import InputError, suggestion
 _PYTHON = re.compile(r"(?:.*/)?python[\d.]*")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _RUNNERS = ("uv", "poetry", "pdm", "hatch", "pipenv")
+_IDLE_FLAGS = ("--", "--frozen", "--locked", "--no-sync", "--no-dev", "--offline", "-q", "--quiet")
 _EXAMPLE = 'Write it as --command "python -m pkg.train --epochs 3".'
 
 
@@ -44,7 +46,12 @@ def parse_command(text: str) -> Command:
     while words and (setting := re.fullmatch(r"([A-Za-z_]\w*)=(.*)", words[0], re.ASCII | re.DOTALL)):
         env[setting[1]], words = setting[2], words[1:]
     if words[1:2] == ["run"] and words[0] in _RUNNERS:
-        words = words[2:]
+        runner, words = words[0], list(itertools.dropwhile(_IDLE_FLAGS.__contains__, words[2:]))
+        if words and words[0].startswith("-"):
+            raise InputError(
+                f"`{runner}` does not run here, so {words[0][:40]} would have no effect.",
+                f"Leave out `{runner} run` and its options. reprokit has --extra, --with and --python of its own.",
+            )
     if not words or words[0].startswith("-"):
         raise InputError("The command does not start with a program.", _EXAMPLE)
     if words[0] in ("node", "npm", "npx", "yarn"):

@@ -1,5 +1,6 @@
 """The environment that a folder's own files ask for."""
 
+import glob
 import itertools
 import os
 import re
@@ -12,7 +13,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from reprokit import progress, text
-from reprokit.cases import sources
+from reprokit.cases import layout, sources
 from reprokit.cases.model import EnvironmentSpec, is_file
 from reprokit.cases.pyproject import Pyproject
 from reprokit.cases.requirement_files import Listed, checked, is_within, read_listing
@@ -20,7 +21,14 @@ from reprokit.errors import InputError
 
 REQUIREMENTS = "requirements.txt"
 _LOCKS = ("uv.lock", "pylock.toml", "poetry.lock")
-_NOT_READ = ("requirements*.txt", "requirements/*.txt", "environment.y*ml", "Pipfile", "pdm.lock")
+_NOT_READ = (
+    "requirements*.txt",
+    "requirements/*.txt",
+    "pylock.*.toml",
+    "environment.y*ml",
+    "Pipfile",
+    "pdm.lock",
+)
 _LINUX = {"os_name": "posix", "sys_platform": "linux", "platform_system": "Linux", "extra": ""}
 
 
@@ -29,6 +37,8 @@ class Dependencies:
     spec: EnvironmentSpec = field(default_factory=EnvironmentSpec)
     installs_project: bool = False
     """A file lists the project's own folder, as `-e .` does."""
+    built_extras: Sequence[str] = ()
+    """The chosen extras that only the built wheel lists."""
 
 
 def of_project(
@@ -52,15 +62,19 @@ def of_project(
 
     paths = [_split(each) for listing in listings for each in listing.paths]
     own = [names for path, names in paths if path.resolve() == folder]
-    extras = [
-        *extras,
-        *(name for names in own for name in names if canonicalize_name(name) in pyproject.extras),
-    ]
+    of_the_build = layout.extras_of_the_build(folder) - pyproject.extras.keys()
+    built = [name for name in extras if canonicalize_name(name) in of_the_build]
+    extras = [name for name in extras if name not in built]
+    for name in itertools.chain(*own):
+        (extras if canonicalize_name(name) in pyproject.extras else built).append(name)
     declared = Listed([str(checked(each, "pyproject.toml")) for each in pyproject.requirements(extras)])
     declared.python, declared.places = _python(folder, pyproject), _uv_sources(folder, pyproject)
-    return Dependencies(
-        _spec([declared, *listings], folder, pyproject.name, is_trusted=bool(given)), bool(own)
-    )
+    if not files and (top := _workspace_above(folder)) and (top / "uv.lock").is_file():
+        progress.warn(
+            f"The workspace's lock is not read. To use it, give `--requirements {top / 'uv.lock'}`."
+        )
+    spec = _spec([declared, *listings], folder, pyproject.name, is_trusted=bool(given))
+    return Dependencies(spec, bool(own), built)
 
 
 def of_files(files: Sequence[Path]) -> EnvironmentSpec:
@@ -95,14 +109,16 @@ def _present(folder: Path, names: Sequence[str]) -> list[Path]:
 
 def _keep_locked_versions(lock: Listed, plain: Listed, lock_name: str) -> None:
     """A requirements.txt beside a lock is often an old export of it."""
-    pins = {_name(each): Requirement(each) for each in [*lock.requirements, *lock.constraints]}
+    pins: dict[str, list[str]] = {}  # a package may have a version for each Python
+    for pin in map(Requirement, [*lock.requirements, *lock.constraints]):
+        pins.setdefault(canonicalize_name(pin.name), []).extend(each.version for each in pin.specifier)
     differing = []
     for place, wanted in enumerate(map(Requirement, plain.requirements)):
-        pin = pins.get(canonicalize_name(wanted.name))
-        if pin and not all(wanted.specifier.contains(each.version, True) for each in pin.specifier):
+        versions = pins.get(canonicalize_name(wanted.name))
+        if versions and not any(wanted.specifier.contains(each, True) for each in versions):
             wanted.specifier = SpecifierSet()
             plain.requirements[place] = str(wanted)
-            differing.append(wanted.name)
+            differing += [] if wanted.name in differing else [wanted.name]
     if differing:
         progress.warn(
             f"{lock_name} and {REQUIREMENTS} differ on {text.listed(differing[:6])}, and the lock is followed. "
@@ -119,7 +135,9 @@ def _python(folder: Path, pyproject: Pyproject) -> str | None:
             'Write it as requires-python = ">=3.9".',
         ) from None
     for path in _present(folder, [".python-version"]):
-        found = re.match(r"\s*(3\.(?:[6-9]|[1-9]\d))\b", text.decode(path.read_bytes(), "replace"))
+        found = re.match(
+            r"\s*(?:c?python[-@]?)?(3\.(?:[6-9]|[1-9]\d))\b", text.decode(path.read_bytes(), "replace")
+        )
         if found and f"{found[1]}.20" in allowed:
             return found[1]
     return str(allowed) or None
@@ -129,11 +147,26 @@ def _uv_sources(folder: Path, pyproject: Pyproject) -> dict[str, str]:
     tables = {
         name: each for name, each in pyproject.get("tool.uv.sources", dict).items() if isinstance(each, dict)
     }
-    return {
+    in_workspace = {canonicalize_name(name) for name, each in tables.items() if each.get("workspace")}
+    members = _members(_workspace_above(folder) or folder) if in_workspace else {}
+    return {name: members[name] for name in in_workspace & members.keys()} | {
         canonicalize_name(name): str(os.path.join(folder, each["path"]) if "path" in each else each["git"])
         for name, each in tables.items()
         if "path" in each or "git" in each
     }
+
+
+def _workspace_above(folder: Path) -> Path | None:
+    top = layout.project_around(folder.parent)
+    return top if top and not (folder / ".git").exists() and str(folder) in _members(top).values() else None
+
+
+def _members(top: Path) -> dict[str, str]:
+    """By name, the folders of a uv workspace. The index may have a stranger's package of such a name."""
+    patterns = [str(each) for each in Pyproject.of(top).get("tool.uv.workspace.members", list)]
+    found = [top / name for pattern in patterns for name in glob.glob(pattern, root_dir=top)]
+    inside = [path.resolve() for path in (top, *found) if is_within(path, top)]
+    return {Pyproject.of(path).name: str(path) for path in inside}
 
 
 def _spec(listings: list[Listed], folder: Path | None, own_name: str, is_trusted: bool) -> EnvironmentSpec:

@@ -10,11 +10,15 @@ import warnings
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from reprokit import text
 from reprokit.cases.pyproject import Pyproject
 
 _MARKS_OF_A_PROJECT = ("pyproject.toml", "setup.py", "requirements.txt", "uv.lock", "pylock.toml", ".git")
 _PACKAGE_DIR = re.compile(r"""package_dir\s*=\s*(?:\{\s*(?:""|'')\s*:\s*["']|=\s*)([\w./-]+)""")
+_KEY_IN_CODE = re.compile(r"""["']([\w.-]+)["']\s*(?::|\]\s*=)|\b(\w+)\s*=\s*\[""")
+_EXTRAS_SECTION = re.compile(r"(?ms)^\[options\.extras_require\](.*?)(?=^\[|\Z)")
 _MOST_MODULES = 2000
 
 
@@ -45,6 +49,18 @@ def source_folders(folder: Path) -> list[str]:
         each for each in inside if (folder / each).is_dir() and not (folder / each / "__init__.py").exists()
     )
     return [*dict.fromkeys(plain), "."]
+
+
+def extras_of_the_build(folder: Path) -> set[str]:
+    """The extras that only the built wheel lists. `setup.py` is not run here, so any key in it may be one."""
+    code, settings = (
+        text.decode(path.read_bytes(), "replace") if path.is_file() else ""
+        for path in (folder / "setup.py", folder / "setup.cfg")
+    )
+    names = [*Pyproject.of(folder).get("tool.setuptools.dynamic.optional-dependencies", dict)]
+    names += map("".join, _KEY_IN_CODE.findall(code) if "extras_require" in code else ())
+    names += re.findall(r"(?m)^([\w.-]+)\s*=", "".join(_EXTRAS_SECTION.findall(settings)))
+    return set(map(canonicalize_name, names))
 
 
 def is_installable(folder: Path) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reprokit import progress, text
-from reprokit.cases import commands, dependencies, git, layout, sources, tests
+from reprokit.cases import commands, dependencies, git, layout, secrets, sources, tests
 from reprokit.cases.checkout import Checkout, read_checkout
 from reprokit.cases.data import is_given, is_under, parse_data, with_data
 from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec, Project
@@ -76,11 +76,19 @@ def load_project(
     if config.test and config.test.partition("::")[0] in files:
         script = config.test.partition("::")[0]
     _warn_of_line_ends(command.words[:2], files)
+    for name in filter(secrets.is_file_of_secrets, data):
+        progress.warn(
+            f"reprokit does not read {name}, which --data gives. If the job prints its secrets, a report shows them."
+        )
 
     spec, package, archive = EnvironmentSpec(), pyproject.name or None, None
     if not options.has_packages:
-        is_left_to_us = config.test and not (options.extras or options.files)
-        extras, more = tests.needed_by_tests(folder) if is_left_to_us else (options.extras, [])
+        extras, more = (
+            [name for each in options.extras for name in each.replace(",", " ").split()],
+            list[Path](),
+        )
+        if config.test and not (extras or options.files):
+            extras, more = tests.needed_by_tests(folder, config.test)
         beside = posixpath.join(posixpath.dirname(script), dependencies.REQUIREMENTS)
         if "/" in script and beside in files and not options.files:
             more = [*dict.fromkeys([*more, folder / beside])]
@@ -93,7 +101,11 @@ def load_project(
                 checkout,
             )
             package = package_name(archive, "python")
-            spec = layered(spec, EnvironmentSpec(requirements=[archive], project=package), "python")
+            with_extras = [f"{package}[{','.join(found.built_extras)}]"] if found.built_extras else []
+            own = EnvironmentSpec(requirements=[archive, *with_extras], project=package)
+            spec = layered(spec, own, "python")
+        elif found.built_extras:
+            progress.warn(f"The project is not built, so it lacks the extra {found.built_extras[0]}.")
         if config.test and "pytest" not in (package_name(each, "python") for each in spec.requirements):
             spec = layered(spec, EnvironmentSpec(requirements=["pytest"]), "python")
     spec = layered(spec, config.environment, "python")

@@ -13,6 +13,8 @@ from packaging.utils import canonicalize_name
 from reprokit import text
 from reprokit.errors import InputError, suggestion
 
+_TABLES_OF_EXTRAS = ("tool.pdm.dev-dependencies", "dependency-groups", "project.optional-dependencies")
+
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
@@ -71,9 +73,8 @@ class Pyproject:
 
     @property
     def dependencies(self) -> list[str]:
-        return self.get("project.dependencies", list) or [
-            *_poetry(self.get("tool.poetry.dependencies", dict))
-        ]
+        listed = _as_list(self.get("project", dict).get("dependencies", []), "dependencies")
+        return listed or [*_poetry(self.get("tool.poetry.dependencies", dict))]
 
     @property
     def extras(self) -> dict[str, list[Any]]:
@@ -87,8 +88,16 @@ class Pyproject:
             wanted = set(map(canonicalize_name, packages))
             chosen = {key: value for key, value in declared.items() if canonicalize_name(key) in wanted}
             found[name] = [*_poetry(chosen, optional=True)]
-        found |= self.get("dependency-groups", dict) | self.get("project.optional-dependencies", dict)
-        return {canonicalize_name(name): value for name, value in found.items()}
+        older = [
+            *self.get("tool.uv.dev-dependencies", list),
+            *_poetry(self.get("tool.poetry.dev-dependencies", dict)),
+        ]
+        tables = [found, {"dev": older} if older else {}]
+        tables += [self.get(key, dict) for key in _TABLES_OF_EXTRAS]
+        merged: dict[str, list[Any]] = {}  # an extra and a group may share a name
+        for name, value in (item for table in tables for item in table.items()):
+            merged.setdefault(canonicalize_name(name), []).extend(_as_list(value, name))
+        return merged
 
     def requirements(self, extras: Sequence[str] = ()) -> list[str]:
         """The dependencies with those of the extras or groups, which may name one another."""
@@ -110,6 +119,14 @@ class Pyproject:
                     named, found = [], [*found, entry]
                 pending += [each for each in map(canonicalize_name, named) if each not in pending]
         return found
+
+
+def _as_list(value: Any, key: str) -> list[Any]:
+    if not isinstance(value, list):
+        raise InputError(
+            f"In pyproject.toml, {key[:60]!r} is not a list.", 'Write it as ["scipy", "numpy==1.26.4"].'
+        )
+    return value
 
 
 def _poetry(dependencies: Mapping[str, Any], optional: bool = False) -> Iterator[str]:

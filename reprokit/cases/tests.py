@@ -8,12 +8,12 @@ import warnings
 from pathlib import Path
 
 from reprokit import text
-from reprokit.cases import layout
+from reprokit.cases import dependencies, layout, sources
 from reprokit.cases.model import CaseConfig
 from reprokit.cases.pyproject import Pyproject
 from reprokit.errors import InputError, suggestion
 
-_TEST_FILE = re.compile(r"(test_.*|.*_test)\.py")
+_TEST_FILE = re.compile(r"(test_.*|.*_test|tests)\.py")
 _TEST_FOLDERS = ("test", "tests", "testing")
 _PYTEST_SETTINGS = ("pytest.ini", "tox.ini", "setup.cfg")
 _FOR_TESTS = ("test", "tests", "testing", "dev")
@@ -48,7 +48,7 @@ def locate_test(reference: str) -> tuple[Path, str]:
         raise InputError(f"{place or 'The file of the test'} does not exist.", advice.strip())
     if colons and not rest:
         raise InputError(f"{reference} names no test.", "Write a test as tests/test_x.py::test_y.")
-    top = _top_of(path if path.is_dir() else path.parent)
+    top = top_of(path if path.is_dir() else path.parent)
     return top, path.relative_to(top).as_posix() + colons + rest
 
 
@@ -57,9 +57,16 @@ def with_test(config: CaseConfig, test: str) -> CaseConfig:
     return config.model_copy(update={"test": test, "command": shlex.join(["python", "-m", "pytest", word])})
 
 
-def needed_by_tests(folder: Path) -> tuple[list[str], list[Path]]:
-    """The extra, the group or the requirements file that the project has for its tests."""
-    extras = Pyproject.of(folder).extras
+def needed_by_tests(folder: Path, test: str) -> tuple[list[str], list[Path]]:
+    """The extra, the group or the requirements file that the project has for its tests, and those around the test."""
+    extras, files = _listed_for_tests(folder)
+    place = Path(test.partition("::")[0])
+    around = (folder / each / dependencies.REQUIREMENTS for each in (place, *place.parents) if each.name)
+    return extras, list(dict.fromkeys([*files, *filter(Path.is_file, around)]))
+
+
+def _listed_for_tests(folder: Path) -> tuple[list[str], list[Path]]:
+    extras = {*Pyproject.of(folder).extras, *layout.extras_of_the_build(folder)}
     for name in _FOR_TESTS:
         files = [path for pattern in _LISTS if (path := folder / pattern.format(name)).is_file()]
         if name in extras or files:
@@ -67,9 +74,13 @@ def needed_by_tests(folder: Path) -> tuple[list[str], list[Path]]:
     return [], []
 
 
-def _top_of(folder: Path) -> Path:
+def top_of(folder: Path) -> Path:
+    """The project that a folder's tests are of. A requirements.txt of their own does not make them one."""
     if top := layout.project_around(folder):
-        return top
+        is_whole = sources.is_buildable(top) or (top / ".git").exists()
+        outer = None if is_whole else layout.project_around(top.parent)
+        holds_tests = outer and not {top.name, top.relative_to(outer).parts[0]}.isdisjoint(_TEST_FOLDERS)
+        return top_of(outer) if outer and holds_tests else top
     above = []
     for each in (folder, *folder.parents):
         if layout.is_crowded(each):
@@ -96,6 +107,10 @@ def _is_test_module(path: Path) -> bool:
             isinstance(each, definitions) and each.name.startswith("test")
             for each in (node.body if isinstance(node, ast.ClassDef) else [node])
         )
+    }
+    # A class may inherit all its tests.
+    own |= {
+        node.name for node in body if isinstance(node, ast.ClassDef) and node.bases and "Test" in node.name
     }
     rest = [inner for node in body if not isinstance(node, definitions) for inner in ast.walk(node)]
     called = {ast.unparse(node.func) for node in rest if isinstance(node, ast.Call)}

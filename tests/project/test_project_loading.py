@@ -64,6 +64,8 @@ version = "0.4.6"
 marker = "sys_platform == 'win32'"
 """
 APPLICATION = '[project]\nname = "job"\nversion = "1"\ndependencies = ["scipy>=1.5"]\n'
+WORKSPACE = f'{APPLICATION}[tool.uv]\nworkspace.members = ["libs/*"]\nsources.scipy.workspace = true\n'
+SETUP = "import setuptools\nsetuptools.setup(name='old', extras_require={'plots': ['rich'], 'gpu': []})"
 
 
 def load(folder, files, command="python -c pass", **options):
@@ -130,6 +132,14 @@ def test_a_link_brings_only_what_the_project_has(tmp_path, said):
             [],
         ),
         ({"setup.py": "import setuptools\nsetuptools.setup(name='old')"}, {}, ["built old"], []),
+        ({"setup.py": SETUP}, {"extras": ["plots,gpu"]}, ["built old", "old[plots,gpu]"], []),
+        ({"setup.py": SETUP, "requirements.txt": "-e .[gpu]"}, {}, ["built old", "old[gpu]"], []),
+        (
+            {"pyproject.toml": WORKSPACE, "libs/a/pyproject.toml": PYPROJECT.format(name="scipy")},
+            {},
+            ["built scipy"],
+            [],
+        ),
         ({"pyproject.toml": APPLICATION, "src/job/__init__.py": ""}, {}, ["scipy>=1.5", "built job"], []),
         ({"pyproject.toml": APPLICATION, "requirements.txt": "-e ."}, {}, ["scipy>=1.5", "built job"], []),
         ({"pyproject.toml": PYPROJECT.format(name="job")}, {"install": False}, [], []),
@@ -151,6 +161,29 @@ def test_a_link_brings_only_what_the_project_has(tmp_path, said):
 def test_dependencies(tmp_path, files, options, expected, constraints):
     case = load(tmp_path, files, **options)
     assert (packages(case), case.config.environment.constraints) == (expected, constraints)
+
+
+def test_an_export_agrees_with_a_lock_that_has_a_version_for_each_python(tmp_path, said):
+    pins = {"3.4": 'python_version < "3.10"', "3.7": 'python_version >= "3.10"'}
+    lock = "".join(
+        f"[[package]]\nname = 'idna'\nversion = '{version}'\nresolution-markers = ['{marker}']\n"
+        for version, marker in pins.items()
+    )
+    export = [f"idna=={version}; {marker}" for version, marker in pins.items()]
+    assert packages(load(tmp_path, {"uv.lock": lock, "requirements.txt": "\n".join(export)})) == export
+    assert not any("differ" in line for line in said)
+
+
+def test_a_workspace_s_member_is_told_of_the_lock_above_it(tmp_path, said):
+    write(tmp_path, {"pyproject.toml": WORKSPACE, "uv.lock": UV_LOCK})
+    load(tmp_path / "libs/a", {"pyproject.toml": PYPROJECT.format(name="a")})
+    assert f"--requirements {tmp_path}/uv.lock" in said[-1]
+
+
+@pytest.mark.parametrize("table", ["dependencies]\nsix = '1'", "optional-dependencies]\nall = 'six'"])
+def test_requirements_that_are_no_list_are_refused(tmp_path, table):
+    with pytest.raises(InputError, match="is not a list"):
+        load(tmp_path, {"pyproject.toml": f"[project.{table}"}, extras=["all"])
 
 
 def test_a_requirements_file_of_the_user_s_replaces_the_project_s_aloud(tmp_path, said):
@@ -183,6 +216,7 @@ def test_another_release_of_a_framework_frees_the_lock(tmp_path):
     [
         ("python3 -u -m job.cli --epochs 3", "lib/job/cli.py", ["-u"], ["-m", "job.cli", "--epochs", "3"]),
         ("A=1 poetry run python 'lib/job/cli.py'", "lib/job/cli.py", [], ["lib/job/cli.py"]),
+        ("uv run --frozen python -m job.cli", "lib/job/cli.py", [], ["-m", "job.cli"]),
         (".venv/bin/python -mjob.cli", "lib/job/cli.py", [], ["-m", "job.cli"]),
         ("pytest -k 'a or b'", "", None, ["pytest", "-k", "a or b"]),
         ("python -c 'import a; a.b()' --text='a|b'", "", [], ["-c", "import a; a.b()", "--text=a|b"]),
@@ -285,3 +319,25 @@ def test_secrets_are_found_and_ordinary_words_are_not(tmp_path):
     case = load(tmp_path, files, "HF_TOKEN=abc123def python a.py --api-key s3cr3t99 --name resnet50")
     found = {"letmein", "c2lnbmluZzEyMzQ1Njc4OQ==", "3f9a77c1d2", "k-9981-abc", "abc123def", "s3cr3t99"}
     assert secrets_of(case) == found
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "found"),
+    [
+        (".env", '\ufeffDB_PASS="correct horse"\r\n', {"correct horse"}),
+        (".env", "SECRET_KEY_BASE=abcdefghijklmnopqrstuvwx", {"abcdefghijklmnopqrstuvwx"}),
+        (".env", "PASSWORD=pa,ss12word", {"pa,ss12word"}),
+        ("a.yaml", "password: swordfish\naccessKey: qq91kk20", {"swordfish", "qq91kk20"}),
+        ("a.yaml", "url: postgres://me:p4ss/w0rd@db/x\npassword: ${PASSWORD}", {"p4ss/w0rd"}),
+        ("a.py", 'a = os.getenv("WANDB_API_KEY", "0f1e2d3c")', {"0f1e2d3c"}),
+        ("a.py", 'TOKEN: str = "t0k3n99x"\nlogin(key="9a8b7c6d5e4f3a2b")', {"t0k3n99x", "9a8b7c6d5e4f3a2b"}),
+        ("a.py", 'print("token:", tokens[0], "of")\nget(key="layer1.weight", password=password)', set()),
+    ],
+)
+def test_the_usual_ways_to_write_a_secret(tmp_path, name, content, found):
+    assert secrets_of(load(tmp_path, {name: content})) == found
+
+
+def test_secrets_in_data_are_said_to_be_unknown(tmp_path, said):
+    load(tmp_path, {".gitignore": ".env", ".env": "TOKEN=abc12345"}, data=[str(tmp_path / ".env")])
+    assert "does not read .env" in said[0]

@@ -16,6 +16,8 @@ TEST = "def test_it():\n    pass\n"
     [
         ("test_a.py", TEST, True),
         ("a_test.py", "class Any(Base):\n    def test_it(self): pass\n", True),
+        ("test_a.py", "class TestSqlite(Suite):\n    kind = 1\n", True),
+        ("tests.py", TEST, True),
         ("leak.py", TEST, False),
         ("test_a.py", "for step in range(9): pass\n", False),
         ("test_a.py", f"{TEST}if __name__ == '__main__':\n    test_it()\n", False),
@@ -31,6 +33,15 @@ def test_a_script_stays_a_script_whatever_its_name(tmp_path, name, source, is_te
     [
         ({"requirements.txt": "pytest==7.4.4"}, ["pytest==7.4.4"]),
         ({"pyproject.toml": "[dependency-groups]\ntest = ['mock']\ndev = ['ruff']"}, ["mock", "pytest"]),
+        ({"pyproject.toml": "[tool.uv]\ndev-dependencies = ['mock']"}, ["mock", "pytest"]),
+        (
+            {
+                "pyproject.toml": "project.optional-dependencies.dev = ['six']\ndependency-groups.dev = ['mock']"
+            },
+            ["mock", "six", "pytest"],
+        ),
+        ({"requirements.txt": "six", "tests/requirements.txt": "mock"}, ["six", "mock", "pytest"]),
+        ({"requirements.txt": "six", "tests/unit/requirements.txt": "mock"}, ["six", "mock", "pytest"]),
         ({"pytest.ini": "", "requirements-dev.txt": "mock"}, ["mock", "pytest"]),
     ],
 )

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from reprokit.cases import layout, sources
+from reprokit.cases import layout, sources, tests
 from reprokit.cases.data import parse_data
 from reprokit.cases.loading import SCRIPT_SUFFIXES
 from reprokit.cases.model import Case, CaseConfig
@@ -57,8 +57,8 @@ def open_with_new_test(reference: str, folders: list[Path], overrides: Overrides
     """The project before the fix, with the file of a test that only the fix has."""
     place, _, name = reference.partition("::")
     path = Path(place).resolve()
-    top = layout.project_around(path.parent)
-    if not name or not top or _has_test(path, name):
+    top = tests.top_of(path.parent)
+    if not name or layout.is_crowded(top) or _has_test(path, name):
         return None
     file = path.relative_to(top).as_posix()
     fixed = next((folder / file for folder in folders if _has_test(folder / file, name)), None)
