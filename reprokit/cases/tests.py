@@ -38,6 +38,10 @@ def names_tests(reference: str) -> bool:
     return not is_taken and any(_TEST_FILE.fullmatch(each.name) and _is_test_module(each) for each in files)
 
 
+def is_named_as_tests(name: str) -> bool:
+    return bool(_TEST_FILE.fullmatch(name.rpartition("/")[2]))
+
+
 def locate_test(reference: str) -> tuple[Path, str]:
     """The project's folder, and the id from there."""
     place, colons, rest = reference.partition("::")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reprokit.cases import layout, sources, tests
-from reprokit.cases.data import parse_data
+from reprokit.cases.data import is_under, parse_data
 from reprokit.cases.loading import SCRIPT_SUFFIXES
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.overrides import Overrides
@@ -43,14 +43,27 @@ def open_copy(case: Case, reference: str, folder: Path, overrides: Overrides) ->
     place, colons, name = reference.partition("::")
     inner = os.path.relpath(os.path.realpath(place), case.folder) if os.path.exists(place) or name else "."
     copy = open_case(f"{folder / inner}{colons}{name}", overrides)
-    if config.test and config.script and changed_files(case, copy) != [config.script]:
-        # Both sides run the same test, unless the test is all that the fix changes.
-        copy = replace(copy, files={**copy.files, config.script: case.files[config.script]})
+    if not all(is_of_the_tests(case, name) for name in changed_files(case, copy)):
+        copy = with_tests_of(case, copy)
     project = copy.config.project
     if project and config.project:
         project = project.model_copy(update={"start": config.project.start})
         copy = copy.with_config(project=project, command=config.command)
     return copy.with_config(signature=config.signature, variants=config.variants, limits=config.limits)
+
+
+def is_of_the_tests(case: Case, name: str) -> bool:
+    """Whether a file is the one that the case's test is in, or a file of tests in the case's folder of them."""
+    place = (case.config.test or "").partition("::")[0]
+    is_inside = place and (place == "." or is_under(name, place))
+    return bool(is_inside and (name == place or tests.is_named_as_tests(name)))
+
+
+def with_tests_of(case: Case, copy: Case) -> Case:
+    """The copy with the case's tests, so that both sides run the same ones. A test that only the copy has stays out."""
+    own = {name: content for name, content in case.files.items() if is_of_the_tests(case, name)}
+    others = {name: content for name, content in copy.files.items() if not is_of_the_tests(case, name)}
+    return replace(copy, files=others | own)
 
 
 def open_with_new_test(reference: str, folders: list[Path], overrides: Overrides) -> Case | None:
