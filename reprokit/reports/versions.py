@@ -15,7 +15,7 @@ def libraries(run: Run, trial: Trial) -> list[str]:
     versions = {package_name(name, runtime): version for name, version in trial.packages.items()}
     names = [*filter(None, [frameworks.headline(trial.packages)])]
     asked = [package_name(each, runtime) for each in record.spec.requirements] if record else []
-    for name in sorted(asked, key=lambda name: not frameworks.owner(name)):
+    for name in sorted(dict.fromkeys(asked), key=lambda name: not frameworks.owner(name)):
         if name in versions and not (lead and lead.owns(name)):
             names.append(f"{frameworks.title(name)} {versions[name]}")
     return names
