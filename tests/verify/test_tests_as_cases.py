@@ -1,10 +1,16 @@
 """A pytest id, a file or a folder of tests as the case."""
 
+import ast
+
 import pytest
 
 from reprokit.cases.loading import load_case
+from reprokit.cases.overrides import Overrides
 from reprokit.cases.tests import names_tests
 from reprokit.errors import InputError
+from reprokit.experiments.verify.checkouts import changed_files
+from reprokit.experiments.verify.fixes import open_with_fix
+from reprokit.probe.agent.loop_facts import used_names
 from tests.support.sources import write
 from tests.verify.test_checkouts import PROJECT
 
@@ -60,6 +66,29 @@ def test_a_test_in_the_home_folder_brings_only_what_it_imports(tmp_path, monkeyp
     assert set(load_case(f"{tmp_path}/test_a.py::test_it").files) == {"test_a.py", "lib.py"}
     with pytest.raises(InputError, match="does not exist"):
         load_case(f"{tmp_path}/test_b.py::test_it")
+
+
+def test_both_sides_of_a_fix_run_the_same_folder_of_tests(tmp_path):
+    files = {"requirements.txt": "", "lib.py": "", "tests/test_a.py": TEST, "tests/unit/test_b.py": TEST}
+    write(tmp_path / "before", files)
+    after = {"requirements.txt": "", "lib.py": "pass", "tests/test_a.py": TEST * 2, "tests/test_c.py": TEST}
+    fixes = [str(write(tmp_path / "after", after))]
+    case, fix = open_with_fix(f"{tmp_path}/before/tests", fixes, Overrides())
+    assert changed_files(case, fix.checkout) == ["lib.py"]
+
+
+@pytest.mark.parametrize(
+    ("name", "check", "is_used"),
+    [
+        ("test_it", "assert len(store) == 9", True),
+        ("test_it", "self.assertEqual(len(store), 9)", True),
+        ("test_it", "print(len(store))", False),
+        ("main", "assert len(store) == 9", False),
+    ],
+)
+def test_a_test_that_checks_a_size_fills_on_purpose(name, check, is_used):
+    tree = ast.parse(f"def {name}():\n    for n in range(9): store.add(n)\n    {check}")
+    assert ("store" in used_names(tree)) is is_used
 
 
 @pytest.mark.engine
@@ -122,6 +151,14 @@ SUITE = """
     @pytest.mark.skip(reason="needs a GPU")
     def test_skipped():
         pass
+
+    def test_talks():
+        for step in range(400):
+            text = f"{step:9000}"
+            print(text)
+            logging.error("%s", text)
+            warnings.warn(text, DeprecationWarning)
+            time.sleep(0.001)
 """
 
 
@@ -135,12 +172,13 @@ def test_a_folder_says_which_tests_leak_and_blames_none_for_pytest(cli):
         "Unit::test_builds": False,
         "test_passes_once": None,
         "test_skipped": None,
+        "test_talks": False,
         "tests/test_broken.py": None,
     }
     assert done["reproduced"] is True
     assert done["trials"][1]["growth_bytes_per_step"] == pytest.approx(50_000, rel=0.1)
     assert "on run 2 of the test" in done["trials"][3]["reason"]
     assert "needs a GPU" in done["trials"][4]["reason"]
-    assert done["trials"][5]["error"]["type"] == "ModuleNotFoundError"
-    assert "1 of 6 tests leaks" in cli("report").stdout
+    assert done["trials"][6]["error"]["type"] == "ModuleNotFoundError"
+    assert "1 of 7 tests leaks" in cli("report").stdout
     assert "test_skipped" in cli("run", "project/tests/test_a.py::test_skiped", code=2).stderr

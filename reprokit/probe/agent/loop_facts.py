@@ -55,7 +55,18 @@ def used_names(tree: ast.AST) -> Set[str]:
             reads.subtract(
                 map(name_of, [node.func.value] if isinstance(node.func, ast.Attribute) else node.args)
             )
-    return {name for name, count in reads.items() if count > 0}
+    return {name for name, count in reads.items() if count > 0} | set(_counted_by_tests(tree))
+
+
+def _counted_by_tests(tree: ast.AST) -> Iterator[str]:
+    """A test that checks the size of a container has filled it on purpose."""
+    for test in ast.walk(tree):
+        if isinstance(test, (ast.FunctionDef, ast.AsyncFunctionDef)) and test.name.startswith("test"):
+            for check in ast.walk(test):
+                is_call = isinstance(check, ast.Call) and name_of(check).startswith("assert")
+                for node in ast.walk(check) if is_call or isinstance(check, ast.Assert) else ():
+                    if isinstance(node, ast.Call) and name_of(node) == "len":
+                        yield from map(name_of, node.args)
 
 
 def _filled(loop: ast.AST) -> Iterator[str]:

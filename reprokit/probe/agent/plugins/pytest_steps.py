@@ -23,6 +23,7 @@ from ..board import Board
 from ..counting import describe
 from ..memory import own_bytes
 from ..syntax import HOOK
+from ._pytest_capture import Capture
 from ._pytest_leftovers import Leftovers
 
 _NAME = "_reprokit_pytest"
@@ -72,6 +73,7 @@ class _Repeater:
         self._counters = getattr(builtins, HOOK)
         self._counters.count_loops(False)
         self._leftovers: Optional[Leftovers] = None
+        self._capture: Optional[Capture] = None
         self._runs = self._passed = 0
         self._has_failed = False
         self._skip = ""
@@ -105,6 +107,8 @@ class _Repeater:
         self._passed += report.passed and report.when == "call"
         if report.skipped:
             self._skip = _reason(report)
+        if self._capture:
+            self._capture.forget_subtests()
 
     def pytest_exception_interact(self, call: Any) -> None:
         if "list" in self._options or not call.excinfo:
@@ -134,9 +138,11 @@ class _Repeater:
 
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Optional[bool]:
         """A repeat is not reported, and its warnings are not kept."""
+        if self._capture:
+            self._capture.begin(item)
         if not self._runs:
             return None
-        with warnings.catch_warnings(record=True):
+        with warnings.catch_warnings():
             reports = sys.modules["_pytest.runner"].runtestprotocol(item, log=False, nextitem=nextitem)
         for report in reports:
             if report.failed:
@@ -149,7 +155,7 @@ class _Repeater:
 
     def pytest_runtestloop(self, session: Any) -> bool:
         if "list" not in self._options and not self._unreadable:
-            self._leftovers = Leftovers(session)
+            self._leftovers, self._capture = Leftovers(session), Capture(session.config)
             if self._run_once(session.items) and self._options["repeats"]:
                 self._repeat(session.items)
         return True
