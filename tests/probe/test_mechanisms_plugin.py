@@ -81,3 +81,26 @@ def test_pages_that_a_forked_process_copies(run):
     assert (found["mechanism"], found["line"]) == ("copy-on-write", "script.py:8")
     assert (found["holder"], found["bound"], found["is_plain"]) == ("names", 20_000, True)
     assert seen(run, FORKED.format(start="0"), loop=6, in_children=True) == []
+
+
+LOADER = """
+    import os, sys, time, types
+    names = ["%01000d" % number for number in range(20_000)]
+    def item(step):
+        return sum(map(len, names[step * 300 : step * 300 + 300]))
+    library = {"item": item, "time": time, "own": ["%01000d" % number for number in range(40_000)]}
+    exec("def collate(step): sum(map(len, own[step * 900 : step * 900 + 900]))", library)
+    exec("def _worker_loop(step): time.sleep(0.006); item(step); collate(step); item(step)", library)
+    if os.fork():
+        os.wait()
+    else:
+        sys.modules["torch.utils.data._utils.worker"] = types.SimpleNamespace(_worker_info=True)
+        for step in range(40):
+            library["_worker_loop"](step)
+        os._exit(0)
+"""
+
+
+def test_a_loaders_own_copying_is_not_put_on_the_line_that_iterates_over_it(run):
+    (found,) = seen(run, LOADER, loop=12, in_children=True)
+    assert (found["line"], found["holder"]) == ("script.py:4", "names")

@@ -68,9 +68,10 @@ class Mechanisms:
     @property
     def needs_no_trace(self) -> bool:
         """Python's tracer does not see a graph's nodes, a copied page or a pool's blocks."""
-        return bool(
-            self.proved and self.proved.mechanism in ("autograd-graph", "copy-on-write", "caching-allocator")
-        )
+        if self.proved:
+            return self.proved.mechanism in ("autograd-graph", "copy-on-write", "caching-allocator")
+        # Copying is noted only where it is most of a worker's growth.
+        return any(each.mechanism == "copy-on-write" for each in self._unproved)
 
     @property
     def needs_native_stacks(self) -> bool:

@@ -2,11 +2,12 @@
 
 import re
 import sys
+from collections import Counter
 from io import FileIO
 from types import FrameType
-from typing import Any, Dict, Iterator, Tuple
+from typing import Any, Dict, Iterator, Optional, Tuple
 
-from ._lines import Gauge
+from ._lines import Gauge, stack
 from ._objects import attributes, is_a
 from ._roots import local_variables
 
@@ -30,8 +31,20 @@ class Copying(Gauge):
     def __init__(self) -> None:
         super().__init__(unshared_bytes)
         self._read_at: Dict[str, Dict[str, Any]] = {}
+        self._times: "Counter[str]" = Counter()
+
+    @property
+    def line(self) -> Optional[str]:
+        """The line that copied most often. To be traced copies many pages at once, at whichever line comes first."""
+        return next((line for line, _ in self._times.most_common(1)), None)
+
+    def after(self, line: Optional[str], frame: Optional[FrameType]) -> None:
+        # A worker inherits the frame that iterates over its loader, and never runs it.
+        is_inherited = loader_worker() and all(each.f_code.co_name != "_worker_loop" for each in stack(frame))
+        super().after(None if is_inherited else line, frame)
 
     def changed(self, line: str, frame: FrameType) -> None:
+        self._times[line] += 1
         if line not in self._read_at:
             self._read_at[line] = _largest_collection(frame)
 
