@@ -21,6 +21,8 @@ _MOST_ADDED_SECONDS = 300
 _SHARE_OF_A_LIMIT = 0.8
 _LEAST_GAIN = 1.25
 """A trial that went less far than this, beside the one before, was not lengthened after all."""
+_LEAST_SHARE_IN_WORKERS = 0.05
+"""Of the peak. Harmless DataLoader workers were measured to add under 1% as they settle."""
 
 
 def plan_longer(trial: Trial, samples: Samples, notes: Notes, timeout: float) -> Lengthening | None:
@@ -66,7 +68,9 @@ def plan_longer(trial: Trial, samples: Samples, notes: Notes, timeout: float) ->
     )
 
 
-def why_set_aside(before: Trial, longer: Trial, samples: Samples, notes: Notes) -> str | None:
+def why_set_aside(
+    before: Trial, notes_before: Notes, longer: Trial, samples: Samples, notes: Notes
+) -> str | None:
     """Why a lengthened trial says nothing of the case as it is written, as a clause."""
     how = longer.lengthened
     assert how
@@ -78,14 +82,22 @@ def why_set_aside(before: Trial, longer: Trial, samples: Samples, notes: Notes) 
     counts = max((np.nan_to_num(loop.counts) for loop in loops), key=lambda each: each[-1], default=None)
     if counts is None or counts[-1] < _LEAST_GAIN * (before.steps or 0):
         return "its loop could not be given more passes"
+    rise = max((phase.rise_bytes for phase in before.phases if phase.decides), default=0)
+    has_ended = before.verdict == "growing" and longer.verdict != "growing"
+    is_in_workers = before.process not in (None, "main") and _children(notes) > _children(notes_before)
+    if has_ended and is_in_workers and rise >= _LEAST_SHARE_IN_WORKERS * (before.peak_bytes or 0):
+        return "each further pass started new workers, and a worker's memory is given back when it ends"
     repeats = any(note.get("kind") == "repeats-items" for note in notes)
-    if repeats and longer.verdict != "growing":
+    if repeats and has_ended:
         held = np.nan_to_num(samples["held"])[counts < counts[-1]]
         again = held[np.searchsorted(counts, counts[-1] / how.factor) :]
-        rise = max((phase.rise_bytes for phase in before.phases if phase.decides), default=0)
-        if before.verdict == "growing" and len(again) and np.median(again) - again[0] < rise / 10:
+        if len(again) and np.median(again) - again[0] < rise / 10:
             return "its loop could only repeat the same items, and memory grows with each new item"
     return None
+
+
+def _children(notes: Notes) -> int:
+    return sum(note.get("kind") == "child" for note in notes)
 
 
 def _rise_of_all(phase: JudgedPhase, phases: list[JudgedPhase]) -> float:

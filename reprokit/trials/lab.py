@@ -211,7 +211,9 @@ class Lab:
             if trial.lengthened and (before := self.run.numbered(trial.lengthened.of)):
                 from reprokit.analysis.lengthening import why_set_aside
 
-                trial.lengthened.set_aside = why_set_aside(before, trial, recording.samples, recording.notes)
+                trial.lengthened.set_aside = why_set_aside(
+                    before, self.stored.notes(before), trial, recording.samples, recording.notes
+                )
             trial.purpose, trial.label = filed_as.get(trial.outcome, (plan.purpose, plan.label))
             for warning in follower.warnings:
                 self.warn(warning)

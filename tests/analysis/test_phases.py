@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from reprokit.analysis.lengthening import plan_longer
+from reprokit.analysis.lengthening import plan_longer, why_set_aside
 from reprokit.reports.phases import where_it_rose
-from reprokit.runs.model import Trial
+from reprokit.runs.model import Lengthening, Trial
 from reprokit.units import GIB, KIB, MIB
 from tests.analysis.curves import trial_of
 from tests.analysis.test_assess import COUNT, FLAT, RISING, assessed, between
@@ -126,6 +126,21 @@ def planned(held, passes=300, outcome="completed", limit=4 * GIB, timeout=600):
         number=1, variant="reported", engine="docker", limit_bytes=limit, outcome=outcome, seconds=6
     ).model_copy(update={"peak_bytes": int(held.max())})
     return plan_longer(trial, samples, notes, timeout)
+
+
+@pytest.mark.parametrize(
+    ("grown", "workers", "is_set_aside"), [(200, 6, True), (200, 2, False), (2, 6, False)]
+)
+def test_new_workers_do_not_show_that_the_growth_of_the_first_ones_ends(grown, workers, is_set_aside):
+    held, notes = FLAT + rise(0, 299, grown * MIB), [loop("loop_1")]
+    before = assessed(trial_of(held=held, loop_1=between(0, 299, 900)), notes=notes)
+    before.process, before.peak_bytes = "child", int(held.max())
+    assert before.verdict == "growing"
+    how = Lengthening(factor=3, loop="loop_1", step="loop_1", timeout=60)
+    longer = before.model_copy(update={"verdict": "bounded", "lengthened": how})
+    samples, child = trial_of(held=FLAT, loop_1=between(0, 299, 2700)), [{"kind": "child"}]
+    why = why_set_aside(before, notes + 2 * child, longer, samples, notes + workers * child)
+    assert bool(why) == is_set_aside
 
 
 def test_a_longer_trial_is_planned_within_the_limits():

@@ -65,19 +65,11 @@ def _explain_memory(lab: Lab, trial: Trial, explanation: Explanation, deadline: 
 
     written = trial.lengthened and lab.run.numbered(trial.lengthened.of)
     if written and written.verdict == "growing" and trial.verdict != "growing":
-        if written.process not in (None, "main") and _children(lab, trial) > _children(lab, written):
-            explainer(written).conclude()
-            explanation.reason += " The memory is given back when the workers end."
-            return
         if explainer(written).names_a_bounded_mechanism():
             explanation.reason += " In a longer trial the growth levelled off."
             return
         explanation.workarounds = []  # they were judged against a trial that is no longer the subject
     explainer(trial).conclude()
-
-
-def _children(lab: Lab, trial: Trial) -> int:
-    return sum(note.get("kind") == "child" for note in lab.stored.notes(trial))
 
 
 def kind_to_explain(config: CaseConfig, trial: Trial | None) -> BugKind:
