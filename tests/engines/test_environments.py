@@ -46,6 +46,11 @@ def test_a_local_wheel_on_the_oldest_python(cli, docker):
     assert (cli.printed(), trial["python"][:4]) == ("2.0\n", "3.6.")
 
 
+def test_a_loop_is_measured_on_the_newest_python(cli):
+    trial = cli.trial("local", "for step in range(30):\n    pass", "--python", "3.15")
+    assert (trial["outcome"], trial["steps"], trial["python"][:5]) == ("completed", 30, "3.15.")
+
+
 def test_node_with_a_package_by_date(cli, docker):
     cli.write("case.js", "for (let n = 0; n < 3; n++) console.log(require('ms/package.json').version)")
     (trial,) = cli.json("run", "case.js", "--with", "ms", "--as-of", "2019-01-01", "--engine", "docker")[

@@ -50,6 +50,7 @@ def ever_looser(case: Case, request: Request, platform: str = "linux-64") -> Ite
         if is_too_old(framework, wanted) or (wanted == "latest" and day and day < oldest.date):
             case = at_its_own_date(_changed(case, **{framework.key or "": oldest.name}))
             yield case, _joined(changes, f"on {framework.title} {oldest.name}, the oldest that can be had")
+            on_the_cpu, before = case, [*changes]
     if not flags.python and (patch := re.fullmatch(r"(\d\.\d+)\.\d+", spec.python or "")):
         case = with_python(case, patch[1])
         yield case, f"on another patch release of Python {patch[1]}"

@@ -10,7 +10,8 @@ import psutil
 from .channels import queue
 
 # memory_profiler imports these for its decorators. They would only slow the supervisor's start.
-_NOT_NEEDED = ("asyncio", "inspect", "logging", "multiprocessing", "pdb")
+# `inspect` must be the real one: from Python 3.14, `traceback` needs it.
+_NOT_NEEDED = ("asyncio", "logging", "multiprocessing", "pdb")
 
 
 class _Unused(types.ModuleType):
