@@ -64,10 +64,12 @@ def of_project(
     own = [names for path, names in paths if path.resolve() == folder]
     of_the_build = layout.extras_of_the_build(folder) - pyproject.extras.keys()
     built = [name for name in extras if canonicalize_name(name) in of_the_build]
-    extras = [name for name in extras if name not in built]
+    extras = list(extras)
     for name in itertools.chain(*own):
         (extras if canonicalize_name(name) in pyproject.extras else built).append(name)
-    declared = Listed([str(checked(each, "pyproject.toml")) for each in pyproject.requirements(extras)])
+    declared = Listed(
+        [str(checked(each, "pyproject.toml")) for each in pyproject.requirements(extras, of_the_build)]
+    )
     declared.python, declared.places = _python(folder, pyproject), _uv_sources(folder, pyproject)
     if not files and (top := _workspace_above(folder)) and (top / "uv.lock").is_file():
         progress.warn(

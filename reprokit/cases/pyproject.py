@@ -3,7 +3,7 @@
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -99,9 +99,13 @@ class Pyproject:
             merged.setdefault(canonicalize_name(name), []).extend(_as_list(value, name))
         return merged
 
-    def requirements(self, extras: Sequence[str] = ()) -> list[str]:
-        """The dependencies with those of the extras or groups, which may name one another."""
-        known, found = self.extras, list(self.dependencies)
+    def requirements(self, extras: Sequence[str] = (), elsewhere: Iterable[str] = ()) -> list[str]:
+        """The dependencies with those of the extras or groups, which may name one another.
+
+        `elsewhere` are the extras that another file lists.
+        """
+        known: dict[str, list[Any]] = {name: [] for name in sorted(elsewhere)} | self.extras
+        found = list(self.dependencies)
         pending = list(dict.fromkeys(map(canonicalize_name, extras)))
         for name in pending:
             if name not in known:

@@ -30,7 +30,7 @@ def names_tests(reference: str) -> bool:
     """A script may be named like a test, and a project's or a case's folder may hold some."""
     path = Path(reference)
     if not os.path.exists(reference):
-        return "::" in reference
+        return "::" in reference or ".py:" in reference
     if path.is_file():
         return bool(_TEST_FILE.fullmatch(path.name)) and _is_test_module(path)
     is_taken = any((path / name).exists() for name in ("case.toml", "repro.py", "pyproject.toml", "setup.py"))
@@ -46,6 +46,10 @@ def locate_test(reference: str) -> tuple[Path, str]:
     """The project's folder, and the id from there."""
     place, colons, rest = reference.partition("::")
     path = Path(place).resolve()
+    if not colons and ".py:" in place and not os.path.exists(path):
+        raise InputError(
+            f"{reference} does not exist.", "Write a test with two colons: tests/test_x.py::test_y."
+        )
     if not place or not os.path.exists(path):
         near = os.listdir(path.parent) if os.path.isdir(path.parent) else []
         advice = f"Write a test as tests/test_x.py::test_y. {suggestion(path.name, near) if place else ''}"

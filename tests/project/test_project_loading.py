@@ -174,6 +174,12 @@ def test_an_export_agrees_with_a_lock_that_has_a_version_for_each_python(tmp_pat
     assert not any("differ" in line for line in said)
 
 
+def test_a_mistyped_extra_of_setup_py_is_told(tmp_path):
+    with pytest.raises(InputError) as caught:
+        load(tmp_path, {"setup.py": SETUP}, extras=["plot"])
+    assert "plots" in caught.value.advice
+
+
 def test_a_workspace_s_member_is_told_of_the_lock_above_it(tmp_path, said):
     write(tmp_path, {"pyproject.toml": WORKSPACE, "uv.lock": UV_LOCK})
     load(tmp_path / "libs/a", {"pyproject.toml": PYPROJECT.format(name="a")})

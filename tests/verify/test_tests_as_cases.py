@@ -66,6 +66,9 @@ def test_a_test_in_the_home_folder_brings_only_what_it_imports(tmp_path, monkeyp
     assert set(load_case(f"{tmp_path}/test_a.py::test_it").files) == {"test_a.py", "lib.py"}
     with pytest.raises(InputError, match="does not exist"):
         load_case(f"{tmp_path}/test_b.py::test_it")
+    with pytest.raises(InputError) as caught:
+        load_case(f"{tmp_path}/test_a.py:test_it")
+    assert "two colons" in caught.value.advice
 
 
 def test_both_sides_of_a_fix_run_the_same_folder_of_tests(tmp_path):
