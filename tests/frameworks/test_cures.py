@@ -125,6 +125,11 @@ def test_a_function_leaves_its_loop_only_if_it_reads_nothing_of_the_loop(body, i
     assert list(found) == ["define-once"] * is_moved + ["clear_caches"]
 
 
+def test_caches_that_the_loop_clears_already_are_not_cleared_again():
+    source = "import jax\nfor n in range(9):\n    f(n) #\n    jax.clear_caches()\n"
+    assert cures(source, "recompilation", "jax", function="f") == {}
+
+
 @pytest.mark.parametrize(
     ("line", "moved"),
     [

@@ -104,3 +104,21 @@ LOADER = """
 def test_a_loaders_own_copying_is_not_put_on_the_line_that_iterates_over_it(run):
     (found,) = seen(run, LOADER, loop=12, in_children=True)
     assert (found["line"], found["holder"]) == ("script.py:4", "names")
+
+
+COMPILING = """
+    import time
+    jax = {}
+    exec(compile("def backend_compile(f=int, *x): f(*x)", "/jax/compiler.py", "exec"), jax)
+    def score(rate):
+        return rate
+    for step in range(40):
+        time.sleep(0.006)
+        jax["backend_compile"](); jax["backend_compile"](); jax["backend_compile"](score, step)
+"""
+
+
+def test_a_function_is_not_given_the_other_compilations_of_its_line(run):
+    (found,) = seen(run, COMPILING, loop=6)
+    assert (found["mechanism"], found["function"]) == ("recompilation", "score")
+    assert found["rate"] == pytest.approx(1, rel=0.25)

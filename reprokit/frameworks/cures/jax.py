@@ -23,7 +23,8 @@ def cures(case: Observed) -> Iterator[Remedy]:
         yield from _trace_the_number(case)
     if found := case.loop():
         source, loop = found
-        source.insert_before(loop.body[0], f"{source.module('jax')}.clear_caches()")
+        if "clear_caches()" not in ast.unparse(loop):
+            source.insert_before(loop.body[0], f"{source.module('jax')}.clear_caches()")
         yield from edited("clear_caches", "call `jax.clear_caches()` in the loop", source)
     if seen.change and seen.change.kind == "shape":
         yield from _pad(case, seen.change.examples)

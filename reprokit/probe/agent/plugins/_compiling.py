@@ -29,6 +29,7 @@ class Compilations:
     def __init__(self) -> None:
         self._counts: "Counter[Tuple[str, str]]" = Counter()
         self._traced: Dict[str, Dict[Tuple[str, Optional[str]], List[Arguments]]] = {}
+        self._times_traced: "Counter[Tuple[str, str]]" = Counter()
         self._called_with: Dict[str, List[Arguments]] = {}
 
     def called(self, frame: FrameType) -> None:
@@ -62,6 +63,7 @@ class Compilations:
             file = case_file(code.co_filename)
             name = code.co_name if file else code.co_name[len(_AUTOGRAPH_PREFIX) :]
             key = name, file and f"{file}:{code.co_firstlineno}"
+            self._times_traced[line_of(caller), name] += 1
             calls = self._traced.setdefault(line_of(caller), {}).setdefault(key, [])
             if len(calls) < _MOST_CALLS:
                 calls.append([(name, _leaves(value)) for name, value in _values(frame).items()])
@@ -73,6 +75,8 @@ class Compilations:
         seen = {"mechanism": "recompilation", "package": package, "line": line, "rate": count / span}
         for (name, defined_at), calls in self._traced.get(line, {}).items():
             if len(calls) >= _FEWEST - 1:
+                # The line may compile other things too, such as the operations that make the arguments.
+                seen["rate"] = min(count, self._times_traced[line, name]) / span
                 return dict(seen, function=name, defined_at=defined_at, change=_change(calls))
         return dict(seen, change=_change(self._called_with[line]))
 
