@@ -177,7 +177,8 @@ def _with_lasting_workers(spans: list[Span], samples: Samples) -> list[Span]:
 
 def _gaps(loops: list[Span], samples: Samples, end: int) -> list[Span]:
     times, imports = samples["t"], np.nan_to_num(count_column(samples, "imports"))
-    gaps, start = [], 0
+    # Node counts no imports. Its start-up is over when the agent first reports the heap.
+    gaps, start = [], int(np.argmax(samples["js_heap"] > 0))
     for stop, resumed in [*sorted((span.start - 1, span.stop) for span in loops), (end, end)]:
         stop = min(stop, end)
         if stop > start:

@@ -200,3 +200,10 @@ def test_a_range_of_the_same_length_feeds_a_loop_only_if_it_runs_beside_it(span,
     )
     plan = plan_longer(trial, samples, notes, 600)
     assert (plan.step, plan.loop) == ("loop_1", lengthened)
+
+
+def test_a_slow_start_of_node_is_no_growth():
+    heap = np.where(COUNT > 280, 6.0 * MIB, np.nan)
+    samples = trial_of(held=FLAT + rise(0, 280, 12 * MIB), js_heap=heap, loop_1=between(281, 299, 3))
+    trial = assessed(samples, notes=[loop("loop_1")])
+    assert (trial.verdict, trial.steps) == ("inconclusive", 3)

@@ -34,9 +34,9 @@ class CaseFiles:
     def owns(self, path: str) -> bool:
         return os.path.abspath(path).startswith(self._root)
 
-    def _compile(self, source: bytes, path: str, mode: str = "exec") -> CodeType:
+    def _compile(self, source: bytes, path: str, mode: str = "exec", **options: Any) -> CodeType:
         # The plain code comes first, so that errors and warnings are the ones that Python would give.
-        code: CodeType = compile(source, path, mode, dont_inherit=True)
+        code: CodeType = compile(source, path, mode, dont_inherit=True, **options)
         if not self.owns(path):
             return code
         self._counters.originals.remember(code)

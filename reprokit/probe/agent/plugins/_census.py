@@ -10,8 +10,8 @@ from ._objects import bases, module_of, of_class
 _FRAMEWORKS = ("tensorflow", "torch", "jax")
 _JAX_ARRAYS = ("ArrayImpl", "DeviceArray")
 _UNNAMED = ("builtins", "__main__", "__mp_main__")
-# Its holder's, the list of referents', the loop's and the call's.
-_REFERENCES_OF_AN_UNSHARED_OBJECT = 4
+# Its holder's, the list of referents', the loop's and, before Python 3.14, the call's.
+_REFERENCES_OF_AN_UNSHARED_OBJECT = 4 if sys.version_info < (3, 14) else 3
 
 
 class Census:

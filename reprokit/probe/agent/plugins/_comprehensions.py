@@ -10,8 +10,8 @@ from ..syntax import HOOK
 from ._roots import Root, running_frames
 from ._script import case_file
 
-# The interpreter's stack, the list of all objects, the loop's variable and the call.
-_REFERENCES_OF_AN_UNNAMED_OBJECT = 4
+# The interpreter's stack, the list of all objects, the loop's variable and, before Python 3.14, the call.
+_REFERENCES_OF_AN_UNNAMED_OBJECT = 4 if sys.version_info < (3, 14) else 3
 _MOST_CANDIDATES = 200
 
 

@@ -81,6 +81,8 @@ class _Follower:
                     self._account(frame, True)
                 self._line = self._line_of(frame.f_back)
             else:
+                if event == "opcode":
+                    frame.f_trace_opcodes = False
                 self._line = frame.f_code.co_filename, frame.f_lineno
             if self._may_die:
                 self._publish_line()
@@ -217,6 +219,13 @@ def _drop_locals(frame: FrameType) -> bool:
     code = frame.f_code
     is_returning = opname[code.co_code[frame.f_lasti]].startswith("RETURN")  # and not raising
     if not is_returning or code.co_flags & _CAN_RESUME or not code.co_flags & CO_OPTIMIZED:
+        return False
+    if sys.version_info >= (
+        3,
+        14,
+    ):  # it keeps what is overwritten, so the caller's next instruction is watched
+        if frame.f_back and frame.f_back.f_trace:
+            frame.f_back.f_trace_opcodes = True
         return False
     names = frame.f_locals
     for name in set(code.co_varnames) - set(code.co_cellvars):
