@@ -44,8 +44,10 @@ def answer_of(stored: StoredRun, bug: Bug, trial: Trial) -> Answer:
             return Answer("weaker" if is_alike is False else "remains")
         if match.same is None and not bug.signature and not _grows(trial):
             match = bug.compare(trial, VERIFY_IF_NOISY)
-    if match.same is not False:
-        return Answer("remains") if match.same else Answer("unclear", match.difference)
+    if match.same:
+        return Answer("remains")
+    if match.same is None:
+        return _doubt_of_memory(stored, bug, trial) or Answer("unclear", match.difference)
     return _new_printed_error(stored, before, trial) or _doubt_of_memory(stored, bug, trial) or Answer("gone")
 
 
