@@ -23,11 +23,11 @@ _OPERATOR = (
     r"(?<=[\w)] )(?:[<>=!]=|[-+*/<>])(?= [\w(-])|(?<=[\w)])(?:\*\*?|/)(?=[\w(])|(?<![\w)-])-(?=[a-z(])"
 )
 _TOKEN = re.compile(
-    rf"(?P<number>-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)|-?inf\b|[^\W\d]\w*|\[\]|(?<!-)--(?![-\w>])|{_OPERATOR}",
+    rf"(?P<number>-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)|-?inf\b|[^\W\d]\w*|\[\]|\{{\}}|(?<!-)--(?![-\w>])|{_OPERATOR}",
     re.IGNORECASE,
 )
 _SERIAL = re.compile(r"_\d+$")
-_CONSTANTS = frozenset({"true", "false", "none", "nan", "inf", "-inf", "[]", "--"})
+_CONSTANTS = frozenset({"true", "false", "none", "nan", "inf", "-inf", "[]", "{}", "--"})
 _LAST_DIGITS = 1e-6
 """Single precision keeps about seven digits, and the order of a sum changes the last."""
 _LAST_DOUBLE_DIGITS = 1e-12

@@ -33,7 +33,7 @@ _WRONG = re.compile(
 _NOT_RAISED = re.compile(
     r"(?:\bnot|n't|\bno|without|should) (?:\w+ ){0,2}(?:rais|throw|error|exception)|silently", re.I
 )
-_COUNTS_REFERENCES = re.compile(r"getrefcount|gettotalrefcount|weakref\.|__del__")
+_COUNTS_REFERENCES = re.compile(r"getrefcount|gettotalrefcount|get_objects|weakref\.|__del__")
 _ABOUT_MEMORY = re.compile(r"memory|resource ?exhausted\w*\W*$|allocat|\boom\b|bad_alloc", re.IGNORECASE)
 
 
@@ -132,6 +132,8 @@ def _from_weaker_signs(
         return Complaint("error", {"error": logged})
     if named := errors.named_error(title, passages, script.code):
         return Complaint("error", {"error": named})
+    if re.search(r"(?i)\bpanic", title) and not found.got:
+        return Complaint("error", {"error": "PanicException"})
     says_it_fails = re.search(r"(?i)\bassert|\b(?:test|check)s? (?:\w+ )?fails", words)
     if errors.has_assertion(script.code) and (says_it_fails or not (found.got or _SLOW.search(words))):
         doubts = [] if says_it_fails else ["the report does not say that the script's assertion fails"]

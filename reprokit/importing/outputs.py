@@ -17,7 +17,7 @@ from reprokit.importing.script import Script
 _MOST_LINES, _LONGEST_LINE = 40, 400
 _VALUE = (
     r"(?:`(?P<ticked>[^`\n]{1,200})`|\"(?P<quoted>[^\"\n]{1,200})\"|(?P<bare>\[[-+\w.,\s\[\]]{0,200}\]|\(\d[\d, ]*\)"
-    r"|(?:array|tensor)\([-\[\d][^()\n]{0,200}\)"
+    r"|\{[^{}\n]{0,200}\}|(?:array|tensor)\([-\[\d][^()\n]{0,200}\)"
     r"|-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?![\w%]|[.,]\d| (?!(?:instead|and|but|rather|when|while|whereas|which|for|on|in"
     r"|here|not|vs|as|because|since|with|where)\b)[a-z])|(?:-?inf|nan|true|false|none|(?:u?int|b?float)\d+)\b))"
 )
@@ -116,6 +116,8 @@ def _without_comparisons(passages: list[Passage], script: Script) -> Iterator[Pa
 def _is_output(log: Passage) -> bool:
     """Forms have fields for versions, and one for an error that is often filled with "None"."""
     if log.file_name or re.search(r"(?i)version info|installed versions", log.text[:80]):
+        return False
+    if all(re.fullmatch(r"\S+__version__\W+\d\S*", line.strip()) for line in log.text.split("\n")):
         return False
     if re.search(r"(?i)error message|log output", log.lead) and _NO_OUTPUT.fullmatch(log.text):
         return False

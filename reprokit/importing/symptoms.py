@@ -31,14 +31,15 @@ _GREW_OR_RAN_OUT = re.compile(
 # As a shell or Python prints it. In prose the word means any early end.
 _ABORTED = (
     r"(?m:^[ >`]{0,8}aborted[ `]{0,8}$)|\baborted {1,40}\(core dumped\)|\b\d{2,8} (?-i:Abort(?:ed)?)\b"
-    r"|abort trap|zsh: abort|fatal python error: aborted"
+    r"|abort trap|zsh: abort|fatal python error: aborted|terminate called (?:after|without|recursively)"
 )
+_EXITS_WITH = r"(?:code|status)(?: is| was| of|:)? `?"
 _SIGNALS = {
-    "SIGSEGV": r"seg(?:mentation)?[ -]?fault|sigsegv|(?:code|status) (?:139|-11)\b",
+    "SIGSEGV": rf"seg(?:mentation)?[ -]?fault|sigsegv|{_EXITS_WITH}(?:139|-11)\b",
     "SIGFPE": r"floating point exception|sigfpe",
     "SIGBUS": r"\bbus error|sigbus",
     "SIGILL": r"illegal instruction|sigill\b",
-    "SIGABRT": rf"{_ABORTED}|sigabrt|check failed|check.fail|double free|(?:code|status) (?:134|-6)\b",
+    "SIGABRT": rf"{_ABORTED}|sigabrt|check failed|check.fail|double free|{_EXITS_WITH}(?:134|-6)\b",
 }
 _CRASH = re.compile(r"\bcrash|core dump|\babort|kernel (?:\w+ ){0,3}(?:die[sd]|restart)|dead kernel", _FLAGS)
 _FATAL_MESSAGE = re.compile(r"Check failed: [^\n(`]{1,120}|double free or corruption|free\(\): invalid \w+")

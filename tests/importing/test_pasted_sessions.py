@@ -90,3 +90,31 @@ def test_what_another_library_does_not_seem_to_do_is_not_the_expected_output():
 def test_statements_that_ran_together_are_parted():
     code = "import math\nprint(')x(')\nroot = math.sqrt(4)print(root)"
     assert source_of(f"# Odd\n\n{fenced(code)}").endswith("print(')x(')\nroot = math.sqrt(4)\nprint(root)\n")
+
+
+def test_an_empty_dictionary_in_a_comment_is_the_output():
+    code = fenced("import copy\ncopy.copy(dict())\n# shows: {}")
+    text = f"# Keys are dropped\n\n{code}\n### Expected Output\n`{{'a': 1}}`"
+    assert (signature(text).output, signature(text).expected_output) == ("{}", "{'a': 1}")
+    assert values.find("{}", ran(text).stdout)
+
+
+@pytest.mark.parametrize(
+    "words", ["The return code is `134`.", "terminate called without an active exception"]
+)
+def test_an_abort_is_known_by_its_code_or_its_last_words(words):
+    assert signature(f"# It ends badly\n\n{fenced('import math')}\n{words}").signal == 6
+
+
+def test_a_panic_needs_no_message():
+    assert signature(f"# Panic on an empty list\n\n{fenced('import polars')}").error == "PanicException"
+
+
+def test_a_block_of_versions_is_no_output():
+    code, versions = fenced("import math\nassert math.pi == 3"), fenced("jax.__version__ = 0.2.9", "")
+    assert signature(f"# Odd shape\n\n{code}\n{versions}").error == "AssertionError"
+
+
+def test_flat_memory_does_not_clear_a_script_that_counts_objects():
+    code = fenced("import gc\nfor _ in range(10):\n    print(len(gc.get_objects()))")
+    assert imported(f"# Memory leak\n\n{code}\nPython 3.11.2").case.config.reporter.doubts
