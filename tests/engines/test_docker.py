@@ -122,4 +122,4 @@ def test_an_export_reproduces_with_docker_alone(cli, docker):
     finally:
         stages = [event["aux"]["ID"] for event in log if "aux" in event]
         for image in (tag, *stages[:-1]):
-            docker.remove_image(image)
+            docker.remove_image(image, force=True)  # Podman keeps a build's containers

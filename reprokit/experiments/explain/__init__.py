@@ -20,9 +20,11 @@ from reprokit.trials.budget import prepare_within
 from reprokit.trials.lab import Lab
 from reprokit.trials.lengthening import lengthen
 from reprokit.trials.plan import Plan
+from reprokit.units import MIB
 
 # Of the time left. The rest is for the trials that explain the measured one.
 _SHARE_TO_MEASURE = 1 / 3
+_LEAST_OPEN_RISE = 16 * MIB
 
 
 def explain(
@@ -64,12 +66,19 @@ def _explain_memory(lab: Lab, trial: Trial, explanation: Explanation, deadline: 
         return Explainer(lab, baseline, explanation, deadline)
 
     written = trial.lengthened and lab.run.numbered(trial.lengthened.of)
-    if written and written.verdict == "growing" and trial.verdict != "growing":
+    if written and _has_risen(written) and trial.verdict != "growing":
         if explainer(written).names_a_bounded_mechanism():
-            explanation.reason += " In a longer trial the growth levelled off."
+            ending = "levelled off" if trial.verdict == "bounded" else "did not go on evenly"
+            explanation.reason += f" In a longer trial the growth {ending}."
             return
         explanation.workarounds = []  # they were judged against a trial that is no longer the subject
     explainer(trial).conclude()
+
+
+def _has_risen(trial: Trial) -> bool:
+    """A cache that is nearly full slows the rise, which leaves the verdict open."""
+    rise = max((phase.rise_bytes or 0 for phase in trial.phases if phase.decides), default=0)
+    return trial.verdict == "growing" or (trial.verdict == "inconclusive" and rise >= _LEAST_OPEN_RISE)
 
 
 def kind_to_explain(config: CaseConfig, trial: Trial | None) -> BugKind:
