@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 
 from reprokit.analysis.assess import is_settled
 from reprokit.bugs.conditions import judged_growth
@@ -59,7 +60,10 @@ def _explain_memory(lab: Lab, trial: Trial, explanation: Explanation, deadline: 
 
     def explainer(of: Trial) -> Explainer:
         samples = lab.stored.samples(of)
-        baseline = Baseline(of, samples, find_window(of, samples, lab.stored.notes(of)))
+        window = find_window(of, samples, lab.stored.notes(of))
+        if window and window.counter and of is not trial:  # so that its cures are judged by growth a step
+            window = replace(window, is_steady=True)
+        baseline = Baseline(of, samples, window)
         explanation.trial = of.number
         explanation.unit = baseline.window.unit if baseline.window else "step"
         explanation.growth_bytes = baseline.quoted_rate
