@@ -34,6 +34,7 @@ def windows(cli):
 def test_with_no_docker_each_command_says_so_or_does_without(windows):
     download = windows.write(f"cache/downloads/{'0' * 64}/some.whl", "")
     windows.env |= {"REPROKIT_CACHE": "cache", "DOCKER_HOST": f"unix://{windows.folder}/none.sock"}
+    windows.env["REPROKIT_ENGINE"] = "auto"
     windows.write("case.py", "")
     assert (
         "No Docker engine answers. The local engine needs Linux" in windows("run", "case.py", code=3).stderr
