@@ -82,7 +82,7 @@ def why_set_aside(
     counts = max((np.nan_to_num(loop.counts) for loop in loops), key=lambda each: each[-1], default=None)
     if counts is None or counts[-1] < _LEAST_GAIN * (before.steps or 0):
         return "its loop could not be given more passes"
-    rise = max((phase.rise_bytes for phase in before.phases if phase.decides), default=0)
+    rise = before.rise_bytes
     has_ended = before.verdict == "growing" and longer.verdict != "growing"
     is_in_workers = before.process not in (None, "main") and _children(notes) > _children(notes_before)
     if has_ended and is_in_workers and rise >= _LEAST_SHARE_IN_WORKERS * (before.peak_bytes or 0):

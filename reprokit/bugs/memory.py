@@ -190,9 +190,8 @@ def so_far(like: Trial, samples: "Samples", notes: list[dict[str, Any]]) -> Tria
 
 def may_have_paused(trial: Trial, reference: Trial) -> bool:
     """Whether it is level now, after a rise as steep as the bug's. A leak pauses while it fills freed memory."""
-    rise = max((phase.rise_bytes or 0 for phase in trial.phases if phase.decides), default=0)
     least = BISECT.per_step[0] * (reference.growth_bytes_per_step or 0) * (trial.steps or 0)
-    return trial.verdict == "bounded" and 0 < least < rise
+    return trial.verdict == "bounded" and 0 < least < trial.rise_bytes
 
 
 def _is_settled(samples: "Samples", notes: list[dict[str, Any]]) -> bool:

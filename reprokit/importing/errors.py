@@ -8,7 +8,7 @@ from reprokit.bugs import values
 from reprokit.bugs.messages import fixed_words, without_frames
 from reprokit.bugs.tracebacks import Quoted, exceptions_in
 from reprokit.importing import syntax
-from reprokit.importing.lines import mask
+from reprokit.importing.lines import code_and_comments
 from reprokit.importing.passages import Passage, prose_of
 
 _MOST_LINES, _MOST_CHARACTERS, _MOST_FRAMES = 12, 1200, 5
@@ -76,11 +76,10 @@ def signature_of_error(error: Quoted, code: str) -> dict[str, object]:
     return {"error": "\n".join(kept[:_MOST_LINES])[:_MOST_CHARACTERS], "frames": frames[:_MOST_FRAMES]}
 
 
-def named_error(title: str, passages: list[Passage], code: str = "") -> str | None:
+def named_error(title: str, passages: list[Passage], code: str) -> str | None:
     """A type that the prose or a comment says is raised, with the message if that follows in quotes."""
     said = [each for each in passages if each.kind == "prose" and not each.is_expected]
-    lines = zip(code.split("\n"), mask(code).split("\n"), strict=True)
-    remarks = (line[len(bare.rstrip()) :] for line, bare in lines)
+    remarks = (comment for _, comment in code_and_comments(code))
     words = "\n".join([title, prose_of(said), *filter(_BLAMES_THE_LINE.search, remarks)])
     sentences = re.split(r"[.!?](?:\s|$)|\n|\bbut\b", words)
     named = [(found, each) for each in sentences for found in _NAMED.finditer(each)]
@@ -102,24 +101,27 @@ def named_error(title: str, passages: list[Passage], code: str = "") -> str | No
     return None
 
 
+def _observed_logs(passages: list[Passage]) -> str:
+    return "\n".join(each.text for each in passages if each.kind == "log" and not each.is_expected)
+
+
 def rust_panic(passages: list[Passage]) -> str | None:
     """Python raises a panic's message as an error, which a report may leave out."""
-    logs = "\n".join(each.text for each in passages if each.kind == "log" and not each.is_expected)
+    logs = _observed_logs(passages)
     found = re.search(r"thread '.{1,80}' panicked at (?:\S+:\n(.+)|'(.+)', \S+$)", logs, re.MULTILINE)
     return f"PanicException: {found[1] or found[2]}"[:_MOST_CHARACTERS] if found else None
 
 
 def logged_status(passages: list[Passage]) -> str | None:
     """A kernel logs why it failed before that is raised, and a log may be cut before the exception's line."""
-    logs = "\n".join(each.text for each in passages if each.kind == "log" and not each.is_expected)
+    logs = _observed_logs(passages)
     found = _STATUS.search(logs) if "Traceback" in logs else None
     return found[1][:_MOST_CHARACTERS] if found else None
 
 
 def caught_error(code: str, title: str, passages: list[Passage]) -> str | None:
     """What the script's own `except` printed, found in the pasted output by the words that it puts first."""
-    logs = [each.text for each in passages if each.kind == "log" and not each.is_expected]
-    lines = values.without_noise("\n".join(logs)).split("\n")
+    lines = values.without_noise(_observed_logs(passages)).split("\n")
     for label in _labels_of_handlers(code):
         if label:
             rests = (line.partition(label)[2].strip() for line in lines if label in line)

@@ -2,6 +2,7 @@
 
 import keyword
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 FENCE = re.compile(r"`{3,}|(?<!\S)~{3,4}(?![~^])")
@@ -65,6 +66,12 @@ def mask(code: str, javascript: bool = False) -> str:
         return spaces if found[0][0] in "#/" else f'"{spaces[1:-1]}"'[: len(spaces)]
 
     return (_NOT_JAVASCRIPT_CODE if javascript else _NOT_PYTHON_CODE).sub(blank, code)
+
+
+def code_and_comments(code: str, javascript: bool = False) -> Iterator[tuple[str, str]]:
+    """Each line's code, with its strings blanked, and the rest of the line, which is its comment."""
+    lines = zip(code.split("\n"), mask(code, javascript).split("\n"), strict=True)
+    return ((bare, line[len(bare.rstrip()) :]) for line, bare in lines)
 
 
 def without_comments(code: str, javascript: bool = False) -> str:

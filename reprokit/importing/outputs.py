@@ -9,7 +9,14 @@ from itertools import groupby, pairwise, takewhile
 from reprokit.bugs import values
 from reprokit.importing import syntax
 from reprokit.importing.calls import squeezed
-from reprokit.importing.lines import PROMPT, SHELL_LINE, is_code, is_prose, mask, without_comments
+from reprokit.importing.lines import (
+    PROMPT,
+    SHELL_LINE,
+    code_and_comments,
+    is_code,
+    is_prose,
+    without_comments,
+)
 from reprokit.importing.passages import Passage, prose_of, sentences
 from reprokit.importing.repairs import ADDED
 from reprokit.importing.script import Script
@@ -149,9 +156,8 @@ def _annotations(script: Script) -> list[str]:
 
 
 def _comments(script: Script) -> Iterator[tuple[str, str]]:
-    """Each line's code, with its strings blanked, and its comment."""
-    lines = zip(script.code.split("\n"), mask(script.code, script.javascript).split("\n"), strict=True)
-    return ((bare, line[len(bare.rstrip()) :].strip(" #/")) for line, bare in lines)
+    """Each line's code, and its comment without the mark."""
+    return ((bare, rest.strip(" #/")) for bare, rest in code_and_comments(script.code, script.javascript))
 
 
 def _joined(parts: list[str]) -> str | None:

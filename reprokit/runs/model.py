@@ -194,6 +194,11 @@ class Trial(Growth):
         return f"{self.variant} ({self.label})" if self.label else self.variant
 
     @property
+    def rise_bytes(self) -> int:
+        """How much memory rose in the phase that the verdict is about."""
+        return max((phase.rise_bytes or 0 for phase in self.phases if phase.decides), default=0)
+
+    @property
     def is_set_aside(self) -> bool:
         """Whether it was lengthened and then broke, or has not ended."""
         longer = self.lengthened

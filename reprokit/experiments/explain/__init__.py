@@ -81,8 +81,9 @@ def _explain_memory(lab: Lab, trial: Trial, explanation: Explanation, deadline: 
 
 def _has_risen(trial: Trial) -> bool:
     """A cache that is nearly full slows the rise, which leaves the verdict open."""
-    rise = max((phase.rise_bytes or 0 for phase in trial.phases if phase.decides), default=0)
-    return trial.verdict == "growing" or (trial.verdict == "inconclusive" and rise >= _LEAST_OPEN_RISE)
+    return trial.verdict == "growing" or (
+        trial.verdict == "inconclusive" and trial.rise_bytes >= _LEAST_OPEN_RISE
+    )
 
 
 def kind_to_explain(config: CaseConfig, trial: Trial | None) -> BugKind:

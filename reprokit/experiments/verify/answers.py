@@ -96,7 +96,7 @@ def _doubt_of_memory(stored: StoredRun, bug: Bug, trial: Trial) -> Answer | None
         most = int(max((loop.counts[-1] for loop in loops), default=0))
         if most < _LEAST_SHARE_OF_STEPS * (before.steps or 0):
             return Answer("less-work", f"its longest loop made {most:,} steps, and {before.steps:,} before")
-    rise = max((phase.rise_bytes for phase in before.phases if phase.decides), default=0)
+    rise = before.rise_bytes
     then, now = before.peak_bytes or 0, trial.peak_bytes or 0
     if rise > _LEAK_IN_THE_PEAK * then and now >= then - (1 - _SHARE_OF_THE_RISE) * rise:
         return Answer("holds-as-much", f"its peak is {format_size(now)}, and was {format_size(then)}")
