@@ -1,0 +1,4 @@
+import statistics
+
+unused = 3
+print(statistics.median([]))

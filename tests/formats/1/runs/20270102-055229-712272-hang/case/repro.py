@@ -1,0 +1,5 @@
+import queue
+
+jobs = queue.Queue()
+jobs.put("never taken")
+jobs.join()

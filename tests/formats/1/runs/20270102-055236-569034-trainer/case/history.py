@@ -1,0 +1,5 @@
+BATCHES = []
+
+
+def record(batch):
+    BATCHES.append(batch)

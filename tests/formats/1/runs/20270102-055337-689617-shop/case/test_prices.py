@@ -1,0 +1,5 @@
+import prices
+
+
+def test_no_prices():
+    assert prices.mean([]) == 0
