@@ -89,7 +89,9 @@ def test_a_run_keeps_every_value(folder):
     old = stored_in(folder)
     if old["status"] == "running":  # killed: what its trial's samples show is worked out when it is opened
         old["status"] = "interrupted"
-        old["trials"] = [{key: each for key, each in trial.items() if each} for trial in old["trials"]]
+        for trial in old["trials"]:
+            for key in ["verdict", *(key for key, value in trial.items() if not value)]:
+                del trial[key]
     assert kept(old, json.loads(reprokit.report(folder, format="json")))
     stored = StoredRun.open(folder)
     for trial in stored.run.trials:
