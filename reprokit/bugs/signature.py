@@ -6,12 +6,13 @@ Every answer is True, False, or None where it cannot be told.
 from collections.abc import Iterable, Mapping, Sequence
 
 from reprokit.bugs import stand_ins
+from reprokit.bugs.answer import Answer
 from reprokit.bugs.conditions import NOT_RUN, Check, ended_for_another_reason, judged_growth
 from reprokit.bugs.kinds import kind_of, looked_for, signature_of
 from reprokit.cases.model import CaseConfig, Conditions, Expectation
 from reprokit.runs.model import Run, Trial
 
-__all__ = ["doubts", "judge", "judged_growth", "majority", "matches", "shows_bug"]
+__all__ = ["doubts", "judge", "judged_growth", "matches", "shows_bug"]
 
 
 def judge(run: Run, config: CaseConfig, ran_as: Mapping[int, CaseConfig] | None = None) -> None:
@@ -103,12 +104,6 @@ def matches(trial: Trial, conditions: Conditions, trials: Sequence[Trial] = ()) 
     return None if answer is False and ended_for_another_reason(trial, conditions) else answer
 
 
-def majority(trials: Iterable[Trial]) -> bool | None:
-    """What more than half of some repeats showed. One that could not tell counts, unless it was interrupted."""
-    answers = [trial.shows_bug for trial in trials if trial.outcome != "interrupted"]
-    return next((answer for answer in (True, False) if 2 * answers.count(answer) > len(answers)), None)
-
-
 def _all(answers: Iterable[bool | None]) -> bool | None:
     found = set(answers)
     return False if False in found else None if None in found else True
@@ -141,9 +136,10 @@ def _expectation_checks(trial: Trial, expectation: Expectation, trials: Sequence
 
 
 def _reproduced(run: Run, config: CaseConfig) -> bool | None:
-    """The majority over the repeats of the first variant in the first environment."""
+    """What the repeats of the first variant in the first environment add up to."""
     if not run.measured:
         return None
     first = min(run.measured, key=lambda trial: trial.number)
     wanted = (config.variants[0].name, first.environment)
-    return majority(trial for trial in run.measured if (trial.variant, trial.environment) == wanted)
+    repeats = (trial for trial in run.measured if (trial.variant, trial.environment) == wanted)
+    return Answer.of(repeats, signature_of(config)).shows_bug

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from reprokit.bugs.signature import majority
-from reprokit.cases.model import Case, CaseConfig, Variant
+from reprokit.bugs.answer import Answer
+from reprokit.bugs.kinds import signature_of
+from reprokit.cases.model import Case, CaseConfig, Conditions, Variant
 from reprokit.errors import InputError
 from reprokit.reports import clauses, wording
 from reprokit.runs.model import Run, Trial
@@ -15,6 +16,7 @@ class Group:
     variant: Variant
     label: str | None
     trials: list[Trial]
+    signature: Conditions | None = None
 
     @property
     def hits(self) -> int:
@@ -30,12 +32,11 @@ class Group:
 
     @property
     def shows_bug(self) -> bool | None:
-        """What the majority of the repeats showed."""
-        return majority(self.trials)
+        return Answer.of(self.trials, self.signature).shows_bug
 
     @property
     def typical(self) -> Trial:
-        """The trial whose figures stand for the group: of those in the majority, the median by growth."""
+        """The trial whose figures stand for the group: of those that give its answer, the median by growth."""
         agreeing = [trial for trial in self.trials if trial.shows_bug is self.shows_bug] or self.trials
         ranked = sorted(agreeing, key=lambda trial: trial.growth_bytes_per_step or 0)
         return ranked[(len(ranked) - 1) // 2]
@@ -65,7 +66,9 @@ class Results:
         for trial in [each for each in trials if baseline not in (each.variant, each.label)] or trials:
             repeats.setdefault((trial.label, trial.variant), []).append(trial)
         groups = [
-            Group(variants.get(name) or Variant.model_construct(name=name), label, trials)
+            Group(
+                variants.get(name) or Variant.model_construct(name=name), label, trials, signature_of(config)
+            )
             for (label, name), trials in repeats.items()
         ]
         return cls(stored.run, case, config, groups)

@@ -64,7 +64,7 @@ def _single(results: Results, group: Group) -> str:
     count = 1 if results.run.slowdown else len(group.trials)  # pairs of trials make one measurement
     if group.flaky:
         answer = "Reproduced, but flaky," if group.shows_bug else "Flaky"
-        which = "typically " if group.shows_bug is not None else "in one of them "
+        which = "typically " if group.shows_bug and group.hits > group.misses else "in one of them "
         return f"{answer}{where}: {group.hits} of {count} trials show the bug; {which}{results.behaviour(trial)}."
     if group.shows_bug:
         tally = f" in {group.hits} of {count} trials" if count > 1 else ""

@@ -126,14 +126,24 @@ def test_dying_at_our_limit_does_not_prove_an_imported_bug(reporter, trial, answ
     assert judged(trial | {"outcome": "oom"}, reporter=reporter).reproduced is answer
 
 
-def test_reproduced_is_the_majority_of_the_first_variant_in_the_first_environment():
+def test_reproduced_is_about_the_first_variant_in_the_first_environment():
     others = [FLAT | {"variant": "control"}, FLAT | {"environment": "other"}, FLAT | {"purpose": "explain"}]
     assert judged(LEAK, FLAT, LEAK, *others).reproduced is True
-    assert judged(LEAK, FLAT, FLAT).reproduced is False
+    assert judged(LEAK, FLAT, FLAT).reproduced is None
+    assert judged(LEAK, FLAT, FLAT, FLAT, LEAK).reproduced is True
+    assert judged(FLAT, FLAT, VAGUE).reproduced is False
+    assert judged(FLAT, VAGUE).reproduced is None
     assert judged(LEAK, FLAT).reproduced is None
     assert judged(LEAK, VAGUE, VAGUE).reproduced is None
     assert judged(LEAK | {"variant": "control"}).reproduced is None
     assert judged().reproduced is None
+
+
+@pytest.mark.parametrize("signature", [None, {"signal": "SIGSEGV"}])
+def test_one_segmentation_fault_in_three_repeats_is_a_yes(signature):
+    crash = {"outcome": "crashed", "signal": 11, "crash": {"signal": 11}}
+    run = judged(FLAT, crash, FLAT, signature=signature)
+    assert ([trial.shows_bug for trial in run.trials], run.reproduced) == ([False, True, False], True)
 
 
 @pytest.mark.parametrize(

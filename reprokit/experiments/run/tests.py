@@ -5,7 +5,9 @@ import re
 from dataclasses import replace
 
 from reprokit import progress
-from reprokit.bugs.signature import judged_growth, majority
+from reprokit.bugs.answer import Answer
+from reprokit.bugs.kinds import signature_of
+from reprokit.bugs.signature import judged_growth
 from reprokit.cases.model import Case
 from reprokit.cases.tests import with_test
 from reprokit.engines.base import Job
@@ -46,7 +48,8 @@ def run_tests(lab: Lab, plans: list[Plan]) -> None:
             grows = any(
                 trial.outcome == "oom" or judged_growth(trial).verdict == "growing" for trial in trials
             )
-            each.leaks = majority(trials) if grows or not majority(trials) else None
+            shows_bug = Answer.of(trials, signature_of(case.config)).shows_bug
+            each.leaks = shows_bug if grows or not shows_bug else None
             each.skipped = any(note["kind"] == "test-skipped" for note in lab.stored.notes(trials[0]))
     finally:
         answers = {each.leaks for each in found if not each.skipped}
