@@ -12,9 +12,10 @@ from reprokit.cases.overrides import Overrides
 from reprokit.engines.choose import EngineChoice
 from reprokit.errors import InputError
 from reprokit.experiments.triage import Request, parse_stages, stages, triage
-from reprokit.experiments.triage.conclusions import conclude
+from reprokit.experiments.triage.conclusions import conclude, is_in_newest
 from reprokit.experiments.triage.loosening import ever_looser
 from reprokit.reports.markdown import render_markdown
+from reprokit.runs.findings import bisection
 from reprokit.runs.findings.explanation import Explanation, Site
 from reprokit.runs.findings.triage import Newest, Triage
 from reprokit.runs.store import StoredRun, find_folder
@@ -67,7 +68,7 @@ def test_a_report_on_something_else_gets_one_line_and_no_label(tmp_path, monkeyp
     assert (stored.run.reproduced, stored.run.triage.labels) == (None, [])
 
 
-def concluded(tmp_path, words, result, release="2.8.4", newest=True):
+def concluded(tmp_path, words, result, release="2.8.4", newest=True, bisected=None):
     """A triage of invented trials: one on the reporter's release, and a flat one on the newest."""
     report, made = imported(issue(BUFFER, words)), MadeRun(tmp_path, "")
     made.trial(**result, environment=made.environment(release))
@@ -84,6 +85,7 @@ def concluded(tmp_path, words, result, release="2.8.4", newest=True):
     judge(made.run, made.case.config)
     if newest:
         found.newest = Newest(version="2.22.0", shows_bug=made.run.trials[1].shows_bug, trial=2)
+    made.run.bisection = bisected
     conclude(made.run, request, made.case)
     return made.run, render_markdown(made.stored)
 
@@ -95,6 +97,16 @@ def test_a_vague_report_is_not_judged_by_memory(tmp_path, result):
     assert "The report names no error, crash or output to look for." in reply
     assert "mermaid" not in reply
     assert "stat:awaiting response" not in run.triage.labels
+
+
+@pytest.mark.parametrize("bad", [True, None])
+def test_a_bug_that_the_bisection_saw_in_the_newest_release_is_not_fixed(tmp_path, bad):
+    tested = bisection.Tested(release="2.22.0", bad=bad, trials=[2, 1], answers=[False, True])
+    found = bisection.Bisection(is_newest_release=True, tested=[tested])
+    run, reply = concluded(tmp_path, "It leaks.", LEAK, bisected=found)
+    assert (run.triage.newest.shows_bug, is_in_newest(run)) == (bad, bad)
+    assert "stat:awaiting response" not in run.triage.labels
+    assert "does not show it" not in reply
 
 
 def test_the_cpu_clears_no_release_of_a_gpu_leak(tmp_path):

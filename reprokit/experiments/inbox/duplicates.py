@@ -16,8 +16,8 @@ from reprokit.bugs.kinds import bug_in, signature_of
 from reprokit.bugs.messages import fixed_words
 from reprokit.bugs.tolerance import ANY, Tolerance
 from reprokit.experiments.inbox.changes import digest
-from reprokit.experiments.inbox.piles import is_in_newest
 from reprokit.experiments.inbox.scripts import Script
+from reprokit.experiments.triage.conclusions import is_in_newest
 from reprokit.runs.evidence import BugKind, Frame
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun

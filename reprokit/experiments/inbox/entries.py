@@ -8,7 +8,8 @@ from reprokit.experiments.inbox import changes
 from reprokit.experiments.inbox.duplicates import Sighting
 from reprokit.experiments.inbox.folder import Notes, Place, write
 from reprokit.experiments.inbox.jobs import Job, Outcome, Settings, contained, run_in
-from reprokit.experiments.inbox.piles import is_in_newest, pile_of
+from reprokit.experiments.inbox.piles import pile_of
+from reprokit.experiments.triage.conclusions import is_in_newest
 from reprokit.experiments.triage.stages import stages_left
 from reprokit.importing.importer import import_thread
 from reprokit.importing.report import ImportedReport

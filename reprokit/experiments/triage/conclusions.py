@@ -8,7 +8,8 @@ from reprokit import frameworks
 from reprokit.axes.projects import Project, same_version
 from reprokit.cases.model import Case
 from reprokit.experiments.triage.request import Request
-from reprokit.runs.findings.triage import Difference, Triage
+from reprokit.runs.findings.bisection import Tested
+from reprokit.runs.findings.triage import Difference
 from reprokit.runs.model import Machine, Run, Trial
 from reprokit.units import format_size
 
@@ -17,6 +18,8 @@ def conclude(run: Run, request: Request, case: Case) -> None:
     found = run.triage
     assert found
     run.bug = request.report.bug
+    if found.newest and found.newest.shows_bug is False and (tested := _newest_in_bisection(run)):
+        found.newest.shows_bug, found.newest.trial = tested.bad, tested.trials[tested.answers.index(True)]
     trial, lacked_gpu = run.numbered(found.trial), request.lacks_gpu(case)
     if trial and trial.environment:
         found.differences = _differences(run, case, trial)
@@ -62,9 +65,31 @@ def _agrees(stated: str, ours: str) -> bool:
     return set(re.findall(r"[\w.]+", stated.lower())) <= set(re.findall(r"[\w.]+", ours.lower()))
 
 
-def _newest_is_later(found: Triage, case: Case, trial: Trial | None) -> bool:
+def is_in_newest(run: Run) -> bool | None:
+    """A bisection goes on testing the newest release, and what it saw there counts too."""
+    bisection, newest = run.bisection, run.triage.newest if run.triage else None
+    if bisection and bisection.is_newest_release and bisection.first_fixed_status == "beyond-range":
+        return True
+    tested = _newest_in_bisection(run)
+    return tested.bad if tested else newest.shows_bug if newest else None
+
+
+def _newest_in_bisection(run: Run) -> Tested | None:
+    """Only if one of its trials there showed the bug."""
+    newest = run.triage.newest if run.triage else None
+    tested = run.bisection.tested if run.bisection else []
+    return next(
+        (each for each in tested if newest and each.release == newest.version and any(each.answers)), None
+    )
+
+
+def is_fixed(run: Run, case: Case) -> bool:
     """A nightly comes after the newest release, so a bug that only the nightly has is new, not fixed."""
-    if not (found.newest and found.library and trial):
+    found = run.triage
+    trial = run.numbered(found.trial) if found else None
+    if not (
+        found and found.newest and found.library and trial and run.reproduced and is_in_newest(run) is False
+    ):
         return False
     own = Project.named(found.library, case).version_in(trial.packages)
     try:
@@ -96,7 +121,7 @@ def _awaits_reporter(run: Run, request: Request, case: Case, trial: Trial | None
         if trial:  # it was tried, and stopped at a name or a module that could not be found
             return bool(trial.error and trial.error.type == "NameError")
         return any(gap.question and not gap.is_ours for gap in request.gaps)
-    if not trial or request.lacks_gpu(case) or (found.newest and found.newest.shows_bug):
+    if not trial or request.lacks_gpu(case) or is_in_newest(run):
         return False
     return run.reproduced is False and trial.outcome != "timeout"
 
@@ -104,24 +129,23 @@ def _awaits_reporter(run: Run, request: Request, case: Case, trial: Trial | None
 def _labels(run: Run, request: Request, case: Case, trial: Trial | None) -> list[str]:
     found = run.triage
     assert found
-    newest = found.newest.shows_bug if found.newest else None
-    is_fixed = run.reproduced and newest is False and _newest_is_later(found, case, trial)
+    newest, fixed = is_in_newest(run), is_fixed(run, case)
     awaits_reporter = _awaits_reporter(run, request, case, trial)
     if framework := frameworks.owner(found.library):
         facts = frameworks.Triaged(
             source=case.source,
             version=framework.version_in(trial.packages) if trial else None,
             is_memory=found.symptom == "memory",
-            awaits_reporter=bool(awaits_reporter or is_fixed),
+            awaits_reporter=bool(awaits_reporter or fixed),
             shows_in_newest=bool(newest),
         )
         if (own := framework.labels(facts)) is not None:
             return own
     labels = [
-        "bug" if (run.reproduced or newest) and (is_fixed or not _may_be_the_script(run)) else None,
+        "bug" if (run.reproduced or newest) and (fixed or not _may_be_the_script(run)) else None,
         "memory" if found.symptom == "memory" else None,
         "regression" if run.bisection and run.bisection.first_bad else None,
-        "fixed in a later release" if is_fixed else None,
+        "fixed in a later release" if fixed else None,
         "needs more information" if awaits_reporter else None,
     ]
     return [label for label in labels if label]
