@@ -5,6 +5,7 @@ import re
 
 from reprokit import paths
 from reprokit.engines.base import Engine
+from reprokit.environments import intact
 from reprokit.environments.target import GLIBC_MINOR
 
 
@@ -23,8 +24,9 @@ def _of_base_image(engine: Engine) -> str:
     with translated():
         image = engine.images.base
         kept = paths.cache("listings") / f"glibc-{image.id.rpartition(':')[2]}"
-        if not kept.exists():
+        if (said := intact.recall(kept)) is None:
             command = ["sh", "-c", "getconf GNU_LIBC_VERSION"]
             with image.container(command, {}) as container:
-                paths.write_atomically(kept, container.run()[1][:200].decode("ascii", "ignore"))
-    return kept.read_text()
+                said = container.run()[1][:200].decode("ascii", "ignore")
+            intact.keep(kept, said)
+    return said

@@ -19,7 +19,7 @@ from reprokit.cases.requirements import layered, package_name
 from reprokit.engines import base, ownership
 from reprokit.engines.base import Engine, Job
 from reprokit.engines.cache import holds
-from reprokit.environments import network
+from reprokit.environments import intact, network
 from reprokit.environments.distributions import Distribution, read_distribution
 from reprokit.environments.lock import Lock
 from reprokit.environments.resolve import resolve_case
@@ -110,7 +110,7 @@ class _Build:
         key = hashlib.sha256(f"{digest} {newest.digest} {self._engine.name} {_REVISION}".encode()).hexdigest()
         note = paths.cache("locks") / f"{key[:24]}.built"
         with ownership.building(key[:24]):
-            if note.exists() and (found := network.cached(note.read_text())):
+            if (kept := intact.recall(note)) and (found := network.cached(kept)):
                 return found
             if key in (failed := _failed.setdefault(self._engine, {})):
                 raise failed[key]
@@ -121,7 +121,7 @@ class _Build:
                     if not as_of or builder(self._source, [], self._around, as_of).digest != newest.digest:
                         progress.say(f"Building {self._title} from source{tools}")
                         wheel = self._with_tools_of(as_of)
-                        paths.write_atomically(note, wheel.parent.name)
+                        intact.keep(note, wheel.parent.name)
                         return wheel
                 except (BuildError, ResolveError) as error:
                     failures.append(error)

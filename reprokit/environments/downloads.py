@@ -1,13 +1,11 @@
 """Getting the files that a lock names."""
 
 import contextlib
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from reprokit import paths
-from reprokit.environments import network
+from reprokit.environments import intact, network
 from reprokit.environments.lock import CONDA_KINDS, Package
 from reprokit.errors import NetworkError, ResolveError
 from reprokit.threads import Pool
@@ -84,22 +82,16 @@ def _urls(package: Package) -> list[str]:
 def unpacked(package: Package) -> Path:
     """A folder with the contents of a wheel or conda package. Only for packages that reprokit pins itself."""
     archive = fetch(package)
-    folder = archive.parent / ".unpacked"
-    if not folder.exists():
-        with tempfile.TemporaryDirectory(dir=paths.cache("downloads"), prefix=".") as scratch:
-            draft = Path(scratch) / "files"
-            if package.kind in CONDA_KINDS:
-                from rattler.package_streaming import extract
 
-                extract(archive, draft)
-            else:
-                with zipfile.ZipFile(archive) as wheel:
-                    wheel.extractall(draft)
-                for program in draft.glob("*.data/scripts/*"):
-                    program.chmod(0o755)
-            try:
-                draft.rename(folder)
-            except OSError:
-                if not folder.exists():  # else another reprokit was quicker
-                    raise
-    return folder
+    def unpack(folder: Path) -> None:
+        if package.kind in CONDA_KINDS:
+            from rattler.package_streaming import extract
+
+            extract(archive, folder)
+        else:
+            with zipfile.ZipFile(archive) as wheel:
+                wheel.extractall(folder)
+            for program in folder.glob("*.data/scripts/*"):
+                program.chmod(0o755)
+
+    return intact.folder(archive.parent / ".unpacked", unpack)

@@ -13,6 +13,7 @@ A lock names no index, so it installs from any mirror. Its text has one package 
 import datetime
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, cast, get_args
 
@@ -37,6 +38,10 @@ _PACKAGE_LINE = re.compile(
     r"([0-9a-f]{64}|sha(?:1|512)-[\w+/=]+)(?: ([@\w][\w@./+!-]*))?",
     re.ASCII,
 )
+_ENDINGS: dict[str, tuple[str, ...]] = {
+    "file": (".whl",),
+    **{kind: (".conda", ".tar.bz2") for kind in CONDA_KINDS},
+}
 _MODEL_LINE = re.compile(r"model (\w[\w./-]*) ([0-9a-f]{40})", re.ASCII)
 
 
@@ -78,6 +83,10 @@ class Lock:
         ]
         return {package.name: package.version for package in sorted(importable, key=lambda p: p.name)}
 
+    def lacks(self, packages: Iterable[str]) -> bool:
+        """Whether it has lost its interpreter, or one of these packages, which it once had."""
+        return not (self.versions or self.conda_version("python")) or bool(set(packages) - set(self.versions))
+
     @property
     def digest(self) -> str:
         """A hash of what gets installed. Two dates that give the same packages share it."""
@@ -110,7 +119,7 @@ def parse_lock(text: str) -> Lock:
             models.append((model[1], model[2]))
             continue
         match = _PACKAGE_LINE.fullmatch(line)
-        if not match or ".." in line:
+        if not match or ".." in line or not line.endswith(_ENDINGS.get(match[1], "")):
             raise InputError(f"The lock has a line that is not a package: {line[:80]!r}.", advice)
         packages.append(Package(cast(Kind, match[1]), match[2], match[3], match[4], match[5] or ""))
     return Lock(head[1], as_of, tuple(packages), tuple(models))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from reprokit import paths
-from reprokit.environments import indexes, python_indexes
+from reprokit.environments import indexes, intact, python_indexes
 from reprokit.environments.lock import Kind, Lock, parse_lock
 
 _DAY = 86400
@@ -36,10 +36,14 @@ def cached_lock(
         paths.cache("locks") / f"{slug}-{_short_hash(request + ('' if any_index else _surroundings()))}.lock"
     )
     refresh = os.environ.get("REPROKIT_REFRESH_LOCKS")
-    if not refresh and own.exists() and (settled or time.time() - own.stat().st_mtime < _DAY):
-        return parse_lock(own.read_text())
+    text = None if refresh else intact.recall(own)
+    if text and (settled or time.time() - own.stat().st_mtime < _DAY):
+        return parse_lock(text)
     lock = resolve()
-    paths.write_atomically(shipped if refresh and settled else own, lock.text())
+    if refresh and settled:
+        paths.write_atomically(shipped, lock.text())
+    else:
+        intact.keep(own, lock.text())
     return lock
 
 
@@ -53,7 +57,7 @@ def _surroundings() -> str:
 
 def forget_locks_with(digest: str) -> None:
     for path in paths.cache("locks").glob("*.lock"):
-        if digest in path.read_text():
+        if digest in (intact.recall(path) or ""):
             path.unlink(missing_ok=True)
 
 

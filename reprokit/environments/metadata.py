@@ -12,7 +12,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from reprokit import paths
-from reprokit.environments import distributions, lock_cache, network, remote_wheels
+from reprokit.environments import distributions, intact, lock_cache, network, remote_wheels
 from reprokit.environments.listings import File
 from reprokit.errors import NetworkError
 
@@ -46,11 +46,10 @@ def check_claims(wheel: Path) -> None:
     digest = wheel.parent.name
     for claim in list(_folder(digest).glob("claim-*")):
         real = distributions.requirements_in(_own_metadata(wheel))
-        try:
-            claimed = distributions.requirements_in(claim.read_text("utf-8"))
-        except FileNotFoundError:  # another reprokit has just checked it
-            continue
-        if set(claimed) != set(real):
+        claimed = intact.recall(claim)
+        if claimed is None:  # damaged or gone, so the locks that went by it cannot be checked
+            lock_cache.forget_locks_with(digest)
+        elif set(distributions.requirements_in(claimed)) != set(real):
             _refuted.add(digest)
             lock_cache.forget_locks_with(digest)
         claim.unlink(missing_ok=True)
@@ -68,14 +67,13 @@ def _wheel_metadata(wheel: File) -> str | None:
             f"metadata {wheel.url}", lambda: remote_wheels.read_metadata(wheel)
         )
         return said
-    own = _folder(digest) / "own"
-    if own.exists():
-        return own.read_text("utf-8")
+    if text := intact.recall(_folder(digest) / "own"):
+        return text
     if path := network.cached(digest):
         return _own_metadata(path)
     claim = _folder(digest) / f"claim-{hashlib.sha256(wheel.index.encode()).hexdigest()[:16]}"
-    if claim.exists():
-        return claim.read_text("utf-8")
+    if text := intact.recall(claim):
+        return text
     if text := remote_wheels.read_metadata(wheel):
         _keep(claim, text)
     return text
@@ -93,4 +91,4 @@ def _folder(digest: str) -> Path:
 
 def _keep(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    paths.write_atomically(path, text.replace("\r\n", "\n").partition("\n\n")[0])  # the rest is its README
+    intact.keep(path, text.replace("\r\n", "\n").partition("\n\n")[0])  # the rest is its README

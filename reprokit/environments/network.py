@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from reprokit import __version__, deadline, paths, progress
-from reprokit.environments import python_indexes
+from reprokit.environments import intact, python_indexes
 from reprokit.errors import NetworkError
 
 if TYPE_CHECKING:
@@ -52,11 +52,11 @@ def listing(url: str, accept: str, read: Callable[["httpx.Response"], Any]) -> A
 def remembered(key: str, make: Callable[[], Any]) -> Any:
     """What `make` gave within the last hour, or gives now. None is not remembered."""
     path = _remembered_at(key)
-    if path.exists() and time.time() - path.stat().st_mtime < _LISTING_SECONDS:
-        return json.loads(path.read_bytes())
+    if (text := intact.recall(path)) and time.time() - path.stat().st_mtime < _LISTING_SECONDS:
+        return json.loads(text)
     result = make()
     if result is not None:
-        paths.write_atomically(path, json.dumps(result))
+        intact.keep(path, json.dumps(result))
     return result
 
 
@@ -110,11 +110,25 @@ def stored_path(digest: str) -> Path:
 
 
 def cached(digest: str) -> Path | None:
-    """The downloaded file with this hash, if there is one."""
-    found = next(stored_path(digest).glob("[!.]*"), None)
-    if found:
-        found.parent.touch()  # `clean` prunes by last use
-    return found
+    """The downloaded file with this hash, if there is one and it still has that hash."""
+    algorithm, expected = _hash_in(digest)
+    for path in stored_path(digest).glob("[!.]*"):
+        if path.is_file() and _hash_of(path, algorithm, path.stat().st_ctime_ns) == expected:
+            path.parent.touch()  # `clean` prunes by last use
+            return path
+    return None
+
+
+def _hash_in(digest: str) -> tuple[str, str]:
+    """The algorithm, and the hash in hex."""
+    algorithm, _, encoded = digest.rpartition("-")
+    return (algorithm, base64.b64decode(encoded).hex()) if algorithm else ("sha256", digest)
+
+
+@functools.cache
+def _hash_of(path: Path, algorithm: str, _changed: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()
 
 
 def file_name(url: str) -> str:
@@ -125,13 +139,12 @@ def download(url: str, digest: str) -> Path:
     """The file at `url`, checked against its SHA-256 or npm integrity string. It is fetched once."""
     folder, filename = stored_path(digest), file_name(url)
     folder.mkdir(exist_ok=True)
-    algorithm, _, encoded = digest.rpartition("-")
-    expected = base64.b64decode(encoded).hex() if algorithm else digest
+    algorithm, expected = _hash_in(digest)
 
     def receive(response: "httpx.Response") -> Path:
         draft = folder / ".part"
         try:
-            if _save(response, draft, algorithm or "sha256") != expected:
+            if _save(response, draft, algorithm) != expected:
                 raise NetworkError(
                     f"{filename} does not have the hash that the lock or the index gives for it.",
                     "Try again. If it persists, the index serves another file under that name: do not use it.",

@@ -90,6 +90,11 @@ def read_report(text: str) -> EmbeddedReport:
     cut = [name for name, (part, _) in parts.items() if part and part.state == "cut"]
     edited = [name for name, (part, shown) in parts.items() if _is_edited(part, shown)]
     lock = parse_lock(lock_text) if lock_text else None
+    if lock and lock.lacks(manifest.packages):
+        raise InputError(
+            "The report's lock has lost some of its lines.",
+            "Copy the report again, or remove the lock's whole block to resolve the packages by date.",
+        )
     return EmbeddedReport(
         case=_case(manifest.case, files, [name for name in cut if name not in edited]),
         lock=lock,

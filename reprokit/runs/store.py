@@ -7,6 +7,7 @@
                               and trial.json, from which a damaged run.json is rebuilt
 """
 
+import contextlib
 import datetime
 import json
 import os
@@ -21,6 +22,7 @@ import psutil
 from reprokit import paths
 from reprokit.cases.config import dump_config, parse_config
 from reprokit.cases.model import Case
+from reprokit.environments import intact
 from reprokit.environments.lock import Lock, parse_lock
 from reprokit.errors import InputError, NewerFormatError
 from reprokit.runs.model import RUN_FORMAT, Run, Trial
@@ -102,18 +104,23 @@ class StoredRun:
 
     def save_lock(self, environment: str, lock: Lock) -> None:
         (self.folder / "locks").mkdir(exist_ok=True)
-        paths.write_atomically(self.folder / "locks" / f"{environment}.lock", lock.text())
+        intact.keep(self.folder / "locks" / f"{environment}.lock", lock.text(), self._lock_sum(environment))
 
     def lock(self, environment: str | None) -> Lock | None:
         """Raises `InputError` for one that is damaged, or that lacks a package which its trials had."""
         path = self.folder / "locks" / f"{environment}.lock"
         if not path.exists():
             return None
-        lock = parse_lock(_read(path))
         had = next((trial.packages for trial in self.run.trials if trial.environment == environment), {})
-        if had.keys() - lock.versions.keys():
-            raise InputError(f"The run {self.run.id} has lost a part of its lock.", "Run the case again.")
-        return lock
+        checksum = self._lock_sum(environment)
+        text = intact.recall(path, checksum) if checksum.exists() else _read(path)
+        with contextlib.suppress(InputError):
+            if text and text.endswith("\n") and not (lock := parse_lock(text)).lacks(had):
+                return lock
+        raise InputError(f"The lock of the run {self.run.id} is cut or damaged.", "Run the case again.")
+
+    def _lock_sum(self, environment: str | None) -> Path:
+        return self.folder / f".{environment}.lock.sum"
 
     def trial_folder(self, trial: Trial) -> Path:
         return self.folder / "trials" / str(trial.number)

@@ -10,7 +10,7 @@ from pathlib import Path
 from reprokit import progress
 from reprokit.cases.model import Case
 from reprokit.engines.cache.holds import Hold
-from reprokit.environments import network
+from reprokit.environments import intact, network
 from reprokit.environments.lock import parse_lock
 from reprokit.errors import InputError, NetworkError
 from reprokit.units import format_size
@@ -61,16 +61,22 @@ def fetch(name: str, revision: str | None, most_bytes: int) -> Model:
                 f"The model {name} has {format_size(size)}, which is over the case's cap on files.",
                 "Raise --disk.",
             )
-        cache = network.stored_path(hashlib.sha256(f"{name}@{commit}".encode()).hexdigest())
-        hold = Hold(cache.name)
+        place = network.stored_path(hashlib.sha256(f"{name}@{commit} {chosen}".encode()).hexdigest())
+        hold = Hold(place.name)
         with disable_progress_bars():
-            snapshot = api.snapshot_download(name, revision=commit, cache_dir=cache, allow_patterns=chosen)
+            cache = intact.folder(
+                place / name.replace("/", "--"),
+                lambda into: api.snapshot_download(
+                    name, revision=commit, cache_dir=into, allow_patterns=chosen
+                ),
+            )
     except (OSError, ValueError, HTTPError) as error:
         raise NetworkError(
             f"The model {name} could not be fetched: {str(error).strip().splitlines()[0][:200]}",
             "Check its name, and that it is public.",
         ) from None
-    home = Path(snapshot).parents[1].name
+    snapshot = next(cache.glob(f"models--*/snapshots/{commit}"))
+    home = snapshot.parents[1].name
     files = {f"{home}/snapshots/{commit}/{file}": Path(snapshot, file).resolve() for file in chosen}
     return Model(name, commit, {**files, f"{home}/refs/main": commit.encode()}, hold)
 

@@ -19,7 +19,7 @@ A, B, C, LARGE, SMALL, SPARE = (letter * 16 for letter in "abcdef")
 
 @pytest.fixture
 def store(tmp_path, monkeypatch):
-    """From the oldest: A and B, which share a large part, and C, in the layout that has no parts."""
+    """From the oldest: A and B, which share a large part, and C, which has no parts."""
     monkeypatch.setenv("REPROKIT_CACHE", str(tmp_path / "cache"))
     store = Store()
     for key, size in (LARGE, 4 * MIB), (SMALL, MIB):
@@ -29,7 +29,7 @@ def store(tmp_path, monkeypatch):
         prefix.mkdir(parents=True)
         store.finish(identity, "new", trees.link([store.tree(key) for key in keys], prefix), keys)
     (store.environments / C / "prefix").mkdir(parents=True)
-    (store.environments / C / "description").write_text(f"{2 * MIB} old")
+    store.finish(C, "own", 2 * MIB, [])
     for days, identity in (9, A), (5, B), (1, C):
         os.utime(store.environments / identity / "description", (time.time() - days * 86400,) * 2)
     return store

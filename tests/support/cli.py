@@ -75,7 +75,7 @@ class Cli:
                 names += [name for found in api.containers(all=True) for name in found["Names"]]
                 names += [volume["Name"] for volume in api.volumes()["Volumes"] or []]
         else:
-            names += [path.name for path in cgroups.ROOT.rglob("reprokit-*")]
+            names += [name for _, groups, _ in os.walk(cgroups.ROOT) for name in groups]
             names += [
                 word for found in psutil.process_iter(["cmdline"]) for word in found.info["cmdline"] or []
             ]

@@ -9,6 +9,7 @@ from pathlib import Path
 from reprokit import paths
 from reprokit.engines.base import Built
 from reprokit.engines.cache import holds, trees
+from reprokit.environments import intact
 
 
 class Downloads:
@@ -27,7 +28,7 @@ class Downloads:
                     in_use = folder.name in held or self._is_settling(used)
                     name = next((file.name for file in folder.glob("[!.]*")), "an unfinished download")
                     when = datetime.datetime.fromtimestamp(used, datetime.UTC)
-                    found.append(Built(folder.name, name, trees.measure(folder)[0], when, in_use=in_use))
+                    found.append(Built(folder.name, name, intact.measure(folder)[0], when, in_use=in_use))
         return found
 
     def remove(self, *ids: str, only_ours: bool = False) -> list[str]:

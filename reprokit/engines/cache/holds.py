@@ -52,7 +52,7 @@ def held() -> set[str]:
             if ownership.is_orphan(path.name) or (is_old and not ownership.is_from_here(path.name)):
                 path.unlink()
             else:
-                keys.update(path.read_text().split())
+                keys.update(path.read_text(errors="replace").split())
     return keys
 
 

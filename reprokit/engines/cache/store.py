@@ -4,26 +4,38 @@
     store/<key>/part.json             its title, size and fingerprint
     environments/<id>/prefix          hard links to the files of its parts
     environments/<id>/parts.json      the size of each of those
-    environments/<id>/description     written last, so it marks the environment as whole. Its time is the last use
+    environments/<id>/fingerprint     of the prefix and of the other two files
+    environments/<id>/description     written last, so it marks the environment as finished. Its time is the last use
 
-An environment with no parts.json has files of its own: it is for --no-sandbox, or an older reprokit built it.
+An environment with no parts has files of its own, and is for --no-sandbox.
 """
 
 import contextlib
 import datetime
+import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
+from pydantic import BaseModel, TypeAdapter
+
 from reprokit import paths
 from reprokit.engines.base import Built
 from reprokit.engines.cache import holds, trees
+from reprokit.environments import intact
 
 _KEY = "[0-9a-f]" * 16
 """Only folders named like this are ours: the cache may be a folder that holds other things."""
-_DESCRIPTION, _PARTS, _PART = "description", "parts.json", "part.json"
+_DESCRIPTION, _PARTS, _PART, _FINGERPRINT = "description", "parts.json", "part.json", "fingerprint"
+_SIZES = TypeAdapter(dict[str, int])
+
+
+class _Part(BaseModel):
+    title: str
+    size: int
+    fingerprint: str
 
 
 class Store:
@@ -38,47 +50,46 @@ class Store:
     def has(self, key: str) -> bool:
         """Whether the part is there, and as it was made. An edit through an environment's link would show."""
         try:
-            recorded = json.loads((self._parts / key / _PART).read_bytes())
-            return bool(recorded["fingerprint"] == trees.measure(self.tree(key))[1])
+            part = self._part(key)
+            return (part.size, part.fingerprint) == intact.measure(self.tree(key))
         except (FileNotFoundError, ValueError):
             return False
 
     def add(self, key: str, title: str, draft: Path) -> None:
         """Take a folder with a finished `tree`. The caller has the right to build this key."""
-        size, fingerprint = trees.measure(draft / "tree")
-        (draft / _PART).write_text(json.dumps({"title": title, "size": size, "fingerprint": fingerprint}))
+        size, fingerprint = intact.measure(draft / "tree")
+        (draft / _PART).write_text(_Part(title=title, size=size, fingerprint=fingerprint).model_dump_json())
         trees.remove(self._parts / key)
         draft.rename(self._parts / key)
 
     def finish(self, identity: str, description: str, own_bytes: int, keys: list[str]) -> None:
-        home = self.environments / identity
-        sizes = {key: json.loads((self._parts / key / _PART).read_bytes())["size"] for key in keys}
+        home, sizes = self.environments / identity, {key: self._part(key).size for key in keys}
+        text = f"{own_bytes + sum(sizes.values())} {description}"
         (home / _PARTS).write_text(json.dumps(sizes))
-        paths.write_atomically(home / _DESCRIPTION, f"{own_bytes + sum(sizes.values())} {description}")
+        (home / _FINGERPRINT).write_bytes(_fingerprint(home, text.encode()))
+        paths.write_atomically(home / _DESCRIPTION, text)
 
     def use(self, identity: str) -> bool:
-        """Note that the environment is used now. False if it is not built."""
-        try:
-            os.utime(self.environments / identity / _DESCRIPTION)
-        except FileNotFoundError:
-            return False
-        return True
+        """Note that the environment is used now. False if it is not built, or no longer as it was built."""
+        home = self.environments / identity
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            if (home / _FINGERPRINT).read_bytes() == _fingerprint(home, (home / _DESCRIPTION).read_bytes()):
+                os.utime(home / _DESCRIPTION)
+                return True
+        return False
 
     def built(self) -> list[Built]:
-        busy, found = holds.held() | _in_jobs(), []
+        busy, found = holds.held(), []
         for marker in self.environments.glob(f"{_KEY}/{_DESCRIPTION}"):
-            with contextlib.suppress(FileNotFoundError, ValueError):  # it is being removed
-                size, _, description = marker.read_text().partition(" ")
+            with contextlib.suppress(FileNotFoundError):  # it is being removed
                 home, used = marker.parent, _changed(marker)
-                found.append(
-                    Built(home.name, description, int(size), used, _parts_of(home), home.name in busy)
-                )
+                description, size, parts = _described(home)
+                found.append(Built(home.name, description, size, used, parts, home.name in busy))
         linked = {key for built in found for key in built.parts}
-        for record in self._parts.glob(f"{_KEY}/{_PART}"):
-            if (key := record.parent.name) not in linked:
-                with contextlib.suppress(FileNotFoundError, ValueError):
-                    part = json.loads(record.read_bytes())
-                    found.append(Built.spare(key, part["title"], part["size"], _changed(record), key in busy))
+        for folder in self._parts.glob(_KEY):
+            if (key := folder.name) not in linked:
+                with contextlib.suppress(FileNotFoundError):
+                    found.append(Built.spare(key, *self._spare(key), _changed(folder), key in busy))
         return found
 
     def remove(self, *ids: str, only_ours: bool = False) -> list[str]:
@@ -97,19 +108,36 @@ class Store:
     def unfinished(self) -> Iterator[Path]:
         return (home for home in self.environments.glob(_KEY) if not (home / _DESCRIPTION).exists())
 
+    def _part(self, key: str) -> _Part:
+        return _Part.model_validate_json((self._parts / key / _PART).read_bytes())
+
+    def _spare(self, key: str) -> tuple[str, int]:
+        try:
+            part = self._part(key)
+        except (FileNotFoundError, ValueError):
+            return "a damaged part", intact.measure(self._parts / key)[0]
+        return part.title, part.size
+
+
+def _described(home: Path) -> tuple[str, int, Mapping[str, int]]:
+    """Its description, its size and its parts."""
+    try:
+        size, description = (home / _DESCRIPTION).read_text().split(" ", 1)
+        return description, int(size), _parts_of(home)
+    except (FileNotFoundError, ValueError):
+        return "a damaged environment", intact.measure(home)[0], {}
+
 
 def _parts_of(home: Path) -> Mapping[str, int]:
-    return json.loads((home / _PARTS).read_bytes()) if (home / _PARTS).exists() else {}
+    return _SIZES.validate_json((home / _PARTS).read_bytes())
+
+
+def _fingerprint(home: Path, description: bytes) -> bytes:
+    parts = _parts_of(home)
+    # With no sandbox, Python and Numba add to the bytecode of the environment that they run in.
+    files = intact.measure(home / "prefix", with_bytecode=bool(parts))[1]
+    return hashlib.sha256(repr((description, parts, files)).encode()).hexdigest().encode()
 
 
 def _changed(path: Path) -> datetime.datetime:
     return datetime.datetime.fromtimestamp(path.stat().st_mtime, datetime.UTC)
-
-
-def _in_jobs() -> set[str]:
-    """The environments in which an older reprokit, which takes no hold, is running a job."""
-    found = set()
-    for link in paths.cache("jobs").glob("*/environment"):
-        with contextlib.suppress(OSError):
-            found.add(link.readlink().parent.name)
-    return found

@@ -1,21 +1,18 @@
 """Folders that a package or a case has written to, and that cannot be trusted. No symlink is ever followed."""
 
 import contextlib
-import hashlib
 import os
 import shutil
-import stat
 import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from reprokit import deadline, paths
+from reprokit import paths
 from reprokit.engines import ownership
+from reprokit.environments.intact import BLOCK, walk
 from reprokit.errors import BuildError
 
-BLOCK = 4096
-"""What the usual file systems round a file's size up to."""
 _REMOVERS = 8
 
 
@@ -46,32 +43,6 @@ def trash() -> Iterator[Path]:
         yield folder
         with ThreadPoolExecutor(_REMOVERS) as removers:
             removers.map(remove, list(folder.iterdir()))
-
-
-def walk(folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Each entry with its path from `folder`. A folder comes before what it holds."""
-    waiting = [""]
-    while waiting:
-        deadline.check()
-        parent = waiting.pop()
-        with os.scandir(f"{folder}/{parent}") as found:
-            entries = sorted(found, key=lambda entry: entry.name)
-        for entry in entries:
-            yield parent + entry.name, entry
-            if entry.is_dir(follow_symlinks=False):
-                waiting.append(f"{parent}{entry.name}/")
-
-
-def measure(folder: Path) -> tuple[int, str]:
-    """The bytes that it takes on disk, and a fingerprint that changes when a file is added, removed or written."""
-    size, fingerprint = 0, hashlib.sha256()
-    for name, entry in walk(folder):
-        facts = entry.stat(follow_symlinks=False)
-        size += -(-facts.st_size // BLOCK) * BLOCK
-        if stat.S_ISREG(facts.st_mode):  # whole seconds, which survive an archive of the cache
-            name += f" {facts.st_size} {int(facts.st_mtime)} {facts.st_mode}"
-        fingerprint.update(os.fsencode(name) + b"\0")
-    return size, fingerprint.hexdigest()
 
 
 def link(sources: list[Path], target: Path) -> int:

@@ -24,10 +24,11 @@ from reprokit.engines.cache import holds
 from reprokit.engines.docker.client import LABEL
 
 ENVIRONMENTS, LAYERS, _CLAIMS = "reprokit-environment", "reprokit-layer", "reprokit-cache-"
-DESCRIPTION, LAYER_KEYS, BASE, MAKER = (
-    f"{LABEL}.{name}" for name in ("description", "layers", "base", "maker")
+DESCRIPTION, LAYER_KEYS, BASE, MAKER, FINGERPRINT = (
+    f"{LABEL}.{name}" for name in ("description", "layers", "base", "maker", "fingerprint")
 )
-"""Labels. BASE holds the base image's id and size, and MAKER the claim of the cache folder that made a layer."""
+"""Labels. BASE holds the base image's id and size, and MAKER the claim of the cache folder that made a layer.
+FINGERPRINT is of the files that were installed."""
 
 Image = dict[str, Any]
 

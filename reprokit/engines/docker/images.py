@@ -1,6 +1,7 @@
 """Environments as images: one layer for each install step, each tagged by its hash."""
 
 import contextlib
+import re
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
@@ -14,9 +15,15 @@ from reprokit.engines.cache import ceiling, holds
 from reprokit.engines.docker import catalogue
 from reprokit.engines.docker.base_image import BaseImage
 from reprokit.engines.docker.catalogue import ENVIRONMENTS, LAYERS, Catalogue
-from reprokit.engines.docker.client import inspect_image
+from reprokit.engines.docker.client import Container, inspect_image
 from reprokit.environments import recipe
 from reprokit.environments.lock import Lock
+
+# Of each file's name, size and time in whole seconds, which is as much of a time as a layer keeps.
+_SAY_FINGERPRINT = (
+    f"printf '\\nfingerprint ' && find {PREFIX} -type f -printf '%P %s %Ts\\n' -o -printf '%P %l\\n'"
+    " | LC_ALL=C sort | sha256sum"
+)
 
 
 class Images:
@@ -25,11 +32,13 @@ class Images:
         self.base = base_image
         self._limits = limits
         self.catalogue = Catalogue(api)
+        self._fingerprints: dict[str, str] = {}
+        """Of the files in each image that this command has made or looked into."""
 
     def find(self, lock: Lock) -> Environment | None:
         identity = recipe.environment_id(lock, self.base.id)
         hold = holds.Hold(identity)
-        image = inspect_image(self._api, f"{ENVIRONMENTS}:{identity}")
+        image = self._whole(f"{ENVIRONMENTS}:{identity}")
         if not image:
             return None
         self.catalogue.use(identity, image)
@@ -55,28 +64,60 @@ class Images:
                 keys.append(step.key)
                 hold.add(step.key)
                 with ownership.building(step.key):
-                    layer = inspect_image(self._api, f"{LAYERS}:{step.key}")
+                    layer = self._whole(f"{LAYERS}:{step.key}")
                     image = layer["Id"] if layer else self._install(step, image, remover)
             config = {
-                "Labels": self._labels(base.describe(lock)) | {catalogue.LAYER_KEYS: " ".join(keys)},
+                "Labels": self._labels(base.describe(lock), self._fingerprints[image])
+                | {catalogue.LAYER_KEYS: " ".join(keys)},
                 "Entrypoint": [""],
                 "Env": [f"PATH={PREFIX}/env/bin:/usr/bin:/bin"],
             }
             with ownership.building(identity), self.base.container(["true"], {}, image) as container:
                 if not self.find(lock):
-                    self._api.commit(container.handle, ENVIRONMENTS, identity, conf=config)
+                    self._commit(container, ENVIRONMENTS, identity, config)
 
-    def _labels(self, description: str) -> dict[str, str]:
+    def _whole(self, name: str) -> catalogue.Image | None:
+        """The image, if it still has the files that were installed."""
+        image = inspect_image(self._api, name)
+        if not image:
+            return None
+        if image["Id"] not in self._fingerprints:
+            self._fingerprints[image["Id"]] = self._look_into(image["Id"])
+        recorded = (image["Config"].get("Labels") or {}).get(catalogue.FINGERPRINT)
+        return image if recorded in (None, self._fingerprints[image["Id"]]) else None
+
+    def _look_into(self, image: str) -> str:
+        try:
+            with self.base.container(["sh", "-c", _SAY_FINGERPRINT], self._limits, image) as container:
+                return _fingerprint_in(container.run()[1])
+        except docker.errors.APIError:  # the engine has lost one of its layers
+            return "unreadable"
+
+    def _commit(self, container: Container, repository: str, tag: str, config: dict[str, Any]) -> str:
+        """The new image's id. A damaged one that had its name goes, now or with the last image on top of it."""
+        damaged = inspect_image(self._api, f"{repository}:{tag}")
+        image = str(
+            deadline.call(lambda: self._api.commit(container.handle, repository, tag, conf=config))["Id"]
+        )
+        self._fingerprints[image] = config["Labels"][catalogue.FINGERPRINT]
+        if damaged:
+            with contextlib.suppress(docker.errors.APIError):
+                self._api.remove_image(damaged["Id"], force=True)
+        return image
+
+    def _labels(self, description: str, fingerprint: str) -> dict[str, str]:
         return {
             catalogue.DESCRIPTION: description,
             catalogue.BASE: f"{self.base.id} {self.base.size}",
             catalogue.MAKER: self.catalogue.claim,
+            catalogue.FINGERPRINT: fingerprint,
         }
 
     def _install(self, step: recipe.Step, image: str, remover: Executor) -> str:
         # A container and a commit, not a Dockerfile: COPY would keep every wheel in a layer.
         progress.say(f"  installing {step.title}")
         command = base.install_command("/opt/reprokit-input", PREFIX, step.arguments)
+        command = ["sh", "-c", f'"$@" && {_SAY_FINGERPRINT}', "sh", *command]
         # A volume stays out of the layer. Unlike one in `volumes`, a mount stays out of the image's settings too.
         host = self._limits | {"mounts": [docker.types.Mount("/opt/reprokit-input", None)]}
         with contextlib.ExitStack() as stack:
@@ -87,8 +128,12 @@ class Images:
             code, output = container.run()
             if code:
                 raise base.install_failure(step.title, output)
-            config = {"Labels": self._labels(step.title)}
-            layer = deadline.call(lambda: self._api.commit(container.handle, LAYERS, step.key, conf=config))
+            labels = self._labels(step.title, _fingerprint_in(output))
+            layer = self._commit(container, LAYERS, step.key, {"Labels": labels})
             # Deleting its files takes seconds, and need not hold up the next.
             remover.submit(stack.pop_all().close)
-            return str(layer["Id"])
+            return layer
+
+
+def _fingerprint_in(output: bytes) -> str:
+    return "".join(re.findall(r"\nfingerprint ([0-9a-f]{64})", output.decode("ascii", "replace"))[-1:])

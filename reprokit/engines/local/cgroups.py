@@ -84,9 +84,12 @@ def group(memory: int, tasks: int, cpus: float | None) -> Iterator[Group]:
 def sweep() -> None:
     for key, parent in _parents().items():
         # On v1 a group lies under that of the reprokit that made it, which may have been another.
-        for folder in list((ROOT / key).rglob("reprokit-*") if key else parent.glob("reprokit-*")):
-            if ownership.is_orphan(folder.name):
-                _remove(folder)
+        # Groups come and go meanwhile, which `os.walk` allows and `Path.rglob` does not.
+        for top, names, _ in os.walk(ROOT / key if key else parent):
+            for name in filter(ownership.is_orphan, names):
+                _remove(Path(top, name))
+            if not key:
+                break
 
 
 def oom_kills(folders: dict[str, Path]) -> int:

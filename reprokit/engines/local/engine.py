@@ -25,7 +25,7 @@ from reprokit.engines.local import cgroups, enter, folders
 from reprokit.engines.local.parts import Parts
 from reprokit.engines.local.process import Process
 from reprokit.engines.local.sandbox import Mount, Sandbox
-from reprokit.environments import recipe
+from reprokit.environments import intact, recipe
 from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
 
@@ -67,7 +67,7 @@ class LocalEngine:
         home, most = self._home(lock), ceiling.limit()
         with holds.on_downloads(recipe.needed(lock)) as hold, ownership.building(home.name):
             hold.add(home.name)
-            if not self.find(lock):
+            if not (found := self.find(lock)):
                 progress.say(f"Building {base.describe(lock)}")
                 trees.remove(home)
                 try:
@@ -81,7 +81,7 @@ class LocalEngine:
                 except BaseException:
                     trees.remove(home)
                     raise
-            found = self.build(lock)
+                found = Environment.of(lock, home.name, self.base, str(prefix), holds.Hold(home.name))
         ceiling.enforce(most)
         return found
 
@@ -180,7 +180,7 @@ class LocalEngine:
         """With no sandbox, nothing stops a write through a link. So such an environment shares no file."""
         for step in recipe.steps(lock, self.base, layered=False):
             self._install(remover, step, [], str(prefix))
-        return trees.measure(prefix)[0], []
+        return intact.measure(prefix)[0], []
 
     def _install(
         self, remover: Executor, step: recipe.Step, mounts: list[Mount], prefix: str = PREFIX
@@ -214,9 +214,6 @@ class LocalEngine:
         peer: Running | None = None,
     ) -> Iterator[Process]:
         work, tmp = (folders.make(scratch / name, self._owner) for name in ("work", "tmp"))
-        for mount in mounts:
-            if mount.target == PREFIX:  # an older reprokit, which knows no holds, looks for this
-                (scratch / "environment").symlink_to(mount.source)
         variables = {"TMPDIR": "/tmp" if self.sandbox else str(tmp), "LC_ALL": "C.UTF-8"}
         tasks = self.facts.most_tasks
         with cgroups.group(limits.memory, tasks, limits.cpus) as group:

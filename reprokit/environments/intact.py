@@ -1,0 +1,72 @@
+"""Telling whether a file or folder is still as reprokit left it. Each has a checksum beside it, in `.NAME.sum`."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from reprokit import deadline, paths
+
+BLOCK = 4096
+"""What the usual file systems round a file's size up to."""
+
+
+def keep(path: Path, text: str, checksum: Path | None = None) -> None:
+    paths.write_atomically(path, text)
+    paths.write_atomically(checksum or _sum_of(path), hashlib.sha256(text.encode()).hexdigest())
+
+
+def recall(path: Path, checksum: Path | None = None) -> str | None:
+    """The text that `keep` wrote, or None if it is missing or damaged."""
+    with contextlib.suppress(FileNotFoundError):
+        data = path.read_bytes()
+        if (checksum or _sum_of(path)).read_bytes() == hashlib.sha256(data).hexdigest().encode():
+            return data.decode()
+    return None
+
+
+def _sum_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.sum")
+
+
+def folder(path: Path, fill: Callable[[Path], object]) -> Path:
+    """The folder as `fill` makes it. It is made anew if it is missing, unfinished or damaged."""
+    path.parent.mkdir(exist_ok=True)
+    with deadline.file_lock(path.with_name(f".{path.name}.lock")):
+        with contextlib.suppress(FileNotFoundError):
+            if _sum_of(path).read_bytes() == measure(path)[1].encode():
+                return path
+        shutil.rmtree(path, ignore_errors=True)
+        fill(path)
+        paths.write_atomically(_sum_of(path), measure(path)[1])
+    return path
+
+
+def walk(top: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Each entry with its path from `top`. A folder comes before what it holds. No symlink is followed."""
+    waiting = [""]
+    while waiting:
+        deadline.check()
+        parent = waiting.pop()
+        with os.scandir(f"{top}/{parent}") as found:
+            entries = sorted(found, key=lambda entry: entry.name)
+        for entry in entries:
+            yield parent + entry.name, entry
+            if entry.is_dir(follow_symlinks=False):
+                waiting.append(f"{parent}{entry.name}/")
+
+
+def measure(top: Path, with_bytecode: bool = True) -> tuple[int, str]:
+    """The bytes that it takes on disk, and a fingerprint that changes when a file is added, removed or written."""
+    size, fingerprint = 0, hashlib.sha256()
+    for name, entry in walk(top):
+        facts = entry.stat(follow_symlinks=False)
+        size += -(-facts.st_size // BLOCK) * BLOCK
+        if stat.S_ISREG(facts.st_mode):  # whole seconds, which survive an archive of the cache
+            name += f" {facts.st_size} {int(facts.st_mtime)} {facts.st_mode}"
+        if with_bytecode or "__pycache__" not in name:
+            fingerprint.update(os.fsencode(name) + b"\0")
+    return size, fingerprint.hexdigest()
