@@ -38,10 +38,7 @@ _PACKAGE_LINE = re.compile(
     r"([0-9a-f]{64}|sha(?:1|512)-[\w+/=]+)(?: ([@\w][\w@./+!-]*))?",
     re.ASCII,
 )
-_ENDINGS: dict[str, tuple[str, ...]] = {
-    "file": (".whl",),
-    **{kind: (".conda", ".tar.bz2") for kind in CONDA_KINDS},
-}
+_ENDINGS: dict[str, tuple[str, ...]] = dict.fromkeys(CONDA_KINDS, (".conda", ".tar.bz2"))
 _MODEL_LINE = re.compile(r"model (\w[\w./-]*) ([0-9a-f]{40})", re.ASCII)
 
 
