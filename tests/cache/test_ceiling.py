@@ -2,9 +2,11 @@
 
 import datetime
 import os
+import shutil
 import subprocess
 import sys
 import time
+import types
 
 import pytest
 
@@ -70,6 +72,18 @@ def test_the_least_recently_used_goes_with_the_parts_that_only_it_has(store):
         *store.environments.iterdir(),
         *paths.cache("jobs").iterdir(),
     ] == []
+
+
+@pytest.mark.parametrize(
+    ("stated", "free", "left"), [("", 8, [A, B, C]), ("", 6, [B, C]), ("", 1, [C]), ("1g", 1, [A, B, C])]
+)
+def test_the_default_ceiling_leaves_as_much_of_the_disk_free_as_it_takes(
+    store, monkeypatch, stated, free, left
+):
+    monkeypatch.setenv(ceiling.VARIABLE, stated)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: types.SimpleNamespace(free=free * MIB))
+    ceiling.enforce(ceiling.limit())
+    assert sorted(ids(store.built())) == left
 
 
 def test_a_hold_lasts_as_long_as_its_process(store):

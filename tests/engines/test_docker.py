@@ -11,6 +11,8 @@ import httpx
 import pytest
 
 import reprokit
+from reprokit.engines.choose import EngineChoice
+from reprokit.engines.docker.client import Container
 from reprokit.engines.docker.engine import DockerEngine
 from reprokit.errors import EngineError
 from tests.support import index as packages
@@ -53,7 +55,8 @@ def registry(tmp_path):
             server.terminate()
 
 
-def test_a_base_is_pulled_and_recorded_by_digest(docker, registry):
+@pytest.mark.filterwarnings("ignore:docker-credential-absent")
+def test_a_base_is_pulled_and_recorded_by_digest(docker, registry, tmp_path, monkeypatch):
     name, content = f"{registry}/base:slim", io.BytesIO()
     with tarfile.open(fileobj=content, mode="w") as tar:
         tar.addfile(tarfile.TarInfo("empty"))
@@ -65,9 +68,25 @@ def test_a_base_is_pulled_and_recorded_by_digest(docker, registry):
     docker.remove_image(name)
     assert DockerEngine(name).images.base.by_digest == f"{name}@{digest}"
     docker.remove_image(name)
-    with pytest.raises(EngineError, match="could not be pulled") as failure:
+    (tmp_path / "config.json").write_text('{"credsStore": "absent"}')
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    assert DockerEngine(name).images.base.by_digest == f"{name}@{digest}"
+    docker.remove_image(name)
+    with pytest.raises(EngineError, match=r"could not be pulled.*docker-credential-absent") as failure:
         assert DockerEngine(f"{registry}/absent").images.base.id
     assert "make-base.sh" in failure.value.advice
+
+
+def test_a_snap_that_starts_no_container_is_named_and_passed_over(docker, monkeypatch):
+    """The snap cannot be had here, so its folder and its refusal are faked, as its users quote them."""
+    info = docker.info() | {"DockerRootDir": "/var/snap/docker/common/var-lib-docker"}
+    monkeypatch.setattr(type(docker), "info", lambda _: info)
+    monkeypatch.delenv("REPROKIT_ENGINE", raising=False)
+    assert EngineChoice().open().name == "docker"
+    monkeypatch.setattr(Container, "run", lambda _: (255, b"exec /usr/bin/sh: operation not permitted"))
+    with pytest.raises(EngineError, match="from the snap"):
+        EngineChoice("docker").open()
+    assert EngineChoice().open().name == "local"
 
 
 def test_an_unknown_context_is_an_error(cli):

@@ -3,10 +3,12 @@
 import collections
 import datetime
 import os
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from reprokit import progress
+from reprokit import paths, progress
 from reprokit.engines.base import Built, Shelf
 from reprokit.engines.cache.downloads import Downloads
 from reprokit.engines.cache.store import Store
@@ -89,12 +91,18 @@ def remove(shelves: Sequence[Shelf], chosen: list[Kept], only_ours: bool = False
     return [entry for entry in chosen if (entry.place, entry.id) in gone]
 
 
-def enforce(most: int | None, *others: Shelf) -> None:
-    """Bring the cache folder, with its share of these other shelves, down to `most` bytes."""
+def enforce(most: int | None, *others: Shelf, their_disk: Path | None = None) -> None:
+    """Bring the cache folder, with its share of these other shelves, down to `most` bytes.
+
+    Unless the user set the ceiling, the cache also leaves as much of the disk free as it takes, for the next build.
+    """
     if most is None:
         return
     shelves: list[Shelf] = [Store(), Downloads(_RESOLVING_SECONDS), *others]
     ours = [entry for entry in survey(shelves) if entry.is_ours]
+    if not os.environ.get(VARIABLE, "").strip():
+        disks = [folder for folder in (paths.cache(""), their_disk) if folder and os.path.isdir(folder)]
+        most = min(most, (total(ours) + min(shutil.disk_usage(folder).free for folder in disks)) // 2)
     if gone := remove(shelves, due(ours, None, most), only_ours=True):
         freed = total(ours) - total([entry for entry in ours if entry not in gone])
         progress.say(

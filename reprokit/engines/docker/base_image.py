@@ -6,6 +6,7 @@ from typing import Any
 
 import docker
 import docker.errors
+from docker.credentials import StoreError
 from docker.utils import parse_repository_tag
 
 from reprokit import deadline, paths, progress
@@ -68,28 +69,45 @@ class BaseImage:
         progress.say(f"Pulling {self._name}")
         repository, tag = parse_repository_tag(self._name)
         pull = functools.partial(self._api.pull, repository, tag or "latest", platform=self._platform)
+        note = ""
         try:
-            events = deadline.call(lambda: list(pull(stream=True, decode=True)))
+            try:
+                events = deadline.call(lambda: list(pull(stream=True, decode=True)))
+            except docker.errors.DockerException as error:
+                if not isinstance(error.__cause__, StoreError):
+                    raise
+                note = f" It was asked for with no login, because Docker's credential helper failed: {error.__cause__}"
+                events = deadline.call(lambda: list(pull(stream=True, decode=True, auth_config={})))
             problem = "; ".join(event["errorDetail"]["message"] for event in events if "errorDetail" in event)
         except docker.errors.APIError as error:
             problem = explanation(error)
         if found := inspect_image(self._api, self._name):
             return found
         raise EngineError(
-            f"The base image {self._name} could not be pulled: {problem}",
+            f"The base image {self._name} could not be pulled: {problem}{note}",
             "Check the engine's network, or make a base with no registry: "
             f"`sh {paths.bundled('images')}/make-base.sh`, then `--base-image reprokit-base:bookworm`. "
             "`--engine local` needs no image.",
         )
 
-    def _require_emulation(self, image: str) -> None:
+    def _why_nothing_starts(self, image: str) -> str | None:
         with self.container(["sh", "-c", ":"], {}, image) as check:
             try:
                 code, output = check.run()
-                said = output.decode("utf-8", "replace").strip()[-200:]
             except docker.errors.APIError as error:
-                code, said = 1, explanation(error)
-        if code:
+                return explanation(error)
+        return output.decode("utf-8", "replace").strip()[-200:] if code else None
+
+    def require_start_under_snap(self) -> None:
+        """AppArmor lets the snap's daemon start nothing with no-new-privileges, which the sandbox needs."""
+        if "operation not permitted" in (self._why_nothing_starts(self.id) or ""):
+            raise EngineError(
+                "Docker from the snap cannot start a container that may not gain privileges.",
+                "Install Docker from apt in its place, or use `--engine local`.",
+            )
+
+    def _require_emulation(self, image: str) -> None:
+        if (said := self._why_nothing_starts(image)) is not None:
             raise EngineError(
                 f"This engine cannot emulate {self._platform}: {said}",
                 "Docker Desktop can. On Linux, install qemu-user-static. Or set DOCKER_HOST to such a machine.",

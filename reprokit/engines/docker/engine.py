@@ -53,10 +53,12 @@ class DockerEngine:
             shares_cores=self.info["CpuCfsQuota"],
             emulated=platform not in (None, native),
         )
-        self.images = Images(
-            self._api, BaseImage(self._api, base_image, self.facts), self._limits(base.BUILD_MEMORY)
-        )
+        image, root = BaseImage(self._api, base_image, self.facts), self.info["DockerRootDir"]
+        self.images = Images(self._api, image, self._limits(base.BUILD_MEMORY), Path(root))
         self.gpu_request: dict[str, Any] | None = None
+        if root.startswith("/var/snap/") or self.info["OperatingSystem"].startswith("Ubuntu Core"):
+            with translated():
+                image.require_start_under_snap()
 
     @translated()
     def find(self, lock: Lock) -> Environment | None:

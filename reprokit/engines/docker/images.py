@@ -3,6 +3,7 @@
 import contextlib
 import re
 from concurrent.futures import Executor, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import docker
@@ -27,8 +28,10 @@ _SAY_FINGERPRINT = (
 
 
 class Images:
-    def __init__(self, api: docker.APIClient, base_image: BaseImage, limits: dict[str, Any]) -> None:
-        self._api = api
+    def __init__(
+        self, api: docker.APIClient, base_image: BaseImage, limits: dict[str, Any], disk: Path
+    ) -> None:
+        self._api, self._disk = api, disk
         self.base = base_image
         self._limits = limits
         self.catalogue = Catalogue(api)
@@ -51,7 +54,7 @@ class Images:
         with holds.on_downloads(recipe.needed(lock)) as hold:
             self._build(lock, hold)
             found = self.build(lock)
-        ceiling.enforce(most, self.catalogue)
+        ceiling.enforce(most, self.catalogue, their_disk=self._disk)
         return found
 
     def _build(self, lock: Lock, hold: holds.Hold) -> None:
