@@ -7,13 +7,14 @@ from pathlib import Path
 
 from reprokit import progress
 from reprokit.errors import InputError
-from reprokit.text import counted, decode
+from reprokit.text import counted, decode, listed
 from reprokit.trackers.listed import Listed, Selection
 
 _ADVICE = (
     "Give a repository's URL, or the output of "
     "`gh issue list --json number,title,body,comments,author,createdAt,updatedAt,url,labels`."
 )
+_GH_MOST = 100
 _SPACE = re.compile(r"\s*")
 
 
@@ -37,6 +38,16 @@ def read_export(path: Path, selection: Selection) -> list[Listed]:
         progress.warn(
             f"{path.name} only counts the comments of {counted(without, 'issue')}, so a script or a version in a "
             "comment is not seen. `gh issue list` can export them."
+        )
+    cut = [
+        f"#{each.number}"
+        for each in chosen
+        if isinstance(each.comments, list) and len(each.comments) == _GH_MOST
+    ]
+    if cut:
+        progress.warn(
+            f"`gh issue list` exports only the first {_GH_MOST} comments, so any later ones of {listed(cut)} are not "
+            "seen. Give the repository's URL to read them all."
         )
     return chosen
 

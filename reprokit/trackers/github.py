@@ -30,6 +30,7 @@ _REPOSITORY_URL = re.compile(
     rf"(https?://)?(?:www\.)?([\w.-]+)(:\d+)?/({_NAME}/(?!\.+$){_NAME})(?:/issues)?/?",
     re.IGNORECASE | re.ASCII,
 )
+_COMMENTS_URL = re.compile(rf"(/repos/{_NAME}/{_NAME}/issues/\d{{1,12}})/comments$", re.ASCII)
 
 
 class RateLimitError(NetworkError):
@@ -186,7 +187,7 @@ class Connection:
             self._last_headers = response.headers
             if (wait := _rate_limit_wait(response, attempt)) is not None:
                 self._pause(wait, is_in_vain=attempt == _ATTEMPTS)
-            elif response.has_redirect_location:
+            elif response.is_redirect and response.headers.get("location"):
                 url = response.headers["location"]
             # A POST that failed may still have made its comment, so it is never sent twice.
             elif response.is_server_error and method != "POST" and attempt < _ATTEMPTS:
@@ -241,11 +242,12 @@ class Connection:
         advice = {
             401: "Put a valid token in GH_TOKEN; `gh auth token` prints yours.",
             403: "The token needs the Issues permission for this repository, and the issue must be unlocked.",
+            301: "The issue was transferred. Give its new address.",
             404: "Check the URL. A private repository needs a token that can read it, in GH_TOKEN.",
             410: "The issue was deleted, or the repository has turned issues off.",
             422: "Nothing was posted. Mend what GitHub names, and post the text with --file.",
         }
-        kind = InputError if response.status_code in (404, 410, 422) else NetworkError
+        kind = InputError if response.status_code in (301, 404, 410, 422) else NetworkError
         raise kind(message, advice.get(response.status_code, "Try again later."))
 
     def _not_the_api(self) -> NetworkError:
@@ -265,12 +267,24 @@ class GitHub(Connection):
     ) -> None:
         super().__init__(issue, api_url, sleep)
         self.issue = issue
+        self._path = issue.path
 
     def read_issue(self) -> dict[str, Any]:
-        return self._object(self._send("GET", f"{self._api}{self.issue.path}"))
+        """GitHub redirects a transferred issue but not its comments, so from here on its new path is used."""
+        issue = self._object(self._send("GET", f"{self._api}{self.issue.path}"))
+        if found := _COMMENTS_URL.search(str(issue.get("comments_url"))):
+            self._path = found[1]
+        return issue
 
     def comments(self) -> list[dict[str, Any]]:
-        return self.comments_at(self.issue.path)
+        tried = self._path
+        try:
+            return self.comments_at(tried)
+        except InputError:
+            self.read_issue()
+            if self._path == tried:
+                raise
+        return self.comments_at(self._path)
 
     def login(self) -> str | None:
         """Whose token this is, or None where GitHub will not say."""
@@ -286,10 +300,10 @@ class GitHub(Connection):
         return f"{str(name).removesuffix('[bot]')}[bot]"
 
     def add_comment(self, body: str) -> dict[str, Any]:
-        return self._object(self._send("POST", f"{self._api}{self.issue.path}/comments", {"body": body}))
+        return self._object(self._send("POST", f"{self._api}{self._path}/comments", {"body": body}))
 
     def edit_comment(self, comment: int, body: str) -> dict[str, Any]:
-        url = f"{self._api}/repos/{self.issue.repository}/issues/comments/{comment}"
+        url = f"{self._api}{self._path.rpartition('/')[0]}/comments/{comment}"
         return self._object(self._send("PATCH", url, {"body": body}))
 
 

@@ -1,6 +1,7 @@
 """Reading many issues, and an inbox of those that need no engine."""
 
 import json
+import re
 import time
 from html.parser import HTMLParser
 from pathlib import Path
@@ -71,6 +72,16 @@ def test_an_export_may_be_in_pages(shape, tmp_path):
     path = tmp_path / "pages.json"
     path.write_text(shape.format(*(json.dumps(issue(number, "A bug", WORDS)) for number in (1, 2))))
     assert [each.number for each in read_export(path, Selection())] == [1, 2]
+
+
+def test_an_export_names_the_issues_whose_comments_gh_may_have_cut(tmp_path, capsys):
+    path, counts = tmp_path / "issues.json", {1: 99, 2: 100, 3: 101}
+    issues = [
+        issue(n, "A bug", WORDS) | {"comments": [{"body": "+1"}] * count} for n, count in counts.items()
+    ]
+    path.write_text(json.dumps(issues))
+    assert [len(each.comments) for each in read_export(path, Selection())] == [99, 100, 101]
+    assert re.findall(r"#\d+", capsys.readouterr().err) == ["#2"]
 
 
 def test_comments_are_fetched_once_and_an_unchanged_issue_is_skipped(github, tmp_path):

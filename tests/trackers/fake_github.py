@@ -23,6 +23,9 @@ class FakeGitHub(HTTPServer):
         self.comments = []
         self.listed = {}
         """The repository's open issues and pull requests, by number, each with its comments."""
+        self.old_path = None
+        """The path from which the issue was transferred."""
+        self.old_comments = 404, {"message": "Not Found"}, {}
         self.requests = []
         self.interruptions = {}
         """By method, the (status, body, headers) to answer with before behaving again."""
@@ -69,8 +72,12 @@ class FakeGitHub(HTTPServer):
             return refusal if self.login.endswith("[bot]") else (200, {"login": self.login}, {})
         if url.path == "/api/graphql":
             return (200, {"data": {"viewer": {"login": self.login}}}, {}) if self.graphql else refusal
+        if url.path == self.old_path:
+            return 301, {"message": "Moved Permanently"}, {"Location": f"{self.origin}{ISSUE}"}
+        if url.path == f"{self.old_path}/comments":
+            return self.old_comments
         if (method, url.path) == ("GET", ISSUE):
-            return 200, self.issue, {}
+            return 200, self.issue | {"comments_url": f"{self.origin}{ISSUE}/comments"}, {}
         if (method, url.path) == ("GET", ISSUES):
             return self.page(url, self.open_issues(url))
         if (asked := re.fullmatch(rf"{ISSUES}/(\d+)/comments", url.path)) and int(asked[1]) in self.listed:

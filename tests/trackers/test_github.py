@@ -31,6 +31,18 @@ def test_an_issue_is_read_with_every_page_of_comments_and_no_token(github, monke
     assert fetch_thread(f"{ISSUE_URL}#issuecomment-3").texts == ["first\nsecond", *map(str, range(205))]
 
 
+@pytest.mark.parametrize("status", [(404, {}, {}), (301, {}, {"Location": ""})])
+def test_a_transferred_issue_is_read_and_answered_where_it_now_is(github, status):
+    github.old_path, github.old_comments = "/api/v3/repos/owner/earlier/issues/3", status
+    github.issue["body"], old = "first", "https://github.com/owner/earlier/issues/3"
+    github.comment("someone", "second")
+    assert fetch_thread(old).texts == ["first", "second"]
+    for body in OLD, NEW:
+        with GitHub(Issue.parse(old)) as client:
+            posting.send(client, posting.prepare(client, body))
+        assert bodies(github) == ["second", body]
+
+
 def test_an_issue_imports_from_its_url(github):
     github.issue |= {"body": form_today(), "created_at": "2022-10-05T00:00:00Z"}
     report = import_report(ISSUE_URL)
