@@ -6,7 +6,7 @@ import numpy as np
 
 from reprokit.analysis.assess import leading_judgement, phases_of
 from reprokit.analysis.loops import Notes, Steps, counted_loops
-from reprokit.analysis.nesting import Nest
+from reprokit.analysis.nesting import MOST_RUNS, Nest
 from reprokit.analysis.phases import JudgedPhase
 from reprokit.analysis.thresholds import FEWEST_POINTS
 from reprokit.runs.model import Lengthening, Trial
@@ -106,9 +106,19 @@ def _rise_of_all(phase: JudgedPhase, phases: list[JudgedPhase]) -> float:
     return sum(max(each.rise, 0) for each in phases if (each.span.steps and each.span.steps.loop.key) == key)
 
 
+def _is_driver(steps: Steps) -> bool:
+    """Whether more passes only repeat the work. A loop that is entered often is part of a handler or a helper."""
+    loop = steps.loop
+    return not (
+        loop.has("result_used") or loop.has("yields") or np.nanmax([0, *loop.entries[-1:]]) > MOST_RUNS
+    )
+
+
 def _loop_to_lengthen(nest: Nest, samples: Samples, notes: Notes) -> Steps | None:
     """A loop over a range is best, since it gives new items. It may be the one that feeds the nest's own."""
     chosen = nest.outermost if nest.outermost.count > 1 else nest.steps
+    if not _is_driver(chosen):
+        return None
     if chosen.loop.has("over_range"):
         return chosen
     loops = [Steps.of(loop, samples["t"]) for loop in counted_loops(samples, notes)]
@@ -118,6 +128,7 @@ def _loop_to_lengthen(nest: Nest, samples: Samples, notes: Notes) -> Steps | Non
         is_as_long = any(abs(feeder.count - count) <= len(same) for count in counts)
         # Workers are out of step, so a loop that only follows this one can share a few samples with it.
         is_beside = 2 * feeder.shared(chosen) > min(feeder.stop - feeder.start, chosen.stop - chosen.start)
-        if feeder.loop.has("over_range") and is_as_long and feeder.entries == 1 and is_beside:
+        is_free = feeder.loop.has("over_range") and not feeder.loop.has("result_used")
+        if is_free and is_as_long and feeder.entries == 1 and is_beside:
             return feeder
     return chosen if chosen.loop.kind in ("loop", "comprehension", "fit") else None

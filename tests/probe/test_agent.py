@@ -208,7 +208,7 @@ def test_failures_look_the_same(run, source, code):
     assert run(source).seen[0] == code
 
 
-def test_a_marked_loop_is_counted_however_brisk_the_loop_around_it(run):
+def test_a_marked_loop_is_counted_however_quick_the_loop_around_it(run):
     result = run("""
         text = "# reprokit: step"
         for epoch in range(3000):
@@ -245,7 +245,6 @@ def test_a_helper_called_at_every_step_is_left_alone(run):
             for n in range(3): pass
         for step in range(5000):
             helper()
-        print("__reprokit__" in helper.__code__.co_names)
     """)
     assert result.loops == {"loop_3": 5000}
 
@@ -288,17 +287,25 @@ def test_files_beside_the_script_win_over_the_agents_modules(run, tmp_path):
     assert run("import board, json\nfor step in range(3): pass").seen[1] == "own board\nown json\n"
 
 
-def test_functions_for_a_compiler_keep_their_bytecode(run):
-    result = run("""
-        njit = lambda function: function
-        @njit
-        def fast():
+@pytest.mark.parametrize(
+    ("look", "passes"),
+    [
+        ("work.__code__.co_filename", 3),
+        ("inspect.signature(work), inspect.getsource(work)", 3),
+        ("[each.opname for each in dis.get_instructions(work)]", 3),
+        ("work.__code__.co_code, work.__code__.co_names", 3),
+        ("[work.__code__][0].co_code", 0),
+    ],
+)
+def test_readers_get_the_plain_bytecode_and_one_that_holds_it_ends_the_counting(run, look, passes):
+    result = run(f"""
+        import dis, inspect
+        def work():
             for n in range(3): pass
-        def wrapped():
-            for n in range(3): pass
-        fast(), njit(wrapped)()
+        print({look})
+        work()
     """)
-    assert result.loops == {}
+    assert (result.seen[0], result.loops.get("loop_3", 0)) == (0, passes)
 
 
 def test_keras_batches_are_counted(run, tmp_path):

@@ -4,7 +4,6 @@
 import json
 import os
 import subprocess
-import textwrap
 
 import pytest
 
@@ -52,32 +51,61 @@ def test_a_rise_between_the_runs_of_a_loop_is_noted(run, inner, outer, noted):
     assert [note["key"] for note in result.notes if note["kind"] == "rises-between-runs"] == noted
 
 
-@pytest.mark.parametrize("python", PYTHONS)
-@pytest.mark.parametrize(
-    ("loop", "seen"),
-    [
-        ("for n in range(1, 5, 2): seen.append(n)", [1, 3, 5, 7]),
-        ("for n in 'ab': seen.append(n)", ["a", "b", "a", "b"]),
-        ("for n, _ in enumerate('ab'): seen.append(n)", [0, 1, 2, 3]),
-        ("while len(seen) < 2: seen.append(0)", [0, 0, 0, 0]),
-    ],
-)
-def test_a_lengthened_loop_makes_more_passes(python, loop, seen, tmp_path):
-    (tmp_path / "script.py").write_text(
-        textwrap.dedent(f"""\
-            seen = []
-            {loop}
-            for other in range(2): seen.append(None)
-            print(seen)
-        """)
-    )
-    options = {"lengthen": {"loop": "loop_2", "factor": 2, "step": "loop_2"}}
+def lengthened(python, folder, source, key):
+    (folder / "script.py").write_text(source)
+    options = {"lengthen": {"loop": key, "factor": 2, "step": key}}
     done = subprocess.run(
         [python, AGENT / "launch.py", "script.py"],
-        cwd=tmp_path,
+        cwd=folder,
         env=os.environ | {"REPROKIT_AGENT": json.dumps(options)},
         capture_output=True,
         text=True,
         timeout=30,
     )
-    assert done.stdout == f"{[*seen, None, None]}\n", done.stderr
+    assert not done.stderr
+    return done.stdout.split()
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+@pytest.mark.parametrize(
+    ("loop", "seen"),
+    [
+        ("for n in range(1, 5, 2): print(n)", "1357"),
+        ("for n in 'ab': print(n)", "abab"),
+        ("for n, _ in enumerate('ab'): print(n)", "0123"),
+        ("while len(kept) < 2: kept.append(print(0))", "0000"),
+        ("for n in range(2): kept.append(n)\nprint(len(kept))", "4"),
+        ("for n in range(2): last = n\nprint(last)", "3"),
+        ("for n in range(2): kept[:] = kept[-1:] + [print(n)]", "0123"),
+        ("kept = [n for n in range(2)]\nprint(len(kept))", "4"),
+        ("for n in range(2): x = print(n)\nfor n in range(1): x = n; abs(x)", "0123"),
+    ],
+)
+def test_a_lengthened_loop_makes_more_passes(python, loop, seen, tmp_path):
+    key = "comprehension_2" if loop.startswith("kept") else "loop_2"
+    source = f"kept = []\n{loop}\nfor other in range(2): print('-')"
+    assert lengthened(python, tmp_path, source, key) == [*seen, "-", "-"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return sum([n for n in range(3)])",
+        "rows = [n for n in range(3)]\n    return sum(rows)",
+        "for n in range(3): rows.append(n)\n    return sum(rows)",
+        "for n in range(3): total += n\n    return total",
+        "for n in range(3): total = total + n\n    return total",
+        "for n in range(4): total = max(n, 0)\n    return total",
+        "while total < 3: total += 1\n    return total",
+        "for n in range(3): passed.append(n)",
+        "for n in range(3): Box.rows.append(n)\n    return sum(Box.rows)",
+        "for n in range(3):\n        if n > 3: return n\n    return 3",
+    ],
+)
+def test_a_loop_whose_result_is_used_is_never_lengthened(body, tmp_path):
+    source = (
+        f"def handle(passed):\n    rows, total = [], 0\n    {body}\n"
+        "class Box: rows = []\nmine = []\nprint(handle(mine) or sum(mine))"
+    )
+    key = "comprehension_3" if "[n for" in body else "loop_3"
+    assert lengthened(PYTHONS[0], tmp_path, source, key) == ["3"]

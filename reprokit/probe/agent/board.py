@@ -51,7 +51,7 @@ class Board:
         """When the next routine publish is due, by `time.monotonic`."""
         self._board, self._notes = board, notes
         self._note_bytes = 0
-        self._ended = False
+        self.has_ended = False
         self._last_cost = 0.0
         self._busy = allocate_lock()
 
@@ -63,7 +63,7 @@ class Board:
 
     def forked(self) -> None:
         """Carry on as the child of a fork."""
-        self.is_main = self._ended = False
+        self.is_main = self.has_ended = False
         self._busy = allocate_lock()
         self._call(self.after_fork)
 
@@ -87,7 +87,7 @@ class Board:
 
     def _read(self) -> Dict[str, float]:
         values: Dict[str, float] = {} if self.is_main else {"pid": os.getpid()}
-        if self._ended:
+        if self.has_ended:
             values["ended"] = 1
         for reader in tuple(self.readers):
             try:
@@ -117,9 +117,9 @@ class Board:
 
     def end(self) -> None:
         """Say that the script's code has ended, so that what follows is shutdown."""
-        if self._ended or not self._board.is_ours():
+        if self.has_ended or not self._board.is_ours():
             return
-        self._ended = True
+        self.has_ended = True
         self.publish()
         self._call(self.at_end)
 

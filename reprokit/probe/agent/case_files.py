@@ -1,70 +1,56 @@
 """Compiles the case's own files with their loops counted, however they come to be run."""
 
+import _warnings
 import ast
 import os
-import runpy
-import warnings
-from importlib.machinery import SourceFileLoader
+import sys
 from types import CodeType
-from typing import Any, Optional, Set
+from typing import Any, Optional
 
-from . import compilers
 from .board import Board
 from .counting import Counters
+from .originals import Originals
+from .patching import patch_module
 from .rewriting import Rewriter
 
-_MOST_FILES_TO_SURVEY = 2000
+SourceFileLoader: Any = sys.modules["_frozen_importlib_external"].SourceFileLoader
+_NO_WARNINGS = ("ignore", None, Warning, None, 0)
 
 
 class CaseFiles:
     def __init__(self, board: Board, counters: Counters, root: str, entry: str) -> None:
-        self._board, self._counters = board, counters
+        self._board, self._counters, self._originals = board, counters, Originals()
         self._root, self._entry = os.path.join(root, ""), os.path.normpath(os.path.join(root, entry))
-        self._compiled_names: Optional[Set[str]] = None
-
-    def compile(self, path: str) -> CodeType:
-        with open(path, "rb") as file:
-            return self._compile(file.read(), path)
 
     def hook_imports(self) -> None:
-        SourceFileLoader.get_code = _GetCode(self, SourceFileLoader.get_code)  # type: ignore[method-assign, assignment]
+        SourceFileLoader.get_code = _GetCode(self, SourceFileLoader.get_code)
         # A spawned process reads the main script through runpy, which finds this name before the built-in one.
-        vars(runpy)["compile"] = self._compile
+        patch_module("runpy", lambda runpy: setattr(runpy, "compile", self.compile))
 
     def owns(self, path: str) -> bool:
         return os.path.abspath(path).startswith(self._root)
 
-    def _compile(self, source: bytes, path: str, mode: str = "exec", **options: Any) -> CodeType:
-        # The plain code comes first, so that errors and warnings are the ones that Python would give.
+    def compile(self, source: bytes, path: str, mode: str = "exec", **options: Any) -> CodeType:
         code: CodeType = compile(source, path, mode, dont_inherit=True, **options)
-        if not self.owns(path):
-            return code
-        self._counters.originals.remember(code)
+        return self.counted(code, source, path) if self.owns(path) else code
+
+    def counted(self, code: CodeType, source: bytes, path: str) -> CodeType:
+        """`code` is what Python made of the source, with any error or warning."""
         full = os.path.abspath(path)
-        rewriter = Rewriter(full[len(self._root) :], full == self._entry, self._counters.lengthening)
+        rewriter = Rewriter(full[len(self._root) :], full == self._entry, self._counters)
+        # `catch_warnings` would make Python forget which warnings it has shown.
+        filters = getattr(sys.modules.get("warnings"), "filters", _warnings.filters)
+        filters.insert(0, _NO_WARNINGS)
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                tree = rewriter.rewrite(ast.parse(source, path), source, self._given_to_compilers())
-                return compile(tree, path, "exec", dont_inherit=True)
-        except Exception as error:
+            tree = rewriter.rewrite(ast.parse(source, path), source)
+            counted = compile(tree, path, "exec", dont_inherit=True)
+            self._originals.remember(code, counted)
+            return counted
+        except Exception as error:  # such as too deep a nest
             self._board.note_error(error)
             return code
-
-    def _given_to_compilers(self) -> Set[str]:
-        """One file can give a compiler a function of another."""
-        if self._compiled_names is None:
-            self._compiled_names = set()
-            found = [os.path.join(top, name) for top, _, names in os.walk(self._root) for name in names]
-            for path in [path for path in found if path.endswith(".py")][:_MOST_FILES_TO_SURVEY]:
-                try:
-                    with open(path, "rb") as file:
-                        source = file.read()
-                    if compilers.MENTION.search(source):
-                        self._compiled_names |= compilers.passed_names(ast.parse(source))
-                except (OSError, SyntaxError, ValueError):
-                    continue
-        return self._compiled_names
+        finally:
+            filters[:] = [each for each in filters if each is not _NO_WARNINGS]
 
 
 class _GetCode:
@@ -74,11 +60,14 @@ class _GetCode:
         self._files, self._original = files, original
 
     def __get__(self, loader: Any, owner: Optional[type] = None) -> Any:
-        # A subclass may compile in its own way, as pytest's and typeguard's do.
-        if type(loader) is SourceFileLoader and self._files.owns(loader.path):
+        get_code = self._original.__get__(loader, owner)
+        # Any other caller may want to read or store the code. A subclass may compile in its own way, as pytest's does.
+        will_run = sys._getframe(1).f_code.co_name in ("exec_module", "_get_module_details")
+        if will_run and type(loader) is SourceFileLoader and self._files.owns(loader.path):
             try:
-                code = self._files.compile(loader.path)
+                plain = get_code(loader.name)
+                code = self._files.counted(plain, loader.get_data(loader.path), plain.co_filename)
                 return lambda name: code
             except (OSError, SyntaxError, ValueError):
                 pass
-        return self._original.__get__(loader, owner)
+        return get_code

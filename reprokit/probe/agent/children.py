@@ -1,6 +1,5 @@
 """Carries the agent into the Python processes that a case starts, forked or spawned."""
 
-import _posixsubprocess
 import json
 import os
 import re
@@ -8,6 +7,7 @@ import sys
 from typing import Any, Dict, List, NoReturn, Optional, Sequence
 
 from .board import Board
+from .patching import patch_module
 
 CHILD_FLAG = "--reprokit-child"
 _LAUNCHER = os.path.join(os.path.dirname(__file__), "launch.py")
@@ -25,19 +25,22 @@ class Children:
 
     def follow(self) -> None:
         self._follow_forks()
-        fork_exec: Any = _posixsubprocess.fork_exec
-
-        def with_agent(words: Any, executables: Any, *rest: Any) -> Any:
-            return fork_exec(self._command(words, executables), executables, *rest)
-
-        _posixsubprocess.fork_exec = with_agent
-        if hasattr(sys.modules.get("subprocess"), "_fork_exec"):
-            vars(sys.modules["subprocess"])["_fork_exec"] = with_agent
+        patch_module("_posixsubprocess", self._follow_fork_exec)
         spawn: Any = getattr(os, "posix_spawn", None)
         if spawn:
             vars(os)["posix_spawn"] = lambda path, words, *rest, **options: spawn(
                 path, self._command(words, [path]), *rest, **options
             )
+
+    def _follow_fork_exec(self, module: Any) -> None:
+        fork_exec = module.fork_exec
+
+        def with_agent(words: Any, executables: Any, *rest: Any) -> Any:
+            return fork_exec(self._command(words, executables), executables, *rest)
+
+        module.fork_exec = with_agent
+        if hasattr(sys.modules.get("subprocess"), "_fork_exec"):
+            vars(sys.modules["subprocess"])["_fork_exec"] = with_agent
 
     def _follow_forks(self) -> None:
         self._board.after_fork.append(lambda: setattr(os, "_exit", self._end_and_exit))

@@ -1,26 +1,24 @@
-"""Counts the passes of loops, with no Python code of ours between one pass and the next.
+"""Counts the passes of loops. A pass takes one tick from an iterator written in C.
 
-A loop runs in chunks of about 5 ms. Within a chunk it draws from an iterator written in C, and our
-code runs only between chunks.
+Our code runs only where a loop begins or ends, and when its ticks run out, which is about every 5 ms.
 """
 
-import json
 import sys
-from _thread import _local, get_ident
-from functools import partial
-from itertools import chain, compress, islice, repeat
+from _thread import get_ident
+from contextlib import suppress
+from itertools import repeat
 from operator import length_hint
 from resource import RUSAGE_SELF, RUSAGE_THREAD, getrusage
 from time import monotonic, sleep
-from typing import Any, Dict, Iterable, Iterator, List, Optional, Tuple
+from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from .board import Board
 from .lengthening import Lengthening
 from .memory import own_bytes
-from .originals import Originals
+from .patching import HOOK, set_on_builtin_type
 
-CHUNK_SECONDS = 0.005
-LARGEST_CHUNK = 1 << 16
+SECONDS_BETWEEN_REFILLS = 0.005
+MOST_TICKS = 1 << 16
 MOST_PUBLISHED = 24
 # A loop that has stood still for this long leaves the board. The supervisor has seen its count by then.
 SECONDS_ON_THE_BOARD = 2.0
@@ -37,86 +35,123 @@ ENTRY_COST = 15e-6
 PASS_COST = 20e-9
 AFFORDABLE_SHARE = 0.003
 
+# A program that is near these limits must meet them in its own code.
+_AT_A_LIMIT = (RecursionError, MemoryError)
+
 
 class Counter:
     """The passes of one loop, or of one marked point, over all the times that it was entered."""
 
-    def __init__(self, board: Board, counters: "Counters", facts: Dict[str, Any]) -> None:
-        self.key: str = facts["key"]
-        self.facts = facts
+    def __init__(self, board: Board, counters: "Counters", key: str, facts: Dict[str, Any]) -> None:
+        self.key, self.facts = key, facts
+        self.code = f"(...).{HOOK}_{key}"
+        """How rewritten code names this object."""
         self._board, self._counters = board, counters
-        self._pause = counters.lengthening.pause_for(self.key)
+        self._pause = counters.lengthening.pause_for(key)
         self._size = 1
-        self._ticks: Iterator[None] = repeat(None, 0)
-        self._faults_at_tick = (0, 0)
         self.reset()
-        # An exception from a signal handler can end the chain, and the script must not then see StopIteration.
-        self.tick = partial(next, chain.from_iterable(iter(self._more_ticks, None)), None)
-        """Counts one pass, where a loop cannot be cut into chunks."""
 
     def reset(self) -> None:
         self.wanted = self._counters.wants(self.facts)
+        self.ticks: Iterator[None] = repeat(None, 0)
         self.entries = 0
         self.first = 0
         """Its passes when it was last entered."""
         self.faults = 0
         """The pages that its thread touched for the first time while it ran. A monitor's loop touches none."""
         self.last_active = self._first_active = 0.0
+        self._granted = self._paced = 0
+        self._faults_by_thread: Dict[int, int] = {}
+        self._run: Optional[Tuple[int, int, float]] = None
         self._held_at_ends: List[Tuple[int, int]] = []
-        self._passes = length_hint(self._ticks)
 
     @property
     def passes(self) -> int:
-        return self._passes - length_hint(self._ticks)
+        return self._granted - length_hint(self.ticks)
 
-    @property
-    def is_brisk(self) -> bool:
-        """Whether it makes so many passes, so fast, that no loop inside it can be the main one."""
-        return self._size >= 8 and self._passes >= 64
+    def tick(self) -> None:
+        if None not in self.ticks:
+            self.refill()
 
-    def chunks(self, source: Optional[Iterable[Any]] = None) -> Iterator[Iterator[Any]]:
-        """The items of `source`, or empty tuples without end, as a series of iterators."""
-        numbers = source if type(source) is range and _has_length(source) else None
-        self._enter(None if numbers is None else len(numbers))
-        return self._chunks(numbers, None if source is None or numbers is not None else iter(source))
+    def begin(self) -> None:
+        """Publishes a count of none, so that a trial which dies in its first step can be known as one."""
+        if not self.entries:
+            self.enter()
 
-    def items(self, source: Iterable[Any]) -> Iterator[Any]:
-        """The items of `source` as one iterator, for a comprehension."""
-        return chain.from_iterable(self.chunks(source))
+    def enter(self, items: Any = None) -> Any:
+        if not self._board.has_ended:
+            try:
+                self._enter(items)
+            except _AT_A_LIMIT:
+                return items
+        return items
 
-    def _chunks(self, numbers: Optional[range], items: Optional[Iterator[Any]]) -> Iterator[Iterator[Any]]:
-        start = (self._passes, own_bytes(), monotonic()) if self.entries <= NOTED_RUNS else None
-        faults = _faults()
+    def refill(self) -> bool:
+        """Counts a pass that found no tick."""
+        if self._board.has_ended:
+            self.ticks = repeat(None)
+            return True
         try:
-            while True:
-                size, began = self._size, monotonic()
-                # The gauge runs down as the chunk is used, which keeps the count exact after a `break`.
-                gauge: Iterator[Any]
-                if numbers is not None:
-                    chunk = gauge = iter(numbers[:size])
-                    numbers = numbers[size:]
-                elif items is None:
-                    chunk = gauge = repeat((), size)
-                else:
-                    gauge = repeat(True, size)
-                    chunk = compress(islice(items, size), gauge)
-                offered = length_hint(gauge)
-                try:
-                    yield chunk
-                finally:
-                    used = offered - length_hint(gauge)
-                    self._passes += used
-                    before, faults = faults, _faults()
-                    self.faults += max(faults - before, 0)
-                if used < size:
-                    return
-                self._pace(size, began)
-        finally:
-            self.last_active = monotonic()
-            if start:
-                self._note_run(*start)
-            if self.entries < ENTRIES_OF_AN_INNER_LOOP:
+            self.begin()
+            self._pace()
+            if self.last_active >= self._board.due:
                 self._board.publish()
+            # Another thread may have refilled meanwhile.
+            self._granted, self.ticks = self.passes + self._size, repeat(None, self._size - 1)
+        except _AT_A_LIMIT:
+            self._granted += 1
+        return True
+
+    def leave(self, result: Any = None) -> Any:
+        if self.entries and not self._board.has_ended:
+            try:
+                self._leave()
+            except _AT_A_LIMIT:
+                return result
+        return result
+
+    def _enter(self, items: object) -> None:
+        self.entries, self.first = self.entries + 1, self.passes
+        # The ticks that are left could last long, if this run is slower than the one before.
+        self._granted, self._paced, self.ticks = self.first, self.first, repeat(None, 0)
+        self.last_active = now = monotonic()
+        if self.entries == 1:
+            self._first_active, length = now, None
+            with suppress(OverflowError):
+                length = len(items) if type(items) is range else None
+            self._board.note("loop", key=self.key, length=length, lane=self._counters.lane(), **self.facts)
+        elif self.entries > ENTRIES_OF_AN_INNER_LOOP and not self.facts.get("marked"):
+            cost = self.entries * ENTRY_COST + self.first * PASS_COST
+            is_needed = self.key == self._counters.lengthening.step
+            if self.wanted and not is_needed and cost > AFFORDABLE_SHARE * (now - self._first_active):
+                self.wanted = False
+                self._board.note("inner-loop", key=self.key)
+        if self.entries == 1 or now >= self._board.due:
+            self._board.publish()
+        self._run = (self.first, own_bytes(), monotonic()) if self.entries <= NOTED_RUNS else None
+        self._faults_by_thread[get_ident()] = getrusage(RUSAGE_THREAD).ru_minflt
+
+    def _pace(self) -> None:
+        """Takes stock of the passes since the last call, and chooses how many to let go by until the next."""
+        made, self._paced = self.passes - self._paced, self.passes
+        if self._pause:
+            sleep(max(self.last_active + made * self._pause - monotonic(), 0))
+        began, self.last_active = self.last_active, monotonic()
+        if made > 0:
+            fitting = int(made * SECONDS_BETWEEN_REFILLS / max(self.last_active - began, 1e-9))
+            self._size = max(1, min(fitting, 2 * made, MOST_TICKS))
+        faults = getrusage(RUSAGE_THREAD).ru_minflt
+        self.faults += max(faults - self._faults_by_thread.get(get_ident(), faults), 0)
+        self._faults_by_thread[get_ident()] = faults
+
+    def _leave(self) -> None:
+        self._pace()
+        self._faults_by_thread.pop(get_ident(), None)
+        run, self._run = self._run, None
+        if run:
+            self._note_run(*run)
+        if self.entries < ENTRIES_OF_AN_INNER_LOOP:
+            self._board.publish()
 
     def _note_run(self, first: int, held: int, began: float) -> None:
         rise, seconds = own_bytes() - held, round(monotonic() - began, 4)
@@ -126,54 +161,6 @@ class Counter:
         if len(self._held_at_ends) == RUNS_TO_COMPARE + 1 and _rises_between(self._held_at_ends):
             self._board.note("rises-between-runs", key=self.key)
 
-    def begin(self) -> None:
-        """Publishes a count of none, so that a trial which dies in its first step can be known as one."""
-        if not self.entries:
-            self._enter(None)
-
-    def take_back(self) -> None:
-        """A `while` loop's condition was false, so the pass that it began is not one."""
-        self._passes -= 1
-
-    def _more_ticks(self) -> Iterator[None]:
-        if self.entries:
-            self._pace(self._size, self.last_active)
-        else:
-            self._enter(None)
-        (thread, before), self._faults_at_tick = self._faults_at_tick, (get_ident(), _faults())
-        if thread == get_ident():
-            self.faults += max(self._faults_at_tick[1] - before, 0)
-        self._ticks = ticks = repeat(None, self._size)
-        self._passes += length_hint(ticks)
-        return ticks
-
-    def _enter(self, length: Optional[int]) -> None:
-        self.entries, self.first = self.entries + 1, self._passes
-        self.last_active = now = monotonic()
-        if self.entries == 1:
-            self._first_active = now
-            self._board.note("loop", length=length, lane=self._counters.lane(), **self.facts)
-            self._board.publish()
-        elif self.entries > ENTRIES_OF_AN_INNER_LOOP and not self.facts.get("marked"):
-            cost = self.entries * ENTRY_COST + self._passes * PASS_COST
-            is_needed = self.key == self._counters.lengthening.step
-            if self.wanted and not is_needed and cost > AFFORDABLE_SHARE * (now - self._first_active):
-                self.wanted = False
-                self._board.note("inner-loop", key=self.key)
-                if self.facts.get("opens_function"):
-                    self._counters.originals.restore(_frame_of_the_case())
-        if now >= self._board.due:
-            self._board.publish()
-
-    def _pace(self, size: int, began: float) -> None:
-        if self._pause:
-            sleep(max(began + size * self._pause - monotonic(), 0))
-        self.last_active = now = monotonic()
-        fitting = int(size * CHUNK_SECONDS / max(now - began, 1e-9))
-        self._size = max(1, min(fitting, 2 * size, LARGEST_CHUNK))
-        if now >= self._board.due:
-            self._board.publish()
-
 
 def _rises_between(runs: List[Tuple[int, int]]) -> bool:
     """`runs` holds the memory at the start and at the end of each."""
@@ -182,63 +169,27 @@ def _rises_between(runs: List[Tuple[int, int]]) -> bool:
     return min(between) >= LEAST_NOTED_RISE and 4 * abs(inside) < sum(between)
 
 
-def _faults() -> int:
-    return getrusage(RUSAGE_THREAD).ru_minflt
-
-
-def _frame_of_the_case() -> Any:
-    frame: Any = sys._getframe()
-    while frame.f_globals is globals():
-        frame = frame.f_back
-    return frame
-
-
-def _has_length(numbers: range) -> bool:
-    try:
-        return len(numbers) >= 0
-    except OverflowError:
-        return False
-
-
-class _Handover(_local):
-    """Holds a chunk on its way to the inner loop, since a variable would show in `locals()`.
-
-    It is a stack because a signal handler or a finaliser can run a loop of its own in between.
-    """
-
-    def __init__(self) -> None:
-        self.chunks: List[Iterator[Any]] = []
-
-    chunk = property(fset=lambda self, chunk: self.chunks.append(chunk))
-
-
-def describe(key: str, **facts: Any) -> str:
-    """The text by which rewritten code names a counter. It holds all that is needed to make that counter,
-    since the code may be sent to another process. The facts go into a note when it first counts."""
-    return json.dumps(dict(facts, key=key), sort_keys=True)
-
-
 class Counters(Dict[str, Counter]):
-    """What rewritten code calls. It finds this object among the built-in names."""
-
-    iter = iter
-    """The script calls it itself, so that no frame of ours shows when an object's `__iter__` raises."""
+    """The counters of this process, by key."""
 
     def __init__(self, board: Board, lengthening: Lengthening, root: str) -> None:
         super().__init__()
         self.root = root
         """The case's folder. A child may have started in another."""
-        self.thread = _Handover()
-        self.originals = Originals()
         self.lengthening = lengthening
         self._counts_loops = True
         self._board = board
         self._lanes: Dict[Tuple[int, int], int] = {(get_ident(), 0): 0}
         board.readers.append(self._read)
         board.after_fork.append(self._forget)
+        set_on_builtin_type(type(...), HOOK, self)
 
-    def __missing__(self, description: str) -> Counter:
-        return self.setdefault(description, Counter(self._board, self, json.loads(description)))
+    def add(self, key: str, **facts: Any) -> Counter:
+        """The facts go into a note when it first counts. Loops that start on one line share a counter."""
+        if key not in self:
+            self[key] = Counter(self._board, self, key, facts)
+            set_on_builtin_type(type(...), f"{HOOK}_{key}", self[key])
+        return self[key]
 
     def count_loops(self, is_on: bool) -> None:
         """While it is off, only marked steps and the repeats of a test are counted."""
@@ -250,10 +201,7 @@ class Counters(Dict[str, Counter]):
         return self._counts_loops or bool(facts.get("marked") or facts.get("tests"))
 
     def passes(self, key: str) -> int:
-        return sum(counter.passes for counter in list(self.values()) if counter.key == key)
-
-    def take(self) -> Any:
-        return self.thread.chunks.pop()
+        return self[key].passes if key in self else 0
 
     def lane(self) -> int:
         """A number for the running thread or asyncio task; 0 for the main thread. Loops of one lane nest."""

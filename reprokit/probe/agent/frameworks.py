@@ -5,7 +5,7 @@ from time import monotonic
 from typing import Any, Callable, Dict, Mapping, Optional
 
 from .board import Board
-from .counting import Counters, describe
+from .counting import Counters
 from .optimizers import count_optimizer_steps
 
 _KERAS_CALLBACKS = (
@@ -21,19 +21,18 @@ _BATCH_KEYS = {"train": "fit", "test": "evaluate", "predict": "predict"}
 
 
 class ImportWatcher:
-    """A finder that finds nothing. It counts imports, which tells start-up from the rest, and hooks steps."""
+    """Counts imports, which tells start-up from the rest, and hooks steps."""
 
     def __init__(self, board: Board, counters: Counters) -> None:
         self._board = board
         self._imports = 0
         self._counters, self._counts_optimizers = counters, False
-        self._batches = {mode: counters[describe(key)] for mode, key in _BATCH_KEYS.items()}
+        self._batches = {mode: counters.add(key) for mode, key in _BATCH_KEYS.items()}
         self._ticks = {mode: counter.tick for mode, counter in self._batches.items()}
         board.readers.append(lambda: {"imports": self._imports})
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+    def on_import(self, name: str) -> None:
         self._imports += 1
-        # Keras always imports more of itself after its callbacks, so there is no need to wrap a loader.
         if "keras" in name:
             for module in _KERAS_CALLBACKS:
                 callbacks = getattr(sys.modules.get(module), "__dict__", {}).get("CallbackList")

@@ -3,7 +3,7 @@
 import sys
 
 if __name__ == "__main__":
-    modules_at_start = set(sys.modules)
+    modules_at_start, finders_at_start = set(sys.modules), set(sys.path_importer_cache) - {__file__}
 
     import os
 
@@ -11,11 +11,12 @@ if __name__ == "__main__":
     if sys.path[0] == folder:
         del sys.path[0]
 
-    import importlib
-
+    # The standard library comes first, so that a `json.py` on PYTHONPATH is not taken for the agent's.
+    path, library = sys.path[:], os.path.dirname(os.__file__)
+    sys.path.sort(key=lambda each: not each.startswith(library))
     package = sys.modules["_reprokit_agent"] = type(sys)("_reprokit_agent")
     package.__path__ = [folder]
-    script = importlib.import_module("_reprokit_agent.script").Script(modules_at_start)
+    script = __import__("_reprokit_agent.script").script.Script(modules_at_start, finders_at_start, path)
     try:
         run, arguments = script.start()
         run(*arguments)

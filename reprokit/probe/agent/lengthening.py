@@ -10,9 +10,10 @@ from itertools import chain, repeat
 from typing import Any, Callable, Dict, Iterable, Iterator, Optional
 
 from .board import Board
-from .syntax import HOOK, name_of, parse_at
+from .patching import HOOK
+from .syntax import name_of, parse_at, walk
 
-_CALL = HOOK + ".lengthening."
+_CALL = f"(...).{HOOK}.lengthening."
 
 
 class _Passes(_local):
@@ -39,10 +40,12 @@ class Lengthening:
 
     def rewrite(self, loop: Any) -> None:
         """Changes a `while` loop's condition, or what a `for` loop or a comprehension runs over."""
+        if isinstance(loop, ast.AsyncFor) or getattr(loop, "is_async", False):
+            return
         if isinstance(loop, ast.While):
             loop.test = _call("keeps_going", loop.test)
             return
-        calls = [node for node in ast.walk(loop.iter) if isinstance(node, ast.Call)]
+        calls = [node for node in walk(loop.iter) if isinstance(node, ast.Call)]
         counted = next((call for call in calls if name_of(call) in ("range", "trange")), None)
         if counted:
             # In place, since the call may lie anywhere, as in `tqdm(range(n))`.
@@ -56,7 +59,7 @@ class Lengthening:
             loop.iter = _again(loop.iter)
 
     def rewrite_epochs(self, tree: ast.AST) -> None:
-        for call in [node for node in ast.walk(tree) if isinstance(node, ast.Call)]:
+        for call in [node for node in walk(tree) if isinstance(node, ast.Call)]:
             for keyword in call.keywords if name_of(call) in ("fit", "fit_generator") else ():
                 if keyword.arg == "epochs":
                     keyword.value = _call("times", keyword.value)

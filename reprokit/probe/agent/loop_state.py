@@ -3,9 +3,9 @@
 import collections
 import os
 import sys
-import threading
 import types
 import zlib
+from _thread import get_ident
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, Optional, Tuple
 
 from .loop_syntax import Loop, idle_names, is_iterating, outermost_while
@@ -49,7 +49,7 @@ class LoopState:
         if before:
             before.stop()
         frames: Dict[int, Any] = dict(sys._current_frames())
-        frames[threading.get_ident()] = interrupted
+        frames[get_ident()] = interrupted
         looping = [found for _, frame in sorted(frames.items()) for found in _looping(_stack(frame))]
         own = _stack(interrupted)
         state = {

@@ -6,6 +6,8 @@ import functools
 import linecache
 from typing import Any, Callable, List, NamedTuple, Optional, Set, Tuple
 
+from .syntax import walk
+
 _ITERATING = (ast.For, ast.AsyncFor, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _EXITS = (ast.Break, ast.Return, ast.Raise, ast.Assert, ast.Yield, ast.YieldFrom)
 _CALLS = (ast.Call, ast.With, ast.MatMult)
@@ -39,7 +41,7 @@ def is_iterating(path: str, line: Optional[int]) -> bool:
 
 def idle_names(loop: Loop, value_of: Callable[[str], Any]) -> Set[str]:
     """Numbers that change and cannot end the loop: an unread tally, a runaway counter, or all if it has no exit."""
-    parts = list(ast.walk(loop.node))
+    parts = walk(loop.node)
     uses = collections.Counter(part.id for part in parts if isinstance(part, ast.Name))
     updates = [
         part for part in parts if isinstance(part, ast.AugAssign) and isinstance(part.target, ast.Name)
@@ -83,7 +85,7 @@ def _nodes(path: str) -> List[ast.AST]:
         tree = ast.parse("".join(linecache.getlines(path)))
     except (SyntaxError, ValueError):
         return []
-    return [node for node in ast.walk(tree) if isinstance(node, (ast.While, *_ITERATING))]
+    return [node for node in walk(tree) if isinstance(node, (ast.While, *_ITERATING))]
 
 
 @functools.lru_cache(maxsize=None)
@@ -91,7 +93,7 @@ def _whiles(path: str) -> List[Loop]:
     found = []
     for loop in _nodes(path):
         if isinstance(loop, ast.While):
-            parts = list(ast.walk(loop))
+            parts = walk(loop)
             inner = [_lines(part) for part in parts[1:] if isinstance(part, (ast.While, *_ITERATING))]
             names = {getattr(part, "id", None) or getattr(part, "attr", "") for part in parts}
             has_no_exit = bool(_number(loop.test, lambda _: None)) and not _has(parts, _EXITS)
@@ -110,5 +112,5 @@ def _has(parts: List[ast.AST], kinds: Tuple[type, ...]) -> bool:
 
 
 def _lines(node: ast.AST) -> Set[int]:
-    lines = [vars(part)["lineno"] for part in ast.walk(node) if "lineno" in vars(part)]
+    lines = [vars(part)["lineno"] for part in walk(node) if "lineno" in vars(part)]
     return set(range(min(lines), max(lines) + 1))

@@ -6,7 +6,7 @@ import re
 import tokenize
 from typing import Dict, List, Optional, Set, Tuple
 
-from .syntax import blocks_of, parse_at
+from .syntax import blocks_of, parse_at, walk
 
 _MARK = re.compile(r"#\s*reprokit:\s*step\b", re.IGNORECASE)
 
@@ -29,7 +29,7 @@ def insert_at_comment(tree: ast.Module, line: int, column: int, code: str, lines
     """Puts a statement where a comment stands: after the statement above it at its indent, or else
     before the statement below it."""
     places: Dict[ast.stmt, List[ast.stmt]] = {}
-    for node in ast.walk(tree):
+    for node in walk(tree):
         if isinstance(node, (ast.Module, ast.stmt)):
             places.update((statement, block) for block in blocks_of(node) for statement in block)
     ordered = sorted(places, key=lambda statement: (statement.lineno, statement.col_offset))

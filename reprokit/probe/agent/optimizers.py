@@ -4,7 +4,7 @@ import sys
 from types import FrameType
 from typing import Any, Optional
 
-from .counting import Counters, describe
+from .counting import Counters
 
 
 def _seen_once(*_: object) -> None:
@@ -31,7 +31,7 @@ def count_optimizer_steps(counters: Counters) -> bool:
     )
     if not is_compiling:
         return False
-    tick, root = counters[describe("optimizer")].tick, counters.root + "/"
+    tick, root = counters.add("optimizer").tick, counters.root + "/"
 
     def after_step(*_: Any) -> None:
         if is_compiling():  # the compiler would break its graph at what follows

@@ -1,37 +1,71 @@
-"""Gives a function that is called very often its own code back, so that it pays nothing for counting."""
+"""Shows a function's own bytecode to whatever reads its `__code__`: a compiler, a pickler or `dis`.
 
+The reader may go on to watch the function's frames, as `torch.compile` and line profilers do. So the function
+also gets that code back for good, and is counted no more, unless the reader only describes it.
+"""
+
+import dis
+import os
+import sys
+from _weakref import ref
+from functools import partial
 from types import CodeType, FrameType, FunctionType
 from typing import Any, Dict, Iterator, Optional, Tuple
 
+from .patching import set_on_builtin_type
+
+_PLAIN = vars(FunctionType)["__code__"]
+_AGENT, _STANDARD_LIBRARY = os.path.dirname(__file__), os.path.dirname(os.__file__)
+
 
 class Originals:
+    """Stands in for the `__code__` attribute of all functions."""
+
     def __init__(self) -> None:
-        self._codes: Dict[Tuple[str, str, int], Optional[CodeType]] = {}
+        self._codes: Dict[int, Tuple[CodeType, object]] = {}
+        """By the id of the counted code, for as long as that lives."""
 
-    def remember(self, code: CodeType) -> None:
-        for inner in code.co_consts:
-            if isinstance(inner, CodeType):
-                key = inner.co_filename, inner.co_name, inner.co_firstlineno
-                self._codes[key] = None if key in self._codes else inner
-                self.remember(inner)
+    def remember(self, original: CodeType, counted: CodeType) -> None:
+        """Takes the two compilations of one file."""
+        originals = {(code.co_name, code.co_firstlineno): code for code in _definitions(original)}
+        for code in _definitions(counted):
+            plain = originals.get((code.co_name, code.co_firstlineno), code)
+            if plain != code:
+                self._codes[id(code)] = plain, ref(code, partial(self._codes.pop, id(code)))
+        if self._codes and vars(FunctionType)["__code__"] is not self:
+            set_on_builtin_type(FunctionType, "__code__", self)
 
-    def restore(self, frame: FrameType) -> None:
-        rewritten = frame.f_code
-        original = self._codes.get((rewritten.co_filename, rewritten.co_name, rewritten.co_firstlineno))
-        if original is not None and original.co_freevars == rewritten.co_freevars:
-            for function in _functions_of(frame.f_globals):
-                if function.__code__ is rewritten:
-                    function.__code__ = original
+    def __get__(self, function: Optional[FunctionType], owner: Optional[type] = None) -> Any:
+        if function is None:
+            return _PLAIN
+        code = _PLAIN.__get__(function)
+        if id(code) not in self._codes:
+            return code
+        original = self._codes[id(code)][0]
+        if not _only_describes(sys._getframe().f_back):
+            _PLAIN.__set__(function, original)
+        return original
+
+    __set__, __delete__ = _PLAIN.__set__, _PLAIN.__delete__
 
 
-def _functions_of(module: Dict[str, Any]) -> Iterator[FunctionType]:
-    """A module's functions and methods. Only exact types are looked at, so none of its code runs."""
-    values = list(module.values())
-    values += [
-        member for value in values if issubclass(type(value), type) for member in list(vars(value).values())
-    ]
-    for value in values:
-        if type(value) in (staticmethod, classmethod):
-            value = value.__func__
-        if type(value) is FunctionType:
-            yield value
+def _definitions(code: CodeType) -> Iterator[CodeType]:
+    """No two of these start on one line, as lambdas and comprehensions can."""
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            if not inner.co_name.startswith("<"):
+                yield inner
+            yield from _definitions(inner)
+
+
+def _only_describes(reader: Optional[FrameType]) -> bool:
+    """As `inspect.signature` does, and pytest with each test, and `function.__code__.co_filename`."""
+    if reader is None:
+        return False
+    path = reader.f_code.co_filename
+    if path.startswith((_AGENT, "<frozen ")) or "/_pytest/" in path:
+        return True
+    if path.startswith(_STANDARD_LIBRARY) and "-packages/" not in path:
+        return True
+    later = (each for each in dis.get_instructions(reader.f_code) if each.offset > reader.f_lasti)
+    return str(next((each.argval for each in later if each.opname != "EXTENDED_ARG"), "")).startswith("co_")

@@ -5,37 +5,34 @@ A child of the case may also be `python -c CODE` or `python -m MODULE`.
 
 import atexit
 import builtins
-import importlib
 import json
 import os
-import runpy
 import sys
-from importlib.machinery import BuiltinImporter, SourceFileLoader
 from types import CodeType, ModuleType, TracebackType
-from typing import Any, Dict, Optional, Set, Type
+from typing import Any, Dict, List, Optional, Set, Type
 
+from . import patching, uncaught
 from .board import Board, Channel
-from .case_files import CaseFiles
+from .case_files import CaseFiles, SourceFileLoader
 from .children import CHILD_FLAG, Children
 from .counting import Counters
 from .frameworks import ImportWatcher, read_gpu
 from .lengthening import Lengthening
 from .memory import MallocGauge
 from .stacks import StackAccess
-from .syntax import HOOK
 
 _AGENT = os.path.dirname(__file__)
 
 
 class Script:
-    def __init__(self, modules_at_start: Set[str]) -> None:
+    def __init__(self, modules_at_start: Set[str], finders_at_start: Set[str], path: List[str]) -> None:
+        """Takes the keys of `sys.modules` and `sys.path_importer_cache`, and `sys.path`, as Python left them."""
         is_main = sys.argv[1] != CHILD_FLAG
         settings = _main_settings() if is_main else _child_settings()
         counts, notes = map(Channel, settings.pop("channels"))
         self._board = board = Board(counts, notes, is_main)
         options = settings["options"]
         counters = Counters(board, Lengthening(board, options.get("lengthen") or {}), settings["root"])
-        setattr(builtins, HOOK, counters)
         atexit.register(board.end)
 
         ours = 1 if is_main else 3
@@ -58,14 +55,23 @@ class Script:
                 self._stacks = StackAccess(board, options["stacks"])
             except Exception as error:
                 board.note_error(error)
+        # Plugins and stand-ins work on the program's own modules, so what they import stays in view.
+        plugins = options.get("plugins") or {}
+        own = {name for name in sys.modules if name.startswith(str(__package__))}
+        _forget_modules(modules_at_start | own if plugins or settings["stand_ins"] else modules_at_start)
+        self._modules_at_start = modules_at_start
         if settings["stand_ins"]:
-            importlib.import_module(".stand_ins", __package__).start(board, settings["stand_ins"])
-        self._start_plugins(options.get("plugins") or {})
-        sys.meta_path.insert(0, watcher)
+            _load("stand_ins").start(board, settings["stand_ins"])
+        self._start_plugins(plugins)
+        sys.path[:] = path
+        for folder in set(sys.path_importer_cache) - finders_at_start:
+            del sys.path_importer_cache[folder]
+
+        patching.after_import.append(watcher.on_import)
+        patching.watch_imports()
         self._files = CaseFiles(board, counters, settings["root"], settings["entry"])
         self._files.hook_imports()
         Children(board, settings).follow()
-        self._modules_at_start = modules_at_start
 
     def _make_main(self) -> Dict[str, Any]:
         self._launcher = sys.modules["__main__"]
@@ -73,7 +79,7 @@ class Script:
         names = vars(main)
         if "__annotations__" in vars(self._launcher):
             names["__annotations__"] = {}
-        names.update(__builtins__=builtins, __loader__=BuiltinImporter)
+        names.update(__builtins__=builtins, __loader__=sys.modules["_frozen_importlib"].BuiltinImporter)
         if not self._flag:
             names.update(__file__=self._target, __loader__=SourceFileLoader("__main__", self._target))
             if "__cached__" in vars(self._launcher):
@@ -83,7 +89,7 @@ class Script:
     def _start_plugins(self, plugins: Dict[str, Any]) -> None:
         for name, options in plugins.items():
             try:
-                importlib.import_module(".plugins." + name, __package__).start(self._board, options)
+                _load("plugins." + name).start(self._board, options)
             except Exception as error:
                 self._board.note_error(error)
 
@@ -91,13 +97,14 @@ class Script:
         """The function that runs the program, and its arguments."""
         if self._flag == "-m":
             self._put_on_path(os.getcwd())
-            return vars(runpy)["_run_module_as_main"], (self._target,)
+            return __import__("runpy")._run_module_as_main, (self._target,)
         code: CodeType
         if self._flag == "-c":
             code = compile(self._target, "<string>", "exec", dont_inherit=True)
             self._put_on_path("")
         else:
-            code = self._files.compile(self._target)
+            with open(self._target, "rb") as file:
+                code = self._files.compile(file.read(), self._target)
             self._put_on_path(os.path.dirname(os.path.realpath(self._target)))
         self._board.publish()
         return exec, (code, self.globals)
@@ -106,7 +113,7 @@ class Script:
         if sys.flags.isolated or getattr(sys.flags, "safe_path", False):
             return
         sys.path.insert(0, folder)
-        # A file beside the script shadows a standard module even though the agent has imported that one.
+        # A file beside the script shadows a standard module even though a plugin has imported that one.
         beside = {name[:-3] if name.endswith(".py") else name for name in os.listdir(folder or ".")}
         for name in set(sys.modules) - self._modules_at_start:
             if name.split(".")[0] in beside:
@@ -114,8 +121,7 @@ class Script:
 
     def note_uncaught(self, error: BaseException) -> None:
         try:
-            chain = importlib.import_module(".uncaught", __package__).describe(error)
-            self._board.note("uncaught", chain=chain, is_main=self._board.is_main)
+            self._board.note("uncaught", chain=uncaught.describe(error), is_main=self._board.is_main)
         except Exception:  # no memory is left, or the exception's own `__str__` fails: stderr has it
             return
 
@@ -141,6 +147,18 @@ class Script:
             self._board.end()
         else:
             self._board.publish()
+
+
+def _forget_modules(kept: Set[str]) -> None:
+    """The agent goes on using its copies of the others. A program that imports one gets a new copy."""
+    for name in set(sys.modules) - kept:
+        module, (parent, _, child) = sys.modules.pop(name), name.rpartition(".")
+        if parent in kept and vars(sys.modules[parent]).get(child) is module:
+            delattr(sys.modules[parent], child)
+
+
+def _load(name: str) -> Any:
+    return __import__(name, globals(), None, ["start"], 1)
 
 
 def _main_settings() -> Dict[str, Any]:

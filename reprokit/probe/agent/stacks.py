@@ -4,12 +4,13 @@ import _signal  # type: ignore[import-not-found]
 import _socket
 import ctypes
 import faulthandler
-import importlib
 import json
 from types import FrameType
-from typing import Any, Optional
+from typing import Optional
 
+from . import tasks
 from .board import Board
+from .loop_state import LoopState
 
 _DUMP_SIGNAL, _LOOP_SIGNAL, _WAIT_SIGNAL = _signal.SIGRTMAX - 3, _signal.SIGRTMAX - 4, _signal.SIGRTMAX - 5
 _SIGNAL_STACK_BYTES = 256 << 10
@@ -25,7 +26,7 @@ class StackAccess:
 
     def __init__(self, board: Board, address: str) -> None:
         self._board = board
-        self._loops: Any = None
+        self._loops = LoopState()
         self._is_answering = False
         self._socket = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM)
         self._socket.setsockopt(_socket.SOL_SOCKET, _socket.SO_SNDBUF, 1)
@@ -65,12 +66,7 @@ class StackAccess:
             return
         self._is_answering = True
         try:
-            if number == _WAIT_SIGNAL:
-                state = importlib.import_module(".tasks", __package__).describe()
-            else:
-                self._loops = self._loops or importlib.import_module(".loop_state", __package__).LoopState()
-                state = self._loops.describe(frame)
-            self._send({"state": state})
+            self._send({"state": tasks.describe() if number == _WAIT_SIGNAL else self._loops.describe(frame)})
         except Exception as error:
             self._board.note_error(error)
         finally:

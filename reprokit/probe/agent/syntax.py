@@ -3,16 +3,23 @@
 import ast
 from typing import Any, Iterator, List
 
-HOOK = "__reprokit__"
-"""The built-in name under which rewritten code finds the counters."""
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp)
+
+
+def walk(node: ast.AST) -> List[ast.AST]:
+    """As `ast.walk`, which imports a module when it is called."""
+    nodes = [node]
+    for each in nodes:  # which grows meanwhile
+        nodes += ast.iter_child_nodes(each)
+    return nodes
 
 
 def parse_at(code: str, place: ast.AST) -> Any:
     """One statement, all of it standing at `place`."""
     statement = ast.parse(code).body[0]
-    for node in ast.walk(statement):
+    for node in walk(statement):
         ast.copy_location(node, place)
         # Python 3.11 puts a method call on the last line of its attribute.
         if isinstance(node, ast.Attribute) and hasattr(node, "end_lineno"):

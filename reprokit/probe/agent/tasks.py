@@ -3,7 +3,6 @@
 import gc
 import os
 import sys
-import traceback
 from typing import Any, Dict, List
 
 _MOST_TASKS, _MOST_FRAMES = 6, 3
@@ -22,8 +21,10 @@ def _kept_errors() -> List[str]:
 
 
 def _is_of_script(error: Exception) -> bool:
-    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__))
-    return "__main__" in modules or type(error.__cause__).__name__.endswith("RemoteTraceback")
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_globals.get("__name__") != "__main__":
+        trace = trace.tb_next
+    return bool(trace) or type(error.__cause__).__name__.endswith("RemoteTraceback")
 
 
 def _waiting() -> List[List[List[Any]]]:

@@ -26,6 +26,12 @@ def _start_again_with_the_agent(settings: str) -> None:
         os.execv(sys.executable, [sys.executable, *words[1:place], *launcher, *words[place:]])
 
 
+_modules_at_start = set(sys.modules) - {__name__}
 if "REPROKIT_FOLLOW" in os.environ:
     _start_again_with_the_agent(os.environ.pop("REPROKIT_FOLLOW"))
 _add_project()
+for _name in set(sys.modules) - _modules_at_start:
+    del sys.modules[_name]
+__import__(
+    __name__
+)  # the one that this file hides, or else the error by which `site` knows that there is none

@@ -1,12 +1,11 @@
 """The list or set that a running comprehension is building. No variable holds it yet, so no walk would find it."""
 
 import ast
-import builtins
 import gc
 import sys
 from typing import Any, List, Optional
 
-from ..syntax import HOOK
+from ..patching import HOOK
 from ._roots import Root, running_frames
 from ._script import case_file
 
@@ -20,7 +19,7 @@ def being_built(counter: Optional[str]) -> List[Root]:
 
     The others among them are running functions' variables, which the walk reaches first, or do not grow.
     """
-    counters = [each for each in list(getattr(builtins, HOOK).values()) if each.key == counter]
+    counters = [each for each in list(getattr(..., HOOK).values()) if each.key == counter]
     if not counters or not counters[0].key.startswith("comprehension"):
         return []
     file, line = counters[0].facts.get("file"), int(counters[0].key.split("_")[1])

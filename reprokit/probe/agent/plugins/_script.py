@@ -1,6 +1,5 @@
 """What several plugins need to know of the script: how far it has come, and which of its lines is running."""
 
-import builtins
 import json
 import os
 import sys
@@ -10,13 +9,13 @@ from types import FrameType
 from typing import Any, Callable, Dict, Optional
 
 from ..board import MOST_BYTES, Board
-from ..syntax import HOOK
+from ..patching import HOOK
 
 AGENT = os.path.dirname(os.path.dirname(__file__))
 EXTRA = os.path.join(os.path.dirname(os.path.dirname(AGENT)), "extra")
 """The folder of a plan's extra files, which lies beside the probe."""
 
-_FOLDER = os.path.join(getattr(builtins, HOOK).root, "")
+_FOLDER = os.path.join(getattr(..., HOOK).root, "")
 _MAIN_THREAD = get_ident()
 _STARTED = monotonic()
 _SECONDS_BETWEEN_PUBLISHES = 0.05
@@ -50,7 +49,7 @@ class StepCount:
         if self._counter is None:
             return monotonic() - _STARTED
         if not self._follows_main:
-            return float(getattr(builtins, HOOK).passes(self._counter))
+            return float(getattr(..., HOOK).passes(self._counter))
         try:
             line = os.pread(self._board.descriptors[0], MOST_BYTES, 0).partition(b"\n")[0]
             self._mains = float(json.loads(line.decode())[self._counter])

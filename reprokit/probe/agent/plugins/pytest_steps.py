@@ -8,7 +8,6 @@ Options: `repeats`, false for the first run alone; `seconds` and `memory`, the t
 print the tests' ids and run none.
 """
 
-import builtins
 import gc
 import json
 import os
@@ -20,9 +19,8 @@ from typing import Any, Dict, Iterator, List, Optional
 
 from .. import uncaught
 from ..board import Board
-from ..counting import describe
 from ..memory import own_bytes
-from ..syntax import HOOK
+from ..patching import HOOK
 from ._pytest_capture import Capture
 from ._pytest_leftovers import Leftovers
 
@@ -70,7 +68,7 @@ def _wrapper(function: Any) -> Any:
 class _Repeater:
     def __init__(self, board: Board, options: Dict[str, Any]) -> None:
         self._board, self._options = board, options
-        self._counters = getattr(builtins, HOOK)
+        self._counters = getattr(..., HOOK)
         self._counters.count_loops(False)
         self._leftovers: Optional[Leftovers] = None
         self._capture: Optional[Capture] = None
@@ -188,7 +186,7 @@ class _Repeater:
         path, line, _ = items[0].reportinfo()
         file = os.path.relpath(str(path), self._counters.root)
         key = "loop_%d_00000000" % ((line or 0) + 1)
-        counter = self._counters[describe(key, file=file, tests=len(items), over_range=True)]
+        counter = self._counters.add(key, file=file, tests=len(items), over_range=True)
         lengthening = self._counters.lengthening
         factor = lengthening.times(1) if lengthening.loop == key else 1
         gc.collect()
