@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reprokit.cases.model import Case
 from reprokit.errors import InputError
+from reprokit.text import listed
 
 
 def parse_data(texts: Sequence[str], folder: Path | None) -> dict[str, Path]:
@@ -55,12 +56,12 @@ def with_data(case: Case, data: Mapping[str, Path]) -> Case:
 
 
 def require_data(case: Case) -> None:
-    for name in case.config.data:
-        if name not in map(_storable, case.data) and not any(is_under(file, name) for file in case.files):
-            raise InputError(
-                f"The case reads {name[:80]!r}, which is not among its files.",
-                f"Give it with --data PATH:{name[:80]}.",
-            )
+    given = [*map(_storable, case.data), *case.files]
+    if missing := [name[:80] for name in case.config.data if not any(is_under(file, name) for file in given)]:
+        raise InputError(
+            f"The case reads {listed([*map(repr, missing[:10])])}, which it does not hold.",
+            f"Get that from its author, and give it with {' '.join(f'--data PATH:{name}' for name in missing[:10])}.",
+        )
 
 
 def _storable(name: str) -> str:

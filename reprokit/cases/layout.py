@@ -32,6 +32,17 @@ def project_around(path: Path) -> Path | None:
     return None
 
 
+def imported_case_around(path: Path) -> Path | None:
+    """The folder that `import` wrote, if the file is in one. Even a `case.toml` that is broken tells."""
+    for folder in (path.parent.resolve(), *path.resolve().parents):
+        settings = folder / "case.toml"
+        if os.path.isfile(settings) and re.search(
+            rb"(?m)^[^#\n]*\bimported\s*=\s*true", settings.read_bytes()
+        ):
+            return folder
+    return None
+
+
 def is_crowded(folder: Path) -> bool:
     """Whether it holds things that have nothing to do with each other."""
     return folder in (Path.home().resolve(), Path(tempfile.gettempdir()).resolve(), folder.parent)

@@ -350,6 +350,8 @@ class CaseConfig(Table):
     """A script that writes the case's data to `data/`. It runs first and is not measured."""
     files: list[str] | None = None
     """Glob patterns for the other files that the case needs. By default, all in its folder."""
+    publish: list[str] = []
+    """Glob patterns for the data files that hold nothing private, so that a reply may show them."""
     environment: EnvironmentSpec = Field(default_factory=EnvironmentSpec)
     project: Project | None = None
     limits: Limits = Field(default_factory=Limits)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reprokit import progress, text
-from reprokit.cases import commands, dependencies, git, layout, secrets, sources, tests
+from reprokit.cases import commands, dependencies, file_kinds, git, layout, sources, tests
 from reprokit.cases.checkout import Checkout, read_checkout
 from reprokit.cases.data import is_given, is_under, parse_data, with_data
 from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec, Project
@@ -75,8 +75,14 @@ def load_project(
     _warn_of_absent(command.words[1:], folder / start, folder, [*files, *large, *data])
     if config.test and config.test.partition("::")[0] in files:
         script = config.test.partition("::")[0]
+    for path in [folder / script, *(folder / start / word.partition("::")[0] for word in command.words)]:
+        if os.path.isfile(path) and layout.imported_case_around(path) not in (None, folder, *folder.parents):
+            raise InputError(
+                f"{path.name} came from a stranger's report, so it does not get this project's files.",
+                "Run its own folder. To make it yours, remove `imported` from the case.toml beside it.",
+            )
     _warn_of_line_ends(command.words[:2], files)
-    for name in filter(secrets.is_file_of_secrets, data):
+    for name in filter(file_kinds.is_file_of_secrets, data):
         progress.warn(
             f"reprokit does not read {name}, which --data gives. If the job prints its secrets, a report shows them."
         )

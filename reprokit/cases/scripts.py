@@ -23,12 +23,17 @@ _QUOTED_PATH = re.compile(r"""["'](?:\./)?(\w[\w .-]{0,99}(?:/\w[\w .-]{0,99})*)
 
 
 def load_script(path: Path, options: LoadOptions) -> Case:
-    """A script that uses a project's modules or files is that project's command. Any other stands alone."""
+    """A script that uses a project's modules or files is that project's command. Any other stands alone.
+
+    So does a stranger's, whatever it imports.
+    """
     case = _from_notebook(path) if path.suffix.lower() == NOTEBOOK else _from_script(path)
     if case.runtime != "python":
         return case
-    folder = path.parent.resolve()
-    top, provided = layout.project_around(folder), {*options.provided, path.stem.lower()}
+    is_a_strangers = layout.imported_case_around(path)
+    folder = path.resolve().parent if is_a_strangers else path.parent.resolve()
+    top = None if is_a_strangers else layout.project_around(folder)
+    provided = {*options.provided, path.stem.lower()}
     roots = [folder, *(top / each for each in layout.source_folders(top))] if top else [folder]
     imported = layout.imported_files(case.source, roots, provided)
     # A folder of examples may have requirements of its own, and import the project above it.

@@ -1,75 +1,279 @@
-"""The passwords and keys that a project holds, so that a report can take them out wherever they are printed."""
+"""The one search for passwords and keys, in files, variables, commands and logs.
 
+A value is found by its form, or by the name that it is given. Once found, it is hidden wherever else it is printed.
+"""
+
+import base64
 import itertools
+import json
 import re
-from collections.abc import Iterator
+import shlex
+import urllib.parse
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from reprokit import text
-from reprokit.cases.commands import parse_command
+from reprokit.cases import file_kinds
 from reprokit.cases.model import Case
 
-_SECRET_FILE = re.compile(
-    r"(?i)(?:^|/)(?:\.env[^/]*|[^/]*\.env|[^/]*(?:secret|credential)[^/]*|\.netrc|\.pypirc|[^/]*\.(?:key|pem|token))$"
+REDACTED = "[redacted]"
+LARGEST_SEARCHED = 1_000_000
+
+_FORMS = re.compile(
+    r"""\b(?: gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | gl(?:pat|dt|rt)-[\w-]{20,}
+            | (?:hf|npm|gsk|r8|whsec|shpat|dckr_pat|dop_v1)_[A-Za-z0-9]{27,} | dapi[0-9a-f]{32}
+            | pypi-AgE[\w-]{20,} | sk-(?=[\w-]*[A-Z0-9])[\w-]{20,} | [rs]k_(?:live|test)_\w{16,}
+            | xox[abeprs]-[\w-]{10,} | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{30,} | GOCSPX-[\w-]{20,}
+            | (?:ya29|hvs|SG\.[\w-]{16,32})\.[\w-]{20,} | AGE-SECRET-KEY-\w{20,} | \d{8,10}:AA[\w-]{30,}
+            | (?<!-)eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]* )
+        | -----BEGIN[A-Z ]{1,20}PRIVATE\ KEY[A-Z ]{0,6}-----
+          (?:[\w\s+/=:,\\-]{0,8000}?-----END[A-Z ]{1,30}----- | [\w+/=\s\\]{40,})""",
+    re.VERBOSE | re.ASCII,
 )
-_SECRET_NAME = re.compile(
-    r"(?i:token|secret|password|passwd|passphrase|pass|pwd|(?<=[_-])key|apikey|auth|dsn)$|(?<=[a-z])Key$"
+# Places where whatever stands is a secret. Each is skipped unless the text has its first word, for speed.
+_PLACES = [
+    (hint, re.compile(pattern))
+    for hint, pattern in [
+        ("@", r"""://(?P<value>[^\s/:@"']{0,100}:(?!\d+/)[^\s"']{1,300}?|[\w-]{16,300})@(?=[\w.-]+(?![\w.@-]))"""),
+        ("hooks", r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<value>[\w/-]{20,})"),
+        ("bearer", r"\bBearer (?P<value>[\w.~+/=-]{16,})"),
+        ("authorization", r"""(?i)authorization["'\]:= ]{1,8}(?:basic|bearer|token) (?P<value>[\w.~+/=-]{6,})"""),
+        ("machine", r"\blogin\s+\S+\s+password\s+(?P<value>[^\s\"'\\]+)"),
+        ("curl", r"""\bcurl\b.{0,300}? (?:-u|--user) ["']?[^\s:]+:(?P<value>[^\s"']+)"""),
+        (" -p", r"""\b(?:mysql\w*\b.{0,200}? -p|(?:sshpass|docker login)\b.{0,200}? -p ?)(?P<value>[^\s"']+)"""),
+        (" '", r"\b(?:IDENTIFIED BY|PASSWORD) '(?P<value>[^'\n]+)'"),
+        ("(", r"""(?:\blogin|Auth|\bauth ?= ?)\(\s*[^(),\n]{1,80},\s*["'](?P<value>[^"'\n]+)["']"""),
+    ]
+]  # fmt: skip
+_HINT = re.compile(r"pass|pw|secret|cred|token|key|auth|sig|salt|cookie|session|pat\b")
+_NAME = re.compile(r"[\w-]*")
+_QUOTED = r"""(?P<quote>"{3}|'{3}|\\?["'`])(?![\s,)])(?P<value>(?:\\.|[^\\\n]){1,2000}?)(?P=quote)"""
+_AFTER_A_NAME = re.compile(
+    rf"""(?: (?:\\?["'])?\]?(?::\ ?[\w\[\]| ]{{3,20}}?(?==))?[ \t]*(?:={{1,3}}|:|=>)[ \t]*(?:\(\s*|\w*Str\()?
+           | (?:["']\))?[ ](?:or|\|\||\?\?)[ ]
+           | ["']?\n[ ]+value:[ ]
+           | ["'],(?:[^()]{{0,80}}?default=)
+           | (?P<listed>["'],\s*|[ ]) )[bru]?{_QUOTED}""",
+    re.VERBOSE,
 )
-_SECRET_WORD = re.compile(r"(?i)(?:^|[_-])(?:token|secret|password|passwd|key)[_-]")
-_PASSWORD = re.compile(r"(?i)password|passwd|passphrase")
-_VALUE = (
-    r"""(?:[bru]?(?P<quote>["'])(?![\s,)])(?P<quoted>[^\n]{0,400}?)(?P=quote)|(?P<bare>[^\s"']{6,400}))"""
+_BARE_AFTER_A_NAME = re.compile(
+    r"""(?P<sign>\n +value: |["']?[ \t]*(?::-|=(?!=)|:[ \t])[ \t]*|>(?=[^<]+</)|[ ])"""
+    r"""(?P<value>[^\s"'`\\=](?:(?!</)[^\s"'`\\]){0,2000})"""
 )
-_SETTINGS_WRITTEN = (
-    # In the second, a default follows a variable's name.
-    re.compile(rf"""(?<![\w-])(?=(?P<name>[\w-]{{3,60}})["']?\]?(?:: ?str)?[ \t]*[:=][ \t]*{_VALUE})"""),
-    re.compile(rf"""(?:env|environ\.\w+)\(\s*["'](?P<name>\w{{3,60}})["'],\s*(?:default=)?{_VALUE}"""),
+_LOOKS_UP = re.compile(r"""(?:env\w*|environ\.\w+)\(\s*["']$""")
+_LITERAL = re.compile(
+    r'''(?s:""".*?"""|\'\'\'.*?\'\'\')|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(?:#|(?<!\S)//).*'''
 )
-_IN_AN_ADDRESS = re.compile(r"""://[^\s:/@"']{0,100}:([^\s@"'{}$<>]{6,200})@""")
-_LONG_WORD = re.compile(r"[\w+/=.-]{16,}")
-_RANDOM = re.compile(r"(?=.*\d.*\d)[A-Za-z0-9+/=]{16,}")
-_LARGEST_FILE = 100_000
-_SETTINGS = (".py", ".sh", ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf")
+
+_ABOUT_A_SECRET = re.compile(
+    r"_(?:file|path|dir|ur[li]|name|type|mode|env|var|field|col|column|label|prompt|message|msg|text|regex|pattern"
+    r"|len|length|size|count|header|prefix|method|format|policy|help|error|id|ids|sha)$"
+)
+_PASSWORD = re.compile(
+    r"pass(?:word|wd|phrase|code)|(?:^|_)(?:secret|pwd|pw)(?:_|$)|secret$|(?:^|_|db|pg)pass$"
+    r"|(?:api|access|secret|private|account|signing|encryption|master|license)_?key"
+    r"|(?:api|access|auth|refresh|bearer|bot|hf|hub|github|gh)_?token"
+)
+_OTHER_PASS = re.compile(
+    r"(?:ward|first|second|last|one|two|single|multi|per|low|high|band|opt|render)_pass$"
+)
+_TOKEN = re.compile(r"(?:token|credentials?|creds|(?:^|_)auth)$")
+_KEY = re.compile(r"(?:^|_)(?:key|token|auth|sig|signature|salt|cookie|session|sessionid|pat)(?:_|$)")
+_NO_VALUE = re.compile(
+    r"(?i)(?:\w*:)?(?:\$\{.*|\$\(.*|\$[a-z_]+|\{.*\}|<.*>|%\(?\w*\)?s|\[redacted.*|[*x.?]+|\W{1,3}|\\x..)"
+    r"|\+.*\+|\.\w+\(.*|--?[a-z-]+|none|null|nil|true|false|yes|no|o[nf]f?|str|string|bytes|required|\d{1,3}"
+    r"|(?:(?:your|my|the|api|db|access|pass|password|passwd|pwd|secret|token|key|here)(?:[-_ ]|$))+"
+)
+_EXPRESSION = re.compile(
+    r"[\w.]+[(\[].*|(?:self|args|os|cfg|config|settings|process|this)\..*|[a-z_.]+[,)]+:?"
+)
+_RANDOM_WORD = re.compile(r"""(?m)(?:^|(?<=["'\s=]))[A-Za-z0-9][\w+/-]{23,63}={0,2}(?=["'\s]|$)""")
+
+
+class Secrets:
+    """The values that are known to be secret. The words of `vocabulary` are hidden only beside a secret's name."""
+
+    def __init__(self, values: Iterable[str] = (), vocabulary: str = "") -> None:
+        words = set(re.findall(r"\w+", vocabulary))
+        self.values = {value for value in values if len(value) >= (6 if _is_plain(value) else 4)} - words
+        spellings = {spelling for value in self.values for spelling in _spellings(value)}
+        patterns = [_wherever(each) for each in sorted(spellings, key=len, reverse=True)]
+        # A message that was cut for length may hold only the start.
+        patterns += [rf"{re.escape(each[:10])}[\w+/-]*" for each in self.values if _is_random(each[:10])]
+        self._known = re.compile("|".join(patterns) or "(?!)")
+
+    def hide(self, content: str, is_code: bool = True) -> str:
+        """In code only literals are hidden: `password=word` is a name there, and must still run."""
+        spans = [*_spans(content, is_code), *(found.span() for found in self._known.finditer(content))]
+        parts, done = [], 0
+        for start, end in sorted(spans):
+            parts += [content[done:start], REDACTED] if start >= done else []
+            done = max(done, end)
+        return "".join([*parts, content[done:]])
 
 
 def secrets_of(case: Case) -> set[str]:
-    """Values with a secret's name in its files, variables and command, and long words in a file of secrets."""
+    """Those in its files, its variables, its command and its arguments."""
     config = case.config
-    words = [*parse_command(config.command).words, *config.variants[0].args] if config.command else []
-    named = [*config.environment.env.items(), *itertools.pairwise(words)]
-    named += [(name, value) for name, _, value in (word.partition("=") for word in words)]
-    found = {value for name, value in named if _is_secret(name, value)}
-    for name, content in case.files.items():
-        is_secret = is_file_of_secrets(name)
-        if len(content) <= _LARGEST_FILE and (is_secret or name.endswith(_SETTINGS)):
-            found.update(_in_file(text.decode(content, "replace"), is_secret, name.endswith(".py")))
+    found = in_files(case.files) | in_variables(config.environment.env)
+    found |= in_command([*shlex.split(config.command or ""), *config.environment.requirements])
+    for variant in config.variants:
+        found |= in_variables(variant.env) | in_command(variant.args)
     return found
 
 
-def is_file_of_secrets(name: str) -> bool:
-    return bool(_SECRET_FILE.search(name))
+def code_words(case: Case) -> str:
+    """The script without its literals. Hiding one of these words everywhere would break it."""
+    return _LITERAL.sub(" ", case.source)
 
 
-def _in_file(content: str, is_secret: bool, is_code: bool) -> Iterator[str]:
-    for found in (each for pattern in _SETTINGS_WRITTEN for each in pattern.finditer(content)):
-        name, bare = found["name"], "" if is_code else found["bare"] or ""
-        for value in {found["quoted"] or "", bare, bare.partition(",")[0]}:
-            is_named = _SECRET_NAME.search(name) or (_SECRET_WORD.search(name) and _may_be_secret(value))
-            if _is_secret(name, value) or (is_secret and is_named and len(value) >= 6):
-                yield value
-    yield from _IN_AN_ADDRESS.findall(content)
-    if is_secret:
-        words = (word.partition("=")[2].lstrip("=") or word for word in _LONG_WORD.findall(content))
-        yield from (word for word in words if len(word) >= 16 and any(map(str.isdigit, word)))
+def in_files(files: Mapping[str, bytes]) -> set[str]:
+    found: set[str] = set()
+    for name, data in files.items():
+        if len(data) > LARGEST_SEARCHED or "\0" in (content := text.decode(data, "replace")):
+            continue
+        kind, is_code = file_kinds.kind_of(name, data), file_kinds.has_literals(name)
+        is_prose = kind == "data" and name.endswith((".md", ".rst", ".txt", ".log"))
+        found |= in_output(content) if is_prose else _values(content, is_code)
+        if kind in ("code", "settings") and not re.search(r"(?i)b(?:ase)?64|atob", content):
+            words = _RANDOM_WORD.findall("\n".join(_LITERAL.findall(content)) if is_code else content)
+            found.update(filter(_is_generated, words))
+        if kind == "secrets":
+            words = re.findall(r"[\w+/.-]{8,}=*(?![\w+/.=-])", content)
+            found.update(
+                word for word in words if _is_random(word) or (len(word) >= 16 and re.search(r"\d", word))
+            )
+            # A file that is only a password, and the rows of .pgpass and .htpasswd.
+            found.update(re.findall(r"\A\s*([^\s=:{\[]+=*)\s*\Z", content))
+            found.update(re.findall(r"(?m)^[^\s#=/]+:([^\s:/]+)$", content))
+    return found
+
+
+def in_variables(variables: Mapping[str, str]) -> set[str]:
+    found = {value for name, value in variables.items() if _is_secret(name, value)}
+    found.update(
+        each for each in variables.values() if re.fullmatch(r"[\w+=-]{16,}", each) and _is_random(each)
+    )
+    return found.union(*(_values(value, is_code=False) for value in variables.values()))
+
+
+def in_command(words: Sequence[str]) -> set[str]:
+    named = [(flag, value) for flag, value in itertools.pairwise(words) if re.fullmatch(r"-[\w-]+", flag)]
+    named += [(name, value) for name, _, value in (word.partition("=") for word in words)]
+    found = {value for name, value in named if _is_secret(name, value)}
+    return found | _values(" ".join(words), is_code=True) | set(filter(_is_generated, words))
+
+
+def in_output(output: str) -> set[str]:
+    """A plain word after `password:` may be a part of a message, so it is not hidden elsewhere."""
+    return {value for value in _values(output, is_code=False) if not _is_plain(value)}
+
+
+def _values(content: str, is_code: bool) -> set[str]:
+    found = set()
+    for start, end in _spans(content, is_code):
+        value = content[start:end]
+        is_login = content.endswith("://", 0, start)
+        found.add(urllib.parse.unquote(value.partition(":")[2] or value) if is_login else value)
+        if value.startswith("-----"):
+            found.update(re.findall(r"[\w+/]{40,}", value.replace("\\n", " ")))
+    return found
+
+
+def _spans(content: str, is_code: bool) -> Iterator[tuple[int, int]]:
+    lower = content.encode("ascii", "replace").lower().decode()  # of the same length
+    yield from (found.span() for found in _FORMS.finditer(content))
+    for pattern in (pattern for hint, pattern in _PLACES if hint in lower):
+        yield from (
+            each.span("value") for each in pattern.finditer(content) if not _NO_VALUE.fullmatch(each["value"])
+        )
+    for hint in _HINT.finditer(lower):
+        before = content[max(0, hint.start() - 60) : hint.start()]
+        start, end = (
+            hint.start() - _word_length(before[::-1]),
+            hint.start() + _word_length(lower[hint.start() :][:60]),
+        )
+        if span := _value_of(content, start, end, is_code):
+            yield span
+
+
+def _word_length(content: str) -> int:
+    return len(_NAME.findall(content)[0])
+
+
+def _value_of(content: str, start: int, end: int, is_code: bool) -> tuple[int, int] | None:
+    """Where the secret is that the name between these two places is given."""
+    name, before = content[start:end], content[max(0, start - 300) : start].rpartition("\n")[2]
+    is_flag = name.startswith("--")
+    if found := _AFTER_A_NAME.match(content, end):
+        is_given = not found["listed"] or is_flag or _LOOKS_UP.search(before)
+        return found.span("value") if is_given and _is_secret(name, found["value"]) else None
+    if not (found := _BARE_AFTER_A_NAME.match(content, end)):
+        return None
+    value, sign = found["value"], found["sign"]
+    is_in_literal = re.search(r"""["'`#]""", _LITERAL.sub(lambda each: each[0][0].strip("\"'"), before))
+    is_shell = is_flag or (name.isupper() and sign == "=" and not value.isidentifier())
+    if sign == " " and not (is_flag or before.endswith("ENV ")):
+        return None
+    if is_code and not is_shell and not (is_in_literal and sign[0] not in "\"'"):
+        return None
+    if (
+        is_code and "=" not in sign and _is_plain(value.rstrip(",.:"))
+    ):  # a sentence, as in `# one pass: sort it`
+        return None
+    if before.endswith(("?", "&", ";", "{")):
+        value = re.split(r"[&;}]", value)[0]
+    if not is_code and sign.strip() == ":" and not before.strip(" -"):  # in YAML, it is the rest of the line
+        value = content[found.start("value") :][:300].partition("\n")[0].partition(" #")[0].rstrip()
+    if _EXPRESSION.fullmatch(value) or not _is_secret(name, value := value.rstrip(",;)")):
+        return None
+    return found.start("value"), found.start("value") + len(value)
 
 
 def _is_secret(name: str, value: str) -> bool:
-    if not _SECRET_NAME.search(name):
-        return name.lstrip("-").lower() == "key" and bool(_RANDOM.fullmatch(value))
-    is_a_word = re.fullmatch(r"\w{6,}", value) and not _PASSWORD.search(value)
-    return _may_be_secret(value) or bool(is_a_word and _PASSWORD.search(name))
+    """The more ordinary uses a name has, the less like a word its value must be."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower().strip("_0123456789")
+    if (
+        not value
+        or _NO_VALUE.fullmatch(value)
+        or value.lower() == name.lower()
+        or _ABOUT_A_SECRET.search(words)
+    ):
+        return False
+    if _PASSWORD.search(words) and not _OTHER_PASS.search(words):
+        return not (words.endswith("pwd") and value.startswith("/"))
+    if _TOKEN.search(words) and re.fullmatch(r"[\w+=:!@-]{16,}|(?=.*\d)[\w+=:!@-]{6,}", value):
+        return True
+    return bool(_KEY.search(words)) and " " not in value and _is_random(value)
 
 
-def _may_be_secret(value: str) -> bool:
-    """`sort_key = "val_loss"` and `pad_token: <pad>` are none, and a report needs such words."""
-    is_plain = re.fullmatch(r"[A-Za-z_./<>\[\]|${}]{1,19}|[\d.]{1,9}|-.*", value)
-    return len(value) >= 6 and not is_plain
+def _is_plain(value: str) -> bool:
+    return bool(re.fullmatch(r"[A-Za-z_ ]{1,15}|[\d.]+", value))
+
+
+def _is_random(value: str) -> bool:
+    """Letters and digits alternate in it as they do in no name. `resnet50` and `layer1.conv2` are names."""
+    runs = re.findall(r"[A-Za-z0-9]{8,}", value)
+    return any(len(re.findall(r"\d+|\D+", run)) >= 4 for run in runs) or _is_generated(value)
+
+
+def _is_generated(value: str) -> bool:
+    """Whether it reads as a long draw from letters of both cases and digits. A hash has only one case."""
+    if not (
+        _RANDOM_WORD.fullmatch(value) and all(re.search(each, value) for each in ("[A-Z]", "[a-z]", r"\d"))
+    ):
+        return False
+    in_words = sum(map(len, re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{6,}|[_/-]", value)))
+    return in_words < 0.6 * len(value) and len(re.findall(r"[a-z]+|[A-Z]+|\d+", value)) > 0.4 * len(value)
+
+
+def _spellings(value: str) -> set[str]:
+    """As an address, a traceback, JSON, a shell and a header would print it."""
+    data = value.encode("utf-8", "replace")
+    quoted = {urllib.parse.quote(data, safe=""), urllib.parse.quote_plus(data), value.replace("'", "'\"'\"'")}
+    escaped = {repr(value)[1:-1], repr(data)[2:-1], json.dumps(value)[1:-1], " ".join(value.split()) or value}
+    return {value, *quoted, *escaped, base64.b64encode(data).decode()}
+
+
+def _wherever(value: str) -> str:
+    word = re.escape(value)
+    return rf"{word}(?![A-Za-z0-9])(?<![A-Za-z0-9]{word})" if _is_plain(value) or len(value) < 8 else word

@@ -118,6 +118,19 @@ def pack(
         return draft.replace(home / f"{stem}-{label}.tar.gz")
 
 
+def unpack(path: Path) -> list[Entry]:
+    """The entries of an archive that `pack` made."""
+    entries = []
+    with tarfile.open(path) as archive:
+        for member in archive:
+            file = archive.extractfile(member) if member.isfile() else None
+            content = file.read() if file else os.fsencode(member.linkname)
+            entries.append(
+                Entry(member.name.partition("/")[2], content, bool(member.mode & 0o100), member.issym())
+            )
+    return entries
+
+
 def _add(archive: tarfile.TarFile, entry: Entry, time: int) -> None:
     member = tarfile.TarInfo(f"source/{entry.name}")
     member.mtime, member.mode = max(time, UNDATED), 0o755 if entry.is_program else 0o644

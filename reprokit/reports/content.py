@@ -13,7 +13,7 @@ from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts
 from reprokit.reports.environment import environment_fields, nightly_answer
 from reprokit.reports.evidence import evidence
 from reprokit.reports.finding import answer_and_rest, results_of
-from reprokit.reports.listings import MOST_FILES, Listing, case_listings, log_listings
+from reprokit.reports.listings import MOST_FILES, Listing, case_listings, left_out, log_listings
 from reprokit.reports.manifest import FIRST_LINE, Manifest, RecordedResult
 from reprokit.reports.redaction import public_command, redactor_for
 from reprokit.reports.templating import Templates
@@ -42,7 +42,7 @@ class Content:
 
     def __init__(self, stored: StoredRun) -> None:
         self.results = results = results_of(stored)
-        self.redact = redactor_for(results)
+        self.redact = redactor_for(stored, results)
         self.templates = Templates(self.redact)
         self._caveats = [*caveats(results), *sections.combined_lead(stored).caveats]
         try:
@@ -51,8 +51,9 @@ class Content:
             lock = None
             self._caveats.append(DAMAGED_LOCK)
         drawn = charts(stored, results) if results.is_about_memory else []
+        self._left_out = left_out(results)
         self.whole = Shown(
-            files=case_listings(results, self.redact),
+            files=case_listings(results, self._left_out, self.redact),
             lock=Listing("lock", lock.text()) if lock else None,
             logs=log_listings(stored, results, self.redact),
             rows=table.rows(results),
@@ -96,6 +97,7 @@ class Content:
             "tried": self._tried(),
             "environment": [item for item in fields if not item.is_for_forms],
             "fields": {item.name: item.value for item in fields},
+            "left_out": self._left_out,
             "lines": project.lines(results),
             "nightly": nightly_answer(results),
             "command": public_command(run.repeat_command),

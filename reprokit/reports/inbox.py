@@ -92,7 +92,7 @@ def render_page(inbox: Inbox) -> tuple[str, str]:
 
 
 def finding(stored: StoredRun) -> str:
-    return redactor_for(results_of(stored))(headline(stored))
+    return redactor_for(stored, results_of(stored))(headline(stored))
 
 
 def render_reply(stored: StoredRun, duplicate_of: int | None) -> str:

@@ -1,22 +1,21 @@
 """The code blocks of a report: the case's files, the lock and the ends of the logs."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Literal
 
 from markupsafe import Markup
 
+from reprokit.cases import file_kinds, publishing
 from reprokit.cases.config import dump_config
 from reprokit.cases.model import Case
 from reprokit.reports import escaping
 from reprokit.reports.curves import line_name
 from reprokit.reports.groups import Results
 from reprokit.reports.manifest import Part, State, digest
+from reprokit.reports.redaction import Redactor
 from reprokit.runs.store import StoredRun
 from reprokit.text import decode, last_lines, printable
-
-Redact = Callable[[str], str]
 
 LARGEST_OTHER_FILE = 16_000
 MOST_FILES = 50
@@ -52,19 +51,50 @@ class Listing:
         return replace(self, text=(start.rpartition("\n")[0] or start) + "\n", state="cut")
 
 
-def case_listings(results: Results, redact: Redact) -> list[Listing]:
-    """The script, the set-up, `case.toml`, then the other files."""
+@dataclass(frozen=True)
+class LeftOut:
+    """The case's files that a report only names."""
+
+    secrets: list[str] = field(default_factory=list)
+    data: list[str] = field(default_factory=list)
+    """These two were used, so a replay needs them."""
+    unused: list[str] = field(default_factory=list)
+    was_watched: bool = True
+    """False where `unused` goes only by what the code names."""
+
+
+def left_out(results: Results) -> LeftOut:
+    case = results.case
+    if case is None or case.config.project:
+        return LeftOut()
+    ran = [trial.files_read for trial in results.run.trials if trial.outcome != "untested"]
+    read = {name for names in ran for name in names or ()}
+    found = LeftOut(was_watched=bool(ran) and None not in ran)
+    used = read | publishing.used_files(case, read if found.was_watched else None)
+    for name, content in sorted(case.files.items()):
+        if name not in used:
+            found.unused.append(name)
+        elif why := publishing.why_private(case.config, name, content):
+            (found.secrets if why == "secrets" else found.data).append(name)
+    return found
+
+
+def case_listings(results: Results, hidden: LeftOut, redact: Redactor) -> list[Listing]:
+    """The script, the set-up, `case.toml`, then the other files that were used and are safe to show."""
     if results.case is None or not results.case.source or results.case.config.project:
         return []
     case = _in_shown_environment(results, results.case).having_used(results.run.stand_ins)
-    files = {**case.files, "case.toml": dump_config(case.config).encode()}
+    needed = [*hidden.secrets, *hidden.data]
+    files = {name: case.files[name] for name in case.files.keys() - {*needed, *hidden.unused}}
+    # Listed as data, they are what a replay asks for before it starts.
+    files["case.toml"] = dump_config(case.with_config(data=[*case.config.data, *needed]).config).encode()
     essential = [name for name in (case.config.script, case.config.setup, "case.toml") if name in files]
     names = list(dict.fromkeys([*filter(None, essential), *sorted(files)]))
     shown = [_file(name, files[name], name in essential, redact) for name in names[:MOST_FILES]]
     return shown + [Listing(name, None, state="cut") for name in names[MOST_FILES:]]
 
 
-def log_listings(stored: StoredRun, results: Results, redact: Redact) -> list[Listing]:
+def log_listings(stored: StoredRun, results: Results, redact: Redactor) -> list[Listing]:
     """The ends of the logs: the main trial's first, then those that ended badly."""
     groups = sorted(results.groups, key=lambda g: (g is not results.main, g.typical.outcome == "completed"))
     named = [(line_name(results, group), group.typical) for group in groups[:_LOGGED_GROUPS]]
@@ -74,7 +104,9 @@ def log_listings(stored: StoredRun, results: Results, redact: Redact) -> list[Li
     logs = []
     for name, trial in named:
         for stream in streams:
-            end = last_lines(redact(printable(stored.log(trial, stream)[-_LOG_TAIL:])), _LOG_LINES)
+            end = last_lines(
+                redact(printable(stored.log(trial, stream)[-_LOG_TAIL:]), is_code=False), _LOG_LINES
+            )
             if end:
                 logs.append(Listing(f"{name}, {stream}", end))
     return logs
@@ -88,7 +120,7 @@ def _in_shown_environment(results: Results, case: Case) -> Case:
     return case.with_config(environment=record.spec)
 
 
-def _file(name: str, content: bytes, essential: bool, redact: Redact) -> Listing:
+def _file(name: str, content: bytes, essential: bool, redact: Redactor) -> Listing:
     language = _LANGUAGES.get(PurePosixPath(name).suffix.lower(), "text")
     left_out = Listing(name, None, language, "cut")
     if not essential and len(content) > LARGEST_OTHER_FILE:
@@ -98,7 +130,7 @@ def _file(name: str, content: bytes, essential: bool, redact: Redact) -> Listing
     exact = visible == text and text == decode(content, "ignore")
     if not essential and not exact:
         return left_out
-    shown = redact(visible)
+    shown = redact(visible, is_code=file_kinds.has_literals(name) or name == "case.toml")
     return Listing(
         name, escaping.fenced_text(shown), language, "whole" if exact and shown == text else "redacted"
     )

@@ -21,7 +21,7 @@ _FILE_NAMES = {"held": "memory.png", "gpu": "gpu.png", "tensors": "tensors.png"}
 def write_plots(stored: StoredRun, folder: Path) -> list[Path]:
     """Draw each of the run's charts into the folder. A run with no samples has none."""
     results = results_of(stored)
-    redact, written = redactor_for(results), []
+    redact, written = redactor_for(stored, results), []
     for chart in charts(stored, results):
         path = folder / _FILE_NAMES[chart.quantity]
         try:

@@ -65,7 +65,7 @@ class Templates:
         )
         self._html.filters.update(
             code=lambda value: Markup(escaping.code(redact(str(value)))),
-            fence=lambda value, language="text": Markup(escaping.fence(redact(str(value)), language)),
+            fence=self._fence,
             link=lambda value: Markup(escaping.link(redact(str(value)))),
             answer=self._answer_in_bold,
             size=_or_dash(format_size),
@@ -97,6 +97,13 @@ class Templates:
         if isinstance(value, Markup):
             return value
         return Markup(NOT_MEASURED if value is None else escaping.text(self._redact(str(value))))
+
+    def _fence(self, value: object, language: str = "text") -> Markup:
+        shown = self._redact(str(value))
+        is_changed_code = shown != str(value) and language in ("python", "diff")
+        return Markup(
+            escaping.fence(shown, language) + ("\n\n*Parts of this were redacted.*" * is_changed_code)
+        )
 
     def _answer_in_bold(self, headline: str) -> Markup:
         split = re.fullmatch(r"(\w(?:[^`]|`[^`]*`){0,200}?[:.])( .*)?", headline, re.DOTALL)

@@ -178,6 +178,8 @@ class Trial(Growth):
     printed: Printed | None = None
     timing: Timing | None = None
     stand_ins: list[StandIn] = []
+    files_read: list[str] | None = None
+    """Those of the case's files that it read. None where they were not watched."""
 
     messages: list[str] = []
     """Which of the messages that the case's conditions name were in its output."""

@@ -205,7 +205,7 @@ class Lab:
                     trial.reason = f"{trial.reason or ''} The S3 service ended during the trial.".strip()
         finally:
             follower.summarise()
-            trial.stand_ins = stand_ins.noted(recording.notes)
+            trial.stand_ins, trial.files_read = stand_ins.noted(recording.notes), recording.files_read
             written = Written(recording.logs["stdout"].text, recording.logs["stderr"].text, recording.notes)
             kind_of(signature, trial).observe(trial, signature, written)
             if trial.lengthened and (before := self.run.numbered(trial.lengthened.of)):
@@ -262,6 +262,8 @@ class Lab:
                 trial.python, trial.node = None, node
             self._keep(environment, plan.case)
         self.adopt(trial)
+        if plan.case.source:  # the run's own case may be repaired later
+            (self.stored.trial_folder(trial) / "script").write_bytes(plan.case.files[config.script])
         self._ran_as[trial.number] = config
         return trial
 

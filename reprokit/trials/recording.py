@@ -53,6 +53,7 @@ class Recording:
         self.messages: list[str] = []
         self.stacks: list[Event] = []
         self.stall: dict[str, Any] | None = None
+        self.files_read: list[str] | None = None
         self.folder = ""
         """Where the case's files were, as its frames name them."""
         self.ending: Ending | None = None
@@ -101,5 +102,7 @@ class Recording:
                 self.stacks.append(event)
             case "stall":
                 self.stall = event["facts"]
+            case "reads":
+                self.files_read = event["names"]
             case "end":
                 self.ending = ending_of(event)

@@ -8,12 +8,14 @@ from reprokit.reports.markdown import render_markdown
 from reprokit.units import KIB
 from tests.reports.made_runs import AS_OF, SCRIPT, VARIANTS, MadeRun
 
-FILES = {"make.py": "if True:\n\tprint('é')\n".encode(), "lib/names.txt": b"```\n\n"}
+FILES = {"make.py": "if True:\n\topen('lib/names.txt', 'é')\n".encode(), "lib/names.txt": b"```\n\n"}
 
 
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
-    made = MadeRun(tmp_path_factory.mktemp("runs"), 'setup = "make.py"' + VARIANTS, FILES)
+    made = MadeRun(
+        tmp_path_factory.mktemp("runs"), 'setup = "make.py"\npublish = ["*.txt"]' + VARIANTS, FILES
+    )
     made.usual()
     return made
 
@@ -69,7 +71,8 @@ def test_a_block_inside_a_comment_is_not_part_of_the_case(report):
 
 
 def test_a_cut_lock_leaves_its_date_and_other_changes_are_listed(make):
-    made = make(files={"repro.py": b"open('/home/ada/x')\n", "image.png": b"\x89PNG\x00"})
+    files = {"repro.py": b"open('/home/ada/image.png')\n", "image.png": b"\x89PNG\x00"}
+    made = make('publish = ["*.png"]' + VARIANTS, files)
     made.environment(packages=800)
     found = read_report(render_markdown(made.usual()))
     assert (found.lock, found.as_of) == (None, AS_OF)
@@ -112,4 +115,8 @@ def test_a_script_with_markup_in_its_name_reads_back(make, name):
     made = make(f"script = '{name}'" + VARIANTS, {name: b"print(1)\n"})
     made.usual()
     found = read_report(render_markdown(made.stored))
-    assert (found.case, found.edited) == (made.case, [])
+    assert (found.case.config, found.case.files, found.edited) == (
+        made.case.config,
+        {name: b"print(1)\n"},
+        [],
+    )

@@ -11,6 +11,8 @@ from reprokit import paths, progress
 from reprokit.cases.commands import parse_command, with_console_script
 from reprokit.cases.loading import require_empty, write_case
 from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.publishing import Cleaning
+from reprokit.cases.secrets import REDACTED, Secrets, code_words, secrets_of
 from reprokit.engines.base import PREFIX, host_platform
 from reprokit.engines.cache import holds
 from reprokit.engines.choose import EngineChoice
@@ -21,6 +23,7 @@ from reprokit.environments import downloads, network, recipe, tools
 from reprokit.environments.lock import Lock, Package
 from reprokit.environments.resolve import resolve, resolve_case
 from reprokit.errors import InputError
+from reprokit.text import listed
 from reprokit.trials.services import S3_PORT, s3_variables
 from reprokit.units import size_flag
 
@@ -44,9 +47,11 @@ def export(case: Case, choice: EngineChoice, out: Path) -> None:
     if case.config.stand_ins.model_dump(exclude_defaults=True):
         progress.warn("An export has no stand-ins, so its script needs the real data, weights or device.")
     if case.config.project:
-        progress.warn("The export holds the whole project. Read case/ before you share it.")
+        progress.warn("The export holds the project's files. Read case/ before you share it.")
     if case.config.data:
         progress.warn("An export has no --data files. Its README.md says how to mount them.")
+    clean = Cleaning(case.config, Secrets(secrets_of(case), code_words(case)))
+    case = case.with_config(environment=case.config.environment.with_wheels(clean.archive))
     if case.config.environment.sources:
         lock = lock_for(open_for(choice, [case]), case)
     else:
@@ -56,11 +61,19 @@ def export(case: Case, choice: EngineChoice, out: Path) -> None:
         locks[_S3_PREFIX] = resolve(tools.S3_SERVER, "python", platform)
     packages = [*tools.tools(platform).values(), *(each for lock in locks.values() for each in lock.packages)]
     with holds.on_downloads(packages):
-        _write(case, locks, downloads.fetch_all(packages), choice.base, out)
+        _write(clean.case(case), clean, locks, downloads.fetch_all(packages), choice.base, out)
+    for names, what in ((clean.left_out, "Left out of the export, as private"), (clean.redacted, "Redacted")):
+        if names:
+            progress.warn(f"{what}: {listed(sorted(names))}.")
 
 
 def _write(
-    case: Case, locks: dict[str, Lock], fetched: dict[Package, Path], base_image: str, out: Path
+    case: Case,
+    clean: Cleaning,
+    locks: dict[str, Lock],
+    fetched: dict[Package, Path],
+    base_image: str,
+    out: Path,
 ) -> None:
     config = case.config
     steps = {prefix: list(recipe.steps(lock, base_image)) for prefix, lock in locks.items()}
@@ -69,6 +82,9 @@ def _write(
     context = {
         "case": case,
         "config": config,
+        "left_out": sorted(clean.left_out),
+        "redacted": sorted(clean.redacted),
+        "REDACTED": REDACTED,
         "project_command": _project_command(config),
         "base": base_image,
         "platform": next(name for name, own in DOCKER_PLATFORMS.items() if own == locks[PREFIX].platform),

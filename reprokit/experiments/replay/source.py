@@ -13,6 +13,7 @@ import psutil
 from packaging.requirements import InvalidRequirement, Requirement
 
 from reprokit import paths, progress
+from reprokit.cases.data import parse_data, require_data, with_data
 from reprokit.cases.loading import SCRIPT_SUFFIXES, load_case
 from reprokit.cases.model import Case, Limits
 from reprokit.cases.overrides import Overrides
@@ -84,6 +85,7 @@ def _read(reference: str) -> str:
 
 def _from_report(report: "EmbeddedReport", overrides: Overrides) -> Source:
     case, notes = _within_the_machine(_without_host_paths(report.case, overrides), overrides)
+    require_data(with_data(case, parse_data(overrides.project.data, None)))
     spec = case.config.environment
     if report.as_of and not spec.undated:
         spec = spec.model_copy(update={"as_of": spec.as_of or report.as_of})

@@ -17,6 +17,7 @@ from .family import Family
 from .guards import DiskGuard, ThrashGuard
 from .memory import Meter, Reading
 from .mprof import MprofStream
+from .reads import Reads
 from .stacks import Stacks
 from .stalls import StallWatch
 
@@ -62,6 +63,7 @@ class Supervisor:
 
     def run(self) -> None:
         launch.copy_case(self.job, self.places)
+        reads = Reads(self.job, self.places)
         emit(
             "start",
             machine=machine.describe(self.gpu, self.meter.cgroup_version),
@@ -83,6 +85,7 @@ class Supervisor:
             channel.forward(last=True)
         if self.status is not None and self.disk.is_over(processes.of_case(), force=True):
             ended_by = "disk"
+        emit("reads", names=reads.names())
         # While a crashed thread was held for its stack, another may have ended the process in its own way.
         status = self.stacks.main_signal or self.status
         emit(
