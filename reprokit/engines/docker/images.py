@@ -8,6 +8,7 @@ from typing import Any
 
 import docker
 import docker.types
+import psutil
 
 from reprokit import deadline, progress
 from reprokit.engines import base, ownership
@@ -17,7 +18,7 @@ from reprokit.engines.docker import catalogue
 from reprokit.engines.docker.base_image import BaseImage
 from reprokit.engines.docker.catalogue import ENVIRONMENTS, LAYERS, Catalogue
 from reprokit.engines.docker.client import Container, inspect_image
-from reprokit.environments import recipe
+from reprokit.environments import intact, network, recipe
 from reprokit.environments.lock import Lock
 
 # Of each file's name, size and time in whole seconds, which is as much of a time as a layer keeps.
@@ -85,7 +86,9 @@ class Images:
         if not image:
             return None
         if image["Id"] not in self._fingerprints:
-            self._fingerprints[image["Id"]] = self._look_into(image["Id"])
+            # A container takes a third of a second, so its answer keeps for an hour if nothing seems changed.
+            key = f"files of {image['Id']} {int(psutil.boot_time())} {_as_the_host_sees(image)}"
+            self._fingerprints[image["Id"]] = network.remembered(key, lambda: self._look_into(image["Id"]))
         recorded = (image["Config"].get("Labels") or {}).get(catalogue.FINGERPRINT)
         return image if recorded in (None, self._fingerprints[image["Id"]]) else None
 
@@ -136,6 +139,15 @@ class Images:
             # Deleting its files takes seconds, and need not hold up the next.
             remover.submit(stack.pop_all().close)
             return layer
+
+
+def _as_the_host_sees(image: catalogue.Image) -> list[str]:
+    """The fingerprints of its layers' folders, where the engine is on this machine and this user may read them."""
+    data, found = (image.get("GraphDriver") or {}).get("Data") or {}, []
+    for folder in filter(None, f"{data.get('LowerDir', '')}:{data.get('UpperDir', '')}".split(":")):
+        with contextlib.suppress(OSError):
+            found.append(intact.measure(Path(folder + PREFIX))[1])
+    return found
 
 
 def _fingerprint_in(output: bytes) -> str:
