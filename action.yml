@@ -33,6 +33,11 @@ inputs:
   budget:
     description: How long `triage` may take, and `inbox` for each issue.
     default: 20m
+  deadline:
+    description: >-
+      How long `inbox` may take in all, such as 90m or 4h. It then writes its page, and the next run does the rest.
+      Keep it ten minutes below the step's and the job's timeout.
+    default: 280m
   stages:
     description: The stages of `triage` and `inbox`, such as reproduce,newest. By default, all.
     default: ""
@@ -175,16 +180,25 @@ runs:
         STAGES: ${{ inputs.stages }}
         MEMORY: ${{ inputs.memory }}
         OUT: ${{ inputs.out }}
+        DEADLINE: ${{ inputs.deadline }}
         LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
       run: |
         resume=$(openssl rand -hex 16)
         echo "::stop-commands::$resume"
         trap 'echo "::$resume::"' EXIT
         exec 2>&1
-        "$RUNNER_TEMP/reprokit/bin/reprokit" inbox "$RUNNER_TEMP/issues.json" --out "$OUT" \
-          --budget "$BUDGET" ${STAGES:+--stages "$STAGES"} ${MEMORY:+--memory "$MEMORY"}
+        # At a timeout the runner signals only this shell, and reprokit would go on writing as its folder is packed.
+        status=0
+        timeout --foreground --kill-after 5m -- "$DEADLINE" \
+          "$RUNNER_TEMP/reprokit/bin/reprokit" inbox "$RUNNER_TEMP/issues.json" --out "$OUT" \
+          --budget "$BUDGET" ${STAGES:+--stages "$STAGES"} ${MEMORY:+--memory "$MEMORY"} || status=$?
+        if [ "$status" = 124 ]; then
+          printf '> The deadline of %s passed. The next run does the rest.\n\n' "$DEADLINE" >> "$GITHUB_STEP_SUMMARY"
+          status=0
+        fi
         # GitHub drops a summary of over 1 MiB. The page has what matters most at its top.
-        head -c 1000000 "$OUT/inbox.md" >> "$GITHUB_STEP_SUMMARY"
+        [ ! -f "$OUT/inbox.md" ] || head -c 1000000 "$OUT/inbox.md" >> "$GITHUB_STEP_SUMMARY"
+        exit "$status"
 
     - name: Post the reply
       if: inputs.step == 'post'

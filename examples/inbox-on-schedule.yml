@@ -24,13 +24,14 @@ jobs:
           path: reprokit-inbox
           key: reprokit-inbox-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: reprokit-inbox-
-      # What is left when the time is up is done the next night.
+      # What is left at the deadline is done the next night.
       - uses: OWNER/reprokit@main
         timeout-minutes: 300
         with:
           step: inbox
           label: bug
           budget: 10m
+          deadline: 280m
           stages: reproduce,newest,bisect
       - uses: actions/cache/save@v5
         if: always()

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from reprokit import paths, progress
+from reprokit import progress
 from reprokit.cases import loading
-from reprokit.errors import DiskError, InputError
+from reprokit.errors import InputError
 from reprokit.errors import ReprokitError as ReprokitError
 from reprokit.options import (
     BisectOptions,
@@ -281,24 +281,12 @@ def report(
     if assets:
         from reprokit.reports.plots import write_plots
 
-        written = [f"Wrote {path}" for path in write_plots(stored, Path(assets))]
-        progress.say("\n".join(written) or "The run has no samples, so there is no chart to write.")
+        write_plots(stored, Path(assets))
     if output:
-        _write(text, Path(output))
+        from reprokit.reports.saving import save
+
+        save(Path(output), text.encode(), "--output")
     return text
-
-
-def _write(text: str, output: Path) -> None:
-    try:
-        if (output.exists() and not output.is_file()) or output.is_symlink():
-            output.write_text(text, encoding="utf-8")
-        else:
-            paths.write_atomically(output, text)
-    except OSError as error:
-        raise DiskError(
-            f"Could not write {output}: {error.strerror}.", "Give --output another file."
-        ) from None
-    progress.say(f"Wrote {output}")
 
 
 @use_case

@@ -26,11 +26,11 @@ def runs() -> Path:
     return Path(os.environ.get("REPROKIT_RUNS") or ".reprokit/runs").absolute()
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str | bytes) -> None:
     """Replace a file so that a kill or a full disk leaves the old text or the new, never a part."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
     try:
-        draft.write_text(text, encoding="utf-8", newline="\n")
+        draft.write_bytes(text.encode() if isinstance(text, str) else text)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -1,15 +1,17 @@
 """A chart as a PNG file, for places that do not draw Mermaid."""
 
+import io
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from reprokit.errors import DiskError
+from reprokit import progress
 from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts
 from reprokit.reports.finding import results_of
 from reprokit.reports.redaction import redactor_for
+from reprokit.reports.saving import save
 from reprokit.reports.wording import outcome
 from reprokit.runs.store import StoredRun
 from reprokit.text import printable
@@ -18,21 +20,16 @@ from reprokit.units import format_size
 _FILE_NAMES = {"held": "memory.png", "gpu": "gpu.png", "tensors": "tensors.png"}
 
 
-def write_plots(stored: StoredRun, folder: Path) -> list[Path]:
-    """Draw each of the run's charts into the folder. A run with no samples has none."""
+def write_plots(stored: StoredRun, folder: Path) -> None:
+    """Draw each of the run's charts into the folder."""
     results = results_of(stored)
-    redact, written = redactor_for(stored, results), []
-    for chart in charts(stored, results):
-        path = folder / _FILE_NAMES[chart.quantity]
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            _figure(chart, redact).savefig(path, dpi=150)
-        except OSError as error:
-            raise DiskError(
-                f"Could not write {path}: {error.strerror}.", "Give --assets another folder."
-            ) from None
-        written.append(path)
-    return written
+    redact, drawn = redactor_for(stored, results), charts(stored, results)
+    for chart in drawn:
+        _figure(chart, redact).savefig(picture := io.BytesIO(), dpi=150)
+        folder.mkdir(parents=True, exist_ok=True)
+        save(folder / _FILE_NAMES[chart.quantity], picture.getvalue(), "--assets")
+    if not drawn:
+        progress.say("The run has no samples, so there is no chart to write.")
 
 
 def _figure(chart: Chart, redact: Callable[[str], str]) -> Figure:

@@ -75,7 +75,8 @@ def test_an_inbox_is_sorted_and_then_follows_edits_and_releases(cli, index, tmp_
     done = cli(*words)
     assert "The new release widget 1.3 fixes #3." in done.stdout
     assert "Reproducing" not in done.stderr
-    assert "It is fixed in 1.3." in reply.read_text()
+    assert reply.read_text() == "Edited by the maintainer"
+    assert "It is fixed in 1.3." in reply.with_suffix(".new.md").read_text()
     assert "The new release widget 1.3 fixes `#3`." in (out / "inbox.md").read_text()
 
 

@@ -189,6 +189,27 @@ def test_the_steps_take_the_open_issues_to_a_summary(run_step, github, tmp_path)
     assert (github.requests, (tmp_path / "ran").exists()) == ([], False)
 
 
+@pytest.mark.engine
+def test_an_inbox_ends_at_its_deadline_with_a_summary_and_the_next_run_resumes(run_step, tmp_path):
+    stuck = "It hangs.\n\n```python\nimport time\n\ntime.sleep(600)\n```"
+    issues = [
+        {"number": 7, "title": "Words", "body": "It leaks."},
+        {"number": 8, "title": "Stuck", "body": stuck},
+    ]
+    (tmp_path / "issues.json").write_text(json.dumps(issues))
+    done = run_step("Inbox, with no token", out="box", deadline="8s", memory="256m")
+    assert done.returncode == 0, done.stdout
+    assert "deadline of 8s" in (tmp_path / "summary.md").read_text()
+    # As actions/cache packs and restores it.
+    subprocess.run(
+        "tar -cf box.tar box && rm -r box && tar -xf box.tar", shell=True, cwd=tmp_path, check=True
+    )
+    (tmp_path / "issues.json").write_text(json.dumps([issues[0] | {"title": "Other words"}]))
+    assert run_step("Inbox, with no token", out="box").returncode == 0
+    assert "Other words" in (tmp_path / "summary.md").read_text()
+    assert not [*(tmp_path / "box").rglob("*.new*")]
+
+
 def test_a_failed_triage_fails_its_step_and_lets_the_runner_listen_again(run_step):
     done = run_step("Triage, with no token", budget="soon")
     first, *between, last = done.stdout.splitlines()

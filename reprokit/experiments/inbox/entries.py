@@ -6,7 +6,7 @@ from reprokit import progress
 from reprokit.errors import InputError
 from reprokit.experiments.inbox import changes
 from reprokit.experiments.inbox.duplicates import Sighting
-from reprokit.experiments.inbox.folder import Notes, Place, write
+from reprokit.experiments.inbox.folder import Notes, Place, outputs, publish, write
 from reprokit.experiments.inbox.jobs import Job, Outcome, Settings, contained, run_in
 from reprokit.experiments.inbox.piles import pile_of
 from reprokit.experiments.triage.conclusions import is_in_newest
@@ -53,7 +53,7 @@ class Entry:
             fingerprint, stored = changes.fingerprint(report, of_options), run_in(self.place.runs)
             if fingerprint != self._notes.fingerprint:
                 self.place.discard_run()
-                self.place.reply.unlink(missing_ok=True)
+                outputs(self.place.out).remove(self.place.reply(self._notes))
                 self._note(Notes(fingerprint=fingerprint))
             elif not stored or changes.must_begin_again(stored, self._settings.budget):
                 self.place.discard_run()
@@ -86,14 +86,22 @@ class Entry:
         with contained() as outcome:
             run = next(place.runs.glob("[0-9]*/run.json")).read_text("utf-8") if answer.run else answer.error
             replied_to = changes.digest(run, duplicate_of)
-            if replied_to != self._notes.replied_to or not place.reply.exists():
+            if replied_to != self._notes.replied_to or not place.reply(self._notes).exists():
                 stored = run_in(place.runs) if answer.run else None
-                write(place.reply, render_reply(stored, duplicate_of) if stored else render_failure(answer))
-                self._note(self._notes.model_copy(update={"replied_to": replied_to}))
+                self._write_reply(
+                    render_reply(stored, duplicate_of) if stored else render_failure(answer), replied_to
+                )
         if outcome.error:
             answer.error = outcome.error
-            write(place.reply, render_failure(answer))
-        answer.reply = str(place.reply)
+            self._write_reply(render_failure(answer), "")
+        answer.reply = str(place.reply(self._notes))
+
+    def _write_reply(self, text: str, replied_to: str) -> None:
+        usual, last = self.place.reply(), self.place.reply(self._notes)
+        written = publish(self.place.out, usual, text)
+        if written not in (usual, last):
+            progress.warn(f"{usual} is kept, since it may have been edited. The new reply is {written.name}.")
+        self._note(self._notes.model_copy(update={"replied_to": replied_to, "reply": written.name}))
 
     def final_answer(self, duplicate_of: int | None) -> Answer:
         if not self.answer.reply or duplicate_of != self._duplicate_of:

@@ -3,10 +3,12 @@
 inbox.md, inbox.html      the page
 replies/<name>.md
 state/<name>/             issue.json, the issue as it was read; notes.json; and runs/<id>/, its one stored run
+state/.written/           the marks by which an unedited page or reply is known
 """
 
 import contextlib
 import json
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -18,10 +20,12 @@ from filelock import FileLock, Timeout
 
 from reprokit import paths
 from reprokit.errors import InputError, NewerFormatError
+from reprokit.outputs import Outputs
 from reprokit.runs.record import Record
 from reprokit.trackers.listed import Listed
 
 NOTES_FORMAT = 1
+PAGES = ("inbox.md", "inbox.html")
 
 
 class Notes(Record):
@@ -31,7 +35,9 @@ class Notes(Record):
     fingerprint: str = ""
     """Of the report and the options that the run is for."""
     replied_to: str = ""
-    """A fingerprint of what the reply was written from. While that stays, so do a maintainer's edits."""
+    """A fingerprint of what the reply was written from. While that stays, no other is written."""
+    reply: str | None = None
+    """The file name of the newest reply, which may stand beside an edited one."""
     was_broken_in: str | None = None
     """The last newest release that had the bug."""
     fixed_by: str | None = None
@@ -44,9 +50,8 @@ class Place:
     out: Path
     name: str
 
-    @property
-    def reply(self) -> Path:
-        return self.out / "replies" / f"{self.name}.md"
+    def reply(self, notes: Notes | None = None) -> Path:
+        return self.out / "replies" / Path((notes and notes.reply) or f"{self.name}.md").name
 
     @property
     def issue(self) -> Path:
@@ -95,10 +100,16 @@ def places(out: Path, issues: Sequence[Listed]) -> list[Place]:
 
 
 @contextlib.contextmanager
-def held(out: Path) -> Iterator[None]:
-    """Keep any other inbox out of the folder."""
+def held(out: Path, source: str = "") -> Iterator[None]:
+    """Keep any other inbox out of the folder. `source` may be a file in it."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file.", "Give --out a folder.")
+    others = [path.name for path in out.glob("[!.]*") if path.resolve() != Path(source).resolve()]
+    if others and not _is_an_inbox(out):
+        raise InputError(
+            f"{out} is not an inbox, and holds other files, such as {min(others)}.",
+            "Give --out a new or empty folder.",
+        )
     (out / "state").mkdir(parents=True, exist_ok=True)
     lock = FileLock(out / "state" / ".lock")
     try:
@@ -108,9 +119,33 @@ def held(out: Path) -> Iterator[None]:
             f"Another `reprokit inbox` is at work in {out}.", "Wait for it, or give --out another folder."
         ) from None
     try:
+        write(out / "state" / ".gitignore", "*\n")
+        if not (marks := outputs(out).marks).exists():
+            # Nothing tells whether these were edited, and the page must keep its name.
+            for page in filter(Path.exists, (out / name for name in PAGES)):
+                outputs(out).write(page.with_stem("inbox.old"), page.read_bytes())
+                page.unlink()
+            marks.mkdir(exist_ok=True)
         yield
     finally:
         lock.release()
+
+
+def _is_an_inbox(out: Path) -> bool:
+    """A clone of one has its page, but not its state."""
+    page = out / PAGES[0]
+    has_page = page.is_file() and re.match(rb"### Inbox of .*\s+[\d,]+ issues?, tried in", page.read_bytes())
+    return bool(has_page) or outputs(out).marks.exists() or any(out.glob("state/*/issue.json"))
+
+
+def outputs(out: Path) -> Outputs:
+    return Outputs(out / "state" / ".written")
+
+
+def publish(out: Path, path: Path, text: str) -> Path:
+    """Write a page or a reply, beside one that was edited. Returns where."""
+    path.parent.mkdir(exist_ok=True)
+    return outputs(out).write(path, text.encode())
 
 
 def write(path: Path, text: str) -> None:

@@ -48,13 +48,13 @@ def inbox(
             stack.enter_context(OpenIssues(Repository.parse(source), api_url)) if is_url(source) else None
         )
         issues = tracker.listed(selection) if tracker else read_export(Path(source), selection)
-        stack.enter_context(folder.held(out))
+        stack.enter_context(folder.held(out, source))
         work = _Inbox(
             tracker.repository.url if tracker else Path(source).name, out.absolute(), issues, settings
         )
-        work.read(issues, tracker, of_options)
-        issues.clear()
         try:
+            work.read(issues, tracker, of_options)
+            issues.clear()
             for name, stages in PASSES.items():
                 work.publish()
                 work.do_pass(name, stages, workers)
@@ -143,11 +143,13 @@ class _Inbox:
             source=self._source,
             issues=sorted(answers, key=lambda answer: (answer.repository or "", answer.number or 0)),
             environments=len({each for entry in entries.values() for each in entry.environments}),
-            markdown=str(self._out / "inbox.md"),
-            html=str(self._out / "inbox.html"),
+            markdown="",
+            html="",
         )
-        for path, text in zip((found.markdown, found.html), render_page(found), strict=True):
-            folder.write(Path(path), text)
+        found.markdown, found.html = (
+            str(folder.publish(self._out, self._out / name, text))
+            for name, text in zip(folder.PAGES, render_page(found), strict=True)
+        )
         self._next_page = time.monotonic() + _WORK_FOR_EACH_PAGE * (time.monotonic() - began)
         return found
 

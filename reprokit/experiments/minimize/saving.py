@@ -1,13 +1,12 @@
 """Keeping the best case so far, in the run and in the user's folder."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from reprokit import paths
 from reprokit.cases.config import dump_config
 from reprokit.cases.model import Case
 from reprokit.environments.lock import Lock
+from reprokit.outputs import Outputs
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 
@@ -29,34 +28,31 @@ class Saver:
     def __init__(self, stored: StoredRun, out: Path | None) -> None:
         self._stored = stored
         self._out = out
+        self._outputs = Outputs(stored.folder / "written")
         self._names: set[str] = set()
 
     def keep(self, case: Case, in_out: bool = True) -> None:
         self._stored.save_case(case, STORED_AS)
-        folders = [self._stored.folder / STORED_AS]
-        if self._out and in_out:
-            _write(case, self._out)
-            folders.append(self._out)
         names = case.files.keys() | {Path(text).name for text in case.config.environment.wheels}
         for name in self._names - names:
-            for folder in folders:
-                (folder / name).unlink(missing_ok=True)
+            (self._stored.folder / STORED_AS / name).unlink(missing_ok=True)
+        if self._out and in_out:
+            self._write(case, self._out)
+            for name in self._names - names:
+                self._outputs.remove(self._out / name)
         self._names = names
 
+    def _write(self, case: Case, folder: Path) -> None:
+        """As `write_case`, over an earlier result. A case may name only wheels that are in its folder."""
 
-def _write(case: Case, folder: Path) -> None:
-    """As `write_case`, over an earlier result. A case may name only wheels that are in its folder."""
+        def beside(value: str) -> str:
+            if not (folder / Path(value).name).exists():
+                self._outputs.write(folder / Path(value).name, Path(value).read_bytes())
+            return Path(value).name
 
-    def beside(value: str) -> str:
-        if not (folder / Path(value).name).exists():
-            shutil.copyfile(value, folder / Path(value).name)
-        return Path(value).name
-
-    for name, content in case.files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if name == case.config.script:
-            paths.write_atomically(folder / name, case.source)
-        elif not (folder / name).exists():
-            (folder / name).write_bytes(content)
-    config = case.with_config(environment=case.config.environment.with_wheels(beside)).config
-    paths.write_atomically(folder / "case.toml", dump_config(config))
+        for name, content in case.files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            if name == case.config.script or not (folder / name).exists():
+                self._outputs.write(folder / name, content)
+        config = case.with_config(environment=case.config.environment.with_wheels(beside)).config
+        self._outputs.write(folder / "case.toml", dump_config(config).encode())
