@@ -89,7 +89,8 @@ def login_for(url: str) -> Login | None:
         return login
     with contextlib.suppress(OSError, UnicodeError, netrc.NetrcParseError):
         # Its `default` entry is not used: that would go to any host that a page links to.
-        if entry := netrc.netrc(os.environ.get("NETRC")).hosts.get(parts.hostname or ""):
+        # With no path, the library would refuse a file that others can read, which pip and uv accept.
+        if entry := netrc.netrc(settings_files.netrc()).hosts.get(parts.hostname or ""):
             return entry[0], entry[2]
     return None
 

@@ -28,6 +28,12 @@ def of_uv(system: str) -> list[Path]:
     return [folder / "uv/uv.toml" for folder in (user, *shared, Path("/etc"))]
 
 
+def netrc() -> Path:
+    named = os.environ.get("NETRC")
+    places = [Path(os.path.expanduser(each)) for each in ([named] if named else ["~/.netrc", "~/_netrc"])]
+    return next(filter(os.path.exists, places), places[0])
+
+
 def _xdg_folders() -> tuple[list[Path], Path]:
     shared = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
     return [*map(Path, shared)], Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
