@@ -3,6 +3,7 @@
 import collections
 import inspect
 import os
+import sys
 from typing import Any
 
 from . import well_known
@@ -27,8 +28,12 @@ class _Downloads:
         name = type(dataset).__name__
 
         def write(folder: str) -> None:
-            os.makedirs(os.path.join(folder, name, "raw"))
-            well_known.write_idx(os.path.join(folder, name, "raw"), compressed=False)
+            raw = os.path.join(folder, name, "raw")
+            os.makedirs(raw)
+            well_known.write_idx(raw, compressed=False)
+            if not hasattr(dataset, "_load_data"):
+                dataset.root = folder
+                _process(dataset, raw)
 
         self._open(start, (dataset, *args), kwargs, _LIKE_MNIST[own.__name__], name, write)
 
@@ -57,6 +62,17 @@ class _Downloads:
             return fetch(url, *args, **kwargs)
         self._stage.declare("weights", "random weights for `%s`" % url.rpartition("/")[2])
         return _NoWeights()
+
+
+def _process(dataset: Any, raw: str) -> None:
+    """Up to torchvision 0.9, a data set reads only the tensors that its download made of the raw files."""
+    torch, mnist = sys.modules["torch"], sys.modules["torchvision.datasets.mnist"]
+    folder = os.path.join(dataset.root, dataset.processed_folder)  # up to 0.2.1, that one is relative
+    os.makedirs(folder)
+    for part, file in (("train", dataset.training_file), ("t10k", dataset.test_file)):
+        images = mnist.read_image_file(os.path.join(raw, part + "-images-idx3-ubyte"))
+        labels = mnist.read_label_file(os.path.join(raw, part + "-labels-idx1-ubyte"))
+        torch.save((images, labels), os.path.join(folder, file))
 
 
 def _load_state_dict(load: Any, model: Any, state_dict: Any, *args: Any, **kwargs: Any) -> Any:
