@@ -92,6 +92,10 @@ class Framework:
     """Its release table, a file in `images/`."""
     cuda_extra: str | None = None
     """The extra that installs CUDA as wheels."""
+    cuda_extra_since = "0"
+    """The first release that has that extra."""
+    hub_weights: str | None = None
+    """The pattern of a Hugging Face model's weights in its own format."""
     gpu_check: str | None = None
     """Python 3.6 code that sets `sees_gpu`."""
     gpu_step: str = ""

@@ -66,6 +66,8 @@ class Jax(Framework):
     leads = False
     modules = ("jax",)
     cuda_extra = "cuda12"
+    cuda_extra_since = "0.4.22"
+    hub_weights = "*.msgpack"
     gpu_check = "import jax\nsees_gpu = any(device.platform == 'gpu' for device in jax.devices())"
     gpu_step = (
         "import jax.numpy as jnp\n"

@@ -58,6 +58,7 @@ class PyTorch(Framework):
     leads = False
     modules = ("torch",)
     allocator_variables = ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF", "PYTORCH_NO_CUDA_MEMORY_CACHING")
+    hub_weights = "*.bin"
     gpu_check = "import torch\nsees_gpu = torch.cuda.is_available()"
     gpu_step = (
         "device = 'cuda' if sees_gpu else 'cpu'\n"

@@ -2,12 +2,14 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from reprokit import progress
+from packaging.version import Version
+
+from reprokit import frameworks, progress
 from reprokit.cases.model import Case
 from reprokit.engines.cache.holds import Hold
 from reprokit.environments import intact, network
@@ -16,7 +18,7 @@ from reprokit.errors import InputError, NetworkError
 from reprokit.units import format_size
 
 _WEIGHTS = ("*.safetensors", "*.bin", "*.h5", "*.msgpack", "*.onnx")
-"""A repository may have its weights in several formats. The first that it has is fetched."""
+"""A repository may have its weights in several formats. Unless the case needs another, the first is fetched."""
 _NEVER = ("*.tflite", "*.ot", "*.gguf", "*.onnx_data", "*.mlmodel", "coreml/*", "openvino/*")
 
 
@@ -42,7 +44,15 @@ def wanted(case: Case) -> dict[str, str | None]:
     return {name: revision or locked.get(name) for name, revision in asked.items()}
 
 
-def fetch(name: str, revision: str | None, most_bytes: int) -> Model:
+def formats_for(packages: Mapping[str, str]) -> tuple[str, ...]:
+    """The weights to prefer. Before 4.30, Transformers reads only those in its framework's own format."""
+    if "transformers" not in packages or Version(packages["transformers"]).release >= (4, 30):
+        return ()
+    installed = (each for each in frameworks.of_runtime("python") if each.package_in(packages))
+    return tuple(each.hub_weights for each in installed if each.hub_weights)
+
+
+def fetch(name: str, revision: str | None, most_bytes: int, formats: Sequence[str] = ()) -> Model:
     """It is kept among the downloads. The user's token is not sent, since a stranger's code gets the files."""
     from httpx2 import HTTPError
     from huggingface_hub import HfApi
@@ -53,7 +63,7 @@ def fetch(name: str, revision: str | None, most_bytes: int) -> Model:
     try:
         info = api.model_info(name, revision=revision, files_metadata=True)
         sizes = {file.rfilename: file.size or 0 for file in info.siblings or []}
-        chosen, commit = _needed(list(sizes)), info.sha or ""
+        chosen, commit = _needed(list(sizes), formats), info.sha or ""
         if not re.fullmatch("[0-9a-f]{40}", commit):
             raise NetworkError(f"Hugging Face names no revision of {name}.", "Check HF_ENDPOINT.")
         if (size := sum(sizes[file] for file in chosen)) > most_bytes:
@@ -81,8 +91,11 @@ def fetch(name: str, revision: str | None, most_bytes: int) -> Model:
     return Model(name, commit, {**files, f"{home}/refs/main": commit.encode()}, hold)
 
 
-def _needed(files: list[str]) -> list[str]:
+def _needed(files: list[str], formats: Sequence[str]) -> list[str]:
     plain = [file for file in files if re.fullmatch(r"\w[\w.+-]*(?:/\w[\w.+-]*)*", file)]
     plain = [file for file in plain if not any(fnmatch(file, pattern) for pattern in _NEVER)]
-    best = next((pattern for pattern in _WEIGHTS if any(fnmatch(file, pattern) for file in plain)), None)
-    return [file for file in plain if not any(fnmatch(file, other) for other in _WEIGHTS if other != best)]
+    offered = [pattern for pattern in _WEIGHTS if any(fnmatch(file, pattern) for file in plain)]
+    best = [pattern for pattern in offered if pattern in formats] or offered[:1]
+    return [
+        file for file in plain if not any(fnmatch(file, other) for other in _WEIGHTS if other not in best)
+    ]

@@ -38,7 +38,7 @@ class Preparation:
         self._failures: dict[str, BuildError] = {}
         self._data: dict[str, str] = {}
         self._given: dict[str, Given] = {}
-        self._models: dict[str, models.Model] = {}
+        self._models: dict[str, dict[tuple[str, ...], models.Model]] = {}
         self._card: Card | None = None
 
     def close(self) -> None:
@@ -88,11 +88,14 @@ class Preparation:
     def fetched_models(self, case: Case) -> list[models.Model]:
         """Every trial of a run gets the same revision."""
         wanted = models.wanted(case)
-        for name, revision in wanted.items():
+        formats = models.formats_for(self.packages(case, None)) if wanted else ()
+        for name, asked in wanted.items():
             with self._turn(f"model {name}"):
-                if name not in self._models:
-                    self._models[name] = models.fetch(name, revision, case.config.limits.disk)
-        return [self._models[name] for name in wanted]
+                fetched = self._models.setdefault(name, {})
+                if formats not in fetched:
+                    revision = next((model.revision for model in fetched.values()), asked)
+                    fetched[formats] = models.fetch(name, revision, case.config.limits.disk, formats)
+        return [self._models[name][formats] for name in wanted]
 
     def kernel_cache(self, case: Case, environment: Environment) -> str | None:
         """Where the GPU's driver keeps what it compiles. A case can write there, so it lasts for one run only."""

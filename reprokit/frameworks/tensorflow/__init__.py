@@ -49,6 +49,7 @@ class TensorFlow(Framework):
     nightly_add_ons = {"keras": "keras-nightly", "tensorboard": "tb-nightly", "tf-keras": "tf-keras-nightly"}
     table = "releases.toml"
     cuda_extra = "and-cuda"
+    hub_weights = "*.h5"
     gpu_check = (
         "import tensorflow as tf\n"
         "if not tf.test.is_built_with_cuda():\n"
