@@ -1,6 +1,7 @@
 """The packages that come with a framework which is asked for as a requirement, such as JAX's jaxlib."""
 
 import datetime
+import re
 from collections.abc import Mapping, Sequence
 
 from packaging.requirements import Requirement
@@ -39,7 +40,7 @@ def companions(
             continue
         added += [name for name in framework.expects if pypi.releases(name)]
         if gpu and framework.cuda_extra:
-            added.append(f"{framework.name}[{framework.cuda_extra}]")
+            added += _for_cuda(framework, pins)
         name = framework.core
         if not name or name in pins or (name in asked and asked[name].specifier) or not pypi.releases(name):
             continue
@@ -47,6 +48,20 @@ def companions(
             cores[name] = _required_core(framework, pins[framework.name])
         added.append(f"{name}=={cores[name].version.public}" if name in cores else name)
     return [*map(Requirement, added)], cores
+
+
+def _for_cuda(framework: Framework, pins: Mapping[str, pypi.PypiRelease]) -> list[str]:
+    """A release that lacks the extra would install without a word, and without CUDA."""
+    own, core, since = pins.get(framework.name), pins.get(framework.core or ""), framework.cuda_extra_since
+    if cuda := re.match(r"cuda\d+", (core and core.version.local) or ""):
+        return [f"{framework.name}[{cuda[0]}-pip]"]  # the libraries for a core that is itself built for CUDA
+    if own and own.version < Version(since):
+        raise ResolveError(
+            f"The index has no CUDA build of {framework.title} {own.version}.",
+            f"Use {framework.title} {since} or later, give a CUDA wheel of {framework.core} with --with, "
+            "or leave out --gpu.",
+        )
+    return [f"{framework.name}[{framework.cuda_extra}]{'' if own else f'>={since}'}"]
 
 
 def _required_core(framework: Framework, release: pypi.PypiRelease) -> pypi.PypiRelease:

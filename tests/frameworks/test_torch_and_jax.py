@@ -113,7 +113,6 @@ def test_jax_comes_with_its_own_jaxlib(locked):
     assert locked(jax="0.4.2") == {"jax": "0.4.2", "jaxlib": "0.4.2"}  # which came out a day later
     assert locked(jax="0.4.3")["jaxlib"] == "0.4.2"
     assert locked(jax="0.4.2", requirements=["jaxlib==0.4.1"])["jaxlib"] == "0.4.1"
-    assert locked("import jax", gpu=True) == {"jax": "0.4.4", "jaxlib": "0.4.4", "plugin": "1.0"}
     with pytest.raises(ResolveError, match=r"no jaxlib for JAX 0\.3\.0") as refused:
         locked(jax="0.3")
     assert "JAX 0.4.1" in refused.value.advice
@@ -216,3 +215,15 @@ Python version: 3.10.9 (main, Mar  1 2023, 18:23:06) [GCC 11.2.0] (64-bit runtim
         "torchvision==0.15.2",
         "numpy==1.24.4",
     }
+
+
+def test_a_jax_with_no_cuda_extra_is_never_installed_for_a_gpu_without_cuda(locked, index):
+    index.add("2024-07-01", wheel("jax", "0.4.20", ["libraries; extra == 'cuda12_pip'"]))
+    index.add("2024-08-01", wheel("jax", "0.4.22", ["plugin; extra == 'cuda12'"]))
+    index.add("2024-08-01", wheel("jaxlib", "0.4.22"))
+    for package in [("jaxlib", "0.4.20"), ("jaxlib", "0.4.20+cuda12.cudnn89"), ("libraries", "1.0")]:
+        index.add("2024-07-01", wheel(*package))
+    with pytest.raises(ResolveError, match="no CUDA build"):
+        locked(requirements=["jax==0.4.20"], gpu=True)
+    assert locked("import jax", gpu=True) == {"jax": "0.4.22", "jaxlib": "0.4.22", "plugin": "1.0"}
+    assert "libraries" in locked(requirements=["jax==0.4.20", "jaxlib==0.4.20+cuda12.cudnn89"], gpu=True)
