@@ -33,7 +33,9 @@ class Nightlies(Axis):
         self._published = _nightlies(package, platform)
         if not self._published:
             raise InputError(
-                f"The index has no nightly builds of {package}.", "Give the index that has them with --index."
+                f"The index has no nightly builds of {package} that can be told apart by their day.",
+                "Give an index that has them with --index. Where each night's build replaces the last, "
+                "as NumPy's and SciPy's do, search the releases, or the commits with --commits and --source.",
             )
         self._points = self._within(span)
         self.reaches_newest = self._points[-1] == self._published[-1]
@@ -107,7 +109,8 @@ def _nightlies(package: str, platform: str) -> list[Point]:
     found: dict[str, Point] = {}
     for each in pypi.releases(package):
         version, pythons = each.version, tuple(pythons_with_wheels(each, platform))
-        if version.is_devrelease and (day := _day_in(version) or each.date):
+        is_replaced_each_night = version.dev == 0 and not version.local
+        if version.is_devrelease and not is_replaced_each_night and (day := _day_in(version) or each.date):
             name = version.public if _DAY.search(version.public) else str(version)
             found.setdefault(name, Point(name, day, each.yanked, pythons))
     return sorted(found.values(), key=lambda point: point.date or datetime.date.min)

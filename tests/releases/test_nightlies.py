@@ -39,6 +39,14 @@ def torch(index):
         index.add(f"2024-06-{day}", wheel("torchvision", f"0.16.0.{night}", [f"torch==2.6.0.{night}"]))
 
 
+def test_builds_that_replace_one_another_are_no_nightlies_to_search(index):
+    for day, version in [("2025-05-18", "2.3.0.dev0"), ("2025-11-30", "2.4.0.dev0")]:
+        index.add(day, wheel("numpy", version))
+    with pytest.raises(InputError) as failure:
+        Nightlies(Project("numpy", "python"), "..")
+    assert "--commits" in failure.value.advice
+
+
 @pytest.mark.parametrize(
     ("span", "days"),
     [("..", [10, 11, 13]), ("2024-06-11..", [11, 13]), ("20240601..2.6.0.dev20240611", [10, 11])],
