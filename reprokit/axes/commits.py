@@ -11,6 +11,7 @@ from reprokit.cases import sources
 from reprokit.cases.model import Case
 from reprokit.cases.requirements import package_name
 from reprokit.engines.cache import trees
+from reprokit.environments.target import is_free_threaded
 from reprokit.errors import InputError
 
 _SAME_TIME = datetime.timedelta(days=180)
@@ -40,8 +41,9 @@ class Commits(Axis):
         spec = case.config.environment
         if not point.date or spec.undated or (spec.as_of or datetime.date.today()) - point.date < _SAME_TIME:
             return None
+        python = spec.python if is_free_threaded(spec.python) else None
         return case.with_config(
-            environment=spec.model_copy(update={"as_of": point.date, "python": None})
+            environment=spec.model_copy(update={"as_of": point.date, "python": python})
         ), False
 
 

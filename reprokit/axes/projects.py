@@ -15,7 +15,7 @@ from reprokit.cases.model import Case, EnvironmentSpec, Runtime, is_file
 from reprokit.cases.requirements import layered, package_name
 from reprokit.environments import npm, pypi
 from reprokit.environments.companions import core_for
-from reprokit.environments.target import pythons_with_wheels
+from reprokit.environments.target import is_free_threaded, pythons_with_wheels
 from reprokit.errors import InputError
 
 
@@ -192,7 +192,12 @@ def at_its_own_date(case: Case) -> Case:
 
 
 def with_python(case: Case, python: str | None) -> Case:
-    return case.with_config(environment=case.config.environment.model_copy(update={"python": python}))
+    spec = case.config.environment
+    # Only a free-threaded Python starts with PYTHON_GIL=0.
+    env = {
+        name: value for name, value in spec.env.items() if name != "PYTHON_GIL" or is_free_threaded(python)
+    }
+    return case.with_config(environment=spec.model_copy(update={"python": python, "env": env}))
 
 
 def unpinned(requirement: str, runtime: Runtime) -> str:

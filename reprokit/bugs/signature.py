@@ -72,6 +72,10 @@ def doubts(run: Run, config: CaseConfig) -> list[str]:
     )
     if is_unfinished and reporter.imported and looked_for(config) == "memory":
         found.append("its time ran out before any loop had begun, so it may not have reached the bug")
+    if reporter.environment.get("python", "").endswith("t") and not all(
+        each.python.endswith("t") for each in run.measured if each.python
+    ):
+        found.append("the reporter uses free-threaded Python, and this ran with the GIL")
     return found if has_gpu else [*found, "the reporter has a GPU and this ran on the CPU"]
 
 

@@ -14,9 +14,11 @@ from packaging.utils import canonicalize_name
 
 from reprokit import progress, text
 from reprokit.cases import layout, sources
+from reprokit.cases.markers import holds_on_linux
 from reprokit.cases.model import EnvironmentSpec, is_file
 from reprokit.cases.pyproject import Pyproject
-from reprokit.cases.requirement_files import Listed, checked, is_within, read_listing
+from reprokit.cases.requirement_files import Listed, declared_in, is_within, read_listing
+from reprokit.cases.requirements import overridden
 from reprokit.errors import InputError
 
 REQUIREMENTS = "requirements.txt"
@@ -29,7 +31,9 @@ _NOT_READ = (
     "Pipfile",
     "pdm.lock",
 )
-_LINUX = {"os_name": "posix", "sys_platform": "linux", "platform_system": "Linux", "extra": ""}
+_PINNED_PYTHON = re.compile(
+    r"\s*(?:c?python[-@]?)?(3\.(?:[6-9]|[1-9]\d))(?!\d)(?:\.\w*\d)?(t|\+freethreaded)?"
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ def of_project(
     """From `pyproject.toml`, with the `given` files or else the folder's own lock and `requirements.txt`."""
     pyproject = Pyproject.of(folder)
     files = list(given) or [*_present(folder, _LOCKS)[:1], *_present(folder, [REQUIREMENTS])]
-    listings = [read_listing(path, None if given else folder) for path in files]
+    listings = [read_listing(path, None if given else folder, pyproject.name, extras) for path in files]
     if not given and len(listings) == 2:
         _keep_locked_versions(listings[0], listings[1], files[0].name)
     files += [path for path in more if is_within(path, folder)]
@@ -67,9 +71,7 @@ def of_project(
     extras = list(extras)
     for name in itertools.chain(*own):
         (extras if canonicalize_name(name) in pyproject.extras else built).append(name)
-    declared = Listed(
-        [str(checked(each, "pyproject.toml")) for each in pyproject.requirements(extras, of_the_build)]
-    )
+    declared = declared_in(pyproject, "pyproject.toml", pyproject.requirements(extras, of_the_build))
     declared.python, declared.places = _python(folder, pyproject), _uv_sources(folder, pyproject)
     if not files and (top := _workspace_above(folder)) and (top / "uv.lock").is_file():
         progress.warn(
@@ -137,11 +139,9 @@ def _python(folder: Path, pyproject: Pyproject) -> str | None:
             'Write it as requires-python = ">=3.9".',
         ) from None
     for path in _present(folder, [".python-version"]):
-        found = re.match(
-            r"\s*(?:c?python[-@]?)?(3\.(?:[6-9]|[1-9]\d))\b", text.decode(path.read_bytes(), "replace")
-        )
+        found = _PINNED_PYTHON.match(text.decode(path.read_bytes(), "replace"))
         if found and f"{found[1]}.20" in allowed:
-            return found[1]
+            return found[1] + "t" * bool(found[2])
     return str(allowed) or None
 
 
@@ -177,6 +177,9 @@ def _spec(listings: list[Listed], folder: Path | None, own_name: str, is_trusted
     }
     constraints = [each for listing in listings for each in listing.constraints if _is_for_linux(each)]
     wanted = [each for listing in listings for each in listing.requirements if _is_for_linux(each)]
+    overrides = list(dict.fromkeys(each for listing in listings for each in listing.overrides))
+    replaced = overridden(map(Requirement, wanted), [*map(Requirement, overrides)])
+    wanted = [str(each) for each in replaced if holds_on_linux(each.marker)]
     wanted += sorted((_needed(wanted, listings) - set(map(_name, wanted))) & places.keys())
     paths = [each for listing in listings for each in listing.paths]
     requirements: list[str] = []
@@ -200,6 +203,7 @@ def _spec(listings: list[Listed], folder: Path | None, own_name: str, is_trusted
         python=next((listing.python for listing in listings if listing.python), None),
         requirements=list(dict.fromkeys([*requirements, *_local_packages(paths, folder, is_trusted)])),
         constraints=constraints,
+        overrides=overrides,
     )
 
 
@@ -245,9 +249,4 @@ def _name(requirement: str) -> str:
 
 def _is_for_linux(requirement: str) -> bool:
     """One for another system must go now, or it could be taken for the framework that the case wants."""
-    marker = Requirement(requirement).marker
-    pythons = (
-        {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.9"} for minor in range(6, 20)
-    )
-    machines = ({"platform_machine": name} for name in ("x86_64", "aarch64"))
-    return not marker or any(marker.evaluate(_LINUX | a | b) for a, b in itertools.product(pythons, machines))
+    return holds_on_linux(Requirement(requirement).marker)

@@ -96,6 +96,8 @@ class EnvironmentSpec(Table):
     """Other packages: pip requirements, wheels, source folders or archives, or npm specs for a JavaScript case."""
     constraints: list[str] = []
     """Versions for packages that something else brings in, as in pip's constraints file."""
+    overrides: list[str] = []
+    """Requirements that take the place of what any package asks of the same name, as uv's override-dependencies."""
     project: str | None = None
     """The package that is the case's own project. Its pins give way to those under `with`."""
     as_of: datetime.date | None = None

@@ -11,6 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from reprokit import text
 from reprokit.errors import InputError
+from reprokit.new_syntax import for_this_parser
 
 _MAGIC = re.compile(r"(\s*)(?:([\w, ]+?)\s*=\s*)?([%!?].*|[\w.]+\?\??|pip3? install .*)")
 _INSTALL = re.compile(r"[%!]?\s*(?:(?:python3?|\{sys\.executable\}) -m |uv )?pip3? install (.*)")
@@ -112,7 +113,7 @@ def _install(arguments: str, notebook: Notebook) -> None:
 def _syntax_error(source: str) -> SyntaxError | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
+            tree = ast.parse(for_this_parser(source))
             compile(tree, "notebook", "exec", dont_inherit=True)
     except SyntaxError as error:
         return error

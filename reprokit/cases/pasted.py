@@ -7,6 +7,7 @@ import warnings
 
 from reprokit.cases.model import Case
 from reprokit.errors import InputError
+from reprokit.new_syntax import for_this_parser
 
 _MARK = re.compile(r"^[ \t]*(>>>|In ?\[\d+\]:|[!%]+ ?[a-z]\w*)", re.MULTILINE)
 
@@ -20,7 +21,7 @@ def refuse_pasted(case: Case) -> None:
             warnings.catch_warnings(action="ignore"),
             contextlib.suppress(RecursionError, MemoryError, ValueError),
         ):
-            ast.parse(case.source)
+            ast.parse(for_this_parser(case.source))
     except SyntaxError as error:
         if mark := _MARK.match(error.text or ""):
             origin = "a notebook" if mark[1][0] in "!%" else "an interactive prompt"

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from reprokit import progress, text
+from reprokit.cases.conflicting_extras import versions_in_use
 from reprokit.cases.model import is_file
 from reprokit.cases.pyproject import Pyproject, read_toml
 from reprokit.cases.sources import is_buildable, is_path
@@ -26,6 +28,7 @@ class Listed:
 
     requirements: list[str] = field(default_factory=list)
     constraints: list[str] = field(default_factory=list)
+    overrides: list[str] = field(default_factory=list)
     paths: list[str] = field(default_factory=list)
     """Folders and wheels, each absolute and with its extras."""
     python: str | None = None
@@ -35,8 +38,11 @@ class Listed:
     """By name, the packages that a locked one depends on."""
 
 
-def read_listing(path: Path, within: Path | None) -> Listed:
-    """A stranger may have written the file, so it names nothing outside `within`. None is for the user's own."""
+def read_listing(path: Path, within: Path | None, project: str = "", extras: Sequence[str] = ()) -> Listed:
+    """A stranger may have written the file, so it names nothing outside `within`. None is for the user's own.
+
+    A lock is read for these extras of the project, which is by default the one beside it.
+    """
     if not path.exists() or path.is_dir():
         raise InputError(f"{path} is not a file.", "Give --requirements a requirements.txt or a lock file.")
     if path.suffix not in (".toml", ".lock"):
@@ -46,16 +52,22 @@ def read_listing(path: Path, within: Path | None) -> Listed:
     table = read_toml(path)
     if "project" in table or "tool" in table:
         declared = Pyproject(table)
-        return Listed(
-            [str(checked(each, path.name)) for each in declared.dependencies], python=declared.python
-        )
+        return declared_in(declared, path.name, declared.dependencies)
     try:
-        return _pylock(table, path) if "lock-version" in table else _lock(table, path)
-    except (KeyError, TypeError, AttributeError):
+        return _pylock(table, path) if "lock-version" in table else _lock(table, path, project, extras)
+    except (KeyError, TypeError, AttributeError, ValueError):
         raise InputError(
             f"{path} is not a lock that reprokit can read.",
             "Lock it again, or export it as a requirements.txt and give that with --requirements.",
         ) from None
+
+
+def declared_in(pyproject: Pyproject, origin: str, requirements: list[str]) -> Listed:
+    of_uv = (pyproject.get(f"tool.uv.{kind}-dependencies", list) for kind in ("constraint", "override"))
+    wanted, constraints, overrides = (
+        [str(checked(each, origin)) for each in listed] for listed in (requirements, *of_uv)
+    )
+    return Listed(wanted, constraints, overrides, python=pyproject.python)
 
 
 def checked(requirement: object, origin: str) -> Requirement:
@@ -133,7 +145,7 @@ def _pylock(table: dict[str, Any], path: Path) -> Listed:
             listed.paths.append(os.path.join(path.parent, place["path"]))
         else:
             wanted = f"{name} @ {place['url']} " if place else f"{name}=={package['version']}"
-            listed.requirements.append(str(checked(f"{wanted}; {marker}" if marker else wanted, path.name)))
+            listed.requirements.append(_written(wanted, marker, path))
     return listed
 
 
@@ -147,11 +159,18 @@ def _without_groups(marker: str, default_groups: list[str]) -> str:
     return re.sub(r"""["']([\w.-]+)["']\s+(not\s+)?in\s+(extras|dependency_groups)\b""", answer, marker)
 
 
-def _lock(table: dict[str, Any], path: Path) -> Listed:
+def _lock(table: dict[str, Any], path: Path, project: str, extras: Sequence[str]) -> Listed:
     """uv's and Poetry's hold every extra and group, so they only say which version a package has."""
     listed = Listed(python=table.get("requires-python"))
     packages = table["package"]
     names = [canonicalize_name(package["name"]) for package in packages]
+    for each in table.get("manifest", {}).get("overrides", []):
+        wanted = f"{each['name']}[{','.join(each.get('extras', []))}]{each.get('specifier', '')}"
+        listed.overrides.append(_written(wanted, each.get("marker", ""), path))
+    in_use = {}
+    if table.get("conflicts"):
+        own = project or Pyproject.of(path.parent).name
+        in_use = versions_in_use(table, own, [*map(canonicalize_name, extras)])
     for name, package in zip(names, packages, strict=True):
         source = package.get("source", {})
         needs = (each["name"] if isinstance(each, dict) else each for each in package.get("dependencies", ()))
@@ -161,11 +180,18 @@ def _lock(table: dict[str, Any], path: Path) -> Listed:
         elif "type" not in source and (address := source.get("git") or source.get("url")):
             listed.places[name] = address
         elif "virtual" not in source and source.get("type") in (None, "legacy"):
-            marker = _marker_of(package) if names.count(name) > 1 else ""
-            if marker or names.count(name) == 1:
-                pin = f"{name}=={package['version']}"
-                listed.constraints.append(str(checked(f"{pin}; {marker}" if marker else pin, path.name)))
+            marker: str | None = ""
+            if in_use:
+                marker = in_use.get(name, {}).pop(package["version"], None)
+            elif names.count(name) > 1:
+                marker = _marker_of(package) or None
+            if marker is not None:
+                listed.constraints.append(_written(f"{name}=={package['version']}", marker, path))
     return listed
+
+
+def _written(wanted: str, marker: str, origin: Path) -> str:
+    return str(checked(f"{wanted}; {marker}" if marker else wanted, origin.name))
 
 
 def _marker_of(package: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ import ast
 import re
 import tomllib
 import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -57,12 +58,20 @@ def layered(lower: EnvironmentSpec, upper: EnvironmentSpec, runtime: Runtime) ->
     kept = [_without_pin(text) if package_name(text, runtime) in add_ons else text for text in kept]
     changes |= {"requirements": kept + upper.requirements, "env": lower.env | upper.env}
     changes["constraints"] = _still_binding(lower.constraints, upper, runtime) + upper.constraints
+    changes["overrides"] = lower.overrides + upper.overrides
     if upper.as_of or upper.undated:
         changes |= {"as_of": upper.as_of, "undated": upper.undated}
     spec = lower.model_copy(update=changes)
     for framework in keyed if runtime == "node" else ():
         spec = _moved_to_requirements(spec, framework)
     return spec
+
+
+def overridden(needs: Iterable[Requirement], overrides: Sequence[Requirement]) -> Iterator[Requirement]:
+    """As in uv, the overrides of a package take the place of every need of it. They install nothing themselves."""
+    for need in needs:
+        name = canonicalize_name(need.name)
+        yield from [each for each in overrides if canonicalize_name(each.name) == name] or [need]
 
 
 def moved_frameworks(lower: EnvironmentSpec, upper: EnvironmentSpec) -> list[Framework]:

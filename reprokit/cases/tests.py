@@ -12,6 +12,7 @@ from reprokit.cases import dependencies, layout, sources
 from reprokit.cases.model import CaseConfig
 from reprokit.cases.pyproject import Pyproject
 from reprokit.errors import InputError, suggestion
+from reprokit.new_syntax import for_this_parser
 
 _TEST_FILE = re.compile(r"(test_.*|.*_test|tests)\.py")
 _TEST_FOLDERS = ("test", "tests", "testing")
@@ -103,7 +104,7 @@ def _is_test_module(path: Path) -> bool:
     """Whether it defines tests, and does no work of its own when it is run."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(text.decode(path.read_bytes(), "replace")).body
+            body = ast.parse(for_this_parser(text.decode(path.read_bytes(), "replace"))).body
     except (SyntaxError, ValueError, RecursionError, OSError):
         return False
     definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef

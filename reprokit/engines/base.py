@@ -12,6 +12,7 @@ from reprokit import frameworks
 from reprokit.cases.model import Limits
 from reprokit.environments.lock import Lock
 from reprokit.environments.recipe import Files
+from reprokit.environments.target import python_of
 from reprokit.errors import BuildError, DiskError, EngineError, ReprokitError
 from reprokit.text import last_lines
 from reprokit.units import GIB
@@ -68,7 +69,7 @@ class Environment:
 
     @classmethod
     def of(cls, lock: Lock, identity: str, base: str, location: str, hold: object = None) -> "Environment":
-        return cls(identity, base, location, lock, lock.conda_version("python"), lock.versions, hold=hold)
+        return cls(identity, base, location, lock, python_of(lock) or None, lock.versions, hold=hold)
 
 
 @dataclass(frozen=True)
@@ -249,7 +250,7 @@ def describe(lock: Lock) -> str:
     """A few words by which a user knows an environment."""
     node, framework = lock.conda_version("nodejs"), frameworks.headline(lock.versions)
     names = [f"{name} {version}" for name, version in lock.versions.items()]
-    parts = [f"Node {node}" if node else f"Python {lock.conda_version('python')}"]
+    parts = [f"Node {node}" if node else f"Python {python_of(lock)}"]
     parts += [framework] if framework else []
     parts += names if len(names) <= 2 else [f"{len(names)} packages as of {lock.as_of or 'no date'}"]
     return ", ".join(parts)

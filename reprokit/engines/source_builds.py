@@ -23,7 +23,7 @@ from reprokit.environments import intact, network
 from reprokit.environments.distributions import Distribution, read_distribution
 from reprokit.environments.lock import Lock
 from reprokit.environments.resolve import resolve_case
-from reprokit.environments.target import minor
+from reprokit.environments.target import minor, python_of
 from reprokit.errors import BuildError, DiskError, InputError, ResolveError
 from reprokit.text import last_lines
 from reprokit.units import GIB, format_duration, format_size
@@ -61,7 +61,7 @@ def lock_for(engine: Engine, case: Case) -> Lock:
             _Build(engine, Path(path), each, around, case.config.limits) for path, each in sources.items()
         ]
         wheels = [str(build.wheel()) for build in builds]
-    python = spec.python if (spec.python or " ")[0].isdigit() else minor(around.conda_version("python") or "")
+    python = spec.python if (spec.python or " ")[0].isdigit() else minor(python_of(around))
     rest = spec.with_wheels(lambda path: None if path in sources else path)
     extras = [text for text in rest.requirements if "[" in text and text not in rest.wheels]
     names = {

@@ -9,14 +9,14 @@ from packaging.utils import canonicalize_name
 
 from reprokit import frameworks
 from reprokit.cases.model import EnvironmentSpec
-from reprokit.cases.requirements import package_name
+from reprokit.cases.requirements import overridden, package_name
 from reprokit.environments import pypi, solver
 from reprokit.environments.distributions import Distribution
 from reprokit.environments.lock import Lock
 from reprokit.environments.lock_cache import cached_lock, conda_lock
 from reprokit.environments.python_packages import COMPILER, TIME_FOR_WHEELS, parse_requirement
 from reprokit.environments.resolve import resolve
-from reprokit.environments.target import PYTHONS, Target, minor
+from reprokit.environments.target import PYTHONS, Target, conda_specs, minor, number, python_of
 from reprokit.errors import ResolveError
 
 _OLD = datetime.timedelta(days=365)
@@ -33,10 +33,13 @@ def surroundings(spec: EnvironmentSpec, sources: dict[str, Distribution], platfo
     names = {package_name(path, "python") for path in sources}
     rest = spec.with_wheels(lambda path: None if path in sources else path)
     pins = [parse_requirement(text) for text in rest.requirements if text not in rest.wheels]
+    overrides = [solver.giving_way(parse_requirement(text), pins) for text in spec.overrides]
     needs = [
         str(solver.giving_way(need, pins) if package_name(path, "python") == spec.project else need)
         for path, source in sources.items()
-        for need in source.requires
+        for need in overridden(
+            (each for each in source.requires if "extra" not in str(each.marker)), overrides
+        )
         if not need.url
     ]
     requirements = [text for text in rest.requirements + needs if package_name(text, "python") not in names]
@@ -51,7 +54,7 @@ def surroundings(spec: EnvironmentSpec, sources: dict[str, Distribution], platfo
 def builder_dates(source: Distribution, around: Lock) -> Iterator[datetime.date | None]:
     """The days to take build tools from, in turn: the newest as pip would, then those of the source's time."""
     yield None
-    day, python_day = _released(source) or source.changed, PYTHONS.get(minor(_python_of(around)))
+    day, python_day = _released(source) or source.changed, PYTHONS.get(minor(number(python_of(around))))
     if around.as_of and day and python_day:
         day = max(day, python_day + TIME_FOR_WHEELS)
         if day < datetime.date.today() - _OLD:
@@ -62,7 +65,7 @@ def builder(
     source: Distribution, further: Sequence[Requirement], around: Lock, as_of: datetime.date | None
 ) -> Lock:
     """An extension is built against the release that it will run with, where its build allows that one."""
-    python, platform = _python_of(around), around.platform
+    python, platform = python_of(around), around.platform
     needs = [*source.build_requires, *further]
     there = {package.name: package.version for package in around.of_kind("wheel")}
     needs += map(Requirement, sorted(source.setup_imports & {*there, *_IMPORTED_TO_BUILD}))
@@ -79,8 +82,8 @@ def builder(
 
     def make() -> Lock:
         tools = [*COMPILER, "make"] if compiles else []
-        interpreter = conda_lock([f"python={minor(python)}", *tools], platform)
-        solution = solver.solve(needs, {}, Target(_python_of(interpreter), platform), as_of)
+        interpreter = conda_lock([*conda_specs(minor(python)), *tools], platform)
+        solution = solver.solve(needs, {}, Target(python_of(interpreter), platform), as_of)
         compiler = conda_lock(COMPILER, platform, "compiler").packages if solution.needs_compiler else ()
         return Lock(platform, as_of, (*interpreter.packages, *compiler, *solution.packages))
 
@@ -88,14 +91,10 @@ def builder(
     return cached_lock(words, platform, make, settled=bool(as_of))
 
 
-def _python_of(lock: Lock) -> str:
-    return lock.conda_version("python") or ""
-
-
 def _python(wanted: str | None, sources: dict[str, Distribution]) -> str | None:
     if not (wanted and wanted[0].isdigit()):
         return ",".join(filter(None, [wanted, *(each.requires_python for each in sources.values())])) or None
-    patches = [wanted] if wanted != minor(wanted) else [f"{wanted}.0", f"{wanted}.99"]
+    patches = [number(wanted) + end for end in ([""] if wanted != minor(wanted) else [".0", ".99"])]
     for path, source in sources.items():
         if not any(patch in SpecifierSet(source.requires_python) for patch in patches):
             raise ResolveError(

@@ -8,13 +8,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from reprokit.environments import listings, network, python_indexes
 from reprokit.environments.listings import File as File
 from reprokit.environments.python_indexes import Index
-from reprokit.errors import ResolveError
+from reprokit.errors import NetworkError, ResolveError
 
 _turns: dict[tuple[Index, str], threading.Lock] = {}
 
@@ -28,8 +29,8 @@ class PypiRelease:
 
     @functools.cached_property
     def date(self) -> datetime.date | None:
-        """The day of its first file, where the index gives upload times."""
-        return min((file.uploaded for file in self.files if file.uploaded), default=self.presumed_date)
+        """The earliest day known for it. An index such as PyTorch's gives the time when a file was last written."""
+        return min(filter(None, [self.presumed_date, *(file.uploaded for file in self.files)]), default=None)
 
     @property
     def yanked(self) -> bool:
@@ -75,9 +76,16 @@ def is_from_default(release: PypiRelease) -> bool:
     return release.files[0].index == python_indexes.in_use()[-1].url
 
 
-def priority_advice(name: str) -> str:
-    """What to add to an error about a project whose releases on the default index are not used."""
-    found = releases(name)
+def index_advice(requirement: Requirement) -> str:
+    """What to add to an error about a requirement that another index may meet."""
+    name, found = requirement.name, releases(requirement.name)
+    for each in requirement.specifier:
+        if "+" in each.version and not any(each.contains(release.version, True) for release in found):
+            public, _, build = each.version.partition("+")
+            return (
+                f" A build such as +{build} is on an index of its project's own. "
+                f"Give that with --index, or ask for {name}=={public}."
+            )
     if not found or is_from_default(found[0]):
         return ""
     return (
@@ -96,16 +104,19 @@ def _releases(indexes: tuple[Index, ...], name: str) -> list[PypiRelease]:
         found = _listed(index, name)
         if found is None and not index.packages:
             continue
-        if index == indexes[-1] or all(release.date for release in found or []):
+        if index == indexes[-1] or not found:
             return found or []
-        days = {twin.version: twin.date for twin in _listed(indexes[-1], name) or []}
+        days = {}
+        # An index that has dates of its own can serve where the default one is out of reach.
+        with contextlib.suppress(*[NetworkError] * all(release.date for release in found)):
+            days = {twin.version: twin.date for twin in _listed(indexes[-1], name) or []}
         return [
             PypiRelease(
                 release.version,
                 release.files,
                 days.get(Version(release.version.public)) or _nightly_day(release.version),
             )
-            for release in found or []
+            for release in found
         ]
     return []
 

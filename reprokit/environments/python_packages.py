@@ -18,7 +18,7 @@ from reprokit.environments.cuda import cuda_named
 from reprokit.environments.framework_release import choose_release
 from reprokit.environments.lock import Lock, Package
 from reprokit.environments.lock_cache import conda_lock
-from reprokit.environments.target import PYTHONS, Target, minor, pythons_with_wheels
+from reprokit.environments.target import PYTHONS, Target, conda_specs, minor, python_of, pythons_with_wheels
 from reprokit.errors import InputError, ResolveError
 from reprokit.frameworks import Framework
 from reprokit.frameworks.series import Series
@@ -63,18 +63,18 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
     python = _choose_python(spec.python, pins | cores, lead, as_of, platform)
     fixed = lead.framework.companions(str(lead.release.version), s3) if lead else {}
     requirements += [Requirement(f"{name}=={fixed[name]}") for name in fixed if name not in pins]
-    conda_specs = []
+    libraries = []
     if spec.gpu and (cuda_version := spec.cuda or (lead and lead.series and lead.series.cuda)):
         cuda = cuda_named(cuda_version)
-        conda_specs = cuda.conda
+        libraries = cuda.conda
         if cuda.compiler:
             requirements.append(Requirement(cuda.compiler))
         if not cuda.conda:
             extra = lead and lead.framework.cuda_extra and f"{lead.package}[{lead.framework.cuda_extra}]"
             requirements += map(Requirement, [extra] if extra else cuda.wheels)
 
-    interpreter = _interpreter(python, conda_specs, platform)
-    target = Target(interpreter.conda_version("python") or python, platform)
+    interpreter = _interpreter(python, libraries, platform)
+    target = Target(python_of(interpreter), platform)
     constraints = [*map(parse_requirement, spec.constraints)]
     solution = solver.solve(
         requirements,
@@ -84,6 +84,7 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
         as_venv=True,
         gpu=spec.gpu,
         constraints=constraints,
+        overrides=[*map(parse_requirement, spec.overrides)],
         project=spec.project,
     )
     if solution.undated:
@@ -157,7 +158,7 @@ def _capped_release(requirement: Requirement) -> pypi.PypiRelease | None:
         last = ", ".join(str(release.version) for release in known[-5:])
         raise ResolveError(
             f"No release matches {requirement}.",
-            f"The last ones are {last}.{pypi.priority_advice(requirement.name)}",
+            f"The last ones are {last}.{pypi.index_advice(requirement)}",
         )
     return [release for release in known if release.version in allowed][-1]
 
@@ -201,7 +202,7 @@ def _choose_python(
     fitting = [
         python
         for python in _allowed_pythons(wanted)
-        if all(python in offer for offer in offers.values() if offer)
+        if all(Target(python, platform).wheel(pins[name]) for name, offer in offers.items() if offer)
     ]
     if not fitting:
         spans = "; ".join(f"{name} has {', '.join(offer)}" for name, offer in offers.items() if offer)
@@ -212,7 +213,7 @@ def _choose_python(
     if lead and lead.series and lead.series.python in fitting:
         return lead.series.python
     last_day = min((as_of or _today()) - TIME_FOR_WHEELS, PYTHONS[DEFAULT_PYTHON])
-    mature = [python for python in fitting if PYTHONS[python] <= last_day]
+    mature = [python for python in fitting if PYTHONS.get(python, datetime.date.max) <= last_day]
     return mature[-1] if mature else fitting[0]
 
 
@@ -221,15 +222,22 @@ def _allowed_pythons(specifier: str | None) -> list[str]:
         allowed = SpecifierSet(specifier or "")
     except InvalidSpecifier:
         raise InputError(f"'{specifier}' is not a Python version.", "Write it as 3.9 or >=3.9.") from None
-    return [python for python in PYTHONS if any(f"{python}.{patch}" in allowed for patch in range(30))]
+    series = (f"3.{number}" for number in range(6, 100))
+    found = [python for python in series if any(f"{python}.{patch}" in allowed for patch in range(30))]
+    if not found:
+        raise InputError(f"No Python from 3.6 on is {specifier}.", "Write it as 3.9 or >=3.9.")
+    return [python for python in found if python in PYTHONS] or found[:1]
 
 
 def _interpreter(python: str, other_specs: list[str], platform: str) -> Lock:
     try:
-        return conda_lock([f"python={python}", *other_specs], platform)
+        return conda_lock([*conda_specs(python), *other_specs], platform)
     except ResolveError:
         if python == minor(python):
-            raise
-    lock = conda_lock([f"python={minor(python)}", *other_specs], platform)
-    progress.warn(f"conda-forge has no Python {python}; using {lock.conda_version('python')}.")
+            beside = f" beside {', '.join(other_specs)}" if other_specs else ""
+            raise ResolveError(
+                f"conda-forge has no Python {python} for {platform}{beside}.", "Choose another --python."
+            ) from None
+    lock = _interpreter(minor(python), other_specs, platform)
+    progress.warn(f"conda-forge has no Python {python}; using {python_of(lock)}.")
     return lock

@@ -8,6 +8,7 @@ from pathlib import Path
 from reprokit import paths, progress
 from reprokit.environments import cuda, downloads, network
 from reprokit.environments.lock import Lock, Package
+from reprokit.environments.target import python_of
 from reprokit.environments.tools import tools
 from reprokit.units import MIB
 
@@ -52,7 +53,7 @@ def environment_id(lock: Lock, base: str) -> str:
 def needed(lock: Lock) -> list[Package]:
     """What a build downloads, in the order in which it needs them."""
     spare = {"pip", "uv"} - {_source_installer(lock)}
-    own = [package for name, package in tools(lock.platform).items() if name not in spare]
+    own = [package for name, package in tools(lock.platform, python_of(lock)).items() if name not in spare]
     return list(dict.fromkeys([*own, *lock.of_kind("conda"), *lock.packages]))
 
 
@@ -117,7 +118,7 @@ def _source_installer(lock: Lock) -> str | None:
     """The tool that builds the lock's source packages, if it has any. uv needs Python 3.8."""
     if not lock.of_kind("source"):
         return None
-    return "pip" if (lock.conda_version("python") or "").startswith(("3.6.", "3.7.")) else "uv"
+    return "pip" if python_of(lock).startswith(("3.6.", "3.7.")) else "uv"
 
 
 def _layers(wheels: list[Package], size: Callable[[Package], int]) -> list[list[Package]]:
@@ -130,7 +131,7 @@ def _actions(
     lock: Lock, file_of: Callable[[Package], Path], layered: bool
 ) -> Iterator[tuple[str, list[str], *tuple[Files, ...]]]:
     """Each step's title, arguments and groups of files."""
-    own = tools(lock.platform)
+    own = tools(lock.platform, python_of(lock))
 
     def program(name: str, pattern: str) -> Path:
         file_of(own[name])

@@ -12,6 +12,7 @@ from reprokit.environments.lock_cache import cached_lock, conda_lock
 from reprokit.errors import InputError
 
 DEFAULT_NODE = "20"
+_PYTHON = r"3\.([6-9]|[1-9]\d)(\.\d+)?|3\.(1[3-9]|[2-9]\d)(\.\d+)?t|[<>=~!].*[^t]"
 
 
 def resolve_case(case: Case, platform: str) -> Lock:
@@ -46,6 +47,7 @@ def resolve(spec: EnvironmentSpec, runtime: Runtime, platform: str, s3: bool = F
         *(f"{framework.key} {wanted}" for framework, wanted in spec.frameworks.items()),
         *sorted(spec.requirements),
         *(f"within {text}" for text in sorted(spec.constraints)),
+        *(f"overriding {text}" for text in sorted(spec.overrides)),
         f"{runtime} {spec.python or spec.node or 'default'}",
         spec.as_of and f"as-of {spec.as_of}",
         spec.undated and "undated",
@@ -63,10 +65,11 @@ def _installs(spec: EnvironmentSpec) -> dict[str, object]:
 
 def _check(spec: EnvironmentSpec, runtime: Runtime) -> None:
     check_date(spec.as_of)
-    if spec.python and not re.fullmatch(r"3\.([6-9]|[1-9]\d)(\.\d+)?|[<>=~!].*", spec.python):
+    if spec.python and not re.fullmatch(_PYTHON, spec.python):
         raise InputError(
             f"'{spec.python}' is not a Python that reprokit can build.",
-            "Give a version from 3.6 on, such as 3.9 or 3.6.9, or the path of an interpreter.",
+            "Give a version from 3.6 on, such as 3.9 or 3.6.9, a free-threaded one from 3.13t on, "
+            "or the path of an interpreter.",
         )
     if spec.node and not re.fullmatch(r"(1[2-9]|[2-9]\d)(\.\d+){0,2}", spec.node):
         raise InputError(

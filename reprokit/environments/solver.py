@@ -18,10 +18,11 @@ from packaging.version import Version
 from resolvelib.structs import RequirementInformation
 
 from reprokit import frameworks
+from reprokit.cases.requirements import overridden
 from reprokit.environments import metadata, pypi
 from reprokit.environments.distributions import read_distribution, requirements_in, wheel_metadata
 from reprokit.environments.lock import Kind, Package
-from reprokit.environments.target import Target, minor
+from reprokit.environments.target import Target
 from reprokit.errors import ResolveError
 from reprokit.frameworks import Framework
 from reprokit.threads import Pool
@@ -75,18 +76,24 @@ def solve(
     as_venv: bool = False,
     gpu: bool = False,
     constraints: Sequence[Requirement] = (),
+    overrides: Sequence[Requirement] = (),
     project: str | None = None,
+    wheels_only: bool = False,
 ) -> Solution:
     """The files to install: for each package, the newest release by that day that fits.
 
     `as_venv` adds what a new virtual environment starts with, which up to Python 3.11 is setuptools.
     `gpu` chooses among the builds of one release, such as `2.5.1+cpu` and `2.5.1+cu121`.
-    `constraints` bound a package only if something needs it. What `project` needs gives way to a pinned requirement.
+    `constraints` bound a package only if something needs it. `overrides` replace what packages need.
+    Those, and what `project` needs, give way to a pinned requirement.
     """
-    seeded = as_venv and Version(minor(target.python)) <= _LAST_VENV_WITH_SETUPTOOLS
-    provider = _Provider(target, as_of, own_wheels, keeps_pkg_resources=seeded, gpu=gpu, project=project)
+    seeded = as_venv and Version(target.markers["python_version"]) <= _LAST_VENV_WITH_SETUPTOOLS
+    provider = _Provider(
+        target, as_of, own_wheels, wheels_only, keeps_pkg_resources=seeded, gpu=gpu, project=project
+    )
     provider.constraints = [each for each in constraints if provider.applies(each, frozenset())]
     provider.pins = [each for each in requirements if provider.applies(each, frozenset())]
+    provider.overrides = [giving_way(each, provider.pins) for each in overrides]
     chosen = _resolve(requirements, provider)
     requirements = [*requirements, *provider.constraints]
     pinned = {canonicalize_name(requirement.name) for requirement in requirements if exact_pin(requirement)}
@@ -149,12 +156,9 @@ def _search(requirements: Sequence[Requirement], provider: "_Provider") -> list[
         except resolvelib.ResolutionImpossible as error:
             failure = "; ".join(sorted({_describe(cause) for cause in error.causes})[:4])
             names = {canonicalize_name(cause.requirement.name) for cause in error.causes}
-            failure += "".join(
-                f"; a constraint or lock says {each}"
-                for each in provider.constraints
-                if canonicalize_name(each.name) in names
-            )
-            advice = max(pypi.priority_advice(cause.requirement.name) for cause in error.causes)
+            at_fault = [each for each in provider.constraints if canonicalize_name(each.name) in names]
+            failure += "".join(f"; a constraint or lock says {each}" for each in at_fault)
+            advice = max(map(pypi.index_advice, [*at_fault, *(cause.requirement for cause in error.causes)]))
         except resolvelib.ResolutionTooDeep:
             continue
     raise ResolveError(
@@ -180,6 +184,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, Key]):
     project: str | None = None
     pins: Sequence[Requirement] = ()
     constraints: Sequence[Requirement] = ()
+    overrides: Sequence[Requirement] = ()
     allow_late: bool = False
     asked_for: set[Framework | None] = field(default_factory=set)
     pool: Pool = field(default_factory=lambda: Pool(8))
@@ -249,6 +254,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, Key]):
                 )
 
     def _applying(self, needs: Iterable[Requirement], extras: frozenset[str]) -> list[Requirement]:
+        needs = overridden((need for need in needs if self.applies(need, extras)), self.overrides)
         return [need for need in needs if self.applies(need, extras) and not self._is_second_copy(need)]
 
     def applies(self, requirement: Requirement, extras: frozenset[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import re
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 if TYPE_CHECKING:
+    from reprokit.environments.lock import Lock
     from reprokit.environments.pypi import File, PypiRelease
 
 PYTHONS = {
@@ -23,8 +25,11 @@ PYTHONS = {
     "3.12": datetime.date(2023, 10, 2),
     "3.13": datetime.date(2024, 10, 7),
     "3.14": datetime.date(2025, 10, 7),
+    "3.15": datetime.date(2026, 10, 1),
 }
 """The Pythons that reprokit chooses among, with their release dates. A user may name a later one."""
+FREE_THREADED = {f"{python}t": day for python, day in PYTHONS.items() if day >= PYTHONS["3.13"]}
+"""The builds with no GIL, which are used only when asked for. The `t` ends a full version too: `3.13.5t`."""
 
 GLIBC_MINOR = 28
 """The oldest glibc of a base, that of Debian 10 and RHEL 8. Conda packages and shipped locks are chosen for it."""
@@ -44,8 +49,25 @@ def base_glibc() -> int:
 
 
 def minor(version: str) -> str:
-    """`3.9` for `3.9.23`."""
-    return ".".join(version.split(".")[:2])
+    """`3.9` for `3.9.23`, and `3.13t` for `3.13.5t`."""
+    return ".".join(number(version).split(".")[:2]) + "t" * is_free_threaded(version)
+
+
+def number(python: str) -> str:
+    return python.removesuffix("t")
+
+
+def is_free_threaded(python: str | None) -> bool:
+    return (python or "").endswith("t")
+
+
+def python_of(lock: "Lock") -> str:
+    found = (package for package in lock.of_kind("conda") if package.name == "python")
+    return next((each.version + "t" * bool(re.search(r"_cp\d+t\.", each.detail)) for each in found), "")
+
+
+def conda_specs(python: str) -> list[str]:
+    return [f"python={number(python)}", *(['python[build="*t"]'] if is_free_threaded(python) else [])]
 
 
 @dataclass(frozen=True)
@@ -60,7 +82,7 @@ class Target:
 
     @functools.cached_property
     def markers(self) -> dict[str, str]:
-        full = self.python if self.python.count(".") > 1 else f"{self.python}.99"
+        full = number(self.python) + ("" if self.python.count(".") > 1 else ".99")
         return {
             "implementation_name": "cpython",
             "implementation_version": full,
@@ -78,12 +100,12 @@ class Target:
     @functools.cached_property
     def tag_ranks(self) -> dict[tags.Tag, int]:
         """The wheel tags that install here; the lower the rank, the better the fit."""
-        version = tuple(int(part) for part in minor(self.python).split("."))
+        version = tuple(int(part) for part in number(self.python).split(".")[:2])
         names = [f"manylinux_2_{glibc}" for glibc in range(self.glibc, 4, -1)]
         names += ["manylinux2014", "manylinux2010", "manylinux1", "linux"]
         platforms = [f"{name}_{self.machine}" for name in names]
         interpreter = f"cp{version[0]}{version[1]}"
-        abi = f"{interpreter}m" if version < (3, 8) else interpreter
+        abi = interpreter + ("m" if version < (3, 8) else "t" * is_free_threaded(self.python))
         ordered = [
             *tags.cpython_tags(version, [abi], platforms),
             *tags.compatible_tags(version, interpreter, platforms),

@@ -29,7 +29,7 @@ class Series:
 
     def runs_on(self, python: str) -> bool:
         oldest, newest = (Version(bound).release for bound in self.pythons)
-        return oldest <= Version(python).release[:2] <= newest
+        return not python.endswith("t") and oldest <= Version(python).release[:2] <= newest
 
 
 @functools.cache

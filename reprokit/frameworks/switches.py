@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
+from reprokit.new_syntax import for_this_parser
 from reprokit.text import listed
 
 
@@ -37,7 +38,9 @@ def statement(name: str, title: str, code: str, imports: str, after: Collection[
 
     def edit(source: str) -> str:
         try:
-            found = [node for node in ast.walk(ast.parse(source)) if _modules(node) & set(after)]
+            found = [
+                node for node in ast.walk(ast.parse(for_this_parser(source))) if _modules(node) & set(after)
+            ]
         except (SyntaxError, ValueError):
             return source
         if not found:

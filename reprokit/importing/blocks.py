@@ -14,7 +14,8 @@ _TAG = re.compile(
 )
 # The forms' own `python -c` commands print a version.
 _ONE_LINER = re.compile(
-    r"(?:\$ )?python[\d.]{0,4}(?: -W ?error)? -c (['\"])\n?((?:import|from) (?:(?!\1|(?i:version))[^\\]){1,2000})\1"
+    r"(?:\$ )?python[\d.]{0,4}t?(?: -W ?error| -X ?gil=0)? -c "
+    r"(['\"])\n?((?:import|from) (?:(?!\1|(?i:version))[^\\]){1,2000})\1"
 )
 _HERE_DOCUMENT = re.compile(
     r"(?m)^(?:\$ )?(?=python|cat .{0,80}\.py\b).{0,80}<<-? ?(['\"]?)(\w+)\1.{0,80}\n((?:.*\n){1,2000}?)\2$"

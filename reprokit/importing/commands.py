@@ -14,7 +14,7 @@ _MOST_STEPS, _LONGEST_FILE = 20, 4000
 _ASSIGNMENT = re.compile(r"([A-Z_][A-Z0-9_]*)=(.*)")
 _PROMPT = re.compile(r"^\s*(?:(?:\(\S{1,40}\) )?[\w@:~/.-]{0,80}[$%>] |! ?)?")
 _RUNS_A_SCRIPT = re.compile(
-    r"(?:[A-Z_][A-Z0-9_]*=\S+ )*(?:time |mprof run )?(?:python[\d.]*|node) .*\.(?:py|m?js)\b"
+    r"(?:[A-Z_][A-Z0-9_]*=\S+ )*(?:time |mprof run )?(?:python[\d.]*t?|node) .*\.(?:py|m?js)\b"
 )
 _READS_ARGUMENTS = re.compile(
     r"\bargv\b|\.parse_(?:known_)?args\(\)|\bapp\.run\(|\bFire\(|@click\.|\btyper\."

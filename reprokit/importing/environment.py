@@ -5,9 +5,12 @@ import re
 
 from reprokit import frameworks
 from reprokit.cases.model import EnvironmentSpec
+from reprokit.environments.target import is_free_threaded
 from reprokit.frameworks import Framework
 from reprokit.frameworks.series import Series
 from reprokit.importing.requirements import Needs
+from reprokit.importing.script import Script
+from reprokit.new_syntax import python_needed
 
 _OLDEST_NODE = 12
 _CANDIDATES_APPEAR = datetime.timedelta(days=210)
@@ -15,11 +18,11 @@ _STAYS_INSTALLABLE = datetime.timedelta(days=365)
 
 
 def choose_environment(
-    versions: dict[str, str], needs: Needs, date: datetime.date | None, javascript: bool
+    versions: dict[str, str], needs: Needs, date: datetime.date | None, script: Script
 ) -> tuple[EnvironmentSpec, list[str]]:
     """The environment, and a sentence for each way in which it departs from the report."""
     notes: list[str] = []
-    if javascript:
+    if script.javascript:
         node = versions.get("node", "").partition(".")[0] or None
         if node and not _OLDEST_NODE <= int(node) < 100:
             notes.append(f"reprokit cannot build Node {node}, so the case takes the default.")
@@ -36,8 +39,8 @@ def choose_environment(
                 f"{framework.title} {wanted} is older than reprokit can build. "
                 f"Triage takes the nearest release; for a run, choose one with --{framework.key}."
             )
-    python = minor(versions.get("python"))
-    if python and not re.fullmatch(r"3\.([6-9]|[12]\d)", python):
+    python = python_series(versions.get("python"))
+    if python and not re.fullmatch(r"3\.([6-9]|[12]\d)t?", python):
         notes.append(f"reprokit cannot build Python {python}, so the case takes the default.")
         python = None
     for framework, wanted in spec.frameworks.items():
@@ -50,7 +53,14 @@ def choose_environment(
         if date and (misfit := _misfit(date, framework.title, wanted, series)):
             notes.append(f"The report, of {date}, {misfit}, so packages are dated by the release.")
             date = None
+    if not python and (needed := python_needed(script.with_modules)):
+        python = f">=3.{needed}"
     return spec.model_copy(update={"python": python, "as_of": date}), notes
+
+
+def python_series(version: str | None) -> str | None:
+    series = minor(version)
+    return series and series + "t" * is_free_threaded(version)
 
 
 def minor(version: str | None) -> str | None:

@@ -11,6 +11,7 @@ from reprokit.importing.lines import mask, without_comments
 from reprokit.importing.names import may_be_exported
 from reprokit.importing.script import Script, is_flattened
 from reprokit.importing.stand_ins import PICTURE, READS_PICTURES, choose_stand_ins, picture_paths
+from reprokit.new_syntax import python_needed
 
 _LINK = re.compile(
     r"https?://[\w.-]{0,60}?(colab|gist\.github|replit|repl\.it|glitch|codepen|codesandbox"
@@ -39,7 +40,6 @@ _WRITES = re.compile(
 )
 _COLAB = r"\bfrom google\.colab\b"
 _PLACEHOLDER = re.compile(r"['\"](/?(?:path[/_]to|your[/_])[^'\"\n]{0,100}|(?:s3|gs|hdfs)://[^'\"\n]{0,100})")
-_NEWER_SYNTAX = re.compile(r"^ *(?:type \w+.* = |(?:def|class) \w+\[)")
 _BROWSER = {"document", "window", "navigator", "requestAnimationFrame", "Image"}
 _MOST_NAMED = 8
 _WHICH_ARGUMENTS = "With what arguments do you run it?"
@@ -114,13 +114,12 @@ def _broken(script: Script, python: str | None) -> Iterator[Gap]:
     elif error := syntax.syntax_error(script.code):
         lines = script.code.split("\n")
         line = lines[error.lineno - 1] if error.lineno and error.lineno <= len(lines) else ""
-        # The reporter's Python may accept what the one that runs reprokit does not.
-        newer = re.match(r"3\.1[2-9]", python or "") and (
-            "f-string" in error.msg or _NEWER_SYNTAX.match(line)
-        )
         where = f" on line {error.lineno}, {listing([line.strip()])}" if line.strip() else ""
-        if not newer:
-            yield Gap(f"There is a syntax error{where}: {error.msg.rstrip('.?')}.", again)
+        yield Gap(f"There is a syntax error{where}: {error.msg.rstrip('.?')}.", again)
+    elif (series := re.match(r"3\.(\d+)", python or "")) and int(series[1]) < (
+        needed := python_needed(script.code)
+    ):
+        yield Gap(f"The code has syntax of Python 3.{needed}, which is a syntax error on {python}.", again)
 
 
 def _undefined(script: Script) -> Iterator[Gap]:

@@ -6,14 +6,15 @@ from itertools import chain
 
 from reprokit import frameworks
 from reprokit.cases.model import Case, CaseConfig, Conditions, EnvironmentSpec, Reporter, Variant
-from reprokit.importing import symptoms
+from reprokit.environments.target import is_free_threaded
+from reprokit.importing import free_threading, symptoms
 from reprokit.importing.authors import find_script
 from reprokit.importing.blocks import unflatten
 from reprokit.importing.calls import add_calls
 from reprokit.importing.commands import follow_commands
 from reprokit.importing.complaint import Complaint, find_complaint
 from reprokit.importing.doubts import find_doubts
-from reprokit.importing.environment import choose_environment, minor
+from reprokit.importing.environment import choose_environment, python_series
 from reprokit.importing.errors import quoted_error
 from reprokit.importing.fields import machine_fields, without_boilerplate
 from reprokit.importing.gaps import Gap, find_gaps, needs_consent, no_code, unknown_modules
@@ -85,7 +86,17 @@ def import_thread(thread: Thread) -> ImportedReport:
     elif library:
         good = _take_the_bad_release(title, passages, library, stated)
         versions |= {name: statement.version.number for name, statement in stated.items()}
-    python = minor(versions.get("python"))
+    date = max((post.date for post in (thread.report, source) if post and post.date), default=None)
+    if without_gil := free_threading.python_for(text, versions.get("python"), date):
+        guess = None if "python" in stated else "the report names a free-threaded build"
+        stated["python"] = Statement("python", Version(without_gil, guess), Place.FORM, without_gil)
+        versions["python"] = without_gil
+        if releases and releases.name == "python":
+            fast = free_threading.baseline(text, releases.fast, is_guessed=bool(complaint.guess))
+            complaint.signature["slower_than"] = f"python=={fast}"
+        if script and free_threading.forces_the_gil_off(text):
+            script.env.setdefault("PYTHON_GIL", "0")
+    python = python_series(versions.get("python"))
     gaps = [*needs_consent(script), *find_gaps(script, python)] if script else [no_code(text)]
     if script:
         is_implied = any(gap.names for gap in gaps) and library in known_modules().values()
@@ -101,7 +112,7 @@ def import_thread(thread: Thread) -> ImportedReport:
         bug=complaint.kind,
         title=title,
         url=thread.url,
-        date=max((post.date for post in (thread.report, source) if post and post.date), default=None),
+        date=date,
         python=python,
         packages={name: versions[name] for name in relevant if name in versions},
         gpu=machine.get("GPU"),
@@ -121,17 +132,22 @@ def import_thread(thread: Thread) -> ImportedReport:
     report.questions += filter(None, [complaint.question])
 
     shown = {name: stated[name] for name in ("python", "node", *report.packages) if name in stated}
-    environment, departures = choose_environment(versions, needs, report.date, script.javascript)
-    is_about_python = not needs.packages and complaint.kind not in (None, "memory") and environment.python
-    if is_about_python and re.fullmatch(r"3\.\d+\.\d+", versions["python"]):
+    environment, departures = choose_environment(versions, needs, report.date, script)
+    is_stated = python and environment.python == python
+    is_about_python = not needs.packages and complaint.kind not in (None, "memory") and is_stated
+    if is_about_python and re.fullmatch(r"3\.\d+\.\d+t?", versions["python"]):
         # Python's own bugs are fixed in its patch releases.
         environment = environment.model_copy(update={"python": versions["python"]})
     elif is_about_python and repository == "python":
         complaint.doubts.append(
             "the report names no patch release of Python, and the newest may have the fix"
         )
-    if python and not environment.python and not script.javascript:
+    if python and not is_stated and not script.javascript:
         complaint.doubts.append(f"the reporter uses Python {python}, and this ran on another")
+    if not is_free_threaded(environment.python):
+        script.env.pop("PYTHON_GIL", None)  # no other build starts with it
+        if not without_gil and free_threading.is_spoken_of(text):
+            complaint.doubts.append("the report speaks of free-threaded Python, and this ran with the GIL")
     report.repairs = script.repairs
     if source and not thread.is_reporters(source):
         # The mark goes wherever the script does, into the report of any later run too.

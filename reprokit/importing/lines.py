@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from reprokit.new_syntax import for_this_parser
+
 FENCE = re.compile(r"`{3,}|(?<!\S)~{3,4}(?![~^])")
 PRE_TAG = re.compile(r"(?i)(?:</code>)?</pre>|<pre\b[^>\n]{0,80}>(?:<code\b[^>\n]{0,80}>)?")
 PROMPT = re.compile(r"\s{0,40}(?:>>>|In ?\[[\d ]{0,6}\]:)(?: |$)")
@@ -42,8 +44,8 @@ _KEYWORDS = {
     "extends",
 }
 _STATEMENT = re.compile(
-    r"import [\w.{*'\"]|from [\w.]+ ?import |(?:async )?(?:def|function\*?) ?[\w$]* ?\("
-    r"|class \w+ ?(?:[(:{]|extends)"
+    r"import [\w.{*'\"]|from [\w.]+ ?import |(?:async )?(?:def|function\*?) ?[\w$]* ?[(\[]"
+    r"|class \w+ ?(?:[(:{\[]|extends)"
     r"|(?:for|while|if|elif|with|except)\b.*[:{)]$|for .{1,80} in |(?:try|else|finally) ?[:{]|@[\w.]+(?:\(|$)"
     r"|(?:const|let|var) [\w${\[]|(?:return|yield|raise|assert|del|await|global) |(?:pass|break"
     r"|continue|return);?$"
@@ -101,5 +103,5 @@ def is_code(line: str) -> bool:
 
 
 def _bare(line: str) -> str:
-    line = re.sub("[\u201c\u201d]", '"', re.sub("[\u2018\u2019]", "'", line.strip()[:400]))
+    line = re.sub("[\u201c\u201d]", '"', re.sub("[\u2018\u2019]", "'", for_this_parser(line.strip()[:400])))
     return " ".join(re.sub(r"(?<=[;{,)]) +//.*", "", mask(APOSTROPHE.sub("_", line))).split())

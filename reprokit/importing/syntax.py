@@ -8,6 +8,7 @@ import warnings
 from dataclasses import dataclass
 
 from reprokit.importing.lines import JAVASCRIPT_KEYWORDS, mask, without_comments
+from reprokit.new_syntax import for_this_parser, type_parameters
 
 _PYTHON_GLOBALS = {*dir(builtins), "__file__", "__builtins__", "__annotations__", "exit", "quit"}
 _JAVASCRIPT_GLOBALS = set(
@@ -36,7 +37,7 @@ class Names:
 def syntax_error(code: str) -> SyntaxError | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            compile(code, "<report>", "exec", dont_inherit=True)
+            compile(for_this_parser(code), "<report>", "exec", dont_inherit=True)
     except SyntaxError as error:
         return error
     except (ValueError, RecursionError, MemoryError):
@@ -46,7 +47,7 @@ def syntax_error(code: str) -> SyntaxError | None:
 
 def readable_part(code: str) -> str:
     """The code with its broken lines stubbed out, so that the rest can be examined. It is never run."""
-    lines = code.split("\n")
+    lines = for_this_parser(code).split("\n")
     for _ in range(8):
         error = syntax_error("\n".join(lines))
         if error is None:
@@ -73,7 +74,7 @@ def parse(code: str) -> ast.Module:
 
 
 def names(code: str, javascript: bool) -> Names:
-    return _javascript_names(mask(code, True)) if javascript else _python_names(readable_part(code))
+    return _javascript_names(mask(code, True)) if javascript else _python_names(code)
 
 
 def imports(code: str, javascript: bool) -> list[str]:
@@ -91,7 +92,7 @@ def imports(code: str, javascript: bool) -> list[str]:
 
 def _python_names(code: str) -> Names:
     with warnings.catch_warnings(action="ignore"):
-        top = symtable.symtable(code, "<report>", "exec")
+        top = symtable.symtable(readable_part(code), "<report>", "exec")
     bound = {
         symbol.get_name() for symbol in top.get_symbols() if symbol.is_assigned() or symbol.is_imported()
     }
@@ -112,7 +113,7 @@ def _python_names(code: str) -> Names:
             waiting = [table for table in waiting if table not in tables]
     if re.search(r"\bimport \*", code):
         used = set()
-    return Names(frozenset(bound), frozenset(used - bound - _PYTHON_GLOBALS))
+    return Names(frozenset(bound), frozenset(used - bound - type_parameters(code) - _PYTHON_GLOBALS))
 
 
 def _javascript_names(code: str) -> Names:

@@ -46,6 +46,32 @@ def test_a_local_version_matches_its_pin_and_has_the_public_releases_date(cpu, l
     assert locked("core", indexes=[cpu.url], as_of="2024-08-01").versions["core"] == "2.4.0+cpu"
 
 
+def test_a_file_that_was_written_again_later_does_not_move_its_release(cpu, locked):
+    cpu.html_only = False
+    cpu.add("2025-06-01", wheel("lib", "1.0"))
+    for entry in cpu.pages["core"]:
+        entry["upload-time"] = "2025-01-10T12:00:00Z"
+    assert locked("core==2.5.1", indexes=[cpu.url]).as_of == datetime.date(2024, 10, 29)
+    earlier = locked("core", indexes=[cpu.url], as_of="2024-08-01")
+    assert earlier.versions == {"core": "2.4.0+cpu", "lib": "1.0"}
+
+
+def test_an_index_with_its_own_dates_needs_no_other(cpu, index, locked, monkeypatch):
+    monkeypatch.setattr(network, "ATTEMPTS", 1)
+    cpu.html_only, index.fail_with = False, 503
+    cpu.add("2024-01-01", wheel("private", "1.0"))
+    assert locked("private==1.0", indexes=[cpu.url]).as_of == datetime.date(2024, 1, 1)
+
+
+@pytest.mark.parametrize("where", ["requirement", "constraint"])
+def test_a_build_that_the_index_lacks_points_to_another_index(cpu, locked, where):
+    with pytest.raises(ResolveError) as failure:
+        locked("core==2.5.1+cpu") if where == "requirement" else locked(
+            "core", constraints=["core==2.5.1+cpu"]
+        )
+    assert "--index" in failure.value.advice
+
+
 def test_a_nightly_is_dated_by_its_version_and_an_undated_release_is_declared(cpu, locked):
     for version in ("1.0.dev20240301", "1.0.dev20240401"):
         cpu.add("2000-01-01", wheel("night", version))
@@ -110,7 +136,7 @@ def test_a_lock_installs_elsewhere_from_an_index_with_no_hashes(cpu, locked, tmp
     assert downloads.fetch(package).name == "core-2.5.1+cpu-cp312-cp312-linux_x86_64.whl"
 
 
-@pytest.mark.parametrize("where", ["address", "netrc", "variables"])
+@pytest.mark.parametrize("where", ["address", "netrc", "home", "variables"])
 def test_a_password_goes_to_its_index_and_into_no_file(cpu, index, locked, tmp_path, monkeypatch, where):
     cpu.login = LOGIN
     url = cpu.url.replace("127.0.0.1", "localhost")  # netrc tells hosts apart, and not ports
@@ -124,6 +150,11 @@ def test_a_password_goes_to_its_index_and_into_no_file(cpu, index, locked, tmp_p
             "machine localhost login someone password hunter2\ndefault login a password b"
         )
         monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    if where == "home":
+        (tmp_path / ".netrc").write_text("machine localhost login someone password hunter2")
+        (tmp_path / ".netrc").chmod(0o644)
+        monkeypatch.setenv("HOME", str(tmp_path))
+        monkeypatch.delenv("NETRC", raising=False)
     if where == "variables":
         monkeypatch.setenv("UV_INDEX_MY_OWN_USERNAME", "someone")
         monkeypatch.setenv("UV_INDEX_MY_OWN_PASSWORD", "hunter2")

@@ -37,7 +37,8 @@ except ImportError:
     packages = [(found.project_name, found.version) for found in pkg_resources.working_set]
 assert sys.version_info >= (3, 6)
 folders = [sys.prefix, sys.base_prefix] + sys.path + list(editable())
-print(json.dumps([sys.executable, platform.python_version(), folders, packages[::-1]]))
+version = platform.python_version() + "t" * ("t" in sys.abiflags)
+print(json.dumps([sys.executable, version, folders, packages[::-1]]))
 """
 
 

@@ -11,6 +11,7 @@ from reprokit.engines.source_builds import lock_for
 from reprokit.environments import cuda, tools
 from reprokit.environments.lock import Lock
 from reprokit.environments.resolve import resolve
+from reprokit.environments.target import python_of
 from reprokit.errors import InputError
 from reprokit.experiments.replay.source import open_case
 
@@ -31,7 +32,7 @@ class Prepared:
             "base": self.environment.base,
             "location": self.environment.location,
             "as_of": lock.as_of and str(lock.as_of),
-            "python": lock.conda_version("python"),
+            "python": python_of(lock),
             "node": lock.conda_version("nodejs"),
             "packages": lock.versions,
             "cuda": cuda.cuda_version(lock),

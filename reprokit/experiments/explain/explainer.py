@@ -3,7 +3,7 @@
 from reprokit import frameworks
 from reprokit.analysis.steps import Notes, find_steps
 from reprokit.bugs.signature import judged_growth
-from reprokit.experiments.explain import buffers, parts, peaks, remedies, tools, wording
+from reprokit.experiments.explain import buffers, parts, peaks, remedies, wording
 from reprokit.experiments.explain.baseline import Baseline
 from reprokit.experiments.explain.mechanisms import Mechanisms
 from reprokit.experiments.explain.notes import PythonTrace
@@ -237,11 +237,7 @@ class Explainer:
         found.tensorflow = parts.piling_up(trace.tensorflow, trace.census_span, window)
 
     def _trace_native(self, window: Window) -> None:
-        if not tools.has_memray(self._trial.python or ""):
-            self._found.skipped.append(
-                "`memray`: it does not run on Python 3.6, so there are no native stacks."
-            )
-        elif trace := self._tracer.native(window, self._keeps_garbage()):
+        if trace := self._tracer.native(window, self._keeps_garbage()):
             self._found.sites = trace.sites("native") + self._found.sites
 
     def _keeps_garbage(self) -> bool:

@@ -2,13 +2,9 @@
 
 import datetime
 
-from packaging.requirements import Requirement
-
-from reprokit.environments import downloads, solver
-from reprokit.environments.lock import Lock
-from reprokit.environments.lock_cache import cached_lock, conda_lock
+from reprokit.environments import downloads, tools
+from reprokit.environments.lock_cache import conda_lock
 from reprokit.environments.recipe import Files
-from reprokit.environments.target import Target, minor
 
 # These builds need only glibc 2.17 and the libstdc++ of GCC 5, so they load beside the system's own.
 _ALLOCATORS = {
@@ -29,18 +25,9 @@ def allocator(name: str, platform: str) -> Files:
     return {library: (folder / "lib" / library).resolve()}
 
 
-def has_memray(python: str) -> bool:
-    return minor(python) != "3.6"
-
-
 def memray(python: str, platform: str) -> Files:
-    def resolve() -> Lock:
-        solution = solver.solve([Requirement("memray")], {}, Target(minor(python), platform), _MEMRAY_AS_OF)
-        wanted = (each for each in solution.packages if each.name in _MEMRAY_NEEDS and each.kind == "wheel")
-        return Lock(platform, _MEMRAY_AS_OF, tuple(wanted))
-
-    lock = cached_lock(["memray", f"python {minor(python)}", f"as-of {_MEMRAY_AS_OF}"], platform, resolve)
-    folders = [downloads.unpacked(package) for package in lock.packages]
+    packages = tools.wheels("memray", python, platform, _MEMRAY_AS_OF)
+    folders = [downloads.unpacked(package) for package in packages if package.name in _MEMRAY_NEEDS]
     return {
         f"{MEMRAY_FOLDER}/{path.relative_to(folder).as_posix()}": path
         for folder in folders

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 
 from reprokit.cases.model import Case
+from reprokit.new_syntax import for_this_parser
 
 _AROUND_ANY_BUG = {
     "gc",
@@ -101,6 +102,6 @@ def _defined_by(node: ast.AST) -> str | None:
 def _parsed(source: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
+            return ast.parse(for_this_parser(source))
     except (SyntaxError, ValueError, RecursionError):
         return None

@@ -15,6 +15,7 @@ import libcst as cst
 from reprokit.experiments.minimize import cuts
 from reprokit.experiments.minimize.flow import Flow, Node
 from reprokit.experiments.minimize.layout import DEFINITIONS, tidy
+from reprokit.new_syntax import for_this_parser
 
 T = TypeVar("T")
 
@@ -161,7 +162,7 @@ def _applied(flow: Flow, changes: cuts.Changes) -> str | None:
 def _compiles(source: str) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
-            compile(source, "script", "exec", dont_inherit=True)
+            compile(for_this_parser(source), "script", "exec", dont_inherit=True)
     except (SyntaxError, ValueError):
         return False
     return True

@@ -9,6 +9,7 @@ from reprokit.cases.requirements import imported_modules, package_name
 from reprokit.engines.base import Engine
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments.lock import Lock
+from reprokit.environments.target import minor, python_of
 from reprokit.importing.libraries import PACKAGE_OF_MODULE, canonical
 
 
@@ -39,7 +40,7 @@ def without(engine: Engine, case: Case, dropped: list[str], lock: Lock) -> tuple
             **{each.key or "": None for each in before.frameworks if each.name in dropped},
             "requirements": [text for text in before.requirements if text not in dropped],
             # Both were chosen to fit the requirements, the dropped ones included.
-            "python": ".".join((lock.conda_version("python") or "").split(".")[:2]),
+            "python": minor(python_of(lock)),
             "as_of": lock.as_of,
         }
     )
@@ -49,7 +50,7 @@ def without(engine: Engine, case: Case, dropped: list[str], lock: Lock) -> tuple
         smaller = case.with_config(environment=spec)
         found = lock_for(engine, smaller)
         moved = {name for name, version in found.versions.items() if lock.versions.get(name) != version}
-        if not moved and found.conda_version("python") == lock.conda_version("python"):
+        if not moved and python_of(found) == python_of(lock):
             return smaller, found
         if not moved <= lock.versions.keys() or moved & {package_name(text, "python") for text in dropped}:
             return None

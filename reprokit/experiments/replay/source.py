@@ -20,6 +20,7 @@ from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import package_name
 from reprokit.cases.scripts import NOTEBOOK
 from reprokit.environments.lock import Lock
+from reprokit.environments.target import is_free_threaded, number, python_of
 from reprokit.errors import InputError
 from reprokit.text import decode, is_url, listed
 from reprokit.trials.budget import memory_ceiling, stated_ceiling, with_limits
@@ -124,7 +125,7 @@ def _without_host_paths(case: Case, overrides: Overrides) -> Case:
     if not case.config.script.lower().endswith(SCRIPT_SUFFIXES):
         raise InputError("The report's script is not a .py or .js file.", "Do not trust this report.")
     for version in filter(None, (spec.python, spec.node)):
-        if not re.fullmatch(r"[\d.,*<>=~! ]+", version):
+        if not re.fullmatch(r"[\d.,*<>=~! ]+t?", version):
             raise InputError(
                 f"The report names the interpreter {version[:80]!r}, and may name only a version.",
                 "Put a version in its case.toml. Only your own --python can name a program.",
@@ -179,7 +180,7 @@ def _satisfies(lock: Lock, case: Case) -> bool:
     spec = case.config.environment
     found = [
         *((wanted, each.version_in(lock.versions)) for each, wanted in spec.frameworks.items()),
-        (spec.python, lock.conda_version("python")),
+        (spec.python and number(spec.python), number(python_of(lock))),
         (spec.node, lock.conda_version("nodejs")),
     ]
     for text in spec.requirements:
@@ -190,7 +191,7 @@ def _satisfies(lock: Lock, case: Case) -> bool:
             return False
         found.append((wanted.removeprefix("==").removesuffix(".*") or "any", lock.versions.get(name)))
     # Only a plain version is compared: a range or `latest` is taken to be met by whatever is there.
-    return all(
+    return is_free_threaded(spec.python) == is_free_threaded(python_of(lock)) and all(
         version and (not wanted[0].isdigit() or f"{version}.".startswith(f"{wanted}."))
         for wanted, version in found
         if wanted

@@ -13,7 +13,7 @@ from reprokit.axes.projects import Project, Span, at_its_own_date
 from reprokit.cases.model import Case
 from reprokit.cases.overrides import Overrides, is_list
 from reprokit.cases.requirements import package_name
-from reprokit.environments.target import PYTHONS
+from reprokit.environments.target import FREE_THREADED, PYTHONS, is_free_threaded, number
 from reprokit.errors import InputError
 
 MOST_CELLS = 200
@@ -97,12 +97,14 @@ def _runtimes(name: str, text: str) -> list[_Value]:
         if not is_list(word):
             versions.append(word)
             continue
-        span = Span.parse(word)
+        ends = word.split("..")
+        span = Span.parse("..".join(map(number, ends)))
         if name == "node" and not (span.first and span.last):
             raise InputError(f"The range {word} is open.", "Give both ends for Node, such as 16..22.")
         # Node's odd versions are short-lived, and conda-forge lacks most of them.
-        known = PYTHONS if name == "python" else map(str, range(12, 100, 2))
-        found = [version for version in known if version in span]
+        pythons = FREE_THREADED if any(map(is_free_threaded, ends)) else PYTHONS
+        known = pythons if name == "python" else map(str, range(12, 100, 2))
+        found = [version for version in known if number(version) in span]
         if not found:
             raise InputError(f"The range {word} holds no {name.title()} that reprokit has.", "List versions.")
         versions += found

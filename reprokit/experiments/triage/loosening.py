@@ -13,7 +13,7 @@ from reprokit.axes.base import Point
 from reprokit.axes.projects import Project, at_its_own_date, same_version, unpinned, with_python
 from reprokit.cases.model import Case
 from reprokit.cases.requirements import package_name
-from reprokit.environments.target import minor
+from reprokit.environments.target import is_free_threaded, minor, number
 from reprokit.errors import InputError
 from reprokit.experiments.triage.request import Request
 from reprokit.importing import syntax
@@ -51,9 +51,14 @@ def ever_looser(case: Case, request: Request, platform: str = "linux-64") -> Ite
             case = at_its_own_date(_changed(case, **{framework.key or "": oldest.name}))
             yield case, _joined(changes, f"on {framework.title} {oldest.name}, the oldest that can be had")
             on_the_cpu, before = case, [*changes]
-    if not flags.python and (patch := re.fullmatch(r"(\d\.\d+)\.\d+", spec.python or "")):
-        case = with_python(case, patch[1])
-        yield case, f"on another patch release of Python {patch[1]}"
+    if not flags.python and (patch := re.fullmatch(r"\d\.\d+\.\d+t?", spec.python or "")):
+        case = with_python(case, minor(patch[0]))
+        yield case, f"on another patch release of Python {minor(patch[0])}"
+    if is_free_threaded(spec.python) and not flags.python:  # the GIL matters more than the other packages
+        for other, change in with_other_packages(case, request):
+            yield other, " and ".join([*changes, change])
+        case = with_python(case, number(minor(spec.python or "")))
+        yield case, _joined(changes, "with the GIL")
     if spec.python and not flags.python:
         case = with_python(case, None)
         yield case, _joined(changes, "on another Python")
@@ -119,6 +124,7 @@ def _on_the_nearest_releases(case: Case, request: Request, platform: str) -> Ite
             change = (
                 f"on {project.title} {point.name}, the nearest to {stated or 'the report'} that can be had"
             )
+            change += ", with the GIL" * (is_free_threaded(python) and not moved.config.environment.python)
             yield moved, change
             if (free := _unpinned(moved, request)) != moved:
                 yield free, f"{change}, and without the other packages' stated versions"

@@ -13,6 +13,7 @@ from reprokit.cases.model import Case, EnvironmentSpec
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import layered, package_name
 from reprokit.engines.base import Environment
+from reprokit.environments.target import is_free_threaded
 from reprokit.errors import BuildError, InputError
 from reprokit.experiments.replay.source import open_case
 from reprokit.experiments.timing import baseline_of
@@ -119,7 +120,7 @@ def _ways(old: Case, new: Case, fix: Fix, before: Environment | None) -> Iterato
         text if fix.covers(package_name(text, new.runtime), new) else unpinned(text, new.runtime)
         for text in spec.requirements
     ]
-    for python in dict.fromkeys([spec.python, None]):
+    for python in [spec.python] if is_free_threaded(spec.python) else dict.fromkeys([spec.python, None]):
         for requirements in (spec.requirements, loose):
             yield spec.model_copy(update={"python": python, "requirements": requirements})
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from reprokit import frameworks
+from reprokit.environments.target import minor
 from reprokit.errors import InputError
 from reprokit.reports import clauses, wording
 from reprokit.reports.groups import Group, Results
@@ -104,7 +105,7 @@ def _newest(run: Run, found: Triage) -> str | None:
     if trial is None:
         return f"{name} is the newest release."
     own = run.numbered(found.trial)
-    is_other_python = own and own.python and trial.python and _minor(own.python) != _minor(trial.python)
+    is_other_python = own and own.python and trial.python and minor(own.python) != minor(trial.python)
     release = f"The newest release, {name}{f' (Python {trial.python})' if is_other_python else ''},"
     if newest.shows_bug:
         return f"{release} {'has it too' if run.reproduced else f'does show it: {clauses.behaviour(run, trial)}'}."
@@ -161,7 +162,3 @@ def _has_failed(trial: Trial) -> bool:
 
 def _name(name: str) -> str:
     return _NAMES.get(name) or frameworks.title(name)
-
-
-def _minor(python: str) -> list[str]:
-    return python.split(".")[:2]
