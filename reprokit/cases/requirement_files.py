@@ -187,6 +187,9 @@ def _lock(table: dict[str, Any], path: Path, project: str, extras: Sequence[str]
                 marker = _marker_of(package) or None
             if marker is not None:
                 listed.constraints.append(_written(f"{name}=={package['version']}", marker, path))
+    # Poetry's ends with its metadata, and may leave out a package on purpose. uv's leaves out none.
+    if "metadata" not in table and (lost := set().union(*listed.needs.values()) - set(names)):
+        raise InputError(f"{path} is cut: it needs {min(lost)}, and has no entry for it.", "Lock it again.")
     return listed
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.cases.overrides import Overrides
+from reprokit.cases.requirement_files import read_listing
 from reprokit.engines import ownership
 from reprokit.engines.base import PREFIX
 from reprokit.engines.cache import ceiling, trees
@@ -126,6 +127,16 @@ def test_a_reports_cut_lock_is_refused(tmp_path, last):
     (tmp_path / "report.md").write_text(text[:end] + text[text.index("\n```", end) :])
     with pytest.raises(InputError, match="lock has lost"):
         open_source(str(tmp_path / "report.md"), Overrides())
+
+
+def test_a_projects_lock_that_is_cut_between_two_packages_is_refused(tmp_path):
+    path, entry = tmp_path / "uv.lock", '[[package]]\nname = "{}"\nversion = "1.0"\ndependencies = [{}]\n'
+    first = entry.format("first", '{ name = "second" }')
+    path.write_text(first + entry.format("second", ""))
+    assert read_listing(path, None).constraints == ["first==1.0", "second==1.0"]
+    path.write_text(first)
+    with pytest.raises(InputError, match="is cut"):
+        read_listing(path, None)
 
 
 @pytest.mark.engine
