@@ -15,7 +15,7 @@ from reprokit.units import MIB
 Files = Mapping[str, bytes | Path]
 """Files and folders to put in an engine, by relative POSIX path."""
 
-_REVISION = "2"
+_REVISION = "3"
 """Of the scripts that install. Raising it makes every user rebuild every environment."""
 # An image shares the layers below its first difference from another. So the largest wheels come first, each in a
 # layer of its own, and the small ones, which change most often, come last. A layer costs about a second.

@@ -90,7 +90,7 @@ class Images:
             key = f"files of {image['Id']} {int(psutil.boot_time())} {_as_the_host_sees(image)}"
             self._fingerprints[image["Id"]] = network.remembered(key, lambda: self._look_into(image["Id"]))
         recorded = (image["Config"].get("Labels") or {}).get(catalogue.FINGERPRINT)
-        return image if recorded in (None, self._fingerprints[image["Id"]]) else None
+        return image if recorded == self._fingerprints[image["Id"]] else None
 
     def _look_into(self, image: str) -> str:
         try:
