@@ -27,6 +27,8 @@ class Answer:
     """One sighting cannot be a fault of measurement."""
     with_the_bug: Sequence[bool | None] = ()
     """The same as `seen`, for all trials of the cases that have shown the bug."""
+    is_brief: bool = False
+    """Only trials that were ended at their first answer have given one."""
 
     @classmethod
     def of(cls, trials: Iterable[Trial], signature: Conditions | None) -> "Answer":
@@ -56,10 +58,16 @@ class Answer:
 
     @property
     def is_sure(self) -> bool:
+        if self.is_brief:
+            return False
         if self.shows_bug is not False:
             return bool(self.shows_bug) and len(self.seen) >= _SIGHTINGS
         rules_out_luck = self.confidence >= _SURE or True not in self.with_the_bug
         return self.seen.count(False) >= _FEWEST_CLEAN and rules_out_luck
+
+    @property
+    def sure_answer(self) -> bool | None:
+        return self.shows_bug if self.is_sure else None
 
     @property
     def is_hopeless(self) -> bool:

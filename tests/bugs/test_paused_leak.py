@@ -6,7 +6,7 @@ import pytest
 from reprokit.analysis.assess import assess
 from reprokit.bugs.kinds import bug_in
 from reprokit.bugs.tolerance import BISECT
-from reprokit.experiments.bisect.glances import Glance
+from reprokit.experiments.ask.glances import Glance
 from reprokit.runs.model import Trial
 from reprokit.units import KIB, MIB
 from tests.analysis.curves import trial_of

@@ -10,6 +10,7 @@ from reprokit.axes.releases import Releases
 from reprokit.cases.loading import load_case
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.choose import EngineChoice
+from reprokit.experiments.ask.asker import Length
 from reprokit.experiments.bisect import bisect, trials
 from reprokit.experiments.run.measure import measure
 from reprokit.reports.finding import headline
@@ -61,10 +62,10 @@ def test_a_whole_trial_outweighs_a_short_one_that_a_cache_fooled(cli, index, mon
         tester = trials.Tester(lab, axis, case.config.variants[0], None)
         tester.take_as_reference(lab.run.measured)
         attempt = tester.test(axis.points()[1], may_glance=True)
-        assert (tester.answers(attempt), tester.record(attempt).short_trials) == ([True], [2])
-        assert not tester.is_confirmed(attempt)
-        tester._run(attempt, "bisect")
-    assert (tester.answers(attempt), tester.record(attempt).trials) == ([False], [3])
+        assert (tester.answer(attempt).seen, tester.record(attempt).short_trials) == ([True], [2])
+        assert not tester.answer(attempt).is_sure
+        tester._add_trial(attempt, Length.SETTLED)
+    assert (tester.answer(attempt).seen, tester.record(attempt).trials) == ([False], [3])
 
 
 def test_a_crash_with_a_backport_a_yanked_fix_and_releases_that_cannot_run(cli, index):

@@ -131,6 +131,18 @@ def test_the_fix_is_found_where_the_first_end_has_the_bug(cli, plain):
     assert (found["first_bad"], found["first_fixed"]) == (None, commits[2])
 
 
+def test_a_bounded_cache_is_not_blamed_for_a_later_leak(cli, plain):
+    script = "import time, widget\nfor step in range(400):\n    widget.main()\n    time.sleep(0.002)\n"
+    start = plain.commit("A loop", {"repro.py": script})
+    cache = "import collections\ncache, kept = collections.deque(maxlen=500), []\ndef main():\n"
+    cache += "    cache.append(b'x' * 100_000)\n"
+    plain.commit("A cache", {"widget.py": cache})
+    leak = plain.commit("A leak", {"widget.py": f"{cache}    kept.append(b'x' * 100_000)\n"})
+    plain.commit("Notes", {"notes.txt": ""})
+    _, found = bisected(cli, "plain/repro.py", "--commits", f"{start}..", *LOCAL)
+    assert found["first_bad"] == leak
+
+
 def test_no_commit_is_blamed_beside_one_that_cannot_be_tested_or_after_a_bad_start(cli, plain):
     commits = [plain.commit("Change", {"widget.py": code}) for code in (RAISES, ABORTS, f"{ABORTS}\n")]
     ran, found = bisected(cli, "plain/repro.py", "--commits", "start..", *LOCAL)

@@ -15,7 +15,7 @@ from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.project import LoadOptions
 from reprokit.errors import InputError
-from reprokit.experiments.bisect.moved_loops import followed
+from reprokit.experiments.ask.moved_loops import followed
 from reprokit.experiments.replay.source import open_case
 from reprokit.runs.model import Lengthening, Trial
 from tests.support.sources import PYPROJECT, Repository, state_of, write

@@ -5,9 +5,11 @@ from types import SimpleNamespace
 import pytest
 
 from reprokit.axes.projects import release
+from reprokit.bugs.answer import Answer
 from reprokit.experiments.bisect.bisector import _Bisector
 from reprokit.experiments.bisect.trials import Attempt
 from reprokit.runs.findings import bisection
+from reprokit.trials.plan import Plan
 from tests.reports.made_runs import LEAK, MadeRun
 
 
@@ -21,10 +23,10 @@ def bisected(tmp_path, history, start, confirmed=None, events=None, has_time=Tru
 
     def test(point, may_glance):
         events.append(f"test {releases.index(point)}")
-        return Attempt(point, made.case, trials=[trial])
+        return Attempt(Plan(made.case, made.case.config.variants[0]), [trial], point=point)
 
     def answers(letters):
-        return lambda attempt: letters[releases.index(attempt.point)] == "B"
+        return lambda attempt: Answer([letters[releases.index(attempt.point)] == "B"] * 3)
 
     tester = SimpleNamespace(
         lab=SimpleNamespace(
@@ -47,11 +49,10 @@ def bisected(tmp_path, history, start, confirmed=None, events=None, has_time=Tru
         attempts=[],
         case_at=lambda point: point,
         has_time_for=lambda _: has_time,
-        confidence_in=lambda _: 1,
         test=test,
+        is_bad=lambda attempt: answers(history)(attempt).shows_bug,
         answer=answers(history),
-        confirm=answers(confirmed or history),
-        is_confirmed=lambda _: True,
+        ask=answers(confirmed or history),
         is_built=lambda _: False,
         record=lambda attempt: bisection.Tested(release=attempt.point.name),
     )

@@ -64,7 +64,7 @@ class _Bisector:
             good = good_point(self._lab.case, self._axis)
             if good and self._points.index(good) not in self._at:
                 self._test(self._points.index(good))
-            answers = {place: self._tester.answer(attempt) for place, attempt in self._at.items()}
+            answers = {place: self._tester.is_bad(attempt) for place, attempt in self._at.items()}
             self._search = search = Search(
                 self._points, answers, self._test, self._is_built, looks_nearby=not self._axis.is_chosen
             )
@@ -75,7 +75,7 @@ class _Bisector:
             self._search_sides(search, NEWER, OLDER)
             # The older side may have shown the bug to be intermittent, and then the fix needs more trials.
             fixed = search.edge(NEWER).good if self._search else None
-            if fixed is not None and not self._tester.is_confirmed(self._at[fixed]):
+            if fixed is not None and not self._tester.answer(self._at[fixed]).is_sure:
                 self._search_sides(search, NEWER)
             self._look_around_the_fix(search)
         self._complete = True
@@ -86,7 +86,7 @@ class _Bisector:
         tester.take_as_reference(own.trials)
         if own.point in self._points:
             self._at[place := self._points.index(own.point)] = own
-            if tester.answer(own):
+            if tester.is_bad(own):
                 return place
         if not tester.bug and not self._axis.is_chosen:
             return None
@@ -95,17 +95,17 @@ class _Bisector:
             if place not in self._at:
                 self._test(place)
                 tester.take_as_reference(self._at[place].trials)
-                if tester.answer(self._at[place]):
+                if tester.is_bad(self._at[place]):
                     return place
         return None
 
     def _test(self, place: int) -> bool | None:
         self.publish()
         point = self._points[place]
-        # What is said of the ends of the range and of the stand-in for a yanked fix rests on one trial.
-        may_glance = 0 < place < len(self._points) - 1 and not self._points[place - 1].yanked
+        # What is said of the ends of the range rests on one trial.
+        may_glance = 0 < place < len(self._points) - 1
         self._at[place] = self._tester.test(point, may_glance)
-        answer = self._tester.answer(self._at[place])
+        answer = self._tester.is_bad(self._at[place])
         words = {True: "is bad", False: "is good", None: "could not be tested"}
         progress.say(f"{self._axis.title} {point.name} {words[answer]}")
         return answer
@@ -166,8 +166,7 @@ class _Bisector:
             if place is None:
                 continue
             attempt, before = self._at[place], search.answers[place]
-            answer = self._tester.confirm(attempt)
-            search.answers[place] = answer if self._tester.is_confirmed(attempt) else None
+            search.answers[place] = self._tester.ask(attempt).sure_answer
             if search.answers[place] != before:
                 return False
         return True
@@ -177,9 +176,8 @@ class _Bisector:
         for moved, other in ((bad, good), (good, bad)):
             if other.python and other.python in moved.point.pythons:
                 crossed = self._tester.test_on(moved, other.python)
-                answer = self._tester.confirm(crossed) if self._tester.answer(crossed) is not None else None
-                if self._tester.is_confirmed(crossed):
-                    return (crossed, good) if answer else (bad, crossed)
+                if self._tester.is_bad(crossed) is not None and self._tester.ask(crossed).is_sure:
+                    return (crossed, good) if self._tester.is_bad(crossed) else (bad, crossed)
         return None
 
     def _try_older_python(self, side: _Side, search: Search) -> None:
@@ -189,8 +187,7 @@ class _Bisector:
         earlier = list(PYTHONS)[: list(PYTHONS).index(bad.python)] if bad.python in PYTHONS else []
         if search.answers[self._start] and earlier and earlier[-1] in bad.point.pythons:
             crossed = self._tester.test_on(bad, earlier[-1])
-            is_good = self._tester.answer(crossed) is False and self._tester.confirm(crossed) is False
-            if is_good and self._tester.is_confirmed(crossed):
+            if self._tester.is_bad(crossed) is False and self._tester.ask(crossed).sure_answer is False:
                 side.status, side.pair = "python", (bad, crossed)
 
     def _look_around_the_fix(self, search: Search) -> None:
@@ -212,7 +209,9 @@ class _Bisector:
         later = [place for place, each in enumerate(self._points) if place > fixed and not each.yanked]
         if not self._points[fixed].yanked or not later:
             return False
-        answer = search.ask(later[0])
+        if search.ask(later[0]) is False:
+            search.answers[later[0]] = self._tester.ask(self._at[later[0]]).sure_answer
+        answer = search.answers[later[0]]
         if answer is False:
             self._instead_of_yanked = self._points[later[0]].name
         return bool(answer)
@@ -244,7 +243,7 @@ class _Bisector:
                 found.first_fixed = found.newer.good.release
             for edge in search.known_backports():
                 bad, good = self._at[edge.bad], self._at[edge.bad + 1]
-                if tester.is_confirmed(bad) and tester.is_confirmed(good):
+                if tester.answer(bad).is_sure and tester.answer(good).is_sure:
                     found.backports.append(Boundary(bad=tester.record(bad), good=tester.record(good)))
         self._lab.run.bisection = found
         self._lab.stored.save()
@@ -262,7 +261,7 @@ class _Bisector:
         )
         if good:
             boundary.good = self._tester.record(good)
-            boundary.confidence = self._tester.confidence_in(good)
+            boundary.confidence = self._tester.answer(good).confidence
             before, after = (self._lock(each.trials[0]) for each in (bad, good)[::direction])
             if before and after:
                 boundary.changes = changes(before, after, self._axis)

@@ -86,7 +86,7 @@ class _Bisector:
                 f"The last commit, {self._commits[-1].name}, cannot be tested. {last.reason}",
                 "End the range at a commit that builds.",
             )
-        if self._tester.answer(self._at[self._end]):
+        if self._tester.is_bad(self._at[self._end]):
             return self._sought != "fix"
         if self._sought == "bug" or not self._has_run(self._end):
             return False
@@ -97,13 +97,13 @@ class _Bisector:
 
     def _has_run(self, place: int) -> bool:
         attempt = self._at[place]
-        return self._tester.answer(attempt) is not None or attempt.trials[-1].outcome not in (
+        return self._tester.is_bad(attempt) is not None or attempt.trials[-1].outcome not in (
             "untested",
             "failed",
         )
 
     def _is_skipped(self, place: int) -> bool:
-        return self._tester.answer(self._at[place]) is None if self._tester.bug else not self._has_run(place)
+        return self._tester.is_bad(self._at[place]) is None if self._tester.bug else not self._has_run(place)
 
     def _settle(self) -> None:
         while search := self._search:
@@ -122,9 +122,8 @@ class _Bisector:
         """Repeat the trials on each side of the change. False if that changed an answer."""
         for place in (search.earliest, *search.before()):
             if (before := search.answers[place]) is not None:
-                self._tester.confirm(self._at[place])
-                is_confirmed = self._tester.is_confirmed(self._at[place])
-                search.answers[place] = self._has_change(place) if is_confirmed else None
+                is_sure = self._tester.ask(self._at[place]).is_sure
+                search.answers[place] = self._has_change(place) if is_sure else None
                 if search.answers[place] != before:
                     return False
         return True
@@ -156,7 +155,7 @@ class _Bisector:
         words = {True: "is bad", False: "is good", None: "could not be tested, and is skipped"}
         if not tester.bug and self._has_run(place):
             words[None] = "shows no bug"
-        progress.say(f"{self._axis.title} {commit.name} {words[tester.answer(attempt)]}")
+        progress.say(f"{self._axis.title} {commit.name} {words[tester.is_bad(attempt)]}")
 
     def _take_an_error_for_the_bug(self, trial: Trial, is_the_start: bool) -> None:
         """The user calls the last commit bad. An old commit may just lack what the script calls."""
@@ -168,7 +167,7 @@ class _Bisector:
             self._tester.look_for(Conditions(error=error.type))
 
     def _has_change(self, place: int) -> bool | None:
-        answer = self._tester.answer(self._at[place])
+        answer = self._tester.is_bad(self._at[place])
         return None if answer is None else answer != self._is_fix
 
     def publish(self) -> Bisection:
@@ -227,7 +226,7 @@ class _Bisector:
         )
         if good is not None:
             boundary.good = self._record(self._at[good])
-            boundary.confidence = tester.confidence_in(self._at[good])
+            boundary.confidence = tester.answer(self._at[good]).confidence
             before, after = (
                 self._lab.stored.lock(self._at[p].trials[0].environment) for p in sorted((bad, good))
             )

@@ -93,8 +93,9 @@ def own_attempt(tester: Tester) -> Attempt:
         environment = lab.prepare.environment(lab.case)
         lab.prepare.data(lab.case, environment)
         packages, lock = environment.packages, None
-    attempt = Attempt(tester.axis.point_of(lab.case, packages), lab.case, lock=lock, trials=trials)
+    attempt = tester.attempt(tester.axis.point_of(lab.case, packages), lab.case, lock=lock)
     if not trials:
         return tester.try_out(attempt, "measure")
-    tester.attempts.append(attempt)
+    as_written = [lab.run.numbered(trial.lengthened.of) for trial in trials if trial.lengthened]
+    tester.resume(attempt, [*trials, *filter(None, as_written), *tester.earlier_trials(attempt)])
     return attempt

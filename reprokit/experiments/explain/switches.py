@@ -1,6 +1,5 @@
-"""What makes an error, crash, hang, wrong output or slowdown go away: each usual switch in a trial of its own."""
+"""What makes an error, crash, hang, wrong output or slowdown go away: each usual switch by itself."""
 
-import math
 import time
 from dataclasses import replace
 
@@ -9,13 +8,16 @@ from reprokit.bugs.kinds import bug_in, signature_of
 from reprokit.bugs.tolerance import BISECT
 from reprokit.cases.model import Case, Conditions
 from reprokit.cases.signals import signal_name
+from reprokit.deadline import OutOfTime
+from reprokit.experiments.ask.asker import Asker, Question
+from reprokit.experiments.ask.reference import Reference
 from reprokit.experiments.explain import remedies
 from reprokit.experiments.explain.trials import plan_of
-from reprokit.experiments.timing import trial_or_pair
 from reprokit.frameworks.switches import Switch, setting
 from reprokit.runs.findings.explanation import Explanation, Workaround
 from reprokit.runs.model import Trial
-from reprokit.text import listed
+from reprokit.text import counted, listed
+from reprokit.trials.budget import with_limits
 from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Plan
 
@@ -48,7 +50,6 @@ def usual_switches(case: Case, trial: Trial) -> list[Switch]:
 class SwitchTrials:
     def __init__(self, lab: Lab, trial: Trial, explanation: Explanation, deadline: float | None) -> None:
         self._lab, self._trial, self._found = lab, trial, explanation
-        self._deadline = deadline or math.inf
         signature = signature_of(lab.case.config)
         # With no signature, the bug is whatever the measured trial did.
         if not signature and explanation.bug == "hang":
@@ -57,8 +58,9 @@ class SwitchTrials:
             signature = Conditions(error=f"{trial.error.type}: {trial.error.message}")
         plan = plan_of(lab, trial)
         self._plan = replace(plan, case=plan.case.with_config(signature=signature), purpose="explain")
-        self._bug = bug_in(trial, signature)
-        self._shows_again: bool | None = None
+        self._bug, self._asker = bug_in(trial, signature), Asker(lab, deadline)
+        self._asker.reference = Reference(self._plan.case, self._bug)
+        self._asker.resume(self._question(replace(self._plan, label="no switch")), [trial])
 
     def conclude(self) -> None:
         found, trial = self._found, self._trial
@@ -81,51 +83,45 @@ class SwitchTrials:
             label="as a remedy" if switch.variant else switch.name,
             env=switch.env,
         )
-        trial = self._run(plan)
-        if trial is None:
+        question, asker = self._question(plan), self._asker
+        try:
+            if asker.deadline - time.monotonic() < _SECONDS_TO_PREPARE + (self._trial.seconds or 0):
+                raise OutOfTime
+            asker.ask(question, "gone")
+        except OutOfTime:
+            self._found.out_of_time = True
+        if not question.trials:
             self._found.skipped.append(f"`{switch.name}`: there was no time left for it.")
             return None
-        result = Workaround(name=switch.name, how=switch.how, trial=trial.number)
-        result.works, result.note = self._judge(trial)
-        if result.works and (doubt := self._doubt(plan)):
-            result.works, result.note = None, doubt
+        answer, trial = asker.answer(question), question.trials[-1]
+        seen, note = self._judge(trial)
+        result = Workaround(name=switch.name, how=switch.how, trial=trial.number, note=note)
+        if answer.shows_bug or (answer.is_sure and seen is False):
+            result.works = not answer.shows_bug
+        elif seen is not None:
+            clean = f"{answer.seen.count(False)} of {counted(len(answer.seen), 'trial')}"
+            result.note = f"The bug stayed away in {clean}, which does not rule out luck."
         self._found.workarounds.append(result)
         self._lab.stored.save()
         return result
 
     def _judge(self, trial: Trial) -> tuple[bool | None, str | None]:
-        """A switch that only trades the bug for another ending does not work, and does not fail either."""
+        """Whether it shows the bug, and a note. A switch that trades it for another ending gives no answer."""
         same, difference = self._bug.compare(trial, BISECT)
         if trial.timing and trial.timing.ratio:
-            return None if same is None else not same, f"It takes {trial.timing.ratio:.2f} times as long."
-        if same:
-            return False, None
+            return same, f"It takes {trial.timing.ratio:.2f} times as long."
+        if same or trial is self._trial:
+            return True, None
         if instead := _other_ending(trial):
             return None, instead
         if same is False:
-            return True, None
+            return False, None
         return None, "It prints something else." if trial.printed else f"{(difference or '').capitalize()}."
 
-    def _doubt(self, plan: Plan) -> str | None:
-        """A flaky bug can pass by luck, so it must come back without the switch and go again with it."""
-        if self._shows_again is None and (again := self._run(replace(self._plan, label="no switch"))):
-            self._shows_again = bool(self._bug.seen_in(again, BISECT))
-        if self._shows_again is False:
-            return "The bug went away, but it also does so with no switch."
-        second = self._run(plan) if self._shows_again else None
-        if second is None:
-            return "The bug went away once, and there was no time left to confirm that."
-        return None if self._judge(second)[0] else "The bug went away in only one of two trials."
-
-    def _run(self, plan: Plan) -> Trial | None:
-        seconds, left = self._trial.seconds or 0, self._deadline - time.monotonic()
-        if left < _SECONDS_TO_PREPARE + seconds:
-            self._found.out_of_time = True
-            return None
-        limits = plan.case.config.limits
-        timeout = min(limits.timeout, max(_TIMES_AS_LONG * seconds, _LEAST_TIMEOUT), left)
-        case = plan.case.with_config(limits=limits.model_copy(update={"timeout": timeout}))
-        return trial_or_pair(self._lab, replace(plan, case=case))
+    def _question(self, plan: Plan) -> Question:
+        enough = max(_TIMES_AS_LONG * (self._trial.seconds or 0), _LEAST_TIMEOUT)
+        case = with_limits(plan.case, timeout=min(plan.case.config.limits.timeout, enough))
+        return Question(replace(plan, case=case), judge=lambda bug, trial: self._judge(trial)[0])
 
 
 def _other_ending(trial: Trial) -> str | None:

@@ -20,6 +20,7 @@ def conclude(run: Run, request: Request, case: Case) -> None:
     run.bug = request.report.bug
     if found.newest and found.newest.shows_bug is False and (tested := _newest_in_bisection(run)):
         found.newest.shows_bug, found.newest.trial = tested.bad, tested.trials[tested.answers.index(True)]
+        found.newest.answers, found.newest.confidence = tested.answers, None
     trial, lacked_gpu = run.numbered(found.trial), request.lacks_gpu(case)
     if trial and trial.environment:
         found.differences = _differences(run, case, trial)

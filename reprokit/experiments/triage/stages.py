@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from reprokit import progress
-from reprokit.axes.base import Point
+from reprokit.axes.base import Axis, Point
 from reprokit.axes.projects import Project, same_version
-from reprokit.axes.releases import Releases
 from reprokit.cases.model import Case
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.choose import EngineChoice
@@ -17,13 +16,12 @@ from reprokit.environments.target import minor
 from reprokit.errors import NetworkError
 from reprokit.experiments.bisect import bisect
 from reprokit.experiments.bisect.starting import build_ahead_of_search
-from reprokit.experiments.bisect.trials import Tester
 from reprokit.experiments.explain import explain, kind_to_explain
 from reprokit.experiments.explain.peaks import is_notable
 from reprokit.experiments.explain.switches import usual_switches
 from reprokit.experiments.minimize import minimize
 from reprokit.experiments.triage import conclusions
-from reprokit.experiments.triage.control import try_the_good_release
+from reprokit.experiments.triage.other_releases import tester_beside, try_release, try_the_good_release
 from reprokit.experiments.triage.reproducing import reproduce
 from reprokit.experiments.triage.request import STAGES, Request
 from reprokit.runs.findings.triage import Newest, Stage, StageName, Triage
@@ -117,7 +115,7 @@ def reopen(found: Triage, names: Collection[StageName]) -> None:
     ]
 
 
-def newest_of(axis: Releases) -> Point:
+def newest_of(axis: Axis) -> Point:
     releases = axis.points()
     return next((release for release in reversed(releases) if not release.yanked), releases[-1])
 
@@ -197,7 +195,8 @@ class _Stages:
         elif "newest" in request.stages and self._project and left > self._built_after:
             with contextlib.suppress(*UNTESTABLE):
                 own = lab.prepare.environment(lab.case)
-                tester, newest = self._tester_for_newest(self._project)
+                tester = tester_beside(lab, self._project, self._end)
+                newest = newest_of(tester.axis)
                 tester.python = minor(own.python) if own.python and lab.case.runtime == "python" else None
                 if not same_version(self._project.version_in(own.packages) or newest.name, newest.name):
                     lab.ahead.fetch(tester.case_at(newest))
@@ -250,28 +249,22 @@ class _Stages:
     def _newest(self) -> str | None:
         project, trial = self._library(), self._trial
         self._require_a_fair_trial()
-        tester, newest = self._tester_for_newest(project)
+        tester = tester_beside(self._lab, project, self._end, trial)
+        newest = newest_of(tester.axis)
         if same_version(project.version_in(trial.packages) or "", newest.name):
             self._found.newest = Newest(version=newest.name, shows_bug=trial.shows_bug)
             return None
         # No later stage matters as much, so this one may take whatever it needs.
         self._begin(f"Trying {project.title} {newest.name}, the newest release", 1, 1)
-        tester.take_as_reference([trial])
         has_time = self._end - time.monotonic() > _BUILDS_TO_SPARE * (self._built_after or 0)
         if tester.bug and "bisect" in self._request.stages and has_time:
             build_ahead_of_search(tester, tester.bug.reference)
         try:
-            attempt = tester.test(newest)
+            had_time = try_release(tester, newest, found := Newest(version=newest.name))
         except OutOfTime:
             return _NO_TIME
-        answer, number = tester.answer(attempt), attempt.trials[-1].number
-        self._found.newest = Newest(version=newest.name, shows_bug=answer, trial=number)
-        return None
-
-    def _tester_for_newest(self, project: Project) -> tuple[Tester, Point]:
-        lab = self._lab
-        axis = Releases(project, None, lab.engine.facts.platform)
-        return Tester(lab, axis, lab.case.config.variants[0], self._end), newest_of(axis)
+        self._found.newest = found
+        return None if had_time else _NO_TIME
 
     def _explain(self) -> str | None:
         if not self._has_a_peak_to_explain():

@@ -22,6 +22,10 @@ class OtherRelease(Record):
     shows_bug: bool | None = None
     """Whether it has the same bug, as a bisection judges that."""
     trial: int | None = None
+    answers: list[bool | None] = []
+    """Whether each of its trials showed the bug."""
+    confidence: float | None = None
+    """Where none did: the chance that they would have, if it had the bug."""
 
 
 class Newest(OtherRelease):

@@ -9,7 +9,6 @@ from reprokit.analysis.steps import find_steps
 from reprokit.bugs.base import Bug, StopWhen
 from reprokit.bugs.memory import may_have_paused, so_far
 from reprokit.bugs.tolerance import BISECT
-from reprokit.runs.model import Trial
 from reprokit.runs.samples import Samples
 from reprokit.runs.store import StoredRun
 
@@ -41,10 +40,10 @@ class Glance:
             found = cls(bug, _MARGIN * early.steps)
         return found
 
-    def answer(self, trial: Trial) -> bool | None:
-        """As for a whole trial, had the reference been no longer than a glance."""
-        brief = self.bug.reference.model_copy(update={"steps": self.steps})
-        return replace(self.bug, reference=brief).seen_in(trial, BISECT)
+    @property
+    def brief_bug(self) -> Bug:
+        """Had the reference been no longer than a glance."""
+        return replace(self.bug, reference=self.bug.reference.model_copy(update={"steps": self.steps}))
 
     def stop_when(self) -> StopWhen:
         """Far enough, in the reference's loop, and with the same answer at two looks in a row. Or whole."""

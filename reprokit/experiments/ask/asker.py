@@ -1,0 +1,271 @@
+"""Running trials until a question has its answer.
+
+- A no is sure only after enough clean trials for how often the bug shows.
+- Growth is a yes only after the same test for a cache that the reference passed.
+- A longer trial outweighs a shorter one, and short ones alone make nothing sure.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Literal
+
+from reprokit import progress
+from reprokit.bugs.answer import Answer
+from reprokit.bugs.base import Bug
+from reprokit.bugs.conditions import judged_growth
+from reprokit.bugs.kinds import kind_of, signature_of
+from reprokit.bugs.tolerance import BISECT
+from reprokit.cases.model import Case
+from reprokit.deadline import cut_off_at
+from reprokit.experiments.ask.reference import Reference
+from reprokit.experiments.timing import baseline_of, time_pair, time_pairs
+from reprokit.runs.model import Trial
+from reprokit.trials.ahead import may_share_machine
+from reprokit.trials.lab import Lab
+from reprokit.trials.lengthening import lengthen, like
+from reprokit.trials.plan import Plan
+
+Need = Literal["first", "gone", "sure"]
+"""A first answer; a sure no, or else the first trial that spoils it; a sure answer either way."""
+
+_TRIALS_FOR_A_RACE, _SECONDS_FOR_A_RACE = 10, 10
+"""A change may only make a crash or a hang rarer, so quick trials of those go on for longer."""
+
+
+class Length(IntEnum):
+    GLANCE = 0
+    SETTLED = 1
+    """Stopped once its verdict is settled. Of a slowdown, one pair."""
+    FULL = 2
+    """Of a slowdown, a series of pairs."""
+    LONGER = 3
+
+
+@dataclass(eq=False)
+class Question:
+    """Whether a plan shows the bug, with its trials so far."""
+
+    plan: Plan
+    trials: list[Trial] = field(default_factory=list)
+    judge: Callable[[Bug, Trial], bool | None] = lambda bug, trial: bug.seen_in(trial, BISECT)
+    least: Length = Length.SETTLED
+    """No trial of it is shorter."""
+    glances: set[int] = field(default_factory=set)
+    """The numbers of those trials that were ended as soon as they gave an answer."""
+    had_cache_test: bool = False
+    reference: Reference | None = None
+    """The asker's, moved to this plan's case."""
+
+    def length_of(self, trial: Trial) -> Length:
+        if trial.outcome == "stopped":
+            return Length.GLANCE if trial.number in self.glances else Length.SETTLED
+        return Length.LONGER if trial.lengthened else Length.FULL
+
+
+class Asker:
+    """The questions of one experiment. They share a bug, and what was learned of how often it shows."""
+
+    def __init__(self, lab: Lab, deadline: float | None = None) -> None:
+        self.lab = lab
+        self.deadline = deadline or math.inf
+        """A reading of `time.monotonic()`, at which `ask` raises `OutOfTime`."""
+        self.reference: Reference | None = None
+        self.questions: list[Question] = []
+        self._was_misled = False
+        """A longer trial has overturned a shorter one."""
+
+    @property
+    def bug(self) -> Bug | None:
+        return self.reference.bug if self.reference else None
+
+    def take_as_reference(self, trials: list[Trial], case: Case | None = None) -> None:
+        """Let these define the bug, unless some do already. Until then each trial's `shows_bug` counts."""
+        self.reference = self.reference or Reference.among(trials, case or self.lab.case, self.lab.stored)
+
+    def ask(self, question: Question, need: Need = "sure", first: Length = Length.SETTLED) -> Answer:
+        """Add the trials that this need takes. `first` is the length of the question's first trial."""
+        if question not in self.questions:
+            self.questions.append(question)
+        if not question.trials:
+            self._add_trial(question, first)
+        while True:
+            answer = self.answer(question)
+            if (need != "first" or self._was_misled or not self.bug) and self._tests_for_a_cache(question):
+                continue
+            if not self._wants_another(question, answer, need):
+                return answer
+            # One more sighting of a steady bug saves two clean trials.
+            is_rate_unknown = answer.shows_bug is False and len(answer.with_the_bug) == 1
+            again = self._with_the_bug()[0] if is_rate_unknown else question
+            self._add_trial(again, Length.SETTLED if self.answer(again).is_brief else Length.GLANCE)
+
+    def answer(self, question: Question) -> Answer:
+        counted = self.counted(question)
+        trials, seen = [trial for trial, _ in counted], [answer for _, answer in counted]
+        own = Answer.of(trials, signature_of(question.plan.case.config))
+        return Answer(
+            seen,
+            self.bug.one_sighting_is_proof if self.bug else own.is_proof,
+            [answer for each in self._with_the_bug() for _, answer in self.counted(each)],
+            is_brief=all(trial.number in question.glances for trial, answer in counted if answer is not None),
+        )
+
+    def counted(self, question: Question) -> list[tuple[Trial, bool | None]]:
+        """The trials that no longer one outweighs, with glances last, and whether each shows the bug."""
+        judged = [(trial, self._seen(question, trial)) for trial in question.trials]
+
+        def is_outweighed(trial: Trial, seen: bool | None, by: Trial, seen_then: bool | None) -> bool:
+            if question.length_of(by) <= question.length_of(trial):
+                return False
+            if seen:  # A cache rises as far and then stops, where a flaky leak does not rise at all.
+                return (
+                    not seen_then and (by.peak_bytes or 0) >= (trial.peak_bytes or 0) - trial.rise_bytes / 2
+                )
+            return seen is None or (trial.number in question.glances and bool(seen_then))
+
+        kept = [pair for pair in judged if not any(is_outweighed(*pair, *other) for other in judged)]
+        return sorted(kept, key=lambda pair: pair[0].number in question.glances)
+
+    def resume(self, question: Question, trials: list[Trial]) -> None:
+        """Count trials that the run has already. One that was stopped too soon to tell was a glance."""
+        question.trials += trials
+        question.glances |= {
+            trial.number
+            for trial in trials
+            if trial.outcome == "stopped" and self._seen(question, trial) is None
+        }
+        self.questions.append(question)
+
+    def _with_the_bug(self) -> list[Question]:
+        return [each for each in self.questions if any(seen for _, seen in self.counted(each))]
+
+    def _wants_another(self, question: Question, answer: Answer, need: Need) -> bool:
+        is_complete = question.trials[-1].outcome == "completed"
+        if answer.is_hopeless or (not self.bug and answer.seen[-1] is None and not is_complete):
+            return False
+        if need == "first":  # a measurement may have been noisy
+            is_open = answer.shows_bug is None and answer.seen.count(None) < 2
+            return bool(self.bug and not answer.is_proof and is_open and is_complete)
+        if need == "sure":
+            return not answer.is_sure
+        if answer.shows_bug or None in answer.seen:
+            return False
+        seconds = sum(trial.seconds or 0 for trial in question.trials)
+        may_be_a_race = (
+            self.bug and self.bug.kind in ("crash", "hang") and len(answer.seen) < _TRIALS_FOR_A_RACE
+        )
+        return not answer.is_sure or bool(may_be_a_race and seconds < _SECONDS_FOR_A_RACE)
+
+    def _reference_for(self, question: Question) -> Reference | None:
+        if self.reference and not question.reference:
+            question.reference = self.reference.moved_to(question.plan.case)
+        return question.reference
+
+    def _seen(self, question: Question, trial: Trial) -> bool | None:
+        if reference := self._reference_for(question):
+            return question.judge(reference.bug_for(trial, trial.number in question.glances), trial)
+        return trial.shows_bug
+
+    def _tests_for_a_cache(self, question: Question) -> bool:
+        """Whether it had a sighting of growth that still lacked that test."""
+        signature = signature_of(question.plan.case.config)
+        # More steps would change a peak, or a comparison with a control, and with it the answer.
+        if question.had_cache_test or (signature and (signature.min_peak or signature.control)):
+            return False
+        shown = [trial for trial, seen in self.counted(question) if seen]
+        if not shown or Length.LONGER in map(question.length_of, shown):
+            return False
+        question.had_cache_test = True
+        if judged_growth(shown[0]).verdict != "bounded" and shown[0].outcome != "oom":
+            self._lengthen(question, shown[0])
+        return True
+
+    def _add_trial(self, question: Question, length: Length) -> None:
+        length = max(length, question.least)
+        if baseline_of(question.plan.case):
+            self._add_pairs(question, length)
+            return
+        plan = self._planned(question, length)
+        trial = self._run(plan)
+        glance = question.reference and question.reference.glance
+        if trial.outcome == "stopped" and length == Length.GLANCE and glance and not self._was_misled:
+            question.glances.add(trial.number)
+        is_unclear = self._seen(question, trial) is None
+        was_slowed = trial.outcome == "timeout" and plan.shares_machine
+        if is_unclear and (trial.outcome == "stopped" or was_slowed):
+            question.least = Length.SETTLED if trial.number in question.glances else Length.FULL
+            self._add_trial(question, question.least)
+            return
+        self._keep(question, trial)
+        if is_unclear and judged_growth(trial).verdict == "inconclusive":
+            self._lengthen(question, trial)
+
+    def _add_pairs(self, question: Question, length: Length) -> None:
+        """With no reference yet, only a whole series can show that it is slower."""
+        plan, known = question.plan, len(self.lab.run.trials)
+        with cut_off_at(self.deadline):
+            (time_pair if self.bug and length < Length.FULL else time_pairs)(self.lab, plan)
+        new = self.lab.run.trials[known:]
+        question.trials += [
+            each for each in new if (each.variant, each.label) == (plan.variant.name, plan.label)
+        ]
+
+    def _planned(self, question: Question, length: Length) -> Plan:
+        plan, reference = question.plan, self._reference_for(question)
+        signature = signature_of(plan.case.config)
+        longer = [each for each in question.trials if each.lengthened and each.lengthened.of]
+        if not reference:
+            stop_when, examples = kind_of(signature).stop_at_first_sight(signature), longer
+        else:
+            glance = None if length > Length.GLANCE or self._was_misled else reference.glance
+            stop_when = glance.stop_when() if glance else reference.bug.stop_when(BISECT)
+            bug = reference.longer if reference.longer and length == Length.LONGER else reference.bug
+            examples = longer or [bug.reference]
+        plan = like(plan, examples[0]) if examples else plan
+        may_share = bool(
+            reference and length != Length.FULL and may_share_machine(examples[0], plan.case.config)
+        )
+        stop_when = stop_when if length < Length.FULL else None
+        return replace(plan, stop_when=stop_when, shares_machine=plan.shares_machine and may_share)
+
+    def _run(self, plan: Plan) -> Trial:
+        """One trial, with its control if the signature has one."""
+        signature = signature_of(plan.case.config)
+        control = signature.control if signature and signature.control != plan.variant.name else None
+        with cut_off_at(self.deadline):
+            trial = self.lab.trial_or_untested(plan)
+            if control and trial.outcome not in ("untested", "failed"):
+                self.lab.trial_or_untested(replace(plan, variant=plan.case.variant(control)))
+        return trial
+
+    def _lengthen(self, question: Question, trial: Trial) -> None:
+        """As the reference was, or else by what the trial itself needs."""
+        kind = self.bug or kind_of(signature_of(question.plan.case.config), trial)
+        was_tried = any(
+            each.lengthened and each.lengthened.of == trial.number for each in self.lab.run.trials
+        )
+        if kind.kind != "memory" or was_tried or question.length_of(trial) == Length.LONGER:
+            return
+        plan, longer = self._planned(question, Length.LONGER), trial
+        with cut_off_at(self.deadline):
+            if plan.lengthening and trial.outcome in ("completed", "timeout", "stopped"):
+                progress.say("Running it for as long as the trial that it is compared with")
+                how = plan.lengthening.model_copy(update={"of": trial.number})
+                longer = self.lab.trial_or_untested(replace(plan, lengthening=how))
+            elif trial.outcome == "completed" or (trial.outcome, trial.verdict) == (
+                "timeout",
+                "inconclusive",
+            ):
+                longer = lengthen(self.lab, plan, trial, self.deadline)
+        if longer is not trial and not longer.is_set_aside:
+            self._keep(question, longer)
+
+    def _keep(self, question: Question, trial: Trial) -> None:
+        """Once a length has been outweighed, no more trials of it are run."""
+        question.trials.append(trial)
+        counted = {each.number for each, _ in self.counted(question)}
+        if outweighed := [each for each in question.trials if each.number not in counted]:
+            question.least = min(Length.FULL, max(map(question.length_of, question.trials)))
+            self._was_misled |= any(self._seen(question, each) is not None for each in outweighed)

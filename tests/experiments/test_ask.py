@@ -1,0 +1,152 @@
+"""Which trials a question takes, and what they add up to. A fake lab makes the trials up."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from reprokit.bugs.answer import Answer
+from reprokit.deadline import OutOfTime
+from reprokit.experiments.ask.asker import Asker, Question
+from reprokit.experiments.triage.other_releases import try_release
+from reprokit.runs.findings.triage import Newest
+from reprokit.runs.model import Lengthening, Phase
+from reprokit.trials.plan import Plan
+from reprokit.units import KIB, MIB
+from tests.reports.made_runs import FLAT, LEAK, MadeRun
+
+CRASH = {"outcome": "crashed", "signal": 11, "crash": {"signal": 11}, "seconds": 30.0, "shows_bug": True}
+BROKEN = {"outcome": "failed", "seconds": 1.0, "shows_bug": None}
+LONGER = Lengthening(of=1, factor=4, loop="loop_4", timeout=60)
+
+
+def loop(steps, kibibytes=100, until=None):
+    """A loop that keeps this much at each step, up to a step."""
+    rise = min(steps, until or steps) * kibibytes * KIB
+    verdict = "growing" if kibibytes and (until or steps) >= steps else "bounded"
+    phase = Phase(verdict=verdict, start_seconds=0, seconds=4, rise_bytes=rise, decides=True)
+    rate = kibibytes * KIB if verdict == "growing" else 0
+    figures = {"steps": steps, "peak_bytes": 20 * MIB + rise, "growth_bytes_per_step": rate}
+    return FLAT | figures | {"verdict": verdict, "phases": [phase], "shows_bug": verdict == "growing"}
+
+
+class Asking:
+    """A case that has shown the bug in `shown`, and does as `again` says when it is repeated."""
+
+    def __init__(self, root, *shown, again=None, config=""):
+        self.made, self._does = MadeRun(root, config), {}
+        lab = SimpleNamespace(
+            run=self.made.run, stored=self.made.stored, case=self.made.case, trial_or_untested=self._trial
+        )
+        self.asker = Asker(lab)
+        trials = [self.made.trial(**each) for each in shown]
+        self.asker.take_as_reference(trials)
+        self.asker.resume(self.question(again or (lambda plan: shown[0])), trials)
+
+    def question(self, does):
+        label = str(len(self._does))
+        self._does[label] = does
+        return Question(Plan(self.made.case, self.made.case.config.variants[0], "bisect", label))
+
+    def ask(self, does, need="sure"):
+        return self.asker.ask(self.question(does), need)
+
+    def _trial(self, plan):
+        return self.made.trial(**self._does[plan.label](plan), lengthened=plan.lengthening, label=plan.label)
+
+
+def in_turn(letters, bad=LEAK):
+    """`B` shows the bug, `g` does not and `?` cannot tell. The last letter goes on for ever."""
+    results = iter(letters)
+    return lambda plan: {"B": bad, "g": FLAT, "?": BROKEN}[next(results, letters[-1])]
+
+
+@pytest.mark.parametrize(
+    ("bad", "letters", "need", "answer", "trials"),
+    [
+        (LEAK, "B", "sure", True, 2),
+        (LEAK, "g", "sure", False, 3),
+        (LEAK, "ggBgB", "sure", True, 5),
+        (LEAK, "Bg", "sure", None, 7),
+        (LEAK, "g?g", "sure", False, 4),
+        (LEAK, "B?", "sure", None, 4),
+        (CRASH, "gBg", "sure", True, 2),
+        (LEAK, "g", "first", False, 1),
+        (CRASH, "B", "gone", True, 1),
+        (CRASH, "g", "gone", False, 3),
+        (CRASH, "g?g", "gone", None, 2),
+    ],
+)
+def test_how_many_trials_an_answer_takes(tmp_path, bad, letters, need, answer, trials):
+    found = Asking(tmp_path, bad, bad).ask(in_turn(letters, bad), need)
+    assert (found.shows_bug, len(found.seen)) == (answer, trials)
+
+
+def test_a_steady_bug_is_seen_once_more_and_is_gone_after_three_clean_trials(tmp_path):
+    found = Asking(tmp_path, LEAK).ask(in_turn("g"))
+    assert (found.sure_answer, found.with_the_bug, len(found.seen)) == (False, [True, True], 3)
+    assert found.confidence == pytest.approx(0.95)
+
+
+def test_a_flaky_bug_takes_more_clean_trials_and_a_rare_one_is_never_gone(tmp_path):
+    flaky = Asking(tmp_path / "flaky", CRASH, again=in_turn("g")).ask(in_turn("g"))
+    assert (flaky.sure_answer, len(flaky.seen)) == (False, 9)
+    rare = Asking(tmp_path / "rare", CRASH, *[FLAT] * 9).ask(in_turn("g"))
+    assert (rare.sure_answer, len(rare.seen)) == (None, 20)
+
+
+def test_quick_trials_of_a_crash_go_on_in_case_it_became_rarer(tmp_path):
+    found = Asking(tmp_path, CRASH, CRASH).ask(lambda plan: FLAT | {"seconds": 0.1}, "gone")
+    assert (found.sure_answer, len(found.seen)) == (False, 10)
+
+
+def test_glances_alone_make_nothing_sure():
+    assert not Answer([True, True], is_brief=True).is_sure
+
+
+def test_a_case_that_only_a_full_trial_can_judge_is_repeated_in_full(tmp_path):
+    asking = Asking(tmp_path, LEAK, config='[signature]\nmin_growth_per_step = "250k"')
+    found = asking.ask(
+        lambda plan: LEAK | ({"outcome": "stopped", "shows_bug": None} if plan.stop_when else {})
+    )
+    assert (found.seen, len(asking.made.run.trials)) == ([True, True], 4)
+
+
+def keeps(kibibytes=100, until=None):
+    return lambda plan: loop(1600 if plan.lengthening else 400, kibibytes, until)
+
+
+def test_growth_is_a_yes_only_after_the_test_for_a_cache_that_the_reference_passed(tmp_path):
+    asking = Asking(tmp_path, loop(400), loop(1600) | {"lengthened": LONGER})
+    assert asking.ask(keeps()).seen == [True, True]
+    cache = asking.question(keeps(until=500))
+    assert asking.asker.ask(cache, "first").shows_bug is True
+    assert asking.asker.ask(cache).sure_answer is False
+    assert asking.ask(keeps(until=500), "first").shows_bug is False
+
+
+def test_a_small_leak_beside_a_cache_is_compared_with_the_leak_alone(tmp_path):
+    asking = Asking(tmp_path, loop(400, 110), loop(1600, 10) | {"lengthened": LONGER})
+    assert asking.ask(keeps(10), "first").shows_bug is True
+
+
+def test_a_flaky_leak_that_misses_the_longer_trial_is_no_cache(tmp_path):
+    asking, rates = Asking(tmp_path, loop(400), loop(1600) | {"lengthened": LONGER}), iter([100, 0, 100])
+    assert asking.ask(lambda plan: keeps(next(rates))(plan)).seen == [True, False, True]
+
+
+def out_of_time_after_one():
+    yield FLAT
+    raise OutOfTime
+
+
+@pytest.mark.parametrize(
+    ("results", "shows_bug"),
+    [(iter([FLAT, FLAT, CRASH]), True), (iter([FLAT] * 3), False), (out_of_time_after_one(), None)],
+    ids=["flaky", "fixed", "no-time"],
+)
+def test_one_clean_trial_of_the_newest_release_is_no_fix(tmp_path, results, shows_bug):
+    asking, found = Asking(tmp_path, CRASH), Newest(version="2.0")
+    question = asking.question(lambda plan: next(results))
+    asking.asker.test = lambda point: asking.asker.ask(question, "first") and question
+    try_release(asking.asker, None, found)
+    assert found.shows_bug is shows_bug
