@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 NAMES = [
-    *["scale", "inbox", "overhead", "counting", "build", "sharing", "downloads"],
+    *["scale", "inbox", "overhead", "counting", "suites", "build", "sharing", "downloads"],
     *["accuracy", "planted_cases", "known_bugs", "mechanisms", "bisect_cost", "minimize", "whole"],
 ]
 

@@ -1,5 +1,6 @@
 """The Python agent, in real processes: what it counts, and that the script cannot tell."""
 
+import functools
 import json
 import os
 import re
@@ -35,38 +36,43 @@ class Result:
         }
 
 
-@pytest.fixture(params=PYTHONS, ids=range(len(PYTHONS)))
-def run(request, tmp_path):
+def run_both_ways(python, folder, source, options=None, agent=AGENT):
     """Runs a script under the agent, and checks that a plain run gives the same output and exit code."""
 
-    def execute(words, **options):
+    def execute(words, variables, descriptors=()):
+        shutil.rmtree(folder / "__pycache__", ignore_errors=True)
         done = subprocess.run(
-            [request.param, *words, "script.py", "--flag", "two words"],
-            cwd=tmp_path,
+            [python, *words, "script.py", "--flag", "two words"],
+            cwd=folder,
+            env=os.environ | {"PYTHONHASHSEED": "0"} | variables,
+            pass_fds=descriptors,
             capture_output=True,
             text=True,
-            timeout=30,
-            **options,
+            timeout=120,
         )
         return done.returncode, done.stdout, done.stderr
 
-    def run(source, options=None, agent=AGENT):
-        (tmp_path / "script.py").write_text(textwrap.dedent(source).removeprefix("\n"))
-        with (tmp_path / "board").open("w+") as board, (tmp_path / "notes").open("w+") as notes:
-            variables = {
-                "REPROKIT_BOARD_FD": str(board.fileno()),
-                "REPROKIT_NOTES_FD": str(notes.fileno()),
-                "REPROKIT_AGENT": json.dumps(options or {}),
-            }
-            descriptors = (board.fileno(), notes.fileno())
-            seen = execute([agent / "launch.py"], env=os.environ | variables, pass_fds=descriptors)
-            notes.seek(0)
-            result = Result(seen, json.loads(board.readline()), [json.loads(line) for line in notes])
-        assert seen == execute([])
-        assert options or not [note for note in result.notes if note["kind"] == "agent-error"]
-        return result
+    (folder / "script.py").write_text(textwrap.dedent(source).removeprefix("\n"))
+    with (folder / "board").open("w+") as board, (folder / "notes").open("a+") as notes:
+        notes.truncate(0)
+        variables = {
+            "REPROKIT_BOARD_FD": str(board.fileno()),
+            "REPROKIT_NOTES_FD": str(notes.fileno()),
+            "REPROKIT_AGENT": json.dumps(options or {}),
+        }
+        plain = execute([], {})
+        seen = execute([agent / "launch.py"], variables, (board.fileno(), notes.fileno()))
+        for ours, bare in zip(seen, plain, strict=True):
+            assert ours == bare
+        notes.seek(0)
+        result = Result(seen, json.loads(board.readline()), [json.loads(line) for line in notes])
+    assert options or not [note for note in result.notes if note["kind"] == "agent-error"]
+    return result
 
-    return run
+
+@pytest.fixture(params=PYTHONS, ids=range(len(PYTHONS)))
+def run(request, tmp_path):
+    return functools.partial(run_both_ways, request.param, tmp_path)
 
 
 def test_the_script_sees_a_plain_run(run):
@@ -197,6 +203,8 @@ def test_objects_die_when_they_would_have(run):
     ("source", "code"),
     [
         ("def rows():\n    yield 1\n    raise KeyError(2)\nfor row in rows():\n    pass\n", 1),
+        ("import subprocess\nsubprocess.run(['/no/such/program'])\n", 1),
+        ("def down():\n    for n in [0]: down()\ndown()\n", 1),
         ("for row in 5:\n    pass\n", 1),
         ("n = 3\nwhile 1 / n:\n    n -= 1\n", 1),
         ("for n in range(3):\n    raise SystemExit(7)\n", 7),
@@ -295,6 +303,7 @@ def test_files_beside_the_script_win_over_the_agents_modules(run, tmp_path):
         ("[each.opname for each in dis.get_instructions(work)]", 3),
         ("work.__code__.co_code, work.__code__.co_names", 3),
         ("[work.__code__][0].co_code", 0),
+        ("[caller.__code__][0].co_code", 0),
     ],
 )
 def test_readers_get_the_plain_bytecode_and_one_that_holds_it_ends_the_counting(run, look, passes):
@@ -302,6 +311,8 @@ def test_readers_get_the_plain_bytecode_and_one_that_holds_it_ends_the_counting(
         import dis, inspect
         def work():
             for n in range(3): pass
+        def caller():
+            for n in range(3): work()
         print({look})
         work()
     """)

@@ -44,10 +44,11 @@ def run(request, tools, tmp_path):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=30, **options)
         return done.returncode, done.stdout
 
-    def run(source, name="script.js", code=0):
+    def run(source, name="script.js", code=0, options=None):
         (tmp_path / name).write_text(textwrap.dedent(source).removeprefix("\n"))
         with (tmp_path / "board").open("w+") as board:
             variables = {"REPROKIT_BOARD_FD": str(board.fileno()), "REPROKIT_NODE_TOOLS": str(tools)}
+            variables["REPROKIT_AGENT"] = json.dumps(options or {})
             seen = execute("--require", AGENT, name, env=os.environ | variables, pass_fds=[board.fileno()])
             counters = json.loads(board.readline())
         assert seen == execute(name)
@@ -65,6 +66,7 @@ def test_the_script_sees_a_plain_run(run):
         'use strict';
         for (let n = 0; n < 3; n++) console.log(new Error().stack.split('\\n')[1].replace(/:\\d+\\)$/, ''));
         console.log(require.main === module, process.argv, process.execArgv, Object.keys(global));
+        console.log(Object.keys(require.cache), `${() => { for (;;) f() }}`, `${Function.prototype.toString}`);
         console.log(Object.keys(process.env).filter((name) => /_FD$|_TOOLS$/.test(name)));
         console.log(require('fs').readFileSync(__filename, 'utf8'));
     """)
@@ -92,6 +94,25 @@ def test_an_es_module_is_counted(run):
         console.log([...images()].length, fs.readFileSync(process.argv[1], 'utf8'));
     """
     assert run(source, "script.mjs") == {"loop_2": 50}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for (let n = 0; n < 3; n++) rows.push(n); return rows",
+        "for (let n = 0; n < 3; n++) total += n; return total",
+        "for (let n = 0; n < 3; n++) passed[n] = n",
+        "for (let n = 0; n < 3; n++) if (n > 3) return n",
+    ],
+)
+def test_a_loop_whose_result_is_used_is_never_lengthened(run, body):
+    source = f"function handle(passed) {{ let rows = [], total = 0; {body} }}\nconsole.log(handle([]))"
+    assert run(source, options={"lengthen": {"loop": "loop_1", "factor": 2}}) == {"loop_1": 3}
+
+
+def test_a_loop_that_only_fills_a_list_is_lengthened(run):
+    source = "const kept = []; for (let n = 0; n < 3; n++) kept.push(n);\nconsole.log(kept.length > 0)"
+    assert run(source, options={"lengthen": {"loop": "loop_1", "factor": 2}}) == {"loop_1": 6}
 
 
 def test_marks(run):

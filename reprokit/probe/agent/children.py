@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+from contextlib import suppress
 from typing import Any, Dict, List, NoReturn, Optional, Sequence
 
 from .board import Board
@@ -26,21 +27,29 @@ class Children:
     def follow(self) -> None:
         self._follow_forks()
         patch_module("_posixsubprocess", self._follow_fork_exec)
-        spawn: Any = getattr(os, "posix_spawn", None)
-        if spawn:
-            vars(os)["posix_spawn"] = lambda path, words, *rest, **options: spawn(
-                path, self._command(words, [path]), *rest, **options
-            )
+        if hasattr(os, "posix_spawn"):
+            os.posix_spawn = self._with_agent(os.posix_spawn, words_at=1)
 
     def _follow_fork_exec(self, module: Any) -> None:
-        fork_exec = module.fork_exec
-
-        def with_agent(words: Any, executables: Any, *rest: Any) -> Any:
-            return fork_exec(self._command(words, executables), executables, *rest)
-
-        module.fork_exec = with_agent
+        module.fork_exec = self._with_agent(module.fork_exec, words_at=0)
         if hasattr(sys.modules.get("subprocess"), "_fork_exec"):
-            vars(sys.modules["subprocess"])["_fork_exec"] = with_agent
+            vars(sys.modules["subprocess"])["_fork_exec"] = module.fork_exec
+
+    def _with_agent(self, start: Any, words_at: int) -> Any:
+        """The first two arguments of `start` are a command's words, and its program or the places to look for that."""
+
+        def with_agent(*arguments: Any, **options: Any) -> Any:
+            changed = list(arguments)
+            with suppress(IndexError, TypeError):  # for `start` to refuse
+                programs = arguments[:1] if words_at else arguments[1]
+                changed[words_at] = self._command(arguments[words_at], programs)
+            try:
+                return start(*changed, **options)
+            except Exception as error:
+                error.__traceback__ = None  # which holds only this frame so far
+                raise
+
+        return with_agent
 
     def _follow_forks(self) -> None:
         self._board.after_fork.append(lambda: setattr(os, "_exit", self._end_and_exit))

@@ -1,16 +1,17 @@
 """Shows a function's own bytecode to whatever reads its `__code__`: a compiler, a pickler or `dis`.
 
 The reader may go on to watch the function's frames, as `torch.compile` and line profilers do. So the function
-also gets that code back for good, and is counted no more, unless the reader only describes it.
+and those that it calls get their code back and are counted no more, unless the reader only describes it.
 """
 
 import dis
+import gc
 import os
 import sys
 from _weakref import ref
 from functools import partial
 from types import CodeType, FrameType, FunctionType
-from typing import Any, Dict, Iterator, Optional, Tuple
+from typing import Any, Dict, Iterator, Optional, Set, Tuple
 
 from .patching import set_on_builtin_type
 
@@ -22,8 +23,9 @@ class Originals:
     """Stands in for the `__code__` attribute of all functions."""
 
     def __init__(self) -> None:
-        self._codes: Dict[int, Tuple[CodeType, object]] = {}
+        self._codes: Dict[int, Tuple[CodeType, Any]] = {}
         """By the id of the counted code, for as long as that lives."""
+        self._restored_names: Set[str] = set()
 
     def remember(self, original: CodeType, counted: CodeType) -> None:
         """Takes the two compilations of one file."""
@@ -44,7 +46,21 @@ class Originals:
         original = self._codes[id(code)][0]
         if not _only_describes(sys._getframe().f_back):
             _PLAIN.__set__(function, original)
+            self._restore_callees(original)
         return original
+
+    def _restore_callees(self, code: CodeType) -> None:
+        """Of the functions that the code names, and those that they name. Their frames are watched too."""
+        names = set(code.co_names) - self._restored_names
+        self._restored_names |= names
+        callees = [
+            (counted(), plain) for plain, counted in list(self._codes.values()) if plain.co_name in names
+        ]
+        for counted, plain in callees:
+            for holder in gc.get_referrers(counted):
+                if type(holder) is FunctionType and _PLAIN.__get__(holder) is counted:
+                    _PLAIN.__set__(holder, plain)
+            self._restore_callees(plain)
 
     __set__, __delete__ = _PLAIN.__set__, _PLAIN.__delete__
 

@@ -7,6 +7,7 @@ from typing import Any, Callable, List
 
 HOOK = "_reprokit"
 """Rewritten code finds the counters as attributes of `...` that start with this. It needs no name for that."""
+_NUMBERS_IN_A_STATE, _MOST_DEPTH_OF_AN_EXEC = 20, 4
 
 after_import: List[Callable[[str], None]] = []
 """Each is called with a module's name, once the module has run and before its importer gets it."""
@@ -40,3 +41,19 @@ def patch_module(name: str, patch: Callable[[Any], None]) -> None:
 
     after_import.append(check)
     check(name)
+
+
+def discount_launcher(uses_exec: bool) -> None:
+    """Gives back the depth of the launcher's frame, so that a recursion meets its limit where it would have.
+
+    Python has no call for that. The depth is the number in the thread's state that moves evenly with each `exec`.
+    """
+    ctypes.pythonapi.PyThreadState_Get.restype = ctypes.c_void_p
+    state = (ctypes.c_int * _NUMBERS_IN_A_STATE).from_address(ctypes.pythonapi.PyThreadState_Get())
+    seen: List[List[int]] = []
+    code = compile("seen.append(state[:]); len(seen) < 3 and exec(*(code,))", "", "exec")
+    exec(code, {"seen": seen, "state": state, "code": code})
+    for place, (first, second, third) in enumerate(zip(*seen)):
+        step = second - first
+        if 0 < abs(step) <= _MOST_DEPTH_OF_AN_EXEC and third - second == step:
+            state[place] -= step if uses_exec else step // abs(step)

@@ -46,7 +46,9 @@ class Rewriter(ast.NodeTransformer):
                 marked = not self._marked_lines.isdisjoint(lines)
                 key = f"{kind}_{lines[0]}{self._suffix}"
                 counter = self._counters.add(key, file=self._file, line=lines[0], marked=marked, **found)
-                vars(node)["counter"] = counter.code  # which a copy of the node keeps
+                vars(node).update(
+                    counter=counter.code, yields=found["yields"]
+                )  # which a copy of the node keeps
                 if key == lengthening.loop and not found["result_used"]:
                     lengthening.rewrite(loop)
         if lengthening.loop == "fit":
@@ -87,6 +89,8 @@ class Rewriter(ast.NodeTransformer):
         choice = parse_at(f"if {counter}.wanted:\n try: {counter}.enter()\n finally: {counter}.leave()", loop)
         attempt, choice.orelse = choice.body[0], [plain]
         attempt.body = [loop] if _enter_with_items(loop, counter) else [*attempt.body, loop]
+        if loop.yields:  # a handler would change the order in which a closed generator frees its objects
+            choice.body = attempt.body + attempt.finalbody
         return choice
 
     def _block(self, statements: List[ast.stmt]) -> List[ast.stmt]:

@@ -69,6 +69,8 @@ class Script:
 
         patching.after_import.append(watcher.on_import)
         patching.watch_imports()
+        # Before Python 3.10, only the newest copy of this module is heeded.
+        patching.patch_module("atexit", lambda module: module.register(board.end))
         self._files = CaseFiles(board, counters, settings["root"], settings["entry"])
         self._files.hook_imports()
         Children(board, settings).follow()
@@ -95,17 +97,23 @@ class Script:
 
     def start(self) -> Any:
         """The function that runs the program, and its arguments."""
+        patching.discount_launcher(uses_exec=self._flag != "-m")
         if self._flag == "-m":
-            self._put_on_path(os.getcwd())
+            self._put_on_path(os.getcwd() if sys.version_info >= (3, 7) else "")
             return __import__("runpy")._run_module_as_main, (self._target,)
         code: CodeType
         if self._flag == "-c":
-            code = compile(self._target, "<string>", "exec", dont_inherit=True)
             self._put_on_path("")
+            code = compile(self._target, "<string>", "exec", dont_inherit=True)
+            if sys.version_info >= (3, 13):  # whose tracebacks quote such code
+                lines = __import__("linecache")
+                key = code if hasattr(lines, "_interactive_cache") else "<string>"
+                lines._register_code(key, self._target + "\n", "<string>")
         else:
+            self._put_on_path(os.path.dirname(os.path.realpath(self._target)))
+            sys.path_importer_cache[self._target] = None
             with open(self._target, "rb") as file:
                 code = self._files.compile(file.read(), self._target)
-            self._put_on_path(os.path.dirname(os.path.realpath(self._target)))
         self._board.publish()
         return exec, (code, self.globals)
 

@@ -18,6 +18,7 @@ function leaveExecArgv() {
 }
 
 function start() {
+  const loadedBefore = new Set(Object.keys(require.cache).filter((loaded) => loaded !== __filename));
   const { Board } = require('./board');
   const { Counters, HOOK } = require('./counting');
   const { watchTensors, watchHeap } = require('./gauges');
@@ -38,6 +39,8 @@ function start() {
     board.attempt(() => require(`./plugins/${name}`).start(board, pluginOptions));
   }
   board.attempt(() => rewriteMainScript(board, counters, tools));
+
+  for (const loaded of Object.keys(require.cache)) if (!loadedBefore.has(loaded)) delete require.cache[loaded];
 
   // The timer serves scripts that are driven by events. It does not keep the process alive.
   setInterval(() => board.publish(), 50).unref();

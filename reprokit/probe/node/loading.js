@@ -9,7 +9,7 @@ const Module = require('module');
 const os = require('os');
 const path = require('path');
 const { pathToFileURL } = require('url');
-const { rewrite } = require('./rewriting');
+const { asWritten, rewrite } = require('./rewriting');
 
 function rewriteMainScript(board, counters, tools) {
   const main = fs.realpathSync(Module._resolveFilename(path.resolve(process.argv[1]), null, true));
@@ -24,6 +24,18 @@ function rewriteMainScript(board, counters, tools) {
   const file = path.relative(fs.realpathSync('.'), main);
   for (const [key, facts] of rewritten.counters) counters[key] = counters.add(key, { ...facts, file });
   serve(main, rewritten.text);
+  showFunctionsAsWritten();
+}
+
+/** For libraries that compile a function from its text, or send it elsewhere. */
+function showFunctionsAsWritten() {
+  const plain = Function.prototype.toString;
+  const { toString } = {
+    toString() {
+      return asWritten(Reflect.apply(plain, this === toString ? plain : this, []));
+    },
+  };
+  Function.prototype.toString = toString;
 }
 
 function serve(main, text) {

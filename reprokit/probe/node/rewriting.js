@@ -3,6 +3,7 @@
 
 const path = require('path');
 const { HOOK } = require('./counting');
+const { resultFacts } = require('./results');
 
 const MARK = /^\s*reprokit:\s*step\b/i;
 const LOOPS = /^(For|ForIn|ForOf|While|DoWhile)Statement$/;
@@ -84,7 +85,7 @@ function rewrite(source, sourceType, tools, lengthened) {
 
   function tick(key, facts) {
     if (!counters.some(([known]) => known === key)) counters.push([key, facts]);
-    // A function's text may be sent to a worker or a `vm` context, where there is no agent.
+    // Another realm's `toString` can still give this text to a worker, where there is no agent.
     return `typeof ${HOOK}=="object"&&--${HOOK}.${key}.left<0&&${HOOK}.${key}.refill()`;
   }
 
@@ -101,13 +102,15 @@ function rewrite(source, sourceType, tools, lengthened) {
   for (const { line, node, body } of counted) {
     if (lines.has(line)) continue;
     lines.add(line);
+    const results = resultFacts(load('acorn-walk'), tree, node);
     const code = tick(`loop_${line}`, {
+      ...results,
       line,
       marked: markedLines.has(line),
       epochs: /(?<!per_?)epoch/i.test(source.slice(node.start, body.start)),
       over_range: node.type === 'ForStatement',
     });
-    if (node.test && lengthened === `loop_${line}`) {
+    if (node.test && !results.result_used && lengthened === `loop_${line}`) {
       edits.push([node.test.start, `${HOOK}.lengthening.keepsGoing((`], [node.test.end, '))']);
     }
     if (body.type === 'BlockStatement') edits.push([opening(body), `;${code};`]);
@@ -118,10 +121,15 @@ function rewrite(source, sourceType, tools, lengthened) {
   let text = '';
   let done = 0;
   for (const [place, insertion] of edits.sort((a, b) => a[0] - b[0])) {
-    text += source.slice(done, place) + insertion;
+    text += `${source.slice(done, place)}/*<rk*/${insertion}/*rk>*/`;
     done = place;
   }
   return { text: text + source.slice(done), counters };
 }
 
-module.exports = { rewrite };
+/** Some of the rewritten text, as it was written. */
+function asWritten(text) {
+  return text.replace(/\/\*<rk\*\/.*?\/\*rk>\*\//g, '');
+}
+
+module.exports = { rewrite, asWritten };
