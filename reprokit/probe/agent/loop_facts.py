@@ -15,7 +15,7 @@ _LOOKS = re.compile(
 
 class LoopFacts:
     def __init__(self, tree: ast.Module) -> None:
-        self._used, self._results = _used_names(tree), Results(tree)
+        self._used, self._results = used_names(tree), Results(tree)
 
     def of(self, node: Any) -> Dict[str, Any]:
         """Of one of the file's loops or comprehensions."""
@@ -39,7 +39,7 @@ class LoopFacts:
         return not isinstance(parent, ast.Expr)
 
 
-def _used_names(tree: ast.AST) -> Set[str]:
+def used_names(tree: ast.AST) -> Set[str]:
     """The variables and attributes that a file reads, other than to fill, count or empty them."""
     return {name_of(node) for node in reads(tree)} | set(_counted_by_tests(tree))
 
