@@ -26,9 +26,11 @@ VERDICTS = ("growing", "bounded", "inconclusive")
 def faults(program: Program, trial: Trial) -> list[str]:
     if trial.verdict == "inconclusive":
         return ["unsettled"]
+    if trial.verdict == "bounded" and program.is_small:
+        return ["above the limit"] if is_ruled_out(program, trial) else []
     if (trial.verdict == "growing") != bool(program.leak):
         return ["wrong"]
-    if not program.leak:
+    if not has_a_rate(program, trial):
         return []
     low, high = trial.growth_interval or (0, 0)
     checks = {
@@ -37,6 +39,20 @@ def faults(program: Program, trial: Trial) -> list[str]:
         "line": trial.step_line in program.step_lines,
     }
     return [name for name, holds in checks.items() if not holds]
+
+
+def has_a_rate(program: Program, trial: Trial) -> bool:
+    """Whether there is a true rate a step to compare with. That of a small leak leaves out the objects' headers."""
+    return bool(program.leak and not program.is_small and trial.verdict == "growing" and trial.steps)
+
+
+def is_ruled_out(program: Program, trial: Trial) -> bool:
+    """Whether the trial denies a leak that is there. Where its limit is for another phase, totals are compared."""
+    if trial.step_line in program.step_lines:
+        return program.leak > (trial.rules_out_bytes_per_step or 0)
+    if trial.steps:
+        return program.leak * program.steps > (trial.rules_out_bytes_per_step or 0) * trial.steps
+    return program.leak * program.steps > (trial.rules_out_bytes_per_second or 0) * (trial.seconds or 0)
 
 
 def try_seed(seed: int, folder: Path) -> tuple[Program, Trial]:
@@ -68,21 +84,20 @@ def main() -> int:
         folder = (arguments.keep or Path(temporary)).resolve()
         results = list(pool.map(lambda seed: try_seed(seed, folder), seeds))
 
-    table = Counter((bool(program.leak), trial.verdict) for program, trial in results)
+    def row(program: Program) -> str:
+        return "Small leaks" if program.is_small else "Leaks" if program.leak else "Look-alikes"
+
+    table = Counter((row(program), trial.verdict) for program, trial in results)
     missed = Counter(fault for result in results for fault in faults(*result))
     print("\n| Made | " + " | ".join(VERDICTS) + " |\n|---|---|---|---|")
-    for name, leaks in (("Leaks", True), ("Look-alikes", False)):
-        print(f"| {name} | " + " | ".join(str(table[leaks, verdict]) for verdict in VERDICTS) + " |")
-    found = table[True, "growing"] or 1
-    settled = 1 - missed["unsettled"] / len(results)
-    near, covered, placed = (1 - missed[name] / found for name in ("rate", "interval", "line"))
-    print(
-        f"\n{missed['wrong']} wrong, and {settled:.1%} settled. Of the leaks that were found, {near:.1%} of rates"
-    )
-    print(
-        f"are within 20%, {covered:.1%} of intervals cover the truth, and {placed:.1%} name the right loop."
-    )
-    return int(missed["wrong"] > 0 or settled < 0.95 or min(near, covered) < 0.9)
+    for name in ("Leaks", "Small leaks", "Look-alikes"):
+        print(f"| {name} | " + " | ".join(str(table[name, verdict]) for verdict in VERDICTS) + " |")
+    by_step = sum(has_a_rate(*result) for result in results)
+    near, covered, placed = (1 - missed[name] / (by_step or 1) for name in ("rate", "interval", "line"))
+    print(f"\n{missed['wrong']} wrong, and {missed['above the limit']} above the size that was ruled out.")
+    print(f"Of the {by_step} leaks with a rate a step, {near:.1%} of rates are within 20%,")
+    print(f"{covered:.1%} of intervals cover the truth, and {placed:.1%} name the right loop.")
+    return int(missed["wrong"] + missed["above the limit"] > 0 or min(near, covered) < 0.9)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Makes real programs whose memory is known by construction: programs.py SEED prints one.
 
 A seed picks one of each: the shape of the growth, the noise over it, where the loop is, the phases around it,
-and the process that it runs in.
+and the process that it runs in. That may be a server, which has no loop of its own. Some leaks are small.
 """
 
 import random
@@ -92,6 +92,38 @@ LOOPS = {
             for i in range(STEPS):
                 on_message(i)""",
 }
+# `run` is the client. The server has the state, and the loop that drives it is in the standard library.
+SERVER = """
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.server.state.step(int(self.request.recv(20)))
+            self.request.sendall(b"done")
+    def serve():
+        with socketserver.UnixStreamServer("server", Handler) as server:
+            server.state = State()
+            server.serve_forever()
+    def run(state):
+        while not os.path.exists("server"):
+            time.sleep(0.05)
+        time.sleep(0.1)
+        for i in range(STEPS):  {}#
+            with socket.socket(socket.AF_UNIX) as client:
+                client.connect("server")
+                client.sendall(b"%d" % i)
+                client.recv(4)"""
+SERVED = """
+    def start(role):
+        return subprocess.Popen([sys.executable, __file__, role])
+    if sys.argv[1:]:
+        serve() if sys.argv[1] == "server" else main()
+    else:
+        server = start("server")
+        {}
+        server.terminate()"""
+SERVERS = {
+    "server-and-client": SERVED.format('start("client").wait()'),
+    "server-under-client": SERVED.format("main()"),
+}
 FLAT_LOOP = "for _ in range(OTHER):\n    block(50_000)\n    time.sleep(0.004)"
 BEFORE = {
     "nothing": "pass",
@@ -120,7 +152,8 @@ PROCESSES = {
     "subprocess": "main() if sys.argv[1:] else subprocess.run([sys.executable, __file__, 'child'], check=True)",
 }
 LIBRARY = """\
-import asyncio, collections, ctypes, functools, gc, multiprocessing, random, resource, subprocess, sys, threading, time
+import asyncio, collections, ctypes, functools, gc, multiprocessing, os, random, resource, socket, socketserver
+import subprocess, sys, threading, time
 import numpy as np
 {constants}
 malloc = ctypes.CDLL(None).malloc
@@ -163,6 +196,9 @@ class Program:
     """Bytes a step; 0 for a program that is bounded."""
     step_lines: list[str]
     """`FILE:LINE` of each loop that can be said to make the steps."""
+    steps: int
+    is_small: bool
+    """The leak adds 2 MiB at most, which a trial may be too short to see."""
 
 
 def generate(seed: int) -> Program:
@@ -172,11 +208,17 @@ def generate(seed: int) -> Program:
     shape, noise, loop, before, after = (
         dice.choice(list(each)) for each in (shapes, NOISES, LOOPS, BEFORE, AFTER)
     )
-    process = dice.choice(["main", "main", *PROCESSES])
+    process = dice.choice(["main", "main", *PROCESSES, *SERVERS])
+    if process in SERVERS:
+        loop = dice.choice(["client", "marked-client"])
+    loops = LOOPS | {"client": SERVER.format(""), "marked-client": SERVER.format("# reprokit: step  ")}
     in_module = dice.random() < 0.5
     pace = dice.choices(["steady", "few-steps", "quick"], [8, 1, 1])[0]
     steps = dice.choice([10, 15]) if pace == "few-steps" else 5 * round(10 ** dice.uniform(1.5, 2.5))
     total = 2 ** dice.uniform(2.5, 6) * MIB / (8 if pace == "few-steps" else 1)
+    is_small = leaks and dice.random() < 0.25
+    if is_small:
+        total = max(2 ** dice.uniform(-3, 1) * MIB, 300 * steps)
     constants = {
         "SEED": seed,
         "STEPS": steps,
@@ -192,10 +234,12 @@ def generate(seed: int) -> Program:
     library = LIBRARY.format(
         constants="\n".join(f"{name} = {value}" for name, value in constants.items()),
         step=_indented(f"{shapes[shape]}\n{NOISES[noise]}", 2),
-        loop=_indented(LOOPS[loop], 0),
+        loop=_indented(loops[loop], 0),
     )
     main = MAIN.format(
-        before=_indented(BEFORE[before]), after=_indented(AFTER[after]), process=_indented(PROCESSES[process])
+        before=_indented(BEFORE[before]),
+        after=_indented(AFTER[after]),
+        process=_indented((PROCESSES | SERVERS)[process]),
     )
     files = (
         {"lib.py": library, "repro.py": f"from lib import *\n{main}"}
@@ -208,8 +252,17 @@ def generate(seed: int) -> Program:
         for number, line in enumerate(text.splitlines(), 1)
         if line.endswith("#")
     ]
-    traits = (shape, noise, pace, loop, "module" if in_module else "script", before, after, process)
-    return Program(traits, files, int(total / steps) if leaks else 0, lines)
+    traits = (
+        "small-" * is_small + shape,
+        noise,
+        pace,
+        loop,
+        "module" if in_module else "script",
+        before,
+        after,
+        process,
+    )
+    return Program(traits, files, int(total / steps) if leaks else 0, lines, steps, is_small)
 
 
 def _indented(code: str, depth: int = 1) -> str:

@@ -4,7 +4,8 @@ import numpy as np
 
 from reprokit.analysis.growth import Quantity
 from reprokit.analysis.loops import Notes, whole_number
-from reprokit.analysis.phases import Judgement, Phases
+from reprokit.analysis.phases import Phases
+from reprokit.analysis.weighing import Judgement
 from reprokit.runs.model import GpuGrowth, Growth, TensorGrowth, Trial
 from reprokit.runs.samples import Samples
 from reprokit.text import rounded

@@ -97,7 +97,6 @@ def measure_growth(
             reason += f" That could hide a leak of {quantity.format(limit.most)} {unit}. {_LONGER}"
         else:
             most = limit.most
-            reason += f" That rules out a leak of more than {quantity.format(most)} {unit}."
     growth = Growth(verdict=verdict, verdict_reason=reason)
     if not steps:
         growth.growth_bytes_per_second, growth.rules_out_bytes_per_second = rate, most
@@ -110,6 +109,29 @@ def measure_growth(
     )
     growth.growth_bytes_per_second = rate * trend.span / lasted if lasted > 0 else None
     return growth
+
+
+def ruled_out(growth: Growth) -> float:
+    """What a bounded growth rules out, a step or else a second."""
+    return growth.rules_out_bytes_per_step or growth.rules_out_bytes_per_second or 0
+
+
+def ruling_out(growth: Growth, most: float) -> Growth:
+    """A bounded growth whose limit is raised to this, if it was lower."""
+    most = max(most, ruled_out(growth))
+    if growth.growth_interval is None:
+        return growth.model_copy(update={"rules_out_bytes_per_second": most})
+    interval = growth.growth_interval[0], most
+    return growth.model_copy(update={"rules_out_bytes_per_step": most, "growth_interval": interval})
+
+
+def with_its_limit(growth: Growth, quantity: Quantity) -> Growth:
+    """Adds to the reason what is ruled out, once that is final."""
+    if growth.verdict != "bounded":
+        return growth
+    limit = f"{quantity.format(ruled_out(growth))} a {'step' if growth.growth_interval else 'second'}"
+    reason = f"{growth.verdict_reason} That rules out a leak of more than {limit}."
+    return growth.model_copy(update={"verdict_reason": reason})
 
 
 def _before_clearing_up(x: Column, y: Column) -> int:

@@ -1,19 +1,30 @@
 """Held memory in one phase, checked against the other counters. Each can show what held memory alone does not."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from reprokit.analysis.growth import HELD, Quantity, measure_growth
-from reprokit.analysis.thresholds import FAINT_UP_TO, MATTERS_OF_FREED
+from reprokit.analysis.growth import HELD, Quantity, measure_growth, ruled_out, ruling_out
+from reprokit.analysis.loops import script_end
+from reprokit.analysis.thresholds import (
+    FAINT_UP_TO,
+    FLAT_WITHIN,
+    LEAST_MARGIN,
+    MATTERS_OF_FREED,
+    SECONDS_OF_ENDING,
+)
 from reprokit.analysis.timeline import Span, rise_of
 from reprokit.runs.model import Growth
 from reprokit.runs.samples import Column, Samples
-from reprokit.units import format_size
+from reprokit.units import KIB, format_size
 
 _IN_USE = Quantity("Held memory, less the free room in V8's heap,")
 _RESERVED = Quantity("The memory that the program has asked for")
 _LESS_FREE = Quantity("Held memory, less what malloc keeps for reuse,")
+_ALLOCATED = Quantity("What the program has allocated", resolution=32 * KIB, matters=math.inf)
+_SMALL_OBJECTS = Quantity("The count of Python's small objects", resolution=512, matters=math.inf)
+_SMALLEST_OBJECT, _USUAL_OBJECT, _LARGEST_OBJECT = 16, 64, 512
 _WARM_UP = 0.1
 _SAME_LEAK = 0.7
 """Memory in use that grows at this share of held memory's rate is the same leak, less the gaps in it."""
@@ -35,7 +46,8 @@ def judge_held(samples: Samples, values: Column, span: Span, process: str, oom: 
         return _in_node(samples, values, span, growth)
     if growth.verdict != "bounded" and (touching := _first_touch(samples, values, span, process, growth)):
         return touching
-    return _beside_memory_in_use(samples, values, span, process, growth)
+    growth = _beside_memory_in_use(samples, values, span, process, growth)
+    return _in_freed_room(samples, span, process, growth) if growth.verdict == "bounded" else growth
 
 
 def _in_node(samples: Samples, held: Column, span: Span, growth: Growth) -> Growth:
@@ -49,6 +61,23 @@ def _in_node(samples: Samples, held: Column, span: Span, growth: Growth) -> Grow
         "Held memory rose, but only by free room that V8 added to its heap. A longer run would settle it."
     )
     return in_use if growth.verdict == "inconclusive" else _in_doubt(growth, reason)
+
+
+def given_back(samples: Samples, span: Span, process: str, rise: float) -> int | None:
+    """How much of a phase's rise had gone again while the script still ran, if that is most of it."""
+    agent, times = process.removeprefix("main."), samples["t"]
+    alive = times[~np.isnan(samples[f"{process}held"])]
+    if not len(alive):
+        return None
+    end = int(np.searchsorted(times, min(script_end(samples, agent), alive[-1]) - SECONDS_OF_ENDING))
+    own, in_use = samples[f"{process}held"], _from_malloc(samples, agent, "in_use")
+    for column in (own, in_use, samples["kernel"], samples["shared"]):
+        during, after = (
+            part[np.isfinite(part)] for part in np.split(column[span.start : end], [span.stop - span.start])
+        )
+        if len(during) and len(after) and min(np.ptp(during), during.max() - after[-1]) > rise / 2 > 0:
+            return int(min(during.max() - after[-1], rise))
+    return None
 
 
 def _first_touch(samples: Samples, held: Column, span: Span, process: str, growth: Growth) -> Growth | None:
@@ -116,6 +145,58 @@ def _beside_memory_in_use(samples: Samples, held: Column, span: Span, process: s
     if growth.verdict == "inconclusive" and in_use.verdict == "bounded":
         return measure_growth(samples["t"], held, span, replace(HELD, matters=MATTERS_OF_FREED))
     return growth
+
+
+def _in_freed_room(samples: Samples, span: Span, process: str, growth: Growth) -> Growth:
+    """A leak first fills room that was freed before, and so long held memory stays flat.
+
+    The allocators' own counts show it. Where they were not read, all of that room may hide one.
+    """
+    agent = process.removeprefix("main.")
+    in_use = _from_malloc(samples, agent, "in_use")
+    readings = np.flatnonzero(np.isfinite(in_use[: span.stop]))
+    if not len(readings):
+        return growth
+    length = (span.steps.count if span.steps else span.seconds) or 1
+    warm = span.start + _WARM_UP * (span.stop - span.start)
+    before = readings[readings <= max(warm, readings[0])][-1]
+    room = max(np.nan_to_num(samples[f"{process}held"][before] - in_use[before]), 0)
+    large, small = (
+        measure_growth(samples["t"], _from_malloc(samples, agent, name), span, quantity)
+        for name, quantity in (("allocated", _ALLOCATED), ("blocks", _SMALL_OBJECTS))
+    )
+    shown = ruled_out(growth)
+    most = max(shown, min(_most(large), shown + room / length))
+    if math.isinf(_most(large)):
+        most += FLAT_WITHIN * HELD.resolution / length  # Python's own pools have room too
+    in_blocks, count = (_rate(each) if each.verdict == "growing" else 0 for each in (large, small))
+    rate = in_blocks + count * _USUAL_OBJECT
+    if rate * length > FLAT_WITHIN * HELD.resolution:
+        reason = (
+            f"Held memory did not keep rising, but what the program has allocated did, by about "
+            f"{format_size(rate * length)}. It may be filling room that it freed before. A longer run would settle it."
+        )
+        return Growth(verdict_reason=reason)
+    growth = ruling_out(growth, max(most, _most(large) * bool(in_blocks)) + _rate(small) * _LARGEST_OBJECT)
+    if rate and growth.growth_interval:
+        least = (1 - LEAST_MARGIN) * (in_blocks + count * _SMALLEST_OBJECT)
+        growth.growth_bytes_per_step, growth.growth_interval = rate, (least, ruled_out(growth))
+    return growth
+
+
+def _rate(growth: Growth) -> float:
+    """A step, or a second where there are no steps."""
+    by_step = growth.growth_bytes_per_step
+    return max((growth.growth_bytes_per_second or 0) if by_step is None else by_step, 0)
+
+
+def _most(growth: Growth) -> float:
+    """The highest rate that fits, whatever the verdict."""
+    if growth.verdict == "bounded":
+        return ruled_out(growth)
+    if growth.growth_interval:
+        return growth.growth_interval[1]
+    return math.inf if growth.growth_bytes_per_second is None else 2 * _rate(growth)
 
 
 def _of_two_rises(held: Growth, in_use: Growth) -> Growth:

@@ -7,8 +7,8 @@ import numpy as np
 from reprokit.analysis.assess import leading_judgement, phases_of
 from reprokit.analysis.loops import Notes, Steps, counted_loops
 from reprokit.analysis.nesting import MOST_RUNS, Nest
-from reprokit.analysis.phases import JudgedPhase
 from reprokit.analysis.thresholds import FEWEST_POINTS
+from reprokit.analysis.weighing import JudgedPhase, Judgement
 from reprokit.runs.model import Lengthening, Trial
 from reprokit.runs.samples import Samples
 
@@ -30,11 +30,13 @@ def plan_longer(trial: Trial, samples: Samples, notes: Notes, timeout: float) ->
     if trial.outcome not in ("completed", "timeout", "stopped") or not len(samples):
         return None
     judgement = leading_judgement(phases_of(trial, samples, notes))
-    phase, steps, seconds = judgement.phase, judgement.steps, trial.seconds or 0
-    if judgement.growth.verdict == "bounded":
+    if judgement.growth.verdict == "bounded" or judgement.is_idle:
         return None
+    phase, seconds = judgement.phase, trial.seconds or 0
     room = _SHARE_OF_A_LIMIT * trial.limit_bytes - (trial.peak_bytes or 0)
     by_memory = 1 + max(room, 0) / max(_rise_of_all(phase, judgement.phases), 1)
+    phase = _driving(judgement)
+    steps = phase.span.steps
     step = steps.loop.key if steps else None
     if trial.outcome != "completed":
         factor = min(MOST_FACTOR, by_memory, 1 + _MOST_ADDED_SECONDS / max(seconds, 1))
@@ -94,6 +96,15 @@ def why_set_aside(
         if len(again) and np.median(again) - again[0] < rise / 10:
             return "its loop could only repeat the same items, and memory grows with each new item"
     return None
+
+
+def _driving(judgement: Judgement) -> JudgedPhase:
+    """The deciding phase, or if it has no loop, the one that ran beside it, as a client's does beside a server."""
+    span = judgement.phase.span
+    beside = [
+        each for each in judgement.phases if each.span.steps and each.span.lies_in(span) and not span.steps
+    ]
+    return max(beside, key=lambda each: (each.is_marked, each.span.seconds), default=judgement.phase)
 
 
 def _children(notes: Notes) -> int:

@@ -1,6 +1,6 @@
 """The limit of detection: the largest leak that a curve with no lasting rise could still hide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from reprokit.analysis.trend import cut
 class Limit:
     rate: float
     margin: float
+    grain: float = 0
+    """However still the curve, one more jump of the counter may have been about to come."""
     share: float = 0
     """What a leak at the limit would add over the phase, as a share of the memory in use. 0 if next to nothing."""
 
     @property
     def most(self) -> float:
-        return max(self.rate, 0) + self.margin
+        return max(self.rate, 0) + max(self.margin, self.grain)
 
 
 def detection_limit(whole: Curve, shape: Shape) -> Limit:
@@ -28,12 +30,15 @@ def detection_limit(whole: Curve, shape: Shape) -> Limit:
         stretches += [Curve(whole.x[part], whole.y[part], whole.resolution) for part in cut(whole.x, 3)]
     stretches = [each for each in stretches if len(each.x) >= bounds.FEWEST_POINTS]
     trends = [shape.trend, *(trend for each in stretches for trend in each.trends()[:1])]
-    found = [Limit(trend.rate, trend.margin(bounds.LIMIT_CONFIDENCE)) for trend in trends]
-    best = min([*found, *map(_by_halves, stretches[:2])], key=lambda limit: abs(limit.rate) + limit.margin)
+    found = [
+        Limit(trend.rate, trend.margin(bounds.LIMIT_CONFIDENCE), whole.resolution / trend.span)
+        for trend in trends
+    ]
+    best = min([*found, *map(_by_halves, stretches[:2])], key=lambda limit: limit.most - min(limit.rate, 0))
     level = float(np.quantile(whole.last(0.5).y, 0.9))
     hidden = best.most * whole.span
     is_tiny = hidden <= bounds.MATTERS_JUMPS * whole.resolution
-    return Limit(best.rate, best.margin, 0 if is_tiny else hidden / max(level, whole.resolution))
+    return replace(best, share=0 if is_tiny else hidden / max(level, whole.resolution))
 
 
 def _by_halves(curve: Curve) -> Limit:

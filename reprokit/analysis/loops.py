@@ -212,10 +212,10 @@ def count_column(samples: Samples, name: str) -> Column:
     return np.asarray(np.fmax.accumulate(np.floor(counts)))
 
 
-def script_end(samples: Samples) -> float:
+def script_end(samples: Samples, process: str = "") -> float:
     """The time of the first sample after the script's code ended, or else of the last sample."""
     times = samples["t"]
-    ended = np.flatnonzero(samples["ended"] > 0)
+    ended = np.flatnonzero(samples[f"{process}ended"] > 0)
     return float(times[ended[0] if len(ended) else -1])
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reprokit.analysis import thresholds as bounds
 from reprokit.analysis.trend import FEWEST_BLOCKS, Trend, cut, fit_trend
@@ -67,6 +68,8 @@ def find_shape(whole: Curve) -> Shape | None:
 
     if np.ptp(curve.last(0.5).y) <= bounds.FLAT_WITHIN * resolution and not _is_sure(trends[0], resolution):
         return ending("levelled" if np.ptp(curve.y) > bounds.FAINT_UP_TO * resolution else "flat")
+    if keeps_jumping(curve, 2):
+        return Shape("uneven", trends[0])
     pause, longest_before = _pauses(curve)
     if pause >= bounds.LEVEL_PAUSE and pause > bounds.LEVEL_PAUSE_RATIO * longest_before:
         return ending("levelled", pause)
@@ -86,6 +89,23 @@ def find_shape(whole: Curve) -> Shape | None:
 
     has_jumped = _deepest_fall(curve) < bounds.JUMP_FALL * (curve.kept[-1] - curve.kept[0])
     return ending("jump" if has_jumped else "wandering")
+
+
+def keeps_jumping(curve: Curve, fewest: int) -> bool:
+    """Whether it has made so many separate, lasting rises that matter, and the next is not overdue."""
+    kept = curve.kept
+    least = max(bounds.FAINT_UP_TO * curve.resolution, bounds.LASTING_SHARE * kept[-1])
+    rising = _rising_blocks(curve, least)
+    starts = np.flatnonzero(rising & np.diff(rising, prepend=False))
+    return bool(len(starts) >= fewest and len(rising) - 2 - starts[-1] <= starts[-1] - starts[-2])
+
+
+def _rising_blocks(curve: Curve, least: float) -> NDArray[np.bool]:
+    """Those in which the floor passed all earlier values for good, by this much and by a share of its whole rise."""
+    kept, top = curve.kept, np.maximum.accumulate(curve.y)
+    least = max(least, bounds.GAIN_OF_A_BLOCK * (kept[-1] - kept[0]))
+    parts = cut(curve.x, bounds.BLOCKS[0])
+    return np.array([kept[min(part.stop, len(kept) - 1)] - top[part.start] > least for part in parts])
 
 
 def _steady_trend(whole: Curve) -> Trend | None:
@@ -277,14 +297,7 @@ def _floor_keeps_rising(curve: Curve) -> bool:
     if np.all(np.diff(floors) > least) and tops[-1] > max(tops[:-1], default=np.inf):
         return True
 
-    kept, top = curve.kept, np.maximum.accumulate(curve.y)
-    least = max(bounds.FLAT_WITHIN * curve.resolution, bounds.GAIN_OF_A_BLOCK * (kept[-1] - kept[0]))
-    rising = np.array(
-        [
-            kept[min(part.stop, len(kept) - 1)] - top[part.start] > least
-            for part in cut(curve.x, bounds.BLOCKS[0])
-        ]
-    )
+    rising = _rising_blocks(curve, bounds.FLAT_WITHIN * curve.resolution)
     separate = np.count_nonzero(rising & ~np.roll(rising, 1))
     rises_often = separate >= bounds.SEPARATE_RISES or rising.sum() >= bounds.RISING_BLOCKS
     return bool(rises_often and rising[len(rising) // 2 :].any())

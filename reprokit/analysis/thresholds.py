@@ -1,6 +1,6 @@
 """Every bound that decides the shape of a curve.
 
-None is a size or a time. Each is a share of the curve's own length or rise, a ratio of two of its rates, or a
+Nearly all are a share of the curve's own length or rise, a ratio of two of its rates, or a
 number of jumps of its counter. They were set on the made-up curves of tests/analysis, on the planted cases and
 known bugs of benchmarks/, and on the generated programs of seeds below 24,000. Accuracy is quoted from other seeds.
 """
@@ -18,6 +18,9 @@ FLAT_WITHIN = 2
 FAINT_UP_TO = 4
 LEAST_RISE_OF_THE_WHOLE = 2
 LEAST_RISE_OF_AN_ENDING = 8
+
+LASTING_SHARE = 0.03
+"""Of the memory in use. A smaller rise that is not steady leaves no doubt."""
 
 # A pause is a time in which the floor gains less than this share of its whole rise.
 RISE_THAT_ENDS_A_PAUSE = 1 / 50
@@ -87,3 +90,5 @@ LEAST_MARGIN = 0.03
 """Of a rate. However straight the curve, allocators add headers and round to pages, which differs by machine."""
 FINAL_CLEARING = 0.05
 """A fall within this last share of a loop is its clearing up."""
+SECONDS_OF_ENDING = 0.15
+"""What goes as `main` returns, or as a process exits, was kept to the end."""

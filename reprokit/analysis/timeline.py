@@ -1,10 +1,11 @@
-"""Cuts a trial into phases: each nest of loops that did work, and the times between them.
+"""Cuts a trial into phases: each nest of loops that did work, and the times between them, in each process.
 
 Loops of different threads share one memory, so a monitor's loop sees the same rise as the loop that causes it.
 The kernel tells them apart: it counts each thread's first touches of pages.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,8 @@ _COVER, _COVER_IF_WAITING = 0.5, 0.2
 _LEAST_SHARE_FOR_A_WORKER = 1 / 3
 """A worker that lasts less of the main loop's time is one of many, and what it holds goes when it does."""
 _SHORTEST_GAP = 0.2
+_SECONDS_OF_A_CALL = 0.25
+_SECONDS_OF_A_SLOW_IMPORT = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +40,19 @@ class Span:
     nest: Nest | None = None
     noted_rise: int | None = None
     """What a loop added by the agent's own readings, which hold even if it was over between two samples."""
+    process: str = ""
+    """What the columns of its process start with: nothing for the main process."""
 
     @property
     def steps(self) -> Steps | None:
         return self.nest.steps if self.nest else None
 
-    @property
-    def process(self) -> str:
-        return self.nest.steps.loop.process if self.nest else ""
-
     def shared(self, other: "Span") -> int:
         return max(0, min(self.stop, other.stop) - max(self.start, other.start))
+
+    def lies_in(self, other: "Span") -> bool:
+        """For the most part."""
+        return 2 * self.shared(other) > self.stop - self.start
 
 
 def cut_into_spans(samples: Samples, notes: Notes, cut_short: bool) -> list[Span]:
@@ -55,19 +60,26 @@ def cut_into_spans(samples: Samples, notes: Notes, cut_short: bool) -> list[Span
     times = samples["t"]
     end = int(np.searchsorted(times, script_end(samples)))
     nests = [nest for nest in find_nests(samples, notes) if not _only_watches(nest, samples)]
-    nests = _drivers(nests, samples)
+    nests = _drivers([nest for nest in nests if not _is_only_called(nest)], samples)
     newest = max(nests, key=lambda nest: (nest.start, nest.steps.loop.order), default=None)
     spans = []
     for nest in nests:
         is_stuck = cut_short and nest is newest and not nest.steps.count
         stop = max(end, nest.stop) if is_stuck else nest.stop
         if nest.steps.count or is_stuck:
-            spans.append(
-                Span(nest.start, stop, float(times[stop] - times[nest.start]), nest, _noted(nest, notes))
-            )
+            seconds = float(times[stop] - times[nest.start])
+            spans.append(Span(nest.start, stop, seconds, nest, _noted(nest, notes), nest.steps.loop.process))
+    spans += [gap for child in children_of(samples) for gap in _gaps(spans, samples, child)]
     spans = _with_lasting_workers(spans, samples)
-    gaps = _gaps([span for span in spans if not span.process], samples, end)
+    gaps = _gaps(spans, samples, "")
+    if not gaps and all(span.process for span in spans):
+        gaps = [Span(end, end, 0.0)]
     return sorted([*spans, *gaps], key=lambda span: (span.start, span.stop))
+
+
+def children_of(samples: Samples) -> list[str]:
+    """What the columns of each child process start with."""
+    return [name.removesuffix("held") for name in samples.names if re.fullmatch(r"child\d+\.held", name)]
 
 
 def rise_of(values: Column, start: int, stop: int) -> float:
@@ -79,6 +91,14 @@ def rise_of(values: Column, start: int, stop: int) -> float:
 
 def _gain(counts: Column, start: int, stop: int) -> float:
     return float(np.nan_to_num(counts[stop]) - np.nan_to_num(counts[start]))
+
+
+def _is_only_called(nest: Nest) -> bool:
+    """Whether it is a short loop in a function that uncounted code keeps calling, as a server calls a handler."""
+    outer = nest.outermost
+    if nest.steps.loop.is_marked or not ENOUGH_PASSES <= outer.entries < np.inf:
+        return False
+    return outer.count < ENOUGH_PASSES * outer.entries or outer.seconds < _SECONDS_OF_A_CALL * outer.entries
 
 
 def _only_watches(nest: Nest, samples: Samples) -> bool:
@@ -150,14 +170,13 @@ def _outranks(one: Nest, other: Nest) -> bool:
 
 
 def _with_lasting_workers(spans: list[Span], samples: Samples) -> list[Span]:
-    """A worker's loop is a phase unless it merely serves the main loop, as a data loader's does."""
+    """A worker has phases unless it merely serves the main loop, as a data loader's does."""
     rounds = [span for span in spans if span.steps and not span.process and span.steps.count > MOST_RUNS]
     main = [span for span in rounds if span.steps and span.steps.count >= ENOUGH_PASSES]
 
     def lasts(span: Span) -> bool:
-        assert span.nest
         served = [other for other in rounds if other.start <= (span.start + span.stop) / 2 <= other.stop]
-        is_its_own = span.nest.outermost.entries <= MOST_RUNS
+        is_its_own = not span.nest or span.nest.outermost.entries <= MOST_RUNS
         alive = samples["t"][~np.isnan(samples[f"{span.process}held"])]
         life = float(np.ptp(alive)) if len(alive) else span.seconds
         return all(
@@ -170,23 +189,58 @@ def _with_lasting_workers(spans: list[Span], samples: Samples) -> list[Span]:
     workers = [span for span in spans if span.process and lasts(span)]
 
     def only_collects(span: Span) -> bool:
-        return span not in main and any(2 * span.shared(other) > span.stop - span.start for other in workers)
+        return span not in main and any(other.steps and span.lies_in(other) for other in workers)
 
     return workers + [span for span in spans if not span.process and not only_collects(span)]
 
 
-def _gaps(loops: list[Span], samples: Samples, end: int) -> list[Span]:
-    times, imports = samples["t"], np.nan_to_num(count_column(samples, "imports"))
+def _gaps(spans: list[Span], samples: Samples, process: str) -> list[Span]:
+    """The times that a process spent outside its loops, less its imports."""
+    times, imports = samples["t"], _imports(samples, process)
+    alive = np.flatnonzero(~np.isnan(samples[f"{process}held"]))
+    if not len(alive):
+        return []
+    end = min(int(np.searchsorted(times, script_end(samples, process))), int(alive[-1]))
     # Node counts no imports. Its start-up is over when the agent first reports the heap.
-    gaps, start = [], int(np.argmax(samples["js_heap"] > 0))
-    for stop, resumed in [*sorted((span.start - 1, span.stop) for span in loops), (end, end)]:
+    gaps, start = [], max(int(alive[0]), int(np.argmax(samples[f"{process}js_heap"] > 0)))
+    loops = sorted((span.start - 1, span.stop) for span in spans if span.process == process)
+    for stop, resumed in [*loops, (end, end)]:
         stop = min(stop, end)
-        if stop > start:
-            first = max(start, int(np.searchsorted(imports, imports[stop] - LATE_IMPORTS)))
-            if times[stop] - times[first] >= _SHORTEST_GAP:
-                gaps.append(Span(first, stop, float(times[stop] - times[first])))
+        for first, last in _between_imports(times, imports, start, stop):
+            if not process:
+                first = max([first, *_ends_of_start_up(samples, first, last)])
+            if times[last] - times[first] >= _SHORTEST_GAP:
+                gaps.append(Span(first, last, float(times[last] - times[first]), process=process))
         start = max(start, resumed)
-    return gaps if gaps or loops else [Span(end, end, 0.0)]
+    return gaps
+
+
+def _between_imports(times: Column, imports: Column, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    """The time after the last imports. An earlier time counts too if it is the main part of the trial."""
+    last = stop
+    while last > start:
+        first = max(start, _after_imports(imports, last))
+        if last == stop or times[last] - times[first] > max(
+            _SECONDS_OF_A_SLOW_IMPORT, times[-1] - times[last]
+        ):
+            yield first, last
+        last = min(first, last - 1)
+
+
+def _after_imports(imports: Column, stop: int) -> int:
+    # The count of the last imports may come only with the next news, which is that this time is over.
+    return int(np.searchsorted(imports, imports[stop - 1] - LATE_IMPORTS))
+
+
+def _imports(samples: Samples, process: str) -> Column:
+    return np.nan_to_num(count_column(samples, f"{process}imports"))
+
+
+def _ends_of_start_up(samples: Samples, start: int, stop: int) -> Iterator[int]:
+    """Of the children that do the work between two samples, as the server that a shell script starts."""
+    for child in children_of(samples):
+        if np.mean(~np.isnan(samples[f"{child}held"][start : stop + 1])) > 1 / 2:
+            yield _after_imports(_imports(samples, child), stop)
 
 
 def _noted(nest: Nest, notes: Notes) -> int | None:

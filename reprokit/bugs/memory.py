@@ -1,10 +1,11 @@
 """Memory that keeps growing, runs out, or peaks too high."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from reprokit.bugs.base import Bug, Match, StopWhen, all_of
+from reprokit.bugs.conditions import ENDED_BY_US
 from reprokit.bugs.tolerance import ANY, BISECT, Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.runs.model import Growth, TensorGrowth, Trial
@@ -139,7 +140,9 @@ class Memory(Bug):
         other_verdict = f"{whose} is {growth.verdict}, and was growing"
         if tolerance == BISECT and self._could_hide_it(trial, quantity):
             return Match(None, "it is too short or too noisy to rule out a leak of that size")
-        if growth.verdict == "bounded":
+        # Memory that is bounded for the length of a trial can still be known to creep.
+        creep = max(growth.growth_interval[0], 0) if growth.growth_interval and not tolerance.strict else 0
+        if growth.verdict == "bounded" and not (creep and known.growth_interval):
             return Match(False, other_verdict)
         # Steps of different loops do not compare. A strict caller holds to the loop, though its line may move.
         then = _rate(known, by_steps=tolerance.strict or trial.step == self.reference.step)
@@ -152,6 +155,8 @@ class Memory(Bug):
             return Match(
                 None, "no rate was measured both times" if growth.verdict == "growing" else other_verdict
             )
+        if growth.verdict == "bounded" and (now.is_count or creep < least * then.value):
+            return Match(False, other_verdict)
         if growth.verdict == "inconclusive":
             is_ruled_out = not tolerance.strict and now.high < least * then.value
             return Match(False if is_ruled_out else None, other_verdict)
@@ -192,6 +197,17 @@ def may_have_paused(trial: Trial, reference: Trial) -> bool:
     """Whether it is level now, after a rise as steep as the bug's. A leak pauses while it fills freed memory."""
     least = BISECT.per_step[0] * (reference.growth_bytes_per_step or 0) * (trial.steps or 0)
     return trial.verdict == "bounded" and 0 < least < trial.rise_bytes
+
+
+def why_it_may_yet_grow(trial: Trial, trials: Sequence[Trial]) -> str | None:
+    """Why a trial that reprokit ended clears nothing. It does if it went as far as one that showed the bug."""
+    if trial.purpose != "measure" or trial.shows_bug is not False or trial.outcome not in ENDED_BY_US:
+        return None
+    if any(each.shows_bug and Memory(None, each).went_as_far(trial, 1) for each in trials):
+        return None
+    return (
+        "The script had not ended, so the bug may come later. A trial that runs to its end would settle it."
+    )
 
 
 def _is_settled(samples: "Samples", notes: list[dict[str, Any]]) -> bool:

@@ -9,6 +9,7 @@ from reprokit.bugs import stand_ins
 from reprokit.bugs.answer import Answer
 from reprokit.bugs.conditions import NOT_RUN, Check, ended_for_another_reason, judged_growth
 from reprokit.bugs.kinds import kind_of, looked_for, signature_of
+from reprokit.bugs.memory import why_it_may_yet_grow
 from reprokit.cases.model import CaseConfig, Conditions, Expectation
 from reprokit.runs.model import Run, Trial
 
@@ -36,6 +37,8 @@ def judge(run: Run, config: CaseConfig, ran_as: Mapping[int, CaseConfig] | None 
     for trial in run.trials:
         if trial.shows_bug in doubted:
             trial.shows_bug = None
+        if looked_for(config, trial) == "memory" and (why := why_it_may_yet_grow(trial, run.trials)):
+            trial.shows_bug, trial.doubt = None, why
         trial.expectation_met, trial.unmet = None, []
         if expectation := expectations.get(trial.variant):
             checks = _expectation_checks(trial, expectation, run.trials)
@@ -67,11 +70,6 @@ def doubts(run: Run, config: CaseConfig) -> list[str]:
     # A written case says by its signature what would show on a CPU.
     has_gpu |= looked_for(config) == "memory" and not reporter.imported
     found = list(dict.fromkeys([*reporter.doubts, *(run.triage.doubts if run.triage else [])]))
-    is_unfinished = run.measured and all(
-        each.outcome == "timeout" and not each.steps for each in run.measured
-    )
-    if is_unfinished and reporter.imported and looked_for(config) == "memory":
-        found.append("its time ran out before any loop had begun, so it may not have reached the bug")
     if reporter.environment.get("python", "").endswith("t") and not all(
         each.python.endswith("t") for each in run.measured if each.python
     ):

@@ -92,12 +92,12 @@ def _print_evidence(run: "Run") -> None:
 
 
 def _row(trial: "Trial") -> list[str]:
-    from reprokit.reports.wording import rate
+    from reprokit.reports.wording import rate, verdict
 
     return [
         trial.title,
         trial.outcome,
-        trial.verdict,
+        verdict(trial),
         (rate(trial) or "-").replace(" a step", "/step").replace(" a second", "/s"),
         "-" if trial.steps is None else f"{trial.steps:,}",
         "-" if trial.peak_bytes is None else format_size(trial.peak_bytes),

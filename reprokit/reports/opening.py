@@ -74,12 +74,12 @@ def _single(results: Results, group: Group) -> str:
         tally = f" in {counted(group.misses, 'trial')}" if count > 1 else ""
         why_not = _ruled_out(trial) + _short_of_signature(results, trial) if results.is_about_memory else ""
         return f"Not reproduced{where}{tally}: {results.behaviour(trial)}.{why_not}"
-    has_a_curve = results.is_about_memory and trial.outcome in ("completed", "timeout")
+    has_a_curve = results.is_about_memory and trial.outcome in ("completed", "timeout", "stopped")
     why = judged_growth(trial).verdict_reason if has_a_curve else None
     if has_a_curve and not trial.steps and (found := results.run.explanation) and found.cause == "peak":
         why = "It has no main loop, and whether it needs too much memory is for a maintainer to say."
     elif has_a_curve and judged_growth(trial).verdict == "bounded":
-        why = not_ruled_out(results) or why
+        why = not_ruled_out(results) or wording.rules_out(trial) or why
     told = (
         f"{group.hits or group.misses} of {count} trials {'showed' if group.hits else 'ran without'} the bug"
     )
@@ -125,8 +125,7 @@ def _evidence(results: Results, group: Group) -> list[str]:
 
 
 def _ruled_out(trial: Trial) -> str:
-    most = wording.ruled_out(trial)
-    return f" That rules out a leak of more than {most}." if most else ""
+    return f" {most}" if (most := wording.rules_out(trial)) else ""
 
 
 def _message(results: Results, trial: Trial) -> str:

@@ -5,6 +5,7 @@ from reprokit.text import counted, listed
 from reprokit.units import MIB, format_duration, format_size
 
 _MOST_NAMED = 3
+_LEAST_TOLD_RISE = 4 * MIB
 _CALLS = {"fit": "training", "evaluate": "evaluation", "predict": "prediction", "optimizer": "training"}
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
@@ -100,10 +101,16 @@ def _told(trial: Trial) -> list[Phase]:
 
 def _set_up(trial: Trial, phases: list[Phase]) -> list[str]:
     """A verdict of `bounded` must own up to any rise that it left out."""
-    left_out = [each for each in phases if each.is_set_up and each.rise_bytes >= MIB]
-    if trial.verdict != "bounded" or not left_out or trial.step_kind == "test":
+    if trial.verdict != "bounded" or trial.step_kind == "test":
         return []
-    return [f"Memory rose {_places(left_out, phases, with_sizes=True)}, which was taken for set-up."]
+    left_out = [each for each in phases if each.is_set_up and each.rise_bytes >= MIB]
+    large = max(_LEAST_TOLD_RISE, (trial.peak_bytes or 0) / 10)
+    ended = [each for each in phases if each.verdict == "bounded" and each.steps and each.rise_bytes >= large]
+    return [
+        f"Memory rose {_places(chosen, phases, with_sizes=True)}, {but}."
+        for chosen, but in ((left_out, "which was taken for set-up"), (ended, "but did not keep rising"))
+        if chosen
+    ]
 
 
 def _places(chosen: list[Phase], phases: list[Phase], with_sizes: bool = False) -> str:
@@ -126,7 +133,7 @@ def _places(chosen: list[Phase], phases: list[Phase], with_sizes: bool = False) 
 
 def _place(phase: Phase, phases: list[Phase]) -> str:
     if not phase.step:
-        loops = [each.start_seconds for each in phases if each.step]
+        loops = [each.start_seconds for each in phases if each.step and each.process == phase.process]
         if loops and phase.start_seconds >= max(loops):
             return f"in the {format_duration(phase.seconds)} after the last loop"
         return "outside any loop"

@@ -93,7 +93,7 @@ def reading_note(results: Results) -> str:
         parts.append("Of repeated trials, the figures and the line are those of the median one.")
     if results.config.signature:
         parts.append(f"The case defines the bug as {conditions(results.config.signature)}.")
-    parts.append("Held memory is anonymous plus shared memory, without page cache.")
+    parts.append("Held memory is anonymous, shared and pinned kernel memory, without page cache.")
     return " ".join(parts)
 
 
@@ -101,11 +101,7 @@ def _verdict(results: Results, group: Group) -> str | None:
     trial = group.typical
     if trial.outcome == "untested":
         return None
-    if trial.verdict == "growing" and not wording.held_grows(trial):
-        return "growing (tensors)"
-    if trial.verdict != "growing" and trial.gpu and trial.gpu.verdict == "growing":
-        return f"{trial.verdict}; GPU growing"
-    return "growing, slightly" if weight.slight(results, group) else trial.verdict
+    return "growing, slightly" if weight.slight(results, group) else wording.verdict(trial)
 
 
 def _label(results: Results, group: Group) -> str | None:

@@ -6,6 +6,8 @@ from reprokit.runs.model import Growth, TensorGrowth, Trial
 from reprokit.text import counted, listed, rounded
 from reprokit.units import format_duration, format_size
 
+_NEARLY_ALL = 0.8
+
 
 def held_grows(trial: Trial) -> bool:
     """Whether held memory itself grows. Where only tensors do, the trial has their verdict and rate."""
@@ -39,6 +41,24 @@ def ruled_out(growth: Growth) -> str | None:
         if most is not None:
             return f"{format_size(most)} a {unit}"
     return None
+
+
+def rules_out(trial: Trial) -> str | None:
+    """As a sentence. GPU memory has a limit of its own."""
+    if not (most := ruled_out(trial)):
+        return None
+    on_gpu = f", and of more than {gpu} on the GPU" if trial.gpu and (gpu := ruled_out(trial.gpu)) else ""
+    extent = "steps that" if trial.steps else "time that it"
+    return f"For the {extent} ran, that rules out a leak of more than {most}{on_gpu}."
+
+
+def verdict(trial: Trial) -> str:
+    """That of held memory, and of the other quantities where they grow."""
+    if trial.verdict == "growing" and not held_grows(trial):
+        return "growing (tensors)"
+    if trial.gpu and trial.gpu.verdict == "growing":
+        return f"{trial.verdict}; GPU growing by {rate(trial.gpu)}"
+    return trial.verdict
 
 
 def tensor_rate(tensors: TensorGrowth) -> str | None:
@@ -88,7 +108,11 @@ def _rising(trial: Trial) -> list[str]:
         rising.append(("GPU memory", rate(trial.gpu)))
     if held_grows(trial):
         rising.append(("held memory", rate(trial)))
-    return [f"{name} grows by {speed}" if speed else f"{name} keeps growing" for name, speed in rising]
+    told = [f"{name} grows by {speed}" if speed else f"{name} keeps growing" for name, speed in rising]
+    if held_grows(trial) and (size := trial.given_back_bytes):
+        share = "is" if size > _NEARLY_ALL * trial.rise_bytes else f"{format_size(size)} of that is"
+        told[-1] += f", but {share} given back before the end"
+    return told
 
 
 def ending(trial: Trial) -> str:

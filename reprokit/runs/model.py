@@ -40,6 +40,8 @@ class Growth(Record):
     """The same, where there are no steps."""
     first_use_bytes: int | None = None
     """What held memory gained by the first use of memory that was allocated before. The rate leaves it out."""
+    given_back_bytes: int | None = None
+    """For `growing`: how much of the rise was given back before the script ended, if that is most of it."""
 
 
 class GpuGrowth(Growth):

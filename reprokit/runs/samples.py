@@ -1,9 +1,9 @@
 """A trial's samples, as columns.
 
 On disk each sample is a line of JSON. The probe's own keys are `t` (seconds since the case started),
-`held`, `shared` (the part of `held` that is shared memory), `cache` (page cache), `peak` (the highest
-held memory so far, spikes between samples included) and, on a GPU, `nvml`. Every other key is a
-counter that the agent published from inside the case; docs/architecture.md lists them.
+`held`, `shared` and `kernel` (parts of `held`), `kernel_rest` (kernel memory that may be caches), `cache`
+(page cache), `peak` (the highest held memory so far, spikes between samples included), `cpu` (seconds of
+processor time so far), `threads` and, on a GPU, `nvml`. docs/architecture.md lists those of single processes.
 """
 
 import json

@@ -115,10 +115,12 @@ def test_what_harmless_programs_do_too_needs_its_cure(explained, trial, mechanis
         (kept(32), FLAT, 0.03, ("allocator", None, "tcmalloc")),
         (kept(500), LEAK, 0.03, ("allocator", None, "tcmalloc")),
         (kept(500), FLAT, 0.03, ("python-objects", "fragmentation", "keep-less")),
-        (kept(500), BROKEN, 0.03, ("python-objects", None, None)),
+        (kept(500), BROKEN, 0.03, ("allocator", None, "tcmalloc")),
     ],
 )
-def test_the_allocator_is_the_cause_only_if_nothing_live_is(explained, trace, without, live, answer):
+def test_a_small_share_of_live_objects_is_blamed_only_if_its_cure_works(
+    explained, trace, without, live, answer
+):
     found, _ = explained({"keep-less": without, "tcmalloc": FLAT}, trace=trace, live=live)
     assert (found.cause, found.mechanism, found.recommended) == answer
 

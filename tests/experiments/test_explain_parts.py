@@ -50,6 +50,7 @@ def python_trace(python=0, tensors=0):
     [
         ({"own": RATE, "malloc_free": 0.97 * RATE, "malloc_live": 0.03 * RATE}, "allocator"),
         ({"shared": RATE}, "shared-memory"),
+        ({"kernel": RATE}, "kernel"),
         ({"js_heap": RATE, "js_heap_size": RATE}, "js-heap"),
         ({"js_heap": 0, "js_heap_size": RATE}, "unknown"),
         ({"tensor_bytes": RATE}, "tensors"),

@@ -91,7 +91,9 @@ class Explainer:
             return False
         if trial.outcome == "crashed":
             return not (self._baseline.samples["ended"] > 0).any()
-        return trial.outcome in ("failed", "capped")
+        return trial.outcome in ("failed", "capped") or (
+            trial.outcome != "completed" and trial.shows_bug is None
+        )
 
     def _peak_is_the_bug(self) -> bool:
         signature = self._lab.case.config.signature

@@ -83,11 +83,10 @@ class Mechanisms:
             self.put_to_the_test([self._kept("worker-cache", trace)])
 
     def between_freed_blocks(self, trace: PythonTrace) -> None:
-        """The live objects are cleared if most of the growth goes on without them."""
-        tried = len(self._found.workarounds)
+        """The live objects are a small share, so they are blamed only if the growth stops without them."""
         mechanism: Mechanism = "worker-cache" if trace.in_loader_worker else "fragmentation"
         self.put_to_the_test([replace(self._kept(mechanism, trace), needs_cure=True)])
-        if not self.proved and any(map(_ran_in_vain, self._found.workarounds[tried:])):
+        if not self.proved:
             self._found.cause = "allocator"
 
     def _kept(self, mechanism: Mechanism, trace: PythonTrace) -> Sighting:

@@ -14,6 +14,7 @@ _CAUSES: dict[Part, Cause] = {
     "native-heap": "native-heap",
     "freed": "allocator",
     "shared-memory": "shared-memory",
+    "kernel": "kernel",
     "tensors": "tensors",
     "js-heap": "js-heap",
 }
@@ -58,11 +59,12 @@ def split(window: Window, samples: Samples) -> Parts:
 
     whole = _Whole(rate("held"))
     whole.give("shared-memory", rate("shared"))
+    whole.give("kernel", 0 if window.process else rate("kernel"))
     whole.give("tensors", rate("tensor_bytes"))
     # V8 reserves ahead of use, and uses more than is alive: growth is what both counters show.
     whole.give("js-heap", min(rate("js_heap_size"), 2 * rate("js_heap")))
     whole.give("js-heap", rate("js_buffers"))
-    children = rate("held") - rate("shared") - rate("own")
+    children = rate("held") - rate("shared") - rate("kernel") - rate("own")
     if "own" in samples and not window.process and children > _LEAST_SHARE_OF_CHILDREN * rate("held"):
         whole.give("child-processes", children)
     # malloc's live figure includes pages that were never touched, so it comes last and takes only what is left.

@@ -23,7 +23,7 @@ _SHORTEST_SECONDS, _LONGEST_SECONDS = 3, 40
 _STARTS = (0.1, 0.45, 0.67)
 _CHILDREN = "children"
 # The supervisor measures these for the whole case only.
-_OF_THE_WHOLE_CASE = ("t", "shared", "nvml")
+_OF_THE_WHOLE_CASE = ("t", "shared", "kernel", "nvml")
 
 
 @dataclass(frozen=True)

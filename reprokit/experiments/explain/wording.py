@@ -14,6 +14,7 @@ _WHAT: dict[str, tuple[Part, str]] = {
     "python-objects": ("python-objects", "Python objects that stay alive"),
     "native-heap": ("native-heap", "native memory that is never freed"),
     "shared-memory": ("shared-memory", "shared memory that is never released"),
+    "kernel": ("kernel", "kernel memory behind pipes, sockets or threads that are never closed"),
     "tensors": ("tensors", "tensors that stay alive"),
     "js-heap": ("js-heap", "JavaScript objects that stay alive"),
 }
@@ -89,7 +90,7 @@ def _allocator(found: Explanation) -> str:
 
 def _also_live(found: Explanation) -> str:
     line = next((site.line for site in found.sites if site.line), None)
-    return f" Objects from `{line}` pile up too, but the growth went on without them." if line else ""
+    return f" Objects from `{line}` pile up too, but were not shown to cause it." if line else ""
 
 
 def _unknown(found: Explanation, trial: Trial) -> str:
@@ -100,6 +101,8 @@ def _unknown(found: Explanation, trial: Trial) -> str:
             return "memory ran out too suddenly to be taken apart. A higher limit may show more."
         if trial.outcome in ("failed", "crashed", "capped") and trial.verdict != "growing":
             return f"the script ended early, perhaps before its memory would have grown. {trial.reason or ''}".strip()
+        if trial.outcome in ("stopped", "timeout") and trial.verdict == "bounded":
+            return "nothing had piled up when the trial was ended."
         return "no lasting growth was seen that could be taken apart. A longer run may show more."
     main = main_part(found.parts)
     amount = f"{share(found.parts, main):.0%} of the growth" if main else ""

@@ -42,7 +42,7 @@ def answer_of(stored: StoredRun, bug: Bug, trial: Trial) -> Answer:
         is_alike = bug.resembles(trial, BISECT).same
         if match.same or is_alike:
             return Answer("weaker" if is_alike is False else "remains")
-        if match.same is None and not bug.signature and not _grows(trial):
+        if match.same is None and not bug.signature and not _creeps(trial, before):
             match = bug.compare(trial, VERIFY_IF_NOISY)
     if match.same:
         return Answer("remains")
@@ -53,6 +53,12 @@ def answer_of(stored: StoredRun, bug: Bug, trial: Trial) -> Answer:
 
 def _grows(trial: Trial) -> bool:
     return judged_growth(trial).verdict == "growing"
+
+
+def _creeps(trial: Trial, before: Trial) -> bool:
+    """Whether it surely rises by enough to be the same leak, even if by too little for a verdict."""
+    least = VERIFY.per_step[0] * (judged_growth(before).growth_bytes_per_step or 0)
+    return _grows(trial) or (judged_growth(trial).growth_interval or (0,))[0] > least
 
 
 def _breaks(before: Trial, trial: Trial) -> bool:

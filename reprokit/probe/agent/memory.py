@@ -3,6 +3,7 @@
 import ctypes
 import os
 from io import FileIO
+from sys import getallocatedblocks
 from time import CLOCK_THREAD_CPUTIME_ID, clock_gettime, monotonic
 from typing import Dict
 
@@ -39,6 +40,7 @@ def own_bytes() -> int:
 class MallocGauge:
     """Publishes `allocated`, what glibc's malloc has handed out, and `mapped`, the part in large blocks. Both
     include pages that were never touched. `in_use` is the process's memory less what malloc keeps for reuse.
+    `blocks` counts Python's small objects, which lie outside malloc.
     The values stand until the next reading, and `malloc_reads` counts those.
     """
 
@@ -51,7 +53,7 @@ class MallocGauge:
         began = monotonic()
         if began >= self._due:
             spent = clock_gettime(CLOCK_THREAD_CPUTIME_ID)
-            info = mallinfo()
+            info, blocks = mallinfo(), getallocatedblocks()
             self._due = began + (clock_gettime(CLOCK_THREAD_CPUTIME_ID) - spent) / _TIME_SHARE
             in_use = own_bytes() - info.fordblks
             if began > self._floor_ends:
@@ -63,6 +65,7 @@ class MallocGauge:
                 "in_use": min(self._floor, self._floor_before),
                 "allocated": info.uordblks + info.hblkhd,
                 "mapped": info.hblkhd,
+                "blocks": blocks,
                 "malloc_reads": self._values.get("malloc_reads", 0) + 1,
             }
         return self._values

@@ -12,7 +12,7 @@ _MOST_BACKLOG = 8 << 20
 _waiting = bytearray()
 _backlog = bytearray()
 _encode = json.JSONEncoder(separators=(",", ":")).encode
-_OWN_KEYS = ("t", "held", "shared", "cache", "peak", "nvml")
+_OWN_KEYS = ("t", "held", "shared", "cache", "kernel", "kernel_rest", "peak", "nvml")
 
 
 def queue(event: str, **fields: Any) -> None:

@@ -1,9 +1,11 @@
 """The case's processes one by one, so that growth can be laid at the right one."""
 
-from typing import Dict, Set
+import contextlib
+import time
+from typing import Dict, Iterable, Set
 
 from .channels import Board, queue
-from .memory import read_text
+from .memory import read_table, read_text
 
 _MOST_CHILDREN = 32
 _SECONDS_TO_COUNT = 0.1
@@ -17,6 +19,8 @@ class Family:
         self._children: Dict[int, str] = {}
         self._met = {main}
         self._count = 0
+        self._clocks: Dict[int, float] = {}
+        self._worked = 0.0
 
     def read(self, now: float, statuses: Dict[int, Dict[str, int]], looping: Set[int]) -> Dict[str, float]:
         """Each process's counters and memory. A child's names start with `child1.` and so on."""
@@ -35,7 +39,19 @@ class Family:
                 values[prefix + "held"] = status["RssAnon"] + status["RssShmem"]
                 values[prefix + "reserved"] = status["VmData"]
                 values[prefix + "address_space"] = status["VmSize"]
-        return values
+                values[prefix + "read"] = read_table("/proc/%d/io" % pid).get("rchar", 0)
+        threads = sum(status.get("Threads", 0) for status in statuses.values())
+        return dict(values, threads=threads, cpu=self._processor_seconds(statuses))
+
+    def _processor_seconds(self, pids: Iterable[int]) -> float:
+        """Of all the case's processes so far, those that have ended too."""
+        clocks = {}
+        for pid in pids:
+            with contextlib.suppress(OSError):
+                clocks[pid] = time.clock_gettime(~pid << 3 | 2)  # the id that clock_getcpuclockid gives
+                self._worked += max(clocks[pid] - self._clocks.get(pid, 0), 0)
+        self._clocks = clocks
+        return round(self._worked, 4)
 
     def _adopt(self, pid: int) -> None:
         self._met.add(pid)

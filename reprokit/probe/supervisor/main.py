@@ -143,9 +143,7 @@ class Supervisor:
         self.notes.read()
         self.notes.forward()
         counters = self.family.read(now, self.meter.statuses, self.notes.looping)
-        values = {"t": round(now, 3), "held": reading.held, "shared": reading.shared, "peak": self.meter.peak}
-        if reading.cache is not None:
-            values["cache"] = reading.cache
+        values = {"t": round(now, 3), **reading.columns(), "peak": self.meter.peak}
         used = self.gpu.used() if self.gpu else None
         if used is not None:
             values["nvml"] = used

@@ -2,13 +2,15 @@
 
 import os
 import re
-from typing import Dict, List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional, Tuple
+
+from . import kernel
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 _ROOT = "/sys/fs/cgroup"
 # Picking rows out is less work than splitting them all, and this runs up to 50 times a second.
 _ROW = re.compile(
-    r"\n(Vm(?:HWM|RSS|Data|Size)|Rss\w+|Pss_\w+|\w+Total"
+    r"\n(Vm(?:HWM|RSS|Data|Size|PTE)|Rss\w+|Pss_\w+|\w+Total|Threads|rchar|kernel|slab_reclaimable|pagetables|sock"
     r"|rss|cache|anon|file|shmem|pgmajfault|oom|oom_kill|max):?\s+(\d+)( kB)?"
 )
 _FILES = {
@@ -17,6 +19,7 @@ _FILES = {
         "usage": "memory.usage_in_bytes",
         "peak": "memory.max_usage_in_bytes",
         "events": "memory.oom_control",
+        "kernel": "memory.kmem.usage_in_bytes",
         "swap": "memory.memsw.limit_in_bytes",
     },
     2: {
@@ -36,6 +39,14 @@ class Reading(NamedTuple):
     usage: int = 0
     """All that the cgroup is charged for, page cache included."""
     major_faults: int = 0
+    kernel: Optional[int] = None
+    """The part of `held` that is the kernel's."""
+    kernel_rest: Optional[int] = None
+    """Kernel memory that may be pinned or may be caches, where the cgroup does not say."""
+
+    def columns(self) -> Dict[str, int]:
+        names = ("held", "shared", "cache", "kernel", "kernel_rest")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
 
 def read_text(path: str) -> str:
@@ -71,6 +82,7 @@ class Meter:
         self._mapped: Dict[int, int] = {}
         self._most_mapped = 0
         self._exited_rss = 0
+        self._handles = kernel.ByHandles()
         own = [line.split(":", 2)[2] for line in read_text("/proc/self/cgroup").splitlines()]
         for folder in [root + path for path in ["", *own] for root in (_ROOT + "/memory", _ROOT)]:
             for version, files in _FILES.items():
@@ -114,10 +126,16 @@ class Meter:
         stat = read_table(self._folder + "/memory.stat")
         anonymous, cached = ("rss", "cache") if self.cgroup_version == 1 else ("anon", "file")
         shared = stat.get("shmem", 0)
-        held = self._without_lag(stat[anonymous]) + shared
-        return Reading(
-            held, shared, stat[cached] - shared, self._number("usage") or 0, stat.get("pgmajfault", 0)
-        )
+        usage = self._number("usage") or 0
+        pinned, rest = self._kernel(stat, usage)
+        held = self._without_lag(stat[anonymous]) + shared + pinned
+        return Reading(held, shared, stat[cached] - shared, usage, stat.get("pgmajfault", 0), pinned, rest)
+
+    def _kernel(self, stat: Dict[str, int], usage: int) -> Tuple[int, Optional[int]]:
+        if "kernel" in stat:
+            return kernel.by_kind(stat), None
+        total = self._number("kernel") if self.cgroup_version == 1 else usage - stat["anon"] - stat["file"]
+        return self._handles.split(total or 0, self.statuses)
 
     def _without_lag(self, counted: int) -> int:
         """The case's anonymous memory, from the cgroup's counter and the processes' own.

@@ -16,6 +16,7 @@ PART_NAMES: dict[Part, str] = {
     "live": "Live heap, Python's or native",
     "freed": "Freed, but kept by malloc",
     "shared-memory": "Shared memory",
+    "kernel": "Kernel memory, such as pipe buffers",
     "tensors": "Tensors",
     "js-heap": "JavaScript objects and their buffers",
     "child-processes": "Child processes",

@@ -89,11 +89,14 @@ def _beside(found: Verification, before: Trial, after: Trial) -> list[str]:
         return [sentence(why or found.detail[0].upper() + found.detail[1:])]
     if found.finding not in ("gone", "weaker") or then.verdict != "growing":
         return []
-    if now.verdict == "growing" and then.growth_bytes_per_step and now.growth_bytes_per_step:
+    if (
+        (now.verdict == "growing" or found.finding == "weaker")
+        and then.growth_bytes_per_step
+        and now.growth_bytes_per_step
+    ):
         share = rounded(100 * now.growth_bytes_per_step / then.growth_bytes_per_step)
         return [f"The growth that is left is {share}% of what it was."]
-    most = wording.ruled_out(now)
-    return [f"That rules out a leak of more than {most}."] if most else []
+    return [most] if (most := wording.rules_out(after)) else []
 
 
 def _why_not_shown(run: Run, trial: Trial) -> list[str]:

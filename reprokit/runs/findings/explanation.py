@@ -13,6 +13,7 @@ Cause = Literal[
     "allocator",
     "buffer",
     "shared-memory",
+    "kernel",
     "tensors",
     "js-heap",
     "gpu",
@@ -26,6 +27,7 @@ Part = Literal[
     "live",  # Python objects or native heap, where the two were not told apart
     "freed",
     "shared-memory",
+    "kernel",
     "tensors",
     "js-heap",
     "child-processes",

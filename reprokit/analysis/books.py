@@ -1,0 +1,140 @@
+"""Checks a verdict of `bounded` against the whole trial: all of its processes, all of its time, and its work."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from reprokit.analysis.growth import HELD, Quantity, measure_growth, ruled_out, ruling_out
+from reprokit.analysis.shape import Curve, keeps_jumping
+from reprokit.analysis.thresholds import FAINT_UP_TO, SECONDS_OF_ENDING
+from reprokit.analysis.timeline import Span, rise_of
+from reprokit.analysis.weighing import Judgement
+from reprokit.runs.model import Growth
+from reprokit.runs.samples import Samples
+from reprokit.units import format_size
+
+_IDLE_SHARE = 0.01
+"""Of one core. An idle uvicorn, which wakes ten times a second, was measured at a fifth of this."""
+_FEWEST_JUMPS = 3
+"""Over several phases. Two are no pattern: training and evaluation each allocate once."""
+_KERNEL_REST = Quantity("Kernel memory")
+
+
+def balanced(found: Judgement, samples: Samples) -> Judgement:
+    if found.growth.verdict == "growing":
+        return _with_all_that_grow(found)
+    if found.growth.verdict != "bounded":
+        return found
+    if _is_idle(found, samples):
+        reason = "Nothing happened: the case only waited. Work for it, such as requests to a server, would settle it."
+        return replace(found, growth=_unsettled(found, reason), is_idle=True)
+    for check in (_rise_while_working, _rise_across_phases, _rise_in_the_kernel):
+        if doubt := check(found, samples):
+            return replace(found, growth=doubt)
+    return replace(found, growth=ruling_out(found.growth, _most_elsewhere(found)))
+
+
+def _unsettled(found: Judgement, reason: str, rate: float | None = None) -> Growth:
+    return Growth(peak_bytes=found.growth.peak_bytes, verdict_reason=reason, growth_bytes_per_second=rate)
+
+
+def _with_all_that_grow(found: Judgement) -> Judgement:
+    """A rate in time is that of all the children that grow at once."""
+    span = found.phase.span
+    if span.steps or not span.process:
+        return found
+    rate = sum(
+        each.growth.growth_bytes_per_second or 0
+        for each in found.phases
+        if each.span.process and each.growth.verdict == "growing" and span.lies_in(each.span)
+    )
+    return replace(found, growth=found.growth.model_copy(update={"growth_bytes_per_second": rate}))
+
+
+def _most_elsewhere(found: Judgement) -> float:
+    """The largest leak that another process could hide meanwhile, in the unit of the deciding phase."""
+    span = found.phase.span
+    beside = (each for each in found.phases if not each.span.steps and span.lies_in(each.span))
+    most = max((ruled_out(each.growth) for each in beside), default=0)
+    return most * span.seconds / span.steps.count if span.steps else most
+
+
+def _working_loops(found: Judgement) -> list[Span]:
+    spans = (each.span for each in found.phases if each.has_shape)
+    return [span for span in spans if span.steps and span.steps.loop.facts.get("waits") != "only"]
+
+
+def _is_idle(found: Judgement, samples: Samples) -> bool:
+    """Whether no loop worked, and the processor was all but unused in the deciding phase's second half."""
+    span = found.phase.span
+    if _working_loops(found):
+        return False
+    # A lone thread that sleeps a set number of times waits for nothing. That is all that its script does.
+    if span.steps and span.steps.loop.has("over_range") and not samples["threads"][span.start] > 1:
+        return False
+    middle, stop = (span.start + span.stop) // 2, span.stop - 2
+    worked, lasted = (samples[name][stop] - samples[name][middle] for name in ("cpu", "t"))
+    return bool(worked < _IDLE_SHARE * lasted)
+
+
+def _rise_while_working(found: Judgement, samples: Samples) -> Growth | None:
+    """Outside loops, memory also levels off when there is no more work, as after a server's last request."""
+    times, cpu = samples["t"], samples["cpu"]
+    for span in (
+        each.span for each in found.phases if each.has_risen and not (each.span.steps or each.is_set_up)
+    ):
+        if any(loop.lies_in(span) or span.lies_in(loop) for loop in _working_loops(found)):
+            continue
+        # Ending takes the processor too.
+        last = max(int(np.searchsorted(times, times[span.stop] - SECONDS_OF_ENDING)), span.start)
+        is_quiet = cpu[last] - cpu[span.start : last] < _IDLE_SHARE * (times[last] - times[span.start : last])
+        stop = span.start + int(np.argmax(is_quiet)) if is_quiet.any() else last
+        working = Span(span.start, stop, float(times[stop] - times[span.start]))
+        growth = measure_growth(times, samples[f"{span.process}held"], working, HELD)
+        if stop < last and growth.verdict != "bounded" and growth.growth_bytes_per_second:
+            reason = (
+                "Held memory rose for as long as the case worked, and was level only while it waited. "
+                "A loop around the work would settle it."
+            )
+            return _unsettled(found, reason, growth.growth_bytes_per_second)
+    return None
+
+
+def _rise_across_phases(found: Judgement, samples: Samples) -> Growth | None:
+    """Each phase may be flat while the total climbs from one to the next, as when every call keeps a model."""
+    counted = [each for each in found.phases if each.has_shape and not each.is_set_up]
+    if len(counted) < _FEWEST_JUMPS:
+        return None
+    times, held = samples["t"], samples["held"]
+    start, stop = min(each.span.start for each in counted), max(each.span.stop for each in counted) - 2
+    rise, seconds = rise_of(held, start, stop), float(times[stop] - times[start])
+    if rise < FAINT_UP_TO * HELD.resolution or any(
+        2 * each.rise > rise for each in found.phases if each.span.steps
+    ):
+        return None
+    is_steady = measure_growth(times, held, Span(start, stop, seconds), HELD).verdict == "growing"
+    curve = Curve(times[start:stop], np.nan_to_num(held[start:stop]), HELD.resolution)
+    if not is_steady and not keeps_jumping(curve, _FEWEST_JUMPS):
+        return None
+    reason = (
+        f"No loop kept rising, but held memory rose from one to the next, by {format_size(rise)} in all. "
+        "A loop around the repeated work would settle it."
+    )
+    return _unsettled(found, reason, rise / seconds)
+
+
+def _rise_in_the_kernel(found: Judgement, samples: Samples) -> Growth | None:
+    """Kernel memory that came with no descriptor and no file's data may be pinned, or a cache of file names."""
+    if "kernel_rest" not in samples:
+        return None
+    span, rest = found.phase.span, samples["kernel_rest"]
+    rise = rise_of(rest, span.start, span.stop - 2)
+    if rise < max(FAINT_UP_TO * HELD.resolution, rise_of(samples["cache"], span.start, span.stop - 2)):
+        return None
+    if measure_growth(samples["t"], rest, span, _KERNEL_REST).verdict != "growing":
+        return None
+    reason = (
+        f"The kernel's memory for the case rose by {format_size(rise)}, which may be only its cache of file names. "
+        "A machine with cgroup v2 and Linux 5.18 or later would settle it."
+    )
+    return _unsettled(found, reason, rise / span.seconds)

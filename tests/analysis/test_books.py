@@ -1,0 +1,165 @@
+"""No rise is missed and no limit is too low, whichever process or kind of memory it is in. Made-up curves."""
+
+import numpy as np
+import pytest
+
+from reprokit.analysis.lengthening import plan_longer
+from reprokit.probe.supervisor import kernel
+from reprokit.units import KIB, MIB
+from tests.analysis.curves import trial_of
+from tests.analysis.test_assess import COUNT, FLAT, assessed, between
+from tests.analysis.test_phases import loop, malloc_read_until, rise
+from tests.analysis.test_signature import FLAT as BOUNDED
+from tests.analysis.test_signature import LEAK, judged
+
+SHELL = np.full(300, 1.0 * MIB)
+BUSY, IDLE = COUNT * 0.01, COUNT * 0.00004
+
+
+def served(server, unlisted=0, **columns):
+    """A shell that runs a server, which has no loop, and a client, which has."""
+    own = {"main.held": SHELL, "child1.held": server, "child2.held": FLAT}
+    client = {"child2.loop_4": between(20, 295, 900)}
+    return trial_of(held=sum(own.values()) + unlisted, **own | client | columns)
+
+
+@pytest.mark.parametrize("marked", [False, True])
+def test_a_flat_client_does_not_clear_its_server(marked):
+    samples, notes = served(FLAT + rise(20, 295, 55 * MIB)), [loop("loop_4", marked=marked, over_range=True)]
+    trial = assessed(samples, notes=notes)
+    assert (trial.verdict, trial.process, trial.steps) == ("growing", "child 1", None)
+    assert trial.growth_bytes_per_second == pytest.approx(10 * MIB, rel=0.05)
+    trial.seconds, trial.peak_bytes = 6, 160 * MIB
+    assert plan_longer(trial, samples, notes, 600).loop == "loop_4"
+
+
+def test_a_server_grows_with_its_clients_steps_however_the_machine_slows():
+    steps = np.floor(900 * np.sqrt(rise(20, 295, 1)))
+    samples = served(FLAT + steps * 64 * KIB, **{"child2.loop_4": np.where(COUNT < 20, np.nan, steps)})
+    assert assessed(samples, notes=[loop("loop_4")]).verdict == "growing"
+
+
+@pytest.mark.parametrize(("works_until", "verdict"), [(200, "inconclusive"), (299, "bounded")])
+def test_memory_that_is_level_only_while_nothing_happens_has_not_levelled_off(works_until, verdict):
+    samples = trial_of(held=FLAT + rise(0, 200, 50 * MIB), cpu=IDLE + np.minimum(BUSY, BUSY[works_until]))
+    assert assessed(samples).verdict == verdict
+
+
+def test_each_process_has_a_verdict_and_the_limit_holds_for_all():
+    noise = np.random.default_rng(0).uniform(0, 2 * MIB, 30).repeat(10)
+    quiet, loud = (assessed(served(FLAT + each), notes=[loop("loop_4")]) for each in (0, noise))
+    assert {phase.process: phase.verdict for phase in quiet.phases} == dict.fromkeys(
+        ["main", "child 1", "child 2"], "bounded"
+    )
+    assert loud.verdict == "bounded"
+    assert loud.rules_out_bytes_per_step > 2 * quiet.rules_out_bytes_per_step
+
+
+@pytest.mark.parametrize("curve", [rise(20, 295, 40 * MIB), np.sqrt(rise(20, 295, 1)) * 40 * MIB])
+def test_a_rise_that_no_process_has_is_not_bounded(curve):
+    trial = assessed(served(FLAT, unlisted=curve), notes=[loop("loop_4")])
+    assert trial.verdict != "bounded"
+    assert trial.growth_bytes_per_second > 2 * MIB
+
+
+def test_one_process_that_shrinks_does_not_hide_another_that_grows():
+    growing, shrinking = FLAT + rise(0, 299, 30 * MIB), FLAT - rise(0, 299, 30 * MIB)
+    columns = {"main.held": shrinking, "child1.held": growing, "loop_4": COUNT}
+    wobble = np.random.default_rng(0).uniform(0, 9 * MIB, 300)
+    trial = assessed(trial_of(held=growing + shrinking + wobble, **columns), notes=[loop("loop_4")])
+    assert (trial.verdict, trial.process) == ("growing", "child 1")
+
+
+def test_a_loop_in_a_handler_does_not_make_the_steps():
+    calls = between(0, 299, 400)
+    columns = {"comprehension_9": 5 * calls, "comprehension_9.entries": calls}
+    trial = assessed(trial_of(held=FLAT + calls * 64 * KIB, **columns), notes=[loop("comprehension_9")])
+    assert (trial.verdict, trial.steps) == ("growing", None)
+
+
+@pytest.mark.parametrize(("cpu", "verdict"), [(BUSY, "bounded"), (IDLE, "inconclusive")])
+@pytest.mark.parametrize("waiting", [{}, {"loop_2": COUNT}])
+def test_a_trial_that_only_waited_clears_nothing(cpu, verdict, waiting):
+    samples, notes = trial_of(held=FLAT, cpu=cpu, **waiting), [loop("loop_2", waits="only")]
+    trial = assessed(samples, "timeout", notes)
+    assert trial.verdict == verdict
+    assert plan_longer(trial, samples, notes, 600) is None
+
+
+def test_a_late_import_does_not_make_start_up_of_all_before_it():
+    imports = np.interp(COUNT, [0, 10, 240, 250], [0, 300, 300, 600])
+    samples = trial_of(held=FLAT + rise(10, 240, 60 * MIB), imports=imports, loop_9=between(255, 299, 100))
+    assert assessed(samples).verdict == "growing"
+
+
+def test_jumps_that_keep_coming_are_not_bounded():
+    def verdict(*places):
+        held = FLAT + sum(100 * MIB * (place <= COUNT) for place in places)
+        return assessed(trial_of(held=held, loop_1=COUNT)).verdict
+
+    assert verdict(100, 200) == "inconclusive"
+    assert verdict(200) == verdict(60, 100) == "bounded"
+
+
+def test_flat_loops_on_a_climbing_total_are_not_bounded():
+    loops = {f"loop_{n + 1}": between(60 * n + 2, 60 * n + 58, 200) for n in range(5)}
+    trial = assessed(trial_of(held=FLAT + COUNT // 60 * 20 * MIB, **loops), notes=[*map(loop, loops)])
+    assert trial.verdict == "inconclusive"
+    assert assessed(trial_of(held=FLAT, **loops), notes=[*map(loop, loops)]).verdict == "bounded"
+
+
+@pytest.mark.parametrize("leak", [50, 400, 1500, 20_000])
+@pytest.mark.parametrize(
+    ("counter", "each", "last_reading"),
+    [("allocated", 1, 1), ("allocated", 1, 299), ("blocks", 48, 299), ("blocks", 500, 299)],
+)
+def test_a_leak_into_freed_room_is_never_ruled_out(leak, counter, each, last_reading):
+    in_malloc = counter == "allocated"
+    counts = {"allocated": FLAT / 2, "blocks": FLAT / 1000}
+    counts[counter] = counts[counter] + COUNT * leak / each
+    malloc = malloc_read_until(last_reading, in_use=FLAT / 2 + in_malloc * COUNT * leak, **counts)
+    trial = assessed(trial_of(held=FLAT, loop_1=COUNT, **{"main.held": FLAT}, **malloc))
+    assert trial.verdict != "bounded" or trial.rules_out_bytes_per_step > leak
+
+
+@pytest.mark.parametrize(
+    ("facts", "read", "later", "verdict"),
+    [
+        ({"builds": True}, 0, 299, "inconclusive"),
+        ({}, 1, 299, "inconclusive"),
+        ({}, 0, 299, "growing"),
+        ({"builds": True}, 1, 150, "growing"),
+    ],
+)
+def test_a_loop_that_may_load_what_a_longer_loop_uses_is_in_doubt(facts, read, later, verdict):
+    loaded = rise(0, 100, 200 * MIB)
+    columns = {"loop_1": between(0, 100, 70), "loop_5": between(101, later, 300), "main.read": read * loaded}
+    samples = trial_of(held=FLAT + loaded, **columns).first(later + 1)
+    assert assessed(samples, notes=[loop("loop_1", **facts), loop("loop_5")]).verdict == verdict
+
+
+@pytest.mark.parametrize(("freed_by", "is_given_back"), [(280, True), (299, False)])
+def test_what_goes_only_as_the_script_ends_was_not_given_back(freed_by, is_given_back):
+    held = FLAT + np.interp(COUNT, [0, 200, freed_by - 3, freed_by], [0, 40, 40, 0]) * MIB
+    trial = assessed(trial_of(held=held, loop_1=between(0, 200, 900), **{"main.held": held}))
+    assert (trial.verdict, trial.given_back_bytes is not None) == ("growing", is_given_back)
+
+
+@pytest.mark.parametrize(("cache", "verdict"), [(0, "inconclusive"), (30 * MIB, "bounded")])
+def test_kernel_memory_of_unknown_kind_is_a_doubt_unless_files_account_for_it(cache, verdict):
+    columns = {"kernel_rest": rise(0, 299, 9 * MIB), "cache": rise(0, 299, cache)}
+    assert assessed(trial_of(held=FLAT, loop_1=COUNT, **columns)).verdict == verdict
+
+
+def test_the_kernels_caches_are_not_pinned():
+    assert kernel.by_kind({"kernel": 90, "slab_reclaimable": 50, "pagetables": 10, "sock": 7}) == 37
+    meter = kernel.ByHandles()
+    totals = [(MIB, 1), (9 * MIB, 1), (9 * MIB + 64 * KIB, 2), (20 * MIB, 2), (20 * MIB, 1)]
+    pinned = [meter.split(total, {0: {"Threads": threads}})[0] for total, threads in totals]
+    assert pinned == [0, 0, 256 * KIB, 256 * KIB, 0]
+
+
+@pytest.mark.parametrize(("steps", "answer"), [(900, False), (300, None)])
+def test_a_stopped_control_is_clear_only_if_it_went_as_far_as_the_bug_needed(steps, answer):
+    control = BOUNDED | {"variant": "control", "outcome": "stopped", "steps": steps}
+    assert judged(LEAK | {"steps": 800}, control).trials[1].shows_bug is answer
