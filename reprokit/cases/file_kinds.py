@@ -48,7 +48,7 @@ _ABOUT_PEOPLE = re.compile(
 )
 _PERSONAL_COLUMN = re.compile(
     rb"""(?i)(?:^|[,;\t"_])(?:e-?mail|phone|ssn|iban|salary|surname|(?:first|last|full)[_ ]?name|dob|birth\w*)"""
-    rb"""[,;\t"_\r\n]"""
+    rb"""[,;\t"_\r\n]|\A(?:[^\n{]*[,;\t])?"?(?:name|address|card)"?[,;\t\r\n]"""
 )
 _FEWEST_PEOPLE, _START = 3, 100_000
 

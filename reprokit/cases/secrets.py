@@ -17,11 +17,12 @@ from reprokit.cases.model import Case
 
 REDACTED = "[redacted]"
 LARGEST_SEARCHED = 1_000_000
+_START_OF_DATA = 50_000
 
 _FORMS = re.compile(
     r"""\b(?: gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | gl(?:pat|dt|rt)-[\w-]{20,}
             | (?:hf|npm|gsk|r8|whsec|shpat|dckr_pat|dop_v1)_[A-Za-z0-9]{27,} | dapi[0-9a-f]{32}
-            | pypi-AgE[\w-]{20,} | sk-(?=[\w-]*[A-Z0-9])[\w-]{20,} | [rs]k_(?:live|test)_\w{16,}
+            | pypi-AgE[\w-]{20,} | sk-(?=[\w-]{0,40}[A-Z0-9])[\w-]{20,} | [rs]k_(?:live|test)_\w{16,}
             | xox[abeprs]-[\w-]{10,} | (?:AKIA|ASIA)[A-Z0-9]{16} | AIza[\w-]{30,} | GOCSPX-[\w-]{20,}
             | (?:ya29|hvs|SG\.[\w-]{16,32})\.[\w-]{20,} | AGE-SECRET-KEY-\w{20,} | \d{8,10}:AA[\w-]{30,}
             | (?<!-)eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]* )
@@ -48,17 +49,29 @@ _HINT = re.compile(r"pass|pw|secret|cred|token|key|auth|sig|salt|cookie|session|
 _NAME = re.compile(r"[\w-]*")
 _QUOTED = r"""(?P<quote>"{3}|'{3}|\\?["'`])(?![\s,)])(?P<value>(?:\\.|[^\\\n]){1,2000}?)(?P=quote)"""
 _AFTER_A_NAME = re.compile(
-    rf"""(?: (?:\\?["'])?\]?(?::\ ?[\w\[\]| ]{{3,20}}?(?==))?[ \t]*(?:={{1,3}}|:|=>)[ \t]*(?:\(\s*|\w*Str\()?
+    rf"""(?: (?:\\?["'])?\]?(?::\ ?[\w\[\]| ]{{3,20}}?(?==))?[ \t]*(?:={{1,3}}|:|=>)[ \t]*
+             (?:\(\s*|\w*(?:Str|[Ff]ield)\((?:default=)?)?
            | (?:["']\))?[ ](?:or|\|\||\?\?)[ ]
            | ["']?\n[ ]+value:[ ]
-           | ["'],(?:[^()]{{0,80}}?default=)
+           | ["'](?:,|[ ]\{{)[^(){{}}]{{0,80}}?default[ ]?=[ ]? | (?P<call>\()
            | (?P<listed>["'],\s*|[ ]) )[bru]?{_QUOTED}""",
     re.VERBOSE,
 )
 _BARE_AFTER_A_NAME = re.compile(
-    r"""(?P<sign>\n +value: |["']?[ \t]*(?::-|=(?!=)|:[ \t])[ \t]*|>(?=[^<]+</)|[ ])"""
+    r"""(?P<sign>\n +value: |: [>|]-?\n +|["']?[ \t]*(?::-|=(?!=)|:[ \t])[ \t]*|>(?=[^<]+</)|[ ])"""
     r"""(?P<value>[^\s"'`\\=](?:(?!</)[^\s"'`\\]){0,2000})"""
 )
+# A list, a table or a section whose every value is a secret.
+_GROUP = re.compile(
+    r"""(?i)(?:secrets|credentials|creds|passwords|(?:api|access|auth)_?(?:keys|tokens))"""
+    r"""(?:["']? ?[:=] ?[(\[{](?P<literals>[^()\[\]{}]{1,2000})[)\]}]"""
+    r"""|[:\]](?P<lines>(?:\n(?: +\S|\w+ ?=).*){1,50}))"""
+)
+_IN_A_GROUP = {
+    "literals": re.compile(r"""(["'])(?P<value>[^"'\n]*)\1(?P<is_a_key>\s*:)?"""),
+    "lines": re.compile(r"""(?m)^ *(?:- |[\w.-]+ ?[:=] ?)["']?(?P<value>[^"'\n]*)"""),
+}
+_SEVERAL = re.compile(r"""(?m)^[ \t]*(\w+(?:, ?\w+)+) = \(?(["'].*)""")
 _LOOKS_UP = re.compile(r"""(?:env\w*|environ\.\w+)\(\s*["']$""")
 _LITERAL = re.compile(
     r'''(?s:""".*?"""|\'\'\'.*?\'\'\')|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(?:#|(?<!\S)//).*'''
@@ -78,6 +91,7 @@ _OTHER_PASS = re.compile(
 )
 _TOKEN = re.compile(r"(?:token|credentials?|creds|(?:^|_)auth)$")
 _KEY = re.compile(r"(?:^|_)(?:key|token|auth|sig|signature|salt|cookie|session|sessionid|pat)(?:_|$)")
+_KEY_VARIABLE = re.compile(r"(?i)(?:^|_)(?:key|token|auth|creds|credentials?|cookie|pat)$")
 _NO_VALUE = re.compile(
     r"(?i)(?:\w*:)?(?:\$\{.*|\$\(.*|\$[a-z_]+|\{.*\}|<.*>|%\(?\w*\)?s|\[redacted.*|[*x.?]+|\W{1,3}|\\x..)"
     r"|\+.*\+|\.\w+\(.*|--?[a-z-]+|none|null|nil|true|false|yes|no|o[nf]f?|str|string|bytes|required|\d{1,3}"
@@ -93,12 +107,14 @@ class Secrets:
     """The values that are known to be secret. The words of `vocabulary` are hidden only beside a secret's name."""
 
     def __init__(self, values: Iterable[str] = (), vocabulary: str = "") -> None:
-        words = set(re.findall(r"\w+", vocabulary))
+        words = set(re.findall(r"[^\W\d]\w*", vocabulary))
         self.values = {value for value in values if len(value) >= (6 if _is_plain(value) else 4)} - words
         spellings = {spelling for value in self.values for spelling in _spellings(value)}
         patterns = [_wherever(each) for each in sorted(spellings, key=len, reverse=True)]
         # A message that was cut for length may hold only the start.
-        patterns += [rf"{re.escape(each[:10])}[\w+/-]*" for each in self.values if _is_random(each[:10])]
+        patterns += [
+            rf"{re.escape(each[:12])}\S*?(?=[.…`\n]|$| \[cut)" for each in self.values if len(each) >= 16
+        ]
         self._known = re.compile("|".join(patterns) or "(?!)")
 
     def hide(self, content: str, is_code: bool = True) -> str:
@@ -129,9 +145,10 @@ def code_words(case: Case) -> str:
 def in_files(files: Mapping[str, bytes]) -> set[str]:
     found: set[str] = set()
     for name, data in files.items():
-        if len(data) > LARGEST_SEARCHED or "\0" in (content := text.decode(data, "replace")):
-            continue
         kind, is_code = file_kinds.kind_of(name, data), file_kinds.has_literals(name)
+        most = _START_OF_DATA if kind == "data" else LARGEST_SEARCHED
+        if "\0" in (content := text.decode(data[:most], "replace")):
+            continue
         is_prose = kind == "data" and name.endswith((".md", ".rst", ".txt", ".log"))
         found |= in_output(content) if is_prose else _values(content, is_code)
         if kind in ("code", "settings") and not re.search(r"(?i)b(?:ase)?64|atob", content):
@@ -150,6 +167,7 @@ def in_files(files: Mapping[str, bytes]) -> set[str]:
 
 def in_variables(variables: Mapping[str, str]) -> set[str]:
     found = {value for name, value in variables.items() if _is_secret(name, value)}
+    found.update(value for name, value in variables.items() if len(value) >= 8 and _KEY_VARIABLE.search(name))
     found.update(
         each for each in variables.values() if re.fullmatch(r"[\w+=-]{16,}", each) and _is_random(each)
     )
@@ -186,6 +204,19 @@ def _spans(content: str, is_code: bool) -> Iterator[tuple[int, int]]:
         yield from (
             each.span("value") for each in pattern.finditer(content) if not _NO_VALUE.fullmatch(each["value"])
         )
+    for group in _GROUP.finditer(content) if re.search("secrets|cred|passwords|keys|tokens", lower) else ():
+        if (form := group.lastgroup or "") == "literals" or not is_code:
+            found = _IN_A_GROUP[form].finditer(content, *group.span(form))
+            yield from (
+                each.span("value")
+                for each in found
+                if each.lastgroup != "is_a_key" and _is_in_a_group(each["value"])
+            )
+    for line in _SEVERAL.finditer(content):
+        pairs = zip(
+            line[1].split(","), _IN_A_GROUP["literals"].finditer(content, *line.span(2)), strict=False
+        )
+        yield from (each.span("value") for name, each in pairs if _is_secret(name, each["value"]))
     for hint in _HINT.finditer(lower):
         before = content[max(0, hint.start() - 60) : hint.start()]
         start, end = (
@@ -194,6 +225,12 @@ def _spans(content: str, is_code: bool) -> Iterator[tuple[int, int]]:
         )
         if span := _value_of(content, start, end, is_code):
             yield span
+
+
+def _is_in_a_group(value: str) -> bool:
+    return (
+        len(value) >= 6 and not _NO_VALUE.fullmatch(value) and not re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+", value)
+    )
 
 
 def _word_length(content: str) -> int:
@@ -205,7 +242,9 @@ def _value_of(content: str, start: int, end: int, is_code: bool) -> tuple[int, i
     name, before = content[start:end], content[max(0, start - 300) : start].rpartition("\n")[2]
     is_flag = name.startswith("--")
     if found := _AFTER_A_NAME.match(content, end):
-        is_given = not found["listed"] or is_flag or _LOOKS_UP.search(before)
+        is_given = not found["listed"] or is_flag or _LOOKS_UP.search(content[max(0, start - 60) : start])
+        is_given = is_given and (not found["call"] or re.match("(?:set|with)_?[a-zA-Z]", name))
+        is_given = is_given and not _SEVERAL.match(before + content[start : found.end()])
         return found.span("value") if is_given and _is_secret(name, found["value"]) else None
     if not (found := _BARE_AFTER_A_NAME.match(content, end)):
         return None
@@ -214,6 +253,8 @@ def _value_of(content: str, start: int, end: int, is_code: bool) -> tuple[int, i
     is_shell = is_flag or (name.isupper() and sign == "=" and not value.isidentifier())
     if sign == " " and not (is_flag or before.endswith("ENV ")):
         return None
+    if value.rstrip(",)").isdigit() and len(value) >= 6:
+        is_code = False
     if is_code and not is_shell and not (is_in_literal and sign[0] not in "\"'"):
         return None
     if (
@@ -222,7 +263,7 @@ def _value_of(content: str, start: int, end: int, is_code: bool) -> tuple[int, i
         return None
     if before.endswith(("?", "&", ";", "{")):
         value = re.split(r"[&;}]", value)[0]
-    if not is_code and sign.strip() == ":" and not before.strip(" -"):  # in YAML, it is the rest of the line
+    if not is_code and sign in (": ", " = ") and not before.strip(" -"):  # as in YAML and INI
         value = content[found.start("value") :][:300].partition("\n")[0].partition(" #")[0].rstrip()
     if _EXPRESSION.fullmatch(value) or not _is_secret(name, value := value.rstrip(",;)")):
         return None
@@ -241,7 +282,13 @@ def _is_secret(name: str, value: str) -> bool:
         return False
     if _PASSWORD.search(words) and not _OTHER_PASS.search(words):
         return not (words.endswith("pwd") and value.startswith("/"))
-    if _TOKEN.search(words) and re.fullmatch(r"[\w+=:!@-]{16,}|(?=.*\d)[\w+=:!@-]{6,}", value):
+    if _TOKEN.search(words) and re.fullmatch(
+        r"[\w+=:!@-]{16,}|(?=.*\d|(?:.*[a-z][A-Z]){2})[\w+=:!@-]{6,}", value
+    ):
+        return True
+    if name.endswith("_KEY") and re.fullmatch(
+        r"(?!(?:[a-z\d_]+|[A-Z_]+|(?:[A-Z][a-z]+)+)$)[\w+=-]{16,}", value
+    ):
         return True
     return bool(_KEY.search(words)) and " " not in value and _is_random(value)
 
@@ -263,7 +310,7 @@ def _is_generated(value: str) -> bool:
     ):
         return False
     in_words = sum(map(len, re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{6,}|[_/-]", value)))
-    return in_words < 0.6 * len(value) and len(re.findall(r"[a-z]+|[A-Z]+|\d+", value)) > 0.4 * len(value)
+    return in_words < 0.55 * len(value) and len(re.findall(r"[a-z]+|[A-Z]+|\d+", value)) > 0.4 * len(value)
 
 
 def _spellings(value: str) -> set[str]:

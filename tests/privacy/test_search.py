@@ -43,6 +43,16 @@ def hidden(name, content):
         ("a.py", "cursor.execute(\"CREATE USER app IDENTIFIED BY '%s'\")"),
         ("a.py", "# the old password: %s"),
         ("a.py", 'URL = "redis://:%s@cache:6379/0"'),
+        ("a.py", 'user, password = "app", "%s"'),
+        ("a.py", 'creds = ("app", "%s")'),
+        ("a.json", '{"secrets": {"payments": "%s"}}'),
+        ("a.yaml", "api_keys:\n  - %s\nmode: quickly"),
+        ("a.toml", '[credentials]\npayments = "%s"\n\n[run]\nmode = "quickly"'),
+        ("a.py", 'api_secret: str = field(default="%s")'),
+        ("a.py", 'value = os.environ.get(\n    "DB_PASSWORD",\n    "%s",\n)'),
+        ("a.py", 'user.set_password("%s")'),
+        ("a.yaml", "password: >-\n  %s\n"),
+        ("a.tf", 'variable "db_password" {\n  default = "%s"\n}'),
         ("a.js", "const apiKey = process.env.API_KEY || '%s';"),
         ("a.js", "const options = { authToken: `%s` };"),
         ("a.ipynb", '{"source": ["db_password = \\"%s\\"\\n"]}'),
@@ -98,6 +108,7 @@ def test_a_key_is_known_by_its_form(key):
         'connect(f"postgres://{user}:{password}@db/x", password=password)',
         'dsn = "password=" + password + "&x"',
         'PASSWORD_FILE = "/run/db"; password_field = "secret1"; forward_pass = "train"',
+        'word = getpass("Your word"); secret = get_secret("payments")',
         'columns = ["password", "username"]; API_KEY = os.environ["API_KEY"]',
         'def login(user, password: str = "", secret=None): pass',
         'revision = "0f3a9c1d7be24455a0c8f1e2d3b4a5968778695a"',
@@ -121,7 +132,19 @@ def test_a_value_is_hidden_however_it_is_spelled():
         base64.b64encode(value.encode()).decode(),
         long[:14],
     ):
-        assert known.hide(f"<{echo}>") == f"<{REDACTED}>"
+        assert known.hide(f"got {echo}...") == f"got {REDACTED}..."
+
+
+@pytest.mark.parametrize(
+    ("name", "written", "value"),
+    [
+        ("a.ini", "password = %s\n", "two plain words"),
+        ("a.py", "connect(password=%s)", "48151623"),
+        ("a.py", 'WEATHER_KEY = "%s"', "my-own-weather-key"),
+    ],
+)
+def test_a_value_need_not_look_random(name, written, value):
+    assert hidden(name, written % value)[0] == written % REDACTED
 
 
 def test_a_password_that_is_a_word_of_the_code_is_hidden_only_beside_its_name():
