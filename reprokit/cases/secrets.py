@@ -72,7 +72,7 @@ _IN_A_GROUP = {
     "lines": re.compile(r"""(?m)^ *(?:- |[\w.-]+ ?[:=] ?)["']?(?P<value>[^"'\n]*)"""),
 }
 _SEVERAL = re.compile(r"""(?m)^[ \t]*(\w+(?:, ?\w+)+) = \(?(["'].*)""")
-_LOOKS_UP = re.compile(r"""(?:env\w*|environ\.\w+)\(\s*["']$""")
+_LOOKS_UP = re.compile(r"""(?:env\w*|environ\.\w+)\(\s*["']$|environ\[["']$|process\.env\.$""")
 _LITERAL = re.compile(
     r'''(?s:""".*?"""|\'\'\'.*?\'\'\')|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(?:#|(?<!\S)//).*'''
 )
@@ -92,6 +92,8 @@ _OTHER_PASS = re.compile(
 _TOKEN = re.compile(r"(?:token|credentials?|creds|(?:^|_)auth)$")
 _KEY = re.compile(r"(?:^|_)(?:key|token|auth|sig|signature|salt|cookie|session|sessionid|pat)(?:_|$)")
 _KEY_VARIABLE = re.compile(r"(?i)(?:^|_)(?:key|token|auth|creds|credentials?|cookie|pat)$")
+_LIKE_A_TOKEN = re.compile(r"[\w+=:!@-]{16,}|(?=.*\d|(?:.*[a-z][A-Z]){2})[\w+=:!@-]{6,}")
+_LIKE_A_KEY = re.compile(r"(?!(?:[a-z\d_]+|[A-Z_]+|(?:[A-Z][a-z]+)+)$)[\w+=-]{16,}")
 _NO_VALUE = re.compile(
     r"(?i)(?:\w*:)?(?:\$\{.*|\$\(.*|\$[a-z_]+|\{.*\}|<.*>|%\(?\w*\)?s|\[redacted.*|[*x.?]+|\W{1,3}|\\x..)"
     r"|\+.*\+|\.\w+\(.*|--?[a-z-]+|none|null|nil|true|false|yes|no|o[nf]f?|str|string|bytes|required|\d{1,3}"
@@ -166,8 +168,7 @@ def in_files(files: Mapping[str, bytes]) -> set[str]:
 
 
 def in_variables(variables: Mapping[str, str]) -> set[str]:
-    found = {value for name, value in variables.items() if _is_secret(name, value)}
-    found.update(value for name, value in variables.items() if len(value) >= 8 and _KEY_VARIABLE.search(name))
+    found = {value for name, value in variables.items() if _is_secret(name, value, is_variable=True)}
     found.update(
         each for each in variables.values() if re.fullmatch(r"[\w+=-]{16,}", each) and _is_random(each)
     )
@@ -223,7 +224,7 @@ def _spans(content: str, is_code: bool) -> Iterator[tuple[int, int]]:
             hint.start() - _word_length(before[::-1]),
             hint.start() + _word_length(lower[hint.start() :][:60]),
         )
-        if span := _value_of(content, start, end, is_code):
+        if span := _quoted_value(content, start, end) or _bare_value(content, start, end, is_code):
             yield span
 
 
@@ -237,60 +238,60 @@ def _word_length(content: str) -> int:
     return len(_NAME.findall(content)[0])
 
 
-def _value_of(content: str, start: int, end: int, is_code: bool) -> tuple[int, int] | None:
+def _quoted_value(content: str, start: int, end: int) -> tuple[int, int] | None:
     """Where the secret is that the name between these two places is given."""
+    found, name, before = (
+        _AFTER_A_NAME.match(content, end),
+        content[start:end],
+        content[max(0, start - 300) : start],
+    )
+    if not found or _SEVERAL.match(before.rpartition("\n")[2] + content[start : found.end()]):
+        return None
+    is_variable = bool(_LOOKS_UP.search(before))
+    if found["listed"] and not (is_variable or name.startswith("--")):
+        return None
+    if found["call"] and not name.startswith(("set", "with")):
+        return None
+    return found.span("value") if _is_secret(name, found["value"], is_variable) else None
+
+
+def _bare_value(content: str, start: int, end: int, is_code: bool) -> tuple[int, int] | None:
+    """The same for a value with no quotes. Code has one only in a literal, in a comment or as a number."""
+    if _AFTER_A_NAME.match(content, end) or not (found := _BARE_AFTER_A_NAME.match(content, end)):
+        return None
     name, before = content[start:end], content[max(0, start - 300) : start].rpartition("\n")[2]
-    is_flag = name.startswith("--")
-    if found := _AFTER_A_NAME.match(content, end):
-        is_given = not found["listed"] or is_flag or _LOOKS_UP.search(content[max(0, start - 60) : start])
-        is_given = is_given and (not found["call"] or re.match("(?:set|with)_?[a-zA-Z]", name))
-        is_given = is_given and not _SEVERAL.match(before + content[start : found.end()])
-        return found.span("value") if is_given and _is_secret(name, found["value"]) else None
-    if not (found := _BARE_AFTER_A_NAME.match(content, end)):
+    value, sign, is_flag = found["value"], found["sign"], name.startswith("--")
+    is_variable = name.isupper() and (sign == "=" or before.endswith("ENV "))
+    if sign == " " and not (is_flag or is_variable):
         return None
-    value, sign = found["value"], found["sign"]
-    is_in_literal = re.search(r"""["'`#]""", _LITERAL.sub(lambda each: each[0][0].strip("\"'"), before))
-    is_shell = is_flag or (name.isupper() and sign == "=" and not value.isidentifier())
-    if sign == " " and not (is_flag or before.endswith("ENV ")):
-        return None
-    if value.rstrip(",)").isdigit() and len(value) >= 6:
-        is_code = False
-    if is_code and not is_shell and not (is_in_literal and sign[0] not in "\"'"):
-        return None
-    if (
-        is_code and "=" not in sign and _is_plain(value.rstrip(",.:"))
-    ):  # a sentence, as in `# one pass: sort it`
-        return None
+    if is_code and not re.fullmatch(r"\d{6,}[,)]*", value):
+        is_in_text = re.search(r"""["'`#]""", _LITERAL.sub(lambda each: each[0][0].strip("\"'"), before))
+        is_shell = is_flag or (is_variable and not value.isidentifier())
+        is_a_sentence = "=" not in sign and _is_plain(value.rstrip(",.:"))  # as in `# one pass: sort it`
+        if is_a_sentence or not (is_shell or (is_in_text and sign[0] not in "\"'")):
+            return None
     if before.endswith(("?", "&", ";", "{")):
         value = re.split(r"[&;}]", value)[0]
     if not is_code and sign in (": ", " = ") and not before.strip(" -"):  # as in YAML and INI
-        value = content[found.start("value") :][:300].partition("\n")[0].partition(" #")[0].rstrip()
-    if _EXPRESSION.fullmatch(value) or not _is_secret(name, value := value.rstrip(",;)")):
+        value = re.split(r"\n| #", content[found.start("value") : found.end() + 300])[0].rstrip()
+    if _EXPRESSION.fullmatch(value) or not _is_secret(name, value := value.rstrip(",;)"), is_variable):
         return None
     return found.start("value"), found.start("value") + len(value)
 
 
-def _is_secret(name: str, value: str) -> bool:
+def _is_secret(name: str, value: str, is_variable: bool = False) -> bool:
     """The more ordinary uses a name has, the less like a word its value must be."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower().strip("_0123456789")
-    if (
-        not value
-        or _NO_VALUE.fullmatch(value)
-        or value.lower() == name.lower()
-        or _ABOUT_A_SECRET.search(words)
-    ):
+    if value.lower() in ("", name.lower()) or _NO_VALUE.fullmatch(value) or _ABOUT_A_SECRET.search(words):
         return False
     if _PASSWORD.search(words) and not _OTHER_PASS.search(words):
         return not (words.endswith("pwd") and value.startswith("/"))
-    if _TOKEN.search(words) and re.fullmatch(
-        r"[\w+=:!@-]{16,}|(?=.*\d|(?:.*[a-z][A-Z]){2})[\w+=:!@-]{6,}", value
-    ):
-        return True
-    if name.endswith("_KEY") and re.fullmatch(
-        r"(?!(?:[a-z\d_]+|[A-Z_]+|(?:[A-Z][a-z]+)+)$)[\w+=-]{16,}", value
-    ):
-        return True
-    return bool(_KEY.search(words)) and " " not in value and _is_random(value)
+    return bool(
+        (is_variable and _KEY_VARIABLE.search(words) and len(value) >= 8)
+        or (_TOKEN.search(words) and _LIKE_A_TOKEN.fullmatch(value))
+        or (name.endswith("_KEY") and _LIKE_A_KEY.fullmatch(value))
+        or (_KEY.search(words) and " " not in value and _is_random(value))
+    )
 
 
 def _is_plain(value: str) -> bool:

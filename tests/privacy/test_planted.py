@@ -47,7 +47,7 @@ raise ConnectionError(settings.BROKER)
     "deploy": "-----BEGIN "
     + f"OPENSSH PRIVATE KEY-----\n{PLANTED['key']}\n-----END OPENSSH PRIVATE KEY-----\n",
     "people.csv": f"id,email\n1,{PLANTED['table']}\n",
-    "plans.js": f"# {PLANTED['unused']}\n",
+    "plans.py": f"# {PLANTED['unused']}\n",
 }
 FLAGS = ["--env", f"DB_PASS={PLANTED['flag']}", "--", "--api-key", PLANTED["argument"]]
 
@@ -109,7 +109,7 @@ def test_data_is_shown_only_if_its_owner_says_so_and_secrets_never(tmp_path):
 
 @pytest.mark.engine
 def test_none_reaches_an_export(cli):
-    write(cli.folder / "case", FILES | {"plans.js": "", "grid.csv": "1,2\n"})
+    write(cli.folder / "case", FILES | {"plans.py": "", "grid.csv": "1,2\n"})
     said = cli("export", "case", "--out", "out", *FLAGS[:2]).stderr
     assert leaked(all_of(cli.folder / "out")) == []
     left_out = FILES.keys() - {path.name for path in (cli.folder / "out/case").iterdir()}

@@ -139,6 +139,7 @@ def test_a_value_is_hidden_however_it_is_spelled():
     ("name", "written", "value"),
     [
         ("a.ini", "password = %s\n", "two plain words"),
+        ("a.py", "os.environ['WEATHER_KEY'] = '%s'", "sunshine"),
         ("a.py", "connect(password=%s)", "48151623"),
         ("a.py", 'WEATHER_KEY = "%s"', "my-own-weather-key"),
     ],
