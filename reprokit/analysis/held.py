@@ -90,7 +90,7 @@ def _first_touch(samples: Samples, held: Column, span: Span, process: str, growt
     is_shared = rise_of(samples["shared"], start, stop) > rise / 2
     reserved = samples[f"{process}address_space" if is_shared else f"{process}reserved"]
     touched = rise - max(rise_of(reserved, start, stop), 0)
-    if touched < (1 - _NEWLY_RESERVED) * rise:
+    if np.isnan(reserved[start]) or touched < (1 - _NEWLY_RESERVED) * rise:
         return None
     if is_shared or _untouched(samples, agent, start) >= _UNTOUCHED * touched:
         asked = measure_growth(samples["t"], reserved, span, _RESERVED)
@@ -102,7 +102,7 @@ def _first_touch(samples: Samples, held: Column, span: Span, process: str, growt
         return asked
     mapped = _from_malloc(samples, agent, "mapped")[start : stop + 1]
     could_be_there = np.all(mapped[np.isfinite(mapped)][:1] >= touched)  # also if malloc was not asked
-    if touched > _NEWLY_RESERVED * rise and could_be_there and np.isfinite(reserved[start]):
+    if touched > _NEWLY_RESERVED * rise and could_be_there:
         return _in_doubt(
             growth,
             "Held memory rose, but the program asked for no more, so it may have been filling an array that was "
@@ -153,14 +153,11 @@ def _in_freed_room(samples: Samples, span: Span, process: str, growth: Growth) -
     The allocators' own counts show it. Where they were not read, all of that room may hide one.
     """
     agent = process.removeprefix("main.")
-    in_use = _from_malloc(samples, agent, "in_use")
-    readings = np.flatnonzero(np.isfinite(in_use[: span.stop]))
-    if not len(readings):
+    free = samples[f"{agent}free"][: span.stop]
+    if np.isnan(free).all():
         return growth
     length = (span.steps.count if span.steps else span.seconds) or 1
-    warm = span.start + _WARM_UP * (span.stop - span.start)
-    before = readings[readings <= max(warm, readings[0])][-1]
-    room = max(np.nan_to_num(samples[f"{process}held"][before] - in_use[before]), 0)
+    room = max(np.nan_to_num(free[span.start + int(_WARM_UP * (span.stop - span.start)) :]), default=0)
     large, small = (
         measure_growth(samples["t"], _from_malloc(samples, agent, name), span, quantity)
         for name, quantity in (("allocated", _ALLOCATED), ("blocks", _SMALL_OBJECTS))

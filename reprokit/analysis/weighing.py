@@ -145,7 +145,9 @@ def _weighed(phase: JudgedPhase, phases: list[JudgedPhase]) -> JudgedPhase:
     if verdict == "growing":
         if builds and span.seconds < _SECONDS_OF_SET_UP:
             return replace(phase, is_set_up=True)
-        may_load = (steps.loop.has("builds") or phase.has_read) and later_loop > span.seconds
+        may_load = (
+            steps.loop.has("builds") or steps.loop.has("assigned") or phase.has_read
+        ) and later_loop > span.seconds
         return _in_doubt(phase, _LOADING) if builds or may_load else phase
     longest = max((each.seconds for each in (judged if steps.count < FEWEST_POINTS else working)), default=0)
     is_aside = longest > span.seconds and not phase.has_risen

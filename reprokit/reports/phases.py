@@ -27,6 +27,12 @@ def where_it_rose(trial: Trial, script: str) -> list[str]:
     if len(phases) == 1 and trial.process == "main" and is_in_the_script:
         return []
     unsure = [each for each in phases if each.verdict == "inconclusive" and not each.is_set_up]
+    if loop := _loop_beside(rising, flat):
+        whose = "in a child process " if trial.process not in ("main", "children") else ""
+        return [
+            f"Memory rose {whose}by {format_size(trial.rise_bytes)} while {loop.step} ran, "
+            "but not in the heap of the process that ran it."
+        ]
     only = "only " if flat and not unsure else ""
     told = [f"Memory rose {only}{_places(rising, phases, with_sizes=True)}."]
     if flat:
@@ -37,6 +43,19 @@ def where_it_rose(trial: Trial, script: str) -> list[str]:
     if any(each.steps and each.start_seconds > last_rise and each.process == "main" for each in flat):
         told.append("If the script only loads its data where memory rose, that is no leak.")
     return told
+
+
+def _loop_beside(rising: list[Phase], flat: list[Phase]) -> Phase | None:
+    """The flat loop that ran during a rise with no steps, as a client's does beside its server."""
+    rise = next((each for each in rising if each.decides and not each.steps), None)
+    loops = [
+        each
+        for each in flat
+        if rise
+        and each.steps
+        and 0 < each.start_seconds + each.seconds / 2 - rise.start_seconds < rise.seconds
+    ]
+    return max(loops, key=lambda each: each.seconds, default=None)
 
 
 def is_within_one_run(trial: Trial) -> bool:

@@ -8,7 +8,7 @@ from reprokit.probe.supervisor import kernel
 from reprokit.units import KIB, MIB
 from tests.analysis.curves import trial_of
 from tests.analysis.test_assess import COUNT, FLAT, assessed, between
-from tests.analysis.test_phases import loop, malloc_read_until, rise
+from tests.analysis.test_phases import loop, malloc_read_until, rise, told
 from tests.analysis.test_signature import FLAT as BOUNDED
 from tests.analysis.test_signature import LEAK, judged
 
@@ -29,6 +29,7 @@ def test_a_flat_client_does_not_clear_its_server(marked):
     trial = assessed(samples, notes=notes)
     assert (trial.verdict, trial.process, trial.steps) == ("growing", "child 1", None)
     assert trial.growth_bytes_per_second == pytest.approx(10 * MIB, rel=0.05)
+    assert "while the loop on line 4 ran" in told(trial) and "flat" not in told(trial)
     trial.seconds, trial.peak_bytes = 6, 160 * MIB
     assert plan_longer(trial, samples, notes, 600).loop == "loop_4"
 
@@ -60,6 +61,11 @@ def test_a_rise_that_no_process_has_is_not_bounded(curve):
     trial = assessed(served(FLAT, unlisted=curve), notes=[loop("loop_4")])
     assert trial.verdict != "bounded"
     assert trial.growth_bytes_per_second > 2 * MIB
+
+
+def test_files_that_workers_leave_in_shared_memory_are_no_first_use():
+    files = rise(20, 295, 40 * MIB)
+    assert assessed(served(FLAT, unlisted=files, shared=files), notes=[loop("loop_4")]).verdict == "growing"
 
 
 def test_one_process_that_shrinks_does_not_hide_another_that_grows():
@@ -117,7 +123,7 @@ def test_a_leak_into_freed_room_is_never_ruled_out(leak, counter, each, last_rea
     in_malloc = counter == "allocated"
     counts = {"allocated": FLAT / 2, "blocks": FLAT / 1000}
     counts[counter] = counts[counter] + COUNT * leak / each
-    malloc = malloc_read_until(last_reading, in_use=FLAT / 2 + in_malloc * COUNT * leak, **counts)
+    malloc = malloc_read_until(last_reading, free=FLAT / 2 - in_malloc * COUNT * leak, **counts)
     trial = assessed(trial_of(held=FLAT, loop_1=COUNT, **{"main.held": FLAT}, **malloc))
     assert trial.verdict != "bounded" or trial.rules_out_bytes_per_step > leak
 
@@ -126,6 +132,7 @@ def test_a_leak_into_freed_room_is_never_ruled_out(leak, counter, each, last_rea
     ("facts", "read", "later", "verdict"),
     [
         ({"builds": True}, 0, 299, "inconclusive"),
+        ({"assigned": True}, 0, 299, "inconclusive"),
         ({}, 1, 299, "inconclusive"),
         ({}, 0, 299, "growing"),
         ({"builds": True}, 1, 150, "growing"),
@@ -154,9 +161,9 @@ def test_kernel_memory_of_unknown_kind_is_a_doubt_unless_files_account_for_it(ca
 def test_the_kernels_caches_are_not_pinned():
     assert kernel.by_kind({"kernel": 90, "slab_reclaimable": 50, "pagetables": 10, "sock": 7}) == 37
     meter = kernel.ByHandles()
-    totals = [(MIB, 1), (9 * MIB, 1), (9 * MIB + 64 * KIB, 2), (20 * MIB, 2), (20 * MIB, 1)]
+    totals = [(MIB, 9), (9 * MIB, 32), (9 * MIB + 64 * KIB, 33), (20 * MIB, 33), (20 * MIB, 32)]
     pinned = [meter.split(total, {0: {"Threads": threads}})[0] for total, threads in totals]
-    assert pinned == [0, 0, 256 * KIB, 256 * KIB, 0]
+    assert pinned == [0, 0, 64 * KIB, 64 * KIB, 0]
 
 
 @pytest.mark.parametrize(("steps", "answer"), [(900, False), (300, None)])

@@ -28,6 +28,7 @@ class LoopFacts:
             "builds": self._is_kept(node)
             if is_comprehension
             else not self._used.isdisjoint(map(name_of, filled(loop))),
+            "assigned": isinstance(self._results.parents[node], ast.Assign),
             "result_used": self._results.is_used(node),
             "yields": any(isinstance(part, (ast.Yield, ast.YieldFrom)) for part in own_nodes(node)),
         }

@@ -39,7 +39,7 @@ def own_bytes() -> int:
 
 class MallocGauge:
     """Publishes `allocated`, what glibc's malloc has handed out, and `mapped`, the part in large blocks. Both
-    include pages that were never touched. `in_use` is the process's memory less what malloc keeps for reuse.
+    include pages that were never touched. `in_use` is the process's memory less `free`, which malloc keeps for reuse.
     `blocks` counts Python's small objects, which lie outside malloc.
     The values stand until the next reading, and `malloc_reads` counts those.
     """
@@ -65,6 +65,7 @@ class MallocGauge:
                 "in_use": min(self._floor, self._floor_before),
                 "allocated": info.uordblks + info.hblkhd,
                 "mapped": info.hblkhd,
+                "free": info.fordblks,
                 "blocks": blocks,
                 "malloc_reads": self._values.get("malloc_reads", 0) + 1,
             }

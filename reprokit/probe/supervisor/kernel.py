@@ -9,6 +9,8 @@ from typing import Dict, Tuple
 
 _MOST_FOR_A_HANDLE = 256 << 10
 """A full socket, by default. It also bounds what a cache that grew meanwhile can add."""
+_USUAL_HANDLES = 32
+"""Of a process. These come and go all the time, and would each take some of the caches with them."""
 
 
 def by_kind(stat: Dict[str, int]) -> int:
@@ -31,13 +33,14 @@ class ByHandles:
     def split(self, total: int, statuses: Dict[int, Dict[str, int]]) -> Tuple[int, int]:
         """What is pinned, and the rest, which may be caches."""
         total = max(total - sum(status.get("VmPTE", 0) for status in statuses.values()), 0)
-        handles = sum(_descriptors(pid) + status.get("Threads", 0) for pid, status in statuses.items())
+        each_has = (_descriptors(pid) + status.get("Threads", 0) for pid, status in statuses.items())
+        handles = sum(max(count - _USUAL_HANDLES, 0) for count in each_has)
         del self._pinned[handles + 1 :]
         added, before = handles + 1 - len(self._pinned), self._pinned[-1]
         if added:
-            # The first sample only sets the level, since it has the supervisor's share too.
-            each = min(max(total - self._rest - before, 0) // added, _MOST_FOR_A_HANDLE) if self._rest else 0
+            each = min(max(total - self._rest - before, 0) // added, _MOST_FOR_A_HANDLE)
             self._pinned += [before + each * number for number in range(1, added + 1)]
+        if added or not handles:
             self._rest = total - self._pinned[-1]
         pinned = min(self._pinned[-1], total)
         return pinned, total - pinned
