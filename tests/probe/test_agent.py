@@ -183,6 +183,20 @@ def test_threads_and_signal_handlers_share_loops_safely(run):
     assert result.seen[1] == f"{[4455100] * 4}\n"
 
 
+def test_no_other_thread_gets_a_turn_where_a_loop_begins_or_ends(run):
+    result = run("""
+        import sys, threading
+        sys.setswitchinterval(100)
+        gate, turns = threading.Lock(), []
+        gate.acquire()
+        threading.Thread(target=lambda: turns.append(gate.acquire())).start()
+        gate.release()
+        for n in range(300000): pass
+        print(turns)
+    """)
+    assert result.seen[1] == "[]\n"
+
+
 def test_objects_die_when_they_would_have(run):
     result = run("""
         class Loud:

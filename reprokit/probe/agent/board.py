@@ -5,7 +5,9 @@ import math
 import os
 from _thread import allocate_lock
 from time import monotonic
-from typing import Callable, Dict, List, Mapping, Optional, Tuple
+from typing import Callable, Dict, List, Mapping
+
+from .descriptors import target_of, write_all, write_at
 
 # Routine publishes come as often as they can while taking 1 part in 200 of the time, within these bounds.
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.004, 0.05
@@ -24,20 +26,13 @@ class Channel:
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
-        self._identity = self._identify()
+        self._identity = target_of(descriptor)
         if self._identity:
             os.set_inheritable(self.descriptor, False)
 
-    def _identify(self) -> Optional[Tuple[int, int]]:
-        try:
-            status = os.fstat(self.descriptor)
-        except OSError:
-            return None
-        return status.st_dev, status.st_ino
-
     def is_ours(self) -> bool:
         """False once the script has closed the number or reused it for a file."""
-        return self._identity is not None and self._identify() == self._identity
+        return bool(self._identity) and target_of(self.descriptor) == self._identity
 
 
 class Board:
@@ -75,8 +70,8 @@ class Board:
         try:
             if self._board.is_ours():
                 slot = 0 if self.is_main else 1 + os.getpid() % CHILD_SLOTS
-                os.pwrite(self._board.descriptor, _line(self._read()), slot * MOST_BYTES)
-        except (OSError, MemoryError, RecursionError):
+                write_at(self._board.descriptor, _line(self._read()), slot * MOST_BYTES)
+        except (MemoryError, RecursionError):
             pass
         finally:
             now = monotonic()
@@ -106,11 +101,7 @@ class Board:
         if self._note_bytes + len(line) > MOST_NOTE_BYTES or not self._notes.is_ours():
             return
         self._note_bytes += len(line)
-        try:
-            while line:
-                line = line[os.write(self._notes.descriptor, line) :]
-        except OSError:
-            pass
+        write_all(self._notes.descriptor, line)
 
     def note_error(self, error: BaseException) -> None:
         self.note("agent-error", error=f"{type(error).__name__}: {error}"[:300])

@@ -2,10 +2,11 @@
 
 import ctypes
 import os
-from io import FileIO
 from sys import getallocatedblocks
 from time import CLOCK_THREAD_CPUTIME_ID, clock_gettime, monotonic
 from typing import Dict
+
+from .descriptors import read_start
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 _FIELDS = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
@@ -29,11 +30,7 @@ mallinfo.restype = MallocInfo
 
 def own_bytes() -> int:
     """This process's anonymous memory, or 0 if the script has left no descriptor to read it with."""
-    try:
-        with FileIO("/proc/self/statm") as file:
-            resident, backed = file.read().split()[1:3]
-    except OSError:
-        return 0
+    resident, backed = read_start(b"/proc/self/statm").split()[1:3] or (b"0", b"0")
     return (int(resident) - int(backed)) * _PAGE
 
 
