@@ -1,4 +1,4 @@
-"""Taking longer than another release or variant. `experiments.timing` runs the pairs of trials."""
+"""Taking longer than another release or variant. `experiments.ask.measuring` runs the pairs of trials."""
 
 import math
 import re

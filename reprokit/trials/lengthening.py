@@ -36,12 +36,6 @@ def lengthen(lab: Lab, plan: Plan, trial: Trial, deadline: float | None = None) 
     return trial if longer.is_set_aside else longer
 
 
-def run_as_planned(lab: Lab, plan: Plan) -> Trial:
-    """The plan's trial, and a longer one if the plan allows that. One that cannot be prepared is `untested`."""
-    trial = lab.trial_or_untested(plan)
-    return lengthen(lab, plan, trial) if plan.may_lengthen else trial
-
-
 def shortest(run: Run, trial: Trial) -> Trial:
     """The trial to repeat in an experiment: the one as written, if the longer one only confirmed it."""
     before = run.numbered(trial.lengthened.of) if trial.lengthened else None

@@ -99,6 +99,12 @@ def test_quick_trials_of_a_crash_go_on_in_case_it_became_rarer(tmp_path):
     assert (found.sure_answer, len(found.seen)) == (False, 10)
 
 
+def test_a_crash_that_a_first_trial_missed_is_looked_for_again(tmp_path):
+    asking = Asking(tmp_path, FLAT, again=in_turn("gB", CRASH), config='[signature]\nsignal = "SIGSEGV"')
+    found = asking.asker.ask(asking.asker.questions[0], "gone")
+    assert (found.shows_bug, found.seen) == (True, [False, False, True])
+
+
 def test_glances_alone_make_nothing_sure():
     assert not Answer([True, True], is_brief=True).is_sure
 
@@ -131,7 +137,7 @@ def test_a_small_leak_beside_a_cache_is_compared_with_the_leak_alone(tmp_path):
 
 def test_a_flaky_leak_that_misses_the_longer_trial_is_no_cache(tmp_path):
     asking, rates = Asking(tmp_path, loop(400), loop(1600) | {"lengthened": LONGER}), iter([100, 0, 100])
-    assert asking.ask(lambda plan: keeps(next(rates))(plan)).seen == [True, False, True]
+    assert asking.ask(lambda plan: keeps(next(rates))(plan)).seen == [False, True, True]
 
 
 def out_of_time_after_one():

@@ -19,8 +19,9 @@ from reprokit.bugs.kinds import kind_of, signature_of
 from reprokit.bugs.tolerance import BISECT
 from reprokit.cases.model import Case
 from reprokit.deadline import cut_off_at
+from reprokit.experiments.ask.measuring import baseline_of, measure_once, time_pair
 from reprokit.experiments.ask.reference import Reference
-from reprokit.experiments.timing import baseline_of, time_pair, time_pairs
+from reprokit.runs.evidence import BugKind
 from reprokit.runs.model import Trial
 from reprokit.trials.ahead import may_share_machine
 from reprokit.trials.lab import Lab
@@ -30,8 +31,9 @@ from reprokit.trials.plan import Plan
 Need = Literal["first", "gone", "sure"]
 """A first answer; a sure no, or else the first trial that spoils it; a sure answer either way."""
 
+RACES = ("crash", "hang")
+"""These may come from a race, which a change may only make rarer, so quick trials of them go on for longer."""
 _TRIALS_FOR_A_RACE, _SECONDS_FOR_A_RACE = 10, 10
-"""A change may only make a crash or a hang rarer, so quick trials of those go on for longer."""
 
 
 class Length(IntEnum):
@@ -113,7 +115,7 @@ class Asker:
         )
 
     def counted(self, question: Question) -> list[tuple[Trial, bool | None]]:
-        """The trials that no longer one outweighs, with glances last, and whether each shows the bug."""
+        """The trials that no longer one outweighs, the longest first, and whether each shows the bug."""
         judged = [(trial, self._seen(question, trial)) for trial in question.trials]
 
         def is_outweighed(trial: Trial, seen: bool | None, by: Trial, seen_then: bool | None) -> bool:
@@ -126,7 +128,7 @@ class Asker:
             return seen is None or (trial.number in question.glances and bool(seen_then))
 
         kept = [pair for pair in judged if not any(is_outweighed(*pair, *other) for other in judged)]
-        return sorted(kept, key=lambda pair: pair[0].number in question.glances)
+        return sorted(kept, key=lambda pair: -question.length_of(pair[0]))
 
     def resume(self, question: Question, trials: list[Trial]) -> None:
         """Count trials that the run has already. One that was stopped too soon to tell was a glance."""
@@ -143,7 +145,7 @@ class Asker:
 
     def _wants_another(self, question: Question, answer: Answer, need: Need) -> bool:
         is_complete = question.trials[-1].outcome == "completed"
-        if answer.is_hopeless or (not self.bug and answer.seen[-1] is None and not is_complete):
+        if answer.is_hopeless or (not self.bug and None in answer.seen and not is_complete):
             return False
         if need == "first":  # a measurement may have been noisy
             is_open = answer.shows_bug is None and answer.seen.count(None) < 2
@@ -153,10 +155,11 @@ class Asker:
         if answer.shows_bug or None in answer.seen:
             return False
         seconds = sum(trial.seconds or 0 for trial in question.trials)
-        may_be_a_race = (
-            self.bug and self.bug.kind in ("crash", "hang") and len(answer.seen) < _TRIALS_FOR_A_RACE
-        )
-        return not answer.is_sure or bool(may_be_a_race and seconds < _SECONDS_FOR_A_RACE)
+        may_be_a_race = self._kind(question) in RACES and len(answer.seen) < _TRIALS_FOR_A_RACE
+        return not answer.is_sure or (may_be_a_race and seconds < _SECONDS_FOR_A_RACE)
+
+    def _kind(self, question: Question, trial: Trial | None = None) -> BugKind:
+        return (self.bug or kind_of(signature_of(question.plan.case.config), trial)).kind
 
     def _reference_for(self, question: Question) -> Reference | None:
         if self.reference and not question.reference:
@@ -206,7 +209,7 @@ class Asker:
         """With no reference yet, only a whole series can show that it is slower."""
         plan, known = question.plan, len(self.lab.run.trials)
         with cut_off_at(self.deadline):
-            (time_pair if self.bug and length < Length.FULL else time_pairs)(self.lab, plan)
+            (time_pair if self.bug and length < Length.FULL else measure_once)(self.lab, plan)
         new = self.lab.run.trials[known:]
         question.trials += [
             each for each in new if (each.variant, each.label) == (plan.variant.name, plan.label)
@@ -242,11 +245,10 @@ class Asker:
 
     def _lengthen(self, question: Question, trial: Trial) -> None:
         """As the reference was, or else by what the trial itself needs."""
-        kind = self.bug or kind_of(signature_of(question.plan.case.config), trial)
         was_tried = any(
             each.lengthened and each.lengthened.of == trial.number for each in self.lab.run.trials
         )
-        if kind.kind != "memory" or was_tried or question.length_of(trial) == Length.LONGER:
+        if self._kind(question, trial) != "memory" or was_tried or question.length_of(trial) == Length.LONGER:
             return
         plan, longer = self._planned(question, Length.LONGER), trial
         with cut_off_at(self.deadline):

@@ -8,12 +8,12 @@ from reprokit.analysis.assess import is_settled
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.kinds import looked_for, signature_of
 from reprokit.cases.model import CaseConfig, Variant
+from reprokit.experiments.ask.measuring import baseline_of, measure_once
 from reprokit.experiments.explain.baseline import Baseline
 from reprokit.experiments.explain.explainer import Explainer
 from reprokit.experiments.explain.switches import SwitchTrials
 from reprokit.experiments.explain.trials import plan_of
 from reprokit.experiments.explain.window import find_window
-from reprokit.experiments.timing import baseline_of, time_pairs
 from reprokit.runs.evidence import BugKind
 from reprokit.runs.findings.explanation import Explanation
 from reprokit.runs.model import Trial
@@ -135,6 +135,8 @@ def _measure(lab: Lab, variant: Variant, deadline: float | None, stop_early: boo
             return None
         case = case.with_config(limits=case.config.limits.model_copy(update={"timeout": timeout}))
     if baseline_of(case):
-        return time_pairs(lab, Plan(case, variant), now + _SHARE_TO_MEASURE * ((deadline or math.inf) - now))
+        return measure_once(
+            lab, Plan(case, variant), now + _SHARE_TO_MEASURE * ((deadline or math.inf) - now)
+        )
     may_stop = stop_early and kind_to_explain(case.config, None) == "memory"
     return lab.trial(Plan(case, variant, stop_when=is_settled if may_stop else None))

@@ -14,12 +14,12 @@ from reprokit.bugs.tolerance import MINIMIZE
 from reprokit.cases.model import Case, Conditions
 from reprokit.deadline import OutOfTime, cut_off_at
 from reprokit.errors import InputError
+from reprokit.experiments.ask.measuring import baseline_of, measure_once, trial_or_pair
 from reprokit.experiments.minimize import compacting, layout, pacing, trimming
 from reprokit.experiments.minimize.flow import Flow
 from reprokit.experiments.minimize.pins import Pins
 from reprokit.experiments.minimize.saving import Candidate, Saver
 from reprokit.experiments.minimize.search import Search
-from reprokit.experiments.timing import baseline_of, time_pairs, trial_or_pair
 from reprokit.runs.findings.minimization import Minimization, Status
 from reprokit.runs.model import Trial
 from reprokit.trials.budget import prepare_within, within
@@ -82,7 +82,7 @@ def _original_trial(lab: Lab, deadline: float) -> Trial:
         ):
             return shortest(lab.run, trial)
     if baseline_of(lab.case):
-        return time_pairs(lab, Plan(within(lab.case, deadline, 1 / 3), config.variants[0]))
+        return measure_once(lab, Plan(within(lab.case, deadline, 1 / 3), config.variants[0]))
     stop_when = kind_of(config.signature).stop_at_first_sight(config.signature)
     names = [config.variants[0].name, config.signature.control if config.signature else None]
     trials = [

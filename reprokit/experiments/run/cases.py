@@ -8,10 +8,10 @@ from reprokit.cases.loading import SCRIPT_SUFFIXES
 from reprokit.cases.model import Case
 from reprokit.engines.choose import EngineChoice
 from reprokit.errors import InputError
+from reprokit.experiments.ask.measuring import baseline_of
 from reprokit.experiments.run.measure import carry_out, require_a_measurement
 from reprokit.experiments.run.resuming import unfinished_run
 from reprokit.experiments.run.tests import run_tests
-from reprokit.experiments.timing import baseline_of
 from reprokit.runs.store import StoredRun
 from reprokit.trials.lab import open_lab
 from reprokit.trials.plan import Plan

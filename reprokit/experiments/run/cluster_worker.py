@@ -17,10 +17,10 @@ from reprokit.cases.model import Case
 from reprokit.engines.choose import EngineChoice
 from reprokit.engines.platforms import open_for
 from reprokit.errors import EngineError, ReprokitError
+from reprokit.experiments.ask.measuring import measure_once
 from reprokit.experiments.run.measure import side_by_side
 from reprokit.runs.store import StoredRun
 from reprokit.trials.lab import Lab
-from reprokit.trials.lengthening import run_as_planned
 from reprokit.trials.plan import Plan
 
 
@@ -65,7 +65,7 @@ def _run(task: WorkerTask, temporary: Path) -> Path:
         lab.engine.sweep()  # the turn may have come from a worker that was killed, whose trial still runs
         for plan in task.plans:
             if not lab.abandoned.is_set():
-                run_as_planned(lab, replace(plan, case=case))
+                measure_once(lab, replace(plan, case=case))
     stored.save()
     return stored.folder
 

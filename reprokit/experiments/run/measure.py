@@ -9,15 +9,14 @@ from reprokit.bugs.signature import judge
 from reprokit.cases.model import Case, Variant
 from reprokit.engines.base import Facts
 from reprokit.errors import BuildError
+from reprokit.experiments.ask.measuring import baseline_of, measure_once
 from reprokit.experiments.run.matrix import Cell
 from reprokit.experiments.run.resuming import still_to_do
-from reprokit.experiments.timing import baseline_of, time_pairs
 from reprokit.runs.model import Run
 from reprokit.runs.store import StoredRun
 from reprokit.threads import Pool
 from reprokit.trials.ahead import may_share_machine
 from reprokit.trials.lab import UNTESTABLE, Lab
-from reprokit.trials.lengthening import run_as_planned
 from reprokit.trials.plan import Plan
 from reprokit.units import GIB
 
@@ -58,26 +57,19 @@ def carry_out(lab: Lab, plans: list[Plan], go_on: bool = False) -> None:
     With `go_on`, as in any matrix, an environment that cannot be had gives untested trials and no error.
     """
     lab.prepare.require_room(lab.case.config.limits)
-    if baseline := baseline_of(lab.case):
-        _time(lab, [plan for plan in plans if plan.variant.name != baseline] or plans, go_on)
-        return
-    if go_on or plans[0].label:
+    is_matrix = go_on or plans[0].label
+    if baseline := baseline_of(lab.case):  # in turn, since trials side by side would slow each other
+        plans = [plan for plan in plans if plan.variant.name != baseline] or plans
+    elif is_matrix:
         _run_matrix(lab, plans)
         return
     # With one environment, its failure is the command's. A variant that it cannot serve is only untested.
-    lab.prepare.data(lab.case, lab.prepare.environment(lab.case))
-    if lab.case.config.services.s3 and any(plan.variant.services for plan in plans):
-        lab.prepare.s3_server()
+    if not is_matrix:
+        lab.prepare.data(lab.case, lab.prepare.environment(lab.case))
+        if lab.case.config.services.s3 and any(plan.variant.services for plan in plans):
+            lab.prepare.s3_server()
     for plan in plans:
-        run_as_planned(lab, plan)
-
-
-def _time(lab: Lab, plans: list[Plan], go_on: bool) -> None:
-    """One at a time, since trials side by side would slow each other."""
-    if not go_on and not plans[0].label:
-        lab.prepare.environment(lab.case)
-    for plan in plans:
-        time_pairs(lab, plan)
+        measure_once(lab, plan)
 
 
 def _run_matrix(lab: Lab, plans: list[Plan]) -> None:
@@ -99,7 +91,7 @@ def _run_in_turn(lab: Lab, plans: list[Plan]) -> None:
     for cell, following in itertools.zip_longest(cells, cells[1:]):
         if following:
             (lab.ahead.build if may_share else lab.ahead.fetch)(following[0].case)
-        trials = [run_as_planned(lab, replace(plan, shares_machine=may_share)) for plan in cell]
+        trials = [measure_once(lab, replace(plan, shares_machine=may_share)) for plan in cell]
         may_share = all(may_share_machine(trial, cell[0].case.config) for trial in trials)
 
 
@@ -122,7 +114,7 @@ def _run_side_by_side(lab: Lab, plans: list[Plan], at_once: int) -> None:
     progress.say(f"Running {at_once} trials at a time")
     with Pool(at_once) as pool:
         try:
-            list(pool.map(lambda plan: run_as_planned(lab, plan), plans))
+            list(pool.map(lambda plan: measure_once(lab, plan), plans))
         except BaseException:
             lab.abandoned.set()
             pool.shutdown(cancel_futures=True)

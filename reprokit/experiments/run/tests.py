@@ -12,11 +12,11 @@ from reprokit.cases.model import Case
 from reprokit.cases.tests import with_test
 from reprokit.engines.base import Job
 from reprokit.errors import InputError, suggestion
+from reprokit.experiments.ask.measuring import measure_once
 from reprokit.experiments.run.measure import carry_out
 from reprokit.runs.findings.tests import MeasuredTest
 from reprokit.trials.jobs import Task, printed_by, project_of, supervised
 from reprokit.trials.lab import Lab
-from reprokit.trials.lengthening import run_as_planned
 from reprokit.trials.plan import Plan
 from reprokit.trials.preparation import trial_files
 
@@ -43,7 +43,7 @@ def run_tests(lab: Lab, plans: list[Plan]) -> None:
     try:
         for each in found:
             case = replace(lab.case, config=with_test(lab.case.config, each.test))
-            trials = [run_as_planned(lab, replace(plan, case=case, label=each.test)) for plan in plans]
+            trials = [measure_once(lab, replace(plan, case=case, label=each.test)) for plan in plans]
             trials = [trial for trial in trials if trial.variant == plans[0].variant.name]
             grows = any(
                 trial.outcome == "oom" or judged_growth(trial).verdict == "growing" for trial in trials

@@ -1,5 +1,6 @@
 """The first stage: the reporter's script, on the nearest to their versions that can be had."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,8 +10,10 @@ from reprokit.axes.projects import at_its_own_date
 from reprokit.bugs.base import StopWhen
 from reprokit.bugs.kinds import kind_of
 from reprokit.cases.model import Case, Conditions
+from reprokit.deadline import OutOfTime
 from reprokit.errors import BuildError, GpuError, InputError
-from reprokit.experiments.timing import baseline_of, time_pairs
+from reprokit.experiments.ask.asker import RACES, Asker, Question
+from reprokit.experiments.ask.measuring import baseline_of, measure_once
 from reprokit.experiments.triage.loosening import ever_looser, library_of
 from reprokit.experiments.triage.mending import Mender, with_doubts
 from reprokit.experiments.triage.request import Request
@@ -30,7 +33,7 @@ _MOST_OTHER_RELEASES = 2
 
 
 def reproduce(lab: Lab, request: Request, found: Triage, on_built: Callable[[], None]) -> Trial:
-    """Leaves `lab.case` as the case that ran, and its last trial as the only measured one."""
+    """Leaves `lab.case` as the case that ran, and only its trials as measured ones."""
     _use(lab, _with_gpu_if_there_is_one(lab, request, _with_room(lab, request)))
     if not _build(lab, request, found):
         trial = lab.trial_or_untested(Plan(lab.case, lab.case.config.variants[0]))
@@ -55,7 +58,20 @@ def reproduce(lab: Lab, request: Request, found: Triage, on_built: Callable[[], 
         )
         _use(lab, other)
         return _measured(lab, request, found, trial.number)
+    if trial.shows_bug is False and lab.run.bug in RACES:
+        trial = _in_case_of_a_race(lab, request, trial)
+        found.trial = trial.number
     return trial
+
+
+def _in_case_of_a_race(lab: Lab, request: Request, quiet: Trial) -> Trial:
+    """A repeat that shows the bug, or else the quiet trial."""
+    now, question = time.monotonic(), Question(_plan(lab.case, request))
+    asker = Asker(lab, now + _SHARE_OF_TIME * (request.deadline - now))
+    asker.resume(question, [quiet])
+    with contextlib.suppress(OutOfTime):
+        asker.ask(question, "gone")
+    return next((trial for trial in question.trials if trial.shows_bug), quiet)
 
 
 def _plan(case: Case, request: Request, replaces: int | None = None) -> Plan:
@@ -107,7 +123,7 @@ def _timed(lab: Lab, request: Request, found: Triage, plan: Plan) -> Trial:
     """The budget may end in any pair, so the trial's number is known before the first."""
     now, before = time.monotonic(), len(lab.run.trials)
     try:
-        return time_pairs(lab, plan, now + (request.deadline - now) / 2)
+        return measure_once(lab, plan, now + (request.deadline - now) / 2)
     finally:
         found.trial = next((trial.number for trial in lab.run.trials if trial.number > before), found.trial)
 

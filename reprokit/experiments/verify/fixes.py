@@ -15,8 +15,8 @@ from reprokit.cases.requirements import layered, package_name
 from reprokit.engines.base import Environment
 from reprokit.environments.target import is_free_threaded
 from reprokit.errors import BuildError, InputError
+from reprokit.experiments.ask.measuring import baseline_of
 from reprokit.experiments.replay.source import open_case
-from reprokit.experiments.timing import baseline_of
 from reprokit.experiments.verify.checkouts import is_copy_of, open_copy, open_with_new_test
 from reprokit.text import listed
 from reprokit.trials.lab import Lab

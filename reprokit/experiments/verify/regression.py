@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from reprokit.bugs.kinds import signature_of
 from reprokit.cases import layout
 from reprokit.cases.model import Case
 from reprokit.cases.overrides import Overrides
+from reprokit.experiments.ask.asker import Asker, Length, Question
 from reprokit.experiments.replay.source import open_case
-from reprokit.experiments.timing import baseline_of, time_pairs
 from reprokit.experiments.verify.fixes import Fix, packages_fix, require_installable, with_fix
 from reprokit.runs.model import Trial
 from reprokit.trials.lab import Lab
-from reprokit.trials.lengthening import lengthen
 from reprokit.trials.plan import Plan
 
 _BROKEN = ("failed", "crashed", "oom", "capped")
@@ -33,17 +31,11 @@ def recheck(lab: Lab, fix: Fix) -> str | None:
     require_installable(lab, fix)
     lab.prepare.require_room(lab.case.config.limits)
     lab.case = case = with_fix(lab, fix)
-    lab.prepare.environment(case)
+    lab.prepare.data(case, lab.prepare.environment(case))
     lab.stored.save_case(case)
-    plan, signature = Plan(case, case.config.variants[0]), signature_of(case.config)
-    if baseline_of(case):
-        return _complaint(time_pairs(lab, plan))
-    if signature and signature.control and signature.control != plan.variant.name:
-        lab.trial(Plan(case, case.variant(signature.control)))
-    trial = lab.trial(plan)
-    if lab.run.bug == "memory" and trial.outcome == "completed" and trial.shows_bug is not False:
-        trial = lengthen(lab, plan, trial)
-    return _complaint(trial)
+    asker, question = Asker(lab), Question(Plan(case, case.config.variants[0]), least=Length.FULL)
+    asker.ask(question, "first")
+    return _complaint(asker.counted(question)[0][0])
 
 
 def _complaint(trial: Trial) -> str | None:

@@ -6,7 +6,7 @@ from reprokit.bugs.base import Bug
 from reprokit.bugs.kinds import signature_of
 from reprokit.cases.model import Case, Conditions
 from reprokit.experiments.ask.asker import Asker, Length, Question
-from reprokit.experiments.timing import baseline_of
+from reprokit.experiments.ask.measuring import baseline_of
 from reprokit.experiments.verify.answers import Answer, answer_of
 from reprokit.experiments.verify.differences import describe_sides, is_same_code
 from reprokit.experiments.verify.fixes import Fix, require_installable, with_fix

@@ -11,10 +11,10 @@ from reprokit.reports.opening import opening
 from reprokit.reports.sections.lead import Lead
 from reprokit.reports.sections.minimization import result_trial
 from reprokit.reports.versions import on_what
-from reprokit.runs.findings.triage import Triage
+from reprokit.runs.findings.triage import OtherRelease, Triage
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
-from reprokit.text import listed, sentence
+from reprokit.text import counted, listed, sentence
 from reprokit.units import format_duration
 
 _STAGES = {
@@ -77,10 +77,13 @@ def _opening(stored: StoredRun, found: Triage, own: Trial | None) -> str | None:
         case = stored.case()
     except InputError:
         return None
+    repeats = [each for each in run.measured if each.number != own.number and each.outcome != "interrupted"]
     small = result_trial(run)
     if small and small.shows_bug and run.bug in ("error", "crash", "hang"):
         own = small  # the sentence names a line, and the reply shows the minimized script
-    text = opening(Results(run, case, case.config, [Group(case.config.variants[0], None, [own])]))
+    trials = [own, *repeats] if run.bug in ("crash", "hang") else [own]
+    group = Group(case.config.variants[0], None, trials, case.config.signature)
+    text = opening(Results(run, case, case.config, [group]))
     return (
         f"{text} {sentence(own.reason or '')}" if _has_failed(own) and clauses.is_about_memory(run) else text
     )
@@ -93,7 +96,7 @@ def _control(run: Run, found: Triage) -> str | None:
         return None
     name = f"The control, {_name(found.library or '')} {control.version},"
     if control.shows_bug is None:
-        return f"{name} gave no answer: {clauses.behaviour(run, trial)}."
+        return f"{name} {_unsettled(control) or f'gave no answer: {clauses.behaviour(run, trial)}'}."
     return f"{name} {'has it too, although the report calls it good' if control.shows_bug else 'does not show it'}."
 
 
@@ -111,12 +114,21 @@ def _newest(run: Run, found: Triage) -> str | None:
         return f"{release} {'has it too' if run.reproduced else f'does show it: {clauses.behaviour(run, trial)}'}."
     if newest.shows_bug is False:
         return f"{release} does not show it{' either' if run.reproduced is False else ''}."
+    if unsettled := _unsettled(newest):
+        return f"{release} {unsettled}."
     if own and own.error and trial.error and clauses.error_text(own.error) == clauses.error_text(trial.error):
         return f"{release} raises the same error."
     if trial.outcome == "completed" and not clauses.is_about_memory(run):
         return f"On t{release[1:]} {clauses.behaviour(run, trial)}."
     on_cpu = " on the CPU" if found.needs_gpu else ""
     return f"{release} gave no answer{on_cpu}: {clauses.behaviour(run, trial)}."
+
+
+def _unsettled(release: OtherRelease) -> str | None:
+    if False not in release.answers:
+        return None
+    hits, trials = release.answers.count(True), counted(len(release.answers), "trial")
+    return f"showed it in {hits} of {trials}, which is not enough to tell whether it has the bug"
 
 
 def _rows(run: Run, found: Triage, own: Trial) -> list[Trial]:

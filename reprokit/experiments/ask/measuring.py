@@ -1,4 +1,4 @@
-"""Timing a case against the release or variant that it is said to be slower than, in alternating trials."""
+"""One measurement of a plan. A slowdown is timed against its baseline, in alternating trials."""
 
 import math
 import posixpath
@@ -14,6 +14,7 @@ from reprokit.environments.target import minor
 from reprokit.errors import InputError
 from reprokit.runs.model import Trial
 from reprokit.trials.lab import UNTESTABLE, Lab
+from reprokit.trials.lengthening import lengthen
 from reprokit.trials.plan import Plan
 
 _FEWEST_PAIRS, _USUAL_PAIRS, _MOST_PAIRS = 3, 5, 10
@@ -25,7 +26,15 @@ def baseline_of(case: Case) -> str | None:
     return case.config.signature.slower_than if case.config.signature else None
 
 
-def time_pairs(lab: Lab, plan: Plan, deadline: float = math.inf) -> Trial:
+def measure_once(lab: Lab, plan: Plan, deadline: float = math.inf) -> Trial:
+    """The trial that counts: the first of a series of pairs, the plan's own, or a longer one if it allows that."""
+    if baseline_of(plan.case):
+        return _time_pairs(lab, plan, deadline)
+    trial = lab.trial_or_untested(plan)
+    return lengthen(lab, plan, trial) if plan.may_lengthen else trial
+
+
+def _time_pairs(lab: Lab, plan: Plan, deadline: float) -> Trial:
     """Pairs of trials until their ratio is settled or time is up. Returns the plan's first trial."""
     began, first = time.monotonic(), time_pair(lab, plan)
     for done in range(1, _MOST_PAIRS):
