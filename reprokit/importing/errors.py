@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from reprokit.bugs import values
 from reprokit.bugs.messages import fixed_words, without_frames
+from reprokit.bugs.output import values
 from reprokit.bugs.tracebacks import Quoted, exceptions_in
 from reprokit.importing import syntax
 from reprokit.importing.lines import code_and_comments

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise, takewhile
 
-from reprokit.bugs import values
+from reprokit.bugs.output import values
 from reprokit.importing import syntax
 from reprokit.importing.calls import squeezed
 from reprokit.importing.lines import (

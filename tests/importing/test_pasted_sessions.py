@@ -2,8 +2,8 @@
 
 import pytest
 
-from reprokit.bugs import values
 from reprokit.bugs.messages import says
+from reprokit.bugs.output import values
 from tests.importing.forms import fenced, imported, source_of
 from tests.importing.test_indirect_reports import ran, signature
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from reprokit.bugs import values
 from reprokit.bugs.base import Bug, Match, Written
 from reprokit.bugs.conditions import Check
 from reprokit.bugs.messages import place_that_says
+from reprokit.bugs.output import values
 from reprokit.bugs.tolerance import Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.runs.findings.output import Printed, excerpt
