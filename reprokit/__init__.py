@@ -3,11 +3,26 @@
 __version__ = "0.1.0"
 
 # They load on first use, to keep `import reprokit` light. Type checkers find them in __init__.pyi.
-__all__ = [
-    "CheckError", "ReprokitError", "Run", "bisect", "build", "cases_in", "clean", "doctor", "explain", "export",
-    "import_", "inbox", "list_cases", "list_environments", "list_runs", "listening", "minimize", "new", "open_run",
-    "post", "recheck", "report", "run", "run_all", "triage", "verify",
-]  # fmt: skip
+_MODULES = {
+    "api.cases": ["build", "cases_in", "export", "import_", "list_cases", "new"],
+    "api.experiments": [
+        "bisect",
+        "explain",
+        "inbox",
+        "minimize",
+        "recheck",
+        "run",
+        "run_all",
+        "triage",
+        "verify",
+    ],
+    "api.machine": ["clean", "doctor", "list_environments"],
+    "api.runs": ["list_runs", "open_run", "post", "report"],
+    "errors": ["ReprokitError"],
+    "progress": ["listening"],
+    "results": ["CheckError", "Run"],
+}
+__all__ = sorted(name for names in _MODULES.values() for name in names)
 
 
 def __getattr__(name: str) -> object:
@@ -15,7 +30,8 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'reprokit' has no attribute '{name}'")
     import importlib
 
-    return getattr(importlib.import_module("reprokit.api"), name)
+    (module,) = (module for module, names in _MODULES.items() if name in names)
+    return getattr(importlib.import_module(f"reprokit.{module}"), name)
 
 
 def __dir__() -> list[str]:

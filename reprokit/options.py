@@ -1,27 +1,32 @@
-"""The API's keywords: their types, and what they are on a command line."""
+"""Every option, declared once: a keyword of the API with its type, and the flag of the same name with its help.
 
-import contextvars
+The command line reads this before it shows its help, so nothing heavy is imported here.
+"""
+
 import datetime
-import functools
-import inspect
-import os
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ParamSpec, TypedDict, TypeVar, get_args, get_type_hints
+from typing import Annotated, Any, NamedTuple, TypedDict, get_args, get_origin
 
-from pydantic import ConfigDict, PositiveInt, TypeAdapter, ValidationError
+from reprokit import progress
 
-from reprokit import frameworks, progress
-from reprokit.cases.overrides import Overrides
-from reprokit.cases.project import LoadOptions
-from reprokit.engines.choose import EngineChoice
-from reprokit.environments import python_indexes
-from reprokit.errors import InputError, from_system, suggestion
-from reprokit.trials.choice import EngineAndIndexes
 
-P = ParamSpec("P")
-T = TypeVar("T")
+class Flag(NamedTuple):
+    metavar: str | None
+    """None for a switch."""
+    help: str
+    repeats: bool = False
+    """It is given once for each item of a list. Any other flag takes a list with commas."""
+
+
+def flag_name(keyword: str) -> str:
+    return f"--{keyword.rstrip('_').replace('_', '-')}"
+
+
+def declared(hint: Any) -> tuple[Any, Flag | None]:
+    """A keyword's type, and its flag if it has one."""
+    return get_args(hint) if get_origin(hint) is Annotated else (hint, None)
+
 
 Location = str | Path
 Size = str | int
@@ -29,269 +34,161 @@ Size = str | int
 Time = str | float | datetime.timedelta
 """As "5m", or in seconds."""
 Word = str | int | float | Path
+Locations = Location | Sequence[Location] | None
+Texts = str | Sequence[str] | None
+
+Engine = Annotated[str | None, Flag("auto|docker|local", "Default: Docker if it answers.")]
+BaseImage = Annotated[str | None, Flag("IMAGE", "Default: debian:bookworm-slim.")]
+Platform = Annotated[
+    str | None, Flag("linux/amd64|linux/arm64", "Default: the engine's own, if the packages exist for it.")
+]
+ApiUrl = Annotated[str | None, Flag("URL", "GitHub's API. By default, GITHUB_API_URL or github.com's.")]
+ReportFile = Annotated[Location | None, Flag("REPORT.md", "Post this report in place of a stored run's.")]
+_Variant = Annotated[str | None, Flag("NAME", "Default: the first.")]
+_StopEarly = Annotated[bool, Flag(None, "End a trial once its verdict is settled.")]
+_Stages = Annotated[Texts, Flag("NAMES", "Some of reproduce,newest,explain,bisect,minimize. Default: all.")]
+_MaxMemory = Annotated[
+    Size | None, Flag("SIZE", "The most that a retry may have. Default: half of the machine's.")
+]
 
 
 class EnvironmentOptions(TypedDict, total=False):
-    tf: Location | Sequence[Location] | None
-    torch: Location | Sequence[Location] | None
-    jax: Location | Sequence[Location] | None
-    python: Location | Sequence[str] | None
-    node: str | int | Sequence[str | int] | None
-    with_: Location | Sequence[Location] | None
-    requirements: Location | Sequence[Location] | None
-    index: str | Sequence[str] | None
-    as_of: str | datetime.date | None
-    matrix: Mapping[str, str | Sequence[str]] | str | Sequence[str] | None
-    env: Mapping[str, Word] | Sequence[str] | None
-    gpu: bool
-    cuda: str | None
-    engine: str | None
-    base_image: str | None
-    platform: str | None
-    no_sandbox: bool
+    tf: Annotated[
+        Locations, Flag("VERSIONS|WHEEL", "TensorFlow: 2.8, 2.3.1, latest, nightly, a list or a range.")
+    ]
+    torch: Annotated[Locations, Flag("VERSIONS|WHEEL", "PyTorch: 2.1, 2.1.2, latest, a list or a range.")]
+    jax: Annotated[
+        Locations, Flag("VERSIONS|WHEEL", "JAX, with its jaxlib: 0.4.23, latest, a list or a range.")
+    ]
+    python: Annotated[
+        Location | Sequence[str] | None, Flag("VERSIONS|PATH", "Python, or your own interpreter.")
+    ]
+    node: Annotated[str | int | Sequence[str | int] | None, Flag("VERSION", "Node, for a JavaScript case.")]
+    with_: Annotated[
+        Locations, Flag("REQUIREMENT|WHEEL|FOLDER", "Another package. A folder is built.", repeats=True)
+    ]
+    requirements: Annotated[Locations, Flag("FILE", "A requirements.txt or a lock file.", repeats=True)]
+    index: Annotated[Texts, Flag("URL", "A package index to try before the default.", repeats=True)]
+    as_of: Annotated[
+        str | datetime.date | None, Flag("DATE", "Take packages as of this day; `none` for no date.")
+    ]
+    matrix: Annotated[
+        Mapping[str, str | Sequence[str]] | Texts,
+        Flag("NAME=VERSIONS", "Try these releases of a package.", repeats=True),
+    ]
+    env: Annotated[
+        Mapping[str, Word] | Sequence[str] | None,
+        Flag("NAME=VALUE", "A variable for the case.", repeats=True),
+    ]
+    gpu: Annotated[bool, Flag(None, "Install CUDA and run on a GPU.")]
+    cuda: Annotated[str | None, Flag("VERSION", "Default: the one TensorFlow was built for.")]
+    engine: Engine
+    base_image: BaseImage
+    platform: Platform
+    no_sandbox: Annotated[bool, Flag(None, "Local engine: let the case reach your files and network.")]
     listener: progress.Listener | None
 
 
 class ProjectOptions(TypedDict, total=False):
-    command: str | None
-    extra: str | Sequence[str] | None
-    no_install: bool
+    command: Annotated[
+        str | None, Flag("TEXT", 'What to run in a project\'s folder, as "python -m pkg.train".')
+    ]
+    extra: Annotated[Texts, Flag("NAME", "An extra or a dependency group of the project.", repeats=True)]
+    no_install: Annotated[bool, Flag(None, "Run the project from its files, and do not build it.")]
+
+
+class TrialOptions(EnvironmentOptions, total=False):
+    data: Annotated[
+        Locations, Flag("PATH[:NAME]", "A large file or folder that the case may read.", repeats=True)
+    ]
+    memory: Annotated[Size | None, Flag("SIZE", "The memory limit. Default: 2g.")]
+    disk: Annotated[Size | None, Flag("SIZE", "The cap on the case's files. Default: 10g.")]
+    cpus: Annotated[float | None, Flag("N", "Processor time, in cores. Default: all.")]
+    timeout: Annotated[Time | None, Flag("TIME", "For each trial. Default: 5m.")]
+    fetch_model: Annotated[
+        Texts, Flag("NAME", "Download this Hugging Face model for the case.", repeats=True)
+    ]
+
+
+class ClusterOptions(TypedDict, total=False):
+    scheduler: Annotated[str | None, Flag("ADDRESS", "Send the trials to this Dask cluster.")]
 
 
 class BuildOptions(EnvironmentOptions, ProjectOptions, total=False):
     pass
 
 
-class TrialOptions(EnvironmentOptions, total=False):
-    data: Location | Sequence[Location] | None
-    fetch_model: str | Sequence[str] | None
-    memory: Size | None
-    disk: Size | None
-    cpus: float | None
-    timeout: Time | None
-
-
 class ExportOptions(TrialOptions, ProjectOptions, total=False):
     pass
 
 
-class MeasureOptions(TrialOptions, ProjectOptions, total=False):
+class _ScriptOptions(TrialOptions, ProjectOptions, total=False):
     args: Sequence[Word] | None
-    stop_early: bool
-    check: bool
 
 
-class RunOptions(MeasureOptions, total=False):
-    variant: str | Sequence[str] | None
-    repeat: PositiveInt
-    lengthen: bool
-    scheduler: str | None
+class RunOptions(_ScriptOptions, ClusterOptions, total=False):
+    variant: Annotated[Texts, Flag("NAME", "Run only this one.", repeats=True)]
+    repeat: Annotated[int, Flag("N", "Trials of each variant. Default: 1.")]
+    stop_early: _StopEarly
+    lengthen: Annotated[bool, Flag(None, "Run it again for longer where that would settle the verdict.")]
+    check: Annotated[bool, Flag(None, "Exit 1 unless every expectation is met.")]
 
 
-class ExplainOptions(MeasureOptions, total=False):
-    variant: str | None
-    budget: Time | None
+class ExplainOptions(_ScriptOptions, total=False):
+    variant: Annotated[str | None, Flag("NAME", "The one to explain. Default: the first.")]
+    budget: Annotated[Time | None, Flag("TIME", "Leave out what does not fit in this time.")]
+    stop_early: Annotated[bool, Flag(None, "End the measured trial once its verdict is settled.")]
+    check: Annotated[bool, Flag(None, "Measure every variant first; exit 1 unless each does as expected.")]
 
 
-class BisectOptions(TrialOptions, ProjectOptions, total=False):
-    args: Sequence[Word] | None
-    variant: str | None
-    package: str | None
-    range: str | None
-    commits: str | None
-    source: Location | None
-    nightlies: str | None
+class BisectOptions(_ScriptOptions, total=False):
+    package: Annotated[str | None, Flag("NAME", "A PyPI or npm package. Default: the case's framework.")]
+    range: Annotated[str | None, Flag("A..B", "The releases to search. Default: all.")]
+    commits: Annotated[
+        str | None, Flag("GOOD..BAD", "Search these commits of the case's own repository, or of --source.")
+    ]
+    source: Annotated[
+        Location | None,
+        Flag("REPOSITORY", "The library's repository. Without --commits, it narrows a release to a commit."),
+    ]
+    nightlies: Annotated[str | None, Flag("A..B", "Search the package's nightly builds between two days.")]
+    variant: _Variant
 
 
 class MinimizeOptions(TrialOptions, total=False):
-    budget: Time | None
+    budget: Annotated[Time | None, Flag("TIME", "For the whole command. Default: 5m.")]
 
 
-class VerifyOptions(MeasureOptions, total=False):
-    variant: str | None
+class VerifyOptions(_ScriptOptions, total=False):
+    variant: _Variant
+    stop_early: _StopEarly
+    check: Annotated[bool, Flag(None, "Exit 1 unless the bug is fixed.")]
 
 
 class TriageOptions(TrialOptions, total=False):
-    package: str | None
-    budget: Time | None
-    stages: str | Sequence[str] | None
-    max_memory: Size | None
-    api_url: str | None
+    package: Annotated[str | None, Flag("NAME", "The one to bisect. Default: the one the report is about.")]
+    budget: Annotated[Time | None, Flag("TIME", "For the whole command. Default: 20m.")]
+    stages: _Stages
+    max_memory: _MaxMemory
+    api_url: ApiUrl
 
 
-class InboxOptions(TriageOptions, total=False):
-    label: str | Sequence[str] | None
-    since: str | datetime.date | None
-    limit: PositiveInt | None
-    scheduler: str | None
-
-
-def use_case(function: Callable[P, T]) -> Callable[P, T]:
-    """Check a call's arguments, give it its `listener` and its indexes, and raise only our errors."""
-    signature = inspect.signature(function)
-    parameters = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-    if unpacked := signature.parameters.get("options"):
-        hints = get_type_hints(get_args(unpacked.annotation)[0], include_extras=True)
-        parameters += [
-            inspect.Parameter(
-                name, unpacked.KEYWORD_ONLY, default=False if hint is bool else None, annotation=hint
-            )
-            for name, hint in hints.items()
-        ]
-    signature = signature.replace(parameters=parameters)
-
-    @functools.wraps(function)
-    def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        return contextvars.copy_context().run(in_own_context, *args, **kwargs)
-
-    def in_own_context(*args: P.args, **kwargs: P.kwargs) -> T:
-        given = _checked(f"{function.__name__}()", signature, args, kwargs)
-        if "index" in signature.parameters:
-            python_indexes.put_first(Flags({"index": given.get("index")}).indexes)
-        try:
-            with progress.listening(given.get("listener")):
-                return function(*args, **kwargs)
-        except OSError as error:
-            raise from_system(error) from error
-
-    call.__signature__ = signature  # type: ignore[attr-defined]
-    return call
-
-
-def _checked(called: str, signature: inspect.Signature, args: Any, kwargs: Any) -> Mapping[str, Any]:
-    for name in kwargs:
-        if name not in signature.parameters:
-            raise InputError(f"{called} has no option '{name}'.", suggestion(name, signature.parameters))
-    try:
-        given = signature.bind(*args, **kwargs).arguments
-    except TypeError as error:
-        raise InputError(f"{called}: {error}.", "docs/api.md shows how to call it.") from None
-    for name, value in given.items():
-        parameter = signature.parameters[name]
-        config = ConfigDict(strict=True, arbitrary_types_allowed=True)
-        try:
-            if value is not parameter.default:
-                TypeAdapter(parameter.annotation, config=config).validate_python(value)
-        except ValidationError:
-            wanted = re.sub(r"[\w.]+\.(?=[A-Za-z])", "", inspect.formatannotation(parameter.annotation))
-            advice = (
-                "Give a whole number above 0."
-                if parameter.annotation in (PositiveInt, PositiveInt | None)
-                else f"It takes {wanted}."
-            )
-            what = "that index" if name == "index" else f"{name}={value!r:.80}"  # it may hold a password
-            raise InputError(f"{called} cannot take {what}.", advice) from None
-    return given
-
-
-def as_text(value: object) -> str:
-    if isinstance(value, datetime.timedelta):
-        value = value.total_seconds()
-    if isinstance(value, datetime.date):
-        return f"{value:%Y-%m-%d}"
-    return str(value)
-
-
-class Flags:
-    """Keywords as the flags that a user would type for them, so that a call does what its command does."""
-
-    def __init__(self, options: Mapping[str, Any]) -> None:
-        self._values: dict[str, list[str]] = {}
-        for name, value in options.items():
-            if value is True:
-                self._values[name] = []
-            elif (
-                name != "listener"
-                and value is not None
-                and value is not False
-                and (texts := _texts(name, value))
-            ):
-                self._values.setdefault(name, []).extend(texts)
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._values
-
-    def all(self, name: str) -> list[str]:
-        return self._values.get(name, [])
-
-    def one(self, name: str) -> str | None:
-        return next(iter(self.all(name)), None)
-
-    @property
-    def indexes(self) -> tuple[python_indexes.Index, ...]:
-        return tuple(map(python_indexes.parse_index, self.all("index")))
-
-    def command(self, name: str, subject: Location) -> list[str]:
-        """The command that repeats the call. Which cluster did the work is of no use to a reader."""
-        words = ["reprokit", name, str(subject)]
-        for key, values in self._values.items():
-            flag = f"--{key.rstrip('_').replace('_', '-')}"
-            if key == "index":
-                values = [*map(str, self.indexes)]  # with no password
-            if key not in ("args", "scheduler"):
-                words += [word for value in values for word in (flag, value)] or [flag]
-        return [*words, "--", *self.all("args")] if "args" in self else words
-
-    @property
-    def _interpreter(self) -> Path | None:
-        """What `python` names, if it is a program and not a version."""
-        python = self.one("python") or ""
-        if os.sep in python:  # the sandbox has no folder for `..` to pass through
-            return Path(os.path.abspath(os.path.expanduser(python)))
-        return Path(python) if python.startswith("python") else None
-
-    def choice(self) -> EngineChoice:
-        if self._interpreter and any(
-            name in self
-            for name in (*frameworks.options(), "with_", "requirements", "extra", "as_of", "matrix", "index")
-        ):
-            raise InputError(
-                "reprokit installs nothing in your own interpreter.",
-                "Leave out --tf, --torch, --jax, --with, --requirements, --extra, --matrix, --index and --as-of, "
-                "or give --python a version.",
-            )
-        return EngineAndIndexes(
-            self.one("engine"),
-            self.one("base_image"),
-            "no_sandbox" not in self,
-            self._interpreter,
-            self.indexes,
-            platform=self.one("platform"),
-        )
-
-    def overrides(self) -> Overrides:
-        single = (*frameworks.options(), "node", "as_of", "cuda", "memory", "disk", "timeout")
-        values: dict[str, Any] = {name: self.one(name) for name in single}
-        values |= {name: self.all(name) for name in ("matrix", "env", "args")}
-        return Overrides(
-            python=None if self._interpreter else self.one("python"),
-            requirements=self.all("with_"),
-            models=self.all("fetch_model"),
-            gpu="gpu" in self,
-            cpus=float(self.all("cpus")[0]) if "cpus" in self else None,
-            project=LoadOptions(
-                command=self.one("command"),
-                requirement_files=tuple(self.all("requirements")),
-                extras=tuple(name for text in self.all("extra") for name in text.split(",")),
-                data=tuple(self.all("data")),
-                install="no_install" not in self,
-                has_packages=bool(self._interpreter),
-            ),
-            **values,
-        )
-
-
-def _texts(name: str, value: Any) -> list[str]:
-    """The value of the flag, for each time that it is given."""
-    if isinstance(value, Mapping):
-        return [f"{key}={','.join(_texts(name, each))}" for key, each in value.items()]
-    if name == "python" and isinstance(value, Path):
-        value = value.expanduser().absolute()
-    if name == "cpus":
-        value = f"{value:g}"
-    texts = [
-        as_text(each)
-        for each in (value if isinstance(value, Sequence) and not isinstance(value, str) else [value])
+class InboxOptions(TrialOptions, total=False):
+    label: Annotated[Texts, Flag("NAME", "Only issues with this label.", repeats=True)]
+    since: Annotated[
+        str | datetime.date | None, Flag("DATE", "Only issues that changed on or after this day.")
     ]
-    is_comma_list = name in (*frameworks.options(), "python", "node", "stages")
-    return [",".join(texts)] if texts and is_comma_list else texts
+    limit: Annotated[int | None, Flag("N", "Only the first N: of a repository, the newest.")]
+    scheduler: Annotated[str | None, Flag("ADDRESS", "Spread the issues over this Dask cluster.")]
+    package: Annotated[str | None, Flag("NAME", "The one to bisect. Default: the one each report is about.")]
+    budget: Annotated[Time | None, Flag("TIME", "For each issue. Default: 20m.")]
+    stages: _Stages
+    max_memory: _MaxMemory
+    api_url: ApiUrl
+
+
+class CleanOptions(TypedDict, total=False):
+    older_than: Annotated[Time | None, Flag("TIME", "Only what is unused this long: 30d.")]
+    max_size: Annotated[Size | None, Flag("SIZE", "Keep this much of the last used.")]
+    dry_run: Annotated[bool, Flag(None, "Say what would go.")]
+    engine: Engine

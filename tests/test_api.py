@@ -14,9 +14,9 @@ import typer.main
 
 import reprokit
 from reprokit import progress
+from reprokit.api.flags import Flags
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.cli.main import app
-from reprokit.options import Flags
 from reprokit.runs.store import StoredRun
 
 DOCS = Path(__file__).parents[1] / "docs/api.md"

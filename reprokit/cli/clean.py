@@ -3,16 +3,12 @@
 from typing import Any
 
 import reprokit
-from reprokit.cli.options import ENGINE, option, takes
+from reprokit.cli.options import takes
+from reprokit.options import CleanOptions
 from reprokit.units import format_size
 
 
-@takes(
-    option("--older-than", "TIME", "Only what is unused this long: 30d."),
-    option("--max-size", "SIZE", "Keep this much of the last used."),
-    option("--dry-run", None, "Say what would go."),
-    ENGINE,
-)
+@takes(CleanOptions)
 def clean(**options: Any) -> None:
     """Remove reprokit's environments and downloads. Stored runs stay."""
     removed = reprokit.clean(**options)

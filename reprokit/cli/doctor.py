@@ -6,12 +6,13 @@ from typing import Any
 import typer
 
 import reprokit
-from reprokit.cli.options import BASE_IMAGE, ENGINE, PLATFORM, JsonOption, takes
+from reprokit.cli.options import JsonOption, takes
 from reprokit.cli.output import print_json
+from reprokit.options import BaseImage, Engine, Platform
 from reprokit.text import printable
 
 
-@takes(ENGINE, BASE_IMAGE, PLATFORM)
+@takes(engine=Engine, base_image=BaseImage, platform=Platform)
 def doctor(as_json: JsonOption = False, **options: Any) -> None:
     """Check this machine with a real job, and say how to fix what is wrong."""
     findings = reprokit.doctor(**options)

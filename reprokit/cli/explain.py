@@ -3,17 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 import reprokit
-from reprokit.cli.options import (
-    ENVIRONMENT,
-    LIMITS,
-    PROJECT,
-    CaseArgument,
-    JsonOption,
-    ScriptArguments,
-    option,
-    takes,
-)
+from reprokit.cli.options import CaseArgument, JsonOption, ScriptArguments, takes
 from reprokit.cli.output import fail_checks, print_run, print_table
+from reprokit.options import ExplainOptions
 from reprokit.text import printable
 from reprokit.units import format_size
 
@@ -22,15 +14,7 @@ if TYPE_CHECKING:
     from reprokit.runs.model import Run
 
 
-@takes(
-    option("--variant", "NAME", "The one to explain. Default: the first."),
-    option("--budget", "TIME", "Leave out what does not fit in this time."),
-    option("--stop-early", None, "End the measured trial once its verdict is settled."),
-    option("--check", None, "Measure every variant first; exit 1 unless each does as expected."),
-    *PROJECT,
-    *ENVIRONMENT,
-    *LIMITS,
-)
+@takes(ExplainOptions)
 def explain(
     case: CaseArgument, args: ScriptArguments = None, as_json: JsonOption = False, **options: Any
 ) -> None:

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 import typer
 
 import reprokit
-from reprokit.cli.options import ENVIRONMENT, LIMITS, PROJECT, OptionalCase, takes
+from reprokit.cli.options import OptionalCase, takes
+from reprokit.options import ExportOptions
 
 
-@takes(*PROJECT, *ENVIRONMENT, *LIMITS)
+@takes(ExportOptions)
 def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
     case: OptionalCase = None,

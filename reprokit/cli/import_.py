@@ -7,20 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import reprokit
-from reprokit.cli.options import (
-    API_URL,
-    JsonOption,
-    SourceArgument,
-    takes,
-)
+from reprokit.cli.options import JsonOption, SourceArgument, takes
 from reprokit.cli.output import print_json
+from reprokit.options import ApiUrl
 from reprokit.text import printable
 
 if TYPE_CHECKING:
     from reprokit.importing.report import ImportedReport
 
 
-@takes(API_URL)
+@takes(api_url=ApiUrl)
 def import_(
     source: SourceArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder for the case.")],

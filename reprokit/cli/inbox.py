@@ -7,23 +7,12 @@ import typer
 
 import reprokit
 from reprokit import progress
-from reprokit.cli.options import API_URL, ENVIRONMENT, LIMITS, JsonOption, option, takes
+from reprokit.cli.options import JsonOption, takes
 from reprokit.cli.output import print_table
+from reprokit.options import InboxOptions
 
 
-@takes(
-    option("--label", "NAME", "Only issues with this label. Repeatable.", list[str]),
-    option("--since", "DATE", "Only issues that changed on or after this day."),
-    option("--limit", "N", "Only the first N: of a repository, the newest.", int, min=1),
-    option("--scheduler", "ADDRESS", "Spread the issues over this Dask cluster."),
-    option("--package", "NAME", "The one to bisect. Default: the one each report is about."),
-    option("--budget", "TIME", "For each issue. Default: 20m."),
-    option("--stages", "NAMES", "Some of reproduce,newest,explain,bisect,minimize. Default: all."),
-    option("--max-memory", "SIZE", "The most that a retry may have. Default: half of the machine's."),
-    API_URL,
-    *ENVIRONMENT,
-    *LIMITS,
-)
+@takes(InboxOptions)
 def inbox(
     source: Annotated[
         str, typer.Argument(help="A repository's URL, or a JSON file from `gh issue list` or the REST API.")

@@ -7,8 +7,9 @@ import typer
 
 import reprokit
 from reprokit import progress
-from reprokit.cli.options import ENGINE, JsonOption, takes
+from reprokit.cli.options import JsonOption, takes
 from reprokit.cli.output import print_json, print_table
+from reprokit.options import Engine
 from reprokit.units import format_size
 
 Rows = list[dict[str, Any]]
@@ -20,7 +21,7 @@ class Listed(enum.StrEnum):
     ENVIRONMENTS = "environments"
 
 
-@takes(ENGINE)
+@takes(engine=Engine)
 def list_(
     what: Annotated[Listed, typer.Argument(metavar="cases|runs|environments")],
     as_json: JsonOption = False,

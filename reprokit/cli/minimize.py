@@ -8,18 +8,12 @@ import typer
 
 import reprokit
 from reprokit import progress
-from reprokit.cli.options import (
-    ENVIRONMENT,
-    LIMITS,
-    CaseArgument,
-    JsonOption,
-    option,
-    takes,
-)
+from reprokit.cli.options import CaseArgument, JsonOption, takes
 from reprokit.cli.output import print_run
+from reprokit.options import MinimizeOptions
 
 
-@takes(option("--budget", "TIME", "For the whole command. Default: 5m."), *ENVIRONMENT, *LIMITS)
+@takes(MinimizeOptions)
 def minimize(
     case: CaseArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder for the smaller case.")],

@@ -1,4 +1,4 @@
-"""Options that a command hands to the API as they were typed. Those that commands share are declared here."""
+"""Showing typer the options that `reprokit.options` declares, and the arguments that commands share."""
 
 import functools
 from collections.abc import Callable
@@ -7,21 +7,32 @@ from typing import Annotated, Any
 
 import typer
 
+from reprokit.options import ClusterOptions, Flag, ProjectOptions, TrialOptions, declared, flag_name
+
 Command = Callable[..., None]
 
-
-def option(name: str, metavar: str | None, text: str, kind: Any = str, **more: Any) -> Parameter:
-    """An option whose keyword in the API is its name. With no `metavar` it is a switch."""
-    declared = typer.Option(name, metavar=metavar, help=text, show_default=False, **more)
-    keyword = "with_" if name == "--with" else name[2:].replace("-", "_")
-    annotation: Any = Annotated[kind | None if metavar else bool, declared]
-    return Parameter(
-        keyword, Parameter.KEYWORD_ONLY, default=None if metavar else False, annotation=annotation
-    )
+_SHARED = [
+    each for group in (ClusterOptions, ProjectOptions, TrialOptions) for each in group.__annotations__.items()
+]
+"""In the order in which the help lists them, after a command's own."""
 
 
-def takes(*options: Parameter) -> Callable[[Command], Command]:
+def _option(keyword: str, kind: Any, flag: Flag) -> Parameter:
+    """Only numbers are parsed here. The API gets any other value as it was typed."""
+    is_count = kind in (int, int | None)
+    typed: Any = list[str] if flag.repeats else int if is_count else float if kind == float | None else str
+    text, least = flag.help + " Repeatable." * flag.repeats, 1 if is_count else None
+    option = typer.Option(flag_name(keyword), metavar=flag.metavar, help=text, show_default=False, min=least)
+    typed, default = (typed | None, None) if flag.metavar else (bool, False)
+    return Parameter(keyword, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[typed, option])
+
+
+def takes(group: type | None = None, **more: Any) -> Callable[[Command], Command]:
     """Show typer these options too. The command's `**options` are those that were given, as they were ordered."""
+    hints = [*(group.__annotations__ if group else {}).items(), *more.items()]
+    hints.sort(key=lambda each: _SHARED.index(each) if each in _SHARED else -1)
+    kinds = ((keyword, *declared(hint)) for keyword, hint in hints)
+    options = [_option(keyword, kind, flag) for keyword, kind, flag in kinds if flag]
 
     def decorate(command: Command) -> Command:
         own = [each for each in signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
@@ -61,44 +72,3 @@ SourceArgument = Annotated[
 ]
 ScriptArguments = Annotated[list[str] | None, typer.Argument(metavar="[-- SCRIPT ARGS]", show_default=False)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-
-API_URL = option("--api-url", "URL", "GitHub's API. By default, GITHUB_API_URL or github.com's.")
-ENGINE = option("--engine", "auto|docker|local", "Default: Docker if it answers.")
-BASE_IMAGE = option("--base-image", "IMAGE", "Default: debian:bookworm-slim.")
-PLATFORM = option(
-    "--platform", "linux/amd64|linux/arm64", "Default: the engine's own, if the packages exist for it."
-)
-ENVIRONMENT = (
-    option("--tf", "VERSIONS|WHEEL", "TensorFlow: 2.8, 2.3.1, latest, nightly, a list or a range."),
-    option("--torch", "VERSIONS|WHEEL", "PyTorch: 2.1, 2.1.2, latest, a list or a range."),
-    option("--jax", "VERSIONS|WHEEL", "JAX, with its jaxlib: 0.4.23, latest, a list or a range."),
-    option("--python", "VERSIONS|PATH", "Python, or your own interpreter."),
-    option("--node", "VERSION", "Node, for a JavaScript case."),
-    option(
-        "--with", "REQUIREMENT|WHEEL|FOLDER", "Another package. A folder is built. Repeatable.", list[str]
-    ),
-    option("--requirements", "FILE", "A requirements.txt or a lock file. Repeatable.", list[str]),
-    option("--index", "URL", "A package index to try before the default. Repeatable.", list[str]),
-    option("--as-of", "DATE", "Take packages as of this day; `none` for no date."),
-    option("--matrix", "NAME=VERSIONS", "Try these releases of a package. Repeatable.", list[str]),
-    option("--env", "NAME=VALUE", "A variable for the case. Repeatable.", list[str]),
-    option("--gpu", None, "Install CUDA and run on a GPU."),
-    option("--cuda", "VERSION", "Default: the one TensorFlow was built for."),
-    ENGINE,
-    BASE_IMAGE,
-    PLATFORM,
-    option("--no-sandbox", None, "Local engine: let the case reach your files and network."),
-)
-PROJECT = (
-    option("--command", "TEXT", 'What to run in a project\'s folder, as "python -m pkg.train".'),
-    option("--extra", "NAME", "An extra or a dependency group of the project. Repeatable.", list[str]),
-    option("--no-install", None, "Run the project from its files, and do not build it."),
-)
-LIMITS = (
-    option("--data", "PATH[:NAME]", "A large file or folder that the case may read. Repeatable.", list[str]),
-    option("--memory", "SIZE", "The memory limit. Default: 2g."),
-    option("--disk", "SIZE", "The cap on the case's files. Default: 10g."),
-    option("--cpus", "N", "Processor time, in cores. Default: all.", float),
-    option("--timeout", "TIME", "For each trial. Default: 5m."),
-    option("--fetch-model", "NAME", "Download this Hugging Face model for the case. Repeatable.", list[str]),
-)

@@ -7,12 +7,13 @@ import typer
 
 import reprokit
 from reprokit import progress
-from reprokit.cli.options import API_URL, RunArgument, option, takes
+from reprokit.cli.options import RunArgument, takes
 from reprokit.errors import InputError
+from reprokit.options import ApiUrl, ReportFile
 from reprokit.text import printable
 
 
-@takes(option("--file", "REPORT.md", "Post this report in place of a stored run's."), API_URL)
+@takes(file=ReportFile, api_url=ApiUrl)
 def post(
     url: Annotated[str, typer.Argument(help="The GitHub issue to comment on.")],
     run: RunArgument = None,

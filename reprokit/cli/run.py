@@ -1,33 +1,16 @@
 """`reprokit run`"""
 
-from typing import Any
+from typing import Annotated, Any
 
 import reprokit
-from reprokit.cli.options import (
-    ENVIRONMENT,
-    LIMITS,
-    PROJECT,
-    CaseArgument,
-    JsonOption,
-    ScriptArguments,
-    option,
-    takes,
-)
+from reprokit.cli.options import CaseArgument, JsonOption, ScriptArguments, takes
 from reprokit.cli.output import fail_checks, print_json, print_run
+from reprokit.options import Flag, RunOptions
 from reprokit.text import printable
 
 
 @takes(
-    option("--variant", "NAME", "Run only this one. Repeatable.", list[str]),
-    option("--repeat", "N", "Trials of each variant. Default: 1.", int, min=1),
-    option("--stop-early", None, "End a trial once its verdict is settled."),
-    option("--lengthen", None, "Run it again for longer where that would settle the verdict."),
-    option("--check", None, "Exit 1 unless every expectation is met."),
-    option("--also", "CASE", "Another case, with the same options. Repeatable.", list[str]),
-    option("--scheduler", "ADDRESS", "Send the trials to this Dask cluster."),
-    *PROJECT,
-    *ENVIRONMENT,
-    *LIMITS,
+    RunOptions, also=Annotated[list[str], Flag("CASE", "Another case, with the same options.", repeats=True)]
 )
 def run(
     case: CaseArgument, args: ScriptArguments = None, as_json: JsonOption = False, **options: Any

@@ -6,27 +6,12 @@ import typer
 
 import reprokit
 from reprokit import progress
-from reprokit.cli.options import (
-    ENVIRONMENT,
-    LIMITS,
-    PROJECT,
-    CaseArgument,
-    JsonOption,
-    ScriptArguments,
-    option,
-    takes,
-)
+from reprokit.cli.options import CaseArgument, JsonOption, ScriptArguments, takes
 from reprokit.cli.output import fail_checks, print_report, print_run
+from reprokit.options import VerifyOptions
 
 
-@takes(
-    option("--variant", "NAME", "Default: the first."),
-    option("--stop-early", None, "End a trial once its verdict is settled."),
-    option("--check", None, "Exit 1 unless the bug is fixed."),
-    *PROJECT,
-    *ENVIRONMENT,
-    *LIMITS,
-)
+@takes(VerifyOptions)
 def verify(
     case: CaseArgument,
     fix: Annotated[

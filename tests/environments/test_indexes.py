@@ -10,10 +10,10 @@ import pytest
 
 import reprokit
 from reprokit import progress
+from reprokit.api.flags import Flags
 from reprokit.environments import downloads, network, python_indexes
 from reprokit.environments.lock import parse_lock
 from reprokit.errors import InputError, NetworkError, ResolveError
-from reprokit.options import Flags
 from tests.support.index import Index, wheel
 
 LOGIN = "someone:hunter2"

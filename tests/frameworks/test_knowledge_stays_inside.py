@@ -12,8 +12,7 @@ RELEASED = {
     "cases/model.py": {"tf", "torch", "jax"},  # the keys in case.toml
     "cases/config.py": {"tf"},  # that key, as the example in an error
     "cases/overrides.py": {"tf", "torch", "jax"},  # the options
-    "options.py": {"tf", "torch", "jax"},  # the same, as keywords of the API
-    "cli/options.py": {"tf", "tensorflow", "torch", "jax"},  # the options and their help
+    "options.py": {"tf", "tensorflow", "torch", "jax"},  # the options and their help
     "cli/report.py": {"tensorflow", "torch", "jax"},  # the templates' names
     "runs/findings/explanation.py": {"tensorflow"},  # the JSON field `explanation.tensorflow`
     "experiments/explain/notes.py": {"tensorflow"},  # the probe's note that fills that field

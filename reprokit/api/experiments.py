@@ -1,46 +1,31 @@
-"""What reprokit can do, a function for each command. See docs/api.md.
-
-Each imports its experiment when it is called, so that no command waits for another's modules.
-"""
+"""The commands that run trials."""
 
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Unpack
 
-from reprokit import progress
+from reprokit.api.calls import use_case
+from reprokit.api.cases import cases_in, import_
+from reprokit.api.flags import Flags
 from reprokit.cases import loading
 from reprokit.errors import InputError
-from reprokit.errors import ReprokitError as ReprokitError
 from reprokit.options import (
     BisectOptions,
-    BuildOptions,
     ExplainOptions,
-    ExportOptions,
-    Flags,
     InboxOptions,
     Location,
     MinimizeOptions,
     RunOptions,
-    Size,
-    Time,
     TriageOptions,
     TrialOptions,
     VerifyOptions,
-    as_text,
-    use_case,
 )
-from reprokit.progress import listening as listening
 from reprokit.results import CheckError, Run
-from reprokit.runs.store import StoredRun, find_folder, run_folders
-from reprokit.trials.recovery import with_verdicts
-from reprokit.units import parse_duration, parse_size
+from reprokit.units import parse_duration
 
 if TYPE_CHECKING:
-    from reprokit.engines.storage import Kept
-    from reprokit.importing.report import ImportedReport
     from reprokit.runs.findings.inbox import Inbox
-    from reprokit.trials.doctor import Finding
 
 
 @use_case
@@ -88,14 +73,6 @@ def run_all(
     if failures:
         raise CheckError(failures, runs)
     return runs
-
-
-@use_case
-def cases_in(cases: Sequence[Location]) -> list[str]:
-    """The cases that `run_all` would run: each once, and a folder of case folders as each of those."""
-    from reprokit.experiments.run.cases import references_in
-
-    return list(dict.fromkeys(name for case in cases for name in references_in(str(case))))
 
 
 def _end_of_work(budget: str) -> float:
@@ -242,177 +219,3 @@ def inbox(source: Location, out: Location, **options: Unpack[InboxOptions]) -> "
     return experiment.inbox(
         str(source), Path(out), selection, settings, flags.one("api_url"), flags.one("scheduler")
     )
-
-
-@use_case
-def open_run(run: Location | None = None) -> Run:
-    """The stored run with this folder, id, start of an id or case name. By default, the newest."""
-    return Run.of(_open(run))
-
-
-def _open(run: Run | Location | None) -> StoredRun:
-    """The one place where the API opens a stored run."""
-    return with_verdicts(StoredRun.open(find_folder(run.folder if isinstance(run, Run) else run)))
-
-
-@use_case
-def report(
-    run: Run | Location | None = None,
-    *,
-    format: Literal["markdown", "html", "json"] = "markdown",
-    template: Location | None = None,
-    assets: Location | None = None,
-    output: Location | None = None,
-) -> str:
-    """The report of a run, by default the newest. It is also written to `output`, and its charts to `assets`."""
-    if template and format == "json":
-        raise InputError("JSON has no template.", "Leave out --template, or choose another --format.")
-    stored = _open(run)
-    if format == "json":
-        text = stored.run.model_dump_json(indent=2) + "\n"
-    elif format == "html":
-        from reprokit.reports.page import render_html
-
-        text = render_html(stored, str(template or "report"))
-    else:
-        from reprokit.reports.markdown import render_markdown
-
-        text = render_markdown(stored, str(template or "report"))
-    if assets:
-        from reprokit.reports.plots import write_plots
-
-        write_plots(stored, Path(assets))
-    if output:
-        from reprokit.reports.saving import save
-
-        save(Path(output), text.encode(), "--output")
-    return text
-
-
-@use_case
-def post(
-    url: str,
-    run: Run | Location | None = None,
-    *,
-    file: Location | None = None,
-    api_url: str | None = None,
-    confirm: Callable[[str, str], bool] | None = None,
-) -> str | None:
-    """Put a report on an issue, or update your earlier one, and return the comment's address.
-
-    `confirm` is given the report and a question first. If it says no, nothing is sent and the result is None.
-    """
-    from reprokit.trackers import posting
-    from reprokit.trackers.github import GitHub, Issue
-
-    if run and file:
-        raise InputError("Both a run and --file were given.", "Give one of them.")
-    issue = Issue.parse(url)
-    body = (
-        posting.read_report(Path(file)) if file else posting.report_of(_open(run), issue, is_named=bool(run))
-    )
-    with GitHub(issue, api_url) as github:
-        draft = posting.prepare(github, body)
-        verb = "Replace your earlier comment with this" if draft.replaces else "Post this"
-        question = f"{verb} on {issue.url}{f' as {draft.author}' if draft.author else ''}?"
-        if draft.unchanged:
-            progress.say("Your comment there already says this.")
-        elif confirm and not confirm(body, question):
-            return None
-        return posting.send(github, draft)
-
-
-@use_case
-def import_(source: Location, out: Location | None = None, *, api_url: str | None = None) -> "ImportedReport":
-    """Make a case from a bug report, and write it to `out`. Nothing is run or installed."""
-    from reprokit.importing.importer import import_report
-
-    imported = import_report(str(source), api_url)
-    if imported.case and out:
-        loading.write_case(imported.case, Path(out))
-    return imported
-
-
-@use_case
-def build(case: Location | None = None, **options: Unpack[BuildOptions]) -> dict[str, Any]:
-    """Build an environment ahead of a run, and say what is in it."""
-    from reprokit.engines.base import describe
-    from reprokit.experiments.build.environment import build_case, case_or_bare
-
-    flags = Flags(options)
-    built = build_case(flags.choice(), case_or_bare(str(case) if case else None, flags.overrides()))
-    return built.summary() | {"description": describe(built.lock)}
-
-
-@use_case
-def export(case: Location | None = None, *, out: Location, **options: Unpack[ExportOptions]) -> None:
-    """Write a Dockerfile, lock and script that reproduce a case without reprokit."""
-    from reprokit.engines.names import DEFAULT_BASE
-    from reprokit.environments import target
-    from reprokit.experiments.build import export as exporting
-    from reprokit.experiments.build.environment import case_or_bare
-
-    flags = Flags(options)
-    if flags.choice().base == DEFAULT_BASE:  # no engine is opened, so another base cannot be asked
-        target.use_glibc(lambda: target.DEFAULT_BASE_GLIBC)
-    exporting.export(case_or_bare(str(case) if case else None, flags.overrides()), flags.choice(), Path(out))
-
-
-@use_case
-def new(folder: Location) -> None:
-    """Start a case from a small working example."""
-    from reprokit.cases.scaffold import new_case
-
-    new_case(Path(folder))
-
-
-@use_case
-def list_cases() -> dict[str, str]:
-    """The titles of the bundled cases, by name."""
-    return {name: loading.load_case(path).config.title for name, path in loading.bundled_cases().items()}
-
-
-@use_case
-def list_runs() -> list[Run]:
-    """The stored runs, newest first. One that cannot be opened gives a warning."""
-    runs = []
-    for folder in run_folders():
-        try:
-            runs.append(Run.of(_open(folder)))
-        except InputError as error:
-            progress.warn(error.message)
-    return runs
-
-
-@use_case
-def list_environments(*, engine: str | None = None) -> "list[Kept]":
-    """The built environments, most recently used first."""
-    from reprokit.engines import storage
-
-    return storage.environments(storage.reachable_engines(engine))
-
-
-@use_case
-def clean(
-    *,
-    older_than: Time | None = None,
-    max_size: Size | None = None,
-    dry_run: bool = False,
-    engine: str | None = None,
-) -> "list[Kept]":
-    """Remove reprokit's environments and downloads, and return what went. Stored runs stay."""
-    from reprokit.engines import storage
-
-    age = None if older_than in (None, "") else parse_duration(as_text(older_than))
-    size = None if max_size in (None, "") else parse_size(as_text(max_size))
-    return storage.prune(storage.reachable_engines(engine), age, size, dry_run)
-
-
-@use_case
-def doctor(
-    *, engine: str | None = None, base_image: str | None = None, platform: str | None = None
-) -> "list[Finding]":
-    """Check this machine with a real job, and say how to fix what is wrong."""
-    from reprokit.trials.doctor import examine
-
-    return list(examine(engine, base_image, platform))

@@ -1,0 +1,110 @@
+"""Stored runs, and their replies."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from reprokit import progress
+from reprokit.api.calls import use_case
+from reprokit.errors import InputError
+from reprokit.options import (
+    ApiUrl,
+    Location,
+    ReportFile,
+)
+from reprokit.results import Run
+from reprokit.runs.store import StoredRun, find_folder, run_folders
+from reprokit.trials.recovery import with_verdicts
+
+if TYPE_CHECKING:
+    pass
+
+
+@use_case
+def open_run(run: Location | None = None) -> Run:
+    """The stored run with this folder, id, start of an id or case name. By default, the newest."""
+    return Run.of(_open(run))
+
+
+@use_case
+def list_runs() -> list[Run]:
+    """The stored runs, newest first. One that cannot be opened gives a warning."""
+    runs = []
+    for folder in run_folders():
+        try:
+            runs.append(Run.of(_open(folder)))
+        except InputError as error:
+            progress.warn(error.message)
+    return runs
+
+
+def _open(run: Run | Location | None) -> StoredRun:
+    """The one place where the API opens a stored run."""
+    return with_verdicts(StoredRun.open(find_folder(run.folder if isinstance(run, Run) else run)))
+
+
+@use_case
+def report(
+    run: Run | Location | None = None,
+    *,
+    format: Literal["markdown", "html", "json"] = "markdown",
+    template: Location | None = None,
+    assets: Location | None = None,
+    output: Location | None = None,
+) -> str:
+    """The report of a run, by default the newest. It is also written to `output`, and its charts to `assets`."""
+    if template and format == "json":
+        raise InputError("JSON has no template.", "Leave out --template, or choose another --format.")
+    stored = _open(run)
+    if format == "json":
+        text = stored.run.model_dump_json(indent=2) + "\n"
+    elif format == "html":
+        from reprokit.reports.page import render_html
+
+        text = render_html(stored, str(template or "report"))
+    else:
+        from reprokit.reports.markdown import render_markdown
+
+        text = render_markdown(stored, str(template or "report"))
+    if assets:
+        from reprokit.reports.plots import write_plots
+
+        write_plots(stored, Path(assets))
+    if output:
+        from reprokit.reports.saving import save
+
+        save(Path(output), text.encode(), "--output")
+    return text
+
+
+@use_case
+def post(
+    url: str,
+    run: Run | Location | None = None,
+    *,
+    file: ReportFile = None,
+    api_url: ApiUrl = None,
+    confirm: Callable[[str, str], bool] | None = None,
+) -> str | None:
+    """Put a report on an issue, or update your earlier one, and return the comment's address.
+
+    `confirm` is given the report and a question first. If it says no, nothing is sent and the result is None.
+    """
+    from reprokit.trackers import posting
+    from reprokit.trackers.github import GitHub, Issue
+
+    if run and file:
+        raise InputError("Both a run and --file were given.", "Give one of them.")
+    issue = Issue.parse(url)
+    body = (
+        posting.read_report(Path(file)) if file else posting.report_of(_open(run), issue, is_named=bool(run))
+    )
+    with GitHub(issue, api_url) as github:
+        draft = posting.prepare(github, body)
+        verb = "Replace your earlier comment with this" if draft.replaces else "Post this"
+        question = f"{verb} on {issue.url}{f' as {draft.author}' if draft.author else ''}?"
+        if draft.unchanged:
+            progress.say("Your comment there already says this.")
+        elif confirm and not confirm(body, question):
+            return None
+        return posting.send(github, draft)
