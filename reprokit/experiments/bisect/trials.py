@@ -189,7 +189,7 @@ class Tester(Asker):
                 for path in folder.glob("*.lock"):
                     try:
                         self._known_locks.append(parse_lock(path.read_text()))
-                    except (InputError, OSError):
+                    except (InputError, OSError, UnicodeError):
                         continue
         return self._known_locks
 
