@@ -1,5 +1,6 @@
 """The commands that run trials."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -88,10 +89,11 @@ def explain(case: Location, **options: Unpack[ExplainOptions]) -> Run:
     """Say why a case's memory grows, and try what might stop it."""
     flags = Flags(options)
     budget, variant, stop_early = flags.one("budget"), flags.one("variant"), "stop_early" in flags
-    deadline = _end_of_work(budget) if budget else None
+    deadline = _end_of_work(budget) if budget else math.inf
     from reprokit.experiments import explain as experiment
     from reprokit.experiments.replay.source import open_case
     from reprokit.experiments.run.measure import failed_checks, measure
+    from reprokit.trials.budget import until
     from reprokit.trials.lab import open_lab
 
     opened = open_case(str(case), flags.overrides())
@@ -99,7 +101,8 @@ def explain(case: Location, **options: Unpack[ExplainOptions]) -> Run:
     with open_lab(flags.choice(), opened, "explain", flags.command("explain", case)) as lab:
         if "check" in flags:
             measure(lab, opened.config.variants, stop_early=stop_early)
-        experiment.explain(lab, deadline, chosen, stop_early)
+        with until(deadline):
+            experiment.explain(lab, chosen, stop_early)
     if "check" in flags and (failures := failed_checks(opened, lab.run)):
         raise CheckError(failures, [Run.of(lab.stored)])
     return Run.of(lab.stored)
@@ -127,13 +130,17 @@ def minimize(case: Location, out: Location, **options: Unpack[MinimizeOptions]) 
     deadline = _end_of_work(flags.one("budget") or "5m")
     from reprokit.experiments import minimize as experiment
     from reprokit.experiments.replay.source import open_case
+    from reprokit.trials.budget import until
     from reprokit.trials.lab import open_lab
 
     loading.require_empty(Path(out))
     opened = open_case(str(case), flags.overrides())
     experiment.require_minimizable(opened)
-    with open_lab(flags.choice(), opened, "minimize", flags.command("minimize", case)) as lab:
-        experiment.minimize(lab, Path(out), deadline)
+    with (
+        open_lab(flags.choice(), opened, "minimize", flags.command("minimize", case)) as lab,
+        until(deadline),
+    ):
+        experiment.minimize(lab, Path(out))
     return Run.of(lab.stored)
 
 

@@ -1,11 +1,19 @@
-"""Fitting work into a budget of time and of memory. A deadline is a reading of `time.monotonic()`."""
+"""Fitting work into a budget of time and of memory.
 
+The time is that of the enclosing `until` or `share`, so no function passes a deadline on. Work plans by `left`, and
+is ended at the budget's end only inside `enforced` or `deadline.cut_off_at`.
+"""
+
+import contextlib
 import math
 import os
 import time
+from collections.abc import Iterator
+from contextvars import ContextVar
 
 import psutil
 
+from reprokit import deadline
 from reprokit.cases.config import validated
 from reprokit.cases.model import Case, Limits
 from reprokit.deadline import OutOfTime, cut_off_at
@@ -18,19 +26,44 @@ _SECONDS_TO_FIND = 5
 """An environment that is built already is found in this time."""
 _SECONDS_TO_START = 1.0
 _SECONDS_TO_WIND_UP = 2.5
-_MOST_SHARE = 0.8
 # Page cache, the engine and everything else on the machine need the rest.
 _SHARE_OF_MEMORY = 0.5
 
+_end = ContextVar("end", default=math.inf)
 
-def within(case: Case, deadline: float, share: float = 1.0, least: float = 0) -> Case:
-    """The case, with a timeout that ends its trial within this share of the time left.
 
-    It gets the `least` seconds even if that takes a larger share.
-    """
-    left = deadline - time.monotonic()
-    seconds = max(share * left, min(least, _MOST_SHARE * left)) - _SECONDS_TO_START
-    return with_limits(case, timeout=min(case.config.limits.timeout, max(1.0, round(seconds))))
+@contextlib.contextmanager
+def until(end: float) -> Iterator[None]:
+    """Give the block the time up to a reading of `time.monotonic()`. An earlier end still holds."""
+    token = _end.set(min(end, _end.get()))
+    try:
+        yield
+    finally:
+        _end.reset(token)
+
+
+def share(part: float, least: float = 0) -> contextlib.AbstractContextManager[None]:
+    """Give the block this part of the time left, or the `least` seconds if those are more."""
+    return until(time.monotonic() + max(part * left(), least))
+
+
+def enforced() -> contextlib.AbstractContextManager[None]:
+    return cut_off_at(_end.get())
+
+
+def left() -> float:
+    return min(_end.get() - time.monotonic(), deadline.left(math.inf))
+
+
+def require(seconds: float) -> None:
+    if left() < seconds:
+        raise OutOfTime
+
+
+def within(case: Case, seconds: float) -> Case:
+    """The case, with a timeout that ends its trial within these seconds and within the budget."""
+    timeout = max(1.0, round(min(seconds, left()) - _SECONDS_TO_START, 0))
+    return with_limits(case, timeout=min(case.config.limits.timeout, timeout))
 
 
 def seconds_to_wind_up(budget: float) -> float:
@@ -58,17 +91,17 @@ def _minutes(to_build: float) -> str:
     return f"{math.ceil((to_build + 3 * FAIR_SECONDS) / 60)}m"
 
 
-def prepare_within(lab: Lab, deadline: float) -> bool:
+def prepare_within(lab: Lab) -> bool:
     """Whether the case's environment and data could be had in time. Warns at once if that took the budget."""
     began = time.monotonic()
     try:
-        with cut_off_at(max(deadline, began + _SECONDS_TO_FIND)):
+        with cut_off_at(began + max(left(), _SECONDS_TO_FIND)):
             lab.prepare.data(lab.case, lab.prepare.environment(lab.case))
     except OutOfTime:
         lab.warn(ended_in_the_build(time.monotonic() - began))
         return False
     now = time.monotonic()
-    if now - began > _SECONDS_TO_FIND and deadline - now < FAIR_SECONDS:
+    if now - began > _SECONDS_TO_FIND and left() < FAIR_SECONDS:
         lab.warn(too_small(now - began))
     return True
 

@@ -3,11 +3,11 @@
 An `inconclusive` verdict may only lack steps, and a `growing` one may be a cache that was still filling.
 """
 
-import time
 from dataclasses import replace
 
 from reprokit import progress
 from reprokit.runs.model import Lengthening, Run, Trial
+from reprokit.trials import budget
 from reprokit.trials.budget import with_limits
 from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Plan
@@ -15,17 +15,14 @@ from reprokit.trials.plan import Plan
 _SECONDS_TO_START = 3
 
 
-def lengthen(lab: Lab, plan: Plan, trial: Trial, deadline: float | None = None) -> Trial:
-    """The trial that counts: a longer one where that was needed and held up, or else this one of the plan.
-
-    `deadline` is a reading of `time.monotonic()` by which the longer trial must have ended.
-    """
+def lengthen(lab: Lab, plan: Plan, trial: Trial) -> Trial:
+    """The trial that counts: a longer one where that was needed and held up, or else this one of the plan."""
     from reprokit.analysis.lengthening import plan_longer
 
     if trial.lengthened or trial.outcome == "untested":
         return trial
     timeout = plan.case.config.limits.timeout
-    left = float("inf") if deadline is None else deadline - time.monotonic() - _SECONDS_TO_START
+    left = budget.left() - _SECONDS_TO_START
     how = plan_longer(trial, lab.stored.samples(trial), lab.stored.notes(trial), min(timeout, left))
     if how is None or left < 2 * (trial.seconds or 0):
         return trial

@@ -1,12 +1,14 @@
 """What `explain` concludes when a trial is missing or misleads. The trials' figures are invented."""
 
 import json
+import math
 import time
 from types import SimpleNamespace
 
 import pytest
 
 from reprokit.experiments.explain import explain
+from reprokit.trials import budget
 from reprokit.units import KIB, MIB
 from tests.reports.made_runs import FLAT, LEAK, MadeRun
 
@@ -23,7 +25,7 @@ NOTES = {
 TIMED_OUT = {"outcome": "timeout", "seconds": 2.0, "peak_bytes": 90 * MIB, "steps": 0}
 
 
-def explained(tmp_path, monkeypatch, trials, files=PIPELINE, deadline=None):
+def explained(tmp_path, monkeypatch, trials, files=PIPELINE, deadline=math.inf):
     """Live memory grows in every trial but those given by label. Returns the explanation, and the plans."""
     made, plans = MadeRun(tmp_path, config="", files=files), {}
     variant = made.case.config.variants[0].name
@@ -48,7 +50,8 @@ def explained(tmp_path, monkeypatch, trials, files=PIPELINE, deadline=None):
     lab = SimpleNamespace(
         case=made.case, run=made.run, stored=made.stored, engine=engine, trial_or_untested=run
     )
-    return explain(lab, deadline), plans
+    with budget.until(deadline):
+        return explain(lab), plans
 
 
 @pytest.mark.parametrize(
@@ -77,9 +80,7 @@ def test_a_split_that_the_budget_cut_off_is_not_said_to_have_stayed_flat(tmp_pat
     deadline = time.monotonic() + 1000
 
     def use_up_the_budget():
-        monkeypatch.setattr(
-            "reprokit.experiments.explain.trials.time", SimpleNamespace(monotonic=lambda: deadline)
-        )
+        monkeypatch.setattr("time.monotonic", lambda: deadline)
         return TIMED_OUT
 
     found, plans = explained(tmp_path, monkeypatch, {"split": use_up_the_budget}, deadline=deadline)
@@ -89,7 +90,6 @@ def test_a_split_that_the_budget_cut_off_is_not_said_to_have_stayed_flat(tmp_pat
 
 
 def test_with_time_for_one_more_trial_the_cause_comes_before_a_remedy(tmp_path, monkeypatch):
-    clock = SimpleNamespace(monotonic=lambda: 0.0)
-    monkeypatch.setattr("reprokit.experiments.explain.trials.time", clock)
+    monkeypatch.setattr("time.monotonic", lambda: 0.0)
     _, plans = explained(tmp_path, monkeypatch, {}, files={}, deadline=1.5 * LEAK["seconds"])
     assert list(plans)[:2] == ["split", "tracemalloc"]

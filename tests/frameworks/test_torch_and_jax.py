@@ -12,7 +12,7 @@ from reprokit.environments import python_packages
 from reprokit.environments.lock import Lock, Package
 from reprokit.environments.resolve import resolve_case
 from reprokit.errors import InputError, ResolveError
-from reprokit.experiments.bisect import usual_package
+from reprokit.experiments.bisect.starting import usual_package
 from reprokit.experiments.run.matrix import cells_of
 from reprokit.importing.importer import import_report
 from tests.support.index import wheel

@@ -17,7 +17,7 @@ WIDGET = Project("widget", "python")
 def fake_tester(made, case, axis):
     engine = SimpleNamespace(facts=SimpleNamespace(platform="linux-64"))
     lab = SimpleNamespace(run=made.run, stored=made.stored, case=case, engine=engine)
-    return trials.Tester(lab, axis, case.config.variants[0], None)
+    return trials.Tester(lab, axis)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from reprokit.experiments.ask.asker import Length
 from reprokit.experiments.bisect import bisect, trials
 from reprokit.experiments.run.measure import measure
 from reprokit.reports.finding import headline
+from reprokit.trials import budget
 from reprokit.trials.lab import open_lab
 from tests.releases.planted import ABORTS, FINE, LOOP, RAISES, SCRIPT, leaks, publish
 
@@ -104,11 +105,13 @@ def test_it_starts_from_measured_trials_and_returns_what_it_knows_at_a_deadline(
     )
     with open_lab(EngineChoice(), case, "triage", []) as lab:
         measure(lab, case.config.variants)
-        late = bisect(lab, "widget", deadline=time.monotonic())
+        with budget.until(time.monotonic()):
+            late = bisect(lab, "widget")
         assert (late.complete, late.first_fixed_status, len(lab.run.trials)) == (False, "unknown", 1)
         assert "the search ended before it could say more" in headline(lab.stored)
 
-        found = bisect(lab, "widget", deadline=time.monotonic() + 900)
+        with budget.until(time.monotonic() + 900):
+            found = bisect(lab, "widget")
         again = bisect(lab, "widget")
     assert (found.complete, found.first_fixed, found.first_bad_status) == (True, "1.2.1", "beyond-range")
     assert len(lab.run.measured) == 1

@@ -6,7 +6,7 @@ import pytest
 
 from reprokit.axes.projects import release
 from reprokit.bugs.answer import Answer
-from reprokit.experiments.bisect.bisector import _Bisector
+from reprokit.experiments.bisect.releases import ReleaseBisector
 from reprokit.experiments.bisect.trials import Attempt
 from reprokit.runs.findings import bisection
 from reprokit.trials.plan import Plan
@@ -33,7 +33,9 @@ def bisected(tmp_path, history, start, confirmed=None, events=None, has_time=Tru
             run=made.run,
             case=made.case,
             stored=SimpleNamespace(save=lambda: None, lock=lambda _: None),
-            ahead=SimpleNamespace(build=lambda point: events.append(f"build {releases.index(point)}")),
+            ahead=SimpleNamespace(
+                build=lambda point: events.append(f"build {releases.index(point)}"), close=lambda: None
+            ),
         ),
         axis=SimpleNamespace(
             name="widget",
@@ -56,11 +58,10 @@ def bisected(tmp_path, history, start, confirmed=None, events=None, has_time=Tru
         is_built=lambda _: False,
         record=lambda attempt: bisection.Tested(release=attempt.point.name),
     )
-    bisector = _Bisector(tester)
+    bisector = ReleaseBisector(tester)
     bisector._test(start)
     bisector._find_start = lambda: start
-    bisector.search()
-    return bisector.publish()
+    return bisector.run()
 
 
 @pytest.mark.parametrize("history", ["gBBByBBBg", "gBBBByBBBg", "gBBBByBBBBg", "gBBBBByBBBBg"])

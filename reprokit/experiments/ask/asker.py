@@ -5,7 +5,6 @@
 - A longer trial outweighs a shorter one, and short ones alone make nothing sure.
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
@@ -18,11 +17,11 @@ from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.kinds import kind_of, signature_of
 from reprokit.bugs.tolerance import BISECT
 from reprokit.cases.model import Case
-from reprokit.deadline import cut_off_at
 from reprokit.experiments.ask.measuring import baseline_of, measure_once, time_pair
 from reprokit.experiments.ask.reference import Reference
 from reprokit.runs.evidence import BugKind
 from reprokit.runs.model import Trial
+from reprokit.trials import budget
 from reprokit.trials.ahead import may_share_machine
 from reprokit.trials.lab import Lab
 from reprokit.trials.lengthening import lengthen, like
@@ -69,10 +68,8 @@ class Question:
 class Asker:
     """The questions of one experiment. They share a bug, and what was learned of how often it shows."""
 
-    def __init__(self, lab: Lab, deadline: float | None = None) -> None:
+    def __init__(self, lab: Lab) -> None:
         self.lab = lab
-        self.deadline = deadline or math.inf
-        """A reading of `time.monotonic()`, at which `ask` raises `OutOfTime`."""
         self.reference: Reference | None = None
         self.questions: list[Question] = []
         self._was_misled = False
@@ -87,7 +84,7 @@ class Asker:
         self.reference = self.reference or Reference.among(trials, case or self.lab.case, self.lab.stored)
 
     def ask(self, question: Question, need: Need = "sure", first: Length = Length.SETTLED) -> Answer:
-        """Add the trials that this need takes. `first` is the length of the question's first trial."""
+        """Add the trials that this need takes, or raise `OutOfTime`. `first` is the length of the first trial."""
         if question not in self.questions:
             self.questions.append(question)
         if not question.trials:
@@ -208,7 +205,7 @@ class Asker:
     def _add_pairs(self, question: Question, length: Length) -> None:
         """With no reference yet, only a whole series can show that it is slower."""
         plan, known = question.plan, len(self.lab.run.trials)
-        with cut_off_at(self.deadline):
+        with budget.enforced():
             (time_pair if self.bug and length < Length.FULL else measure_once)(self.lab, plan)
         new = self.lab.run.trials[known:]
         question.trials += [
@@ -237,7 +234,7 @@ class Asker:
         """One trial, with its control if the signature has one."""
         signature = signature_of(plan.case.config)
         control = signature.control if signature and signature.control != plan.variant.name else None
-        with cut_off_at(self.deadline):
+        with budget.enforced():
             trial = self.lab.trial_or_untested(plan)
             if control and trial.outcome not in ("untested", "failed"):
                 self.lab.trial_or_untested(replace(plan, variant=plan.case.variant(control)))
@@ -251,7 +248,7 @@ class Asker:
         if self._kind(question, trial) != "memory" or was_tried or question.length_of(trial) == Length.LONGER:
             return
         plan, longer = self._planned(question, Length.LONGER), trial
-        with cut_off_at(self.deadline):
+        with budget.enforced():
             if plan.lengthening and trial.outcome in ("completed", "timeout", "stopped"):
                 progress.say("Running it for as long as the trial that it is compared with")
                 how = plan.lengthening.model_copy(update={"of": trial.number})
@@ -260,7 +257,7 @@ class Asker:
                 "timeout",
                 "inconclusive",
             ):
-                longer = lengthen(self.lab, plan, trial, self.deadline)
+                longer = lengthen(self.lab, plan, trial)
         if longer is not trial and not longer.is_set_aside:
             self._keep(question, longer)
 

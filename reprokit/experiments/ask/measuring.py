@@ -1,6 +1,5 @@
 """One measurement of a plan. A slowdown is timed against its baseline, in alternating trials."""
 
-import math
 import posixpath
 import shlex
 import time
@@ -13,6 +12,7 @@ from reprokit.cases.model import Case
 from reprokit.environments.target import minor
 from reprokit.errors import InputError
 from reprokit.runs.model import Trial
+from reprokit.trials import budget
 from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.lengthening import lengthen
 from reprokit.trials.plan import Plan
@@ -26,20 +26,19 @@ def baseline_of(case: Case) -> str | None:
     return case.config.signature.slower_than if case.config.signature else None
 
 
-def measure_once(lab: Lab, plan: Plan, deadline: float = math.inf) -> Trial:
+def measure_once(lab: Lab, plan: Plan) -> Trial:
     """The trial that counts: the first of a series of pairs, the plan's own, or a longer one if it allows that."""
     if baseline_of(plan.case):
-        return _time_pairs(lab, plan, deadline)
+        return _time_pairs(lab, plan)
     trial = lab.trial_or_untested(plan)
     return lengthen(lab, plan, trial) if plan.may_lengthen else trial
 
 
-def _time_pairs(lab: Lab, plan: Plan, deadline: float) -> Trial:
+def _time_pairs(lab: Lab, plan: Plan) -> Trial:
     """Pairs of trials until their ratio is settled or time is up. Returns the plan's first trial."""
     began, first = time.monotonic(), time_pair(lab, plan)
     for done in range(1, _MOST_PAIRS):
-        now = time.monotonic()
-        is_late = done >= _FEWEST_PAIRS and now + (now - began) / done > deadline
+        is_late = done >= _FEWEST_PAIRS and (time.monotonic() - began) / done > budget.left()
         is_settled = done >= _USUAL_PAIRS and first.shows_bug is not None
         if is_late or is_settled or not (first.timing and first.timing.ratio) or first.timing.is_cut_off:
             break

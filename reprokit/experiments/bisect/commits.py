@@ -1,6 +1,5 @@
 """Finding the commit that brought a bug or took it away, through branches and merges."""
 
-from collections.abc import Callable
 from typing import Literal
 
 from reprokit import progress
@@ -9,12 +8,12 @@ from reprokit.bugs.kinds import signature_of
 from reprokit.cases.model import Conditions
 from reprokit.errors import BuildError
 from reprokit.experiments.bisect.ancestry import Ancestry
-from reprokit.experiments.bisect.changes import changes
+from reprokit.experiments.bisect.bisector import Bisector
 from reprokit.experiments.bisect.trials import Attempt, Tester
-from reprokit.runs.findings.bisection import Bisection, Boundary, Status, Tested
-from reprokit.runs.model import Trial
+from reprokit.runs.findings.bisection import Bisection, Boundary, Status
+from reprokit.runs.model import Purpose, Trial
 
-Change = Literal["bug", "fix"]
+Sought = Literal["bug", "fix"]
 
 _MOST_ENDS = 3
 """If the last commit cannot be tested, those before it are tried, up to this many in all."""
@@ -23,25 +22,13 @@ _CANNOT_START = {"ImportError", "SyntaxError", "FileNotFoundError"}
 """These say that a commit is broken or lacks something, and are not taken for its bug."""
 
 
-def bisect_commits(
-    tester: Tester, store: Callable[[Bisection], object], sought: Change | None = None
-) -> Bisection:
-    """Search the tester's commits, and give `store` what is known before each one.
+class CommitBisector(Bisector):
+    """With nothing `sought`, it looks for the bug's commit if the last one has the bug, and else for the fix."""
 
-    With nothing `sought`, it looks for the bug's commit if the last one has the bug, and else for the fix.
-    """
-    bisector = _Bisector(tester, store, sought)
-    try:
-        bisector.search()
-    finally:
-        found = bisector.publish()
-    return found
+    _axis: Commits
 
-
-class _Bisector:
-    def __init__(self, tester: Tester, store: Callable[[Bisection], object], sought: Change | None) -> None:
-        assert isinstance(tester.axis, Commits)
-        self._tester, self._lab, self._axis, self._store = tester, tester.lab, tester.axis, store
+    def __init__(self, tester: Tester, sought: Sought | None = None) -> None:
+        super().__init__(tester)
         self._sought = sought
         self._commits = self._axis.points()
         self._places = {commit.hash: place for place, commit in enumerate(self._commits)}
@@ -51,13 +38,10 @@ class _Bisector:
             [] if commit.is_outside else [self._places[parent] for parent in commit.parents]
             for commit in self._commits
         ]
-        self._at: dict[int, Attempt] = {}
         self._end = len(self._commits) - 1
         self._search: Ancestry | None = None
-        self._is_fix = False
-        self._complete = False
 
-    def search(self) -> None:
+    def _search_all(self) -> None:
         """The range's start is taken on trust until the answer depends on it, which saves a build."""
         count = len(self._commits) - self._outside
         progress.say(
@@ -65,13 +49,12 @@ class _Bisector:
             f"from {self._axis.start.name} to {self._commits[-1].name}"
         )
         if self._finds_a_change():
-            answers = {place: self._has_change(place) for place in self._at}
+            answers = {place: self._answer(place) for place in self._at}
             self._search = Ancestry(self._parents, self._outside, answers)
             self._settle()
             if self._search and self._has_an_older_bug_on_a_branch(self._search):
                 self._search = self._only_after_the_start(self._search)
                 self._settle()
-        self._complete = True
 
     def _finds_a_change(self) -> bool:
         for _ in range(_MOST_ENDS):
@@ -90,20 +73,13 @@ class _Bisector:
             return self._sought != "fix"
         if self._sought == "bug" or not self._has_run(self._end):
             return False
-        self._is_fix = True
+        self._is_inverted = True
         if not self._tester.bug:
             self._test(self._first, is_an_end=True)
-        return bool(self._tester.bug and self._has_change(self._end))
-
-    def _has_run(self, place: int) -> bool:
-        attempt = self._at[place]
-        return self._tester.is_bad(attempt) is not None or attempt.trials[-1].outcome not in (
-            "untested",
-            "failed",
-        )
+        return bool(self._tester.bug and self._answer(self._end))
 
     def _is_skipped(self, place: int) -> bool:
-        return self._tester.is_bad(self._at[place]) is None if self._tester.bug else not self._has_run(place)
+        return self._answer(place) is None if self._tester.bug else not self._has_run(place)
 
     def _settle(self) -> None:
         while search := self._search:
@@ -111,22 +87,11 @@ class _Bisector:
             if place is None:
                 place = next((each for each in search.before() if each not in search.answers), None)
             if place is not None:
-                self._test(place)
-                search.answers[place] = self._has_change(place)
-            elif self._holds(search):
+                search.answers[place] = self._test(place)
+            elif self._holds(search.answers, search.earliest, *search.before()):
                 return
             elif not any(search.answers.values()):
                 self._search = None
-
-    def _holds(self, search: Ancestry) -> bool:
-        """Repeat the trials on each side of the change. False if that changed an answer."""
-        for place in (search.earliest, *search.before()):
-            if (before := search.answers[place]) is not None:
-                is_sure = self._tester.ask(self._at[place]).is_sure
-                search.answers[place] = self._has_change(place) if is_sure else None
-                if search.answers[place] != before:
-                    return False
-        return True
 
     def _has_an_older_bug_on_a_branch(self, search: Ancestry) -> bool:
         """A branch that forked before the start can carry what the start had already lost."""
@@ -134,7 +99,7 @@ class _Bisector:
             return False
         if self._first not in self._at:
             self._test(self._first)
-        search.answers[self._first] = self._has_change(self._first)
+        search.answers[self._first] = self._answer(self._first)
         return search.answers[self._first] is False and search.descends(self._end, self._first)
 
     def _only_after_the_start(self, search: Ancestry) -> Ancestry:
@@ -142,20 +107,16 @@ class _Bisector:
         parents = [[parent for parent in own if parent in later] for own in self._parents]
         return Ancestry(parents, self._outside, {p: a for p, a in search.answers.items() if p in later})
 
-    def _test(self, place: int, is_an_end: bool = False) -> None:
-        self.publish()
-        tester, commit = self._tester, self._commits[place]
-        purpose: Literal["measure", "bisect"] = "bisect" if tester.attempts or tester.bug else "measure"
-        self._at[place] = attempt = tester.test(commit, may_glance=not is_an_end, purpose=purpose)
+    def _try(self, place: int, is_an_end: bool) -> Attempt:
+        tester = self._tester
+        purpose: Purpose = "bisect" if tester.attempts or tester.bug else "measure"
+        attempt = tester.test(self._commits[place], may_glance=not is_an_end, purpose=purpose)
         if not tester.bug and attempt.trials[-1].outcome != "untested":
             self._take_an_error_for_the_bug(attempt.trials[-1], is_the_start=place == self._first)
             tester.take_as_reference(attempt.trials, attempt.case)
             if tester.bug:
                 self._lab.show_case(attempt.case)
-        words = {True: "is bad", False: "is good", None: "could not be tested, and is skipped"}
-        if not tester.bug and self._has_run(place):
-            words[None] = "shows no bug"
-        progress.say(f"{self._axis.title} {commit.name} {words[tester.is_bad(attempt)]}")
+        return attempt
 
     def _take_an_error_for_the_bug(self, trial: Trial, is_the_start: bool) -> None:
         """The user calls the last commit bad. An old commit may just lack what the script calls."""
@@ -166,32 +127,13 @@ class _Bisector:
         if "AssertionError" in names or not (is_the_start or names & _CANNOT_START):
             self._tester.look_for(Conditions(error=error.type))
 
-    def _has_change(self, place: int) -> bool | None:
-        answer = self._tester.is_bad(self._at[place])
-        return None if answer is None else answer != self._is_fix
-
-    def publish(self) -> Bisection:
-        """Store what is known, so that an interrupted run has it too."""
-        tester = self._tester
-        found = Bisection(
-            package=self._axis.name,
-            axis="commits",
-            oldest=self._axis.start.name,
-            newest=self._commits[-1].name,
-            releases=len(self._commits) - self._outside,
-            variant=tester.variant.name,
-            criterion=tester.bug.describe() if tester.bug else None,
-            python=tester.python,
-            tested=[self._record(attempt) for attempt in tester.attempts if attempt.trials],
-            skipped=[self._commits[place].hash for place in sorted(self._at) if self._is_skipped(place)],
-            complete=self._complete,
-        )
-        if self._search and any(self._search.answers.values()):
-            self._conclude(self._search, found)
-        self._store(found)
-        return found
-
-    def _conclude(self, search: Ancestry, found: Bisection) -> None:
+    def _conclude(self, found: Bisection) -> None:
+        for note in self._axis.notes:
+            self._lab.warn(note)
+        found.oldest, found.releases = self._axis.start.name, len(self._commits) - self._outside
+        found.skipped = [self._commits[place].hash for place in sorted(self._at) if self._is_skipped(place)]
+        if not (search := self._search) or not any(search.answers.values()):
+            return
         tip, suspects, before = search.earliest, search.suspects(), search.before()
         cleared = [place for place in before if search.answers.get(place) is False]
         status: Status = "unknown"
@@ -203,44 +145,21 @@ class _Bisector:
         commit = self._commits[tip].hash if status == "found" else None
         if commit:
             found.files = self._axis.repository.files_changed_by(self._commits[tip])[:_MOST_FILES]
-        if not self._is_fix:
-            found.older, found.first_bad_status = self._boundary(tip, other, suspects), status
-            found.newer, found.first_bad = Boundary(bad=self._record(self._at[self._end])), commit
+        if not self._is_inverted:
+            found.older, found.first_bad_status = self._between(tip, other, suspects), status
+            found.newer, found.first_bad = Boundary(bad=self._tester.record(self._at[self._end])), commit
             found.first_fixed_status = "beyond-range" if self._end == len(self._commits) - 1 else "unknown"
             found.start = self._commits[self._end].name
         elif other is not None:
             bad = self._first if search.answers.get(self._first) is False else other
-            found.newer, found.first_fixed = self._boundary(other, tip, suspects), commit
+            found.newer, found.first_fixed = self._between(other, tip, suspects), commit
             found.first_fixed_status = "found" if commit else "unknown"
-            found.older, found.start = Boundary(bad=self._record(self._at[bad])), self._commits[bad].name
+            found.older, found.start = (
+                Boundary(bad=self._tester.record(self._at[bad])),
+                self._commits[bad].name,
+            )
             found.first_bad_status = "beyond-range" if bad < self._outside else "unknown"
 
-    def _boundary(self, bad: int, good: int | None, suspects: list[int]) -> Boundary:
-        tester = self._tester
-        boundary = Boundary(
-            bad=self._record(self._at[bad]),
-            between=[self._commits[place].name for place in suspects[:-1]],
-            environments=len(
-                {trial.environment for each in tester.attempts for trial in each.trials} - {None}
-            ),
-        )
-        if good is not None:
-            boundary.good = self._record(self._at[good])
-            boundary.confidence = tester.answer(self._at[good]).confidence
-            before, after = (
-                self._lab.stored.lock(self._at[p].trials[0].environment) for p in sorted((bad, good))
-            )
-            if before and after:
-                boundary.changes = changes(before, after, self._axis)
-        return boundary
-
-    def _record(self, attempt: Attempt) -> Tested:
-        place = next(place for place, commit in enumerate(self._commits) if commit is attempt.point)
-        commit = self._commits[place]
-        about = {
-            "commit": commit.hash,
-            "subject": commit.subject,
-            "parents": [*commit.parents],
-            "place": place,
-        }
-        return self._tester.record(attempt).model_copy(update=about)
+    def _between(self, bad: int, good: int | None, suspects: list[int]) -> Boundary:
+        other = None if good is None else self._at[good]
+        return self._boundary(self._at[bad], other, suspects[:-1], self._tester.attempts, self._is_inverted)

@@ -4,7 +4,7 @@ from reprokit.axes.commits import LibraryCommits
 from reprokit.axes.libraries import Library
 from reprokit.axes.projects import at_its_own_date
 from reprokit.errors import InputError
-from reprokit.experiments.bisect.commits import Change, bisect_commits
+from reprokit.experiments.bisect.commits import CommitBisector, Sought
 from reprokit.experiments.bisect.trials import Tester
 from reprokit.runs.findings.bisection import Bisection, Boundary
 from reprokit.trials.lab import Lab
@@ -23,7 +23,7 @@ def narrow(lab: Lab, found: Bisection, library: Library) -> None:
         lab.case = case
 
 
-def _narrow(lab: Lab, found: Bisection, library: Library, edge: Boundary, sought: Change) -> None:
+def _narrow(lab: Lab, found: Bisection, library: Library, edge: Boundary, sought: Sought) -> None:
     if not edge.good:
         return
     older, newer = (edge.good, edge.bad) if sought == "bug" else (edge.bad, edge.good)
@@ -41,15 +41,19 @@ def _narrow(lab: Lab, found: Bisection, library: Library, edge: Boundary, sought
             "Name them with --commits."
         )
         return
-
-    def store(commits: Bisection) -> None:
-        if sought == "bug":
-            found.older_commits, found.first_bad_commit = commits, commits.first_bad
-        else:
-            found.newer_commits, found.first_fixed_commit = commits, commits.first_fixed
-        lab.stored.save()
-
-    tester = Tester(lab, axis, lab.case.variant(found.variant or ""), None)
+    tester = Tester(lab, axis, found.variant)
     whole = (lab.run.numbered(number) for number in edge.bad.trials if number not in edge.bad.short_trials)
     tester.take_as_reference([*filter(None, whole)])
-    bisect_commits(tester, store, sought)
+    _Narrower(tester, sought, found).run()
+
+
+class _Narrower(CommitBisector):
+    def __init__(self, tester: Tester, sought: Sought, wider: Bisection) -> None:
+        super().__init__(tester, sought)
+        self._wider = wider
+
+    def _store(self, found: Bisection) -> None:
+        if self._sought == "bug":
+            self._wider.older_commits, self._wider.first_bad_commit = found, found.first_bad
+        else:
+            self._wider.newer_commits, self._wider.first_fixed_commit = found, found.first_fixed

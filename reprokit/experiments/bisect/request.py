@@ -9,24 +9,15 @@ from reprokit.axes import libraries
 from reprokit.axes.commits import Commits, LibraryCommits
 from reprokit.axes.nightlies import Nightlies
 from reprokit.axes.own_commits import OwnCommits
-from reprokit.axes.projects import Project, Span
-from reprokit.axes.releases import Releases
+from reprokit.axes.projects import Project
 from reprokit.cases.model import Case
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.cache import trees
 from reprokit.errors import InputError
-from reprokit.experiments.bisect.bisector import bisect_along
-from reprokit.experiments.bisect.commits import bisect_commits
+from reprokit.experiments.bisect import bisect, bisect_along
 from reprokit.experiments.bisect.narrowing import narrow
-from reprokit.experiments.bisect.starting import (
-    require_installing,
-    require_used,
-    starting_case,
-    usual_package,
-)
-from reprokit.experiments.bisect.trials import Tester
+from reprokit.experiments.bisect.starting import require_used, starting_case, usual_package
 from reprokit.experiments.replay.source import open_case
-from reprokit.runs.findings.bisection import Bisection
 from reprokit.runs.store import StoredRun
 from reprokit.trials.lab import Lab
 
@@ -55,8 +46,11 @@ class Request:
                 raise InputError(
                     f"The commits of {self.package} are in its repository.", "Give that with --source."
                 )
-        else:
-            require_installing(self.overrides.project.has_packages)
+        elif self.overrides.project.has_packages:
+            raise InputError(
+                "A bisection installs releases, so it cannot use your own interpreter.",
+                "Give --python a version.",
+            )
 
     def run(self, open_lab: OpenLab) -> StoredRun:
         if self.commits is not None and self.source is None:
@@ -91,12 +85,11 @@ class Request:
             require_used(case, package)
             case = Nightlies(Project.named(package, case), self.nightlies).starting_case(case)
         with open_lab(case) as lab:
-            project, platform = Project.named(package, case), lab.engine.facts.platform
             if self.nightlies is None:
-                releases = Releases(project, Span.parse(self.range) if self.range else None, platform)
-                found = bisect_along(lab, releases, self.variant)
+                found = bisect(lab, package, self.range, self.variant)
             else:
-                found = bisect_along(lab, Nightlies(project, self.nightlies, platform), self.variant)
+                axis = Nightlies(Project.named(package, case), self.nightlies, lab.engine.facts.platform)
+                found = bisect_along(lab, axis, self.variant)
             if library:
                 narrow(lab, found, library)
         return lab.stored
@@ -107,24 +100,16 @@ class Request:
         if case.config.project and case.folder == library.folder:
             return self._own_commits(open_lab)  # it runs from that folder's files, which would hide a wheel
         span = library.repository.range(self.commits or "")
-        axis = LibraryCommits(library.repository, span, library.inner, case, package)
-        with open_lab(case) as lab:
-            self._search(lab, axis)
-        return lab.stored
+        return self._search(
+            open_lab, case, LibraryCommits(library.repository, span, library.inner, case, package)
+        )
 
     def _own_commits(self, open_lab: OpenLab) -> StoredRun:
         with trees.scratch() as scratch:
             axis = OwnCommits(self.commits or "", self.case, self.overrides, open_case, scratch)
-            with open_lab(axis.last_case) as lab:
-                self._search(lab, axis)
+            return self._search(open_lab, axis.last_case, axis)
+
+    def _search(self, open_lab: OpenLab, case: Case, axis: Commits) -> StoredRun:
+        with open_lab(case) as lab:
+            bisect_along(lab, axis, self.variant)
         return lab.stored
-
-    def _search(self, lab: Lab, axis: Commits) -> None:
-        def store(found: Bisection) -> None:
-            for note in axis.notes:
-                lab.warn(note)
-            lab.run.bisection = found
-            lab.stored.save()
-
-        variant = lab.case.variant(self.variant) if self.variant else lab.case.config.variants[0]
-        bisect_commits(Tester(lab, axis, variant, None), store)

@@ -19,14 +19,6 @@ def usual_package(case: Case) -> str:
     return next(used, frameworks.DEFAULT).name
 
 
-def require_installing(is_own_interpreter: bool) -> None:
-    if is_own_interpreter:
-        raise InputError(
-            "A bisection installs releases, so it cannot use your own interpreter.",
-            "Give --python a version.",
-        )
-
-
 def require_used(case: Case, package: str) -> None:
     """The default package is no answer for a case that does not use it."""
     if package == frameworks.DEFAULT.name and Project.named(package, case).asked_for(case) is None:

@@ -1,13 +1,16 @@
 """Testing one point for a bisection: its environment, and the question that is asked there."""
 
+import contextlib
+import functools
 import statistics
 import time
 from dataclasses import dataclass, replace
 
 from reprokit import paths
 from reprokit.axes.base import Axis, Point
+from reprokit.axes.history import Commit
 from reprokit.axes.projects import with_python
-from reprokit.cases.model import Case, Conditions, Variant
+from reprokit.cases.model import Case, Conditions
 from reprokit.deadline import OutOfTime
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments.lock import Lock, parse_lock
@@ -16,6 +19,7 @@ from reprokit.errors import InputError
 from reprokit.experiments.ask.asker import Asker, Length, Question
 from reprokit.runs.findings.bisection import Tested
 from reprokit.runs.model import Purpose, Trial
+from reprokit.trials import budget
 from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.plan import Plan
 
@@ -33,20 +37,24 @@ class Attempt(Question):
         return self.plan.case
 
     @property
+    def is_broken(self) -> bool:
+        """It could not be built, or it raised."""
+        return self.trials[-1].outcome in ("untested", "failed")
+
+    @property
     def python(self) -> str | None:
         python = self.trials[0].python if self.trials else None
         return minor(python) if python else self.case.config.environment.python
 
 
 class Tester(Asker):
-    def __init__(self, lab: Lab, axis: Axis, variant: Variant, deadline: float | None) -> None:
-        super().__init__(lab, deadline)
+    def __init__(self, lab: Lab, axis: Axis, variant: str | None = None) -> None:
+        super().__init__(lab)
         self.axis = axis
-        self.variant = variant
+        self.variant = lab.case.variant(variant) if variant else lab.case.config.variants[0]
         self.python: str | None = None
         """The Python to hold fixed."""
         self._first_trial_seconds: list[float] = []
-        self._known_locks: list[Lock] | None = None
         self._built: dict[str, bool] = {}
 
     @property
@@ -82,11 +90,10 @@ class Tester(Asker):
             self.resume(attempt, [self.lab.untested(attempt.plan, error.message)])
             return attempt
         attempt = self.try_out(self.attempt(point, case), purpose, may_glance)
-        last = attempt.trials[-1]
-        if self.is_bad(attempt) is None and last.outcome in ("untested", "failed"):
+        if self.is_bad(attempt) is None and attempt.is_broken:
             loose = self.axis.loosened(case, point)
             lock = self._resolved(loose[0]) if loose else None
-            tried = self.lab.stored.lock(last.environment)
+            tried = self.lab.stored.lock(attempt.trials[-1].environment)
             if loose and lock and (not tried or lock.digest != tried.digest):
                 return self.try_out(self.attempt(point, *loose), purpose, may_glance)
         return attempt
@@ -115,14 +122,14 @@ class Tester(Asker):
 
     def has_time_for(self, points: int) -> bool:
         """Whether this many more would fit, if they take as long as those before."""
-        return points * statistics.median(self._first_trial_seconds or [0]) < self.deadline - time.monotonic()
+        return points * statistics.median(self._first_trial_seconds or [0]) < budget.left()
 
     def is_bad(self, attempt: Attempt) -> bool | None:
         return self.answer(attempt).shows_bug
 
     def record(self, attempt: Attempt) -> Tested:
         point, counted = attempt.point, self.counted(attempt)
-        return Tested(
+        tested = Tested(
             release=f"{point.name} (local wheel)" if point.is_local else point.name,
             date=point.date,
             yanked=point.yanked,
@@ -134,6 +141,10 @@ class Tester(Asker):
             answers=[seen for _, seen in counted],
             short_trials=[trial.number for trial, _ in counted if trial.number in attempt.glances],
         )
+        if isinstance(point, Commit):
+            tested.commit, tested.subject, tested.parents = point.hash, point.subject, [*point.parents]
+            tested.place = next(place for place, each in enumerate(self.axis.points()) if each is point)
+        return tested
 
     def is_built(self, point: Point) -> bool:
         """Resolving takes seconds, so it is done only for a point that some earlier lock has."""
@@ -143,7 +154,7 @@ class Tester(Asker):
                 self.axis.point_name_in(lock.versions) == point.name
                 and python in (None, minor(lock.conda_version("python") or ""))
                 and engine.find(lock)
-                for lock in self._earlier_locks()
+                for lock in self._earlier_locks
             )
             lock = self._resolved(self._case(point, python)) if is_likely else None
             self._built[point.name] = bool(lock and engine.find(lock))
@@ -182,16 +193,14 @@ class Tester(Asker):
             return asked if asked.startswith(f"{held}.") else held
         return min(point.pythons, key=lambda python: abs(_number(python) - _number(held)))
 
+    @functools.cached_property
     def _earlier_locks(self) -> list[Lock]:
-        if self._known_locks is None:
-            self._known_locks = []
-            for folder in (paths.cache("locks"), paths.bundled("images") / "locks"):
-                for path in folder.glob("*.lock"):
-                    try:
-                        self._known_locks.append(parse_lock(path.read_text()))
-                    except (InputError, OSError, UnicodeError):
-                        continue
-        return self._known_locks
+        locks = []
+        for folder in (paths.cache("locks"), paths.bundled("images") / "locks"):
+            for path in folder.glob("*.lock"):
+                with contextlib.suppress(InputError, OSError, UnicodeError):
+                    locks.append(parse_lock(path.read_text()))
+        return locks
 
 
 def _number(python: str) -> int:

@@ -1,6 +1,5 @@
 """`reprokit explain`: why memory grows and what stops it, or what makes another kind of bug go away."""
 
-import math
 import time
 from dataclasses import replace
 
@@ -17,7 +16,7 @@ from reprokit.experiments.explain.window import find_window
 from reprokit.runs.evidence import BugKind
 from reprokit.runs.findings.explanation import Explanation
 from reprokit.runs.model import Trial
-from reprokit.trials.budget import prepare_within
+from reprokit.trials import budget
 from reprokit.trials.lab import Lab
 from reprokit.trials.lengthening import lengthen
 from reprokit.trials.plan import Plan
@@ -28,18 +27,15 @@ _SHARE_TO_MEASURE = 1 / 3
 _LEAST_OPEN_RISE = 16 * MIB
 
 
-def explain(
-    lab: Lab, deadline: float | None = None, variant: Variant | None = None, stop_early: bool = False
-) -> Explanation:
+def explain(lab: Lab, variant: Variant | None = None, stop_early: bool = False) -> Explanation:
     """Explain a variant, by default the first, and set `lab.run.explanation`.
 
     A measured trial that the run has already is used, and lengthened if its verdict needs that.
-    `deadline` is a time by `time.monotonic`; what does not
-    fit before it is left out, and named in the explanation.
+    What does not fit in the budget is left out, and named in the explanation.
     """
     variant = variant or lab.case.config.variants[0]
     explanation = lab.run.explanation = Explanation()
-    trial = _measured(lab, variant) or _measure(lab, variant, deadline, stop_early)
+    trial = _measured(lab, variant) or _measure(lab, variant, stop_early)
     explanation.bug = kind_to_explain(lab.case.config, trial)
     if trial is None or trial.outcome in ("untested", "interrupted"):
         explanation.out_of_time = trial is None
@@ -48,14 +44,14 @@ def explain(
         )
     elif explanation.bug != "memory":
         explanation.trial = trial.number
-        SwitchTrials(lab, trial, explanation, deadline).conclude()
+        SwitchTrials(lab, trial, explanation).conclude()
     else:
-        _explain_memory(lab, _settled(lab, trial, deadline), explanation, deadline)
+        _explain_memory(lab, _settled(lab, trial), explanation)
     lab.stored.save()
     return explanation
 
 
-def _explain_memory(lab: Lab, trial: Trial, explanation: Explanation, deadline: float | None) -> None:
+def _explain_memory(lab: Lab, trial: Trial, explanation: Explanation) -> None:
     """Growth that a longer trial saw end is still explained, where a mechanism accounts for its end too."""
 
     def explainer(of: Trial) -> Explainer:
@@ -67,7 +63,7 @@ def _explain_memory(lab: Lab, trial: Trial, explanation: Explanation, deadline: 
         explanation.trial = of.number
         explanation.unit = baseline.window.unit if baseline.window else "step"
         explanation.growth_bytes = baseline.quoted_rate
-        return Explainer(lab, baseline, explanation, deadline)
+        return Explainer(lab, baseline, explanation, time.monotonic() + budget.left())
 
     written = trial.lengthened and lab.run.numbered(trial.lengthened.of)
     if written and _has_risen(written) and trial.verdict != "growing":
@@ -109,7 +105,7 @@ def _measured(lab: Lab, variant: Variant) -> Trial | None:
     )
 
 
-def _settled(lab: Lab, trial: Trial, deadline: float | None) -> Trial:
+def _settled(lab: Lab, trial: Trial) -> Trial:
     """A longer trial, where one may settle the verdict or show a cache that was still filling."""
     signature = lab.case.config.signature
     # More steps would change a peak, or a comparison with a control, and with it the answer.
@@ -117,26 +113,20 @@ def _settled(lab: Lab, trial: Trial, deadline: float | None) -> Trial:
     was_tried = any(each.lengthened and each.lengthened.of == trial.number for each in lab.run.trials)
     if is_fixed_in_length or was_tried or trial.outcome == "stopped":
         return trial
-    now = time.monotonic()
-    until = None if deadline is None else now + _SHARE_TO_MEASURE * (deadline - now)
-    return lengthen(lab, plan_of(lab, trial), trial, until)
+    with budget.share(_SHARE_TO_MEASURE):
+        return lengthen(lab, plan_of(lab, trial), trial)
 
 
-def _measure(lab: Lab, variant: Variant, deadline: float | None, stop_early: bool) -> Trial | None:
+def _measure(lab: Lab, variant: Variant, stop_early: bool) -> Trial | None:
     case = lab.case
     lab.prepare.require_room(case.config.limits)
-    if deadline is not None and not prepare_within(lab, deadline):
+    if not budget.prepare_within(lab):
         return None
-    lab.prepare.data(case, lab.prepare.environment(case))
-    now = time.monotonic()
-    if deadline is not None:
-        timeout = min(case.config.limits.timeout, _SHARE_TO_MEASURE * (deadline - now))
-        if timeout < 1:
+    with budget.share(_SHARE_TO_MEASURE):
+        if budget.left() < 1:
             return None
-        case = case.with_config(limits=case.config.limits.model_copy(update={"timeout": timeout}))
-    if baseline_of(case):
-        return measure_once(
-            lab, Plan(case, variant), now + _SHARE_TO_MEASURE * ((deadline or math.inf) - now)
-        )
+        case = budget.with_limits(case, timeout=min(case.config.limits.timeout, budget.left()))
+        if baseline_of(case):
+            return measure_once(lab, Plan(case, variant))
     may_stop = stop_early and kind_to_explain(case.config, None) == "memory"
     return lab.trial(Plan(case, variant, stop_when=is_settled if may_stop else None))

@@ -1,6 +1,5 @@
 """What makes an error, crash, hang, wrong output or slowdown go away: each usual switch by itself."""
 
-import time
 from dataclasses import replace
 
 from reprokit import frameworks
@@ -17,6 +16,7 @@ from reprokit.frameworks.switches import Switch, setting
 from reprokit.runs.findings.explanation import Explanation, Workaround
 from reprokit.runs.model import Trial
 from reprokit.text import counted, listed
+from reprokit.trials import budget
 from reprokit.trials.budget import with_limits
 from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Plan
@@ -48,7 +48,7 @@ def usual_switches(case: Case, trial: Trial) -> list[Switch]:
 
 
 class SwitchTrials:
-    def __init__(self, lab: Lab, trial: Trial, explanation: Explanation, deadline: float | None) -> None:
+    def __init__(self, lab: Lab, trial: Trial, explanation: Explanation) -> None:
         self._lab, self._trial, self._found = lab, trial, explanation
         signature = signature_of(lab.case.config)
         # With no signature, the bug is whatever the measured trial did.
@@ -58,7 +58,7 @@ class SwitchTrials:
             signature = Conditions(error=f"{trial.error.type}: {trial.error.message}")
         plan = plan_of(lab, trial)
         self._plan = replace(plan, case=plan.case.with_config(signature=signature), purpose="explain")
-        self._bug, self._asker = bug_in(trial, signature), Asker(lab, deadline)
+        self._bug, self._asker = bug_in(trial, signature), Asker(lab)
         self._asker.reference = Reference(self._plan.case, self._bug)
         self._asker.resume(self._question(replace(self._plan, label="no switch")), [trial])
 
@@ -85,8 +85,7 @@ class SwitchTrials:
         )
         question, asker = self._question(plan), self._asker
         try:
-            if asker.deadline - time.monotonic() < _SECONDS_TO_PREPARE + (self._trial.seconds or 0):
-                raise OutOfTime
+            budget.require(_SECONDS_TO_PREPARE + (self._trial.seconds or 0))
             asker.ask(question, "gone")
         except OutOfTime:
             self._found.out_of_time = True

@@ -12,7 +12,7 @@ from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.kinds import bug_in, kind_of, signature_of
 from reprokit.bugs.tolerance import MINIMIZE
 from reprokit.cases.model import Case, Conditions
-from reprokit.deadline import OutOfTime, cut_off_at
+from reprokit.deadline import OutOfTime
 from reprokit.errors import InputError
 from reprokit.experiments.ask.measuring import baseline_of, measure_once, trial_or_pair
 from reprokit.experiments.minimize import compacting, layout, pacing, trimming
@@ -22,6 +22,7 @@ from reprokit.experiments.minimize.saving import Candidate, Saver
 from reprokit.experiments.minimize.search import Search
 from reprokit.runs.findings.minimization import Minimization, Status
 from reprokit.runs.model import Trial
+from reprokit.trials import budget
 from reprokit.trials.budget import prepare_within, within
 from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.lengthening import shortest
@@ -51,28 +52,28 @@ def require_minimizable(case: Case) -> None:
         raise InputError(f"{case.config.script} is not valid Python. {first}", "Mend it first.") from None
 
 
-def minimize(lab: Lab, out: Path | None, deadline: float) -> Minimization:
-    """Shrink the lab's case until `deadline`, a `time.monotonic()`. `out` always holds the best so far."""
+def minimize(lab: Lab, out: Path | None) -> Minimization:
+    """Shrink the lab's case within the budget. `out` always holds the best so far."""
     require_minimizable(lab.case)
     started, saver = time.monotonic(), Saver(lab.stored, out)
-    original = _original_trial(lab, deadline)
+    original = _original_trial(lab)
     lines = layout.count_lines(lab.case.source)
     finding = Minimization(status="no-bug", lines_before=lines, lines_after=lines, original=original.number)
     saver.keep(lab.case, in_out=False)
     lab.run.minimization = finding
     try:
         if original.shows_bug:
-            _Minimizer(lab, original, finding, saver, deadline).run()
+            _Minimizer(lab, original, finding, saver).run()
     finally:
         finding.seconds = time.monotonic() - started
         lab.stored.save()
     return finding
 
 
-def _original_trial(lab: Lab, deadline: float) -> Trial:
+def _original_trial(lab: Lab) -> Trial:
     """The trial to compare with: one that the run has already, or a new one."""
     config = lab.case.config
-    if not prepare_within(lab, deadline):
+    if not prepare_within(lab):
         raise InputError("There was no time left for a trial.", "Give a larger --budget.")
     environment = lab.prepare.environment(lab.case)
     for trial in reversed(lab.run.measured):
@@ -82,11 +83,11 @@ def _original_trial(lab: Lab, deadline: float) -> Trial:
         ):
             return shortest(lab.run, trial)
     if baseline_of(lab.case):
-        return measure_once(lab, Plan(within(lab.case, deadline, 1 / 3), config.variants[0]))
+        return measure_once(lab, Plan(within(lab.case, budget.left() / 3), config.variants[0]))
     stop_when = kind_of(config.signature).stop_at_first_sight(config.signature)
     names = [config.variants[0].name, config.signature.control if config.signature else None]
     trials = [
-        lab.trial(Plan(within(lab.case, deadline, 1 / 3), lab.case.variant(name), stop_when=stop_when))
+        lab.trial(Plan(within(lab.case, budget.left() / 3), lab.case.variant(name), stop_when=stop_when))
         for name in dict.fromkeys(filter(None, names))
     ]
     return trials[0]
@@ -111,10 +112,8 @@ def _without_control(lab: Lab, original: Trial) -> Conditions | None:
 
 
 class _Minimizer:
-    def __init__(
-        self, lab: Lab, original: Trial, finding: Minimization, saver: Saver, deadline: float
-    ) -> None:
-        self._lab, self._finding, self._saver, self._deadline = lab, finding, saver, deadline
+    def __init__(self, lab: Lab, original: Trial, finding: Minimization, saver: Saver) -> None:
+        self._lab, self._finding, self._saver = lab, finding, saver
         signature = _without_control(lab, original)
         if not signature and kind_of(None, original).watches_for_hang:
             signature = Conditions(hangs=True)  # so that no candidate waits for its timeout
@@ -146,7 +145,7 @@ class _Minimizer:
         search = Search(source, anchor, self._shows_bug)
         status: Status
         try:
-            with cut_off_at(self._deadline):
+            with budget.enforced():
                 search.run()
             status = "minimal"
         except OutOfTime:
@@ -156,7 +155,7 @@ class _Minimizer:
         try:
             if not self._confirm():
                 status = "stepped-back"
-            with cut_off_at(self._deadline):
+            with budget.enforced():
                 self._trim()
         except OutOfTime:
             status = "out-of-time"
@@ -180,15 +179,14 @@ class _Minimizer:
             self._finding.rejected_unrun += 1
             return False
         # The last check may take as long as the original did, and may have to be made twice.
-        deadline = self._deadline - min(2 * self._seconds, 30 + self._seconds)
+        reserve = min(2 * self._seconds, 30 + self._seconds)
         while True:
             case = self._case.with_source(self._paced(flow))
             limit = min(2 * self._seconds + 5, case.config.limits.timeout)
-            if deadline - time.monotonic() < min(limit, (self._best.trial.seconds or 0) + 1):
-                raise OutOfTime
+            budget.require(reserve + min(limit, (self._best.trial.seconds or 0) + 1))
             self._finding.candidates += 1
             label = f"candidate {self._finding.candidates}, {layout.count_lines(case.source)} lines"
-            limited = within(case, min(deadline, time.monotonic() + limit))
+            limited = within(case, min(limit, budget.left() - reserve))
             plan = Plan(
                 limited, self._variant, "minimize", label, self._lock, self._bug.stop_when(self._tolerance)
             )
@@ -238,8 +236,7 @@ class _Minimizer:
 
     def _drop(self, requirements: list[str]) -> bool:
         best = self._best
-        if self._deadline - time.monotonic() < _SECONDS_TO_BUILD + (best.trial.seconds or 0):
-            raise OutOfTime
+        budget.require(_SECONDS_TO_BUILD + (best.trial.seconds or 0))
         assert best.lock
         try:
             smaller = trimming.without(self._lab.engine, best.case, requirements, best.lock)
@@ -250,16 +247,15 @@ class _Minimizer:
 
     def _passes(self, result: Candidate) -> bool:
         """Whether a case shows the same bug in a trial like the original's. If so it is the new result."""
-        if self._deadline - time.monotonic() < (self._best.trial.seconds or 0) + 1:
-            raise OutOfTime
+        budget.require((self._best.trial.seconds or 0) + 1)
         stop_when = self._bug.stop_when(MINIMIZE)
-        case = within(result.case, min(self._deadline, time.monotonic() + 4 * self._seconds + 30))
+        case = within(result.case, 4 * self._seconds + 30)
         trial = trial_or_pair(
             self._lab, Plan(case, self._variant, "minimize", "minimized", result.lock, stop_when)
         )
         if not self._bug.seen_in(trial, MINIMIZE):
-            if trial.outcome == "timeout" and self._deadline - time.monotonic() < 2:
-                raise OutOfTime  # which says nothing against the script
+            if trial.outcome == "timeout":
+                budget.require(2)  # the budget's end says nothing against the script
             return False
         self._keep(dataclasses.replace(result, trial=trial, confirmed=True))
         return True

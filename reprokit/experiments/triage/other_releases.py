@@ -14,10 +14,10 @@ from reprokit.runs.model import Trial
 from reprokit.trials.lab import Lab
 
 
-def tester_beside(lab: Lab, project: Project, deadline: float, own: Trial | None = None) -> Tester:
+def tester_beside(lab: Lab, project: Project, own: Trial | None = None) -> Tester:
     """It tests as a bisection would, which then uses its trials again. `own` is on the reporter's release."""
     axis = Releases(project, None, lab.engine.facts.platform)
-    tester = Tester(lab, axis, lab.case.config.variants[0], deadline)
+    tester = Tester(lab, axis)
     if own:
         tester.take_as_reference(own_attempt(tester).trials if own.shows_bug else [own])
     return tester
@@ -38,10 +38,10 @@ def try_release(tester: Tester, point: Point, found: OtherRelease) -> bool:
     return had_time
 
 
-def try_the_good_release(lab: Lab, project: Project, bad: Trial, deadline: float) -> OtherRelease | None:
+def try_the_good_release(lab: Lab, project: Project, bad: Trial) -> OtherRelease | None:
     if not lab.case.config.reporter.good_release:
         return None
-    tester = tester_beside(lab, project, deadline, bad)
+    tester = tester_beside(lab, project, bad)
     point = good_point(lab.case, tester.axis)
     if point is None or point == tester.axis.point_of(lab.case, bad.packages):
         return None

@@ -1,7 +1,6 @@
 """The first stage: the reporter's script, on the nearest to their versions that can be had."""
 
 import contextlib
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -19,13 +18,14 @@ from reprokit.experiments.triage.mending import Mender, with_doubts
 from reprokit.experiments.triage.request import Request
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Trial
+from reprokit.trials import budget
 from reprokit.trials.budget import FAIR_SECONDS, memory_ceiling, with_limits, within
 from reprokit.trials.lab import Lab
 from reprokit.trials.lengthening import lengthen
 from reprokit.trials.plan import Plan
 from reprokit.units import GIB, format_size
 
-_SHARE_OF_TIME = 1 / 4
+_SHARE_OF_TIME, _MOST_SHARE = 1 / 4, 0.8
 _LEAST_SECONDS = 20
 """This trial gives the figure that gets quoted, so it runs longer than those of the later stages."""
 _MEMORY_STEP = 4
@@ -66,17 +66,16 @@ def reproduce(lab: Lab, request: Request, found: Triage, on_built: Callable[[], 
 
 def _in_case_of_a_race(lab: Lab, request: Request, quiet: Trial) -> Trial:
     """A repeat that shows the bug, or else the quiet trial."""
-    now, question = time.monotonic(), Question(_plan(lab.case, request))
-    asker = Asker(lab, now + _SHARE_OF_TIME * (request.deadline - now))
+    asker, question = Asker(lab), Question(_plan(lab.case, request))
     asker.resume(question, [quiet])
-    with contextlib.suppress(OutOfTime):
+    with contextlib.suppress(OutOfTime), budget.share(_SHARE_OF_TIME):
         asker.ask(question, "gone")
     return next((trial for trial in question.trials if trial.shows_bug), quiet)
 
 
 def _plan(case: Case, request: Request, replaces: int | None = None) -> Plan:
-    share = 0.9 if request.overrides.timeout else _SHARE_OF_TIME
-    case = within(case, request.deadline, share, FAIR_SECONDS)
+    share, left = 0.9 if request.overrides.timeout else _SHARE_OF_TIME, budget.left()
+    case = within(case, max(share * left, min(FAIR_SECONDS, _MOST_SHARE * left)))
     return Plan(case, case.config.variants[0], stop_when=_stop_when(case.config.signature), replaces=replaces)
 
 
@@ -100,7 +99,7 @@ def _measured(lab: Lab, request: Request, found: Triage, replaces: int | None) -
         plan = _plan(lab.case, request, replaces)
         case = plan.case
         if baseline_of(case):
-            return _timed(lab, request, found, plan)
+            return _timed(lab, found, plan)
         more, label = _more_memory(lab, request), f"with {format_size(case.config.limits.memory)}"
         trial = lab.trial(plan, filed_as={"oom": ("triage", label)} if more else None)
         found.trial = trial.number
@@ -108,8 +107,8 @@ def _measured(lab: Lab, request: Request, found: Triage, replaces: int | None) -
             _use(lab, case)
         if trial.outcome != "oom":
             if found.symptom == "memory":
-                now = time.monotonic()
-                trial = lengthen(lab, plan, trial, now + _SHARE_OF_TIME * (request.deadline - now))
+                with budget.share(_SHARE_OF_TIME):
+                    trial = lengthen(lab, plan, trial)
                 found.trial = trial.number
             return trial
         if not more:
@@ -119,11 +118,12 @@ def _measured(lab: Lab, request: Request, found: Triage, replaces: int | None) -
         _use(lab, with_limits(lab.case, memory=more))
 
 
-def _timed(lab: Lab, request: Request, found: Triage, plan: Plan) -> Trial:
+def _timed(lab: Lab, found: Triage, plan: Plan) -> Trial:
     """The budget may end in any pair, so the trial's number is known before the first."""
-    now, before = time.monotonic(), len(lab.run.trials)
+    before = len(lab.run.trials)
     try:
-        return measure_once(lab, plan, now + (request.deadline - now) / 2)
+        with budget.share(1 / 2):
+            return measure_once(lab, plan)
     finally:
         found.trial = next((trial.number for trial in lab.run.trials if trial.number > before), found.trial)
 

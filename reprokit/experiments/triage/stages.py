@@ -3,7 +3,6 @@
 import contextlib
 import time
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from pathlib import Path
 
 from reprokit import progress
@@ -27,6 +26,7 @@ from reprokit.experiments.triage.request import STAGES, Request
 from reprokit.runs.findings.triage import Newest, Stage, StageName, Triage
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
+from reprokit.trials import budget
 from reprokit.trials.budget import FAIR_SECONDS, ended_in_the_build, seconds_to_wind_up, too_small
 from reprokit.trials.lab import UNTESTABLE, Lab, open_lab
 from reprokit.trials.lengthening import shortest
@@ -140,7 +140,7 @@ class _Stages:
         wind_up = seconds_to_wind_up(request.budget)
         self._reply_at = request.deadline - wind_up
         self._end = self._reply_at - wind_up
-        self._request = replace(request, deadline=self._end)
+        self._request = request
         self._built_after: float | None = None
         self._trial: Trial
         if earlier := lab.run.numbered(found.trial):
@@ -188,14 +188,14 @@ class _Stages:
 
     def _on_built(self) -> None:
         lab, request = self._lab, self._request
-        left = self._end - time.monotonic()
+        left = budget.left()
         self._built_after = time.monotonic() - self._began
         if left < min(FAIR_SECONDS, self._built_after):
             progress.warn(too_small(self._built_after))
         elif "newest" in request.stages and self._project and left > self._built_after:
             with contextlib.suppress(*UNTESTABLE):
                 own = lab.prepare.environment(lab.case)
-                tester = tester_beside(lab, self._project, self._end)
+                tester = tester_beside(lab, self._project)
                 newest = newest_of(tester.axis)
                 tester.python = minor(own.python) if own.python and lab.case.runtime == "python" else None
                 if not same_version(self._project.version_in(own.packages) or newest.name, newest.name):
@@ -229,34 +229,32 @@ class _Stages:
             stage.seconds = time.monotonic() - began
             self._lab.stored.save()
 
-    def _begin(self, title: str, share: float, trials: float) -> float:
-        """The deadline of a stage with this share of the time. Without room for so many trials it is skipped."""
-        now = time.monotonic()
-        left = self._end - now
+    def _begin(self, title: str, share: float, trials: float) -> contextlib.AbstractContextManager[None]:
+        """The budget of a stage with this share of the time. Without room for so many trials it is skipped."""
         needed = trials * ((self._trial.seconds or 0) + 2)
-        if left < needed:
+        if budget.left() < needed:
             raise _Skip(_NO_TIME)
         progress.say(f"\n{title}")
-        return now + max(share * left, needed)
+        return budget.share(share, needed)
 
     def _reproduce(self) -> None:
         progress.say("Reproducing")
         self._trial = reproduce(self._lab, self._request, self._found, self._on_built)
         if self._trial.shows_bug and self._project and not self._lab.choice.interpreter:
             with contextlib.suppress(OutOfTime, *UNTESTABLE):
-                self._found.control = try_the_good_release(self._lab, self._project, self._trial, self._end)
+                self._found.control = try_the_good_release(self._lab, self._project, self._trial)
 
     def _newest(self) -> str | None:
         project, trial = self._library(), self._trial
         self._require_a_fair_trial()
-        tester = tester_beside(self._lab, project, self._end, trial)
+        tester = tester_beside(self._lab, project, trial)
         newest = newest_of(tester.axis)
         if same_version(project.version_in(trial.packages) or "", newest.name):
             self._found.newest = Newest(version=newest.name, shows_bug=trial.shows_bug)
             return None
         # No later stage matters as much, so this one may take whatever it needs.
         self._begin(f"Trying {project.title} {newest.name}, the newest release", 1, 1)
-        has_time = self._end - time.monotonic() > _BUILDS_TO_SPARE * (self._built_after or 0)
+        has_time = budget.left() > _BUILDS_TO_SPARE * (self._built_after or 0)
         if tester.bug and "bisect" in self._request.stages and has_time:
             build_ahead_of_search(tester, tester.bug.reference)
         try:
@@ -279,8 +277,8 @@ class _Stages:
         later_stages = bool(self._project and "bisect" in self._request.stages) + (
             not self._why_not_minimize()
         )
-        found = explain(self._lab, deadline=self._begin("Explaining", _SHARE_TO_EXPLAIN[later_stages], 1))
-        return _NO_TIME if found.out_of_time else None
+        with self._begin("Explaining", _SHARE_TO_EXPLAIN[later_stages], 1):
+            return _NO_TIME if explain(self._lab).out_of_time else None
 
     def _has_a_peak_to_explain(self) -> bool:
         """Whether a script needs too much is a maintainer's to say, and what holds its memory helps with that."""
@@ -291,15 +289,15 @@ class _Stages:
     def _bisect(self) -> str | None:
         self._require_the_bug()
         project, share = self._library(), 1 if self._why_not_minimize() else 3 / 4
-        found = bisect(self._lab, project.name, deadline=self._begin("Bisecting", share, 3))
-        return None if found.complete else _NO_TIME
+        with self._begin("Bisecting", share, 3):
+            return None if bisect(self._lab, project.name).complete else _NO_TIME
 
     def _minimize(self) -> str | None:
         self._require_the_bug()
         if why_not := self._why_not_minimize():
             raise _Skip(why_not)
-        found = minimize(self._lab, None, self._begin("Minimizing", 1, 4))
-        return _NO_TIME if found.status == "out-of-time" else None
+        with self._begin("Minimizing", 1, 4):
+            return _NO_TIME if minimize(self._lab, None).status == "out-of-time" else None
 
     def _why_not_minimize(self) -> str | None:
         case = self._lab.case

@@ -1,0 +1,197 @@
+"""Settling both boundaries of a bug along a line of points, such as releases or nightlies."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from reprokit import progress
+from reprokit.environments.target import PYTHONS
+from reprokit.experiments.bisect.bisector import Bisector, environments_of
+from reprokit.experiments.bisect.search import NEWER, OLDER, Search, most_environments
+from reprokit.experiments.bisect.starting import good_point, own_attempt
+from reprokit.experiments.bisect.trials import Attempt, Tester
+from reprokit.runs.findings.bisection import Bisection, Boundary, Status
+
+
+@dataclass
+class _Side:
+    """What is settled in one direction."""
+
+    status: Status = "unknown"
+    pair: tuple[Attempt, Attempt] | None = None
+    """The bad and the good attempt that the status rests on, where they are not the edge's own."""
+    attempts: list[Attempt] = field(default_factory=list)
+
+
+class ReleaseBisector(Bisector):
+    """It starts from the lab's measured trials, or measures the case if there are none."""
+
+    def __init__(self, tester: Tester) -> None:
+        super().__init__(tester)
+        self._search: Search | None = None
+        self._start: int | None = None
+        self._sides = {OLDER: _Side(), NEWER: _Side()}
+        self._instead_of_yanked: str | None = None
+
+    def _search_all(self) -> None:
+        self._start = self._find_start()
+        if self._start is None:
+            return
+        points, good = self._points, good_point(self._lab.case, self._axis)
+        if good and points.index(good) not in self._at:
+            self._test(points.index(good))
+        self._search = search = Search(
+            points,
+            {place: self._answer(place) for place in self._at},
+            self._test,
+            lambda place: self._tester.is_built(points[place]),
+            looks_nearby=not self._axis.is_chosen,
+        )
+        noun, title = self._axis.noun, self._axis.title
+        progress.say(f"Searching {len(points)} {noun} of {title}, from {points[0].name} to {points[-1].name}")
+        self._search_sides(search, NEWER, OLDER)
+        # The older side may have shown the bug to be intermittent, and then the fix needs more trials.
+        fixed = search.edge(NEWER).good if self._search else None
+        if fixed is not None and not self._tester.answer(self._at[fixed]).is_sure:
+            self._search_sides(search, NEWER)
+        self._look_around_the_fix(search)
+
+    def _find_start(self) -> int | None:
+        """The place of a point that shows the bug: the case's own if it can be, or else an end of the range."""
+        tester, own = self._tester, own_attempt(self._tester)
+        tester.take_as_reference(own.trials)
+        if own.point in self._points:
+            self._at[place := self._points.index(own.point)] = own
+            if tester.is_bad(own):
+                return place
+        if not tester.bug and not self._axis.is_chosen:
+            return None
+        nearest = [self._points.index(self._axis.nearest(own.point))] if tester.bug else []
+        for place in dict.fromkeys([*nearest, len(self._points) - 1, 0]):
+            if place not in self._at:
+                self._test(place)
+                tester.take_as_reference(self._at[place].trials)
+                if tester.is_bad(self._at[place]):
+                    return place
+        return None
+
+    def _try(self, place: int, is_an_end: bool) -> Attempt:
+        return super()._try(place, place in (0, len(self._points) - 1))
+
+    def _search_sides(self, search: Search, *directions: int) -> None:
+        """Settle these directions afresh. They take turns, and one's next point is built during the other's turn."""
+        turns = {direction: self._settling(search, direction) for direction in directions}
+        upcoming = {direction: next(turn) for direction, turn in turns.items()}
+        while upcoming and self._search:
+            direction, *waiting = upcoming
+            # Whether it is fixed matters most, should time run out.
+            if NEWER in upcoming and not self._tester.has_time_for(most_environments(len(self._points))):
+                direction, waiting = NEWER, []
+            for place in (upcoming[other] for other in waiting):
+                if place is not None:
+                    self._lab.ahead.build(self._tester.case_at(self._points[place]))
+            del upcoming[direction]
+            tried = len(self._tester.attempts)
+            try:
+                with contextlib.suppress(StopIteration):
+                    upcoming[direction] = next(turns[direction])
+            finally:
+                self._sides[direction].attempts += self._tester.attempts[tried:]
+
+    def _settling(self, search: Search, direction: int) -> Iterator[int | None]:
+        """Pauses before each new point to give its place, and with None before it repeats trials."""
+        side = self._sides[direction]
+        side.status, side.pair = "unknown", None
+        while True:
+            yield from search.narrowing(direction)
+            yield None
+            edge = search.edge(direction)
+            if self._holds(search.answers, edge.bad, edge.good):
+                break
+            if not any(search.answers.values()):
+                self._search = None  # the bug did not show again even where it started
+                return
+        bad = self._at[edge.bad]
+        if edge.good is None:
+            if edge.bad == search.end(direction):
+                side.status = "beyond-range"
+            if direction == OLDER:
+                self._try_older_python(side, search)
+            return
+        good = self._at[edge.good]
+        if bad.python != good.python:
+            side.pair = self._on_one_python(bad, good)
+        if side.pair and side.pair[0].point == side.pair[1].point:
+            side.status = "python"
+        elif edge.is_sharp:
+            side.status = "found"
+
+    def _on_one_python(self, bad: Attempt, good: Attempt) -> tuple[Attempt, Attempt] | None:
+        """Both the point and Python differ between these. Find a pair in which only one does."""
+        for moved, other in ((bad, good), (good, bad)):
+            if other.python and other.python in moved.point.pythons:
+                crossed = self._tester.test_on(moved, other.python)
+                if self._tester.is_bad(crossed) is not None and self._tester.ask(crossed).is_sure:
+                    return (crossed, good) if self._tester.is_bad(crossed) else (bad, crossed)
+        return None
+
+    def _try_older_python(self, side: _Side, search: Search) -> None:
+        """With no good point before the bug, what sets the start apart may be its Python."""
+        assert self._start is not None
+        bad = self._at[self._start]
+        earlier = list(PYTHONS)[: list(PYTHONS).index(bad.python)] if bad.python in PYTHONS else []
+        if search.answers[self._start] and earlier and earlier[-1] in bad.point.pythons:
+            crossed = self._tester.test_on(bad, earlier[-1])
+            if self._tester.is_bad(crossed) is False and self._tester.ask(crossed).sure_answer is False:
+                side.status, side.pair = "python", (bad, crossed)
+
+    def _look_around_the_fix(self, search: Search) -> None:
+        while self._has_fix() and self._bug_returns_after_yanked_fix(search):
+            self._search_sides(search, NEWER)
+        if not self._has_fix():
+            return
+        has_room = environments_of(self._sides[NEWER].attempts) < most_environments(len(self._points))
+        for edge in search.backports(may_guess=has_room):
+            self._holds(search.answers, edge.bad, edge.good)
+
+    def _has_fix(self) -> bool:
+        return self._search is not None and self._sides[NEWER].status == "found"
+
+    def _bug_returns_after_yanked_fix(self, search: Search) -> bool:
+        """Where the fix is yanked, test the point that users would get in its place."""
+        fixed = search.edge(NEWER).good
+        assert fixed is not None
+        later = [place for place, each in enumerate(self._points) if place > fixed and not each.yanked]
+        if not self._points[fixed].yanked or not later:
+            return False
+        if search.ask(later[0]) is False:
+            self._holds(search.answers, later[0])
+        answer = search.answers[later[0]]
+        if answer is False:
+            self._instead_of_yanked = self._points[later[0]].name
+        return bool(answer)
+
+    def _conclude(self, found: Bisection) -> None:
+        tester, search = self._tester, self._search
+        found.instead_of_yanked = self._instead_of_yanked
+        if search and self._start is not None and any(search.answers.values()):
+            found.start = self._points[self._start].name
+            found.older, found.first_bad_status = self._conclusion(search, OLDER)
+            found.newer, found.first_fixed_status = self._conclusion(search, NEWER)
+            if found.first_bad_status == "found":
+                found.first_bad = found.older.bad.release
+            if found.first_fixed_status == "found" and found.newer.good:
+                found.first_fixed = found.newer.good.release
+            for edge in search.known_backports():
+                bad, good = self._at[edge.bad], self._at[edge.bad + 1]
+                if tester.answer(bad).is_sure and tester.answer(good).is_sure:
+                    found.backports.append(Boundary(bad=tester.record(bad), good=tester.record(good)))
+
+    def _conclusion(self, search: Search, direction: int) -> tuple[Boundary, Status]:
+        side, edge = self._sides[direction], search.edge(direction)
+        bad, good = side.pair or (self._at[edge.bad], None if edge.good is None else self._at[edge.good])
+        stop = search.end(direction) + direction if edge.good is None else edge.good
+        between = range(edge.bad + direction, stop, direction)
+        boundary = self._boundary(bad, good, between, side.attempts, is_fix=direction == NEWER)
+        # A later trial may have moved the edge since it was settled.
+        return boundary, "unknown" if side.status == "found" and not edge.is_sharp else side.status
