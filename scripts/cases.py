@@ -25,7 +25,7 @@ def check(name: str, engine: str | None, with_report: bool) -> bool:
     if passed and with_report:
         REPORTS.mkdir(exist_ok=True)
         run = json.loads(done.stdout)["id"]
-        subprocess.run([*REPROKIT, "report", run, "--output", str(REPORTS / f"{name}.md")], check=True)
+        (REPORTS / f"{name}.md").write_bytes(subprocess.check_output([*REPROKIT, "report", run]))
     return passed
 
 

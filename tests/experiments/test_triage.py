@@ -213,11 +213,11 @@ def test_a_script_that_needs_more_is_retried_up_to_the_ceiling(cli):
 
 
 @pytest.mark.engine
-def test_an_endless_script_is_judged_on_what_the_budget_let_it_show(cli):
-    cli.write("issue.md", issue("import time\n\nwhile True:\n    time.sleep(0.01)\n"))
-    run = cli.json("triage", "issue.md", "--budget", "30s", "--max-memory", "256m")
+def test_an_endless_script_that_stays_flat_clears_only_the_steps_that_ran(cli):
+    cli.write("issue.md", issue("import time\n\nwhile True:\n    bytearray(1000)\n    time.sleep(0.01)\n"))
+    run = cli.json("triage", "issue.md", "--budget", "20s", "--max-memory", "256m")
     assert [(trial["outcome"], trial["verdict"]) for trial in run["trials"]] == [("timeout", "bounded")]
-    assert run["reproduced"] is False
+    assert run["reproduced"] is None and run["trials"][0]["rules_out_bytes_per_step"]
 
 
 @pytest.mark.engine

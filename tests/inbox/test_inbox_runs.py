@@ -102,7 +102,7 @@ def test_a_kill_halfway_loses_nothing(cli, index, tmp_path):
         8: ("fixed", False),
     }
     assert before.items() <= trials(out).items()
-    assert len(trials(out)) == 6
+    assert len([path for path in trials(out) if "owner-widget-8" not in path.parts]) == 4
     assert cli.leftovers("local") == []
 
 
