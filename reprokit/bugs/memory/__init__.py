@@ -205,9 +205,7 @@ def why_it_may_yet_grow(trial: Trial, trials: Sequence[Trial]) -> str | None:
         return None
     if any(each.shows_bug and Memory(None, each).went_as_far(trial, 1) for each in trials):
         return None
-    return (
-        "The script had not ended, so the bug may come later. A trial that runs to its end would settle it."
-    )
+    return "The script had not ended, so the bug may come later."
 
 
 def _is_settled(samples: "Samples", notes: list[dict[str, Any]]) -> bool:
