@@ -10,7 +10,7 @@ import pytest
 
 import reprokit
 from reprokit.errors import InputError, NetworkError
-from reprokit.experiments.inbox import entries, folder
+from reprokit.experiments.inbox import changes, folder
 from reprokit.trackers.exports import read_export
 from reprokit.trackers.github import Repository
 from reprokit.trackers.listed import Selection
@@ -114,10 +114,10 @@ def test_a_bad_issue_stops_no_other_and_is_tried_again(tmp_path, monkeypatch):
         issue(2, "Trips", WORDS),
         issue(3, "Fine", WORDS),
     ]
-    real = entries.import_thread
+    real = changes.import_thread
     with monkeypatch.context() as patch:
         patch.setattr(
-            entries, "import_thread", lambda thread: 1 / 0 if thread.title == "Trips" else real(thread)
+            changes, "import_thread", lambda thread: 1 / 0 if thread.title == "Trips" else real(thread)
         )
         found = reprokit.inbox(export(tmp_path, *issues), tmp_path / "out").issues
     assert [each.pile == "failed" for each in found] == [True, False, True, True, False]

@@ -1,26 +1,33 @@
-"""What has changed since an earlier inbox, and which stages that calls for again."""
+"""What has changed since an earlier inbox, and which stages that calls for again.
+
+A new release of reprokit is no change. So nothing is compared with what an earlier release made of an issue or
+an option: only with the issue's text, the flags and the wheels themselves.
+"""
 
 import datetime
 import hashlib
 import json
-from dataclasses import asdict
+import re
 from pathlib import Path
+from typing import Any
 
-from reprokit import __version__, progress
+from reprokit import progress
 from reprokit.axes.projects import Project, same_version
 from reprokit.axes.releases import Releases
-from reprokit.cases.config import dump_config
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.errors import InputError, NetworkError
 from reprokit.experiments.inbox.jobs import Settings, forget_releases
 from reprokit.experiments.triage.stages import newest_of, reopen, stages_out_of_time
+from reprokit.importing.importer import import_thread
 from reprokit.importing.report import ImportedReport
+from reprokit.importing.sources import parse_thread
 from reprokit.runs.findings.triage import StageName
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 
 _PATIENCE = datetime.timedelta(days=3)
 """After this, an environment that could not be had is tried again. An index may only have been down."""
+_CHANGE_NO_ANSWER = ("--budget", "--stages", "--engine", "--no-sandbox", "--api-url")
 
 
 def digest(*parts: object) -> str:
@@ -33,28 +40,41 @@ def wheels_in(settings: Settings) -> list[Path]:
     return [*map(Path, case.config.environment.wheels)]
 
 
-def fingerprint_of_options(settings: Settings) -> str:
-    """Of those that can change an answer. A wheel may have been rebuilt under the same name."""
+def wheel_digests(settings: Settings) -> list[str]:
+    """A wheel may have been rebuilt under the same name."""
     try:
-        wheels = [hashlib.sha256(path.read_bytes()).hexdigest() for path in wheels_in(settings)]
+        return [hashlib.sha256(path.read_bytes()).hexdigest() for path in wheels_in(settings)]
     except OSError as error:
         raise InputError(
             f"Cannot read {error.filename}: {error.strerror}.", "Check the wheel's path."
         ) from None
-    choice = settings.choice
-    sources = [choice.interpreter, choice.base_image, [*map(str, getattr(choice, "indexes", ()))]]
-    sources += [choice.platform] if choice.platform else []
-    return digest(
-        __version__, asdict(settings.overrides), settings.package, settings.max_memory, sources, wheels
-    )
 
 
-def fingerprint(report: ImportedReport, of_options: str) -> str:
-    """It is of what was imported, so a comment that adds nothing to the case changes nothing."""
-    case = report.case
-    return digest(
-        of_options, report.to_json(None), case and (dump_config(case.config), sorted(case.files.items()))
-    )
+def imported(issue: dict[str, Any]) -> ImportedReport:
+    return import_thread(parse_thread(json.dumps(issue), "issue.json"))
+
+
+def reads_as(issue: dict[str, Any], report: ImportedReport) -> bool:
+    """Whether an earlier text of an issue gives this report. A comment that adds nothing to the case does."""
+    try:
+        earlier = imported(issue)
+    except InputError:
+        return False
+    return (earlier.to_json(None), earlier.case) == (report.to_json(None), report.case)
+
+
+def had_other_options(stored: StoredRun, settings: Settings, wheels: list[str], noted: list[str]) -> bool:
+    """`wheels` are the digests of the user's wheels now, and `noted` those that the issue's notes have."""
+    if _deciding(stored.run.repeat_command[3:]) != _deciding(settings.flags):
+        return True
+    locks = filter(None, map(stored.lock, stored.run.environments)) if wheels and not noted else ()
+    return not {*wheels} <= {*noted, *(each.digest for lock in locks for each in lock.of_kind("file"))}
+
+
+def _deciding(flags: list[str]) -> list[list[str]]:
+    """The flags that can change an answer, each with its value, in one order."""
+    found = (each.split("\0") for each in re.split("\0(?=--)", "\0".join(flags)) if each)
+    return sorted((each for each in found if each[0] not in _CHANGE_NO_ANSWER), key=lambda each: each[0])
 
 
 def must_begin_again(stored: StoredRun, budget: float) -> bool:

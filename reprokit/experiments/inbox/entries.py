@@ -1,6 +1,7 @@
 """One issue of an inbox: its report, its stored run, its answer and its reply."""
 
 import json
+from typing import Any
 
 from reprokit import progress
 from reprokit.errors import InputError
@@ -11,9 +12,7 @@ from reprokit.experiments.inbox.jobs import Job, Outcome, Settings, contained, r
 from reprokit.experiments.inbox.piles import pile_of
 from reprokit.experiments.triage.conclusions import is_in_newest
 from reprokit.experiments.triage.stages import stages_left
-from reprokit.importing.importer import import_thread
 from reprokit.importing.report import ImportedReport
-from reprokit.importing.sources import parse_thread
 from reprokit.reports.inbox import finding, render_failure, render_reply
 from reprokit.runs.findings.inbox import Answer
 from reprokit.runs.findings.triage import StageName
@@ -45,21 +44,28 @@ class Entry:
         self._duplicate_of: int | None = None
 
     def read(
-        self, issue: Listed, tracker: OpenIssues | None, of_options: str, renewal: changes.Renewal
+        self, issue: Listed, tracker: OpenIssues | None, wheels: list[str], renewal: changes.Renewal
     ) -> None:
         """Import the issue, and keep as much of an earlier run as still holds for it."""
         with contained() as outcome:
-            report = import_thread(parse_thread(self._text(issue, tracker), "issue.json"))
-            fingerprint, stored = changes.fingerprint(report, of_options), run_in(self.place.runs)
-            if fingerprint != self._notes.fingerprint:
+            saved, stored = self.place.saved_issue(), run_in(self.place.runs)
+            document = _with_comments(issue, tracker, saved)
+            report = changes.imported(document)
+            if (document != saved and not changes.reads_as(saved, report)) or (
+                stored and changes.had_other_options(stored, self._settings, wheels, self._notes.wheels)
+            ):
                 self.place.discard_run()
                 outputs(self.place.out).remove(self.place.reply(self._notes))
-                self._note(Notes(fingerprint=fingerprint))
+                self._note(Notes())
             elif not stored or changes.must_begin_again(stored, self._settings.budget):
                 self.place.discard_run()
             elif _can_go_on(stored):
                 self._watch_the_newest(stored)
                 renewal.apply(stored)
+            # Only now, so that a kill cannot leave an earlier run beside what it was not made from.
+            self._note(self._notes.model_copy(update={"wheels": wheels}))
+            if document != saved:
+                write(self.place.issue, json.dumps(document))
             self.report = report
         self._spent.error = outcome.error
         self._look()
@@ -109,27 +115,6 @@ class Entry:
         changed = {} if duplicate_of is None else {"duplicate_of": duplicate_of, "pile": "duplicate"}
         return self.answer.model_copy(update=changed)
 
-    def _text(self, issue: Listed, tracker: OpenIssues | None) -> str:
-        """The issue with its comments. They are fetched only if it has changed since they were saved."""
-        if issue.body is None:
-            raise InputError("This item of the file is not an issue with a `body`.", "Export it again.")
-        saved = self.place.saved_issue()
-        if isinstance(issue.comments, list):
-            document = issue.document(issue.comments)
-        elif not tracker or not issue.comments:
-            document = issue.document([])
-        else:
-            kept = saved.get("comments")
-            document = issue.document([]) | {"comments": kept}
-            if not (
-                issue.updated and document == saved and isinstance(kept, list) and len(kept) == issue.comments
-            ):
-                document = issue.document(tracker.comments(issue))
-        text = json.dumps(document)
-        if document != saved:
-            write(self.place.issue, text)
-        return text
-
     def _look(self) -> None:
         """Bring the answer, and what is left to do, in line with the stored run."""
         self.answer = answer = self._blank.model_copy()
@@ -178,6 +163,21 @@ class Entry:
         if notes != self._notes:
             self.place.save_notes(notes)
             self._notes = notes
+
+
+def _with_comments(issue: Listed, tracker: OpenIssues | None, saved: dict[str, Any]) -> dict[str, Any]:
+    """The comments are fetched only if the issue has changed since they were saved."""
+    if issue.body is None:
+        raise InputError("This item of the file is not an issue with a `body`.", "Export it again.")
+    if isinstance(issue.comments, list):
+        return issue.document(issue.comments)
+    if not tracker or not issue.comments:
+        return issue.document([])
+    kept = saved.get("comments")
+    is_whole = isinstance(kept, list) and len(kept) == issue.comments
+    if issue.updated and is_whole and saved == issue.document([]) | {"comments": kept}:
+        return saved
+    return issue.document(tracker.comments(issue))
 
 
 def _can_go_on(stored: StoredRun) -> bool:

@@ -32,8 +32,8 @@ class Notes(Record):
     """What an inbox must remember of an issue besides its run."""
 
     format: int = NOTES_FORMAT
-    fingerprint: str = ""
-    """Of the report and the options that the run is for."""
+    wheels: list[str] = []
+    """The digests of the user's wheels that the run is for. One that could not be installed is in no lock."""
     replied_to: str = ""
     """A fingerprint of what the reply was written from. While that stays, no other is written."""
     reply: str | None = None

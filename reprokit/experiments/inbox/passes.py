@@ -41,7 +41,7 @@ def inbox(
     api_url: str | None = None,
     scheduler: str | None = None,
 ) -> Inbox:
-    of_options = changes.fingerprint_of_options(settings)
+    wheels = changes.wheel_digests(settings)
     with contextlib.ExitStack() as stack:
         workers = stack.enter_context(_cluster(scheduler, settings)) if scheduler else _here(settings)
         tracker = (
@@ -53,7 +53,7 @@ def inbox(
             tracker.repository.url if tracker else Path(source).name, out.absolute(), issues, settings
         )
         try:
-            work.read(issues, tracker, of_options)
+            work.read(issues, tracker, wheels)
             issues.clear()
             for name, stages in PASSES.items():
                 work.publish()
@@ -94,13 +94,13 @@ class _Inbox:
         }
         self._next_page = 0.0
 
-    def read(self, issues: list[Listed], tracker: OpenIssues | None, of_options: str) -> None:
+    def read(self, issues: list[Listed], tracker: OpenIssues | None, wheels: list[str]) -> None:
         """One that cannot run needs no engine, and has its reply at once."""
         progress.say(f"Reading {counted(len(issues), 'issue')}")
         renewal, settings = changes.Renewal(self._settings), self._settings
         with progress.bar("Reading", len(issues), "issues") as advance:
             for number, (issue, entry) in enumerate(zip(issues, self._entries.values(), strict=True), 1):
-                entry.read(issue, tracker, of_options, renewal)
+                entry.read(issue, tracker, wheels, renewal)
                 job = entry.job(settings.stages)
                 if job and not settings.request(job.report, job.stages, job.seconds).is_runnable:
                     entry.take(job.do())
