@@ -1,6 +1,7 @@
 """Free-threaded Python, and Pythons that are newer than reprokit's own pins."""
 
 import datetime
+import re
 
 import pytest
 
@@ -81,10 +82,12 @@ def test_a_later_python_gets_the_first_wheel_of_a_tool_that_was_made_for_it(inde
 
 
 @pytest.mark.engine
-def test_a_free_threaded_case_runs_with_no_gil_and_so_does_its_replay(cli):
+def test_a_free_threaded_case_keeps_its_build_in_a_replay_and_an_export(cli):
     cli.write("case.py", "import sys, markupsafe._speedups\nprint(sys._is_gil_enabled())")
     flags = ("--python", "3.13t", "--with", "markupsafe==3.0.2")
     (trial,) = cli.json("run", "case.py", *flags)["trials"]
     assert (trial["outcome"], trial["python"][-1], cli.printed()) == ("completed", "t", "False\n")
     cli.write("reply.md", cli("report").stdout)
     assert cli.json("run", "reply.md")["trials"][0]["environment"] == trial["environment"]
+    cli("export", "case.py", *flags, "--out", "exported")
+    assert re.search(r"psutil-\S+-cp313t-", (cli.folder / "exported/Dockerfile").read_text())

@@ -9,7 +9,7 @@ from reprokit import paths
 from reprokit.axes.projects import Project, at_its_own_date, with_python
 from reprokit.cases.commands import parse_command, with_console_script
 from reprokit.cases.model import Case
-from reprokit.environments.target import minor
+from reprokit.environments.target import is_free_threaded, minor
 from reprokit.errors import InputError
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
@@ -109,5 +109,5 @@ def _baseline(lab: Lab, plan: Plan) -> Plan:
         try:
             lab.prepare.environment(case)
         except UNTESTABLE:
-            case = with_python(case, None)
+            case = case if is_free_threaded(case.config.environment.python) else with_python(case, None)
     return replace(plan, case=case, label=baseline, lock=None)

@@ -22,6 +22,7 @@ from reprokit.engines.source_builds import lock_for
 from reprokit.environments import downloads, network, recipe, tools
 from reprokit.environments.lock import Lock, Package
 from reprokit.environments.resolve import resolve, resolve_case
+from reprokit.environments.target import python_of
 from reprokit.errors import InputError
 from reprokit.text import listed
 from reprokit.trials.services import S3_PORT, s3_variables
@@ -59,7 +60,11 @@ def export(case: Case, choice: EngineChoice, out: Path) -> None:
     platform, locks = lock.platform, {PREFIX: lock}
     if case.config.services.s3:
         locks[_S3_PREFIX] = resolve(tools.S3_SERVER, "python", platform)
-    packages = [*tools.tools(platform).values(), *(each for lock in locks.values() for each in lock.packages)]
+    packages = [
+        each
+        for lock in locks.values()
+        for each in (*tools.tools(platform, python_of(lock)).values(), *lock.packages)
+    ]
     with holds.on_downloads(packages):
         _write(clean.case(case), clean, locks, downloads.fetch_all(packages), choice.base, out)
     for names, what in ((clean.left_out, "Left out of the export, as private"), (clean.redacted, "Redacted")):
