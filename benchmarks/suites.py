@@ -21,7 +21,7 @@ import reprokit.probe
 from reprokit.environments import pypi
 
 LAUNCHER = Path(reprokit.probe.__file__).parent / "agent" / "launch.py"
-LIBRARIES = ["more-itertools==10.5.0", "toolz==1.0.0", "pycparser==2.22"]
+LIBRARIES = ["more-itertools==10.5.0", "toolz==1.0.0", "pycparser==2.22", "bytecode==0.16.1"]
 # With its own assertions, pytest would compile the tests itself.
 PYTEST = ["-m", "pytest", "-q", "--assert=plain", "--continue-on-collection-errors", "--junitxml=results.xml"]
 
@@ -76,6 +76,7 @@ def main() -> int:
     for library in arguments.libraries:
         (ours, loops), (bare, _) = (outcomes(library, arguments.python, way) for way in ([LAUNCHER], []))
         differing += sorted(test for test in ours | bare if ours.get(test) != bare.get(test))
+        assert bare, f"the source of {library} has no tests"
         show(library, f"{summary(ours)}; {loops} loops", summary(bare), "The same", ours == bare)
     print(*differing, sep="\n")
     return int(bool(differing))
