@@ -60,7 +60,7 @@ def test_a_whole_trial_outweighs_a_short_one_that_a_cache_fooled(cli, index, mon
     with open_lab(EngineChoice(), case, "bisect", []) as lab:
         measure(lab, case.config.variants)
         axis = Releases(Project("widget", "python"))
-        tester = trials.Tester(lab, axis, case.config.variants[0], None)
+        tester = trials.Tester(lab, axis)
         tester.take_as_reference(lab.run.measured)
         attempt = tester.test(axis.points()[1], may_glance=True)
         assert (tester.answer(attempt).seen, tester.record(attempt).short_trials) == ([True], [2])
