@@ -17,6 +17,7 @@ from reprokit.engines.choose import EngineChoice
 from reprokit.environments import network
 from reprokit.environments.resolve import resolve
 from reprokit.threads import Pool
+from reprokit.trials import budget
 from reprokit.trials.lab import open_lab
 from reprokit.trials.plan import Plan
 from tests.support.index import source, wheel
@@ -127,3 +128,17 @@ def test_a_build_ends_and_leaves_nothing(engine, cli, index):
     assert is_cut_off(lambda: opened.build(lock), seconds=5)
     cli.pids.append(os.getpid())
     assert (opened.find(lock), cli.leftovers(engine)) == (None, [])
+
+
+def test_a_share_of_the_budget_stays_within_it_and_ends_only_work_that_is_enforced(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 0.0)
+    with budget.until(100):
+        with budget.share(1 / 4):
+            assert budget.left() == 25
+        with budget.share(1 / 4, least=500):
+            assert budget.left() == 100
+        with budget.share(0):
+            deadline.check()
+            with pytest.raises(deadline.OutOfTime), budget.enforced():
+                pass
+    assert budget.left() == float("inf")

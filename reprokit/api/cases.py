@@ -32,12 +32,10 @@ def import_(source: Location, out: Location | None = None, *, api_url: ApiUrl = 
 @use_case
 def build(case: Location | None = None, **options: Unpack[BuildOptions]) -> dict[str, Any]:
     """Build an environment ahead of a run, and say what is in it."""
-    from reprokit.engines.base import describe
     from reprokit.experiments.build.environment import build_case, case_or_bare
 
     flags = Flags(options)
-    built = build_case(flags.choice(), case_or_bare(str(case) if case else None, flags.overrides()))
-    return built.summary() | {"description": describe(built.lock)}
+    return build_case(flags.choice(), case_or_bare(str(case) if case else None, flags.overrides()))
 
 
 @use_case

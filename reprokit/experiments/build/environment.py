@@ -1,44 +1,16 @@
 """`reprokit build`: an environment with no trial."""
 
-from dataclasses import dataclass
-
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.overrides import Overrides
-from reprokit.engines.base import Environment
+from reprokit.engines.base import describe
 from reprokit.engines.choose import EngineChoice
 from reprokit.engines.platforms import open_for
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments import cuda, tools
-from reprokit.environments.lock import Lock
 from reprokit.environments.resolve import resolve
 from reprokit.environments.target import python_of
 from reprokit.errors import InputError
 from reprokit.experiments.replay.source import open_case
-
-
-@dataclass(frozen=True)
-class Prepared:
-    engine: str
-    environment: Environment
-    lock: Lock
-
-    def summary(self) -> dict[str, object]:
-        lock = self.lock
-        return {
-            "format": 1,
-            "engine": self.engine,
-            "environment": self.environment.id,
-            "platform": lock.platform,
-            "base": self.environment.base,
-            "location": self.environment.location,
-            "as_of": lock.as_of and str(lock.as_of),
-            "python": python_of(lock),
-            "node": lock.conda_version("nodejs"),
-            "packages": lock.versions,
-            "cuda": cuda.cuda_version(lock),
-            "cudnn": cuda.cudnn_version(lock),
-            "cuda_libraries": cuda.needed_libraries(lock),
-        }
 
 
 def case_or_bare(reference: str | None, overrides: Overrides) -> Case:
@@ -50,8 +22,8 @@ def case_or_bare(reference: str | None, overrides: Overrides) -> Case:
     return overrides.apply(Case("environment", CaseConfig(script=script), {script: b""}))
 
 
-def build_case(choice: EngineChoice, case: Case) -> Prepared:
-    """Build all that the case's trials need. A GPU environment builds on a machine with no GPU."""
+def build_case(choice: EngineChoice, case: Case) -> dict[str, object]:
+    """Build all that the case's trials need, and describe it. A GPU environment builds with no GPU."""
     if choice.interpreter:
         raise InputError("Your own interpreter needs no build.", "Give --python a version.")
     engine = open_for(choice, [case])
@@ -59,4 +31,19 @@ def build_case(choice: EngineChoice, case: Case) -> Prepared:
     environment = engine.build(lock)
     if case.config.services.s3:
         engine.build(resolve(tools.S3_SERVER, "python", lock.platform))
-    return Prepared(engine.name, environment, lock)
+    return {
+        "format": 1,
+        "engine": engine.name,
+        "environment": environment.id,
+        "platform": lock.platform,
+        "base": environment.base,
+        "location": environment.location,
+        "as_of": lock.as_of and str(lock.as_of),
+        "python": python_of(lock),
+        "node": lock.conda_version("nodejs"),
+        "packages": lock.versions,
+        "cuda": cuda.cuda_version(lock),
+        "cudnn": cuda.cudnn_version(lock),
+        "cuda_libraries": cuda.needed_libraries(lock),
+        "description": describe(lock),
+    }

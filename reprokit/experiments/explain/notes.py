@@ -15,23 +15,16 @@ _LEAST_SHARE = 0.03
 _MOST_SITES = 5
 
 
-def _name(value: object) -> object:
-    """Text that stays one piece of code in a report."""
-    return (
-        " ".join(printable(value).replace("`", "'").split())[:_LONGEST_NAME]
-        if isinstance(value, str)
-        else value
-    )
-
-
 def _names(value: object) -> object:
-    """The same for all the text in a list or a dict."""
+    """Text that stays one piece of code in a report, also within a list or a dict."""
+    if isinstance(value, str):
+        return " ".join(printable(value).replace("`", "'").split())[:_LONGEST_NAME]
     if isinstance(value, dict):
-        return {_name(key): _names(each) for key, each in value.items()}
-    return [_names(each) for each in value] if isinstance(value, list) else _name(value)
+        return {_names(key): _names(each) for key, each in value.items()}
+    return [_names(each) for each in value] if isinstance(value, list) else value
 
 
-Name = Annotated[str, BeforeValidator(_name)]
+Name = Annotated[str, BeforeValidator(_names)]
 Amount = Annotated[float, Field(gt=-1e18, lt=1e18)]
 Count = Annotated[int, Field(ge=-1, lt=2**63)]
 Span = Annotated[float, Field(gt=1e-3, lt=1e18)]
