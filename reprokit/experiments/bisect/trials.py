@@ -14,7 +14,7 @@ from reprokit.cases.model import Case, Conditions
 from reprokit.deadline import OutOfTime
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments.lock import Lock, parse_lock
-from reprokit.environments.target import minor
+from reprokit.environments.target import is_free_threaded, minor, number, python_of
 from reprokit.errors import InputError
 from reprokit.experiments.ask.asker import Asker, Length, Question
 from reprokit.runs.findings.bisection import Tested
@@ -152,7 +152,7 @@ class Tester(Asker):
             python, engine = self._nearest_python(point), self.lab.engine
             is_likely = any(
                 self.axis.point_name_in(lock.versions) == point.name
-                and python in (None, minor(lock.conda_version("python") or ""))
+                and python in (None, minor(python_of(lock)))
                 and engine.find(lock)
                 for lock in self._earlier_locks
             )
@@ -188,10 +188,11 @@ class Tester(Asker):
         held = self.python
         if not held:
             return None
-        if held in point.pythons or not point.pythons:
+        alike = [each for each in point.pythons if is_free_threaded(each) == is_free_threaded(held)]
+        if held in alike or not alike:
             asked = self.lab.case.config.environment.python or ""
-            return asked if asked.startswith(f"{held}.") else held
-        return min(point.pythons, key=lambda python: abs(_number(python) - _number(held)))
+            return asked if minor(asked) == held else held
+        return min(alike, key=lambda python: abs(_number(python) - _number(held)))
 
     @functools.cached_property
     def _earlier_locks(self) -> list[Lock]:
@@ -204,4 +205,4 @@ class Tester(Asker):
 
 
 def _number(python: str) -> int:
-    return int(python.split(".")[1])
+    return int(number(python).split(".")[1])
