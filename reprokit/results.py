@@ -35,7 +35,7 @@ class Run(model.Run):
         """Whether its report speaks of verdicts and rates."""
         from reprokit.reports.finding import results_of
 
-        return results_of(StoredRun(self.folder, self)).is_about_memory
+        return results_of(StoredRun(self.folder, self)).kind.has_curves
 
     def _repr_markdown_(self) -> str:
         from reprokit.reports.markdown import render_markdown

@@ -1,21 +1,36 @@
-"""`Bug`, the only answer to "is this the same bug?". A kind subclasses it, and is listed in `kinds.py`."""
+"""`Bug`: how a kind is measured, judged and described. A kind subclasses it, and is listed in `kinds.py`."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from reprokit.bugs import stacks, wording
 from reprokit.bugs.conditions import ENDED_BY_US, NOT_RUN, Check, check_conditions
-from reprokit.bugs.tolerance import Tolerance
-from reprokit.bugs.wording import conditions
+from reprokit.bugs.evidence import Evidence, beside, cut, of_failure
+from reprokit.bugs.fixes import Effect, breaks, new_printed_error
+from reprokit.bugs.groups import Group, Groups
+from reprokit.bugs.tolerance import VERIFY, Tolerance
 from reprokit.cases.model import Conditions
-from reprokit.runs.evidence import BugKind
+from reprokit.runs.evidence import BugKind, Frame
 from reprokit.runs.model import Run, Trial
+from reprokit.runs.store import StoredRun
+from reprokit.text import printable
 
 if TYPE_CHECKING:
     from reprokit.runs.samples import Samples
 
 StopWhen = Callable[["Samples", list[dict[str, Any]]], bool]
+CallsAt = Callable[[Frame | None], list[str]]
+"""The library's functions that the script calls on a frame's line."""
+
+
+class Summary(NamedTuple):
+    """What a headline says of the trials that it is about."""
+
+    behaviour: str
+    why: str = ""
+    """The sentences that a no, or the lack of an answer, rests on."""
+    remarks: Sequence[str] = ()
 
 
 class Match(NamedTuple):
@@ -39,8 +54,11 @@ def all_of(*matches: Match) -> Match:
 
 
 @dataclass(frozen=True)
-class Bug(ABC):
-    """What one trial showed. The class methods serve where there is only a signature so far."""
+class Bug:
+    """What one trial showed. The class methods serve where there is no such trial.
+
+    This class itself describes a run that looks for nothing.
+    """
 
     signature: Conditions | None
     reference: Trial
@@ -50,11 +68,23 @@ class Bug(ABC):
     """No fault of measurement can look like it."""
     watches_for_hang: ClassVar[bool] = False
     """Its trials have their stacks looked at as they run, and end at a sure deadlock."""
+    has_curves: ClassVar[bool] = False
+    """It is judged by the memory curve. A longer trial may settle it, and replies and `explain` are about the curve."""
+    may_be_a_race: ClassVar[bool] = False
+    """It may come and go with the timing of threads, and is known by where their stacks are."""
+    names_a_line: ClassVar[bool] = False
+    """`behaviour` gives a line of the script."""
+    may_be_the_script: ClassVar[bool] = False
+    """A faultless library can show it too."""
+    completes: ClassVar[str] = "the script completes"
+    """The clause for a trial that ends well."""
+    question_on_failure: ClassVar[str] = "The script fails here before it can show the bug."
+    """How to start asking the reporter about a script that fails in another way."""
 
     @classmethod
-    @abstractmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
         """Whether the signature, or else the trial that shows the bug, is of this kind."""
+        return False
 
     @classmethod
     def checks(cls, trial: Trial, wanted: Conditions, trials: Sequence[Trial]) -> Iterator[Check]:
@@ -79,9 +109,97 @@ class Bug(ABC):
         """When a trial that has nothing to be compared with may be stopped. None lets it run to its end."""
         return None
 
-    @abstractmethod
+    @classmethod
+    def baseline(cls, signature: Conditions | None) -> str | None:
+        """The variant or release that each trial is timed against."""
+        return None
+
+    @classmethod
+    def signature_from(cls, trial: Trial) -> Conditions | None:
+        """For a case with no signature: one that says what this trial did, if later trials need it."""
+        return None
+
+    @classmethod
+    def why_no_proof(cls, trial: Trial, is_imported: bool) -> str | None:
+        """For a trial that meets the signature: why that may be our doing, as a sentence."""
+        return None
+
+    @classmethod
+    def behaviour(cls, run: Run, trial: Trial) -> str:
+        """What a trial did, as a clause."""
+        if stack := stacks.crash_evidence(trial) or stacks.hang_evidence(trial):
+            return stack.sentence
+        if error := trial.error:
+            # The reply shows the message of a measured trial anyway.
+            text = error.type if trial.purpose == "measure" else wording.error_text(error).splitlines()[0]
+            return f"the script raises {wording.in_brief(text, 80)}{wording.raised_at(error)}"
+        if trial.outcome != "completed":
+            return wording.ending(trial)
+        has_other_error = trial.printed and trial.printed.has_other_error
+        return "the script prints another error" if has_other_error else cls.completes
+
+    @classmethod
+    def briefly(cls, run: Run, trial: Trial) -> str:
+        """`behaviour`, for a cell of a table."""
+        return wording.failure(trial) if trial.outcome == "untested" else cls.behaviour(run, trial)
+
+    @classmethod
+    def summary(cls, results: Groups, group: Group) -> Summary:
+        trial = group.typical
+        remark = cls.remark(results, trial) if trial.outcome != "untested" else ""
+        return Summary(cls.behaviour(results.run, trial), remarks=[remark])
+
+    @classmethod
+    def remark(cls, results: Groups, trial: Trial) -> str:
+        """What the answer rests on, and its limits."""
+        signature, printed = results.config.signature, trial.printed
+        if signature is None:
+            is_unclear = results.config.reporter.imported and results.run.bug is None
+            return "The report names no error, crash or output to look for." if is_unclear else ""
+        if trial.shows_bug:
+            return ""
+        is_other = (
+            trial.error or trial.crash or (printed and (printed.has_other_error or printed.is_reported))
+        )
+        is_only_doubted = trial.shows_bug is None and trial.outcome == "completed" and not is_other
+        return (is_only_doubted and results.not_ruled_out) or cls.looked_for(signature, trial)
+
+    @classmethod
+    def looked_for(cls, signature: Conditions, trial: Trial) -> str:
+        return f"We looked for {wording.conditions(signature)}."
+
+    @classmethod
+    def evidence(cls, stored: StoredRun, trial: Trial, signature: Conditions) -> Evidence:
+        """What stands under the answer, in place of curves."""
+        if trial.outcome != "completed":
+            return of_failure(trial, signature)
+        return Evidence(beside(None, None, cut(printable(stored.log(trial, "stdout")))))
+
+    @classmethod
+    def table_row(cls, results: Groups, group: Group) -> tuple[str, list[str | None]]:
+        """A group's verdict, and the notes on it."""
+        return wording.verdict(group.typical), []
+
+    def after_fix(self, stored: StoredRun, trial: Trial) -> Effect:
+        """What one trial with a fix says. The bug is gone only if nothing else broke."""
+        if trial.outcome == "untested":
+            return Effect("untested", trial.reason)
+        match = self.compare(trial, VERIFY)
+        if match.same:
+            return Effect("remains")
+        if breaks(self.reference, trial):
+            return Effect("fails-otherwise")
+        if match.same is None:
+            return Effect("unclear", match.difference)
+        return new_printed_error(stored, self.reference, trial) or Effect("gone")
+
+    def origin(self, run: Run, calls_at: CallsAt) -> object:
+        """Where in the library it comes from, to be compared with another script's bug. None if unknown."""
+        return None
+
     def resembles(self, trial: Trial, tolerance: Tolerance) -> Match:
         """Whether the trial has what marks this bug in the reference."""
+        return self.meets_signature(trial)
 
     def stop_when(self, tolerance: Tolerance) -> StopWhen | None:
         """When one trial has run long enough for `seen_in`. None lets it run to its end."""
@@ -89,7 +207,7 @@ class Bug(ABC):
 
     def describe(self) -> str:
         """What counts as the bug in a bisection."""
-        return conditions(self.signature)
+        return wording.conditions(self.signature)
 
     @property
     def is_per_step(self) -> bool:
@@ -144,3 +262,17 @@ class Bug(ABC):
         if then is None or now is None:
             return Match(None, "one of the two could not tell whether it shows the bug")
         return Match(then == now, "it shows the bug only here" if now else "it does not show the bug here")
+
+
+class StackBug(Bug):
+    """A kind that is known by the stacks of its threads."""
+
+    one_sighting_is_proof = may_be_a_race = names_a_line = True
+
+    @classmethod
+    def evidence(cls, stored: StoredRun, trial: Trial, signature: Conditions) -> Evidence:
+        return of_failure(trial, signature)
+
+    def meets_signature(self, trial: Trial) -> Match:
+        met = super().meets_signature(trial)
+        return all_of(met, self.resembles(trial, Tolerance((0, 0), strict=False))) if met.same else met

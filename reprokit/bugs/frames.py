@@ -1,11 +1,14 @@
-"""The functions that a report quotes, looked for on a trial's stacks."""
+"""A trial's frames: which are the library's, and whether they have the functions that a report quotes."""
 
+import itertools
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 
 from reprokit.analysis.crashes import is_machinery
 from reprokit.analysis.stacks import bare_name
-from reprokit.runs.evidence import Thread
+from reprokit.runs.evidence import Frame, Thread
+from reprokit.runs.model import Trial
 
 _BEFORE_THE_NAME = re.compile(
     r"^\s*(?:#\d+|\d+#|@)?\s*(?:0x[0-9a-f]+\s+)?(?:\d+\s+|\(unknown\)\s+)?(?:in\s+)?"
@@ -46,3 +49,22 @@ def is_same_function(one: str, other: str) -> bool:
     )
     kept = 1 if 1 in (len(first), len(second)) else 2
     return first[-kept:] == second[-kept:]
+
+
+def failing_frames(trial: Trial) -> list[Frame]:
+    """Of its crash or its error."""
+    crashed = next((thread.python for thread in trial.threads if thread.state == "crashed"), [])
+    return trial.error.frames if trial.error and not trial.crash else crashed
+
+
+def outside_the_case(frames: list[Frame]) -> Iterator[Frame]:
+    """From the innermost out to the case's own code."""
+    return itertools.takewhile(lambda frame: not frame.in_case, frames)
+
+
+def library_path(frames: list[Frame]) -> list[tuple[str, str | None]]:
+    return list(dict.fromkeys((frame.file, frame.function) for frame in outside_the_case(frames)))
+
+
+def is_pythons(file: str) -> bool:
+    return re.split(r"[/.:]", file)[0] in sys.stdlib_module_names or file.startswith("<")

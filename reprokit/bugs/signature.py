@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from reprokit.bugs import stand_ins
 from reprokit.bugs.answer import Answer
 from reprokit.bugs.conditions import NOT_RUN, Check, ended_for_another_reason, judged_growth
-from reprokit.bugs.kinds import kind_of, looked_for, signature_of
+from reprokit.bugs.kinds import kind_named, kind_of, looked_for, signature_of
 from reprokit.bugs.memory import why_it_may_yet_grow
 from reprokit.cases.model import CaseConfig, Conditions, Expectation
 from reprokit.runs.model import Run, Trial
@@ -53,7 +53,7 @@ def _weigh_stand_ins(run: Run, config: CaseConfig) -> None:
     is_imported = config.reporter.imported
     for trial in run.trials:
         if trial.shows_bug:
-            trial.doubt = stand_ins.why_it_is_no_proof(trial, looked_for(config, trial), is_imported)
+            trial.doubt = kind_named(looked_for(config, trial)).why_no_proof(trial, is_imported)
         else:
             trial.doubt = stand_ins.our_obstacle(trial) if is_imported or trial.stand_ins else None
         trial.shows_bug = None if trial.doubt else trial.shows_bug

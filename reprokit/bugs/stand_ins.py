@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
-from reprokit.runs.evidence import BugKind, Raised, StandIn, StandInKind
+from reprokit.runs.evidence import Raised, StandIn, StandInKind
 from reprokit.runs.model import Trial
 from reprokit.text import printable
 
 MAY_HIDE_IT = "A stand-in could be why the bug did not show."
+MAY_CAUSE_IT = "That is what was reported, but a stand-in could have caused it."
 _MOST = 12
 _NO_NETWORK = re.compile(
     r"name resolution|Name or service not known|Network is unreachable|Could(?:n't| not) resolve host"
@@ -60,26 +61,17 @@ def made_up(trial: Trial) -> set[StandInKind]:
     return {each.kind for each in trial.stand_ins} - {"models"}
 
 
-def why_it_is_no_proof(trial: Trial, bug: BugKind | None, is_imported: bool) -> str | None:
-    """For a trial that meets the signature: why that may be our doing, as a sentence."""
-    kinds = made_up(trial)
-    if bug == "error" and is_imported and lacked_a_download(trial):
-        return "That is the reported error, but a case has no network, which could be its cause here."
-    if bug == "error" and is_imported and _NO_GPU.search(_text(trial.error)):
-        return "That is the reported error, but this ran with no GPU, which could be its cause here."
-    if not kinds:
-        return None
-    printed = trial.printed
-    if bug == "error" or (printed and printed.is_warning):
-        text = printed.text if printed and printed.is_reported else _text(trial.error)
-        is_suspect = not _OF_THE_CODE.search(text) and any(
-            kind not in _COULD_CAUSE or _COULD_CAUSE[kind].search(text) or not text for kind in kinds
-        )
-    elif bug == "hang":  # such as a loop that waits for the loss to fall
-        is_suspect = not (trial.hang and trial.hang.kind == "deadlock")
-    else:
-        is_suspect = bug == "output" or (bug == "slowdown" and "cpu" in kinds)
-    return "That is what was reported, but a stand-in could have caused it." if is_suspect else None
+def why_they_may_have_raised(trial: Trial) -> str | None:
+    """`MAY_CAUSE_IT`, if what was made up could give the error or the warning that the trial showed."""
+    text = trial.printed.text if trial.printed and trial.printed.is_reported else _text(trial.error)
+    is_suspect = not _OF_THE_CODE.search(text) and any(
+        kind not in _COULD_CAUSE or _COULD_CAUSE[kind].search(text) or not text for kind in made_up(trial)
+    )
+    return MAY_CAUSE_IT if is_suspect else None
+
+
+def lacked_a_gpu(trial: Trial) -> bool:
+    return bool(_NO_GPU.search(_text(trial.error)))
 
 
 def lacked_a_download(trial: Trial) -> bool:
@@ -94,7 +86,7 @@ def our_obstacle(trial: Trial) -> str | None:
     if lacked_a_download(trial):
         advice = " `--fetch-model NAME` fetches a Hugging Face model." if "huggingface" in text else ""
         return f"The script needs a download that reprokit has no stand-in for, and a case has no network.{advice}"
-    if _NO_GPU.search(text):
+    if lacked_a_gpu(trial):
         return "The script needs a GPU, and this ran with none."
     if re.search("NotFoundError", text) and _NO_PICTURE.search(text):
         return "The script reads a picture in a way that reprokit has no stand-in for."

@@ -1,9 +1,13 @@
-"""A signature in words."""
+"""A signature, and what any trial did, in plain text."""
+
+import re
 
 from reprokit.cases.model import Conditions
 from reprokit.cases.signals import signal_name
-from reprokit.text import listed
-from reprokit.units import format_size
+from reprokit.runs.evidence import Raised
+from reprokit.runs.model import Growth, Lengthening, Run, TensorGrowth, Trial
+from reprokit.text import counted, listed, rounded
+from reprokit.units import format_duration, format_size
 
 OUTCOME_WORDS = {
     "oom": "out of memory",
@@ -54,3 +58,137 @@ def conditions(wanted: Conditions | None) -> str:
         than = f" as `{wanted.slower_than}`" if wanted.slower_than else ""
         parts.append(f"taking at least {wanted.min_slowdown or MIN_SLOWDOWN:g} times as long{than}")
     return listed([part for part in parts if part]) or conditions(None)
+
+
+def held_grows(trial: Trial) -> bool:
+    """Whether held memory itself grows. Where only tensors do, the trial has their verdict and rate."""
+    tensors = trial.tensors
+    borrowed = (
+        tensors is not None
+        and tensors.verdict == "growing"
+        and tensors.verdict_reason == trial.verdict_reason
+        and tensors.growth_bytes_per_step == trial.growth_bytes_per_step
+    )
+    return trial.verdict == "growing" and not borrowed
+
+
+def rate(growth: Growth) -> str | None:
+    """Growth per step, or per second where no steps were seen. A bounded trial has only the most that it could be."""
+    if most := ruled_out(growth):
+        return f"under {most}"
+    if growth.growth_bytes_per_step is not None:
+        return f"{format_size(growth.growth_bytes_per_step)} a step"
+    if growth.growth_bytes_per_second is not None:
+        return f"{format_size(growth.growth_bytes_per_second)} a second"
+    return None
+
+
+def ruled_out(growth: Growth) -> str | None:
+    """The largest leak that a bounded trial could hide."""
+    for most, unit in (
+        (growth.rules_out_bytes_per_step, "step"),
+        (growth.rules_out_bytes_per_second, "second"),
+    ):
+        if most is not None:
+            return f"{format_size(most)} a {unit}"
+    return None
+
+
+def rules_out(trial: Trial) -> str | None:
+    """As a sentence. GPU memory has a limit of its own."""
+    if not (most := ruled_out(trial)):
+        return None
+    on_gpu = f", and of more than {gpu} on the GPU" if trial.gpu and (gpu := ruled_out(trial.gpu)) else ""
+    extent = "steps that" if trial.steps else "time that it"
+    return f"For the {extent} ran, that rules out a leak of more than {most}{on_gpu}."
+
+
+def verdict(trial: Trial) -> str:
+    """That of held memory, and of the other quantities where they grow."""
+    if trial.verdict == "growing" and not held_grows(trial):
+        return "growing (tensors)"
+    if trial.gpu and trial.gpu.verdict == "growing":
+        return f"{trial.verdict}; GPU growing by {rate(trial.gpu)}"
+    return trial.verdict
+
+
+def tensor_rate(tensors: TensorGrowth) -> str | None:
+    count = tensors.growth_count_per_step
+    return None if count is None else f"{rounded(count, 3)} a step"
+
+
+def outcome(trial: Trial) -> str:
+    """How a trial ended, in a word or three."""
+    if trial.outcome == "crashed" and trial.signal:
+        return f"crashed ({signal_name(trial.signal)})"
+    if trial.outcome == "failed" and trial.exit_code is not None:
+        return f"failed (exit code {trial.exit_code})"
+    return OUTCOME_WORDS.get(trial.outcome, trial.outcome)
+
+
+def extent(trial: Trial) -> str | None:
+    """How far a trial got: `3,480 steps (21 s)`."""
+    time = None if trial.seconds is None else format_duration(trial.seconds)
+    if not trial.steps:
+        return time
+    return counted(trial.steps, "step") + (f" ({time})" if time else "")
+
+
+def ending(trial: Trial) -> str:
+    far = extent(trial)
+    after = f" after {far}" if far else ""
+    if trial.outcome == "oom":
+        when = " before its first step" if trial.steps == 0 else after
+        return f"the script runs out of memory at the {format_size(trial.limit_bytes)} limit{when}"
+    if trial.outcome == "crashed":
+        how = f" with {signal_name(trial.signal)}" if trial.signal else ""
+        return f"the script crashes{how}{after}"
+    if trial.outcome == "failed":
+        how = "" if trial.exit_code is None else f" with exit code {trial.exit_code}"
+        return f"the script fails{how}{after}"
+    if trial.outcome == "completed":
+        return f"the script completes{' ' if trial.steps else ' in '}{far}" if far else "the script completes"
+    return {
+        "timeout": f"the trial reached its timeout{after}",
+        "stopped": f"the trial was stopped early{after}",
+        "capped": f"the trial was ended at a cap on disk, processes or output{after}",
+        "interrupted": f"the trial was interrupted{after}",
+        "untested": "its environment could not be had",
+    }[trial.outcome]
+
+
+def error_text(error: Raised) -> str:
+    return f"{error.type}: {error.message}" if error.message else error.type
+
+
+def raised_at(error: Raised) -> str:
+    return next((f" at `{frame.place}`" for frame in error.frames if frame.in_case), "")
+
+
+def failure(trial: Trial) -> str:
+    """Why a trial failed or could not be run, in one line."""
+    first, *log = (trial.reason or outcome(trial)).strip().splitlines()
+    errors = [line for line in log if re.search(r"error\b.*:", line, re.IGNORECASE)]
+    return " ".join(" ".join([first, *(errors[:1] or log[-1:])]).split()).rstrip(".")[:200]
+
+
+def lengthening(run: Run, trial: Trial) -> list[str]:
+    """Declares that a trial is not the case as written, or that a longer one was tried in vain."""
+    if how := trial.lengthened:
+        before = run.numbered(how.of)
+        first = f" As written, its verdict was {before.verdict}." if before else ""
+        return [f"This trial was lengthened: {_how(how)}.{first}"]
+    tried = (each.lengthened for each in run.trials if each.lengthened and each.lengthened.of == trial.number)
+    return [
+        f"A longer trial was tried and set aside, because {how.set_aside}." for how in tried if how.set_aside
+    ]
+
+
+def _how(how: Lengthening) -> str:
+    if not how.loop and not how.pause_seconds:
+        return f"it was given {format_duration(how.timeout)}"
+    more = f"{how.label} made {how.factor} times as many passes"
+    if how.loop == "fit":
+        more = f"training ran {how.factor} times as many epochs"
+    slowed = f"each step was slowed to {1000 * how.pause_seconds:g} ms so that it could be sampled"
+    return ", and ".join(filter(None, [more * bool(how.loop), slowed * bool(how.pause_seconds)]))

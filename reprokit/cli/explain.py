@@ -31,6 +31,7 @@ def explain(
 
 
 def _print_evidence(run: "Run", found: "Explanation") -> None:
+    from reprokit.bugs.kinds import kind_named
     from reprokit.reports.sections.explanation import cure, part_rows, rate, result, time_ratio
 
     def size(value: float | None) -> str:
@@ -57,14 +58,15 @@ def _print_evidence(run: "Run", found: "Explanation") -> None:
         ]
         for each in found.workarounds
     ]
+    has_curves = kind_named(found.bug).has_curves
     switches = [[each.name, result(each, found), each.note or ""] for each in found.workarounds]
     for heading, rows in (
         (["kind of memory", growth, "share"], part_rows(found)),
         (["allocated at", "inside", growth], sites),
         (["at the peak, from", "code", "held"], holders),
         (["type", f"objects/{found.unit}"], [[name, f"{count:,.3g}"] for name, count in found.types.items()]),
-        (["remedy", "result", "growth", "peak", "time"], remedies if found.bug == "memory" else []),
-        (["switch", "result", "note"], switches if found.bug != "memory" else []),
+        (["remedy", "result", "growth", "peak", "time"], remedies if has_curves else []),
+        (["switch", "result", "note"], switches if not has_curves else []),
         (["left out"], [[line] for line in found.skipped]),
     ):
         if rows:

@@ -46,17 +46,13 @@ def print_run(run: "Run", as_json: bool) -> None:
         print(run.model_dump_json(indent=1))
         return
     print(textwrap.fill(printable(run.headline), 100, break_on_hyphens=False))
-    trials, is_about_memory = run.measured, run.is_about_memory
-    if not is_about_memory:
-        _print_evidence(run)
-    elif trials:
+    trials, has_evidence = run.measured, _print_evidence(run)
+    if trials and not has_evidence:
         print()
         print_table(
             ["variant", "outcome", "verdict", "growth", "steps", "peak", "time"], [*map(_row, trials)]
         )
-    notes = [
-        (trial, trial.reason) for trial in trials if trial.reason and (is_about_memory or not trial.stack)
-    ]
+    notes = [(trial, trial.reason) for trial in trials if trial.reason and not (has_evidence and trial.stack)]
     if run.command != "bisect":  # it stops trials before they could do as expected
         for trial in trials:
             answer = "Not as expected" if trial.expectation_met is False else "Could not be checked"
@@ -66,15 +62,16 @@ def print_run(run: "Run", as_json: bool) -> None:
     progress.say(f"\nStored as {run.id}. `reprokit report` writes the reply.")
 
 
-def _print_evidence(run: "Run") -> None:
-    from reprokit.reports.evidence import evidence
+def _print_evidence(run: "Run") -> bool:
+    """False for a run that has curves instead."""
     from reprokit.reports.finding import results_of
     from reprokit.reports.table import rows
     from reprokit.runs.store import StoredRun
 
     stored = StoredRun(run.folder, run)
     results = results_of(stored)
-    found = evidence(stored, results)
+    if not (found := results.evidence(stored)):
+        return False
     for text in filter(None, [found.text, found.stack.shown if found.stack else ""]):
         print(f"\n{printable(text)}")
     if found.times:
@@ -89,10 +86,11 @@ def _print_evidence(run: "Run") -> None:
             ["variant", "bug shown", "what happened"],
             [[row.name, row.shows_bug, row.happened] for row in rows(results)],
         )
+    return True
 
 
 def _row(trial: "Trial") -> list[str]:
-    from reprokit.reports.wording import rate, verdict
+    from reprokit.bugs.wording import rate, verdict
 
     return [
         trial.title,

@@ -23,7 +23,7 @@ def caveats(results: Results) -> list[str]:
             f"{listed(list(dict.fromkeys(f'`{trial.variant}`' for trial in disturbed)))}, "
             "so those figures may be wrong."
         )
-    if results.is_about_memory and any(trial.limit_by == "watchdog" for trial in trials):
+    if results.kind.has_curves and any(trial.limit_by == "watchdog" for trial in trials):
         found.append(
             "No cgroup could be had, so a watchdog enforced the memory limit. "
             "It acts only at each sample, and a trial can pass the limit in between."

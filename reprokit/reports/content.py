@@ -11,7 +11,6 @@ from reprokit.reports import escaping, mermaid, project, sections, table
 from reprokit.reports.caveats import DAMAGED_LOCK, caveats
 from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts
 from reprokit.reports.environment import environment_fields, nightly_answer
-from reprokit.reports.evidence import evidence
 from reprokit.reports.finding import answer_and_rest, results_of
 from reprokit.reports.listings import MOST_FILES, Listing, case_listings, left_out, log_listings
 from reprokit.reports.manifest import FIRST_LINE, Manifest, RecordedResult
@@ -50,7 +49,7 @@ class Content:
         except InputError:
             lock = None
             self._caveats.append(DAMAGED_LOCK)
-        drawn = charts(stored, results) if results.is_about_memory else []
+        drawn = charts(stored, results) if results.kind.has_curves else []
         self._left_out = left_out(results)
         self.whole = Shown(
             files=case_listings(results, self._left_out, self.redact),
@@ -86,7 +85,7 @@ class Content:
             "headline": f"{answer} {rest}".rstrip(),
             "answer": answer,
             "rest_of_headline": rest,
-            "evidence": None if results.is_about_memory else evidence(stored, results),
+            "evidence": results.evidence(stored),
             "asks": sections.triage.questions(run),
             "caveats": list(dict.fromkeys(self._caveats)),
             "reading_note": table.reading_note(results),
@@ -104,9 +103,7 @@ class Content:
         }
 
     def _section(self, stored: StoredRun, name: str, section: sections.Section) -> Markup:
-        variables = {"run": stored.run, "is_about_memory": self.results.is_about_memory} | section.context(
-            stored
-        )
+        variables = {"run": stored.run, "has_curves": self.results.kind.has_curves} | section.context(stored)
         return Markup(self.templates.markdown(f"sections/{name}", variables).strip())
 
     def _tried(self) -> str:

@@ -8,9 +8,10 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from reprokit.analysis.steps import find_steps
-from reprokit.reports.groups import Group, Results
-from reprokit.reports.phases import has_several
-from reprokit.reports.wording import held_grows
+from reprokit.bugs.groups import Group
+from reprokit.bugs.growth import has_several_phases
+from reprokit.bugs.wording import held_grows
+from reprokit.reports.groups import Results
 from reprokit.runs.model import Trial
 from reprokit.runs.samples import Column
 from reprokit.runs.store import StoredRun
@@ -93,7 +94,7 @@ class Chart:
         """Steps compare across machines, so they are the axis unless they would squash a line or a phase."""
         steps = [float(line.curve.steps.max()) for line in self.lines]
         seconds = [float(line.curve.seconds.max()) for line in self.lines]
-        if min(steps) < _FEWEST_STEPS or any(has_several(line.group.typical) for line in self.lines):
+        if min(steps) < _FEWEST_STEPS or any(has_several_phases(line.group.typical) for line in self.lines):
             return False
         return min(steps) / max(steps) >= min(0.1, min(seconds) / (max(seconds) or 1))
 

@@ -1,56 +1,25 @@
-"""Trials as a report counts them: the repeats of one variant in one environment are one group."""
+"""The trials that a report is about, and the kind of bug in whose terms it speaks."""
 
 from dataclasses import dataclass
 
 from reprokit.bugs.answer import Answer
-from reprokit.bugs.kinds import signature_of
+from reprokit.bugs.base import Bug
+from reprokit.bugs.evidence import Evidence
+from reprokit.bugs.groups import Group, Groups
+from reprokit.bugs.kinds import kind_in, signature_of
+from reprokit.bugs.signature import doubts
 from reprokit.cases.model import Case, CaseConfig, Conditions, Variant
 from reprokit.errors import InputError
-from reprokit.reports import clauses, wording
-from reprokit.runs.model import Run, Trial
+from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 
 
 @dataclass(frozen=True)
-class Group:
-    variant: Variant
-    label: str | None
-    trials: list[Trial]
-    signature: Conditions | None = None
-
-    @property
-    def hits(self) -> int:
-        return sum(trial.shows_bug is True for trial in self.trials)
-
-    @property
-    def misses(self) -> int:
-        return sum(trial.shows_bug is False for trial in self.trials)
-
-    @property
-    def flaky(self) -> bool:
-        return bool(self.hits and self.misses)
-
-    @property
-    def shows_bug(self) -> bool | None:
-        return Answer.of(self.trials, self.signature).shows_bug
-
-    @property
-    def typical(self) -> Trial:
-        """The trial whose figures stand for the group: of those that give its answer, the median by growth."""
-        agreeing = [trial for trial in self.trials if trial.shows_bug is self.shows_bug] or self.trials
-        ranked = sorted(agreeing, key=lambda trial: trial.growth_bytes_per_step or 0)
-        return ranked[(len(ranked) - 1) // 2]
-
-
-@dataclass(frozen=True)
-class Results:
+class Results(Groups):
     """The groups that a report is about, with the case that they ran."""
 
-    run: Run
     case: Case | None
     """None where the run has lost its case."""
-    config: CaseConfig
-    groups: list[Group]
 
     @classmethod
     def of(cls, stored: StoredRun, chosen: list[Trial] | None) -> "Results":
@@ -62,44 +31,46 @@ class Results:
         variants = {variant.name: variant for variant in config.variants}
         repeats: dict[tuple[str | None, str], list[Trial]] = {}
         trials = stored.run.measured if chosen is None else chosen
-        baseline = stored.run.slowdown.baseline if stored.run.slowdown else ""
+        baseline = stored.run.baseline or ""
         for trial in [each for each in trials if baseline not in (each.variant, each.label)] or trials:
             repeats.setdefault((trial.label, trial.variant), []).append(trial)
         groups = [
             Group(
-                variants.get(name) or Variant.model_construct(name=name), label, trials, signature_of(config)
+                variants.get(name) or Variant.model_construct(name=name),
+                label,
+                trials,
+                Answer.of(trials, signature_of(config)).shows_bug,
             )
             for (label, name), trials in repeats.items()
         ]
-        return cls(stored.run, case, config, groups)
+        return cls(stored.run, config, groups, doubts(stored.run, config), case)
 
     @property
-    def cells(self) -> list[Group]:
-        """The case's first variant, or else the first that ran, in each environment. A matrix has several."""
-        ran, first = [group.variant.name for group in self.groups], self.config.variants[0].name
-        chosen = [first] if first in ran else ran[:1]
-        return [group for group in self.groups if group.variant.name in chosen]
-
-    @property
-    def is_about_memory(self) -> bool:
+    def kind(self) -> type[Bug]:
         """A case with no signature, whose script raises before its first step, has no memory to speak of."""
         trials = [trial for group in self.groups for trial in group.trials]
         has_run = not trials or any(
             trial.outcome != "failed" or not trial.error or trial.steps or trial.verdict == "growing"
             for trial in trials
         )
-        return clauses.is_about_memory(self.run, self.config) and (has_run or bool(self.config.signature))
+        kind = kind_in(self.run, self.config)
+        return kind if has_run or self.config.signature or not kind.has_curves else Bug
+
+    @property
+    def is_about_memory(self) -> bool:
+        return self.kind.has_curves
+
+    def evidence(self, stored: StoredRun) -> Evidence | None:
+        """None where the report has curves."""
+        if self.kind.has_curves:
+            return None
+        if self.subject is None or self.subject.outcome == "untested":
+            return Evidence()
+        return self.kind.evidence(stored, self.subject, self.config.signature or Conditions())
 
     def behaviour(self, trial: Trial) -> str:
         """What a trial did, as a clause."""
-        return wording.behaviour(trial) if self.is_about_memory else clauses.without_memory(self.run, trial)
-
-    @property
-    def judges_the_peak(self) -> bool:
-        signature = self.config.signature
-        return bool(
-            signature and (signature.min_peak or (signature.control and signature.ratio_of == "peak"))
-        )
+        return self.kind.behaviour(self.run, trial)
 
     @property
     def other_variant(self) -> str | None:
@@ -108,37 +79,12 @@ class Results:
         return None if name == self.config.variants[0].name else name
 
     @property
-    def main(self) -> Group | None:
-        """The first cell that shows the bug, or else the first that could be tested."""
-        return min(self.cells, key=lambda group: _rank(group.typical), default=None)
-
-    @property
-    def subject(self) -> Trial | None:
-        """The trial whose environment the report gives."""
-        return self.main.typical if self.main else min(self.run.trials, key=_rank, default=None)
-
-    @property
     def before_and_after(self) -> tuple[Group, Group] | None:
         """A release and a local wheel, where those are the only two cells."""
         wheels = [cell for cell in self.cells if self._has_wheel(cell.typical)]
         releases = [cell for cell in self.cells if cell not in wheels]
         return (releases[0], wheels[0]) if len(wheels) == len(releases) == 1 else None
 
-    def beside(self, group: Group, role: str) -> list[Group]:
-        """The controls or the fixes that ran in the same environment as this group."""
-        named = self.config.signature.control if self.config.signature and role == "control" else None
-        return [
-            other
-            for other in self.groups
-            if other is not group
-            and other.label == group.label
-            and (other.variant.role == role or other.variant.name == named)
-        ]
-
     def _has_wheel(self, trial: Trial) -> bool:
         record = self.run.environments.get(trial.environment or "")
         return bool(record and record.spec.wheels)
-
-
-def _rank(trial: Trial) -> tuple[bool, bool]:
-    return not trial.shows_bug, trial.outcome == "untested"

@@ -1,11 +1,9 @@
 """The first sentences of a finding: reproduced or not, on what, and how fast."""
 
-from reprokit.bugs.signature import judged_growth
-from reprokit.bugs.wording import conditions
-from reprokit.reports import phases, weight, wording
-from reprokit.reports.answer import not_ruled_out, qualification
-from reprokit.reports.groups import Group, Results
-from reprokit.reports.versions import on_what
+from reprokit.bugs.base import Summary
+from reprokit.bugs.groups import Group
+from reprokit.bugs.versions import on_what
+from reprokit.reports.groups import Results
 from reprokit.runs.model import Trial
 from reprokit.text import counted, listed, sentence
 from reprokit.units import format_size
@@ -30,16 +28,9 @@ def opening(results: Results) -> str:
         return only + _before_and_after(results, *results.before_and_after)
     if limit_too_small(results):
         return _too_small(results, main.typical)
-    first = _matrix(results, main) if len(results.cells) > 1 else _single(results, main)
-    trial = main.typical
-    if trial.doubt:
-        return f"{first} {trial.doubt}"
-    if not results.is_about_memory:
-        return f"{first} {qualification(results, trial) if trial.outcome != 'untested' else ''}".rstrip()
-    where = phases.where_it_rose(trial, results.config.script) if trial.outcome != "untested" else []
-    where += phases.first_use(trial)
-    longer = phases.lengthening(results.run, trial)
-    return " ".join([first, *where, *_evidence(results, main), *weight.weighed(results, main), *longer])
+    summary, doubt = results.kind.summary(results, main), main.typical.doubt
+    first = _matrix(results, main) if len(results.cells) > 1 else _single(results, main, summary)
+    return " ".join(filter(None, [first, *([doubt] if doubt else summary.remarks)])).rstrip()
 
 
 def limit_too_small(results: Results) -> bool:
@@ -53,7 +44,7 @@ def limit_too_small(results: Results) -> bool:
     return trial.outcome == "oom" and needs_more and results.main.shows_bug is None and not results.main.flaky
 
 
-def _single(results: Results, group: Group) -> str:
+def _single(results: Results, group: Group, summary: Summary) -> str:
     trial = group.typical
     where = on_what(results.run, trial)
     if trial.outcome == "untested":
@@ -61,90 +52,32 @@ def _single(results: Results, group: Group) -> str:
     if results.config.test and (trial.outcome, trial.exit_code) == ("failed", _PYTEST_RAN_NOTHING):
         return f"Could not test{where}: pytest skipped the test."
     where = _by_variant(results) + where
-    count = 1 if results.run.slowdown else len(group.trials)  # pairs of trials make one measurement
+    count = 1 if results.run.baseline else len(group.trials)  # pairs of trials make one measurement
     if group.flaky:
         answer = "Reproduced, but flaky," if group.shows_bug else "Flaky"
         which = "typically " if group.shows_bug and group.hits > group.misses else "in one of them "
-        return f"{answer}{where}: {group.hits} of {count} trials show the bug; {which}{results.behaviour(trial)}."
+        return f"{answer}{where}: {group.hits} of {count} trials show the bug; {which}{summary.behaviour}."
     if group.shows_bug:
         tally = f" in {group.hits} of {count} trials" if count > 1 else ""
-        did = wording.high_peak(trial) if _is_about_the_peak(results, group) else results.behaviour(trial)
-        return f"Reproduced{where}{tally}: {did}.{_message(results, trial)}"
+        return f"Reproduced{where}{tally}: {summary.behaviour}.{_message(results, trial)}"
     if group.shows_bug is False:
         tally = f" in {counted(group.misses, 'trial')}" if count > 1 else ""
-        why_not = _ruled_out(trial) + _short_of_signature(results, trial) if results.is_about_memory else ""
-        return f"Not reproduced{where}{tally}: {results.behaviour(trial)}.{why_not}"
-    has_a_curve = results.is_about_memory and trial.outcome in ("completed", "timeout", "stopped")
-    why = judged_growth(trial).verdict_reason if has_a_curve else None
-    if has_a_curve and not trial.steps and (found := results.run.explanation) and found.cause == "peak":
-        why = "It has no main loop, and whether it needs too much memory is for a maintainer to say."
-    elif has_a_curve and judged_growth(trial).verdict == "bounded":
-        why = not_ruled_out(results) or wording.rules_out(trial) or why
+        return f"Not reproduced{where}{tally}: {summary.behaviour}. {summary.why}".rstrip()
     told = (
         f"{group.hits or group.misses} of {count} trials {'showed' if group.hits else 'ran without'} the bug"
     )
     tally = f"Only {told}; the rest gave no answer." if group.hits or group.misses else ""
-    return " ".join(
-        filter(None, [f"Could not tell{where}: {results.behaviour(trial)}.", sentence(why or ""), tally])
-    )
-
-
-def _is_about_the_peak(results: Results, group: Group) -> bool:
-    """Whether it shows the bug by how high memory went, with no steady growth to tell of."""
-    trial = group.typical
-    is_plain = judged_growth(trial).verdict != "growing" and trial.outcome != "oom"
-    is_alone = len(results.cells) == 1 and not group.flaky
-    return bool(group.shows_bug and results.judges_the_peak and is_plain and is_alone and trial.peak_bytes)
+    return " ".join(filter(None, [f"Could not tell{where}: {summary.behaviour}.", summary.why, tally]))
 
 
 def _by_variant(results: Results) -> str:
     return f" by the variant `{results.other_variant}`" if results.other_variant else ""
 
 
-def _evidence(results: Results, group: Group) -> list[str]:
-    """The figures that met the signature, where the curve's shape gives no words for them."""
-    trial, signature = group.typical, results.config.signature
-    growth = judged_growth(trial)
-    if signature and _is_about_the_peak(results, group):
-        shape = "it did not keep rising" if growth.verdict == "bounded" else "its shape was inconclusive"
-        return [f"That meets the case's signature, {conditions(signature)}, though {shape}."]
-    if not group.shows_bug or signature is None or growth.verdict != "inconclusive":
-        return []
-    ratio_of = signature.ratio_of if signature.control else None
-    figures = []
-    if (signature.min_peak or ratio_of == "peak") and trial.peak_bytes:
-        figures.append(f"peak of {format_size(trial.peak_bytes)}")
-    if (signature.min_growth_per_step or ratio_of == "growth") and (rate := wording.rate(growth)):
-        figures.append(f"growth of {rate}")
-    if not figures:
-        return []
-    return [
-        f"With its {listed(figures)} it meets the case's signature, {conditions(signature)}, "
-        "though the shape of the curve was inconclusive."
-    ]
-
-
-def _ruled_out(trial: Trial) -> str:
-    return f" {most}" if (most := wording.rules_out(trial)) else ""
-
-
 def _message(results: Results, trial: Trial) -> str:
     signature = results.config.signature
     seen = signature and signature.message in trial.messages
     return f' Its output has "{signature.message}".' if signature and seen else ""
-
-
-def _short_of_signature(results: Results, trial: Trial) -> str:
-    """Why a trial that is not plainly bounded is still not the bug."""
-    signature = results.config.signature
-    if signature is None or (
-        trial.verdict == "bounded" and trial.outcome not in ("oom", "crashed", "failed")
-    ):
-        return ""
-    seen = ""
-    if trial.verdict == "inconclusive" and signature.min_growth_per_step and trial.growth_interval:
-        seen = f" Held memory grows by at most {format_size(max(trial.growth_interval[1], 0))} a step."
-    return f"{seen} The reported bug would show as {conditions(signature)}."
 
 
 def _too_small(results: Results, trial: Trial) -> str:

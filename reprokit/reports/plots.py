@@ -8,11 +8,11 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from reprokit import progress
+from reprokit.bugs.wording import outcome
 from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts
 from reprokit.reports.finding import results_of
 from reprokit.reports.redaction import redactor_for
 from reprokit.reports.saving import save
-from reprokit.reports.wording import outcome
 from reprokit.runs.store import StoredRun
 from reprokit.text import printable
 from reprokit.units import format_size

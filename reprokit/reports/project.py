@@ -35,7 +35,7 @@ def fields(results: Results) -> dict[str, str | None]:
 def lines(results: Results) -> list[Line]:
     """An error, a crash and a hang have their lines in their stacks."""
     trial, found = results.subject, results.run.explanation
-    if not (results.case and results.config.project and trial and results.is_about_memory):
+    if not (results.case and results.config.project and trial and results.kind.has_curves):
         return []
     rising = [each for each in trial.phases if each.verdict == "growing" and not each.is_set_up]
     named = [(trial.step_line, "the loop"), *((each.line, "a loop") for each in rising)]

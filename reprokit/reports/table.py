@@ -3,16 +3,14 @@
 import shlex
 from dataclasses import dataclass
 
+from reprokit.bugs import wording
+from reprokit.bugs.groups import Group
 from reprokit.bugs.wording import conditions
-from reprokit.reports import phases, weight, wording
 from reprokit.reports.curves import line_name
-from reprokit.reports.groups import Group, Results
+from reprokit.reports.groups import Results
 from reprokit.runs.model import Trial
 from reprokit.text import listed, sentence
 from reprokit.units import format_size
-
-# These need no more words than the table has.
-_PLAIN_OUTCOMES = ("completed", "stopped")
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Row:
 def rows(results: Results) -> list[Row]:
     made = []
     for group in results.groups:
-        trial = group.typical
+        trial, (verdict, own_notes) = group.typical, results.kind.table_row(results, group)
         made.append(
             Row(
                 trial=trial,
@@ -47,13 +45,13 @@ def rows(results: Results) -> list[Row]:
                 label=_label(results, group),
                 shows_bug=_shows_bug(group),
                 outcome=listed(list(dict.fromkeys(map(wording.outcome, group.trials))), "or"),
-                verdict=_verdict(results, group),
+                verdict=None if trial.outcome == "untested" else verdict,
                 growth=wording.rate(trial),
                 gpu_growth=wording.rate(trial.gpu) if trial.gpu else None,
                 tensor_growth=wording.tensor_rate(trial.tensors) if trial.tensors else None,
                 happened=results.behaviour(trial),
                 about=_about(group),
-                notes=_notes(results, group),
+                notes=_notes(group, own_notes),
             )
         )
     return made
@@ -97,13 +95,6 @@ def reading_note(results: Results) -> str:
     return " ".join(parts)
 
 
-def _verdict(results: Results, group: Group) -> str | None:
-    trial = group.typical
-    if trial.outcome == "untested":
-        return None
-    return "growing, slightly" if weight.slight(results, group) else wording.verdict(trial)
-
-
 def _label(results: Results, group: Group) -> str | None:
     if not results.before_and_after or results.run.verification:
         return group.label
@@ -126,28 +117,10 @@ def _about(group: Group) -> str:
     return " ".join(filter(None, [sentence(variant.description), how and f"Run with `{how}`."]))
 
 
-def _notes(results: Results, group: Group) -> list[str]:
-    notes = _about_memory(results, group) if results.is_about_memory else []
+def _notes(group: Group, notes: list[str | None]) -> list[str]:
     for other in group.trials:
         notes += [other.reason] if other.disturbed or other.outcome == "untested" else []
         if other.unmet:
             answer = "was not met" if other.expectation_met is False else "could not be checked"
             notes += [f"Its expectation {answer}", *other.unmet]
     return list(dict.fromkeys(sentence(note) for note in notes if note))
-
-
-def _about_memory(results: Results, group: Group) -> list[str | None]:
-    trial, notes = group.typical, []
-    if trial.outcome not in _PLAIN_OUTCOMES or trial.disturbed:
-        notes.append(trial.reason)
-    if trial.verdict == "inconclusive" and trial.outcome != "untested":
-        notes.append(trial.verdict_reason)
-    notes += [
-        own.verdict_reason for own in (trial.gpu, trial.tensors) if own and own.verdict == "inconclusive"
-    ]
-    if group is not results.main:
-        notes += phases.lengthening(results.run, trial)
-    why_slight = weight.slight(results, group)
-    if why_slight and group is not results.main:
-        notes.append(f"The rise is slight: {why_slight}")
-    return notes

@@ -1,33 +1,5 @@
-"""The libraries and the interpreter that a trial ran on, in words."""
+"""For the environment block."""
 
-from reprokit import frameworks
-from reprokit.cases.model import Runtime
-from reprokit.cases.requirements import package_name
-from reprokit.runs.model import Run, Trial
-from reprokit.text import listed
+from reprokit.bugs.versions import libraries
 
-
-def libraries(run: Run, trial: Trial) -> list[str]:
-    """The libraries that the case asked for, each with the version that it got."""
-    record = run.environments.get(trial.environment or "")
-    lead = frameworks.leading(trial.packages)
-    runtime: Runtime = "node" if trial.node else "python"
-    versions = {package_name(name, runtime): version for name, version in trial.packages.items()}
-    names = [*filter(None, [frameworks.headline(trial.packages)])]
-    asked = [package_name(each, runtime) for each in record.spec.requirements] if record else []
-    for name in sorted(dict.fromkeys(asked), key=lambda name: not frameworks.owner(name)):
-        if name in versions and not (lead and lead.owns(name)):
-            names.append(f"{frameworks.title(name)} {versions[name]}")
-    return names
-
-
-def interpreter(trial: Trial) -> str | None:
-    return f"Node {trial.node}" if trial.node else f"Python {trial.python}" if trial.python else None
-
-
-def on_what(run: Run, trial: Trial) -> str:
-    """Such as ` on TensorFlow 2.8.4 (Python 3.9.23)`. Empty where no environment was made."""
-    names, runtime = libraries(run, trial), interpreter(trial)
-    named = listed(names[: 1 if frameworks.leading(trial.packages) else 3])
-    where = f"{named} ({runtime})" if named and runtime else named or runtime or trial.label
-    return f" on {where}" if where else ""
+__all__ = ["libraries"]

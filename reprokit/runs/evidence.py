@@ -4,7 +4,8 @@ from typing import Literal
 
 from reprokit.runs.record import Record
 
-BugKind = Literal["memory", "error", "crash", "hang", "output", "slowdown"]
+BugKind = str
+"""The name of a kind in `bugs/kinds.py`."""
 HangKind = Literal["deadlock", "busy-loop", "slow-progress", "unknown"]
 StandInKind = Literal["data", "weights", "images", "tables", "cpu", "models"]
 

@@ -266,5 +266,10 @@ class Run(Record):
         outdone |= {trial.replaces for trial in self.trials}
         return [trial for trial in trials if trial.number not in outdone]
 
+    @property
+    def baseline(self) -> str | None:
+        """The variant or release that each trial was paired with."""
+        return self.slowdown.baseline if self.slowdown else None
+
     def numbered(self, number: int | None) -> Trial | None:
         return next((trial for trial in self.trials if trial.number == number), None)

@@ -28,7 +28,7 @@ def may_share_machine(like: Trial, config: CaseConfig) -> bool:
     signature = signature_of(config)
     kind = kind_of(signature, like)
     return (
-        kind.kind == "memory"
+        kind.has_curves
         and kind.stop_at_first_sight(signature) is not None
         and like.outcome in ("completed", "stopped", "oom")
         and like.growth_bytes_per_step is not None

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from reprokit import frameworks, progress
 from reprokit.bugs import stand_ins
 from reprokit.bugs.base import Written
-from reprokit.bugs.kinds import kind_of, signature_of
+from reprokit.bugs.kinds import kind_named, kind_of, signature_of
 from reprokit.bugs.signature import judge
 from reprokit.cases.model import Case, CaseConfig, Conditions, Outcome
 from reprokit.deadline import Background, OutOfTime, cut_off_at
@@ -139,7 +139,7 @@ class Lab:
             self.stored.save_trial(trial)
         progress.send(
             progress.TrialEnded(
-                f"{trial.title}: {_result(trial, self.run.bug == 'memory')}",
+                f"{trial.title}: {_result(trial, kind_named(self.run.bug).has_curves)}",
                 trial.number,
                 trial.variant,
                 trial.label,
@@ -327,10 +327,10 @@ def _repeating_tests(plan: Plan) -> dict[str, object]:
     return {"plugins": {**plan.agent.get("plugins", {}), "pytest_steps": options}} if config.test else {}
 
 
-def _result(trial: Trial, is_about_memory: bool) -> str:
+def _result(trial: Trial, has_curves: bool) -> str:
     if trial.seconds is None:
         return f"{trial.outcome}. {trial.reason}"
     rate = trial.growth_bytes_per_step
     growth = f" at {format_size(rate)} a step" if rate is not None and trial.verdict == "growing" else ""
-    shape = f", {trial.verdict}{growth}" if is_about_memory else ""
+    shape = f", {trial.verdict}{growth}" if has_curves else ""
     return f"{trial.outcome} after {format_duration(trial.seconds)}{shape}"

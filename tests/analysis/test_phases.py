@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from reprokit.analysis.lengthening import plan_longer, why_set_aside
-from reprokit.reports.phases import where_it_rose
+from reprokit.bugs.memory.phases import where_it_rose
 from reprokit.runs.model import Lengthening, Trial
 from reprokit.units import GIB, KIB, MIB
 from tests.analysis.curves import trial_of

@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reprokit.analysis.crashes import check_message
-from reprokit.bugs.base import Bug, Match, Written, all_of
+from reprokit.bugs.base import CallsAt, Match, StackBug, Written
 from reprokit.bugs.conditions import ENDED_BY_US, Check, judged_growth
-from reprokit.bugs.frames import has_functions, is_same_function
-from reprokit.bugs.tolerance import Tolerance
+from reprokit.bugs.fixes import Effect
+from reprokit.bugs.frames import failing_frames, has_functions, is_pythons, is_same_function, library_path
+from reprokit.bugs.tolerance import VERIFY, Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.cases.signals import signal_name
 from reprokit.runs.evidence import Crashed, Frame
-from reprokit.runs.model import Trial
+from reprokit.runs.model import Run, Trial
+from reprokit.runs.store import StoredRun
 
 # Any script can crash in these, and a library with no symbols is all one name.
 _SAYS_LITTLE = re.compile(
@@ -24,9 +26,9 @@ _OF_ANOTHER_API = {"ImportError", "AttributeError", "NameError", "SyntaxError", 
 _WRONG_CALL = re.compile(r"keyword argument|positional argument|not callable|takes .* argument")
 
 
-class Crash(Bug):
+class Crash(StackBug):
     kind = "crash"
-    one_sighting_is_proof = True
+    completes = "the script completes without a crash"
 
     @classmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
@@ -87,8 +89,7 @@ class Crash(Bug):
     def meets_signature(self, trial: Trial) -> Match:
         if self._raises_instead(trial):
             return Match(False, "it raises an error where it crashed")
-        met = super().meets_signature(trial)
-        return all_of(met, self.resembles(trial, Tolerance((0, 0), strict=False))) if met.same else met
+        return super().meets_signature(trial)
 
     def had_its_chance(self, trial: Trial) -> bool:
         return self._raises_instead(trial) or (not trial.crash and super().had_its_chance(trial))
@@ -101,6 +102,20 @@ class Crash(Bug):
             f' after "{crash.check}"' if crash.check else f" in `{crash.frames[0]}`" if crash.frames else ""
         )
         return f"a crash with {signal_name(crash.signal)}{known_by}"
+
+    def after_fix(self, stored: StoredRun, trial: Trial) -> Effect:
+        found = super().after_fix(stored, trial)
+        is_replaced = found.finding == "fails-otherwise" and self.seen_in(trial, VERIFY) is False
+        return Effect("raises-instead") if is_replaced else found
+
+    def origin(self, run: Run, calls_at: CallsAt) -> object:
+        crash, frames = self.reference.crash, failing_frames(self.reference)
+        if not crash:
+            return None
+        path, calls = library_path(frames), calls_at(crash.line)
+        is_named = crash.check or (crash.frames and ".so" not in crash.frames[0])
+        is_known = is_named and (calls or (path and not is_pythons(path[0][0])))
+        return (path, frames[0].source if path else calls, crash.frames[:1]) if is_known else None
 
     def _raises_instead(self, trial: Trial) -> bool:
         """The usual mend of a crash is an error from the same line. One that says the API differs is none."""

@@ -3,26 +3,35 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reprokit.bugs.base import Bug, Match, Written
+from reprokit.bugs import stand_ins, wording
+from reprokit.bugs.base import Bug, CallsAt, Match, Written
 from reprokit.bugs.conditions import Check
+from reprokit.bugs.evidence import Evidence, cut, of_error, of_failure
+from reprokit.bugs.frames import library_path
 from reprokit.bugs.messages import fixed_words, place_that_says, says
 from reprokit.bugs.tolerance import Tolerance
 from reprokit.bugs.tracebacks import exceptions_in, split_error
 from reprokit.cases.model import Conditions
 from reprokit.runs.evidence import Raised
 from reprokit.runs.findings.output import Printed, excerpt
-from reprokit.runs.model import Trial
+from reprokit.runs.model import Run, Trial
+from reprokit.runs.store import StoredRun
 from reprokit.text import printable
 
 _DISTINCTIVE = 6
 """A message with this many fixed words is known by them, where only a caller of its frames is shared."""
+_TELLING_WORDS = 3
+"""With no frame in the library, a shorter message could come from anywhere."""
+_PRINTED_LINES = 6
 _OF_THE_SURROUNDINGS = {"ImportError", "ModuleNotFoundError", "NameError", "FileNotFoundError", "OSError"}
 """A missing package or file raises these too, so the type alone proves nothing."""
 
 
 class Error(Bug):
     kind = "error"
-    one_sighting_is_proof = True
+    one_sighting_is_proof = names_a_line = may_be_the_script = True
+    completes = "the script completes without an error"
+    question_on_failure = "Is this the very script that gives your error?"
 
     @classmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
@@ -75,6 +84,57 @@ class Error(Bug):
         if trial.shows_bug and not self._is_like_reference(trial):
             return Match(False, "it raises another error")
         return Match(trial.shows_bug, "it does not meet the signature")
+
+    @classmethod
+    def signature_from(cls, trial: Trial) -> Conditions | None:
+        return Conditions(error=f"{trial.error.type}: {trial.error.message}") if trial.error else None
+
+    @classmethod
+    def why_no_proof(cls, trial: Trial, is_imported: bool) -> str | None:
+        if is_imported and stand_ins.lacked_a_download(trial):
+            return "That is the reported error, but a case has no network, which could be its cause here."
+        if is_imported and stand_ins.lacked_a_gpu(trial):
+            return "That is the reported error, but this ran with no GPU, which could be its cause here."
+        return stand_ins.why_they_may_have_raised(trial)
+
+    @classmethod
+    def behaviour(cls, run: Run, trial: Trial) -> str:
+        if trial.shows_bug and trial.printed and trial.printed.is_reported:
+            return "the script prints the reported error"
+        if trial.shows_bug and trial.error:
+            return f"the script raises the reported error{wording.raised_at(trial.error)}"
+        return super().behaviour(run, trial)
+
+    @classmethod
+    def looked_for(cls, signature: Conditions, trial: Trial) -> str:
+        if not signature.error or not trial.error:
+            return super().looked_for(signature, trial)
+        if raised_as_quoted(trial, signature.error):
+            return "The message is the reported one, but it comes from other functions than in the report."
+        return "That is not the reported error."
+
+    @classmethod
+    def evidence(cls, stored: StoredRun, trial: Trial, signature: Conditions) -> Evidence:
+        if trial.shows_bug and trial.printed and trial.printed.is_reported:
+            return Evidence(cut(trial.printed.text, _PRINTED_LINES))
+        if not trial.shows_bug and (trial.crash or trial.hang):
+            return of_failure(trial, signature)
+        quoted = raised_as_quoted(trial, signature.error) if signature.error else None
+        return of_error(trial, signature, quoted or trial.error)
+
+    def origin(self, run: Run, calls_at: CallsAt) -> object:
+        error = self.reference.error
+        if not error or not error.frames:
+            return None
+        path, raiser = library_path(error.frames), error.frames[0]
+        said = [(each.type, fixed_words(each.message)) for each in (error, *error.causes)]
+        if not path:
+            is_its_own = re.match(r"\s*(?:raise|assert|throw)\b", raiser.source or "")
+            calls = calls_at(raiser)
+            return (said, calls) if calls and not is_its_own and len(said[0][1]) >= _TELLING_WORDS else None
+        # A helper for tests fails in the same words whatever made the value wrong.
+        is_a_test = any(re.match(r"_*assert", function or "") or "testing" in file for file, function in path)
+        return None if is_a_test else (said, path, raiser.source)
 
     def _is_like_reference(self, trial: Trial, by_type_alone: bool = False) -> bool:
         """A signature may be loose, such as a type alone. The first trial then says which error is meant."""

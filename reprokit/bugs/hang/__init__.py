@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
-from reprokit.bugs.base import Bug, Match, all_of
+from reprokit.bugs import stand_ins
+from reprokit.bugs.base import CallsAt, Match, StackBug
 from reprokit.bugs.conditions import Check, judged_growth
-from reprokit.bugs.frames import has_functions
+from reprokit.bugs.frames import has_functions, is_pythons
 from reprokit.bugs.tolerance import Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.runs.evidence import Hung
-from reprokit.runs.model import Trial
+from reprokit.runs.model import Run, Trial
 
 _WORDS = {"deadlock": "a deadlock", "busy-loop": "a busy loop"}
 
 
-class Hang(Bug):
+class Hang(StackBug):
     kind = "hang"
-    one_sighting_is_proof = True
-    watches_for_hang = True
+    watches_for_hang = may_be_the_script = True
 
     @classmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
@@ -50,10 +50,6 @@ class Hang(Bug):
         before = [frame.place for frame in then.places if frame.in_case]
         return Match(not before or before[0] in places, f"it does not hang at {''.join(before[:1])}")
 
-    def meets_signature(self, trial: Trial) -> Match:
-        met = super().meets_signature(trial)
-        return all_of(met, self.resembles(trial, Tolerance((0, 0), strict=False))) if met.same else met
-
     def had_its_chance(self, trial: Trial) -> bool:
         return _ran_through(trial)
 
@@ -62,6 +58,22 @@ class Hang(Bug):
         if not hang:
             return "a hang"
         return _WORDS[hang.kind] + "".join(f" at `{frame.place}`" for frame in hang.places[:1])
+
+    @classmethod
+    def signature_from(cls, trial: Trial) -> Conditions | None:
+        """So that no later trial waits for its timeout."""
+        return Conditions(hangs=True)
+
+    @classmethod
+    def why_no_proof(cls, trial: Trial, is_imported: bool) -> str | None:
+        """With made-up data, a loop that waits for the loss to fall may never end."""
+        is_deadlock = trial.hang and trial.hang.kind == "deadlock"
+        return stand_ins.MAY_CAUSE_IT if stand_ins.made_up(trial) and not is_deadlock else None
+
+    def origin(self, run: Run, calls_at: CallsAt) -> object:
+        """Any two deadlocks of scripts' own threads wait in the same few functions of Python's."""
+        calls = sorted(self.reference.hang.calls) if self.reference.hang else []
+        return None if all(map(is_pythons, calls)) else calls
 
 
 def _hang_of(trial: Trial) -> Hung | None:

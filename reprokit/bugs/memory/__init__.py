@@ -4,11 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from reprokit.bugs.base import Bug, Match, StopWhen, all_of
+from reprokit.bugs import wording
+from reprokit.bugs.base import Bug, CallsAt, Match, StopWhen, Summary, all_of
 from reprokit.bugs.conditions import ENDED_BY_US
-from reprokit.bugs.tolerance import ANY, BISECT, Tolerance
+from reprokit.bugs.fixes import Effect, breaks
+from reprokit.bugs.groups import Group, Groups
+from reprokit.bugs.growth import may_have_paused, so_far
+from reprokit.bugs.memory import fixes, weight, words
+from reprokit.bugs.tolerance import ANY, BISECT, REPLAY, VERIFY, Tolerance
 from reprokit.cases.model import Conditions
-from reprokit.runs.model import Growth, TensorGrowth, Trial
+from reprokit.runs.model import Growth, Run, TensorGrowth, Trial
+from reprokit.runs.store import StoredRun
 from reprokit.text import rounded
 from reprokit.units import format_size
 
@@ -37,6 +43,7 @@ class _Rate:
 
 class Memory(Bug):
     kind = "memory"
+    has_curves = True
 
     @classmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
@@ -108,6 +115,48 @@ class Memory(Bug):
             return bool(self.resembles(trial, tolerance).same) or self.went_as_far(trial, share)
 
         return None if _needs_the_end(self.signature) else is_decided
+
+    @classmethod
+    def behaviour(cls, run: Run, trial: Trial) -> str:
+        return words.behaviour(trial)
+
+    @classmethod
+    def briefly(cls, run: Run, trial: Trial) -> str:
+        has_failed = trial.outcome in ("untested", "failed") and not trial.shows_bug
+        return wording.failure(trial) if has_failed else words.briefly(trial)
+
+    @classmethod
+    def summary(cls, results: Groups, group: Group) -> Summary:
+        return words.summary(results, group)
+
+    @classmethod
+    def table_row(cls, results: Groups, group: Group) -> tuple[str, list[str | None]]:
+        verdict = "growing, slightly" if weight.slight(results, group) else wording.verdict(group.typical)
+        return verdict, words.notes(results, group)
+
+    def compare(self, trial: Trial, tolerance: Tolerance) -> Match:
+        match, then = super().compare(trial, tolerance), self.reference
+        if tolerance != REPLAY or None in (then.shows_bug, trial.shows_bug) or then.verdict == trial.verdict:
+            return match
+        is_opposite = "inconclusive" not in (then.verdict, trial.verdict)
+        difference = f"its verdict is {trial.verdict}, and was {then.verdict}"
+        return all_of(match, Match(False if is_opposite else None, difference))
+
+    def after_fix(self, stored: StoredRun, trial: Trial) -> Effect:
+        before = self.reference
+        # Memory that rose on the way to a new failure says nothing of a script that would have gone on.
+        may_be_the_bug = trial.outcome in ("oom", "timeout", before.outcome) and self.seen_in(trial, VERIFY)
+        if breaks(before, trial) and not may_be_the_bug:
+            return Effect("fails-otherwise")
+        if self._leaks and trial.outcome != "untested":
+            return fixes.effect_on_a_leak(stored, self, trial)
+        return super().after_fix(stored, trial)
+
+    def origin(self, run: Run, calls_at: CallsAt) -> object:
+        found = run.explanation
+        if not found or not found.kept_by or found.kept_by.owner != "library":
+            return None
+        return found.cause, found.library, found.kept_by.path, [site.inside for site in found.sites[:1]]
 
     def _two_looks_agree(self, tolerance: Tolerance, enough_steps: int) -> StopWhen:
         """Ends a trial once two looks in a row find that it keeps the rate, or that it is far from it."""
@@ -182,21 +231,6 @@ class Memory(Bug):
 
     def _rates(self, trial: Trial) -> Iterator[_Rate | None]:
         return (_rate(_growth(trial, name)) for name in self._leaks)
-
-
-def so_far(like: Trial, samples: "Samples", notes: list[dict[str, Any]]) -> Trial:
-    """A copy of a trial, as it would be if it were stopped with these samples."""
-    from reprokit.analysis.assess import assess
-
-    trial = like.model_copy(update={"outcome": "stopped"})
-    assess(trial, samples, notes)
-    return trial
-
-
-def may_have_paused(trial: Trial, reference: Trial) -> bool:
-    """Whether it is level now, after a rise as steep as the bug's. A leak pauses while it fills freed memory."""
-    least = BISECT.per_step[0] * (reference.growth_bytes_per_step or 0) * (trial.steps or 0)
-    return trial.verdict == "bounded" and 0 < least < trial.rise_bytes
 
 
 def why_it_may_yet_grow(trial: Trial, trials: Sequence[Trial]) -> str | None:

@@ -2,20 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
+from reprokit.bugs import stand_ins
 from reprokit.bugs.base import Bug, Match, Written
 from reprokit.bugs.conditions import Check
+from reprokit.bugs.evidence import Evidence, beside, cut, of_failure
+from reprokit.bugs.groups import Groups
 from reprokit.bugs.messages import place_that_says
 from reprokit.bugs.output import values
 from reprokit.bugs.tolerance import Tolerance
+from reprokit.bugs.wording import in_brief
 from reprokit.cases.model import Conditions
 from reprokit.runs.findings.output import Printed, excerpt
-from reprokit.runs.model import Trial
+from reprokit.runs.model import Run, Trial
+from reprokit.runs.store import StoredRun
 from reprokit.text import printable
 
 
 class Output(Bug):
     kind = "output"
-    one_sighting_is_proof = True
+    one_sighting_is_proof = may_be_the_script = True
 
     @classmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
@@ -50,6 +55,36 @@ class Output(Bug):
         if trial.shows_bug and not self._prints_alike(trial):
             return Match(False, "it prints the value on another line")
         return self.meets_signature(trial)
+
+    @classmethod
+    def why_no_proof(cls, trial: Trial, is_imported: bool) -> str | None:
+        if trial.printed and trial.printed.is_warning:
+            return stand_ins.why_they_may_have_raised(trial)
+        return stand_ins.MAY_CAUSE_IT if stand_ins.made_up(trial) else None
+
+    @classmethod
+    def behaviour(cls, run: Run, trial: Trial) -> str:
+        printed = trial.printed or Printed()
+        if printed.is_reported or trial.outcome == "completed":
+            return _in_words(printed, is_shown=trial.purpose == "measure")
+        return super().behaviour(run, trial)
+
+    @classmethod
+    def remark(cls, results: Groups, trial: Trial) -> str:
+        if trial.shows_bug:
+            return "Whether that is a bug is for a maintainer to say."
+        return super().remark(results, trial)
+
+    @classmethod
+    def looked_for(cls, signature: Conditions, trial: Trial) -> str:
+        return "" if trial.outcome == "completed" else super().looked_for(signature, trial)
+
+    @classmethod
+    def evidence(cls, stored: StoredRun, trial: Trial, signature: Conditions) -> Evidence:
+        if not trial.printed or not (trial.printed.is_reported or trial.outcome == "completed"):
+            return of_failure(trial, signature)
+        reported = signature.warning or signature.output
+        return Evidence(beside(reported, signature.expected_output, cut(trial.printed.text) or "(nothing)"))
 
     def _prints_alike(self, trial: Trial) -> bool:
         """A cut script could print a value such as 0 for any reason, so its whole line must stay."""
@@ -94,3 +129,17 @@ def compare(output: str, signature: Conditions) -> Printed:
         is_reported=bool(reported),
         is_expected=bool(expected),
     )
+
+
+def _in_words(printed: Printed, is_shown: bool) -> str:
+    if printed.is_warning:
+        return f"the script {'prints' if printed.is_reported else 'does not print'} the reported warning"
+    if printed.is_reported and printed.is_expected:
+        return "the script's output fits both the reported and the expected one"
+    if printed.is_reported:
+        return "the script prints the same output as in the report"
+    if printed.is_expected:
+        return "the script prints the expected output"
+    if printed.text and not is_shown:
+        return f"the script prints another output, {in_brief('; '.join(printed.text.splitlines()), 80)}"
+    return "the script's output is not the one in the report" if printed.text else "the script prints nothing"

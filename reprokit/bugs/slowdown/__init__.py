@@ -6,15 +6,22 @@ import statistics
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from reprokit.bugs import stand_ins
 from reprokit.bugs.base import Bug, Match, Written
 from reprokit.bugs.conditions import Check
+from reprokit.bugs.evidence import Evidence
+from reprokit.bugs.fixes import Effect
+from reprokit.bugs.groups import Groups
+from reprokit.bugs.slowdown import times
 from reprokit.bugs.tolerance import Tolerance
 from reprokit.bugs.wording import MIN_SLOWDOWN
 from reprokit.cases.model import Conditions
 from reprokit.runs.findings import slowdown
 from reprokit.runs.model import Run, Trial
+from reprokit.runs.store import StoredRun
+from reprokit.text import sentence
 
-TOO_BRIEF = 0.02
+_TOO_BRIEF = 0.02
 """Below this many seconds, one switch of the scheduler would change the ratio."""
 _TIMES = re.compile(r"reprokit-timing (\d{1,9}\.\d+) (\d{1,9}\.\d+) (\d{1,9}\.\d+)")
 _BEYOND_NOISE = 5
@@ -41,8 +48,8 @@ class Slowdown(Bug):
         if trial.outcome == "timeout":
             if trial.seconds and not is_baseline:
                 trial.timing = slowdown.Timing(seconds=trial.seconds, is_cut_off=True)
-        elif times := _TIMES.findall(written.stderr):
-            seconds, imports, own = map(float, times[-1])
+        elif written_times := _TIMES.findall(written.stderr):
+            seconds, imports, own = map(float, written_times[-1])
             trial.timing = slowdown.Timing(
                 seconds=seconds, import_seconds=imports, timeit_seconds=own or None, is_baseline=is_baseline
             )
@@ -69,7 +76,7 @@ class Slowdown(Bug):
         for number, pairs in enumerate(groups.values()):
             seconds = [statistics.median(each.seconds for each in side) for side in zip(*pairs, strict=True)]
             logs = [math.log(max(own.seconds, 1e-12) / max(base.seconds, 1e-12)) for own, base in pairs]
-            is_long_enough = max(map(statistics.median, _spans(pairs))) >= TOO_BRIEF
+            is_long_enough = max(map(statistics.median, _spans(pairs))) >= _TOO_BRIEF
             interval = _interval(logs) if is_long_enough else None
             for (own, _), log in zip(pairs, logs, strict=True):
                 own.ratio, own.interval = math.exp(log) if is_long_enough else None, interval
@@ -109,12 +116,52 @@ class Slowdown(Bug):
             same = same and now.ratio <= 2 * ratio
         return Match(same, f"it takes {now.ratio:.2f} times as long")
 
-    def resembles(self, trial: Trial, tolerance: Tolerance) -> Match:
-        return self.meets_signature(trial)
-
     def describe(self) -> str:
         assert self.signature
         return f"keeping most of the slowdown against `{self.signature.slower_than}`"
+
+    @classmethod
+    def baseline(cls, signature: Conditions | None) -> str | None:
+        return signature.slower_than if signature else None
+
+    @classmethod
+    def why_no_proof(cls, trial: Trial, is_imported: bool) -> str | None:
+        return stand_ins.MAY_CAUSE_IT if "cpu" in stand_ins.made_up(trial) else None
+
+    @classmethod
+    def behaviour(cls, run: Run, trial: Trial) -> str:
+        if trial.timing and run.slowdown:
+            return times.in_words(trial.timing, run.slowdown.baseline)
+        return super().behaviour(run, trial)
+
+    @classmethod
+    def remark(cls, results: Groups, trial: Trial) -> str:
+        run, signature, timing = results.run, results.config.signature, trial.timing
+        if not signature or trial.shows_bug or trial.outcome not in ("completed", "timeout"):
+            return super().remark(results, trial)
+        if not run.slowdown:
+            return "Nothing names a release or a variant to time it against."
+        other = run.numbered(run.slowdown.baseline_trial)
+        if other and not other.timing:
+            why = other.reason if other.outcome == "untested" else f"There {cls.behaviour(run, other)}"
+            return f"It could not be timed against `{run.slowdown.baseline}`. {sentence(why or '')}"
+        if timing and timing.is_cut_off:
+            return "That is too close to tell from one pair. A longer `--timeout` would settle it."
+        if timing and (timing.timeit_seconds or timing.seconds) < _TOO_BRIEF and not timing.ratio:
+            return "That is too short to compare. A loop around the slow call would settle it."
+        least = signature.min_slowdown or MIN_SLOWDOWN
+        if timing and timing.interval and timing.interval[1] >= least:
+            return f"The times vary too much to tell whether that is at least {least:g} times."
+        return super().remark(results, trial)
+
+    @classmethod
+    def evidence(cls, stored: StoredRun, trial: Trial, signature: Conditions) -> Evidence:
+        return times.table(stored.run) if trial.timing else super().evidence(stored, trial, signature)
+
+    def after_fix(self, stored: StoredRun, trial: Trial) -> Effect:
+        if not trial.timing:
+            return super().after_fix(stored, trial)
+        return Effect("unclear" if trial.shows_bug is None else "remains" if trial.shows_bug else "gone")
 
 
 def _spans(pairs: list[tuple[slowdown.Timing, slowdown.Timing]]) -> list[list[float]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from reprokit.analysis.steps import find_steps
 from reprokit.bugs.base import Bug, StopWhen
-from reprokit.bugs.memory import may_have_paused, so_far
+from reprokit.bugs.growth import may_have_paused, so_far
 from reprokit.bugs.tolerance import BISECT
 from reprokit.runs.samples import Samples
 from reprokit.runs.store import StoredRun

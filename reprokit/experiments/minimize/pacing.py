@@ -6,7 +6,7 @@ import numpy as np
 
 from reprokit.analysis.steps import find_steps
 from reprokit.bugs.base import Bug
-from reprokit.bugs.memory import so_far
+from reprokit.bugs.growth import so_far
 from reprokit.bugs.tolerance import MINIMIZE_SEARCH, Tolerance
 from reprokit.runs.model import Trial
 from reprokit.runs.samples import Samples

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from reprokit.bugs.base import Match, all_of
 from reprokit.bugs.kinds import bug_in, signature_of
 from reprokit.bugs.tolerance import REPLAY
 from reprokit.cases.model import Conditions
@@ -55,11 +54,6 @@ def compared(reported: RecordedResult, replayed: Trial, signature: Conditions | 
     then = reported.as_trial()
     bug = bug_in(then, signature if then.shows_bug else None)
     match = bug.compare(replayed, REPLAY)
-    both_told = None not in (then.shows_bug, replayed.shows_bug)
-    if bug.kind == "memory" and both_told and then.verdict != replayed.verdict:
-        is_opposite = "inconclusive" not in (then.verdict, replayed.verdict)
-        difference = f"its verdict is {replayed.verdict}, and was {then.verdict}"
-        match = all_of(match, Match(False if is_opposite else None, difference))
     return Comparison(
         variant=reported.variant,
         reported=_result(then),

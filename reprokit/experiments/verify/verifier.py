@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from reprokit.bugs.base import Bug
+from reprokit.bugs.fixes import Effect
 from reprokit.bugs.kinds import signature_of
 from reprokit.cases.model import Case, Conditions
 from reprokit.experiments.ask.asker import Asker, Length, Question
 from reprokit.experiments.ask.measuring import baseline_of
-from reprokit.experiments.verify.answers import Answer, answer_of
 from reprokit.experiments.verify.differences import describe_sides, is_same_code
 from reprokit.experiments.verify.fixes import Fix, require_installable, with_fix
-from reprokit.runs.findings.verification import Finding, Side, Verification
+from reprokit.runs.findings.verification import Side, Verification
 from reprokit.runs.model import Purpose, Trial
 from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Plan
@@ -29,7 +29,7 @@ class _Verifier:
         lab.prepare.require_room(lab.case.config.limits)
         self._fixed = with_fix(lab, fix, lab.prepare.environment(lab.case))
         self._found = lab.run.verification = Verification()
-        self._findings: dict[int, Answer] = {}
+        self._findings: dict[int, Effect] = {}
         describe_sides(self._found, lab, fix, self._fixed)
 
     def run(self) -> None:
@@ -43,7 +43,7 @@ class _Verifier:
             self._record(found.before, before)
         try:
             self._conclude(
-                *self._try_the_fix(after) if is_shown else (before.trials[-1], Answer("not-shown"))
+                *self._try_the_fix(after) if is_shown else (before.trials[-1], Effect("not-shown"))
             )
         finally:
             self._record(found.after, after)
@@ -82,7 +82,7 @@ class _Verifier:
             return None
         return Conditions(error=error.type)
 
-    def _try_the_fix(self, after: Question) -> tuple[Trial, Answer]:
+    def _try_the_fix(self, after: Question) -> tuple[Trial, Effect]:
         """The finding, and the trial that it is about."""
         answer = self._asker.ask(after, "gone", self._first)
         counted = [trial for trial, _ in self._asker.counted(after)]
@@ -92,20 +92,17 @@ class _Verifier:
             if found.finding == "less-work" or (found.finding != "gone" and trial in counted):
                 return trial, found
         if is_same_code(self._lab, after.plan.case):
-            return counted[0], Answer("same-code")
+            return counted[0], Effect("same-code")
         if answer.is_sure and not baseline_of(self._lab.case):  # pairs have an interval of their own
             self._found.confidence = round(answer.confidence, 3)
-        return counted[0], self._findings[counted[0].number] if answer.is_sure else Answer("too-rare")
+        return counted[0], self._findings[counted[0].number] if answer.is_sure else Effect("too-rare")
 
     def _judge(self, bug: Bug, trial: Trial) -> bool | None:
-        if trial.timing:
-            findings: dict[bool | None, Finding] = {True: "remains", False: "gone", None: "unclear"}
-            self._findings[trial.number] = Answer(findings[trial.shows_bug])
-        elif trial.number not in self._findings:
-            self._findings[trial.number] = answer_of(self._lab.stored, bug, trial)
+        if trial.timing or trial.number not in self._findings:  # each later pair narrows a time's interval
+            self._findings[trial.number] = bug.after_fix(self._lab.stored, trial)
         return self._findings[trial.number].shows_bug
 
-    def _conclude(self, trial: Trial, answer: Answer) -> None:
+    def _conclude(self, trial: Trial, answer: Effect) -> None:
         found = self._found
         found.finding, found.trial, found.detail = answer.finding, trial.number, answer.detail
         found.fixed = None if answer.shows_bug is None else not answer.shows_bug

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from reprokit import frameworks
-from reprokit.reports import clauses, wording
+from reprokit.bugs.kinds import kind_in
+from reprokit.bugs.versions import on_what
 from reprokit.reports.sections import commits
 from reprokit.reports.sections.lead import Lead
-from reprokit.reports.versions import on_what
 from reprokit.runs.findings.bisection import Bisection, Boundary, Tested
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
@@ -56,7 +56,7 @@ def lead(stored: StoredRun) -> Lead:
         return Lead(since=since, caveats=caveats)
     trials = _trials_to_show(run, found)
     first = next((trial for trial in trials if trial.shows_bug), None)
-    opening = f"Reproduced{on_what(run, first)}: {clauses.behaviour(run, first)}." if first else None
+    opening = f"Reproduced{on_what(run, first)}: {kind_in(run).behaviour(run, first)}." if first else None
     return Lead(opening=opening, since=since, caveats=caveats, trials=trials)
 
 
@@ -229,30 +229,8 @@ def _row(run: Run, found: Bisection, tested: Tested) -> Row:
     )
     if tested.short_trials and tested.trials == tested.short_trials:
         tally += ", in a short trial"
-    return Row(tested, _label(found, tested), answer + tally, _seen(run, trial, tested.bad) if trial else "")
-
-
-def _seen(run: Run, trial: Trial, bad: bool | None) -> str:
-    if not clauses.is_about_memory(run) and trial.outcome != "untested":
-        return clauses.without_memory(run, trial.model_copy(update={"shows_bug": bad}))
-    if trial.outcome in ("untested", "failed") and not bad:
-        first, *log = (trial.reason or wording.outcome(trial)).strip().splitlines()
-        errors = [line for line in log if re.search(r"error\b.*:", line, re.IGNORECASE)]
-        return " ".join(" ".join([first, *(errors[:1] or log[-1:])]).split()).rstrip(".")[:200]
-    parts = []
-    if trial.tensors and trial.tensors.verdict == "growing":
-        parts.append(f"tensors grow by {wording.tensor_rate(trial.tensors) or 'an unknown number a step'}")
-    elif trial.gpu and trial.gpu.verdict == "growing":
-        parts.append(f"GPU memory grows by {wording.rate(trial.gpu)}")
-    elif trial.verdict == "growing":
-        parts.append(f"grows by {wording.rate(trial)}")
-    elif trial.verdict == "bounded" or bad is None:
-        parts.append(trial.verdict)
-    elif rate := wording.rate(trial):
-        parts.append(f"changes by {rate}, with no clear shape")
-    if not parts or trial.outcome not in ("completed", "stopped"):
-        parts.append(wording.outcome(trial))
-    return ", ".join(parts)
+    seen = kind_in(run).briefly(run, trial.model_copy(update={"shows_bug": tested.bad})) if trial else ""
+    return Row(tested, _label(found, tested), answer + tally, seen)
 
 
 def _title(found: Bisection) -> str:

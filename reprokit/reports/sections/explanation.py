@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from reprokit.reports import wording
+from reprokit.bugs import wording
+from reprokit.bugs.kinds import kind_named
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.findings.explanation import Explanation, Part, Workaround
 from reprokit.runs.model import Growth, Run, Trial
@@ -28,7 +29,7 @@ def lead(stored: StoredRun) -> Lead:
     found = stored.run.explanation
     if found is None:
         return Lead()
-    if found.bug != "memory":
+    if not kind_named(found.bug).has_curves:
         # Beside a triage's other findings, that nothing was tried is not worth a sentence.
         return Lead(workaround=found.reason if found.workarounds or stored.run.command == "explain" else None)
     return Lead(why=found.reason, workaround=_workaround(found, stored.run))
@@ -38,6 +39,7 @@ def context(stored: StoredRun) -> dict[str, Any]:
     found = stored.run.explanation or Explanation()
     return {
         "explanation": found,
+        "by_switches": not kind_named(found.bug).has_curves,
         "measured": _explained(stored, found),
         "rate": lambda workaround=None: rate(stored.run, workaround),
         "parts": part_rows(found),

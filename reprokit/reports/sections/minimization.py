@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from reprokit.bugs.kinds import kind_in
 from reprokit.errors import InputError
-from reprokit.reports import clauses
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
@@ -46,7 +46,7 @@ def context(stored: StoredRun) -> dict[str, Any]:
         source = ""
     return {
         "minimization": found,
-        "before": original and clauses.behaviour(stored.run, original),
-        "after": result and clauses.behaviour(stored.run, result),
+        "before": original and kind_in(stored.run).behaviour(stored.run, original),
+        "after": result and kind_in(stored.run).behaviour(stored.run, result),
         "original": source if len(source) <= _LONGEST_ORIGINAL else "",
     }

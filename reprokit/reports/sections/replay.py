@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from reprokit.bugs.kinds import kind_in
 from reprokit.cases.signals import signal_name
-from reprokit.reports.clauses import is_about_memory
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.findings.replay import Replay, VariantResult
 from reprokit.runs.store import StoredRun
@@ -20,7 +20,7 @@ def lead(stored: StoredRun) -> Lead:
 
 
 def context(stored: StoredRun) -> dict[str, Any]:
-    described = _described if is_about_memory(stored.run) else _without_memory
+    described = _described if kind_in(stored.run).has_curves else _without_memory
     return {"replay": stored.run.replay, "described": described}
 
 

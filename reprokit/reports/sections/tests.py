@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from reprokit.bugs import wording
+from reprokit.bugs.growth import is_within_one_run
 from reprokit.bugs.wording import in_brief
-from reprokit.reports import phases, wording
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.findings.tests import MeasuredTest
 from reprokit.runs.model import Run, Trial
@@ -58,6 +59,6 @@ def _result(run: Run, test: MeasuredTest) -> str:
 
 def _leak(trial: Trial) -> str:
     rate = wording.rate(trial) or "it keeps growing"
-    if phases.is_within_one_run(trial):
+    if is_within_one_run(trial):
         return f"{rate} of {trial.step}, within one run"
     return rate.replace("a step", "a run") if trial.step_kind == "test" else rate

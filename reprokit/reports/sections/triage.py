@@ -3,14 +3,18 @@
 from typing import Any
 
 from reprokit import frameworks
+from reprokit.bugs import wording
+from reprokit.bugs.answer import Answer
+from reprokit.bugs.groups import Group
+from reprokit.bugs.kinds import kind_in
+from reprokit.bugs.signature import doubts
+from reprokit.bugs.versions import on_what
 from reprokit.environments.target import minor
 from reprokit.errors import InputError
-from reprokit.reports import clauses, wording
-from reprokit.reports.groups import Group, Results
+from reprokit.reports.groups import Results
 from reprokit.reports.opening import opening
 from reprokit.reports.sections.lead import Lead
 from reprokit.reports.sections.minimization import result_trial
-from reprokit.reports.versions import on_what
 from reprokit.runs.findings.triage import OtherRelease, Triage
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
@@ -71,7 +75,7 @@ def _opening(stored: StoredRun, found: Triage, own: Trial | None) -> str | None:
     if found.needs_gpu and _is_quiet(own):
         return (
             "Could not tell: the report is about GPU memory, and there was no GPU to try it on. "
-            f"On the CPU{on_what(run, own)}, {wording.behaviour(own)}."
+            f"On the CPU{on_what(run, own)}, {kind_in(run).behaviour(run, own)}."
         )
     try:
         case = stored.case()
@@ -79,14 +83,12 @@ def _opening(stored: StoredRun, found: Triage, own: Trial | None) -> str | None:
         return None
     repeats = [each for each in run.measured if each.number != own.number and each.outcome != "interrupted"]
     small = result_trial(run)
-    if small and small.shows_bug and run.bug in ("error", "crash", "hang"):
+    if small and small.shows_bug and kind_in(run).names_a_line:
         own = small  # the sentence names a line, and the reply shows the minimized script
-    trials = [own, *repeats] if run.bug in ("crash", "hang") else [own]
-    group = Group(case.config.variants[0], None, trials, case.config.signature)
-    text = opening(Results(run, case, case.config, [group]))
-    return (
-        f"{text} {sentence(own.reason or '')}" if _has_failed(own) and clauses.is_about_memory(run) else text
-    )
+    trials = [own, *repeats] if kind_in(run).may_be_a_race else [own]
+    group = Group(case.config.variants[0], None, trials, Answer.of(trials, case.config.signature).shows_bug)
+    text = opening(Results(run, case.config, [group], doubts(run, case.config), case))
+    return f"{text} {sentence(own.reason or '')}" if _has_failed(own) and kind_in(run).has_curves else text
 
 
 def _control(run: Run, found: Triage) -> str | None:
@@ -96,7 +98,7 @@ def _control(run: Run, found: Triage) -> str | None:
         return None
     name = f"The control, {_name(found.library or '')} {control.version},"
     if control.shows_bug is None:
-        return f"{name} {_unsettled(control) or f'gave no answer: {clauses.behaviour(run, trial)}'}."
+        return f"{name} {_unsettled(control) or f'gave no answer: {kind_in(run).behaviour(run, trial)}'}."
     return f"{name} {'has it too, although the report calls it good' if control.shows_bug else 'does not show it'}."
 
 
@@ -111,17 +113,17 @@ def _newest(run: Run, found: Triage) -> str | None:
     is_other_python = own and own.python and trial.python and minor(own.python) != minor(trial.python)
     release = f"The newest release, {name}{f' (Python {trial.python})' if is_other_python else ''},"
     if newest.shows_bug:
-        return f"{release} {'has it too' if run.reproduced else f'does show it: {clauses.behaviour(run, trial)}'}."
+        return f"{release} {'has it too' if run.reproduced else f'does show it: {kind_in(run).behaviour(run, trial)}'}."
     if newest.shows_bug is False:
         return f"{release} does not show it{' either' if run.reproduced is False else ''}."
     if unsettled := _unsettled(newest):
         return f"{release} {unsettled}."
-    if own and own.error and trial.error and clauses.error_text(own.error) == clauses.error_text(trial.error):
+    if own and own.error and trial.error and wording.error_text(own.error) == wording.error_text(trial.error):
         return f"{release} raises the same error."
-    if trial.outcome == "completed" and not clauses.is_about_memory(run):
-        return f"On t{release[1:]} {clauses.behaviour(run, trial)}."
+    if trial.outcome == "completed" and not kind_in(run).has_curves:
+        return f"On t{release[1:]} {kind_in(run).behaviour(run, trial)}."
     on_cpu = " on the CPU" if found.needs_gpu else ""
-    return f"{release} gave no answer{on_cpu}: {clauses.behaviour(run, trial)}."
+    return f"{release} gave no answer{on_cpu}: {kind_in(run).behaviour(run, trial)}."
 
 
 def _unsettled(release: OtherRelease) -> str | None:
@@ -155,11 +157,7 @@ def questions(run: Run) -> list[str]:
     if found.obstacle_is_ours:
         return []
     if own and _has_failed(own) and found.runnable:
-        asked = (
-            "Is this the very script that gives your error? Does it need another package, version or file?"
-            if run.bug == "error"
-            else "The script fails here before it can show the bug. Does it need another package, version or file?"
-        )
+        asked = f"{kind_in(run).question_on_failure} Does it need another package, version or file?"
         return [asked, *found.questions]
     return found.questions if not found.runnable or (own and own.shows_bug is None) else []
 

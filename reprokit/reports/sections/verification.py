@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from reprokit.bugs import wording
+from reprokit.bugs.kinds import kind_in
 from reprokit.bugs.signature import judged_growth
 from reprokit.bugs.wording import in_brief
-from reprokit.reports import clauses, phases, wording
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.findings.verification import Finding, Side, Verification
 from reprokit.runs.model import Run, Trial
@@ -71,13 +72,13 @@ def _judged(run: Run, side: Side) -> list[Trial]:
 def _side(when: str, preposition: str, side: Side, run: Run, trial: Trial) -> str:
     if trial.outcome == "untested":
         return sentence(trial.reason or "")
-    did = clauses.behaviour(run, trial)
-    if clauses.is_about_memory(run) and trial.outcome == "failed" and trial.verdict == "bounded":
+    did = kind_in(run).behaviour(run, trial)
+    if kind_in(run).has_curves and trial.outcome == "failed" and trial.verdict == "bounded":
         did = wording.ending(trial)  # it may have failed before it could leak
-    if clauses.is_about_memory(run) and trial.error:
-        did += f", by {in_brief(clauses.error_text(trial.error).splitlines()[0], 120)}"
+    if kind_in(run).has_curves and trial.error:
+        did += f", by {in_brief(wording.error_text(trial.error).splitlines()[0], 120)}"
     where = f" {preposition} {side.name}," if side.name else ""
-    return " ".join([f"{when},{where} {did}.", *phases.lengthening(run, trial)])
+    return " ".join([f"{when},{where} {did}.", *wording.lengthening(run, trial)])
 
 
 def _beside(found: Verification, before: Trial, after: Trial) -> list[str]:
@@ -102,7 +103,7 @@ def _beside(found: Verification, before: Trial, after: Trial) -> list[str]:
 def _why_not_shown(run: Run, trial: Trial) -> list[str]:
     if trial.doubt:
         return [trial.doubt]
-    if trial.shows_bug is None and trial.error and clauses.is_about_memory(run):
+    if trial.shows_bug is None and trial.error and kind_in(run).has_curves:
         return ["If that error is the bug, quote it as `error` in the case's `[signature]`."]
     if trial.outcome == "completed":
         return ["The fix was not run. `--with NAME==VERSION` chooses the release to start from."]
@@ -111,7 +112,7 @@ def _why_not_shown(run: Run, trial: Trial) -> list[str]:
 
 def _tally(found: Verification, run: Run) -> str | None:
     before, after = found.before.answers, found.after.answers
-    if run.slowdown or not any(before) or False not in after:
+    if run.baseline or not any(before) or False not in after:
         return None
     return (
         f"The bug showed in {before.count(True)} of {counted(len(before), 'trial')} before the fix, "

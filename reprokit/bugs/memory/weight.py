@@ -1,7 +1,7 @@
 """How much a rise matters. The verdict gives only its shape."""
 
-from reprokit.reports import wording
-from reprokit.reports.groups import Group, Results
+from reprokit.bugs import wording
+from reprokit.bugs.groups import Group, Groups
 from reprokit.runs.model import Trial
 from reprokit.text import rounded
 from reprokit.units import format_duration, format_size
@@ -10,7 +10,7 @@ SLIGHT_SHARE = 0.1
 """A rise is slight below this share of what it is weighed against."""
 
 
-def slight(results: Results, group: Group) -> str | None:
+def slight(results: Groups, group: Group) -> str | None:
     """Why this group's growth hardly matters, as a clause. None where it does matter, or is none."""
     trial = group.typical
     growth = _growth(trial)
@@ -31,7 +31,7 @@ def slight(results: Results, group: Group) -> str | None:
     return None
 
 
-def weighed(results: Results, group: Group) -> list[str]:
+def weighed(results: Groups, group: Group) -> list[str]:
     """The sentences that put a group's figures in proportion."""
     why_slight = slight(results, group)
     if why_slight:
@@ -49,7 +49,7 @@ def _percent(share: float) -> str:
     return "under 0.1%" if share < 0.001 else f"{rounded(100 * share)}%"
 
 
-def _beside_control(results: Results, group: Group) -> str | None:
+def _beside_control(results: Groups, group: Group) -> str | None:
     controls = results.beside(group, "control")
     if not controls or not group.shows_bug:
         return None
@@ -68,7 +68,7 @@ def _beside_control(results: Results, group: Group) -> str | None:
     return f"{name} does not show it."
 
 
-def _projection(results: Results, trial: Trial) -> str | None:
+def _projection(results: Groups, trial: Trial) -> str | None:
     memory, growth = results.config.reporter.memory, _growth(trial)
     if not memory or not wording.held_grows(trial) or not trial.peak_bytes or memory <= trial.peak_bytes:
         return None

@@ -1,6 +1,7 @@
-"""Where in a trial memory rose and where it did not, and how the trial was lengthened, in sentences."""
+"""Where in a trial memory rose and where it did not, in sentences."""
 
-from reprokit.runs.model import Lengthening, Phase, Run, Trial
+from reprokit.bugs.growth import is_within_one_run, notable_phases
+from reprokit.runs.model import Phase, Trial
 from reprokit.text import counted, listed
 from reprokit.units import MIB, format_duration, format_size
 
@@ -12,7 +13,7 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 def where_it_rose(trial: Trial, script: str) -> list[str]:
     """Nothing for a trial that is one loop of the entry script: the table says all of that."""
-    phases = _told(trial)
+    phases = notable_phases(trial)
     rising = [each for each in phases if each.verdict == "growing" and not each.is_set_up]
     flat = [each for each in phases if each.verdict == "bounded"]
     if trial.verdict != "growing" or not rising:
@@ -58,11 +59,6 @@ def _loop_beside(rising: list[Phase], flat: list[Phase]) -> Phase | None:
     return max(loops, key=lambda each: each.seconds, default=None)
 
 
-def is_within_one_run(trial: Trial) -> bool:
-    """Whether a test was repeated, and the verdict is about a loop inside it."""
-    return trial.step_kind != "test" and any(each.kind == "test" for each in trial.phases)
-
-
 def first_use(trial: Trial) -> list[str]:
     """Why the chart rises by more than the rate says."""
     if not trial.first_use_bytes:
@@ -70,51 +66,6 @@ def first_use(trial: Trial) -> list[str]:
     size = format_size(trial.first_use_bytes)
     return [
         f"A rise of about {size} was the first use of memory that had been allocated before, which is no leak."
-    ]
-
-
-def lengthening(run: Run, trial: Trial) -> list[str]:
-    """Declares that a trial is not the case as written, or that a longer one was tried in vain."""
-    if how := trial.lengthened:
-        before = run.numbered(how.of)
-        first = f" As written, its verdict was {before.verdict}." if before else ""
-        return [f"This trial was lengthened: {_how(how)}.{first}"]
-    tried = (each.lengthened for each in run.trials if each.lengthened and each.lengthened.of == trial.number)
-    return [
-        f"A longer trial was tried and set aside, because {how.set_aside}." for how in tried if how.set_aside
-    ]
-
-
-def has_several(trial: Trial) -> bool:
-    """Whether a chart by the steps of one phase would leave out another."""
-    phases = _told(trial)
-    main = next((each for each in phases if each.decides), None)
-    return main is not None and any(
-        abs(each.start_seconds - main.start_seconds) > main.seconds / 4 for each in phases
-    )
-
-
-def _how(how: Lengthening) -> str:
-    if not how.loop and not how.pause_seconds:
-        return f"it was given {format_duration(how.timeout)}"
-    more = f"{how.label} made {how.factor} times as many passes"
-    if how.loop == "fit":
-        more = f"training ran {how.factor} times as many epochs"
-    slowed = f"each step was slowed to {1000 * how.pause_seconds:g} ms so that it could be sampled"
-    return ", and ".join(filter(None, [more * bool(how.loop), slowed * bool(how.pause_seconds)]))
-
-
-def _told(trial: Trial) -> list[Phase]:
-    """The loops, and the times between them that are long or in which memory rose."""
-    longest = max((each.seconds for each in trial.phases), default=0)
-    has_workers = any(each.steps and each.process != "main" for each in trial.phases)
-    return [
-        each
-        for each in trial.phases
-        if each.decides
-        or each.steps
-        or each.verdict == "growing"
-        or (each.seconds > longest / 4 and not each.is_set_up and not has_workers)
     ]
 
 
