@@ -8,7 +8,7 @@ from reprokit.bugs.hang import Hang
 from reprokit.bugs.memory import Memory
 from reprokit.bugs.output import Output
 from reprokit.bugs.slowdown import Slowdown
-from reprokit.cases.model import CaseConfig, Conditions
+from reprokit.cases.model import Case, CaseConfig, Conditions
 from reprokit.runs.evidence import BugKind
 from reprokit.runs.model import Run, Trial
 
@@ -55,9 +55,9 @@ def kind_in(run: Run, config: CaseConfig | None = None) -> type[Bug]:
     return Memory if has_criterion else Bug
 
 
-def baseline_of(config: CaseConfig) -> str | None:
+def baseline_of(case: Case) -> str | None:
     """What the case is timed against, if its kind runs trials in pairs."""
-    return kind_of(config.signature).baseline(config.signature)
+    return kind_of(case.config.signature).baseline(case.config.signature)
 
 
 def kind_to_explain(config: CaseConfig, trial: Trial | None) -> type[Bug]:

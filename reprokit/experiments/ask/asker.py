@@ -14,12 +14,11 @@ from reprokit import progress
 from reprokit.bugs.answer import Answer
 from reprokit.bugs.base import Bug
 from reprokit.bugs.conditions import judged_growth
-from reprokit.bugs.kinds import kind_of, signature_of
+from reprokit.bugs.kinds import baseline_of, kind_of, signature_of
 from reprokit.bugs.tolerance import BISECT
 from reprokit.cases.model import Case
-from reprokit.experiments.ask.measuring import baseline_of, measure_once, time_pair
+from reprokit.experiments.ask.measuring import measure_once, time_pair
 from reprokit.experiments.ask.reference import Reference
-from reprokit.runs.evidence import BugKind
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
 from reprokit.trials.ahead import may_share_machine
@@ -30,9 +29,8 @@ from reprokit.trials.plan import Plan
 Need = Literal["first", "gone", "sure"]
 """A first answer; a sure no, or else the first trial that spoils it; a sure answer either way."""
 
-RACES = ("crash", "hang")
-"""These may come from a race, which a change may only make rarer, so quick trials of them go on for longer."""
 _TRIALS_FOR_A_RACE, _SECONDS_FOR_A_RACE = 10, 10
+"""A change may only make a race rarer, so quick trials of one go on for longer."""
 
 
 class Length(IntEnum):
@@ -152,11 +150,11 @@ class Asker:
         if answer.shows_bug or None in answer.seen:
             return False
         seconds = sum(trial.seconds or 0 for trial in question.trials)
-        may_be_a_race = self._kind(question) in RACES and len(answer.seen) < _TRIALS_FOR_A_RACE
+        may_be_a_race = self._kind(question).may_be_a_race and len(answer.seen) < _TRIALS_FOR_A_RACE
         return not answer.is_sure or (may_be_a_race and seconds < _SECONDS_FOR_A_RACE)
 
-    def _kind(self, question: Question, trial: Trial | None = None) -> BugKind:
-        return (self.bug or kind_of(signature_of(question.plan.case.config), trial)).kind
+    def _kind(self, question: Question, trial: Trial | None = None) -> Bug | type[Bug]:
+        return self.bug or kind_of(signature_of(question.plan.case.config), trial)
 
     def _reference_for(self, question: Question) -> Reference | None:
         if self.reference and not question.reference:
@@ -245,7 +243,11 @@ class Asker:
         was_tried = any(
             each.lengthened and each.lengthened.of == trial.number for each in self.lab.run.trials
         )
-        if self._kind(question, trial) != "memory" or was_tried or question.length_of(trial) == Length.LONGER:
+        if (
+            not self._kind(question, trial).has_curves
+            or was_tried
+            or question.length_of(trial) == Length.LONGER
+        ):
             return
         plan, longer = self._planned(question, Length.LONGER), trial
         with budget.enforced():

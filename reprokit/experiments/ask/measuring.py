@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from reprokit import paths
 from reprokit.axes.projects import Project, at_its_own_date, with_python
+from reprokit.bugs.kinds import baseline_of
 from reprokit.cases.commands import parse_command, with_console_script
 from reprokit.cases.model import Case
 from reprokit.environments.target import is_free_threaded, minor
@@ -19,11 +20,6 @@ from reprokit.trials.plan import Plan
 
 _FEWEST_PAIRS, _USUAL_PAIRS, _MOST_PAIRS = 3, 5, 10
 _TIMER, _STARTER = "reprokit_timer.py", "reprokit_starter.py"
-
-
-def baseline_of(case: Case) -> str | None:
-    """What the case is timed against, if it is about a slowdown."""
-    return case.config.signature.slower_than if case.config.signature else None
 
 
 def measure_once(lab: Lab, plan: Plan) -> Trial:

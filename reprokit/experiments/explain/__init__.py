@@ -4,10 +4,10 @@ import time
 from dataclasses import replace
 
 from reprokit.analysis.assess import is_settled
-from reprokit.bugs.conditions import judged_growth
-from reprokit.bugs.kinds import looked_for, signature_of
+from reprokit.bugs import kinds
+from reprokit.bugs.kinds import baseline_of
 from reprokit.cases.model import CaseConfig, Variant
-from reprokit.experiments.ask.measuring import baseline_of, measure_once
+from reprokit.experiments.ask.measuring import measure_once
 from reprokit.experiments.explain.baseline import Baseline
 from reprokit.experiments.explain.explainer import Explainer
 from reprokit.experiments.explain.switches import SwitchTrials
@@ -36,13 +36,14 @@ def explain(lab: Lab, variant: Variant | None = None, stop_early: bool = False) 
     variant = variant or lab.case.config.variants[0]
     explanation = lab.run.explanation = Explanation()
     trial = _measured(lab, variant) or _measure(lab, variant, stop_early)
-    explanation.bug = kind_to_explain(lab.case.config, trial)
+    kind = kinds.kind_to_explain(lab.case.config, trial)
+    explanation.bug = kind.kind
     if trial is None or trial.outcome in ("untested", "interrupted"):
         explanation.out_of_time = trial is None
         explanation.reason = (
             f"The cause is unknown. {trial.reason if trial else 'There was no time for a trial.'}"
         )
-    elif explanation.bug != "memory":
+    elif not kind.has_curves:
         explanation.trial = trial.number
         SwitchTrials(lab, trial, explanation).conclude()
     else:
@@ -82,21 +83,6 @@ def _has_risen(trial: Trial) -> bool:
     )
 
 
-def kind_to_explain(config: CaseConfig, trial: Trial | None) -> BugKind:
-    """A script that dies as its memory grows has a memory bug, unless the signature names an error or a check."""
-    signature, kind = signature_of(config), looked_for(config, trial) or "memory"
-    if trial is None or kind not in ("memory", "error", "crash"):
-        return kind
-    if signature and (signature.error or signature.check or signature.frames):
-        return kind
-    if trial.outcome == "oom" or judged_growth(trial).verdict == "growing":
-        return "memory"
-    if signature:
-        return kind
-    has_raised = trial.outcome == "failed" and trial.error and not config.reporter.imported
-    return kind if trial.crash else "error" if has_raised else "memory"
-
-
 def _measured(lab: Lab, variant: Variant) -> Trial | None:
     """The first that shows the bug, or else the first that ran."""
     trials = [trial for trial in lab.run.measured if trial.variant == variant.name]
@@ -128,5 +114,9 @@ def _measure(lab: Lab, variant: Variant, stop_early: bool) -> Trial | None:
         case = budget.with_limits(case, timeout=min(case.config.limits.timeout, budget.left()))
         if baseline_of(case):
             return measure_once(lab, Plan(case, variant))
-    may_stop = stop_early and kind_to_explain(case.config, None) == "memory"
+    may_stop = stop_early and kinds.kind_to_explain(case.config, None).has_curves
     return lab.trial(Plan(case, variant, stop_when=is_settled if may_stop else None))
+
+
+def kind_to_explain(config: CaseConfig, trial: Trial | None) -> BugKind:
+    return kinds.kind_to_explain(config, trial).kind

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from reprokit import frameworks
-from reprokit.bugs.kinds import bug_in, signature_of
+from reprokit.bugs.kinds import bug_in, kind_named, signature_of
 from reprokit.bugs.tolerance import BISECT
-from reprokit.cases.model import Case, Conditions
+from reprokit.cases.model import Case
 from reprokit.cases.signals import signal_name
 from reprokit.deadline import OutOfTime
 from reprokit.experiments.ask.asker import Asker, Question
@@ -50,12 +50,7 @@ def usual_switches(case: Case, trial: Trial) -> list[Switch]:
 class SwitchTrials:
     def __init__(self, lab: Lab, trial: Trial, explanation: Explanation) -> None:
         self._lab, self._trial, self._found = lab, trial, explanation
-        signature = signature_of(lab.case.config)
-        # With no signature, the bug is whatever the measured trial did.
-        if not signature and explanation.bug == "hang":
-            signature = Conditions(hangs=True)
-        elif not signature and trial.error and explanation.bug == "error":
-            signature = Conditions(error=f"{trial.error.type}: {trial.error.message}")
+        signature = signature_of(lab.case.config) or kind_named(explanation.bug).signature_from(trial)
         plan = plan_of(lab, trial)
         self._plan = replace(plan, case=plan.case.with_config(signature=signature), purpose="explain")
         self._bug, self._asker = bug_in(trial, signature), Asker(lab)

@@ -9,12 +9,12 @@ import libcst as cst
 
 from reprokit import progress
 from reprokit.bugs.conditions import judged_growth
-from reprokit.bugs.kinds import bug_in, kind_of, signature_of
+from reprokit.bugs.kinds import baseline_of, bug_in, kind_of, signature_of
 from reprokit.bugs.tolerance import MINIMIZE
 from reprokit.cases.model import Case, Conditions
 from reprokit.deadline import OutOfTime
 from reprokit.errors import InputError
-from reprokit.experiments.ask.measuring import baseline_of, measure_once, trial_or_pair
+from reprokit.experiments.ask.measuring import measure_once, trial_or_pair
 from reprokit.experiments.minimize import compacting, layout, pacing, trimming
 from reprokit.experiments.minimize.flow import Flow
 from reprokit.experiments.minimize.pins import Pins
@@ -114,14 +114,12 @@ def _without_control(lab: Lab, original: Trial) -> Conditions | None:
 class _Minimizer:
     def __init__(self, lab: Lab, original: Trial, finding: Minimization, saver: Saver) -> None:
         self._lab, self._finding, self._saver = lab, finding, saver
-        signature = _without_control(lab, original)
-        if not signature and kind_of(None, original).watches_for_hang:
-            signature = Conditions(hangs=True)  # so that no candidate waits for its timeout
+        signature = _without_control(lab, original) or kind_of(None, original).signature_from(original)
         self._variant = lab.case.config.variants[0].model_copy(update={"expect": None})
         faster = [each for each in lab.case.config.variants if each.name == baseline_of(lab.case)]
         self._case = lab.case.with_config(signature=signature, variants=[self._variant, *faster])
         self._bug = bug_in(original, signature)
-        self._pins = Pins(self._case, original if self._bug.kind in ("crash", "hang") else None)
+        self._pins = Pins(self._case, original if self._bug.may_be_a_race else None)
         self._tolerance = pacing.search_tolerance(self._bug, lab.stored)
         self._lock = lab.stored.lock(original.environment)
         self._seconds = (original.seconds or 0) + 1

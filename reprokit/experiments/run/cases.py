@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from reprokit.bugs.kinds import baseline_of
 from reprokit.cases.loading import SCRIPT_SUFFIXES
 from reprokit.cases.model import Case
 from reprokit.engines.choose import EngineChoice
 from reprokit.errors import InputError
-from reprokit.experiments.ask.measuring import baseline_of
 from reprokit.experiments.run.measure import carry_out, require_a_measurement
 from reprokit.experiments.run.resuming import unfinished_run
 from reprokit.experiments.run.tests import run_tests

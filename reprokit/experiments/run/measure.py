@@ -5,11 +5,12 @@ import itertools
 from dataclasses import replace
 
 from reprokit import progress
+from reprokit.bugs.kinds import baseline_of
 from reprokit.bugs.signature import judge
 from reprokit.cases.model import Case, Variant
 from reprokit.engines.base import Facts
 from reprokit.errors import BuildError
-from reprokit.experiments.ask.measuring import baseline_of, measure_once
+from reprokit.experiments.ask.measuring import measure_once
 from reprokit.experiments.run.matrix import Cell
 from reprokit.experiments.run.resuming import still_to_do
 from reprokit.runs.model import Run

@@ -6,6 +6,7 @@ from packaging.version import InvalidVersion, Version
 
 from reprokit import frameworks
 from reprokit.axes.projects import Project, same_version
+from reprokit.bugs.kinds import kind_named
 from reprokit.cases.model import Case
 from reprokit.experiments.triage.request import Request
 from reprokit.runs.findings.bisection import Tested
@@ -28,7 +29,7 @@ def conclude(run: Run, request: Request, case: Case) -> None:
             found.notes.insert(
                 0, "The reporter used a GPU. This ran on the CPU, since no GPU could be used here."
             )
-        if found.symptom == "memory" and trial.outcome == "crashed" and trial.verdict != "growing":
+        if kind_named(found.symptom).has_curves and trial.outcome == "crashed" and trial.verdict != "growing":
             found.notes.append(
                 "The report is about memory and what was seen is a crash, so it may be another bug."
             )
@@ -53,7 +54,7 @@ def _differences(run: Run, case: Case, trial: Trial) -> list[Difference]:
         for name, stated in case.config.reporter.environment.items()
         if not _agrees(stated, ours.get(name) or "")
     ]
-    if (memory := case.config.reporter.memory) and run.bug == "memory":
+    if (memory := case.config.reporter.memory) and kind_named(run.bug).has_curves:
         limit = f"a limit of {format_size(trial.limit_bytes)}"
         found.append(Difference(name="memory", reporter=format_size(memory), here=limit))
     return found
@@ -104,10 +105,10 @@ def _may_be_the_script(run: Run) -> bool:
     found = run.explanation
     if run.bisection and run.bisection.first_bad:
         return False
-    if run.bug in ("error", "output", "hang"):
+    if kind_named(run.bug).may_be_the_script:
         return True
     if not found:
-        return run.bug == "memory"
+        return kind_named(run.bug).has_curves
     # A library's own calls can grow its global state. The other mechanisms follow from how it is used.
     if found.cause == "peak" or (found.mechanism not in (None, "graph-growth") and not found.library):
         return True
@@ -136,7 +137,7 @@ def _labels(run: Run, request: Request, case: Case, trial: Trial | None) -> list
         facts = frameworks.Triaged(
             source=case.source,
             version=framework.version_in(trial.packages) if trial else None,
-            is_memory=found.symptom == "memory",
+            is_memory=kind_named(found.symptom).has_curves,
             awaits_reporter=bool(awaits_reporter or fixed),
             shows_in_newest=bool(newest),
         )
@@ -144,7 +145,7 @@ def _labels(run: Run, request: Request, case: Case, trial: Trial | None) -> list
             return own
     labels = [
         "bug" if (run.reproduced or newest) and (fixed or not _may_be_the_script(run)) else None,
-        "memory" if found.symptom == "memory" else None,
+        found.symptom if kind_named(found.symptom).has_curves else None,
         "regression" if run.bisection and run.bisection.first_bad else None,
         "fixed in a later release" if fixed else None,
         "needs more information" if awaits_reporter else None,

@@ -7,12 +7,12 @@ from dataclasses import replace
 from reprokit import progress
 from reprokit.axes.projects import at_its_own_date
 from reprokit.bugs.base import StopWhen
-from reprokit.bugs.kinds import kind_of
+from reprokit.bugs.kinds import baseline_of, kind_named, kind_of
 from reprokit.cases.model import Case, Conditions
 from reprokit.deadline import OutOfTime
 from reprokit.errors import BuildError, GpuError, InputError
-from reprokit.experiments.ask.asker import RACES, Asker, Question
-from reprokit.experiments.ask.measuring import baseline_of, measure_once
+from reprokit.experiments.ask.asker import Asker, Question
+from reprokit.experiments.ask.measuring import measure_once
 from reprokit.experiments.triage.loosening import ever_looser, library_of
 from reprokit.experiments.triage.mending import Mender, with_doubts
 from reprokit.experiments.triage.request import Request
@@ -58,7 +58,7 @@ def reproduce(lab: Lab, request: Request, found: Triage, on_built: Callable[[], 
         )
         _use(lab, other)
         return _measured(lab, request, found, trial.number)
-    if trial.shows_bug is False and lab.run.bug in RACES:
+    if trial.shows_bug is False and kind_named(lab.run.bug).may_be_a_race:
         trial = _in_case_of_a_race(lab, request, trial)
         found.trial = trial.number
     return trial
@@ -106,7 +106,7 @@ def _measured(lab: Lab, request: Request, found: Triage, replaces: int | None) -
         if trial.outcome == "timeout":  # so that later trials, and a replay, end as this one did
             _use(lab, case)
         if trial.outcome != "oom":
-            if found.symptom == "memory":
+            if kind_named(found.symptom).has_curves:
                 with budget.share(_SHARE_OF_TIME):
                     trial = lengthen(lab, plan, trial)
                 found.trial = trial.number

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from reprokit import frameworks
 from reprokit.axes.projects import unpinned
+from reprokit.bugs.kinds import baseline_of
 from reprokit.cases.model import Case, EnvironmentSpec
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import layered, package_name
 from reprokit.engines.base import Environment
 from reprokit.environments.target import is_free_threaded
 from reprokit.errors import BuildError, InputError
-from reprokit.experiments.ask.measuring import baseline_of
 from reprokit.experiments.replay.source import open_case
 from reprokit.experiments.verify.checkouts import is_copy_of, open_copy, open_with_new_test
 from reprokit.text import listed

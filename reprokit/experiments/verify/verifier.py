@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from reprokit.bugs.base import Bug
 from reprokit.bugs.fixes import Effect
-from reprokit.bugs.kinds import signature_of
+from reprokit.bugs.kinds import baseline_of, signature_of
 from reprokit.cases.model import Case, Conditions
 from reprokit.experiments.ask.asker import Asker, Length, Question
-from reprokit.experiments.ask.measuring import baseline_of
 from reprokit.experiments.verify.differences import describe_sides, is_same_code
 from reprokit.experiments.verify.fixes import Fix, require_installable, with_fix
 from reprokit.runs.findings.verification import Side, Verification
