@@ -98,3 +98,14 @@ def test_numba_compiles_a_function_that_pandas_gives_it(tmp_path):
         print(pd.Series(range(10), dtype=float).rolling(3).apply(total, raw=True, engine="numba").iloc[-1])
     """
     assert run_both_ways(Path(environment.location, "env/bin/python"), tmp_path, source).seen[1] == "24.0\n"
+
+
+def test_the_agents_copies_of_modules_leave_no_trace_in_shared_classes(python, tmp_path):
+    source = """
+        import collections.abc, contextlib, typing
+        class Results: pass
+        collections.abc.MutableMapping.register(Results)
+        print(issubclass(int, typing.Mapping), isinstance(3, contextlib.AbstractContextManager))
+        print([each for each in collections.abc.Sized.__subclasses__() if each.__module__ == "typing"])
+    """
+    assert run_both_ways(python, tmp_path, source).seen[1].startswith("False False")
