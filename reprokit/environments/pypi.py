@@ -104,11 +104,13 @@ def _releases(indexes: tuple[Index, ...], name: str) -> list[PypiRelease]:
         found = _listed(index, name)
         if found is None and not index.packages:
             continue
-        if index == indexes[-1] or not found:
+        is_dated = all(release.date for release in found or [])
+        # The names on an index with a login are private, so another index is told them only for want of dates.
+        if index == indexes[-1] or not found or (is_dated and index.login):
             return found or []
         days = {}
         # An index that has dates of its own can serve where the default one is out of reach.
-        with contextlib.suppress(*[NetworkError] * all(release.date for release in found)):
+        with contextlib.suppress(*[NetworkError] * is_dated):
             days = {twin.version: twin.date for twin in _listed(indexes[-1], name) or []}
         return [
             PypiRelease(

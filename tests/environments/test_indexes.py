@@ -63,6 +63,13 @@ def test_an_index_with_its_own_dates_needs_no_other(cpu, index, locked, monkeypa
     assert locked("private==1.0", indexes=[cpu.url]).as_of == datetime.date(2024, 1, 1)
 
 
+def test_the_default_index_is_not_asked_about_a_name_behind_a_login(cpu, index, locked):
+    cpu.html_only, cpu.login = False, LOGIN
+    cpu.add("2024-06-01", wheel("private", "1.0"))
+    index.add("2024-01-01", wheel("private", "1.0"))
+    assert locked("private==1.0", indexes=[with_login(cpu.url)]).as_of == datetime.date(2024, 6, 1)
+
+
 @pytest.mark.parametrize("where", ["requirement", "constraint"])
 def test_a_build_that_the_index_lacks_points_to_another_index(cpu, locked, where):
     with pytest.raises(ResolveError) as failure:
