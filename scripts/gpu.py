@@ -22,10 +22,9 @@ from reprokit.environments import cuda, downloads, network
 from reprokit.environments.lock import Lock
 from reprokit.environments.remote_wheels import RemoteFile
 from reprokit.environments.resolve import resolve
-from reprokit.frameworks.tensorflow import TensorFlow
+from reprokit.frameworks.tensorflow import TENSORFLOW
 from reprokit.trials.jobs import Task, supervised, wait_for
 
-TENSORFLOW = TensorFlow()
 FAT_BINARY = re.escape(struct.pack("<IHH", 0xBA55ED50, 1, 16))
 MACHINE_CODE = 2
 
@@ -88,7 +87,7 @@ def check_build(release: str) -> tuple[bool, str]:
     lock, engine = lock_of(release), EngineChoice("local").open()
     libraries = cuda.needed_libraries(lock)
     has_compiler = any("nvcc" in name for name in lock.versions)
-    script = LOADS + (COMPILES if has_compiler else "") + TENSORFLOW.gpu_step
+    script = LOADS + (COMPILES if has_compiler else "") + TENSORFLOW.gpu.step
     job = Job(engine.build(lock), Limits(), {"case/check.py": script.encode()}, gpu=True)
     with supervised(engine, job, Task("check.py", args=libraries)) as running:
         problem = wait_for(running, job)

@@ -80,7 +80,7 @@ class Project:
     @classmethod
     def of(cls, framework: frameworks.Framework, case: Case) -> "Project":
         asked = (package_name(text, case.runtime) for text in case.config.environment.requirements)
-        return cls(framework.package_for(asked), case.runtime)
+        return cls((case.runtime == "node" and framework.package_in(asked)) or framework.name, case.runtime)
 
     @property
     def framework(self) -> frameworks.Framework | None:

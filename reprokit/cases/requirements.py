@@ -115,8 +115,15 @@ def with_script_environment(case: Case) -> Case:
         imports = set(_JAVASCRIPT_IMPORT.findall(case.source))
     if case.config.project and (spec.requirements or spec.frameworks):
         imports = set()  # it says itself what it needs
-    implied = [name for each in frameworks.of_runtime(case.runtime) for name in each.installed_for(imports)]
+    implied = [name for each in frameworks.of_runtime(case.runtime) for name in _installed_for(each, imports)]
     return case.with_config(environment=layered(EnvironmentSpec(requirements=implied), spec, case.runtime))
+
+
+def _installed_for(framework: Framework, imports: set[str]) -> list[str]:
+    """The packages that a script gets by importing these modules, with no requirement written."""
+    if framework.runtime == "node":
+        return sorted(name for name in imports if name.startswith(framework.name.partition("/")[0] + "/"))
+    return [framework.name] if framework.name.replace("-", "_") in imports else []
 
 
 def _moved_to_requirements(spec: EnvironmentSpec, framework: Framework) -> EnvironmentSpec:
@@ -133,9 +140,11 @@ def _moved_to_requirements(spec: EnvironmentSpec, framework: Framework) -> Envir
 def _moved_to_key(spec: EnvironmentSpec, framework: Framework) -> EnvironmentSpec:
     """A framework named as a requirement moves to its own key, where the release table applies to it."""
     for text in spec.requirements:
-        unversioned = framework.wanted_by(package_name(text, "python"))
-        if not unversioned:
+        name = package_name(text, "python")
+        # The key has no way to ask for another build of the nightly.
+        if not framework.owns(name) or name.startswith(f"{framework.nightly}-"):
             continue
+        unversioned = "nightly" if name == framework.nightly else "latest"
         try:
             wanted = text if is_file(text) else str(Requirement(text).specifier)
         except InvalidRequirement:

@@ -55,7 +55,7 @@ def card_warning(card: str, capability: float, lock: Lock) -> str | None:
 def _series(lock: Lock) -> Series | None:
     """The table's row for the framework that loads the lock's CUDA."""
     framework = frameworks.leading(lock.versions)
-    if not framework or not cuda_version(lock) or not framework.loads_cuda(lock.versions):
+    if not framework or not cuda_version(lock) or f"{framework.name}-cpu" in lock.versions:
         return None
     return framework.series_of(framework.version_in(lock.versions) or "")
 

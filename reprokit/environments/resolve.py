@@ -117,6 +117,8 @@ def _resolve_node(spec: EnvironmentSpec, platform: str) -> Lock:
     # The probe is written in Python, so a Node environment has one too.
     parts = [conda_lock([f"nodejs={spec.node or DEFAULT_NODE}", f"python={DEFAULT_PYTHON}"], platform)]
     names = {package.name for package in packages}
-    if native := [text for each in frameworks.of_runtime("node") for text in each.native_packages(names)]:
+    if native := [
+        each.native[name] for each in frameworks.FRAMEWORKS for name in each.native if name in names
+    ]:
         parts += [conda_lock(native, platform, "native"), conda_lock(COMPILER, platform, "compiler")]
     return Lock(platform, as_of, (*(package for part in parts for package in part.packages), *packages))

@@ -5,21 +5,17 @@ A framework only knows things. It reads no index and runs nothing, so every laye
 
 from collections.abc import Mapping
 
-from reprokit.frameworks.base import Buffers, Framework, Remedy, Triaged
+from reprokit.frameworks.base import Buffers, Framework, Gpu, Remedy, Triaged
 from reprokit.frameworks.in_reports import InReports
-from reprokit.frameworks.jax import Jax
-from reprokit.frameworks.tensorflow import TensorFlow
-from reprokit.frameworks.tfjs import TensorFlowJs
-from reprokit.frameworks.torch import PyTorch
+from reprokit.frameworks.jax import JAX
+from reprokit.frameworks.keras import back_end_variable
+from reprokit.frameworks.tensorflow import TENSORFLOW
+from reprokit.frameworks.tfjs import TENSORFLOW_JS
+from reprokit.frameworks.torch import PYTORCH
 
-__all__ = ["Buffers", "Framework", "InReports", "Remedy", "Triaged"]
+__all__ = ["Buffers", "Framework", "Gpu", "InReports", "Remedy", "Triaged"]
 
-FRAMEWORKS: list[Framework] = [
-    TensorFlow(),
-    TensorFlowJs(),
-    PyTorch(),
-    Jax(),
-]
+FRAMEWORKS = [TENSORFLOW, TENSORFLOW_JS, PYTORCH, JAX]
 """Where an environment has several, the earlier one counts."""
 DEFAULT = FRAMEWORKS[0]
 """What is bisected when no package is named and the case uses no other framework."""
@@ -36,7 +32,12 @@ def options() -> list[str]:
 
 def called(name: str, runtime: str) -> Framework | None:
     """The framework that a user means by a name. In a JavaScript case, `tensorflow` is TensorFlow.js."""
-    return next((framework for framework in of_runtime(runtime) if framework.is_called(name)), None)
+    named = next(
+        (each for each in of_runtime("python") if name.lower() == each.key or each.owns(name.lower())), None
+    )
+    if named is None or runtime == "python":
+        return named
+    return next((each for each in of_runtime(runtime) if each.key and each.key == named.key), None)
 
 
 def owner(package: str | None) -> Framework | None:
@@ -73,4 +74,4 @@ def title(package: str) -> str:
 
 def variables(packages: Mapping[str, str]) -> dict[str, str]:
     """The variables that an environment's frameworks need, unless the case sets them."""
-    return {name: value for each in installed(packages) for name, value in each.variables(packages).items()}
+    return back_end_variable(packages)

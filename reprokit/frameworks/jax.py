@@ -1,13 +1,11 @@
 """JAX."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
-from reprokit.frameworks.base import Framework, Remedy
+from reprokit.frameworks.base import Framework, Gpu
 from reprokit.frameworks.cures.jax import cures
 from reprokit.frameworks.in_reports import InReports
-from reprokit.frameworks.keras import back_end_variable
-from reprokit.frameworks.observed import Observed
 from reprokit.frameworks.switches import Switch, setting
 
 _NUMBER = r"\d\.\d{1,2}\.\d{1,2}[\w.+]{0,30}"
@@ -20,73 +18,73 @@ _ACCELERATOR = re.compile(
     r"|jax\.devices \([^\n]{1,40}\): \[(cuda|gpu)",
     re.I,
 )
+_FAMILY = ("chex", "diffrax", "equinox", "flax", "jaxlib", "jaxopt", "numpyro", "optax")
 
 
-class _InReports(InReports):
-    family = ("chex", "diffrax", "equinox", "flax", "jaxlib", "jaxopt", "numpyro", "optax")
-    uses_gpu = (r"\bdevices\(['\"](?:gpu|cuda)['\"]|\bbackend ?= ?['\"](?:gpu|cuda)['\"]",)
-
-    def usual_imports(self, code: str) -> dict[str, str]:
-        return {"jax": "import jax", "jnp": "import jax.numpy as jnp"}
-
-    def versions_in_form(self, text: str) -> dict[str, str]:
-        found = {}
-        if (both := _BOTH.search(text)) and (numbers := re.findall(_NUMBER, both[1])):
-            is_core_first = re.match(r"(?i)\W*jaxlib", both[1]) and len(numbers) > 1
-            found = dict(
-                zip(("jaxlib", "jax") if is_core_first else ("jax", "jaxlib"), numbers, strict=False)
-            )
-        if both and (system := _SYSTEM.search(text)):
-            found |= {"numpy": system[1], "python": system[2]}
-        return found
-
-    def machine_in_form(self, text: str) -> dict[str, str]:
-        system, card = re.search(r"uname_result\(system='(\w{1,20})'", text), _ACCELERATOR.search(text)
-        found = {
-            "OS": system and system[1].replace("Darwin", "macOS"),
-            "GPU": card and card[card.lastindex or 0],
-        }
-        # "Linux" alone names no distribution to compare with.
-        return {name: value.strip() for name, value in found.items() if value and value != "Linux"}
-
-    def add_needs(self, packages: list[str], versions: Mapping[str, str], code: str, files: str) -> list[str]:
-        if "jax" in versions and {*self.family} & {*packages}:
-            packages.append("jax")
-        if "jax" in packages:  # older releases cannot be imported without it, and do not require it
-            packages.append("jaxlib")
-        return []
+def _versions_in_form(text: str) -> dict[str, str]:
+    found = {}
+    if (both := _BOTH.search(text)) and (numbers := re.findall(_NUMBER, both[1])):
+        is_core_first = re.match(r"(?i)\W*jaxlib", both[1]) and len(numbers) > 1
+        found = dict(zip(("jaxlib", "jax") if is_core_first else ("jax", "jaxlib"), numbers, strict=False))
+    if both and (system := _SYSTEM.search(text)):
+        found |= {"numpy": system[1], "python": system[2]}
+    return found
 
 
-class Jax(Framework):
-    name = "jax"
-    title = "JAX"
-    shorthand = "jax"
-    core = "jaxlib"
-    add_ons = ("jax-cuda12-pjrt", "jax-cuda12-plugin", "jaxlib")
-    leads = False
-    modules = ("jax",)
-    cuda_extra = "cuda12"
-    cuda_extra_since = "0.4.22"
-    hub_weights = "*.msgpack"
-    gpu_check = "import jax\nsees_gpu = any(device.platform == 'gpu' for device in jax.devices())"
-    gpu_step = (
-        "import jax.numpy as jnp\n"
-        "loss = lambda kernel: jax.lax.conv(jnp.ones((8, 3, 8, 8)), kernel, (1, 1), 'VALID').sum()\n"
-        "jax.jit(lambda kernel: kernel - jax.grad(loss)(kernel))(jnp.ones((4, 3, 3, 3))).block_until_ready()"
-    )
-    shown_with = ("jaxlib",)
-    allocator_variables = ("XLA_PYTHON_CLIENT_",)
-    has_mechanisms = True
-    in_reports = _InReports()
+def _machine_in_form(text: str) -> dict[str, str]:
+    system, card = re.search(r"uname_result\(system='(\w{1,20})'", text), _ACCELERATOR.search(text)
+    found = {
+        "OS": system and system[1].replace("Darwin", "macOS"),
+        "GPU": card and card[card.lastindex or 0],
+    }
+    # "Linux" alone names no distribution to compare with.
+    return {name: value.strip() for name, value in found.items() if value and value != "Linux"}
 
-    def variables(self, packages: Mapping[str, str]) -> dict[str, str]:
-        return back_end_variable("jax", packages)
 
-    def cures(self, case: Observed) -> Iterable[Remedy]:
-        return cures(case)
+def _add_needs(packages: list[str], versions: Mapping[str, str], code: str, files: str) -> list[str]:
+    if "jax" in versions and {*_FAMILY} & {*packages}:
+        packages.append("jax")
+    if "jax" in packages:  # older releases cannot be imported without it, and do not require it
+        packages.append("jaxlib")
+    return []
 
-    def switches(self, source: str, packages: Mapping[str, str]) -> list[Switch]:
-        return [
-            setting("no-jit", "no JIT", JAX_DISABLE_JIT="1"),
-            setting("64-bit", "64-bit numbers", JAX_ENABLE_X64="1"),
-        ]
+
+def _switches(source: str, packages: Mapping[str, str]) -> list[Switch]:
+    return [
+        setting("no-jit", "no JIT", JAX_DISABLE_JIT="1"),
+        setting("64-bit", "64-bit numbers", JAX_ENABLE_X64="1"),
+    ]
+
+
+JAX = Framework(
+    name="jax",
+    title="JAX",
+    shorthand="jax",
+    core="jaxlib",
+    add_ons=("jax-cuda12-pjrt", "jax-cuda12-plugin", "jaxlib"),
+    leads=False,
+    modules=("jax",),
+    hub_weights="*.msgpack",
+    shown_with=("jaxlib",),
+    allocator_variables=("XLA_PYTHON_CLIENT_",),
+    cuda_extra="cuda12",
+    cuda_extra_since="0.4.22",
+    gpu=Gpu(
+        check="import jax\nsees_gpu = any(device.platform == 'gpu' for device in jax.devices())",
+        step=(
+            "import jax.numpy as jnp\n"
+            "loss = lambda kernel: jax.lax.conv(jnp.ones((8, 3, 8, 8)), kernel, (1, 1), 'VALID').sum()\n"
+            "jax.jit(lambda kernel: kernel - jax.grad(loss)(kernel))(jnp.ones((4, 3, 3, 3))).block_until_ready()"
+        ),
+    ),
+    cures=cures,
+    switches=_switches,
+    in_reports=InReports(
+        family=_FAMILY,
+        uses_gpu=(r"\bdevices\(['\"](?:gpu|cuda)['\"]|\bbackend ?= ?['\"](?:gpu|cuda)['\"]",),
+        usual_imports={"jax": "import jax", "jnp": "import jax.numpy as jnp"},
+        versions_in_form=_versions_in_form,
+        machine_in_form=_machine_in_form,
+        add_needs=_add_needs,
+    ),
+)

@@ -8,12 +8,12 @@ _BACK_END = "(jax|torch|tensorflow)"
 _SET = re.compile(rf"keras_backend\W{{1,8}}{_BACK_END}|[\"']backend[\"']\W{{1,4}}{_BACK_END}")
 
 
-def back_end_variable(back_end: str, packages: Mapping[str, str]) -> dict[str, str]:
+def back_end_variable(packages: Mapping[str, str]) -> dict[str, str]:
     """Keras imports TensorFlow unless it is told otherwise, even where another back end is the only one."""
     installed = [name for name in ("jax", "torch") if name in packages]
     has_tensorflow = any(re.fullmatch(r"(tensorflow|tf-nightly)(-[cg]pu)?", name) for name in packages)
-    is_the_only_one = installed == [back_end] and not has_tensorflow
-    return {"KERAS_BACKEND": back_end} if is_the_only_one and "keras" in packages else {}
+    is_the_only_one = len(installed) == 1 and not has_tensorflow
+    return {"KERAS_BACKEND": installed[0]} if is_the_only_one and "keras" in packages else {}
 
 
 def named_back_end(code: str, clauses: list[str]) -> str | None:

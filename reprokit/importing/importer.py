@@ -63,9 +63,9 @@ def import_thread(thread: Thread) -> ImportedReport:
     for statement in sorted(chain(*by_post), key=lambda statement: statement.place):
         stated.setdefault(statement.name, statement)
     for spelling in frameworks.spellings():
-        stated = {
-            name: each for name, each in stated.items() if not spelling.is_unpublished(name, each.words)
-        }
+        for name, mark in spelling.unpublished.items():
+            if name in stated and mark in stated[name].words.lower():
+                del stated[name]
     versions = {name: statement.version.number for name, statement in stated.items()}
     machine = machine_fields(text.split("\n"))
 
@@ -197,10 +197,13 @@ def _finish(script: Script, title: str, passages: list[Passage], symptom: Sympto
             if name not in script.env:
                 script.env[name] = value
                 script.guesses.append(f"Set `{name}={value}`, as the report's words call for.")
-        if changed := spelling.on_the_cpu(script.code):
-            script.code = changed[0]
-            script.repairs.append(changed[1])
-            script.doubts.append("the reporter's script loads a package for the GPU, and this ran on the CPU")
+        for old, new in spelling.for_the_cpu.items():
+            if old in script.code:
+                script.code = script.code.replace(old, new)
+                script.repairs.append(f"Loaded `{new.split('/')[-1]}` in place of `{old.split('/')[-1]}`.")
+                script.doubts.append(
+                    "the reporter's script loads a package for the GPU, and this ran on the CPU"
+                )
 
 
 def _take_the_bad_release(

@@ -93,7 +93,8 @@ def with_lines_first(code: str, lines: list[str], javascript: bool = False) -> s
 
 def _usual_imports(code: str, javascript: bool) -> dict[str, str]:
     known = frameworks.of_runtime("node" if javascript else "python")
-    usual = {name: line for each in known for name, line in each.in_reports.usual_imports(code).items()}
+    lines = (pair for each in known for pair in each.in_reports.usual_imports.items())
+    usual = {use.partition(".")[0]: line for use, line in lines if "." not in use or use in code}
     if not javascript:
         return usual | _USUAL_PYTHON | {each.name: f"import {each.name}" for each in known}
     usual |= _USUAL_JAVASCRIPT

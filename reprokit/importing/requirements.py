@@ -117,7 +117,7 @@ def _node_needs(script: Script, versions: dict[str, str]) -> Needs:
     needs = Needs()
     for module in syntax.imports(script.code, True):
         framework = frameworks.owner(module)
-        if framework and framework.in_reports.may_install(module):
+        if framework and re.fullmatch(framework.in_reports.official or "", module):
             version = re.sub(r"(?<=\d)(rc|a|b)(\d+)$", _npm_prerelease, versions.get(framework.name, ""))
             needs.packages = [framework.name]
             needs.requirements.append(f"{module}@{version}" if version else module)

@@ -18,7 +18,7 @@ _VERSION = re.compile(
     _FLAGS,
 )
 _OTHER_OWNERS = ("python", "ubuntu", "cuda", "cudnn", "numpy", "macos", "gcc", "chrome")
-_ANY_PACKAGE = Framework()
+_ANY_PACKAGE = Framework("", "")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,9 @@ class Version:
 def read_version(text: str, name: str) -> Version | None:
     """The version of `name` in a field's value. Of a list or a range, the first."""
     framework = next((each for each in frameworks.FRAMEWORKS if each.name == name), _ANY_PACKAGE)
-    text = framework.in_reports.version_part(text[:300])
+    text, pattern = text[:300], framework.in_reports.version_part
+    if pattern and (own := re.search(pattern, text, re.IGNORECASE | re.ASCII)):
+        text = own[1]
     # What follows in brackets is an aside, often about a release that works.
     for part in (text.partition("(")[0], text):
         if version := _read(part, name, framework):
@@ -83,7 +85,9 @@ def _belongs(found: re.Match[str], name: str, framework: Framework) -> bool:
 def _normal(found: re.Match[str], name: str) -> Version:
     parts = [str(int(part)) for part in found["release"].split(".")]
     doubt = None
-    may_lose_a_dot = any(spelling.may_lose_a_dot(name) for spelling in frameworks.spellings())
+    may_lose_a_dot = any(
+        each.in_reports.may_lose_a_dot and each.name in name for each in frameworks.FRAMEWORKS
+    )
     if may_lose_a_dot and len(parts) == 2 and re.fullmatch(r"[4-9]0", parts[1]):
         parts, doubt = [parts[0], parts[1][0], "0"], f"there is no release {found['release']}"
     full = ".".join([*parts, "0"][:3])

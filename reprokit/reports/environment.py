@@ -37,7 +37,7 @@ def environment_fields(results: Results, lock: Lock | None) -> list[Field]:
     others = [text for text in others if text not in {f"{each.title} {named[each]}" for each in named}]
     shown = [name for framework in frameworks.FRAMEWORKS for name in framework.shown_with]
     others += [f"{name} {trial.packages[name]}" for name in shown if name in trial.packages]
-    on_cpu = _ON_CPU if any(each.gpu_check for each in installed) and record and not record.spec.gpu else None
+    on_cpu = _ON_CPU if any(each.gpu for each in installed) and record and not record.spec.gpu else None
     fields = {
         **project.fields(results),
         **({f"{lead.title} version": lead.version_in(trial.packages)} if lead else {}),

@@ -167,7 +167,7 @@ class Preparation:
         return self.engine.build(lock)
 
     def _check_gpu(self, environment: Environment, case: Case) -> None:
-        checkable = [framework for framework in frameworks.FRAMEWORKS if framework.gpu_check]
+        checkable = [framework for framework in frameworks.FRAMEWORKS if framework.gpu]
         framework = next((each for each in checkable if each.package_in(environment.packages)), None)
         if not framework:
             *others, last = (each.title for each in checkable)
@@ -212,9 +212,10 @@ class Preparation:
 
 def gpu_check(framework: Framework) -> dict[str, bytes]:
     """The files of a job that fails unless the framework trains on a GPU. With none, it may quietly use the CPU."""
+    assert framework.gpu
     failure = f"{framework.title} lists no GPU device."
     script = (
-        f"{framework.gpu_check}\nif not sees_gpu:\n    raise SystemExit({failure!r})\n{framework.gpu_step}\n"
+        f"{framework.gpu.check}\nif not sees_gpu:\n    raise SystemExit({failure!r})\n{framework.gpu.step}\n"
     )
     return {f"case/{GPU_CHECK}": script.encode()}
 

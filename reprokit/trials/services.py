@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from reprokit import frameworks
 from reprokit.cases.model import Limits, S3Service
 from reprokit.engines.base import Engine, Environment, Job, Running
-from reprokit.errors import BuildError
+from reprokit.errors import BuildError, ResolveError
 from reprokit.trials.jobs import Task, supervised, wait_for
 from reprokit.units import GIB
 
@@ -28,7 +28,18 @@ class Service:
 
 def require_s3_support(packages: dict[str, str]) -> None:
     for framework in frameworks.installed(packages):
-        framework.require_s3(packages)
+        needed = framework.s3_package
+        if needed and needed not in packages and not _has_own_client(framework, packages):
+            last = [row.name for row in framework.series.values() if row.s3][-1]
+            raise ResolveError(
+                f"{framework.title} {framework.version_in(packages)} cannot read from S3: it has no matching {needed}.",
+                f"Use a release up to {last}, or a variant with `services = false`.",
+            )
+
+
+def _has_own_client(framework: frameworks.Framework, packages: dict[str, str]) -> bool:
+    series = framework.s3_package and framework.series_of(framework.version_in(packages) or "")
+    return bool(series and series.s3 == "built-in")
 
 
 @contextlib.contextmanager
@@ -62,8 +73,10 @@ def s3_service(
 
 def s3_variables(packages: dict[str, str], port: int) -> dict[str, str]:
     address = f"127.0.0.1:{port}"
-    variables = {
-        "S3_ENDPOINT": f"http://{address}",
+    # A built-in client wants no scheme. The others ignore S3_USE_HTTPS, so they need one.
+    is_built_in = any(_has_own_client(each, packages) for each in frameworks.installed(packages))
+    return {
+        "S3_ENDPOINT": address if is_built_in else f"http://{address}",
         "S3_USE_HTTPS": "0",
         "S3_VERIFY_SSL": "0",
         "AWS_ENDPOINT_URL": f"http://{address}",
@@ -72,9 +85,6 @@ def s3_variables(packages: dict[str, str], port: int) -> dict[str, str]:
         "AWS_ACCESS_KEY_ID": "reprokit",
         "AWS_SECRET_ACCESS_KEY": "reprokit",
     }
-    for framework in frameworks.installed(packages):
-        variables |= framework.s3_variables(packages, address)
-    return variables
 
 
 def _free_port() -> int:

@@ -8,7 +8,7 @@ from reprokit.cases.loading import load_case
 from reprokit.engines.base import Job
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments.resolve import resolve_case
-from reprokit.frameworks.tensorflow import TensorFlow
+from reprokit.frameworks.tensorflow import TENSORFLOW
 from reprokit.trials.jobs import Task, supervised, wait_for
 from reprokit.trials.preparation import GPU_CHECK, gpu_check
 
@@ -34,7 +34,7 @@ def test_tfjs_generator_meets_its_expectations(cli):
 def test_a_cpu_build_of_tensorflow_fails_the_gpu_check():
     case, engine = load_case("cache_s3"), EngineChoice().open()
     job = Job(
-        engine.build(resolve_case(case, engine.facts.platform)), case.config.limits, gpu_check(TensorFlow())
+        engine.build(resolve_case(case, engine.facts.platform)), case.config.limits, gpu_check(TENSORFLOW)
     )
     with supervised(engine, job, Task(GPU_CHECK)) as running:
         assert "This build of TensorFlow has no CUDA in it" in wait_for(running, job)

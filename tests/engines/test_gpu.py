@@ -18,7 +18,7 @@ from reprokit.environments.framework_release import choose_release
 from reprokit.environments.lock import Lock, Package
 from reprokit.environments.resolve import resolve
 from reprokit.errors import ResolveError
-from reprokit.frameworks.tensorflow import TensorFlow
+from reprokit.frameworks.tensorflow import TENSORFLOW
 from reprokit.units import MIB
 from tests.support import cards
 from tests.support.index import wheel
@@ -106,7 +106,7 @@ def test_the_libraries_to_check_follow_the_release():
 
 def test_a_gpu_gets_a_wheel_that_can_use_it(index, tmp_path, monkeypatch):
     def chosen(wanted, platform="linux-64", gpu=True):
-        name, release = choose_release(TensorFlow(), wanted, platform, gpu, None)
+        name, release = choose_release(TENSORFLOW, wanted, platform, gpu, None)
         return f"{name} {release.version}"
 
     monkeypatch.setenv("REPROKIT_CACHE", str(tmp_path))

@@ -11,7 +11,7 @@ from reprokit.environments.cuda import cuda_named
 from reprokit.environments.lock import parse_lock
 from reprokit.environments.resolve import resolve, resolve_case
 from reprokit.errors import InputError, NewerFormatError
-from reprokit.frameworks.tensorflow import TensorFlow
+from reprokit.frameworks.tensorflow import TENSORFLOW
 from tests.support.index import wheel
 
 NEWEST = "9.0.0"
@@ -119,7 +119,7 @@ def test_shipped_locks_name_no_address():
 
 
 def test_every_row_of_the_release_table_is_whole():
-    for series in TensorFlow().series.values():
+    for series in TENSORFLOW.series.values():
         assert series.runs_on(series.python)
         assert cuda_named(series.cuda).libraries
 

@@ -1,4 +1,4 @@
-"""A made-up framework, added as a real one would be: one class and one line in the table."""
+"""A made-up framework, added as a real one would be: one table and one line in the list."""
 
 import datetime
 import subprocess
@@ -12,33 +12,25 @@ from reprokit.cases.model import EnvironmentSpec
 from reprokit.environments import python_packages
 from reprokit.environments.lock import Lock, Package
 from reprokit.environments.resolve import resolve
-from reprokit.frameworks import Framework, InReports
+from reprokit.frameworks import Framework, Gpu, InReports
 from reprokit.importing.importer import import_report
 from reprokit.trials.preparation import gpu_check
 from tests.support.index import wheel
 
-
-class LoomInReports(InReports):
-    aliases = "loomlib"
-    downloads = (r"\bfetch_yarn\(",)
-
-    def usual_imports(self, code):
-        return {"lm": "import loom as lm"}
-
-
-class Loom(Framework):
-    name = "loom"
-    title = "Loom"
-    gpu_check = "import sys\nsees_gpu = sys.argv[1] == 'yes'"
-    in_reports = LoomInReports()
-
-    def companions(self, version, s3):
-        return {"loom-kernels": version}
+LOOM = Framework(
+    name="loom",
+    title="Loom",
+    gpu=Gpu("import sys\nsees_gpu = sys.argv[1] == 'yes'"),
+    companions=lambda version, s3: {"loom-kernels": version},
+    in_reports=InReports(
+        aliases="loomlib", downloads=(r"\bfetch_yarn\(",), usual_imports={"lm": "import loom as lm"}
+    ),
+)
 
 
 @pytest.fixture(autouse=True)
 def loom(monkeypatch):
-    monkeypatch.setattr(frameworks, "FRAMEWORKS", [*frameworks.FRAMEWORKS, Loom()])
+    monkeypatch.setattr(frameworks, "FRAMEWORKS", [*frameworks.FRAMEWORKS, LOOM])
 
 
 def test_an_import_installs_it(tmp_path):
@@ -70,6 +62,6 @@ def test_a_report_about_it_is_imported(tmp_path):
 
 @pytest.mark.parametrize(("sees", "code", "said"), [("yes", 0, ""), ("no", 1, "Loom lists no GPU device.\n")])
 def test_its_gpu_check_fails_only_without_a_gpu(sees, code, said):
-    (script,) = gpu_check(Loom()).values()
+    (script,) = gpu_check(LOOM).values()
     result = subprocess.run([sys.executable, "-c", script, sees], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (code, said)

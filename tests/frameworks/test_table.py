@@ -21,7 +21,7 @@ from reprokit.trials.services import s3_variables
 )
 def test_a_typed_name_means_the_package_that_the_case_has(name, runtime, package):
     framework = frameworks.called(name, runtime)
-    assert (framework and framework.package_for(["lodash", "@tensorflow/tfjs-node"])) == package
+    assert (framework and framework.package_in(["lodash", "@tensorflow/tfjs-node", "tensorflow"])) == package
 
 
 def test_only_a_leading_framework_names_an_environment():

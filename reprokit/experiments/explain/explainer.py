@@ -145,7 +145,7 @@ class Explainer:
             self._mechanisms.put_to_the_test(self._tracer.mechanisms(window))
 
     def _can_look_for_mechanisms(self) -> bool:
-        return any(each.has_mechanisms for each in self._frameworks) and self._has_time_for("mechanisms")
+        return any(each.cures for each in self._frameworks) and self._has_time_for("mechanisms")
 
     def _look_between_freed_blocks(self, window: Window) -> None:
         """A few small objects that stay alive can keep malloc from using or returning far more."""

@@ -130,7 +130,7 @@ class Mechanisms:
 
     def _cures(self, case: Observed) -> Iterator[Remedy]:
         for framework in frameworks.installed(self._trial.packages):
-            if case.seen.package in (None, framework.name):
+            if framework.cures and case.seen.package in (None, framework.name):
                 yield from framework.cures(case)
         if case.seen.mechanism in ("worker-cache", "fragmentation"):
             yield from keep_less(case)

@@ -26,9 +26,9 @@ RELIEFS = [each for each in ALLOCATOR_REMEDIES if each.name in ("tcmalloc", "mal
 
 
 def fitting(cause: Cause, frameworks: list[Framework]) -> list[Remedy]:
-    own = [remedy for framework in frameworks for remedy in framework.remedies(cause)]
-    collecting = [] if cause in ("allocator", "buffer", "none") else [GC_COLLECT]
-    return [*collecting, *own, *(ALLOCATOR_REMEDIES if cause in ("allocator", "unknown") else [])]
+    own = [remedy for framework in frameworks for remedy in framework.remedies]
+    collecting = [] if cause in ("allocator", "buffer", "none") else [GC_COLLECT, *own]
+    return [*collecting, *(ALLOCATOR_REMEDIES if cause in ("allocator", "unknown") else [])]
 
 
 def of_variant(variant: Variant) -> Remedy:

@@ -24,8 +24,10 @@ def unimported(case: Case) -> list[str]:
     scripts = (text.decode("utf-8", "replace") for name, text in case.files.items() if name.endswith(".py"))
     modules = {module for script in scripts for module in imported_modules(script)}
     imported = {PACKAGE_OF_MODULE.get(module) or canonical(module) for module in modules}
-    s3 = bool(case.config.services.s3)
-    imported |= {each.name for each in frameworks.of_runtime("python") if each.is_needed(imported, s3)}
+    for each in frameworks.of_runtime("python"):
+        reads_s3 = case.config.services.s3 and each.s3_package
+        if reads_s3 or any(each.owns(name) or name.startswith(each.needed_by) for name in imported):
+            imported.add(each.name)
     return [text for text in requirements_of(case) if canonical(package_name(text, "python")) not in imported]
 
 

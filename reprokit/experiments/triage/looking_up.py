@@ -76,7 +76,8 @@ def _roots(lab: Lab, case: Case, library: str | None) -> list[str]:
     installed = lab.prepare.environment(case).packages
     imported = syntax.imports(case.source, False)
     asked = " ".join(case.config.environment.requirements)
-    own = [name for each in frameworks.installed(installed) for name in each.in_reports.namespaces(imported)]
+    choices = filter(None, (each.in_reports.namespaces for each in frameworks.installed(installed)))
+    own = [next((name for name in names if name in imported), names[-1]) for names in choices]
     by_package = {package: module for module, package in reversed(known_modules().items())}
     packages = [library, *(name for name in by_package if re.search(rf"(?<!\S){name}\b", asked))]
     modules = [by_package.get(name, name.replace("-", "_")) for name in packages if name]

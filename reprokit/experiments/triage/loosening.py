@@ -37,7 +37,7 @@ def ever_looser(case: Case, request: Request, platform: str = "linux-64") -> Ite
     on_the_cpu, before = case, [*changes]
     for framework, wanted in spec.frameworks.items():
         key = framework.key or ""
-        if key not in flags.frameworks and (release := framework.release_after_nightly(wanted, spec.as_of)):
+        if key not in flags.frameworks and (release := _release_after_nightly(framework, wanted, spec.as_of)):
             case = _changed(case, **{key: release})
             case = case if flags.as_of else at_its_own_date(case)
             change = f"on {framework.title} {release}, the release that followed that nightly"
@@ -186,6 +186,16 @@ def _only_what_it_imports(case: Case, request: Request) -> Case:
     kept |= set(map(canonical, syntax.imports(code, False)))
     needed = [text for text in case.config.environment.requirements if package_name(text, "python") in kept]
     return _changed(case, requirements=needed)
+
+
+def _release_after_nightly(
+    framework: frameworks.Framework, wanted: str, as_of: datetime.date | None
+) -> str | None:
+    """The release that followed a nightly. None where `wanted` is not a nightly."""
+    if wanted == "nightly" and as_of:  # a report that says only "nightly" means the one of its day
+        return next((row.name for row in framework.series.values() if row.date > as_of), None)
+    numbered = re.fullmatch(r"(\d+\.\d+)\.\d+[.-]?dev\d*", wanted)
+    return numbered[1] if numbered else None
 
 
 def _changed(case: Case, **fields: object) -> Case:
