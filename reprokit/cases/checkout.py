@@ -1,8 +1,9 @@
-"""The files of a project's folder: those that git does not ignore. Nothing in the folder is changed."""
+"""Listing a folder's files: those that git does not ignore, or all of them. Nothing in the folder is changed."""
 
 import os
 import subprocess
 import tempfile
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +26,7 @@ class Checkout:
 
 def read_checkout(folder: Path) -> Checkout:
     """A folder that is in no repository is read as if it were the top of a new one."""
-    if not (folder / ".git").exists() and not _is_in_a_repository(folder):
+    if not (folder / ".git").exists() and not is_in_a_repository(folder):
         with tempfile.TemporaryDirectory() as empty:
             git.output(Path(empty), "init", "--bare", "--template=")
             names = _untracked(folder, f"--git-dir={empty}", "--work-tree=.")
@@ -34,6 +35,14 @@ def read_checkout(folder: Path) -> Checkout:
     commit = git.answer(folder, "rev-parse", "--verify", "--quiet", "HEAD")
     is_changed = commit and (untracked or _has_edits(folder))
     return _with_submodules(folder, Checkout([*tracked, *untracked], commit, bool(is_changed)))
+
+
+def walk(top: Path, is_left_out: Callable[[Path], object]) -> Iterator[Path]:
+    """The files and links, whatever git says of them. Virtual environments are left out."""
+    for parent, folders, files in os.walk(top):
+        kept = [path for name in (*folders, *files) if not is_left_out(path := Path(parent, name))]
+        folders[:] = [path.name for path in kept if path.is_dir() and not os.path.exists(path / "pyvenv.cfg")]
+        yield from (path for path in kept if path.is_symlink() or path.is_file())
 
 
 def _has_edits(folder: Path) -> bool:
@@ -46,7 +55,7 @@ def _has_edits(folder: Path) -> bool:
     return bool(git.output(folder, *off, "status", "--porcelain", "-uno", "--ignore-submodules=dirty", "."))
 
 
-def _is_in_a_repository(folder: Path) -> bool:
+def is_in_a_repository(folder: Path) -> bool:
     """A folder that the repository around it ignores is no part of that repository."""
     if git.answer(folder, "rev-parse", "--is-inside-work-tree") != "true":
         return False

@@ -3,11 +3,12 @@
 import os
 import shlex
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from reprokit import frameworks, paths, progress
 from reprokit.cases import dependencies, sources, tests
+from reprokit.cases.checkout import walk
 from reprokit.cases.config import dump_config, parse_config
 from reprokit.cases.data import is_given, parse_data
 from reprokit.cases.model import Case, CaseConfig
@@ -207,7 +208,7 @@ def _other_files(folder: Path, patterns: list[str] | None, data: Mapping[str, Pa
         if patterns is None
         else [path for pattern in patterns for path in _matching(folder, pattern)]
     )
-    found = {file for path in chosen for file in (_needed_files(path) if path.is_dir() else [path])}
+    found = {file for path in chosen for file in (walk(path, _is_left_out) if path.is_dir() else [path])}
     found.discard(folder / "case.toml")
     names = [path.relative_to(folder).as_posix() for path in sorted(found)]
     real = {name: _inside(folder, name, "The file") for name in names if not is_given(name, data)}
@@ -234,12 +235,11 @@ def _matching(folder: Path, pattern: str) -> list[Path]:
     return found
 
 
-def _needed_files(top: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(top):
-        folders[:] = [name for name in folders if _is_needed(Path(parent, name))]
-        yield from filter(_is_needed, (Path(parent, name) for name in names))
-
-
-def _is_needed(path: Path) -> bool:
-    skipped = path.name.startswith(".") or path.name in _NOT_NEEDED or path.suffix in (".md", ".whl")
-    return not skipped and not (path / "pyvenv.cfg").exists()
+def _is_left_out(path: Path) -> bool:
+    is_linked_folder = path.is_symlink() and path.is_dir()
+    return (
+        is_linked_folder
+        or path.name.startswith(".")
+        or path.name in _NOT_NEEDED
+        or path.suffix in (".md", ".whl")
+    )

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -216,14 +216,9 @@ def _read(folder: Path, paths: dict[str, Path]) -> tuple[dict[str, bytes], dict[
 
 def _archive(folder: Path, names: list[str], checkout: Checkout) -> str:
     """The source that is built, for the project's metadata, compiled modules and generated files."""
-
-    def entries() -> Iterator[sources.Entry]:
-        for name in names:
-            if os.path.realpath(folder / posixpath.dirname(name)) == str(folder / posixpath.dirname(name)):
-                yield sources.read_entry(folder, name)
-
+    entries = sources.read_entries(folder, names)
     return str(
         sources.pack(
-            entries(), folder.name, "folder", lambda: git.version_at(folder) if checkout.commit else "0"
+            entries, folder.name, "folder", lambda: git.version_at(folder) if checkout.commit else "0"
         )
     )

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from reprokit import paths
 from reprokit.cases import git
+from reprokit.cases.checkout import is_in_a_repository, read_checkout, walk
 from reprokit.cases.model import is_file
 from reprokit.cases.requirements import package_name
 from reprokit.errors import InputError
@@ -79,6 +80,7 @@ def pack_folder(folder: Path, name: str | None = None, label: str = "folder", ti
             f"{folder} has no pyproject.toml or setup.py, so it cannot be built.",
             "Give the folder that you would give to `pip install`.",
         )
+    folder = folder.resolve()
     names = [name for name in _files_in(folder) if not _is_stale(folder / name)]
     size = sum((folder / name).lstat().st_size for name in names)
     if size > _MOST_BYTES:
@@ -86,8 +88,7 @@ def pack_folder(folder: Path, name: str | None = None, label: str = "folder", ti
             f"{folder} has {format_size(size)} of files; a source folder may have {format_size(_MOST_BYTES)}.",
             "List its data in .gitignore, or build a wheel and give that.",
         )
-    entries = (read_entry(folder, name) for name in sorted(names))
-    return pack(entries, name or folder.resolve().name, label, lambda: git.version_at(folder), time)
+    return pack(read_entries(folder, names), name or folder.name, label, lambda: git.version_at(folder), time)
 
 
 def pack(
@@ -155,41 +156,25 @@ def stated_name(texts: dict[str, str]) -> str | None:
     return name or (called[1] if called else None)
 
 
-def read_entry(folder: Path, name: str) -> Entry:
-    """A link stays a link, so it brings nothing from outside the folder."""
-    path = folder / name
-    if path.is_symlink():
-        return Entry(name, os.fsencode(os.readlink(path)), is_link=True)
-    return Entry(name, path.read_bytes(), is_program=bool(path.stat().st_mode & 0o100))
-
-
-def _files_in(folder: Path) -> Iterator[str]:
-    listed = git.answer(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard") or ""
-    names = {name.rstrip("/") for name in listed.split("\0") if name}
-    # An unpacked source archive needs its generated files, which its own .gitignore may list.
-    if not names or (folder / "PKG-INFO").exists():
-        yield from _walk(folder)
-        return
-    real = folder.resolve()
+def read_entries(folder: Path, names: Iterable[str]) -> Iterator[Entry]:
+    """A link stays a link, and nothing is read through one, so it brings nothing from outside the folder."""
     for name in names:
         path = folder / name
-        if ".reprokit" in name.split("/") or not path.parent.resolve().is_relative_to(real):
+        if os.path.realpath(path.parent) != str(path.parent):
             continue
-        if path.is_symlink() or path.is_file():
-            yield name
-        elif (path / ".git").exists():  # a submodule
-            yield from (f"{name}/{inner}" for inner in _files_in(path))
+        if path.is_symlink():
+            yield Entry(name, os.fsencode(os.readlink(path)), is_link=True)
+        else:
+            yield Entry(name, path.read_bytes(), is_program=bool(path.stat().st_mode & 0o100))
 
 
-def _walk(top: Path, below: str = "") -> Iterator[str]:
-    for path in (top / below).iterdir():
-        name = path.relative_to(top).as_posix()
-        if _LEFT_BY_TOOLS.fullmatch(name):
-            continue
-        if path.is_symlink() or path.is_file():
-            yield name
-        elif path.is_dir() and not (path / "pyvenv.cfg").exists():
-            yield from _walk(top, name)
+def _files_in(folder: Path) -> list[str]:
+    # An unpacked source archive needs its generated files, which its own .gitignore may list.
+    asks_git = is_in_a_repository(folder) and not (folder / "PKG-INFO").exists()
+    if asks_git and (names := read_checkout(folder).names):
+        return names
+    found = walk(folder, lambda path: _LEFT_BY_TOOLS.fullmatch(path.relative_to(folder).as_posix()))
+    return sorted(path.relative_to(folder).as_posix() for path in found)
 
 
 def _is_stale(path: Path) -> bool:
