@@ -3,8 +3,11 @@
 Every line keeps its number and, wherever it can, every statement keeps its columns.
 """
 
+import ast
+import contextlib
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 
 _PLAIN = "|".join(rf"{q * 3}(?:\\.|[^\\])*?{q * 3}|{q}(?:\\.|[^{q}\\\n])*+{q}" for q in "\"'")
@@ -25,6 +28,7 @@ _GENERIC = re.compile(rf"(?m)^[ \t]*+(?:async )?(?:def|class) +\w++ ?(?P<types>{
 _SEVERAL = re.compile(r"(?m)^[ \t]*+except\*? +(?P<kinds>(?:[\w.]++, *)++(?:(?:\w++\.)++\w++|[A-Z]\w++)) *:")
 _LAZY = re.compile(r"(?m)^[ \t]*+(?P<head>lazy +(?P<word>import|from))(?= [\w.]++(?: import |,| as \w|\s*$))")
 _UNPACKING = re.compile(r"[\[({](?P<stars>\*\*?)[\w.]++(?:\([^()\n]{0,80}\))? (?:async )?for ")
+_TOO_ODD = (ValueError, RecursionError, MemoryError)
 
 
 def for_this_parser(code: str) -> str:
@@ -32,6 +36,24 @@ def for_this_parser(code: str) -> str:
         if (3, series) > sys.version_info:
             code = code[:start] + older + code[end:]
     return code
+
+
+def parse(code: str) -> ast.Module | None:
+    """The tree, or None if the code cannot be read."""
+    for spelled in (str, for_this_parser):
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError, *_TOO_ODD):
+            return ast.parse(spelled(code))
+    return None
+
+
+def syntax_error(code: str) -> SyntaxError | None:
+    """What Python would stop at before it ran a line."""
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(*_TOO_ODD):
+            compile(for_this_parser(code), "<code>", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    return None
 
 
 def python_needed(code: str) -> int:

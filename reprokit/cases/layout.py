@@ -6,7 +6,6 @@ import posixpath
 import re
 import sys
 import tempfile
-import warnings
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from packaging.utils import canonicalize_name
 
 from reprokit import text
 from reprokit.cases.pyproject import Pyproject
+from reprokit.new_syntax import parse
 
 _MARKS_OF_A_PROJECT = ("pyproject.toml", "setup.py", "requirements.txt", "uv.lock", "pylock.toml", ".git")
 _PACKAGE_DIR = re.compile(r"""package_dir\s*=\s*(?:\{\s*(?:""|'')\s*:\s*["']|=\s*)([\w./-]+)""")
@@ -95,7 +95,7 @@ def imported_files(source: str, folders: Sequence[Path], provided: Collection[st
     found: dict[str, Path] = {}
     pending, read = [source], 0
     while pending and read < _MOST_MODULES:
-        for module in _imports(pending.pop()):
+        for module in imports(pending.pop()):
             top = module.partition(".")[0]
             if top in found or top in sys.stdlib_module_names or top.lower() in provided:
                 continue
@@ -121,14 +121,12 @@ def _find(folder: Path, module: str) -> Path | None:
     return package if is_namespace else None
 
 
-def _imports(source: str) -> Iterator[str]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+def imports(source: str) -> Iterator[str]:
+    """The dotted names that a Python script imports, even where it does not parse."""
+    if not (tree := parse(source)):
         yield from re.findall(r"(?m)^\s*(?:from|import)\s+(\w[\w.]*)", source)
         return
-    for node in nodes:
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

@@ -1,17 +1,15 @@
 """A notebook as a script. Each line that only IPython understands stays in it as a comment."""
 
-import ast
 import json
 import re
 import shlex
-import warnings
 from dataclasses import dataclass, field
 
 from packaging.requirements import InvalidRequirement, Requirement
 
 from reprokit import text
 from reprokit.errors import InputError
-from reprokit.new_syntax import for_this_parser
+from reprokit.new_syntax import syntax_error
 
 _MAGIC = re.compile(r"(\s*)(?:([\w, ]+?)\s*=\s*)?([%!?].*|[\w.]+\?\??|pip3? install .*)")
 _INSTALL = re.compile(r"[%!]?\s*(?:(?:python3?|\{sys\.executable\}) -m |uv )?pip3? install (.*)")
@@ -57,7 +55,7 @@ def read_notebook(content: bytes, name: str) -> Notebook:
     notebook.script = "".join(dict.fromkeys(futures)) + re.sub(
         r"(?m)^(?=from __future__ )", "# ", notebook.script
     )
-    if error := _syntax_error(notebook.script):
+    if error := syntax_error(notebook.script):
         cell = re.findall(r"(?m)^# %% (cell \d+)$", "\n".join(notebook.script.split("\n")[: error.lineno]))
         raise InputError(
             f"{name}, code {cell[-1] if cell else 'cell 1'}, cannot run as a script: {error.msg}.",
@@ -77,7 +75,7 @@ def _cell(source: str, notebook: Notebook) -> str:
         notebook.skipped += [] if magic[1] in ("html", "markdown", "latex") else [f"%%{magic[1]}"]
         return "\n".join(f"# {line}" for line in lines)
     # Only a line on which Python stops is a magic, since `%` may also start the second line of a formula.
-    while (error := _syntax_error("\n".join(lines))) and 0 < (number := error.lineno or 0) <= len(lines):
+    while (error := syntax_error("\n".join(lines))) and 0 < (number := error.lineno or 0) <= len(lines):
         while lines[number - 1].endswith("\\") and lines[number:] and _MAGIC.fullmatch(lines[number - 1]):
             lines[number - 1 : number + 1] = [lines[number - 1][:-1] + lines[number].strip()]
         if not (magic := _MAGIC.fullmatch(lines[number - 1].rstrip())):
@@ -108,15 +106,3 @@ def _install(arguments: str, notebook: Notebook) -> None:
                 notebook.requirements.append(str(Requirement(word)))
     except (ValueError, InvalidRequirement):
         notebook.skipped.append("pip install")
-
-
-def _syntax_error(source: str) -> SyntaxError | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(for_this_parser(source))
-            compile(tree, "notebook", "exec", dont_inherit=True)
-    except SyntaxError as error:
-        return error
-    except (ValueError, RecursionError, MemoryError):
-        pass
-    return None

@@ -1,13 +1,10 @@
 """Refusing a script that still has the marks of the notebook or the prompt that it was copied from."""
 
-import ast
-import contextlib
 import re
-import warnings
 
 from reprokit.cases.model import Case
 from reprokit.errors import InputError
-from reprokit.new_syntax import for_this_parser
+from reprokit.new_syntax import syntax_error
 
 _MARK = re.compile(r"^[ \t]*(>>>|In ?\[\d+\]:|[!%]+ ?[a-z]\w*)", re.MULTILINE)
 
@@ -16,16 +13,10 @@ def refuse_pasted(case: Case) -> None:
     """Only a mark on which Python stops counts, since a docstring may hold a prompt."""
     if case.runtime != "python" or not _MARK.search(case.source):
         return
-    try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            contextlib.suppress(RecursionError, MemoryError, ValueError),
-        ):
-            ast.parse(for_this_parser(case.source))
-    except SyntaxError as error:
-        if mark := _MARK.match(error.text or ""):
-            origin = "a notebook" if mark[1][0] in "!%" else "an interactive prompt"
-            raise InputError(
-                f"Line {error.lineno} of {case.config.script} is from {origin}, and `{mark[1]}` is not Python.",
-                "`reprokit import FILE --out FOLDER` makes a case of it, with the packages that it installs.",
-            ) from None
+    error = syntax_error(case.source)
+    if error and (mark := _MARK.match(error.text or "")):
+        origin = "a notebook" if mark[1][0] in "!%" else "an interactive prompt"
+        raise InputError(
+            f"Line {error.lineno} of {case.config.script} is from {origin}, and `{mark[1]}` is not Python.",
+            "`reprokit import FILE --out FOLDER` makes a case of it, with the packages that it installs.",
+        )

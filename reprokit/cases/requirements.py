@@ -1,9 +1,7 @@
 """What a script says about its own environment: its PEP 723 block and its imports."""
 
-import ast
 import re
 import tomllib
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -12,26 +10,19 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from reprokit import frameworks
+from reprokit.cases import layout
 from reprokit.cases.config import validated
 from reprokit.cases.model import Case, EnvironmentSpec, Runtime, is_file
 from reprokit.errors import InputError
 from reprokit.frameworks import Framework
 
 _BLOCK = re.compile(r"^# /// script\s*\n((?:^#(?: .*)?\n)+?)^# ///\s*$", re.MULTILINE)
-_IMPORT_LINE = re.compile(r"^\s*(?:from|import)\s+(\w+)", re.MULTILINE)
 _JAVASCRIPT_IMPORT = re.compile(r"""(?:require\s*\(|from|import\s*\(?)\s*['"]((?:@[\w-]+/)?[\w-]+)""")
 
 
 def imported_modules(source: str) -> set[str]:
     """The top-level names that a Python script imports."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return set(_IMPORT_LINE.findall(source))
-    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
-    return {name.partition(".")[0] for name in names}
+    return {name.partition(".")[0] for name in layout.imports(source)}
 
 
 def package_name(requirement: str, runtime: Runtime) -> str:

@@ -4,7 +4,6 @@ import ast
 import os
 import re
 import shlex
-import warnings
 from pathlib import Path
 
 from reprokit import text
@@ -12,7 +11,7 @@ from reprokit.cases import dependencies, layout, sources
 from reprokit.cases.model import CaseConfig
 from reprokit.cases.pyproject import Pyproject
 from reprokit.errors import InputError, suggestion
-from reprokit.new_syntax import for_this_parser
+from reprokit.new_syntax import parse
 
 _TEST_FILE = re.compile(r"(test_.*|.*_test|tests)\.py")
 _TEST_FOLDERS = ("test", "tests", "testing")
@@ -102,11 +101,10 @@ def top_of(folder: Path) -> Path:
 
 def _is_test_module(path: Path) -> bool:
     """Whether it defines tests, and does no work of its own when it is run."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(for_this_parser(text.decode(path.read_bytes(), "replace"))).body
-    except (SyntaxError, ValueError, RecursionError, OSError):
-        return False
+    tree = (
+        os.path.isfile(path) and os.access(path, os.R_OK) and parse(text.decode(path.read_bytes(), "replace"))
+    )
+    body = tree.body if tree else []
     definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
     own = {
         node.name

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
-from reprokit.new_syntax import for_this_parser
+from reprokit.new_syntax import parse
 from reprokit.text import listed
 
 
@@ -37,12 +37,8 @@ def statement(name: str, title: str, code: str, imports: str, after: Collection[
     """Runs `imports` and `code` on the line where the script first imports one of the modules in `after`."""
 
     def edit(source: str) -> str:
-        try:
-            found = [
-                node for node in ast.walk(ast.parse(for_this_parser(source))) if _modules(node) & set(after)
-            ]
-        except (SyntaxError, ValueError):
-            return source
+        tree = parse(source)
+        found = [node for node in ast.walk(tree) if _modules(node) & set(after)] if tree else []
         if not found:
             return source
         first, lines = found[0], source.encode().splitlines(keepends=True)

@@ -3,11 +3,10 @@
 import ast
 import builtins
 import re
-import warnings
 from collections.abc import Iterator
 
 from reprokit.cases.model import Case
-from reprokit.new_syntax import for_this_parser
+from reprokit.new_syntax import parse
 
 _AROUND_ANY_BUG = {
     "gc",
@@ -27,7 +26,7 @@ _ANY_SCRIPTS = {name for kind in (builtins, str, list, dict, set) for name in di
 class Script:
     def __init__(self, case: Case) -> None:
         self._case, self.file = case, case.config.script
-        self._tree = _parsed(case.source) if case.runtime == "python" else None
+        self._tree = parse(case.source) if case.runtime == "python" else None
         nodes = list(ast.walk(self._tree)) if self._tree else []
         self._own = {name for node in nodes if (name := _defined_by(node))}
         self._imported = {
@@ -97,11 +96,3 @@ def _defined_by(node: ast.AST) -> str | None:
     if isinstance(node, ast.FunctionDef) and node.col_offset == 0:  # a method's name may matter to a library
         return node.name
     return node.arg if isinstance(node, ast.arg) else None
-
-
-def _parsed(source: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(for_this_parser(source))
-    except (SyntaxError, ValueError, RecursionError):
-        return None
