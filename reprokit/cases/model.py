@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from reprokit import frameworks
 from reprokit.cases.shorthands import spelled_out
-from reprokit.cases.signals import SIGNALS
+from reprokit.cases.values import Duration, Signal, Size, Text, Variables
 from reprokit.errors import InputError, suggestion
 from reprokit.frameworks import Framework
 from reprokit.frameworks.in_reports import Allowed
-from reprokit.units import GIB, MIB, parse_duration, parse_size
+from reprokit.units import GIB, MIB
 
 CASE_FORMAT = 1
 
@@ -36,40 +36,10 @@ def is_file(requirement: str) -> bool:
     )
 
 
-def _parsed(parse: Callable[[str], float]) -> BeforeValidator:
-    def convert(value: object) -> float:
-        try:
-            return parse(str(value))
-        except InputError as error:
-            raise ValueError(f"{error.message} {error.advice}") from None
-
-    return BeforeValidator(convert)
-
-
-def _as_text(value: object) -> object:
-    return str(value) if type(value) is int else value
-
-
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-def _signal_number(name: str) -> int:
-    if name.isdigit():
-        return int(name)
-    full = "SIG" + name.upper().removeprefix("SIG")
-    if full not in SIGNALS:
-        raise InputError(f"'{name}' is not a signal.", "Write a number, or a name such as SIGSEGV.")
-    return SIGNALS[full]
-
-
-_TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
-Size = Annotated[int, _parsed(parse_size), _TEXT_OR_NUMBER]
-Duration = Annotated[float, _parsed(parse_duration), _TEXT_OR_NUMBER]
-Signal = Annotated[int, _parsed(_signal_number), _TEXT_OR_NUMBER]
-# The loader keeps TOML floats as they were typed, so `tf = 2.10` arrives here as "2.10".
-Text = Annotated[str, BeforeValidator(_as_text), _TEXT_OR_NUMBER]
-Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Text]
 Outcomes = Annotated[list[Outcome], BeforeValidator(_as_list, json_schema_input_type=list[Outcome] | Outcome)]
 
 

@@ -1,0 +1,42 @@
+"""The kinds of value in `case.toml` that people write as text: sizes, times, signals and versions."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, WithJsonSchema
+
+from reprokit.cases.signals import SIGNALS
+from reprokit.errors import InputError
+from reprokit.units import parse_duration, parse_size
+
+
+def _parsed(parse: Callable[[str], float]) -> BeforeValidator:
+    def convert(value: object) -> float:
+        try:
+            return parse(str(value))
+        except InputError as error:
+            raise ValueError(f"{error.message} {error.advice}") from None
+
+    return BeforeValidator(convert)
+
+
+def _as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _signal_number(name: str) -> int:
+    if name.isdigit():
+        return int(name)
+    full = "SIG" + name.upper().removeprefix("SIG")
+    if full not in SIGNALS:
+        raise InputError(f"'{name}' is not a signal.", "Write a number, or a name such as SIGSEGV.")
+    return SIGNALS[full]
+
+
+_TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
+Size = Annotated[int, _parsed(parse_size), _TEXT_OR_NUMBER]
+Duration = Annotated[float, _parsed(parse_duration), _TEXT_OR_NUMBER]
+Signal = Annotated[int, _parsed(_signal_number), _TEXT_OR_NUMBER]
+# The loader keeps TOML floats as they were typed, so `tf = 2.10` arrives here as "2.10".
+Text = Annotated[str, BeforeValidator(_as_text), _TEXT_OR_NUMBER]
+Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Text]
