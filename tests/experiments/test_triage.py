@@ -246,7 +246,7 @@ def test_the_reply_does_not_wait_for_an_engine_that_will_not_let_go(tmp_path, mo
     request = Request(imported(issue(BUFFER)), Overrides(), time.monotonic() + 3, 3)
     stored = triage(request, EngineChoice(), [])
     assert stored.run.status == "finished"
-    assert {stage.reason for stage in stored.run.triage.stages} == {"the budget ran out"}
+    assert {stage.unfinished for stage in stored.run.triage.stages} == {"out-of-time"}
     released.set()
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import reprokit
 from reprokit.experiments.inbox import changes
+from reprokit.runs.findings.triage import Stage
 
 FIRST = Path(__file__).with_name("1")
 ANSWERED, _, _, WITHOUT_CODE = json.loads((FIRST / "issues.json").read_text())
@@ -59,3 +60,18 @@ def test_a_wheel_that_was_rebuilt_under_its_name_begins_again(again, tmp_path):
         wheel.write_bytes(content)
         kept += again(WITHOUT_CODE, with_=wheel)
     assert kept == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("reason", "unfinished"),
+    [
+        ("not asked for", "not-asked"),
+        ("the run ended before it", "not-reached"),
+        ("the run ended during it", "interrupted"),
+        ("the budget ran out", "out-of-time"),
+        ("the bug was not seen", None),
+    ],
+)
+def test_a_stage_of_the_first_format_is_known_by_its_stored_reason(reason, unfinished):
+    stage = Stage.model_validate({"name": "bisect", "status": "skipped", "reason": reason})
+    assert (stage.unfinished, stage.reason) == (unfinished, reason)

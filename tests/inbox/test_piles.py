@@ -8,7 +8,6 @@ from reprokit.experiments.inbox import Settings
 from reprokit.experiments.inbox.changes import Renewal, must_begin_again
 from reprokit.experiments.inbox.piles import pile_of
 from reprokit.experiments.triage.request import STAGES
-from reprokit.experiments.triage.stages import _NO_TIME, stages_left
 from reprokit.runs.findings.bisection import Bisection
 from reprokit.runs.findings.triage import Newest, Stage, Triage
 from tests.reports.made_runs import FLAT, LEAK, UNTESTED, MadeRun
@@ -58,14 +57,16 @@ def test_a_failed_stage_is_tried_again_and_one_that_lacked_time_only_with_more(b
         Stage(name="reproduce", status="done"),
         Stage(name="newest", status="failed", reason="The index answered 503"),
         Stage(name="explain", status="skipped", reason="the bug is not about memory"),
-        Stage(name="bisect", status="cut-short", reason=_NO_TIME),
+        Stage(name="bisect", status="cut-short", unfinished="out-of-time"),
     ]
     stored = triaged(tmp_path, LEAK, stages=stages)
     assert not must_begin_again(stored, budget)
     Renewal(Settings(EngineChoice(), Overrides(), budget, None, None, STAGES, [])).apply(stored)
-    assert stages_left(stored.run.triage, STAGES) == left
+    assert stored.run.triage.stages_left(STAGES) == left
 
 
 def test_a_first_stage_that_lacked_time_begins_again_only_with_more(tmp_path):
-    stored = triaged(tmp_path, FAILS, stages=[Stage(name="reproduce", status="cut-short", reason=_NO_TIME)])
+    stored = triaged(
+        tmp_path, FAILS, stages=[Stage(name="reproduce", status="cut-short", unfinished="out-of-time")]
+    )
     assert (must_begin_again(stored, 60), must_begin_again(stored, 120)) == (False, True)

@@ -17,7 +17,7 @@ from reprokit.axes.releases import Releases
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.errors import InputError, NetworkError
 from reprokit.experiments.inbox.jobs import Settings, forget_releases
-from reprokit.experiments.triage.stages import newest_of, reopen, stages_out_of_time
+from reprokit.experiments.triage.stages import newest_of
 from reprokit.importing.importer import import_thread
 from reprokit.importing.report import ImportedReport
 from reprokit.importing.sources import parse_thread
@@ -82,7 +82,7 @@ def must_begin_again(stored: StoredRun, budget: float) -> bool:
     run, found = stored.run, stored.run.triage
     if not found or not found.stages:
         return True
-    is_done, trial = found.stages[0].status == "done", run.numbered(found.trial)
+    is_done, trial = found.can_go_on, run.numbered(found.trial)
     if not is_done and run.status != "finished":
         return True
     lacked_time = not is_done or bool(trial and trial.outcome == "timeout" and run.reproduced is None)
@@ -108,7 +108,7 @@ class Renewal:
         assert found
         names: list[StageName] = [stage.name for stage in found.stages if stage.status == "failed"]
         if settings.budget > found.budget_seconds:
-            names += stages_out_of_time(found)
+            names += [stage.name for stage in found.stages if stage.unfinished == "out-of-time"]
         if found.newest and "newest" in settings.stages:
             is_outdated = not same_version(
                 self._newest_for(stored) or found.newest.version, found.newest.version
@@ -118,7 +118,7 @@ class Renewal:
                 names += ["newest", "bisect"]
                 found.newest = run.bisection = None
         if names:
-            reopen(found, names)
+            found.reopen(names)
             found.budget_seconds = settings.budget
             stored.save()
 

@@ -11,7 +11,6 @@ from reprokit.experiments.inbox.folder import Notes, Place, outputs, publish, wr
 from reprokit.experiments.inbox.jobs import Job, Outcome, Settings, contained, run_in
 from reprokit.experiments.inbox.piles import pile_of
 from reprokit.experiments.triage.conclusions import is_in_newest
-from reprokit.experiments.triage.stages import stages_left
 from reprokit.importing.report import ImportedReport
 from reprokit.reports.inbox import finding, render_failure, render_reply
 from reprokit.runs.findings.inbox import Answer
@@ -59,7 +58,7 @@ class Entry:
                 self._note(Notes())
             elif not stored or changes.must_begin_again(stored, self._settings.budget):
                 self.place.discard_run()
-            elif _can_go_on(stored):
+            elif stored.run.triage and stored.run.triage.can_go_on:
                 self._watch_the_newest(stored)
                 renewal.apply(stored)
             # Only now, so that a kill cannot leave an earlier run beside what it was not made from.
@@ -121,7 +120,11 @@ class Entry:
         self.sighting, self._left = None, list(self._settings.stages)
         with contained() as outcome:
             stored = run_in(self.place.runs)
-            if stored and (_can_go_on(stored) or stored.run.status == "finished"):
+            if (
+                stored
+                and (found := stored.run.triage)
+                and (found.can_go_on or stored.run.status == "finished")
+            ):
                 self._answer_from(stored)
         answer.error = self._spent.error = self._spent.error or outcome.error
         answer.unchanged = not (self._was_worked_on or self._left or answer.error)
@@ -133,7 +136,7 @@ class Entry:
     def _answer_from(self, stored: StoredRun) -> None:
         run, found, answer = stored.run, stored.run.triage, self.answer
         assert found
-        self._left = stages_left(found, self._settings.stages) if _can_go_on(stored) else []
+        self._left = found.stages_left(self._settings.stages) if found.can_go_on else []
         if run.status != "finished":
             self._left = self._left or ["reproduce"]  # it is done, so this job only concludes the run
         self._watch_the_newest(stored)
@@ -178,8 +181,3 @@ def _with_comments(issue: Listed, tracker: OpenIssues | None, saved: dict[str, A
     if issue.updated and is_whole and saved == issue.document([]) | {"comments": kept}:
         return saved
     return issue.document(tracker.comments(issue))
-
-
-def _can_go_on(stored: StoredRun) -> bool:
-    found = stored.run.triage
-    return bool(found and found.stages and found.stages[0].status == "done")

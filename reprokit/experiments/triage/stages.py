@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
 
 from reprokit import progress
@@ -38,10 +38,6 @@ _SHARE_TO_EXPLAIN = (1, 1 / 3, 1 / 4)
 """By the number of stages that follow it."""
 _BUILDS_TO_SPARE = 6
 """The bisection's first build may delay the stages before it, so it begins early only with time for this many."""
-_NO_TIME = "the budget ran out"
-_NOT_REACHED = "the run ended before it"
-_INTERRUPTED = "the run ended during it"
-_NOT_ASKED = "not asked for"
 
 
 def triage(
@@ -64,6 +60,7 @@ def triage(
         repairs=report.repairs,
         guesses=report.guesses,
         notes=[report.borrowed] if report.borrowed else [],
+        stages=[Stage.left(name, "not-asked") for name in STAGES],
         budget_seconds=request.budget,
     )
     if not request.is_runnable:
@@ -78,41 +75,16 @@ def triage(
     elsewhere = StoredRun.create(case, "triage", repeat_command, root) if root else None
     with open_lab(choice, case, "triage", repeat_command, elsewhere) as lab:
         lab.run.triage = found
-        try:
-            _Stages(lab, request, found, project).run()
-        finally:
-            conclusions.conclude(lab.run, request, lab.case)
+        _Stages(lab, request, found, project).run()
     return lab.stored
 
 
 def continue_triage(stored: StoredRun, request: Request, choice: EngineChoice) -> None:
     """Do those of the request's stages that a triage has left. Its first stage must be done."""
     found, case = stored.run.triage, stored.case()
-    assert found and found.stages[0].status == "done"
+    assert found and found.can_go_on
     with open_lab(choice, case, "triage", stored.run.repeat_command, stored) as lab:
-        try:
-            _Stages(lab, request, found, _project(request, case)).run()
-        finally:
-            conclusions.conclude(lab.run, request, lab.case)
-            found.notes = list(dict.fromkeys(found.notes))
-
-
-def stages_left(found: Triage, asked: Collection[StageName]) -> list[StageName]:
-    """Those of these stages that were not asked for before, or that an interruption kept from their end."""
-    left = (_NOT_ASKED, _NOT_REACHED, _INTERRUPTED)
-    return [stage.name for stage in found.stages if stage.name in asked and stage.reason in left]
-
-
-def stages_out_of_time(found: Triage) -> list[StageName]:
-    return [stage.name for stage in found.stages if stage.reason == _NO_TIME]
-
-
-def reopen(found: Triage, names: Collection[StageName]) -> None:
-    """Make these stages count as left."""
-    found.stages = [
-        Stage(name=stage.name, status="skipped", reason=_NOT_REACHED) if stage.name in names else stage
-        for stage in found.stages
-    ]
+        _Stages(lab, request, found, _project(request, case)).run()
 
 
 def newest_of(axis: Axis) -> Point:
@@ -131,8 +103,12 @@ class _Skip(Exception):
     """A stage has nothing to do. Its argument says why."""
 
 
+class _NoTime(Exception):
+    """What is left of the budget is too little to begin a stage."""
+
+
 class _Stages:
-    """Each stage returns why it was cut short, or None."""
+    """Each stage returns whether it had the time to finish."""
 
     def __init__(self, lab: Lab, request: Request, found: Triage, project: Project | None) -> None:
         self._lab, self._found, self._project = lab, found, project
@@ -147,21 +123,25 @@ class _Stages:
             self._trial = earlier
 
     def run(self) -> None:
+        try:
+            self._run_in_time()
+        finally:
+            conclusions.conclude(self._lab.run, self._request, self._lab.case)
+            self._found.notes = list(dict.fromkeys(self._found.notes))
+
+    def _run_in_time(self) -> None:
         """The work has a thread of its own, so that an engine that is slow to let go cannot hold up the reply."""
         found = self._found
-        found.stages = found.stages or [
-            Stage(name=name, status="skipped", reason=_NOT_ASKED) for name in STAGES
-        ]
-        to_do = stages_left(found, self._request.stages)
-        reopen(found, to_do)
+        to_do = found.stages_left(self._request.stages)
+        found.reopen(to_do)
         work = Background(lambda: self._run_stages(to_do))
         try:
             with cut_off_at(self._reply_at):
                 work.result()
         except OutOfTime:
             for stage in found.stages:
-                if stage.name in to_do and stage.reason in (_NOT_REACHED, _INTERRUPTED):
-                    stage.reason = _NO_TIME
+                if stage.name in to_do and stage.unfinished:
+                    stage.leave("out-of-time")
         except BaseException:
             work.cancel()
             work.join()
@@ -211,18 +191,23 @@ class _Stages:
         elif self._end - self._began - built < min(FAIR_SECONDS, built):
             self._found.notes.append(too_small(built))
 
-    def _carry_out(self, stage: Stage, step: Callable[[], str | None]) -> None:
+    def _carry_out(self, stage: Stage, step: Callable[[], bool]) -> None:
         began = time.monotonic()
-        stage.status, stage.reason = "cut-short", _INTERRUPTED
+        stage.status = "cut-short"
+        stage.leave("interrupted")
         try:
-            stage.reason = step()
-            stage.status = "cut-short" if stage.reason else "done"
+            stage.leave(None if step() else "out-of-time")
+            stage.status = "cut-short" if stage.unfinished else "done"
+        except _NoTime:
+            stage.status = "skipped"
+            stage.leave("out-of-time")
         except _Skip as skip:
-            stage.status, stage.reason = "skipped", str(skip)
+            stage.status, stage.unfinished, stage.reason = "skipped", None, str(skip)
         except UNTESTABLE as error:
             if stage.name == "reproduce":
                 raise
-            stage.status, stage.reason = "failed", error.message.partition("\n")[0].rstrip(":.")
+            stage.status, stage.unfinished = "failed", None
+            stage.reason = error.message.partition("\n")[0].rstrip(":.")
             if isinstance(error, NetworkError):
                 progress.warn(error.advice)
         finally:
@@ -233,25 +218,26 @@ class _Stages:
         """The budget of a stage with this share of the time. Without room for so many trials it is skipped."""
         needed = trials * ((self._trial.seconds or 0) + 2)
         if budget.left() < needed:
-            raise _Skip(_NO_TIME)
+            raise _NoTime
         progress.say(f"\n{title}")
         return budget.share(share, needed)
 
-    def _reproduce(self) -> None:
+    def _reproduce(self) -> bool:
         progress.say("Reproducing")
         self._trial = reproduce(self._lab, self._request, self._found, self._on_built)
         if self._trial.shows_bug and self._project and not self._lab.choice.interpreter:
             with contextlib.suppress(OutOfTime, *UNTESTABLE):
                 self._found.control = try_the_good_release(self._lab, self._project, self._trial)
+        return True
 
-    def _newest(self) -> str | None:
+    def _newest(self) -> bool:
         project, trial = self._library(), self._trial
         self._require_a_fair_trial()
         tester = tester_beside(self._lab, project, trial)
         newest = newest_of(tester.axis)
         if same_version(project.version_in(trial.packages) or "", newest.name):
             self._found.newest = Newest(version=newest.name, shows_bug=trial.shows_bug)
-            return None
+            return True
         # No later stage matters as much, so this one may take whatever it needs.
         self._begin(f"Trying {project.title} {newest.name}, the newest release", 1, 1)
         has_time = budget.left() > _BUILDS_TO_SPARE * (self._built_after or 0)
@@ -260,11 +246,11 @@ class _Stages:
         try:
             had_time = try_release(tester, newest, found := Newest(version=newest.name))
         except OutOfTime:
-            return _NO_TIME
+            return False
         self._found.newest = found
-        return None if had_time else _NO_TIME
+        return had_time
 
-    def _explain(self) -> str | None:
+    def _explain(self) -> bool:
         if not self._has_a_peak_to_explain():
             self._require_the_bug()
         case, trial = self._lab.case, self._trial
@@ -274,11 +260,9 @@ class _Stages:
                 raise _Skip("no switch is known for the script's libraries")
         elif has_died or self._lab.run.bug != "memory":
             raise _Skip("the bug is not about memory")
-        later_stages = bool(self._project and "bisect" in self._request.stages) + (
-            not self._why_not_minimize()
-        )
+        later_stages = bool(self._project and "bisect" in self._request.stages) + self._will_minimize()
         with self._begin("Explaining", _SHARE_TO_EXPLAIN[later_stages], 1):
-            return _NO_TIME if explain(self._lab).out_of_time else None
+            return not explain(self._lab).out_of_time
 
     def _has_a_peak_to_explain(self) -> bool:
         """Whether a script needs too much is a maintainer's to say, and what holds its memory helps with that."""
@@ -286,23 +270,24 @@ class _Stages:
         is_fair = self._found.runnable and lab.run.bug == "memory" and trial.outcome in ("completed", "oom")
         return is_fair and lab.case.runtime == "python" and is_notable(trial, lab.stored.samples(trial))
 
-    def _bisect(self) -> str | None:
+    def _bisect(self) -> bool:
         self._require_the_bug()
-        project, share = self._library(), 1 if self._why_not_minimize() else 3 / 4
+        project, share = self._library(), 3 / 4 if self._will_minimize() else 1
         with self._begin("Bisecting", share, 3):
-            return None if bisect(self._lab, project.name).complete else _NO_TIME
+            return bisect(self._lab, project.name).complete
 
-    def _minimize(self) -> str | None:
+    def _minimize(self) -> bool:
         self._require_the_bug()
         if why_not := self._why_not_minimize():
             raise _Skip(why_not)
         with self._begin("Minimizing", 1, 4):
-            return _NO_TIME if minimize(self._lab, None).status == "out-of-time" else None
+            return minimize(self._lab, None).status != "out-of-time"
+
+    def _will_minimize(self) -> bool:
+        return "minimize" in self._request.stages and not self._why_not_minimize()
 
     def _why_not_minimize(self) -> str | None:
         case = self._lab.case
-        if "minimize" not in self._request.stages:
-            return _NOT_ASKED
         if case.runtime != "python":
             return "only Python scripts can be minimized"
         if shortest(self._lab.run, self._trial).lengthened:

@@ -1,18 +1,50 @@
 """What `triage` did."""
 
-from typing import Literal
+from collections.abc import Collection
+from typing import Any, Literal, get_args
+
+from pydantic import model_validator
 
 from reprokit.runs.record import Record
 
 StageName = Literal["reproduce", "newest", "explain", "bisect", "minimize"]
+Unfinished = Literal["not-asked", "not-reached", "interrupted", "out-of-time"]
+
+_REASONS: dict[Unfinished, str] = {
+    "not-asked": "not asked for",
+    "not-reached": "the run ended before it",
+    "interrupted": "the run ended during it",
+    "out-of-time": "the budget ran out",
+}
+_IN_FORMAT_1 = ("not asked for", "the run ended before it", "the run ended during it", "the budget ran out")
+"""That format has only the reason. These stay as they were stored, however `_REASONS` is reworded."""
 
 
 class Stage(Record):
     name: StageName
     status: Literal["done", "cut-short", "skipped", "failed"]
+    unfinished: Unfinished | None = None
+    """Set where going on with the run, or a larger budget, could finish it."""
     reason: str | None = None
     """Why it was not done in full, as a clause."""
     seconds: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: Any) -> Any:
+        known = dict(zip(_IN_FORMAT_1, get_args(Unfinished), strict=True))
+        return (
+            {"unfinished": known.get(stored.get("reason", ""))} | stored
+            if isinstance(stored, dict)
+            else stored
+        )
+
+    @classmethod
+    def left(cls, name: StageName, why: Unfinished) -> "Stage":
+        return cls(name=name, status="skipped", unfinished=why, reason=_REASONS[why])
+
+    def leave(self, why: Unfinished | None) -> None:
+        self.unfinished, self.reason = why, why and _REASONS[why]
 
 
 class OtherRelease(Record):
@@ -69,6 +101,22 @@ class Triage(Record):
     guesses: list[str] = []
     labels: list[str] = []
     budget_seconds: float
+
+    @property
+    def can_go_on(self) -> bool:
+        """All the other stages build on the first."""
+        return bool(self.stages) and self.stages[0].status == "done"
+
+    def stages_left(self, asked: Collection[StageName]) -> list[StageName]:
+        """Those of these stages that were not asked for before, or that an interruption kept from their end."""
+        left = (stage.name for stage in self.stages if stage.unfinished not in (None, "out-of-time"))
+        return [name for name in left if name in asked]
+
+    def reopen(self, names: Collection[StageName]) -> None:
+        """Make these stages count as left."""
+        self.stages = [
+            Stage.left(each.name, "not-reached") if each.name in names else each for each in self.stages
+        ]
 
     def doubted_answers(self, reproduced: bool | None) -> tuple[bool, ...]:
         """The answers that no trial of this run can give. A quiet CPU says nothing of a GPU's memory."""
