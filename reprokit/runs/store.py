@@ -13,8 +13,8 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any, Literal
 
 import psutil
@@ -92,9 +92,7 @@ class StoredRun:
 
     def case(self, name: str = "case") -> Case:
         """The case as it ran. `name` picks another that an experiment stored, such as a minimized one."""
-        folder = self.folder / name
-        found = (path for path in sorted(folder.rglob("*")) if path.is_file())
-        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+        files = read_files(self.folder / name)
         if "case.toml" not in files:
             raise InputError(f"The run {self.run.id} has lost its case.", "Run the case again.")
         config = parse_config(files.pop("case.toml").decode())
@@ -138,6 +136,19 @@ class StoredRun:
     def log(self, trial: Trial, stream: Literal["stdout", "stderr"]) -> str:
         """The start and end of the case's output, as it wrote them."""
         return _read(self.trial_folder(trial) / f"{stream}.log")
+
+
+def read_files(folder: Path) -> dict[str, bytes]:
+    found = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Each whole or not at all, and none outside the folder. A `run.json` comes after all that it refers to."""
+    for name in sorted(files, key=lambda name: name.endswith("run.json")):
+        if not (path := PurePosixPath(name)).is_absolute() and ".." not in path.parts:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            paths.write_atomically(folder / path, files[name])
 
 
 def run_folders() -> Iterator[Path]:

@@ -6,8 +6,8 @@ import itertools
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from reprokit import __version__, progress
 from reprokit.engines.choose import EngineChoice
@@ -15,15 +15,17 @@ from reprokit.errors import EngineError, InputError, NetworkError, ReprokitError
 from reprokit.experiments.run.measure import put_in_order
 from reprokit.experiments.run.resuming import still_to_do
 from reprokit.runs.model import Run, Trial
-from reprokit.runs.store import StoredRun
+from reprokit.runs.store import StoredRun, write_files
 from reprokit.trials.plan import Plan
 
 if TYPE_CHECKING:
     from distributed import Client
 
+T = TypeVar("T")
+
 _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_LOOKS = 5
-_AGAIN = "Run the same command again: it keeps the trials that came back."
+_AGAIN = "Run the same command again: it keeps what came back."
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,6 @@ def measure_on(client: "Client", choice: EngineChoice, batches: list[Batch]) -> 
 
 
 def _gather(client: "Client", choice: EngineChoice, batches: list[Batch]) -> None:
-    from distributed import KilledWorker
-
     from reprokit.experiments.run.cluster_worker import WorkerTask, run_task
 
     pending: dict[Any, tuple[Batch, list[Plan]]] = {}
@@ -90,24 +90,11 @@ def _gather(client: "Client", choice: EngineChoice, batches: list[Batch]) -> Non
             task = WorkerTask(choice, plans, _wheels(plans[0]), __version__)
             pending[client.submit(run_task, task, pure=False)] = batch, plans
     progress.say(f"Sent {sum(len(plans) for _, plans in pending.values())} trials to the cluster")
-    for future in as_they_end(client, list(pending)):
-        batch, plans = pending.pop(future)
-        try:
-            _bring_home(batch.stored, plans, future.result())
-        except KilledWorker:
+    for (batch, plans), files in results(client, pending):
+        if files is None:
             _give_up(batch.stored, plans, choice)
-        except (concurrent.futures.CancelledError, OSError) as error:
-            if future.status == "finished":
-                raise  # the caller's own disk
-            raise NetworkError(f"The cluster dropped a trial: {error}", _AGAIN) from None
-        except ReprokitError:
-            raise
-        except Exception as error:
-            raise EngineError(
-                f"The cluster could not run a trial: {type(error).__name__}: {error}",
-                "Install the same reprokit, with its `cluster` extra, for the scheduler and every worker.",
-            ) from None
-        future.release()
+        else:
+            _bring_home(batch.stored, plans, files)
         put_in_order(batch.stored, batch.plans)
     for batch in batches:
         batch.stored.run.status = "finished"
@@ -128,7 +115,29 @@ def group_for_workers(plans: list[Plan]) -> list[list[Plan]]:
     return groups
 
 
-def as_they_end(client: "Client", futures: list[Any]) -> Iterator[Any]:
+def results(client: "Client", pending: dict[Any, T]) -> Iterator[tuple[T, Any]]:
+    """What each future stands for, and its result as it ends. That is None if all its workers were lost."""
+    from distributed import KilledWorker
+
+    for future in _as_they_end(client, list(pending)):
+        try:
+            result = future.result()
+        except KilledWorker:
+            result = None
+        except (concurrent.futures.CancelledError, OSError) as error:
+            raise NetworkError(f"The cluster dropped some work: {error}", _AGAIN) from None
+        except ReprokitError:
+            raise
+        except Exception as error:
+            raise EngineError(
+                f"The cluster could not do its work: {type(error).__name__}: {error}",
+                "Install the same reprokit, with its `cluster` extra, for the scheduler and every worker.",
+            ) from None
+        future.release()
+        yield pending.pop(future), result
+
+
+def _as_they_end(client: "Client", futures: list[Any]) -> Iterator[Any]:
     from distributed import wait
 
     had_workers = True
@@ -159,10 +168,10 @@ def _bring_home(stored: StoredRun, plans: list[Plan], files: dict[str, bytes]) -
     run.warnings += [warning for warning in theirs.warnings if warning not in run.warnings]
     for identity, record in theirs.environments.items():
         run.environments[identity] = record.model_copy(update={"spec": plans[0].case.config.environment})
-    _unpack(files, "locks", stored.folder / "locks")
+    _unpack(files, "locks/", stored.folder / "locks")
     numbered = {trial.number: trial for trial in theirs.trials}
     for trial in theirs.trials:
-        source = f"trials/{trial.number}"
+        source = f"trials/{trial.number}/"
         _add(stored, trial)
         if trial.lengthened and trial.lengthened.of:
             trial.lengthened.of = numbered[trial.lengthened.of].number
@@ -195,9 +204,4 @@ def _add(stored: StoredRun, trial: Trial) -> None:
 
 
 def _unpack(files: dict[str, bytes], source: str, target: Path) -> None:
-    """Only a file's last name is used, so none can land outside the run."""
-    for name, content in files.items():
-        path = PurePosixPath(name)
-        if str(path.parent) == source:
-            target.mkdir(exist_ok=True)
-            (target / path.name).write_bytes(content)
+    write_files(target, {name.removeprefix(source): files[name] for name in files if name.startswith(source)})

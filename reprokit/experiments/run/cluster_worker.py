@@ -19,7 +19,7 @@ from reprokit.engines.platforms import open_for
 from reprokit.errors import EngineError, ReprokitError
 from reprokit.experiments.ask.measuring import measure_once
 from reprokit.experiments.run.measure import side_by_side
-from reprokit.runs.store import StoredRun
+from reprokit.runs.store import StoredRun, read_files
 from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Plan
 
@@ -37,18 +37,21 @@ class WorkerTask:
 
 def run_task(task: WorkerTask) -> dict[str, bytes]:
     """The files of a stored run that holds the task's trials."""
+    with on_this_worker(task.version), tempfile.TemporaryDirectory(prefix="reprokit-") as temporary:
+        files = read_files(_run(task, Path(temporary)))
+    return {name: content for name, content in files.items() if not name.startswith("case/")}
+
+
+@contextlib.contextmanager
+def on_this_worker(version: str) -> Iterator[None]:
+    """Refuses a caller with another version of reprokit, and names the worker in the block's errors."""
     try:
-        if task.version != __version__:
+        if version != __version__:
             raise EngineError(
-                f"It has reprokit {__version__}, and the caller has {task.version}.",
+                f"It has reprokit {__version__}, and the caller has {version}.",
                 "Install the same reprokit on every worker.",
             )
-        with tempfile.TemporaryDirectory(prefix="reprokit-") as temporary:
-            folder = _run(task, Path(temporary))
-            kept = (
-                path for path in folder.rglob("*") if path.is_file() and folder / "case" not in path.parents
-            )
-            return {path.relative_to(folder).as_posix(): path.read_bytes() for path in kept}
+        yield
     except ReprokitError as error:
         raise EngineError(f"On the worker {socket.gethostname()}: {error.message}", error.advice) from None
 
