@@ -51,9 +51,9 @@ class Axis(ABC):
         """The one of `points` to try in place of a point that is not among them."""
         return self.points()[-1]
 
-    def loosened(self, case: Case, point: Point) -> tuple[Case, bool] | None:
-        """Another try for an applied case that cannot run, and whether it drops the case's other pins."""
-        return None
+    def loosened(self, case: Case, point: Point) -> Case:
+        """Another try for an applied case that cannot run. Each try is a build, so it drops all that it may at once."""
+        return case
 
     def point_name_in(self, packages: Mapping[str, str]) -> str | None:
         """The name of the point that these packages install, where the axis is made of packages."""

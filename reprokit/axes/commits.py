@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from reprokit.axes.base import Axis, Point
+from reprokit.axes.fallbacks import without_pins
 from reprokit.axes.history import Commit, Range, Repository
-from reprokit.axes.projects import Project, unpinned
+from reprokit.axes.projects import Project
 from reprokit.cases import sources
 from reprokit.cases.model import Case
 from reprokit.cases.requirements import package_name
@@ -36,15 +37,13 @@ class Commits(Axis):
     def point_of(self, case: Case, packages: Mapping[str, str]) -> Point:
         return self._commits[-1]
 
-    def loosened(self, case: Case, point: Point) -> tuple[Case, bool] | None:
+    def loosened(self, case: Case, point: Point) -> Case:
         """An old commit, with the Python and the packages of its own day."""
         spec = case.config.environment
         if not point.date or spec.undated or (spec.as_of or datetime.date.today()) - point.date < _SAME_TIME:
-            return None
+            return case
         python = spec.python if is_free_threaded(spec.python) else None
-        return case.with_config(
-            environment=spec.model_copy(update={"as_of": point.date, "python": python})
-        ), False
+        return case.with_environment(as_of=point.date, python=python)
 
 
 class LibraryCommits(Commits):
@@ -63,26 +62,18 @@ class LibraryCommits(Commits):
     def apply(self, case: Case, point: Point) -> Case:
         """The other packages are those of one day for all commits, so that only the commit varies."""
         assert isinstance(point, Commit)
-        spec = self._library.moved(case, self._archive(point)).config.environment
-        if not (spec.as_of or spec.undated or (spec.frameworks and not self._library.leads)):
-            spec = spec.model_copy(update={"as_of": min(self._last_day, datetime.date.today())})
-        return case.with_config(environment=spec)
+        case = self._library.moved(case, self._archive(point))
+        spec, today = case.config.environment, datetime.date.today()
+        if spec.as_of or spec.undated or (spec.frameworks and not self._library.leads):
+            return case
+        return case.with_environment(as_of=min(self._commits[-1].date or today, today))
 
-    def loosened(self, case: Case, point: Point) -> tuple[Case, bool] | None:
+    def loosened(self, case: Case, point: Point) -> Case:
         """Also without the case's other pins."""
-        older = super().loosened(case, point)
-        spec = (older[0] if older else case).config.environment
-        free = [unpinned(text, "python") for text in spec.requirements]
-        if free == spec.requirements:
-            return older
-        return case.with_config(environment=spec.model_copy(update={"requirements": free})), True
+        return without_pins().apply(super().loosened(case, point))
 
     def point_name_in(self, packages: Mapping[str, str]) -> str | None:
         return self._library.version_in(packages)
-
-    @property
-    def _last_day(self) -> datetime.date:
-        return self._commits[-1].date or datetime.date.today()
 
     def _archive(self, commit: Commit) -> str:
         if commit.hash not in self._archives:

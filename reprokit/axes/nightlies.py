@@ -3,12 +3,12 @@
 import contextlib
 import datetime
 import re
-from collections.abc import Mapping
 
 from packaging.version import InvalidVersion, Version
 
-from reprokit.axes.base import Axis, Point
-from reprokit.axes.projects import Project, at_its_own_date, same_version
+from reprokit.axes.base import Point
+from reprokit.axes.projects import Project, same_version
+from reprokit.axes.releases import Published
 from reprokit.cases.model import Case, is_file
 from reprokit.cases.requirements import package_name
 from reprokit.environments import pypi
@@ -20,46 +20,33 @@ _COMPANION_DAYS = range(-7, 2)
 """A companion's build for a nightly is of about its day. Its own requirements say which one it is."""
 
 
-class Nightlies(Axis):
+class Nightlies(Published):
     noun = "nightlies"
 
     def __init__(self, project: Project, span: str, platform: str = "linux-64") -> None:
         if project.runtime != "python":
             raise InputError("Only a Python package's nightlies can be searched.", "Leave out --nightlies.")
-        self._project, self._platform = project, platform
-        self.name, self.title = project.name, project.title
+        self._platform = platform
         package = (project.framework and project.framework.nightly) or project.name
         pypi.known_releases(package)
-        self._published = _nightlies(package, platform)
-        if not self._published:
+        if not (published := _nightlies(package, platform)):
             raise InputError(
                 f"The index has no nightly builds of {package} that can be told apart by their day.",
                 "Give an index that has them with --index. Where each night's build replaces the last, "
                 "as NumPy's and SciPy's do, search the releases, or the commits with --commits and --source.",
             )
-        self._points = self._within(span)
-        self.reaches_newest = self._points[-1] == self._published[-1]
-
-    def points(self) -> list[Point]:
-        return self._points
+        super().__init__(project, published, _within(span, published, project.title))
 
     def apply(self, case: Case, point: Point) -> Case:
-        spec = at_its_own_date(self._project.moved(case, point.name)).config.environment
-        requirements = [self._beside(text, point) for text in spec.requirements]
-        return case.with_config(environment=spec.model_copy(update={"requirements": requirements}))
+        case = super().apply(case, point)
+        asked = case.config.environment.requirements
+        return case.with_environment(requirements=[self._beside(text, point) for text in asked])
 
     def starting_case(self, case: Case) -> Case:
         """The case at the nightly that it names, or else at the newest of the range."""
         asked = self._project.asked_for(case) or ""
         is_among = any(same_version(point.name, asked) for point in self._points)
         return case if is_among else self.apply(case, self._points[-1])
-
-    def point_of(self, case: Case, packages: Mapping[str, str]) -> Point:
-        version = self.point_name_in(packages) or ""
-        return next((each for each in self._published if same_version(each.name, version)), Point(version))
-
-    def point_name_in(self, packages: Mapping[str, str]) -> str | None:
-        return self._project.version_in(packages)
 
     def _beside(self, requirement: str, point: Point) -> str:
         """A companion is held to its own nightlies, or the solver could take an old release that pins nothing."""
@@ -77,31 +64,35 @@ class Nightlies(Axis):
         own_day = [each for each in near if point.date and f"{point.date:%Y%m%d}" in each]
         return f"{name}>={min(near, key=Version)},<={max(own_day or near, key=Version)}"
 
-    def _within(self, span: str) -> list[Point]:
-        ends = span.split("..")
-        if len(ends) != 2:
-            raise _not_a_range(span)
-        first, last = (self._day_of(end.strip(), span) for end in ends)
-        if first and last and first > last:
-            raise InputError(f"The range {span} runs backwards.", f"Write it as {ends[1]}..{ends[0]}.")
-        first, last = first or datetime.date.min, last or datetime.date.max
-        if chosen := [each for each in self._published if each.date and first <= each.date <= last]:
-            return chosen
-        raise InputError(
-            f"{self.title} has no nightly in that range.",
-            f"The index has those of {self._published[0].date} to {self._published[-1].date}. Old ones get deleted.",
-        )
 
-    def _day_of(self, end: str, span: str) -> datetime.date | None:
+def _within(span: str, published: list[Point], title: str) -> list[Point]:
+    not_a_range = InputError(
+        f"'{span[:100]}' is not a range of nightlies.",
+        "Write it as 2025-03-01..2025-04-15, or with two versions. Either end may be left out.",
+    )
+
+    def day_of(end: str) -> datetime.date | None:
         if end in ("", "latest"):
             return None
         with contextlib.suppress(ValueError):
             return datetime.date.fromisoformat(end)
         with contextlib.suppress(InvalidVersion):
-            listed = (each.date for each in self._published if same_version(each.name, end))
+            listed = (each.date for each in published if same_version(each.name, end))
             if day := _day_in(Version(end)) or next(listed, None):
                 return day
-        raise _not_a_range(span)
+        raise not_a_range
+
+    if len(ends := span.split("..")) != 2:
+        raise not_a_range
+    first, last = day_of(ends[0].strip()) or datetime.date.min, day_of(ends[1].strip()) or datetime.date.max
+    if first > last:
+        raise InputError(f"The range {span} runs backwards.", f"Write it as {ends[1]}..{ends[0]}.")
+    if chosen := [each for each in published if each.date and first <= each.date <= last]:
+        return chosen
+    raise InputError(
+        f"{title} has no nightly in that range.",
+        f"The index has those of {published[0].date} to {published[-1].date}. Old ones get deleted.",
+    )
 
 
 def _nightlies(package: str, platform: str) -> list[Point]:
@@ -121,10 +112,3 @@ def _day_in(version: Version) -> datetime.date | None:
         if found := _DAY.search(str(version)):
             return datetime.date.fromisoformat(found[1])
     return None
-
-
-def _not_a_range(span: str) -> InputError:
-    return InputError(
-        f"'{span[:100]}' is not a range of nightlies.",
-        "Write it as 2025-03-01..2025-04-15, or with two versions. Either end may be left out.",
-    )

@@ -145,12 +145,8 @@ class Project:
         ]
         extras = [text for text in requirements if is_file(wanted) and text.startswith(f"{self.name}[")]
         constraints = [text for text in spec.constraints if package_name(text, self.runtime) not in free]
-        changes = {"requirements": requirements, "constraints": constraints}
-        loose = case.with_config(environment=spec.model_copy(update=changes))
-        spec = self.pinned(loose, wanted).config.environment
-        return case.with_config(
-            environment=spec.model_copy(update={"requirements": spec.requirements + extras})
-        )
+        case = self.pinned(case.with_environment(requirements=requirements, constraints=constraints), wanted)
+        return case.with_environment(requirements=case.config.environment.requirements + extras)
 
     def _requirement(self, spec: EnvironmentSpec, wanted: str) -> str:
         if self.runtime == "node":
@@ -188,7 +184,7 @@ class Project:
 
 def at_its_own_date(case: Case) -> Case:
     """The case without the reporter's date, which fits no other release."""
-    return case.with_config(environment=case.config.environment.model_copy(update={"as_of": None}))
+    return case.with_environment(as_of=None)
 
 
 def with_python(case: Case, python: str | None) -> Case:
@@ -197,7 +193,7 @@ def with_python(case: Case, python: str | None) -> Case:
     env = {
         name: value for name, value in spec.env.items() if name != "PYTHON_GIL" or is_free_threaded(python)
     }
-    return case.with_config(environment=spec.model_copy(update={"python": python, "env": env}))
+    return case.with_environment(python=python, env=env)
 
 
 def unpinned(requirement: str, runtime: Runtime) -> str:

@@ -401,6 +401,9 @@ class Case:
     def with_config(self, **changes: object) -> "Case":
         return replace(self, config=self.config.model_copy(update=changes))
 
+    def with_environment(self, **changes: object) -> "Case":
+        return self.with_config(environment=self.config.environment.model_copy(update=changes))
+
     def having_used(self, stand_ins: list[str]) -> "Case":
         return self.with_config(stand_ins=self.config.stand_ins.model_copy(update={"used": stand_ins}))
 

@@ -1,7 +1,7 @@
-"""What an experiment asks of one trial."""
+"""What an experiment asks of one trial, and the changes that it makes before it asks again."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from reprokit.bugs.base import StopWhen
@@ -9,6 +9,17 @@ from reprokit.cases.model import Case, Variant
 from reprokit.environments.lock import Lock
 from reprokit.environments.recipe import Files
 from reprokit.runs.model import Lengthening, Purpose
+
+
+@dataclass(frozen=True)
+class Change:
+    """A release, a commit, a fix, a remedy, a switch, a cut, or an environment to fall back on."""
+
+    name: str
+    apply: Callable[[Case], Case] = lambda case: case
+    variant: str | None = None
+    """The case's own variant to run."""
+    env: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -40,3 +51,15 @@ class Plan:
     """The number of the trial that it stands for."""
     lengthening: Lengthening | None = None
     """For the trial's record. `trials.lengthening` sets it, with the agent's options."""
+
+    def under(self, change: Change) -> "Plan":
+        """With that change, and labelled by it. The lock stays only while the environment does."""
+        case = change.apply(self.case)
+        return replace(
+            self,
+            case=case,
+            variant=case.variant(change.variant or self.variant.name),
+            label="as a remedy" if change.variant else change.name,
+            lock=self.lock if case.config.environment == self.case.config.environment else None,
+            env={**self.env, **change.env},
+        )

@@ -85,7 +85,7 @@ def own_attempt(tester: Tester) -> Attempt:
         environment = lab.prepare.environment(lab.case)
         lab.prepare.data(lab.case, environment)
         packages, lock = environment.packages, None
-    attempt = tester.attempt(tester.axis.point_of(lab.case, packages), lab.case, lock=lock)
+    attempt = tester.attempt(tester.axis.point_of(lab.case, packages), lock)
     if not trials:
         return tester.try_out(attempt, "measure")
     as_written = [lab.run.numbered(trial.lengthened.of) for trial in trials if trial.lengthened]

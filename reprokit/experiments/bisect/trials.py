@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from reprokit import paths
 from reprokit.axes.base import Axis, Point
+from reprokit.axes.fallbacks import on_python
 from reprokit.axes.history import Commit
 from reprokit.axes.projects import with_python
 from reprokit.cases.model import Case, Conditions
@@ -21,7 +22,7 @@ from reprokit.runs.findings.bisection import Tested
 from reprokit.runs.model import Purpose, Trial
 from reprokit.trials import budget
 from reprokit.trials.lab import UNTESTABLE, Lab
-from reprokit.trials.plan import Plan
+from reprokit.trials.plan import Change, Plan
 
 
 @dataclass(eq=False, kw_only=True)
@@ -35,6 +36,11 @@ class Attempt(Question):
     @property
     def case(self) -> Case:
         return self.plan.case
+
+    def under(self, change: Change) -> "Attempt":
+        """A new attempt at the same point."""
+        plan = self.plan.under(replace(change, name=self.point.name))
+        return Attempt(plan, point=self.point, unpinned=self.unpinned)
 
     @property
     def is_broken(self) -> bool:
@@ -73,29 +79,34 @@ class Tester(Asker):
         for attempt in self.attempts:
             attempt.plan = replace(attempt.plan, case=attempt.case.with_config(signature=signature))
 
-    def attempt(self, point: Point, case: Case, unpinned: bool = False, lock: Lock | None = None) -> Attempt:
-        plan = Plan(case, case.variant(self.variant.name), "bisect", point.name, lock, shares_machine=True)
-        return Attempt(plan, point=point, unpinned=unpinned)
+    def attempt(self, point: Point, lock: Lock | None = None) -> Attempt:
+        """Of the lab's case as it is."""
+        return Attempt(
+            Plan(self.lab.case, self.variant, "bisect", point.name, lock, shares_machine=True), point=point
+        )
 
     def case_at(self, point: Point) -> Case:
         """What `test` tries first."""
-        return self._case(point, self._nearest_python(point))
+        case = self.axis.apply(self.lab.case, point).with_config(signature=self.lab.case.config.signature)
+        return with_python(case, python) if (python := self._nearest_python(point)) else case
 
     def test(self, point: Point, may_glance: bool = False, purpose: Purpose = "bisect") -> Attempt:
         """Try the point with as little else changed as will let it run."""
+        attempt = self.attempt(point)
         try:
-            case = self.case_at(point)
+            attempt = attempt.under(Change(point.name, lambda _: self.case_at(point)))
         except UNTESTABLE as error:
-            attempt = self.attempt(point, self.lab.case)
             self.resume(attempt, [self.lab.untested(attempt.plan, error.message)])
             return attempt
-        attempt = self.try_out(self.attempt(point, case), purpose, may_glance)
+        self.try_out(attempt, purpose, may_glance)
         if self.is_bad(attempt) is None and attempt.is_broken:
-            loose = self.axis.loosened(case, point)
-            lock = self._resolved(loose[0]) if loose else None
+            loose = attempt.under(Change(point.name, lambda case: self.axis.loosened(case, point)))
+            before, after = (each.case.config.environment for each in (attempt, loose))
+            lock = self._resolved(loose.case) if before != after else None
             tried = self.lab.stored.lock(attempt.trials[-1].environment)
-            if loose and lock and (not tried or lock.digest != tried.digest):
-                return self.try_out(self.attempt(point, *loose), purpose, may_glance)
+            if lock and (not tried or lock.digest != tried.digest):
+                loose.unpinned = {*before.requirements} != {*after.requirements}
+                return self.try_out(loose, purpose, may_glance)
         return attempt
 
     def test_on(self, other: Attempt, python: str) -> Attempt:
@@ -103,7 +114,7 @@ class Tester(Asker):
         for attempt in self.attempts:
             if (attempt.point, attempt.python) == (other.point, python):
                 return attempt
-        return self.try_out(self.attempt(other.point, with_python(other.case, python), other.unpinned))
+        return self.try_out(other.under(on_python(python)))
 
     def try_out(self, attempt: Attempt, purpose: Purpose = "bisect", may_glance: bool = False) -> Attempt:
         """Give the attempt its first answer, from the lab's earlier trials if it has some."""
@@ -156,7 +167,7 @@ class Tester(Asker):
                 and engine.find(lock)
                 for lock in self._earlier_locks
             )
-            lock = self._resolved(self._case(point, python)) if is_likely else None
+            lock = self._resolved(self.case_at(point)) if is_likely else None
             self._built[point.name] = bool(lock and engine.find(lock))
         return self._built[point.name]
 
@@ -178,10 +189,6 @@ class Tester(Asker):
             return lock_for(self.lab.engine, case)
         except UNTESTABLE:
             return None
-
-    def _case(self, point: Point, python: str | None) -> Case:
-        case = self.axis.apply(self.lab.case, point).with_config(signature=self.lab.case.config.signature)
-        return with_python(case, python) if python else case
 
     def _nearest_python(self, point: Point) -> str | None:
         """The held Python if the point has wheels for it, or none at all."""

@@ -1,6 +1,5 @@
 """`reprokit explain`: why memory grows and what stops it, or what makes another kind of bug go away."""
 
-import time
 from dataclasses import replace
 
 from reprokit.analysis.assess import is_settled
@@ -64,7 +63,7 @@ def _explain_memory(lab: Lab, trial: Trial, explanation: Explanation) -> None:
         explanation.trial = of.number
         explanation.unit = baseline.window.unit if baseline.window else "step"
         explanation.growth_bytes = baseline.quoted_rate
-        return Explainer(lab, baseline, explanation, time.monotonic() + budget.left())
+        return Explainer(lab, baseline, explanation)
 
     written = trial.lengthened and lab.run.numbered(trial.lengthened.of)
     if written and _has_risen(written) and trial.verdict != "growing":

@@ -23,14 +23,11 @@ _JS_BYTES_OF_A_TENSOR = 16 * KIB
 
 
 class Explainer:
-    def __init__(
-        self, lab: Lab, baseline: Baseline, explanation: Explanation, deadline: float | None
-    ) -> None:
+    def __init__(self, lab: Lab, baseline: Baseline, explanation: Explanation) -> None:
         self._lab, self._baseline, self._found = lab, baseline, explanation
         self._trial = baseline.trial
-        self._extra = ExtraTrials(lab, baseline, explanation, deadline)
+        self._extra = ExtraTrials(lab, baseline, explanation)
         self._tracer = Tracer(lab, baseline, self._extra)
-        self._deadline = deadline
         self._is_python = lab.case.runtime == "python"
         self._frameworks = frameworks.installed(self._trial.packages)
         self._buffers = next((each.buffers for each in self._frameworks if each.buffers), None)
@@ -49,14 +46,14 @@ class Explainer:
             self._find_cause()
             self._mechanisms.settle()
             if not found.mechanism:
-                peaks.look(self._lab, self._baseline, found, self._deadline, is_trouble)
+                peaks.look(self._lab, self._baseline, found, is_trouble)
             self._describe()
             self._try_remedies()
         elif self._is_quiet() and not self._ended_early():
             found.cause = "none"
             self._look_at_buffers()
         if not is_trouble:
-            peaks.look(self._lab, self._baseline, found, self._deadline, is_trouble)
+            peaks.look(self._lab, self._baseline, found, is_trouble)
         self._describe()
 
     def names_a_bounded_mechanism(self) -> bool:

@@ -22,7 +22,7 @@ _MOST_NAMED = 3
 _MOST_SLOWING, _SECONDS_TO_SPARE = 20, 20
 
 
-def look(lab: Lab, baseline: Baseline, found: Explanation, deadline: float | None, is_trouble: bool) -> None:
+def look(lab: Lab, baseline: Baseline, found: Explanation, is_trouble: bool) -> None:
     """Sets `found.peak` where the peak has more to tell than the growth, and the cause where it is all there is."""
     if lab.case.runtime != "python" or found.cause in ("buffer", "allocator", "gpu"):
         return
@@ -36,7 +36,7 @@ def look(lab: Lab, baseline: Baseline, found: Explanation, deadline: float | Non
     if not is_unexplained and (not is_notable(trial, samples) or _is_the_end_of_the_growth(written)):
         return
     # A steady trial's extra trials are timed to the end of its loop, and the peak may come later.
-    extra = ExtraTrials(lab, Baseline(trial, samples, None), found, deadline)
+    extra = ExtraTrials(lab, Baseline(trial, samples, None), found)
     peak = found.peak = _take_apart(lab, extra, trial)
     if peak is None or baseline.steady or not _accounts_for(peak, trial):
         return

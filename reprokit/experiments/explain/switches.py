@@ -19,7 +19,7 @@ from reprokit.text import counted, listed
 from reprokit.trials import budget
 from reprokit.trials.budget import with_limits
 from reprokit.trials.lab import Lab
-from reprokit.trials.plan import Plan
+from reprokit.trials.plan import Change, Plan
 
 _SECONDS_TO_PREPARE = 2.0
 # Eager mode is often several times slower.
@@ -70,15 +70,11 @@ class SwitchTrials:
             found.reason = _reason(tried) if switches else "reprokit knows no switch for its libraries."
 
     def _try(self, switch: Switch) -> Workaround | None:
-        case = self._plan.case
-        plan = replace(
-            self._plan,
-            case=case.with_source(switch.edit(case.source)) if switch.edit else case,
-            variant=case.variant(switch.variant) if switch.variant else self._plan.variant,
-            label="as a remedy" if switch.variant else switch.name,
-            env=switch.env,
-        )
-        question, asker = self._question(plan), self._asker
+        def edit(case: Case) -> Case:
+            return case.with_source(switch.edit(case.source)) if switch.edit else case
+
+        change, asker = Change(switch.name, edit, switch.variant, switch.env), self._asker
+        question = self._question(self._plan.under(change))
         try:
             budget.require(_SECONDS_TO_PREPARE + (self._trial.seconds or 0))
             asker.ask(question, "gone")

@@ -1,6 +1,5 @@
 """The extra trials of one explanation, each in the measured trial's environment and within the time left."""
 
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,9 +17,10 @@ from reprokit.frameworks.editing import Edit
 from reprokit.runs.findings.explanation import Explanation, Workaround
 from reprokit.runs.model import Trial
 from reprokit.runs.samples import Samples
+from reprokit.trials import budget
 from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.lengthening import like
-from reprokit.trials.plan import Plan
+from reprokit.trials.plan import Change, Plan
 
 _SECONDS_TO_PREPARE = 2.0
 # Of the measured trial's time.
@@ -42,10 +42,8 @@ def plan_of(lab: Lab, trial: Trial) -> Plan:
 
 
 class ExtraTrials:
-    def __init__(
-        self, lab: Lab, baseline: Baseline, explanation: Explanation, deadline: float | None
-    ) -> None:
-        self._lab, self._baseline, self._explanation, self._deadline = lab, baseline, explanation, deadline
+    def __init__(self, lab: Lab, baseline: Baseline, explanation: Explanation) -> None:
+        self._lab, self._baseline, self._explanation = lab, baseline, explanation
         self._plan = like(replace(plan_of(lab, baseline.trial), purpose="explain"), baseline.trial)
 
     def look(
@@ -64,39 +62,33 @@ class ExtraTrials:
 
     def try_remedy(self, remedy: Remedy) -> Workaround | None:
         """Adds the remedy to the explanation's workarounds, unless it was skipped."""
-        if remedy.edit:
-            return self._try_edit(remedy, remedy.edit)
+        baseline, window, plan = self._baseline, self._baseline.window, self._remedy_plan(remedy)
+        edited = EditedCase(remedy.edit, plan) if remedy.edit else None
+
+        def comparable(samples: Samples) -> Samples:
+            return edited.comparable(samples, window.counter) if edited and window else samples
+
+        def is_decided(samples: Samples, notes: Notes) -> bool:
+            return baseline.is_decided(comparable(samples), notes)
+
+        plan = replace(edited.plan if edited else plan, stop_when=is_decided)
         result = self._measured(remedy) or self._run(
-            self._remedy_plan(remedy), lambda: self._allocator(remedy), _SHARE_OF_A_REMEDY, preload=True
+            plan, lambda: self._allocator(remedy), _SHARE_OF_A_REMEDY, preload=True
         )
         if result is None:
             return None
-        workaround = Workaround(name=remedy.name, how=remedy.how)
-        self._baseline.judge(workaround, result.trial, result.samples)
-        window = self._baseline.window
+        workaround = Workaround(
+            name=remedy.name, how=remedy.how, diff=remedy.edit.diff if remedy.edit else None
+        )
+        baseline.judge(workaround, result.trial, comparable(result.samples))
         calls = window.most(result.samples, "remedy_calls") if window else 0
         if result.trial.outcome != "untested" and (problem := _not_applied(remedy, result, calls)):
             workaround.works, workaround.note = None, problem
         elif remedy.call and window and calls and not workaround.note:
             every = round(window.reached(result.samples) / calls)
             workaround.note = f"Called every {every:,} steps or so." if every > 1 else "Called at every step."
-        self._explanation.workarounds.append(workaround)
-        return workaround
-
-    def _try_edit(self, remedy: Remedy, edit: Edit) -> Workaround | None:
-        baseline, edited = self._baseline, EditedCase(edit, replace(self._plan, label=remedy.name))
-        counter = baseline.window.counter if baseline.window else None
-
-        def is_decided(samples: Samples, notes: Notes) -> bool:
-            return baseline.is_decided(edited.comparable(samples, counter), notes)
-
-        result = self._run(replace(edited.plan, stop_when=is_decided), dict, _SHARE_OF_A_REMEDY)
-        if result is None:
-            return None
-        workaround = Workaround(name=remedy.name, how=remedy.how, diff=edit.diff)
-        baseline.judge(workaround, result.trial, edited.comparable(result.samples, counter))
-        if workaround.works and result.trial.outcome != "completed":
-            self._run_to_the_end(workaround, edit)
+        elif remedy.edit and workaround.works and result.trial.outcome != "completed":
+            self._run_to_the_end(workaround, remedy.edit)
         self._explanation.workarounds.append(workaround)
         return workaround
 
@@ -105,9 +97,7 @@ class ExtraTrials:
         trial = self._baseline.trial
         as_written = (trial.lengthened and self._lab.run.numbered(trial.lengthened.of)) or trial
         seconds, ending = as_written.seconds or 0, None
-        if as_written.outcome == "completed" and seconds < min(
-            _MOST_SECONDS_TO_FINISH, self.seconds_left() / 3
-        ):
+        if as_written.outcome == "completed" and seconds < min(_MOST_SECONDS_TO_FINISH, budget.left() / 3):
             plan = replace(
                 plan_of(self._lab, trial), purpose="explain", label=f"{workaround.name}, to the end"
             )
@@ -122,7 +112,7 @@ class ExtraTrials:
     def leave_out(self, label: str, trial: Trial, why: str) -> None:
         """Says why a trial gave no answer."""
         if trial.outcome == "timeout":
-            is_budget = self.seconds_left() <= 0
+            is_budget = budget.left() <= 0
             self._explanation.out_of_time |= is_budget
             why = "there was no time left to finish it" if is_budget else "its trial timed out with no result"
         elif trial.outcome == "untested" and trial.reason:
@@ -164,14 +154,8 @@ class ExtraTrials:
         env = dict(remedy.env)
         if "GLIBC_TUNABLES" in env and (earlier := self._baseline.trial.env.get("GLIBC_TUNABLES")):
             env["GLIBC_TUNABLES"] = f"{earlier}:{env['GLIBC_TUNABLES']}"
-        return replace(
-            self._plan,
-            variant=self._plan.case.variant(remedy.variant) if remedy.variant else self._plan.variant,
-            label="as a remedy" if remedy.variant else remedy.name,
-            env=env,
-            agent={**self._plan.agent, "plugins": plugins},
-            stop_when=self._baseline.is_decided,
-        )
+        plan = self._plan.under(Change(remedy.name, variant=remedy.variant, env=env))
+        return replace(plan, agent={**plan.agent, "plugins": plugins})
 
     def _allocator(self, remedy: Remedy) -> Files:
         return tools.allocator(remedy.allocator, self._lab.engine.facts.platform) if remedy.allocator else {}
@@ -181,7 +165,7 @@ class ExtraTrials:
     ) -> Recorded | None:
         name = plan.label if plan.variant == self._plan.variant else plan.variant.name
         needed = self._seconds_for(share)
-        if self.seconds_left() < needed:
+        if budget.left() < needed:
             self.note_no_time(name)
             return None
         try:
@@ -189,10 +173,9 @@ class ExtraTrials:
         except UNTESTABLE as error:
             self._explanation.skipped.append(f"`{name}`: {error.message}")
             return None
-        limits = plan.case.config.limits
         # A remedy may be slower than the measured trial, which may itself have run to the timeout.
-        timeout = min(max(limits.timeout, 2 * needed), max(self.seconds_left(), 1.0))
-        case = plan.case.with_config(limits=limits.model_copy(update={"timeout": timeout}))
+        timeout = min(max(plan.case.config.limits.timeout, 2 * needed), max(budget.left(), 1.0))
+        case = budget.with_limits(plan.case, timeout=timeout)
         plan = replace(plan, case=case, extra_files=extra, preload=list(extra) if preload else [])
         return self._result(self._lab.trial_or_untested(plan))
 
@@ -201,10 +184,7 @@ class ExtraTrials:
 
     def has_time_for_a_remedy_and_a_look(self) -> bool:
         needed = self._seconds_for(_SHARE_OF_A_REMEDY) + self._seconds_for(_SHARE_OF_A_LOOK)
-        return self.seconds_left() >= needed
-
-    def seconds_left(self) -> float:
-        return float("inf") if self._deadline is None else self._deadline - time.monotonic()
+        return budget.left() >= needed
 
     def _result(self, trial: Trial) -> Recorded:
         return Recorded(trial, self._lab.stored.samples(trial), self._lab.stored.notes(trial))

@@ -10,9 +10,10 @@ import libcst as cst
 from reprokit import progress
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.kinds import baseline_of, bug_in, kind_of, signature_of
-from reprokit.bugs.tolerance import MINIMIZE
+from reprokit.bugs.tolerance import MINIMIZE, Tolerance
 from reprokit.cases.model import Case, Conditions
 from reprokit.deadline import OutOfTime
+from reprokit.environments.lock import Lock
 from reprokit.errors import InputError
 from reprokit.experiments.ask.measuring import measure_once, trial_or_pair
 from reprokit.experiments.minimize import compacting, layout, pacing, trimming
@@ -26,7 +27,7 @@ from reprokit.trials import budget
 from reprokit.trials.budget import prepare_within, within
 from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.lengthening import shortest
-from reprokit.trials.plan import Plan
+from reprokit.trials.plan import Change, Plan
 
 _BATCH_CALLS = ("fit", "evaluate", "predict")
 _SECONDS_TO_BUILD = 30
@@ -122,6 +123,7 @@ class _Minimizer:
         self._pins = Pins(self._case, original if self._bug.may_be_a_race else None)
         self._tolerance = pacing.search_tolerance(self._bug, lab.stored)
         self._lock = lab.stored.lock(original.environment)
+        self._plan = Plan(self._case, self._variant, "minimize", lock=self._lock)
         self._seconds = (original.seconds or 0) + 1
         self._pause = 0.0
         """The sleep that each step needs, once cuts have made the loop too quick to sample."""
@@ -184,11 +186,7 @@ class _Minimizer:
             budget.require(reserve + min(limit, (self._best.trial.seconds or 0) + 1))
             self._finding.candidates += 1
             label = f"candidate {self._finding.candidates}, {layout.count_lines(case.source)} lines"
-            limited = within(case, min(limit, budget.left() - reserve))
-            plan = Plan(
-                limited, self._variant, "minimize", label, self._lock, self._bug.stop_when(self._tolerance)
-            )
-            trial = trial_or_pair(self._lab, plan)
+            trial = self._try(label, case, self._lock, min(limit, budget.left() - reserve), self._tolerance)
             if self._bug.seen_in(trial, self._tolerance) and self._pins.are_met_by(trial, case.source):
                 self._steps.append(flow)
                 self._keep(Candidate(case, self._lock, trial))
@@ -246,17 +244,19 @@ class _Minimizer:
     def _passes(self, result: Candidate) -> bool:
         """Whether a case shows the same bug in a trial like the original's. If so it is the new result."""
         budget.require((self._best.trial.seconds or 0) + 1)
-        stop_when = self._bug.stop_when(MINIMIZE)
-        case = within(result.case, 4 * self._seconds + 30)
-        trial = trial_or_pair(
-            self._lab, Plan(case, self._variant, "minimize", "minimized", result.lock, stop_when)
-        )
+        trial = self._try("minimized", result.case, result.lock, 4 * self._seconds + 30, MINIMIZE)
         if not self._bug.seen_in(trial, MINIMIZE):
             if trial.outcome == "timeout":
                 budget.require(2)  # the budget's end says nothing against the script
             return False
         self._keep(dataclasses.replace(result, trial=trial, confirmed=True))
         return True
+
+    def _try(self, label: str, cut: Case, lock: Lock | None, seconds: float, tolerance: Tolerance) -> Trial:
+        plan = self._plan.under(Change(label, lambda _: within(cut, seconds)))
+        return trial_or_pair(
+            self._lab, dataclasses.replace(plan, lock=lock, stop_when=self._bug.stop_when(tolerance))
+        )
 
     def _keep(self, result: Candidate) -> None:
         finding = self._finding

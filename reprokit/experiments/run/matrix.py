@@ -63,7 +63,7 @@ def cells_of(case: Case, overrides: Overrides) -> list[Cell]:
     cells = []
     for releases, versions in itertools.product(itertools.product(*packages), itertools.product(*runtimes)):
         runtime = {name: value.wanted for name, value in zip(listed, versions, strict=True)}
-        cell = base.with_config(environment=base.config.environment.model_copy(update=runtime))
+        cell = base.with_environment(**runtime)
         for (project, _), value in zip(named, releases, strict=True):
             cell = project.pinned(cell if value.is_reporters else at_its_own_date(cell), value.wanted)
         cells.append(Cell(cell, ", ".join(value.label for value in releases + versions)))

@@ -1,87 +1,77 @@
-"""Environments to fall back on, each further from the report's than the last. The user's own options stay."""
+"""What a report's environment falls back on, around the common list. The user's own options stay."""
 
 import contextlib
 import datetime
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import dropwhile
 
 from packaging.version import InvalidVersion, Version
 
 from reprokit import frameworks
 from reprokit.axes.base import Point
-from reprokit.axes.projects import Project, at_its_own_date, same_version, unpinned, with_python
-from reprokit.cases.model import Case
+from reprokit.axes.fallbacks import Fallback, Wish, fallbacks, joined, on_python, without_pins
+from reprokit.axes.projects import Project, at_its_own_date, same_version, with_python
+from reprokit.cases.model import Case, EnvironmentSpec
 from reprokit.cases.requirements import package_name
-from reprokit.environments.target import is_free_threaded, minor, number
+from reprokit.environments.target import is_free_threaded, minor
 from reprokit.errors import InputError
 from reprokit.experiments.triage.request import Request
 from reprokit.importing import syntax
 from reprokit.importing.environment import is_too_old
 from reprokit.importing.libraries import canonical, known_modules
+from reprokit.trials.plan import Change
 
 _MOST_RELEASES = 3
 
-Change = tuple[Case, str]
-"""A case, and how it differs, as in "this ran on the CPU"."""
 
-
-def ever_looser(case: Case, request: Request, platform: str = "linux-64") -> Iterator[Change]:
+def ever_looser(case: Case, request: Request, platform: str = "linux-64") -> Iterator[Fallback]:
     """The case, then with ever fewer of the report's wishes. The library's release is the last to go."""
     flags, spec = request.overrides, case.config.environment
-    changes: list[str] = []
-    yield case, ""
-    if spec.gpu and not flags.gpu:
-        case = _changed(case, gpu=False)
-        yield case, _joined(changes, "on the CPU")
-    on_the_cpu, before = case, [*changes]
-    for framework, wanted in spec.frameworks.items():
-        key = framework.key or ""
-        if key not in flags.frameworks and (release := _release_after_nightly(framework, wanted, spec.as_of)):
-            case = _changed(case, **{key: release})
-            case = case if flags.as_of else at_its_own_date(case)
-            change = f"on {framework.title} {release}, the release that followed that nightly"
-            yield case, _joined(changes, change)
-    for framework, wanted in case.config.environment.frameworks.items():
-        oldest, day = next(iter(framework.series.values()), None), case.config.environment.as_of
-        is_chosen = flags.as_of or framework.key in flags.frameworks
-        if is_chosen or not oldest or framework.name == request.report.library:
-            continue
-        if is_too_old(framework, wanted) or (wanted == "latest" and day and day < oldest.date):
-            case = at_its_own_date(_changed(case, **{framework.key or "": oldest.name}))
-            yield case, _joined(changes, f"on {framework.title} {oldest.name}, the oldest that can be had")
-            on_the_cpu, before = case, [*changes]
-    if not flags.python and (patch := re.fullmatch(r"\d\.\d+\.\d+t?", spec.python or "")):
-        case = with_python(case, minor(patch[0]))
-        yield case, f"on another patch release of Python {minor(patch[0])}"
-    if is_free_threaded(spec.python) and not flags.python:  # the GIL matters more than the other packages
-        for other, change in with_other_packages(case, request):
-            yield other, " and ".join([*changes, change])
-        case = with_python(case, number(minor(spec.python or "")))
-        yield case, _joined(changes, "with the GIL")
-    if spec.python and not flags.python:
-        case = with_python(case, None)
-        yield case, _joined(changes, "on another Python")
-    for other, change in with_other_packages(case, request):
-        yield other, " and ".join([*changes, change])
-    for other, change in _on_the_nearest_releases(on_the_cpu, request, platform):
-        yield other, " and ".join([*before, change])
+    changes = {each.name: change for each in spec.frameworks if (change := _obtainable(each, spec, request))}
+    own = changes.pop(request.report.library or "", None)
+    on_the_cpu = [] if flags.gpu else [Change("on the CPU", lambda case: case.with_environment(gpu=False))]
+    yield (start := Fallback(case))
+    yield from start.ladder([*on_the_cpu, *changes.values(), *filter(None, [own])])
+    start = start.after(*on_the_cpu, *changes.values())
+    yield from with_other_packages(start.after(own) if own else start, request, not flags.python)
+    yield from _on_the_nearest_releases(start, request, platform)
 
 
-def with_other_packages(case: Case, request: Request) -> Iterator[Change]:
+def _obtainable(framework: frameworks.Framework, spec: EnvironmentSpec, request: Request) -> Change | None:
+    """A release in place of a framework's nightly, or of one that is too old and is not what the report is about."""
+    flags, wanted, day = request.overrides, spec.frameworks[framework], spec.as_of
+    oldest = next(iter(framework.series.values()), None)
+
+    def on(release: str, why: str) -> Change:
+        changes = {framework.key or "": release, "as_of": day if flags.as_of else None}
+        return Change(f"on {framework.title} {release}, {why}", lambda case: case.with_environment(**changes))
+
+    if framework.key in flags.frameworks:
+        return None
+    if release := _release_after_nightly(framework, wanted, day):
+        return on(release, "the release that followed that nightly")
+    if flags.as_of or not oldest or framework.name == request.report.library:
+        return None
+    is_early = is_too_old(framework, wanted) or (wanted == "latest" and day and day < oldest.date)
+    return on(oldest.name, "the oldest that can be had") if is_early else None
+
+
+def with_other_packages(start: Fallback, request: Request, on_any_python: bool = False) -> Iterator[Fallback]:
     """The same release of the library, with other versions of the rest."""
-    changes: list[str] = []
-    if case.config.environment.as_of and not request.overrides.as_of and _has_a_release(case, request):
-        case = at_its_own_date(case)
-        yield case, "with packages of the release's own date"
-    if (free := _unpinned(case, request)) != case:
-        case = free
-        yield case, _joined(changes, "without the other packages' stated versions")
-    if (fewer := _only_what_it_imports(case, request)) != case:
-        yield fewer, _joined(changes, "without the packages that the script does not import")
+    project = library_of(start.case, request)
+    has_a_release = project and (project.asked_for(start.case) or "")[:1].isdigit()
+    may_drop: list[Wish] = ["patch", "python", "pins"] if on_any_python else ["pins"]
+    if has_a_release and not request.overrides.as_of:
+        may_drop.append("date")
+    fewer = Change(
+        "without the packages that the script does not import",
+        lambda case: _only_what_it_imports(case, request),
+    )
+    return fallbacks(start, may_drop, _is_kept(start.case, request), fewer)
 
 
-def with_a_later_release(case: Case, request: Request, installed: Mapping[str, str]) -> Iterator[Change]:
+def with_a_later_release(case: Case, request: Request, installed: Mapping[str, str]) -> Iterator[Fallback]:
     """Where a package of its family could only be had in a later release: the library of that later day."""
     project, framework = library_of(case, request), frameworks.owner(request.report.library)
     if not project or not framework or project.name in _chosen(case, request) or request.overrides.versions:
@@ -93,11 +83,10 @@ def with_a_later_release(case: Case, request: Request, installed: Mapping[str, s
         timely = [each for each in releases if day and each.date and each.date <= day and not each.yanked]
         own = project.version_in(installed)
         if timely and own and Version(timely[-1].name) > Version(own):
-            moved = project.pinned(_unpinned(at_its_own_date(case), request), timely[-1].name)
-            change = f"on {project.title} {timely[-1].name}, the nearest to {own} that works"
-            yield moved, change
-            if case.config.environment.python and not request.overrides.python:
-                yield with_python(moved, None), f"{change}, and on another Python"
+            free = without_pins(_is_kept(case, request)).apply(at_its_own_date(case))
+            words = f"on {project.title} {timely[-1].name}, the nearest to {own} that works"
+            yield (moved := Fallback(project.pinned(free, timely[-1].name), words))
+            yield from moved.ladder([] if request.overrides.python else [on_python(None)])
 
 
 def _day_of(releases: list[Point], name: str) -> datetime.date | None:
@@ -106,8 +95,8 @@ def _day_of(releases: list[Point], name: str) -> datetime.date | None:
     return min((each.date for each in later if each.date), default=None)
 
 
-def _on_the_nearest_releases(case: Case, request: Request, platform: str) -> Iterator[Change]:
-    project, flags = library_of(case, request), request.overrides
+def _on_the_nearest_releases(start: Fallback, request: Request, platform: str) -> Iterator[Fallback]:
+    case, project, flags = start.case, library_of(start.case, request), request.overrides
     if not project or project.name in _chosen(case, request) or flags.frameworks:
         return
     with contextlib.suppress(InputError, InvalidVersion):
@@ -125,9 +114,8 @@ def _on_the_nearest_releases(case: Case, request: Request, platform: str) -> Ite
                 f"on {project.title} {point.name}, the nearest to {stated or 'the report'} that can be had"
             )
             change += ", with the GIL" * (is_free_threaded(python) and not moved.config.environment.python)
-            yield moved, change
-            if (free := _unpinned(moved, request)) != moved:
-                yield free, f"{change}, and without the other packages' stated versions"
+            yield (near := Fallback(moved, joined(start.words, change)))
+            yield from fallbacks(near, ["pins"], _is_kept(case, request))
 
 
 def nearest(stated: Version, releases: list[Point]) -> list[Point]:
@@ -156,23 +144,13 @@ def library_of(case: Case, request: Request) -> Project | None:
     return project if project and project.asked_for(case) else None
 
 
-def _has_a_release(case: Case, request: Request) -> bool:
-    project = library_of(case, request)
-    return bool(project and (project.asked_for(case) or "")[:1].isdigit())
-
-
 def _chosen(case: Case, request: Request) -> set[str]:
     flags = request.overrides
     return {package_name(text, case.runtime) for text in flags.requirements} | {*flags.frameworks}
 
 
-def _unpinned(case: Case, request: Request) -> Case:
-    kept = {request.report.library, *_chosen(case, request)}
-    free = [
-        text if case.runtime == "node" or package_name(text, "python") in kept else unpinned(text, "python")
-        for text in case.config.environment.requirements
-    ]
-    return _changed(case, requirements=free)
+def _is_kept(case: Case, request: Request) -> Callable[[str], bool]:
+    return lambda name: case.runtime == "node" or name in {request.report.library, *_chosen(case, request)}
 
 
 def _only_what_it_imports(case: Case, request: Request) -> Case:
@@ -185,7 +163,7 @@ def _only_what_it_imports(case: Case, request: Request) -> Case:
     kept = {request.report.library, *_chosen(case, request), *known_modules().values()}
     kept |= set(map(canonical, syntax.imports(code, False)))
     needed = [text for text in case.config.environment.requirements if package_name(text, "python") in kept]
-    return _changed(case, requirements=needed)
+    return case.with_environment(requirements=needed)
 
 
 def _release_after_nightly(
@@ -196,12 +174,3 @@ def _release_after_nightly(
         return next((row.name for row in framework.series.values() if row.date > as_of), None)
     numbered = re.fullmatch(r"(\d+\.\d+)\.\d+[.-]?dev\d*", wanted)
     return numbered[1] if numbered else None
-
-
-def _changed(case: Case, **fields: object) -> Case:
-    return case.with_config(environment=case.config.environment.model_copy(update=fields))
-
-
-def _joined(changes: list[str], another: str) -> str:
-    changes.append(another)
-    return " and ".join(changes)

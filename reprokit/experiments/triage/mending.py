@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from reprokit import frameworks, progress
+from reprokit.axes.fallbacks import Fallback
 from reprokit.axes.projects import Project
 from reprokit.cases.model import Case
 from reprokit.errors import BuildError, InputError
@@ -113,7 +114,7 @@ class Mender:
             return
         request = self._request
         for other, change in chain(
-            with_a_later_release(case, request, trial.packages), with_other_packages(case, request)
+            with_a_later_release(case, request, trial.packages), with_other_packages(Fallback(case), request)
         ):
             if self._is_new(other):
                 note = f"With the stated packages an import raised `{error.type}`, so this ran {change}."

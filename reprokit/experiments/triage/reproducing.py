@@ -178,14 +178,13 @@ def _why_no_more(lab: Lab, request: Request, trial: Trial) -> str:
 
 
 def _with_gpu_if_there_is_one(lab: Lab, request: Request, case: Case) -> Case:
-    spec = case.config.environment
     if not request.lacks_gpu(case) or case.runtime != "python":
         return case
     try:
         lab.engine.require_gpu()
     except GpuError:
         return case
-    return case.with_config(environment=spec.model_copy(update={"gpu": True}))
+    return case.with_environment(gpu=True)
 
 
 def _build(lab: Lab, request: Request, found: Triage) -> bool:

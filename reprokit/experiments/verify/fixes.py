@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reprokit import frameworks
-from reprokit.axes.projects import unpinned
+from reprokit.axes.fallbacks import Fallback, fallbacks
 from reprokit.bugs.kinds import baseline_of
 from reprokit.cases.model import Case, EnvironmentSpec
 from reprokit.cases.overrides import Overrides
@@ -86,7 +86,7 @@ def with_fix(lab: Lab, fix: Fix, before: Environment | None = None) -> Case:
     case = fix.checkout or lab.case
     if lab.choice.interpreter:
         return case
-    *earlier, last = (case.with_config(environment=spec) for spec in _ways(lab.case, case, fix, before))
+    *earlier, last = _ways(lab.case, case, fix, before)
     for candidate in (*earlier, last):
         try:
             lab.prepare.environment(candidate)
@@ -100,7 +100,7 @@ def with_fix(lab: Lab, fix: Fix, before: Environment | None = None) -> Case:
     return last
 
 
-def _ways(old: Case, new: Case, fix: Fix, before: Environment | None) -> Iterator[EnvironmentSpec]:
+def _ways(old: Case, new: Case, fix: Fix, before: Environment | None) -> Iterator[Case]:
     """First with every other package as it was, so that nothing but the fix can be what helps."""
     spec, today = new.config.environment, datetime.datetime.now(datetime.UTC).date()
     if fix.names(new):
@@ -110,29 +110,26 @@ def _ways(old: Case, new: Case, fix: Fix, before: Environment | None) -> Iterato
         spec = layered(spec, fix.packages, new.runtime)
         spec = spec.model_copy(update={"as_of": today if is_open and not spec.undated else None})
     elif spec == old.config.environment:
-        yield spec
+        yield new
         return
+    case = new.with_config(environment=spec)
+
+    def is_own(name: str) -> bool:
+        return fix.covers(name, new)
+
     if new.runtime == "python" and before:
-        spec = spec.model_copy(update={"python": before.python})
+        case = case.with_environment(python=before.python)
         if not any(each.leads for name in fix.names(new) if (each := frameworks.called(name, "python"))):
-            yield _holding_the_rest(spec, new, fix, before, today)
-    loose = [
-        text if fix.covers(package_name(text, new.runtime), new) else unpinned(text, new.runtime)
-        for text in spec.requirements
-    ]
-    for python in [spec.python] if is_free_threaded(spec.python) else dict.fromkeys([spec.python, None]):
-        for requirements in (spec.requirements, loose):
-            yield spec.model_copy(update={"python": python, "requirements": requirements})
-
-
-def _holding_the_rest(
-    spec: EnvironmentSpec, case: Case, fix: Fix, before: Environment, today: datetime.date
-) -> EnvironmentSpec:
-    own_files = {package_name(text, "python") for text in spec.wheels}
-    pins = [
-        f"{package.name}=={package.version}"
-        for package in (before.lock.of_kind("wheel", "source") if before.lock else ())
-        if not fix.covers(package.name, case) and package.name not in own_files
-    ]
-    changes = {"requirements": [*spec.requirements, *pins], "as_of": None if spec.undated else today}
-    return spec.model_copy(update=changes)
+            own_files = {package_name(text, "python") for text in spec.wheels}
+            pins = [
+                f"{package.name}=={package.version}"
+                for package in (before.lock.of_kind("wheel", "source") if before.lock else ())
+                if not is_own(package.name) and package.name not in own_files
+            ]
+            yield case.with_environment(
+                requirements=[*spec.requirements, *pins], as_of=None if spec.undated else today
+            )
+    yield case
+    yield from (each.case for each in fallbacks(Fallback(case), ["pins"], is_own))
+    if not is_free_threaded(case.config.environment.python):
+        yield from (each.case for each in fallbacks(Fallback(case), ["python", "pins"], is_own))

@@ -5,14 +5,14 @@ from dataclasses import replace
 from reprokit.bugs.base import Bug
 from reprokit.bugs.fixes import Effect
 from reprokit.bugs.kinds import baseline_of, signature_of
-from reprokit.cases.model import Case, Conditions
+from reprokit.cases.model import Conditions
 from reprokit.experiments.ask.asker import Asker, Length, Question
 from reprokit.experiments.verify.differences import describe_sides, is_same_code
 from reprokit.experiments.verify.fixes import Fix, require_installable, with_fix
 from reprokit.runs.findings.verification import Side, Verification
-from reprokit.runs.model import Purpose, Trial
+from reprokit.runs.model import Trial
 from reprokit.trials.lab import Lab
-from reprokit.trials.plan import Plan
+from reprokit.trials.plan import Change, Plan
 
 
 def verify(lab: Lab, fix: Fix, variant: str | None = None, stop_early: bool = False) -> None:
@@ -21,9 +21,13 @@ def verify(lab: Lab, fix: Fix, variant: str | None = None, stop_early: bool = Fa
     _Verifier(lab, fix, variant or lab.case.config.variants[0].name, stop_early).run()
 
 
+def _label(when: str, side: Side) -> str:
+    return f"{when}: {side.name}" if side.name else when
+
+
 class _Verifier:
     def __init__(self, lab: Lab, fix: Fix, variant: str, stop_early: bool) -> None:
-        self._lab, self._variant, self._asker = lab, lab.case.variant(variant).name, Asker(lab)
+        self._lab, self._plan, self._asker = lab, Plan(lab.case, lab.case.variant(variant)), Asker(lab)
         self._first = Length.SETTLED if stop_early and not baseline_of(lab.case) else Length.FULL
         lab.prepare.require_room(lab.case.config.limits)
         self._fixed = with_fix(lab, fix, lab.prepare.environment(lab.case))
@@ -33,9 +37,10 @@ class _Verifier:
 
     def run(self) -> None:
         found = self._found
-        before = Question(self._plan(self._lab.case, "measure", "before", found.before), least=self._first)
+        before = Question(replace(self._plan, label=_label("before", found.before)), least=self._first)
         before.judge = lambda bug, trial: trial.shows_bug
-        after = Question(self._plan(self._fixed, "verify", "after", found.after), judge=self._judge)
+        fix = Change(_label("after", found.after), lambda _: self._fixed)
+        after = Question(replace(self._plan.under(fix), purpose="verify"), judge=self._judge)
         try:
             is_shown = self._shows_before(before, after)
         finally:
@@ -50,9 +55,6 @@ class _Verifier:
     def _record(self, side: Side, question: Question) -> None:
         counted = self._asker.counted(question)
         side.trials, side.answers = [trial.number for trial, _ in counted], [seen for _, seen in counted]
-
-    def _plan(self, case: Case, purpose: Purpose, when: str, side: Side) -> Plan:
-        return Plan(case, case.variant(self._variant), purpose, f"{when}: {side.name}" if side.name else when)
 
     def _shows_before(self, before: Question, after: Question) -> bool:
         asker = self._asker
