@@ -1,8 +1,11 @@
 """What a file of a case is, as far as that decides whether others may see it."""
 
 import re
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Literal
+
+from reprokit import text
 
 Kind = Literal["code", "settings", "data", "secrets"]
 
@@ -25,6 +28,7 @@ _CODE = (*_WITH_LITERALS, ".sh", ".bash", ".proto")
 _SETTINGS = re.compile(
     r"(?i)\.(?:toml|ini|cfg|conf|gin|properties)$|(?:^|/)(?:requirements[^/]*\.txt|package\.json)$"
     r"|(?:conf|cfg|setting|param|option|schema|logging)(?:[^/]*\.json|.*\.ya?ml)$"
+    r"|(?:model|experiment|default)[^/]*\.ya?ml$"
 )
 _SECRETS = re.compile(
     r"""(?ix) (?:^|/)\.(?:ssh|aws|gnupg|kube|docker|azure)/ | (?:^|/)\.?secrets?/
@@ -46,11 +50,16 @@ _TABLES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".yaml", ".yml", ".xml", "
 _ABOUT_PEOPLE = re.compile(
     r"(?i)(?<![a-z])(?:customer|patient|employee|payroll|subscriber|contact|user)s?(?![a-z])"
 )
+_PERSONAL = rb"(?:e-?mail|phone|ssn|iban|salary|surname|(?:first|last|full)[_ ]?name|dob|birth\w*|password)"
+_PERSONAL_SCHEMA = re.compile(rb"(?i)CREATE TABLE[^;\0]{0,2000}?[\W_]" + _PERSONAL + rb"[\W_]")
 _PERSONAL_COLUMN = re.compile(
-    rb"""(?i)(?:^|[,;\t"_])(?:e-?mail|phone|ssn|iban|salary|surname|(?:first|last|full)[_ ]?name|dob|birth\w*)"""
-    rb"""[,;\t"_\r\n]|\A(?:[^\n{]*[,;\t])?"?(?:name|address|card)"?[,;\t\r\n]"""
+    rb"""(?i)(?:^|[,;\t"_])"""
+    + _PERSONAL
+    + rb"""[,;\t"_\r\n]|\A(?:[^\n{]*[,;\t])?"?(?:name|address|card)"?[,;\t\r\n]"""
 )
-_FEWEST_PEOPLE, _START = 3, 100_000
+_CELL = re.compile(r"(?<![\w.@+-])(?![a-z_])\w[\w.@+-]*\w")
+"""A word that is no part of ordinary prose: a name, a date or a number."""
+_FEWEST_PEOPLE, _START, _MOST_COMPARED = 3, 100_000, 2_000_000
 
 
 def kind_of(name: str, content: bytes) -> Kind:
@@ -80,13 +89,20 @@ def looks_personal(name: str, content: bytes) -> bool:
     if not name.lower().endswith(_TABLES):
         return False
     is_named = _ABOUT_PEOPLE.search(PurePosixPath(name).name) or _PERSONAL_COLUMN.search(content[:1000])
-    return bool(is_named) or _lists_people(content)
+    return bool(is_named or _PERSONAL_SCHEMA.search(content[:_START])) or _lists_people(content)
 
 
-def personal_details(output: str, data: list[bytes]) -> set[str]:
-    """The names, e-mail addresses and long numbers in the output that come from this data."""
+def personal_details(output: str, data: Mapping[str, bytes]) -> set[str]:
+    """The names, e-mail addresses and long numbers in the output that come from these files, and rows about people."""
     found = list(dict.fromkeys(_OF_A_PERSON.findall(output)))[-500:] if data else []
-    return {detail for detail in found if any(detail.encode() in content for content in data)}
+    details = {detail for detail in found if any(detail.encode() in content for content in data.values())}
+    tables = (content[:_MOST_COMPARED] for name, content in data.items() if looks_personal(name, content))
+    cells = {cell for table in tables for cell in _CELL.findall(text.decode(table, "replace"))}
+    for line in output.splitlines() if cells else ():
+        row = [each for each in _CELL.finditer(line) if each[0] in cells]
+        if len(row) > 1 and any(each[0][0].isalpha() for each in row):
+            details.add(line[row[0].start() : row[-1].end()])
+    return details
 
 
 def _lists_people(content: bytes) -> bool:

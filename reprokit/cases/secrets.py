@@ -38,11 +38,13 @@ _PLACES = [
         ("hooks", r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<value>[\w/-]{20,})"),
         ("bearer", r"\bBearer (?P<value>[\w.~+/=-]{16,})"),
         ("authorization", r"""(?i)authorization["'\]:= ]{1,8}(?:basic|bearer|token) (?P<value>[\w.~+/=-]{6,})"""),
+        ("cookie", r"""(?i)\bcookie(?:["']\]? ?[:=] ?["']|: )[\w-]+=(?P<value>[^"'\n]{6,})"""),
+        ("login", r"""\blogin(?: --\w+)?(?: |\((?:key=)?["'])(?P<value>(?=[a-z-]*\d)[\w-]{16,})"""),
         ("machine", r"\blogin\s+\S+\s+password\s+(?P<value>[^\s\"'\\]+)"),
         ("curl", r"""\bcurl\b.{0,300}? (?:-u|--user) ["']?[^\s:]+:(?P<value>[^\s"']+)"""),
         (" -p", r"""\b(?:mysql\w*\b.{0,200}? -p|(?:sshpass|docker login)\b.{0,200}? -p ?)(?P<value>[^\s"']+)"""),
         (" '", r"\b(?:IDENTIFIED BY|PASSWORD) '(?P<value>[^'\n]+)'"),
-        ("(", r"""(?:\blogin|Auth|\bauth ?= ?)\(\s*[^(),\n]{1,80},\s*["'](?P<value>[^"'\n]+)["']"""),
+        ("(", r"""(?:\blogin|Auth|(?i:auth|login) ?= ?)\(\s*[^(),\n]{1,80},\s*["'](?P<value>[^"'\n]+)["']"""),
     ]
 ]  # fmt: skip
 _HINT = re.compile(r"pass|pw|secret|cred|token|key|auth|sig|salt|cookie|session|pat\b")
@@ -52,7 +54,7 @@ _AFTER_A_NAME = re.compile(
     rf"""(?: (?:\\?["'])?\]?(?::\ ?[\w\[\]| ]{{3,20}}?(?==))?[ \t]*(?:={{1,3}}|:|=>)[ \t]*
              (?:\(\s*|\w*(?:Str|[Ff]ield)\((?:default=)?)?
            | (?:["']\))?[ ](?:or|\|\||\?\?)[ ]
-           | ["']?\n[ ]+value:[ ]
+           | ["']?(?:\n[ ]+value:[ ]|[ ]value=|,\s+["']value["']:[ ]?)
            | ["'](?:,|[ ]\{{)[^(){{}}]{{0,80}}?default[ ]?=[ ]? | (?P<call>\()
            | (?P<listed>["'],\s*|[ ]) )[bru]?{_QUOTED}""",
     re.VERBOSE,
@@ -71,6 +73,7 @@ _IN_A_GROUP = {
     "literals": re.compile(r"""(["'])(?P<value>[^"'\n]*)\1(?P<is_a_key>\s*:)?"""),
     "lines": re.compile(r"""(?m)^ *(?:- |[\w.-]+ ?[:=] ?)["']?(?P<value>[^"'\n]*)"""),
 }
+_CONTINUED = re.compile(r"""["'][ \\]*(?:\n[ \t]+|\+\s*)b?["'](?P<value>[^\s"']+)(?=["'](?!\s*[:=]))""")
 _SEVERAL = re.compile(r"""(?m)^[ \t]*(\w+(?:, ?\w+)+) = \(?(["'].*)""")
 _LOOKS_UP = re.compile(r"""(?:env\w*|environ\.\w+)\(\s*["']$|environ\[["']$|process\.env\.$""")
 _LITERAL = re.compile(
@@ -224,8 +227,11 @@ def _spans(content: str, is_code: bool) -> Iterator[tuple[int, int]]:
             hint.start() - _word_length(before[::-1]),
             hint.start() + _word_length(lower[hint.start() :][:60]),
         )
-        if span := _quoted_value(content, start, end) or _bare_value(content, start, end, is_code):
+        span = _quoted_value(content, start, end) or _bare_value(content, start, end, is_code)
+        while span:
             yield span
+            more = _CONTINUED.match(content, span[1]) if is_code else None  # a literal in several parts
+            span = more.span("value") if more else None
 
 
 def _is_in_a_group(value: str) -> bool:
@@ -270,7 +276,7 @@ def _bare_value(content: str, start: int, end: int, is_code: bool) -> tuple[int,
         is_a_sentence = "=" not in sign and _is_plain(value.rstrip(",.:"))  # as in `# one pass: sort it`
         if is_a_sentence or not (is_shell or (is_in_text and sign[0] not in "\"'")):
             return None
-    if before.endswith(("?", "&", ";", "{")):
+    if before.endswith(("?", "&", ";", "{")) or (value.endswith("}") and "{" in before):
         value = re.split(r"[&;}]", value)[0]
     if not is_code and sign in (": ", " = ") and not before.strip(" -"):  # as in YAML and INI
         value = re.split(r"\n| #", content[found.start("value") : found.end() + 300])[0].rstrip()

@@ -68,7 +68,7 @@ def _secrets(stored: StoredRun, results: Results) -> secrets.Secrets:
     for trial in run.trials:
         found |= secrets.in_variables(trial.env) | secrets.in_command(trial.args)
     for case in cases:
-        private = [content for name, content in case.files.items() if why_private(case.config, name, content)]
+        private = {name: data for name, data in case.files.items() if why_private(case.config, name, data)}
         details = file_kinds.personal_details(output, private)
         found |= secrets.secrets_of(case) | {detail for detail in details if detail not in case.source}
     packages = {name for trial in run.trials for name in trial.packages}

@@ -1,7 +1,9 @@
 """The search for secrets. Every value is made up, and those of a known form are built from pieces."""
 
 import base64
+import contextlib
 import random
+import sqlite3
 import string
 
 import pytest
@@ -65,6 +67,10 @@ def hidden(name, content):
         ("a.ini", "[db]\npassword = %s\n"),
         ("a.yaml", "db:\n  password: %s # rotate\n"),
         ("a.yaml", "env:\n  - name: DB_PASSWORD\n    value: %s\n"),
+        ("a.yaml", "db: {name: a, password: %s}"),
+        ("a.py", 'SMTP_LOGIN = ("app", "%s")'),
+        ("a.json", '[{"name": "DB_PASSWORD", "value": "%s"}]'),
+        ("a.xml", '<add key="ApiKey" value="%s"/>'),
         ("a.xml", "<password>%s</password>"),
         ("requirements.txt", "--extra-index-url https://app:%s@example.org/simple"),
         (".netrc", "machine example.org\n  login app\n  password %s\n"),
@@ -141,11 +147,36 @@ def test_a_value_is_hidden_however_it_is_spelled():
         ("a.ini", "password = %s\n", "two plain words"),
         ("a.py", "os.environ['WEATHER_KEY'] = '%s'", "sunshine"),
         ("a.py", "connect(password=%s)", "48151623"),
+        ("a.py", "# !wandb login %s", drawn(40, letters="0123456789abcdef")),
+        ("a.py", """headers = {"Cookie": "sid=%s"}""", "sunshine"),
         ("a.py", 'WEATHER_KEY = "%s"', "my-own-weather-key"),
     ],
 )
 def test_a_value_need_not_look_random(name, written, value):
     assert hidden(name, written % value)[0] == written % REDACTED
+
+
+def test_every_part_of_a_literal_is_hidden():
+    written = 'SECRET = (\n    "%s"\n    "%s"\n)\nmode = "quickly"'
+    assert hidden("a.py", written % ("first-half", "second-half"))[0] == written % (REDACTED, REDACTED)
+
+
+def test_printed_rows_about_people_are_hidden():
+    table = "first_name,last_name,born,ward\nIda,Öst,1971-03-02,12\nBo,van Dam,1980-11-30,14\n".encode()
+    output = (
+        "  first_name last_name\n0  Ida   Öst  1971-03-02\n('Bo', 'van Dam')\nEpoch 12 of 14\nKeyError: 12"
+    )
+    known = Secrets(file_kinds.personal_details(output, {"rows.csv": table}))
+    assert known.hide(output) == (
+        f"  first_name last_name\n0  {REDACTED}\n('{REDACTED}')\nEpoch 12 of 14\nKeyError: 12"
+    )
+
+
+@pytest.mark.parametrize(("columns", "is_personal"), [("id, password_hash TEXT", True), ("x, y", False)])
+def test_a_database_is_personal_by_its_columns(tmp_path, columns, is_personal):
+    with contextlib.closing(sqlite3.connect(tmp_path / "app.db")) as database:
+        database.execute(f"CREATE TABLE rows ({columns})")
+    assert file_kinds.looks_personal("app.db", (tmp_path / "app.db").read_bytes()) is is_personal
 
 
 def test_a_password_that_is_a_word_of_the_code_is_hidden_only_beside_its_name():
@@ -177,6 +208,7 @@ def test_variables_and_arguments_are_searched():
         ("auth/credentials.py", "class Credentials: ...", "code"),
         ("tokenizer.py", "A = 1", "code"),
         ("conf/model.yaml", "layers: 3", "settings"),
+        ("model.yaml", "layers: 3", "settings"),
         ("conf/customers.yaml", "- Ada", "data"),
         ("rows.json", "[]", "data"),
         ("rows.py", "ROWS = ['a@example.org', 'b@example.org', 'c@example.org']", "data"),
