@@ -10,7 +10,7 @@ from reprokit.analysis.thresholds import FAINT_UP_TO, SECONDS_OF_ENDING
 from reprokit.analysis.timeline import Span, rise_of
 from reprokit.analysis.weighing import Judgement
 from reprokit.runs.model import Growth
-from reprokit.runs.samples import Samples
+from reprokit.runs.samples import Column, Samples
 from reprokit.units import format_size
 
 _IDLE_SHARE = 0.01
@@ -31,7 +31,9 @@ def balanced(found: Judgement, samples: Samples) -> Judgement:
     for check in (_rise_while_working, _rise_across_phases, _rise_in_the_kernel):
         if doubt := check(found, samples):
             return replace(found, growth=doubt)
-    return replace(found, growth=ruling_out(found.growth, _most_elsewhere(found)))
+    span = found.phase.span
+    in_the_kernel = _kernel_rise(samples, span) / ((span.steps.count if span.steps else span.seconds) or 1)
+    return replace(found, growth=ruling_out(found.growth, max(_most_elsewhere(found), in_the_kernel)))
 
 
 def _unsettled(found: Judgement, reason: str, rate: float | None = None) -> Growth:
@@ -60,8 +62,8 @@ def _most_elsewhere(found: Judgement) -> float:
 
 
 def _working_loops(found: Judgement) -> list[Span]:
-    spans = (each.span for each in found.phases if each.has_shape)
-    return [span for span in spans if span.steps and span.steps.loop.facts.get("waits") != "only"]
+    loops = ((each.span, each.span.steps.loop) for each in found.phases if each.has_shape and each.span.steps)
+    return [span for span, loop in loops if loop.facts.get("waits") != "only" and not loop.has("polls")]
 
 
 def _is_idle(found: Judgement, samples: Samples) -> bool:
@@ -123,15 +125,25 @@ def _rise_across_phases(found: Judgement, samples: Samples) -> Growth | None:
     return _unsettled(found, reason, rise / seconds)
 
 
+def _all_of_the_kernel(samples: Samples) -> Column:
+    """One leak can be split between the two columns, as when a process passes its usual few descriptors."""
+    return samples["kernel_rest"] + np.nan_to_num(samples["kernel"])
+
+
+def _kernel_rise(samples: Samples, span: Span) -> float:
+    """Where the cgroup does not say what is pinned, unless files' data rose by as much."""
+    if "kernel_rest" not in samples:
+        return 0
+    rise = rise_of(_all_of_the_kernel(samples), span.start, span.stop - 2)
+    return rise if rise > max(rise_of(samples["cache"], span.start, span.stop - 2), 0) else 0
+
+
 def _rise_in_the_kernel(found: Judgement, samples: Samples) -> Growth | None:
     """Kernel memory that came with no descriptor and no file's data may be pinned, or a cache of file names."""
-    if "kernel_rest" not in samples:
+    span = found.phase.span
+    if (rise := _kernel_rise(samples, span)) < FAINT_UP_TO * HELD.resolution:
         return None
-    span, rest = found.phase.span, samples["kernel_rest"]
-    rise = rise_of(rest, span.start, span.stop - 2)
-    if rise < max(FAINT_UP_TO * HELD.resolution, rise_of(samples["cache"], span.start, span.stop - 2)):
-        return None
-    if measure_growth(samples["t"], rest, span, _KERNEL_REST).verdict != "growing":
+    if measure_growth(samples["t"], _all_of_the_kernel(samples), span, _KERNEL_REST).verdict != "growing":
         return None
     reason = (
         f"The kernel's memory for the case rose by {format_size(rise)}, which may be only its cache of file names. "

@@ -8,7 +8,7 @@ import numpy as np
 
 from reprokit.analysis.limit import detection_limit
 from reprokit.analysis.loops import Steps
-from reprokit.analysis.shape import Curve, Kind, Shape, find_shape
+from reprokit.analysis.shape import Curve, Kind, Shape, find_shape, last_climb
 from reprokit.analysis.thresholds import (
     FAINT_UP_TO,
     FEWEST_POINTS,
@@ -92,6 +92,9 @@ def measure_growth(
             reason = (
                 f"{quantity.name} went up and down, and its floor crept up for part of the time. {_LONGER}"
             )
+        elif steps and (climb := last_climb(curve)):
+            verdict = "inconclusive"
+            reason = f"{quantity.name} was climbing in the last steps, by {quantity.format(climb)}. {_LONGER}"
         elif limit.share > quantity.matters:
             verdict = "inconclusive"
             reason += f" That could hide a leak of {quantity.format(limit.most)} {unit}. {_LONGER}"

@@ -100,6 +100,16 @@ def keeps_jumping(curve: Curve, fewest: int) -> bool:
     return bool(len(starts) >= fewest and len(rising) - 2 - starts[-1] <= starts[-1] - starts[-2])
 
 
+def last_climb(curve: Curve) -> float:
+    """By how much it climbs above all before, up to its end, in a stretch that is too short for a trend."""
+    ending = curve.last(bounds.LATE_WINDOWS[-1]).y
+    highs = np.maximum.accumulate(curve.y)[-len(ending) - 1 :]
+    rise = float(min(ending[-2:]) - highs[0])
+    is_new = np.diff(highs) > rise / (2 * len(ending))
+    matters = rise > max(bounds.FAINT_UP_TO * curve.resolution, bounds.LASTING_SHARE * highs[-1])
+    return rise if matters and is_new.sum() >= bounds.HIGHS_OF_A_CLIMB and is_new[-2:].any() else 0
+
+
 def _rising_blocks(curve: Curve, least: float) -> NDArray[np.bool]:
     """Those in which the floor passed all earlier values for good, by this much and by a share of its whole rise."""
     kept, top = curve.kept, np.maximum.accumulate(curve.y)

@@ -48,6 +48,8 @@ RAGGED_LAST_BLOCKS = 3
 
 LATE_WINDOWS = (0.2, 0.1)
 """A steady rise in only these endings began too late to be judged."""
+HIGHS_OF_A_CLIMB = 4
+"""An ending with fewer new highs may be one jump, spread over a few samples."""
 TOOTH_BLOCKS, TOOTH_LASTING_SHARE = 8, 1 / 3
 """A rise of which less lasts, from the first of these blocks to the last, is one tooth of a sawtooth."""
 OPENING_BLOCKS, SAME_RATE_FROM, SAME_RATE_TO = 5, 1 / 3, 2

@@ -1,9 +1,12 @@
 """No rise is missed and no limit is too low, whichever process or kind of memory it is in. Made-up curves."""
 
+import ast
+
 import numpy as np
 import pytest
 
 from reprokit.analysis.lengthening import plan_longer
+from reprokit.probe.agent.loop_facts import LoopFacts
 from reprokit.probe.supervisor import kernel
 from reprokit.units import KIB, MIB
 from tests.analysis.curves import trial_of
@@ -170,3 +173,33 @@ def test_the_kernels_caches_are_not_pinned():
 def test_a_stopped_control_is_clear_only_if_it_went_as_far_as_the_bug_needed(steps, answer):
     control = BOUNDED | {"variant": "control", "outcome": "stopped", "steps": steps}
     assert judged(LEAK | {"steps": 800}, control).trials[1].shows_bug is answer
+
+
+@pytest.mark.parametrize(("began", "verdict"), [(284, "inconclusive"), (297, "bounded")])
+def test_a_climb_in_the_last_steps_is_not_ruled_out_unless_it_is_one_jump(began, verdict):
+    assert assessed(trial_of(held=FLAT + rise(began, 299, 8 * MIB), loop_1=COUNT)).verdict == verdict
+
+
+def test_kernel_memory_is_judged_whole_and_raises_the_limit():
+    pinned = rise(200, 299, 1 * MIB)
+    split = {"kernel_rest": rise(0, 200, 2 * MIB), "kernel": pinned, "cache": 0 * COUNT}
+    assert assessed(trial_of(held=FLAT, loop_1=COUNT, **split)).verdict == "inconclusive"
+    slight = assessed(trial_of(held=FLAT, loop_1=COUNT, kernel_rest=COUNT * 3000, cache=0 * COUNT))
+    assert slight.rules_out_bytes_per_step > 2900
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("if select([server], [], [], 0.1)[0]: handle(server.accept())", "inconclusive"),
+        ("try: job = jobs.get(timeout=0.1)\n except Empty: continue\n handle(job)", "inconclusive"),
+        ("handle(); sleep(0.1)", "bounded"),
+        ("handle(jobs.get())", "bounded"),
+        ("kept = jobs.get() * 1000", "bounded"),
+    ],
+)
+def test_a_loop_that_polls_has_worked_only_if_the_processor_has(body, verdict):
+    tree = ast.parse(f"while True:\n {body}")
+    notes = [loop("loop_2", **LoopFacts(tree).of(tree.body[0]))]
+    assert assessed(trial_of(held=FLAT, cpu=IDLE, loop_2=COUNT), notes=notes).verdict == verdict
+    assert assessed(trial_of(held=FLAT, cpu=BUSY, loop_2=COUNT), notes=notes).verdict == "bounded"

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from typing import Any, Dict, Iterator, Set
+from typing import Any, Dict, Iterator, List, Set
 
 from .results import Results, filled, reads
 from .syntax import COMPREHENSIONS, name_of, own_nodes, walk
@@ -11,6 +11,7 @@ _WAITS = re.compile(r"sleep|wait|join|communicate")
 _LOOKS = re.compile(
     r"is_alive|is_set|poll|done|ready|empty|qsize|print|flush|format|time|monotonic|perf_counter|len|any|all|sum"
 )
+_POLLS = re.compile(_WAITS.pattern + "|select|poll|get|get_nowait|accept|recv|handle_request")
 
 
 class LoopFacts:
@@ -25,6 +26,7 @@ class LoopFacts:
             "epochs": _is_over_epochs(loop),
             "over_range": isinstance(getattr(loop, "iter", None), ast.Call) and name_of(loop.iter) == "range",
             "waits": "" if is_comprehension else _waiting(loop),
+            "polls": isinstance(loop, ast.While) and _polls(loop),
             "builds": self._is_kept(node)
             if is_comprehension
             else not self._used.isdisjoint(map(name_of, filled(loop))),
@@ -79,3 +81,19 @@ def _waiting(loop: Any) -> str:
     if all(map(_LOOKS.fullmatch, others)) and not any(map(_may_keep, own_nodes(loop))):
         return "only"
     return "too" if isinstance(loop, ast.While) else ""
+
+
+def _polls(loop: ast.While) -> bool:
+    """Whether a pass can do no more than look for work, so that passes are no sign of any."""
+    always: List[ast.AST] = [loop.test]
+    for statement in loop.body:
+        if isinstance(statement, ast.If):
+            always.append(statement.test)
+        else:
+            always.append(statement.body[0] if isinstance(statement, ast.Try) else statement)
+        if any(isinstance(node, ast.Continue) for node in own_nodes(statement)):
+            break
+    nodes = [node for part in always for node in own_nodes(part)]
+    calls = [name_of(node) for node in nodes if isinstance(node, ast.Call)]
+    only_looks = all(_POLLS.fullmatch(name) or _LOOKS.fullmatch(name) for name in calls)
+    return only_looks and any(map(_POLLS.fullmatch, calls)) and not any(map(_may_keep, nodes))
