@@ -98,6 +98,7 @@ def test_a_lengthened_loop_makes_more_passes(python, loop, seen, tmp_path):
         "for n in range(4): total = max(n, 0)\n    return total",
         "while total < 3: total += 1\n    return total",
         "for n in range(3): passed.append(n)",
+        "for n in range(3): Box().note(n)",
         "for n in range(3): Box.rows.append(n)\n    return sum(Box.rows)",
         "for n in range(3):\n        if n > 3: return n\n    return 3",
     ],
@@ -105,7 +106,13 @@ def test_a_lengthened_loop_makes_more_passes(python, loop, seen, tmp_path):
 def test_a_loop_whose_result_is_used_is_never_lengthened(body, tmp_path):
     source = (
         f"def handle(passed):\n    rows, total = [], 0\n    {body}\n"
-        "class Box: rows = []\nmine = []\nprint(handle(mine) or sum(mine))"
+        "class Box:\n    rows = []\n    def note(self, n): keep(n)\ndef keep(n): mine.append(n)\n"
+        "mine = []\nprint(handle(mine) or sum(mine))"
     )
     key = "comprehension_3" if "[n for" in body else "loop_3"
     assert lengthened(PYTHONS[0], tmp_path, source, key) == ["3"]
+
+
+def test_a_cache_that_only_the_loops_own_calls_read_is_no_result(tmp_path):
+    source = "cache = {}\ndef see(n): cache[n] = n; print(cache[n])\nfor n in range(2): see(n)"
+    assert lengthened(PYTHONS[0], tmp_path, source, "loop_3") == [*"0123"]

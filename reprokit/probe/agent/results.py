@@ -42,10 +42,14 @@ class Results:
         self._locals: Dict[ast.AST, Set[str]] = {
             node: _locals(node) for node in nodes if isinstance(node, _SCOPES)
         }
+        self._functions: Dict[str, List[ast.AST]] = {}
+        self._known: Dict[ast.AST, Tuple[List[str], List[object]]] = {}
         self._mentions: Dict[object, List[Any]] = {}
         for node in nodes:
             if isinstance(node, _NAMED):
                 self._mentions.setdefault(self._variable(node), []).append(node)
+            elif isinstance(node, FUNCTIONS):
+                self._functions.setdefault(node.name, []).append(node)
 
     def is_used(self, loop: Any) -> bool:
         """Whether it returns a value, or anything outside it reads what it builds or leaves in a variable."""
@@ -58,9 +62,34 @@ class Results:
                 built += parent.targets
             elif not isinstance(parent, ast.Expr):
                 return True
-        return any(self._is_read(each, loop, is_built=True) for each in built) or any(
-            self._is_read(each, loop, is_built=False) for each in _stores(loop)
+        return (
+            any(self._is_read(each, loop, is_built=True) for each in built)
+            or any(self._is_read(each, loop, is_built=False) for each in _stores(loop))
+            or self._is_built_by_calls(loop)
         )
+
+    def _is_built_by_calls(self, loop: Any) -> bool:
+        """Whether the file's functions that it calls build or add up something that is read outside all of them."""
+        names = _called(loop)
+        functions: List[Any] = []
+        for name in names:  # which grows meanwhile
+            for function in self._functions.get(name, ()):
+                functions.append(function)
+                names += [each for each in self._effects(function)[0] if each not in names]
+        inside = {loop, *functions}
+        built = {variable for function in functions for variable in self._effects(function)[1]}
+        readers = (each for variable in built for each in self._reads.intersection(self._mentions[variable]))
+        return any(inside.isdisjoint(self._around(each)) for each in readers)
+
+    def _effects(self, function: ast.AST) -> Tuple[List[str], List[object]]:
+        """The names that it calls, and the variables that it builds or adds up."""
+        if function not in self._known:
+            built = [*filled(function), *filter(self._is_update, _stores(function))]
+            self._known[function] = (
+                _called(function),
+                [self._variable(each) for each in built if isinstance(each, _NAMED)],
+            )
+        return self._known[function]
 
     def _is_read(self, value: Any, loop: Any, is_built: bool) -> bool:
         """A variable that is only set in each pass counts if the same function reads it later, and not to print it."""
@@ -115,6 +144,10 @@ def _passes(loop: Any) -> List[ast.AST]:
     """All of a loop but its `else`."""
     parts = (part for part in ast.iter_child_nodes(loop) if part not in getattr(loop, "orelse", ()))
     return [node for part in parts for node in walk(part)]
+
+
+def _called(node: ast.AST) -> List[str]:
+    return list({name_of(part) for part in walk(node) if isinstance(part, ast.Call)})
 
 
 def _locals(scope: ast.AST) -> Set[str]:
