@@ -1,5 +1,6 @@
 """Everything that a report says, gathered from a stored run for the templates."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,7 +59,7 @@ class Content:
             rows=table.rows(results),
             charts=drawn,
         )
-        self._drawings = {chart.quantity: mermaid.draw(chart) for chart in drawn}
+        self._charts = {chart.quantity: _drawn(chart) for chart in drawn}
         self._lock = lock
         self.variables = self._fixed_variables(stored, lock)
 
@@ -67,7 +68,7 @@ class Content:
         variables = self.variables | vars(shown) | {"page": page}
         variables["manifest"] = Markup(self._manifest(shown).comment())
         variables["notes"] = table.notes(shown.rows)
-        variables["charts"] = [self._chart(chart) for chart in shown.charts]
+        variables["charts"] = [self._charts[chart.quantity] for chart in shown.charts]
         return self.templates.markdown(template, variables)
 
     def _fixed_variables(self, stored: StoredRun, lock: Lock | None) -> dict[str, Any]:
@@ -89,9 +90,7 @@ class Content:
             "asks": sections.triage.questions(run),
             "caveats": list(dict.fromkeys(self._caveats)),
             "reading_note": table.reading_note(results),
-            "sections": [
-                self._section(stored, name, part) for name, part in sections.present(stored).items()
-            ],
+            "sections": [*self._sections(stored)],
             "not_reproduced": not_reproduced and not any(group.hits for group in results.groups),
             "tried": self._tried(),
             "environment": [item for item in fields if not item.is_for_forms],
@@ -102,9 +101,11 @@ class Content:
             "command": public_command(run.repeat_command),
         }
 
-    def _section(self, stored: StoredRun, name: str, section: sections.Section) -> Markup:
-        variables = {"run": stored.run, "has_curves": self.results.kind.has_curves} | section.context(stored)
-        return Markup(self.templates.markdown(f"sections/{name}", variables).strip())
+    def _sections(self, stored: StoredRun) -> Iterator[Markup]:
+        for name, (section, found) in sections.present(stored).items():
+            variables = {"run": stored.run, name: found, "is_about_memory": self.results.kind.has_curves}
+            variables |= section.context(stored, found) if hasattr(section, "context") else {}
+            yield Markup(self.templates.markdown(f"sections/{name}", variables).strip())
 
     def _tried(self) -> str:
         groups = self.results.groups
@@ -113,18 +114,6 @@ class Content:
         variants = listed(list(dict.fromkeys(f"`{trial.variant}`" for trial in trials)))
         total = f", {counted(steps, 'step')} in all" if steps else ""
         return f"{counted(len(trials), 'trial')} of {variants}{total}"
-
-    def _chart(self, chart: Chart) -> dict[str, Any]:
-        drawing = self._drawings[chart.quantity]
-        return {
-            "quantity": chart.quantity,
-            "title": chart.title,
-            "block": Markup(escaping.fence(drawing.source, "mermaid")),
-            "lines": chart.lines,
-            "limit": chart.limit,
-            "limit_square": LIMIT_COLOUR[0],
-            "ends_early": drawing.ends_early,
-        }
 
     def _publishable(self, value: Any) -> Any:
         """Errors and outputs are the case's own text, so they are redacted and kept short."""
@@ -163,3 +152,14 @@ class Content:
         if len(results.cells) > 1 and results.main:
             manifest.reproduced = results.main.shows_bug
         return manifest
+
+
+def _drawn(chart: Chart) -> dict[str, Any]:
+    source, ends_early = mermaid.draw(chart)
+    block = Markup(escaping.fence(source, "mermaid"))
+    return vars(chart) | {
+        "title": chart.title,
+        "block": block,
+        "ends_early": ends_early,
+        "limit_square": LIMIT_COLOUR[0],
+    }

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
+from typing import Any, NamedTuple
 
 from reprokit.reports.content import Content, Shown
+from reprokit.reports.listings import Listing
 from reprokit.reports.manifest import MARKER
 from reprokit.runs.store import StoredRun
 
@@ -12,7 +15,17 @@ __all__ = ["LONGEST_REPORT", "MARKER", "render_markdown"]
 LONGEST_REPORT = 65_536
 _MOST_ROWS, _SCRIPT_START, _SETUP_START = 40, 20_000, 8_000
 
-Cut = Callable[[Shown, Content], Shown]
+
+class Cut(NamedTuple):
+    what: str
+    part: str
+    """A field of `Shown`."""
+    shorten: Callable[[Any], Any]
+
+    def apply(self, shown: Shown) -> Shown:
+        whole = getattr(shown, self.part)
+        less = self.shorten(whole)
+        return shown if less == whole else replace(shown, **{self.part: less}, cuts=[*shown.cuts, self.what])
 
 
 def render_markdown(stored: StoredRun, template: str = "report", limit: int = LONGEST_REPORT) -> str:
@@ -22,17 +35,14 @@ def render_markdown(stored: StoredRun, template: str = "report", limit: int = LO
         template = "parts/not-for-running"
 
     def render(cuts: list[Cut]) -> str:
-        shown = content.whole
-        for cut in cuts:
-            shown = cut(shown, content)
-        return content.render(template, shown)
+        return content.render(template, reduce(lambda shown, cut: cut.apply(shown), cuts, content.whole))
 
     cuts: list[Cut] = []
     text = render(cuts)
-    for cut in _CUTS:
+    for cut in _cuts(content):
         if _length(text) <= limit:
             break
-        if cut(content.whole, content).cuts:
+        if cut.apply(content.whole).cuts:
             cuts.append(cut)
             text = render(cuts)
     if _length(text) > limit:
@@ -50,49 +60,26 @@ def _length(text: str) -> int:
     return len(text.encode("utf-16-le", "replace")) // 2 + text.count("\n")
 
 
-def _noted(shown: Shown, after: Shown, what: str) -> Shown:
-    changed = any(getattr(shown, part) != getattr(after, part) for part in ("files", "lock", "logs"))
-    changed = changed or len(shown.rows) != len(after.rows) or len(shown.charts) != len(after.charts)
-    return replace(after, cuts=[*shown.cuts, what]) if changed else shown
+def _cuts(content: Content) -> list[Cut]:
+    """What a reader misses least goes first. A replay can do without the lock, but not without a file."""
+    config = content.results.config
+    essential = (config.script, config.setup, "case.toml")
+    rows = f"the last {len(content.whole.rows) - _MOST_ROWS} rows of the table"
+    return [
+        Cut("the logs", "logs", lambda logs: []),
+        Cut(rows, "rows", lambda rows: rows[:_MOST_ROWS]),
+        Cut("the lock", "lock", lambda lock: lock and lock.without_text()),
+        Cut("the charts", "charts", lambda charts: []),
+        _of_files(
+            "the case's other files", lambda n, file: file if file.name in essential else file.without_text()
+        ),
+        _of_files("the ends of long files", lambda n, file: file.shortened(_SETUP_START) if n else file),
+        _of_files("the end of the script", lambda n, file: file if n else file.shortened(_SCRIPT_START)),
+    ]
 
 
-def _drop_logs(shown: Shown, _: Content) -> Shown:
-    return _noted(shown, replace(shown, logs=[]), "the logs")
-
-
-def _drop_rows(shown: Shown, _: Content) -> Shown:
-    what = f"the last {len(shown.rows) - _MOST_ROWS} rows of the table"
-    return _noted(shown, replace(shown, rows=shown.rows[:_MOST_ROWS]), what)
-
-
-def _drop_lock(shown: Shown, _: Content) -> Shown:
-    return _noted(shown, replace(shown, lock=shown.lock and shown.lock.without_text()), "the lock")
-
-
-def _drop_other_files(shown: Shown, content: Content) -> Shown:
-    essential = (content.results.config.script, content.results.config.setup, "case.toml")
-    files = [file if file.name in essential else file.without_text() for file in shown.files]
-    return _noted(shown, replace(shown, files=files), "the case's other files")
-
-
-def _drop_charts(shown: Shown, _: Content) -> Shown:
-    return _noted(shown, replace(shown, charts=[]), "the charts")
-
-
-def _shorten_setup(shown: Shown, _: Content) -> Shown:
-    files = [*shown.files[:1], *(file.shortened(_SETUP_START) for file in shown.files[1:])]
-    return _noted(shown, replace(shown, files=files), "the ends of long files")
-
-
-def _shorten_script(shown: Shown, _: Content) -> Shown:
-    files = [*(file.shortened(_SCRIPT_START) for file in shown.files[:1]), *shown.files[1:]]
-    return _noted(shown, replace(shown, files=files), "the end of the script")
-
-
-# What a reader misses least goes first. A replay can do without the lock, but not without a file.
-_CUTS: list[Cut] = [
-    _drop_logs, _drop_rows, _drop_lock, _drop_charts, _drop_other_files, _shorten_setup, _shorten_script,
-]  # fmt: skip
+def _of_files(what: str, shorten: Callable[[int, Listing], Listing]) -> Cut:
+    return Cut(what, "files", lambda files: [shorten(*each) for each in enumerate(files)])
 
 
 def _first_blocks(text: str, limit: int) -> str:

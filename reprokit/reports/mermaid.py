@@ -6,7 +6,6 @@ resampled to one grid, and is zero from where its trial ended.
 
 import json
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,14 +19,8 @@ _SAME_LENGTH = 0.98
 """A trial that lasted this share of the longest is drawn to the end."""
 
 
-@dataclass(frozen=True)
-class Drawing:
-    source: str
-    ends_early: bool
-    """Some line falls to zero before the axis ends."""
-
-
-def draw(chart: Chart) -> Drawing:
+def draw(chart: Chart) -> tuple[str, bool]:
+    """The source, and whether some line falls to zero before the axis ends."""
     x_title, places = chart.x_axis()
     y_title, unit = chart.y_axis()
     last = max(float(place.max()) for place in places)
@@ -55,7 +48,7 @@ def draw(chart: Chart) -> Drawing:
         f'  y-axis "{y_title}" 0 --> {_number(top, top)}',
         *(f"  line [{','.join(_number(value, top) for value in values)}]" for _, values in series),
     ]
-    return Drawing("\n".join(rows), ends_early)
+    return "\n".join(rows), ends_early
 
 
 def resample(places: Column, values: Column, end: float, *, to_the_end: bool) -> Column:

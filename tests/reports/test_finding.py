@@ -132,8 +132,8 @@ def test_sections_lead_in_order_and_can_replace_the_opening(make, monkeypatch):
     made = make()
     stored = made.usual()
     made.run.explanation = made.run.bisection = object()
-    monkeypatch.setattr(sections.explanation, "lead", lambda _: Lead(why="Why.", workaround="Workaround."))
-    monkeypatch.setattr(sections.bisection, "lead", lambda _: Lead(opening="Opening.", since="Since."))
+    monkeypatch.setattr(sections.explanation, "lead", lambda *_: Lead(why="Why.", workaround="Workaround."))
+    monkeypatch.setattr(sections.bisection, "lead", lambda *_: Lead(opening="Opening.", since="Since."))
     assert headline(stored) == "Opening. Why. Since. Workaround."
 
 

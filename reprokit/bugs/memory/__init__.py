@@ -4,13 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from reprokit.bugs import wording
-from reprokit.bugs.base import Bug, CallsAt, Match, StopWhen, Summary, all_of
+from reprokit.bugs.base import Bug, CallsAt, Match, StopWhen, all_of
 from reprokit.bugs.conditions import ENDED_BY_US
 from reprokit.bugs.fixes import Effect, breaks
-from reprokit.bugs.groups import Group, Groups
 from reprokit.bugs.growth import may_have_paused, so_far
-from reprokit.bugs.memory import fixes, weight, words
+from reprokit.bugs.memory import fixes, words
 from reprokit.bugs.tolerance import ANY, BISECT, REPLAY, VERIFY, Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.runs.model import Growth, Run, TensorGrowth, Trial
@@ -44,6 +42,10 @@ class _Rate:
 class Memory(Bug):
     kind = "memory"
     has_curves = True
+    behaviour = staticmethod(words.behaviour)
+    briefly = staticmethod(words.briefly)
+    summary = staticmethod(words.summary)
+    table_row = staticmethod(words.table_row)
 
     @classmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
@@ -115,24 +117,6 @@ class Memory(Bug):
             return bool(self.resembles(trial, tolerance).same) or self.went_as_far(trial, share)
 
         return None if _needs_the_end(self.signature) else is_decided
-
-    @classmethod
-    def behaviour(cls, run: Run, trial: Trial) -> str:
-        return words.behaviour(trial)
-
-    @classmethod
-    def briefly(cls, run: Run, trial: Trial) -> str:
-        has_failed = trial.outcome in ("untested", "failed") and not trial.shows_bug
-        return wording.failure(trial) if has_failed else words.briefly(trial)
-
-    @classmethod
-    def summary(cls, results: Groups, group: Group) -> Summary:
-        return words.summary(results, group)
-
-    @classmethod
-    def table_row(cls, results: Groups, group: Group) -> tuple[str, list[str | None]]:
-        verdict = "growing, slightly" if weight.slight(results, group) else wording.verdict(group.typical)
-        return verdict, words.notes(results, group)
 
     def compare(self, trial: Trial, tolerance: Tolerance) -> Match:
         match, then = super().compare(trial, tolerance), self.reference

@@ -5,7 +5,7 @@ from reprokit.bugs.base import Summary
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.groups import Group, Groups
 from reprokit.bugs.memory import phases, weight
-from reprokit.runs.model import Trial
+from reprokit.runs.model import Run, Trial
 from reprokit.text import listed, sentence
 from reprokit.units import format_size
 
@@ -16,11 +16,13 @@ def summary(results: Groups, group: Group) -> Summary:
     trial = group.typical
     remarks = phases.where_it_rose(trial, results.config.script) if trial.outcome != "untested" else []
     remarks += [*phases.first_use(trial), *_evidence(results, group), *weight.weighed(results, group)]
-    did = _high_peak(trial) if _is_about_the_peak(results, group) else behaviour(trial)
+    did = _high_peak(trial) if _is_about_the_peak(results, group) else behaviour(results.run, trial)
     return Summary(did, _why(results, group), remarks + wording.lengthening(results.run, trial))
 
 
-def briefly(trial: Trial) -> str:
+def briefly(run: Run, trial: Trial) -> str:
+    if trial.outcome in ("untested", "failed") and not trial.shows_bug:
+        return wording.failure(trial)
     parts = []
     if trial.tensors and trial.tensors.verdict == "growing":
         parts.append(f"tensors grow by {wording.tensor_rate(trial.tensors) or 'an unknown number a step'}")
@@ -37,8 +39,7 @@ def briefly(trial: Trial) -> str:
     return ", ".join(parts)
 
 
-def notes(results: Groups, group: Group) -> list[str | None]:
-    """What happened that the columns of the table cannot hold."""
+def table_row(results: Groups, group: Group) -> tuple[str, list[str | None]]:
     trial, found = group.typical, []
     if trial.outcome not in ("completed", "stopped") or trial.disturbed:
         found.append(trial.reason)
@@ -52,10 +53,10 @@ def notes(results: Groups, group: Group) -> list[str | None]:
     why_slight = weight.slight(results, group)
     if why_slight and group is not results.main:
         found.append(f"The rise is slight: {why_slight}")
-    return found
+    return "growing, slightly" if why_slight else wording.verdict(trial), found
 
 
-def behaviour(trial: Trial) -> str:
+def behaviour(run: Run, trial: Trial) -> str:
     """What a trial did, as a clause: the shape of its memory, then how it ended."""
     shapes = _rising(trial)
     if trial.verdict == "bounded" and trial.outcome != "oom":

@@ -2,15 +2,16 @@
 
 A section is named after its field of `Run`, and is used only where that field is set. It has
 
-- `lead(stored)`, for the headline. The terminal prints that too, so keep heavy imports out of the module;
-- `context(stored)`, the variables of `templates/sections/<name>.md.j2`, which also gets `run`.
+- `lead(stored, found)`, for the headline. The terminal prints that too, so keep heavy imports out of the module;
+- `context(stored, found)`, if `templates/sections/<name>.md.j2` needs more variables than `run` and that field.
 
 The template serves the Markdown and the HTML alike. Every `{{ value }}` in it is redacted and escaped;
 the filters are in `reprokit.reports.templating`. A name in bold code directly above a code block marks a
 file of the case, which a replay would run: a section must not write that.
 """
 
-from typing import Any, Protocol
+from types import ModuleType
+from typing import Any
 
 from reprokit.reports.sections import (
     bisection,
@@ -24,15 +25,8 @@ from reprokit.reports.sections import (
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.store import StoredRun
 
-
-class Section(Protocol):
-    def lead(self, stored: StoredRun) -> Lead: ...
-
-    def context(self, stored: StoredRun) -> dict[str, Any]: ...
-
-
 # In the report's order. Where two give an opening, a workaround or trials, the earlier one wins.
-_SECTIONS: dict[str, Section] = {
+_SECTIONS: dict[str, ModuleType] = {
     "verification": verification,
     "tests": tests,
     "replay": replay,
@@ -43,14 +37,15 @@ _SECTIONS: dict[str, Section] = {
 }
 
 
-def present(stored: StoredRun) -> dict[str, Section]:
-    """The sections that this run has."""
-    return {name: section for name, section in _SECTIONS.items() if getattr(stored.run, name) is not None}
+def present(stored: StoredRun) -> dict[str, tuple[ModuleType, Any]]:
+    """The sections that this run has, each with its field."""
+    found = {name: getattr(stored.run, name) for name in _SECTIONS}
+    return {name: (_SECTIONS[name], each) for name, each in found.items() if each is not None}
 
 
 def combined_lead(stored: StoredRun) -> Lead:
     """The leads of all the run's sections, as one."""
-    leads = [section.lead(stored) for section in present(stored).values()]
+    leads: list[Lead] = [section.lead(stored, found) for section, found in present(stored).values()]
     return Lead(
         opening=next((lead.opening for lead in leads if lead.opening), None),
         why=" ".join(lead.why for lead in leads if lead.why) or None,

@@ -45,9 +45,8 @@ class Step:
         return None if share is None else f"{min(int(100 * share + 1e-6), 99)}%"
 
 
-def lead(stored: StoredRun) -> Lead:
-    run, found = stored.run, stored.run.bisection
-    assert found is not None
+def lead(stored: StoredRun, found: Bisection) -> Lead:
+    run = stored.run
     if not found.older or not found.newer:
         return Lead(since=commits.finding(found) if found.axis == "commits" else _nothing_found(found))
     since = commits.finding(found) if found.axis == "commits" else _finding(found, found.older, found.newer)
@@ -60,9 +59,8 @@ def lead(stored: StoredRun) -> Lead:
     return Lead(opening=opening, since=since, caveats=caveats, trials=trials)
 
 
-def context(stored: StoredRun) -> dict[str, Any]:
-    run, found = stored.run, stored.run.bisection
-    assert found is not None
+def context(stored: StoredRun, found: Bisection) -> dict[str, Any]:
+    run = stored.run
     searches = [found] if found.axis == "commits" else _narrowed(found)
     return _search(run, found) | {"commit_searches": [_search(run, each) for each in searches]}
 
@@ -93,7 +91,7 @@ def _search(run: Run, found: Bisection) -> dict[str, Any]:
             steps.append(Step(title, *((bad, good) if is_fix else (good, bad)), boundary))
     return {
         "bisection": found,
-        "package": _title(found),
+        "package": frameworks.title(found.package),
         "steps": steps,
         "rows": [_row(run, found, tested) for tested in sorted(found.tested, key=_order)],
         "environments": counted(len({each.environment for each in found.tested} - {None}), "environment"),
@@ -102,18 +100,18 @@ def _search(run: Run, found: Bisection) -> dict[str, Any]:
 
 def _nothing_found(found: Bisection) -> str:
     if not found.complete:
-        return f"The {found.axis} of {_title(found)} were not searched: the bisection ended too soon."
+        return f"The {found.axis} of {frameworks.title(found.package)} were not searched: the bisection ended too soon."
     tried = listed(list(dict.fromkeys(tested.release for tested in sorted(found.tested, key=_order))))
     if not found.criterion:
-        return f"There is nothing to bisect, since the bug was not seen on {_title(found)} {tried}."
+        return f"There is nothing to bisect, since the bug was not seen on {frameworks.title(found.package)} {tried}."
     return (
         f"No boundary was found: a search needs a release from {found.oldest} to {found.newest} that shows "
-        f"the bug reliably, and of {_title(found)} {tried} none does."
+        f"the bug reliably, and of {frameworks.title(found.package)} {tried} none does."
     )
 
 
 def _since(found: Bisection, edge: Boundary) -> str:
-    name, bad, good = _title(found), edge.bad, edge.good
+    name, bad, good = frameworks.title(found.package), edge.bad, edge.good
     if found.first_bad_status == "found":
         return f"It first appears in {name} {_named(bad)}."
     if found.first_bad_status == "beyond-range":
@@ -231,10 +229,6 @@ def _row(run: Run, found: Bisection, tested: Tested) -> Row:
         tally += ", in a short trial"
     seen = kind_in(run).briefly(run, trial.model_copy(update={"shows_bug": tested.bad})) if trial else ""
     return Row(tested, _label(found, tested), answer + tally, seen)
-
-
-def _title(found: Bisection) -> str:
-    return frameworks.title(found.package)
 
 
 def _named(tested: Tested) -> str:

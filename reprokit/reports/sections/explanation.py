@@ -6,7 +6,7 @@ from reprokit.bugs import wording
 from reprokit.bugs.kinds import kind_named
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.findings.explanation import Explanation, Part, Workaround
-from reprokit.runs.model import Growth, Run, Trial
+from reprokit.runs.model import Growth, Run
 from reprokit.runs.store import StoredRun
 from reprokit.text import listed, rounded
 from reprokit.units import format_size
@@ -25,22 +25,17 @@ PART_NAMES: dict[Part, str] = {
 }
 
 
-def lead(stored: StoredRun) -> Lead:
-    found = stored.run.explanation
-    if found is None:
-        return Lead()
+def lead(stored: StoredRun, found: Explanation) -> Lead:
     if not kind_named(found.bug).has_curves:
         # Beside a triage's other findings, that nothing was tried is not worth a sentence.
         return Lead(workaround=found.reason if found.workarounds or stored.run.command == "explain" else None)
     return Lead(why=found.reason, workaround=_workaround(found, stored.run))
 
 
-def context(stored: StoredRun) -> dict[str, Any]:
-    found = stored.run.explanation or Explanation()
+def context(stored: StoredRun, found: Explanation) -> dict[str, Any]:
     return {
-        "explanation": found,
         "by_switches": not kind_named(found.bug).has_curves,
-        "measured": _explained(stored, found),
+        "measured": stored.run.numbered(found.trial),
         "rate": lambda workaround=None: rate(stored.run, workaround),
         "parts": part_rows(found),
         "workarounds": [(each, result(each, found), time_ratio(each)) for each in found.workarounds],
@@ -102,10 +97,6 @@ def time_ratio(workaround: Workaround) -> str | None:
     return (
         None if workaround.time_ratio is None else f"{rounded(workaround.time_ratio)}\N{MULTIPLICATION SIGN}"
     )
-
-
-def _explained(stored: StoredRun, found: Explanation) -> Trial | None:
-    return stored.run.numbered(found.trial)
 
 
 def _none_worked(found: Explanation, run: Run) -> str | None:

@@ -5,6 +5,7 @@ from typing import Any
 from reprokit.bugs.kinds import kind_in
 from reprokit.errors import InputError
 from reprokit.reports.sections.lead import Lead
+from reprokit.runs.findings.minimization import Minimization
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
 
@@ -17,9 +18,8 @@ def result_trial(run: Run) -> Trial | None:
     return run.numbered(found.result) if found and found.result != found.original else None
 
 
-def lead(stored: StoredRun) -> Lead:
-    found, result = stored.run.minimization, result_trial(stored.run)
-    assert found
+def lead(stored: StoredRun, found: Minimization) -> Lead:
+    result = result_trial(stored.run)
     if found.status == "no-bug":
         return Lead(closing="So there was nothing to minimize.")
     if result is None:
@@ -36,16 +36,14 @@ def lead(stored: StoredRun) -> Lead:
     )
 
 
-def context(stored: StoredRun) -> dict[str, Any]:
-    found, result = stored.run.minimization, result_trial(stored.run)
-    assert found
+def context(stored: StoredRun, found: Minimization) -> dict[str, Any]:
+    result = result_trial(stored.run)
     original = stored.run.numbered(found.original)
     try:
         source = stored.case().source
     except InputError:
         source = ""
     return {
-        "minimization": found,
         "before": original and kind_in(stored.run).behaviour(stored.run, original),
         "after": result and kind_in(stored.run).behaviour(stored.run, result),
         "original": source if len(source) <= _LONGEST_ORIGINAL else "",

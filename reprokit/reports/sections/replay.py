@@ -13,15 +13,20 @@ from reprokit.units import format_size
 _SHOWS = {True: "shows the bug", False: "no bug", None: "could not tell"}
 
 
-def lead(stored: StoredRun) -> Lead:
-    found = stored.run.replay
-    assert found
+def lead(stored: StoredRun, found: Replay) -> Lead:
     return Lead(closing=f"{_answer(found)} {_packages(found)}", caveats=found.notes)
 
 
-def context(stored: StoredRun) -> dict[str, Any]:
-    described = _described if kind_in(stored.run).has_curves else _without_memory
-    return {"replay": stored.run.replay, "described": described}
+def context(stored: StoredRun, found: Replay) -> dict[str, Any]:
+    def described(result: VariantResult) -> str:
+        rate, signal = result.growth_bytes_per_step, result.signal
+        shape = (
+            f"grows by {format_size(rate)} a step" if result.verdict == "growing" and rate else result.verdict
+        )
+        ending = signal_name(signal) if result.outcome == "crashed" and signal else result.outcome
+        return f"{_SHOWS[result.shows_bug]}: {f'{shape}, ' * kind_in(stored.run).has_curves}{ending}"
+
+    return {"described": described}
 
 
 def _answer(found: Replay) -> str:
@@ -43,17 +48,3 @@ def _packages(found: Replay) -> str:
     names = [change.name for change in found.changes]
     which = listed(names) if len(names) <= 3 else counted(len(names), "package")
     return f"The packages {how[found.environment]}, and differ from those it was measured with in {which}."
-
-
-def _without_memory(result: VariantResult) -> str:
-    return f"{_SHOWS[result.shows_bug]}: {_ending(result)}"
-
-
-def _ending(result: VariantResult) -> str:
-    return signal_name(result.signal) if result.outcome == "crashed" and result.signal else result.outcome
-
-
-def _described(result: VariantResult) -> str:
-    rate = result.growth_bytes_per_step
-    shape = f"grows by {format_size(rate)} a step" if result.verdict == "growing" and rate else result.verdict
-    return f"{_SHOWS[result.shows_bug]}: {shape}, {_ending(result)}"

@@ -15,8 +15,8 @@ _MOST_NAMED, _MOST_SHOWN = 5, 12
 _ENDINGS = {"completed": "its verdict is inconclusive", "failed": "it fails", "crashed": "it crashes"}
 
 
-def lead(stored: StoredRun) -> Lead:
-    run, tests = stored.run, stored.run.tests or []
+def lead(stored: StoredRun, tests: list[MeasuredTest]) -> Lead:
+    run = stored.run
     leaking, clean = ([each for each in tests if each.leaks is answer] for answer in (True, False))
     unknown = [each for each in tests if each.leaks is None and not each.skipped]
     if leaking:
@@ -34,8 +34,7 @@ def lead(stored: StoredRun) -> Lead:
     return Lead(opening=" ".join(told), trials=trials)
 
 
-def context(stored: StoredRun) -> dict[str, Any]:
-    tests = stored.run.tests or []
+def context(stored: StoredRun, tests: list[MeasuredTest]) -> dict[str, Any]:
     rows = [(each.test, _result(stored.run, each)) for each in tests]
     return {"results": rows if len(rows) > _MOST_SHOWN else []}
 

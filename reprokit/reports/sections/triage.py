@@ -32,9 +32,8 @@ _STATUSES = {"cut-short": "Cut short", "skipped": "Skipped", "failed": "Failed"}
 _NAMES = {"python": "Python", "node": "Node", "memory": "Memory"}
 
 
-def lead(stored: StoredRun) -> Lead:
-    run, found = stored.run, stored.run.triage
-    assert found
+def lead(stored: StoredRun, found: Triage) -> Lead:
+    run = stored.run
     own, newest = run.numbered(found.trial), _newest(run, found)
     is_bisected = bool(run.bisection and run.bisection.newer)
     return Lead(
@@ -46,15 +45,13 @@ def lead(stored: StoredRun) -> Lead:
     )
 
 
-def context(stored: StoredRun) -> dict[str, Any]:
-    run, found = stored.run, stored.run.triage
-    assert found
+def context(stored: StoredRun, found: Triage) -> dict[str, Any]:
+    run = stored.run
     left_out: dict[tuple[str, str | None], list[str]] = {}
     for stage in found.stages if found.runnable else ():
         if stage.status != "done":
             left_out.setdefault((_STATUSES[stage.status], stage.reason), []).append(_STAGES[stage.name])
     return {
-        "triage": found,
         "questions": questions(run),
         "left_out": [(status, listed(names), why) for (status, why), names in left_out.items()],
         "name_of": _name,

@@ -1,7 +1,5 @@
 """The report's section on whether a fix works."""
 
-from typing import Any
-
 from reprokit.bugs import wording
 from reprokit.bugs.kinds import kind_in
 from reprokit.bugs.signature import judged_growth
@@ -35,9 +33,8 @@ _ADVICE: dict[Finding, str] = {
 _MOST_NAMED = 3
 
 
-def lead(stored: StoredRun) -> Lead:
-    run, found = stored.run, stored.run.verification
-    assert found
+def lead(stored: StoredRun, found: Verification) -> Lead:
+    run = stored.run
     before, after = _judged(run, found.before), _judged(run, found.after)
     told = [_ANSWERS[found.finding]]
     if before:
@@ -54,10 +51,6 @@ def lead(stored: StoredRun) -> Lead:
         caveats=_other_changes(found),
         trials=before + after,
     )
-
-
-def context(stored: StoredRun) -> dict[str, Any]:
-    return {"verification": stored.run.verification}
 
 
 def _judged(run: Run, side: Side) -> list[Trial]:
