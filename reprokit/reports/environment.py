@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from reprokit import frameworks
+from reprokit.bugs.versions import libraries
 from reprokit.environments.lock import Lock
 from reprokit.frameworks import Framework
 from reprokit.reports import project
 from reprokit.reports.groups import Results
-from reprokit.reports.versions import libraries
 from reprokit.runs.model import EnvironmentRecord, Machine, Trial
 from reprokit.text import counted
 from reprokit.units import format_size
@@ -53,7 +53,7 @@ def environment_fields(results: Results, lock: Lock | None) -> list[Field]:
         "GPU model and memory": _gpu(machine) or on_cpu,
         "Machine": _machine(machine, results.config.limits.cpus),
         "Allocator settings": _allocator(trial)
-        if results.is_about_memory and trial.outcome != "untested"
+        if results.kind.has_curves and trial.outcome != "untested"
         else None,
         "Memory limit": _limit(trial, machine),
         "Services": "a local S3 server, outside the limit" if _uses_s3(results, trial) else None,

@@ -56,10 +56,6 @@ class Results(Groups):
         kind = kind_in(self.run, self.config)
         return kind if has_run or self.config.signature or not kind.has_curves else Bug
 
-    @property
-    def is_about_memory(self) -> bool:
-        return self.kind.has_curves
-
     def evidence(self, stored: StoredRun) -> Evidence | None:
         """None where the report has curves."""
         if self.kind.has_curves:

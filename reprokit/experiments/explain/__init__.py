@@ -3,16 +3,14 @@
 from dataclasses import replace
 
 from reprokit.analysis.assess import is_settled
-from reprokit.bugs import kinds
-from reprokit.bugs.kinds import baseline_of
-from reprokit.cases.model import CaseConfig, Variant
+from reprokit.bugs.kinds import baseline_of, kind_to_explain
+from reprokit.cases.model import Variant
 from reprokit.experiments.ask.measuring import measure_once
 from reprokit.experiments.explain.baseline import Baseline
 from reprokit.experiments.explain.explainer import Explainer
 from reprokit.experiments.explain.switches import SwitchTrials
 from reprokit.experiments.explain.trials import plan_of
 from reprokit.experiments.explain.window import find_window
-from reprokit.runs.evidence import BugKind
 from reprokit.runs.findings.explanation import Explanation
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
@@ -35,7 +33,7 @@ def explain(lab: Lab, variant: Variant | None = None, stop_early: bool = False) 
     variant = variant or lab.case.config.variants[0]
     explanation = lab.run.explanation = Explanation()
     trial = _measured(lab, variant) or _measure(lab, variant, stop_early)
-    kind = kinds.kind_to_explain(lab.case.config, trial)
+    kind = kind_to_explain(lab.case.config, trial)
     explanation.bug = kind.kind
     if trial is None or trial.outcome in ("untested", "interrupted"):
         explanation.out_of_time = trial is None
@@ -113,9 +111,5 @@ def _measure(lab: Lab, variant: Variant, stop_early: bool) -> Trial | None:
         case = budget.with_limits(case, timeout=min(case.config.limits.timeout, budget.left()))
         if baseline_of(case):
             return measure_once(lab, Plan(case, variant))
-    may_stop = stop_early and kinds.kind_to_explain(case.config, None).has_curves
+    may_stop = stop_early and kind_to_explain(case.config, None).has_curves
     return lab.trial(Plan(case, variant, stop_when=is_settled if may_stop else None))
-
-
-def kind_to_explain(config: CaseConfig, trial: Trial | None) -> BugKind:
-    return kinds.kind_to_explain(config, trial).kind

@@ -8,6 +8,7 @@ from pathlib import Path
 from reprokit import progress
 from reprokit.axes.base import Axis, Point
 from reprokit.axes.projects import Project, same_version
+from reprokit.bugs.kinds import kind_named, kind_to_explain
 from reprokit.cases.model import Case
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.choose import EngineChoice
@@ -15,7 +16,7 @@ from reprokit.environments.target import minor
 from reprokit.errors import NetworkError
 from reprokit.experiments.bisect import bisect
 from reprokit.experiments.bisect.starting import build_ahead_of_search
-from reprokit.experiments.explain import explain, kind_to_explain
+from reprokit.experiments.explain import explain
 from reprokit.experiments.explain.peaks import is_notable
 from reprokit.experiments.explain.switches import usual_switches
 from reprokit.experiments.minimize import minimize
@@ -255,10 +256,10 @@ class _Stages:
             self._require_the_bug()
         case, trial = self._lab.case, self._trial
         has_died = trial.outcome in ("crashed", "failed") and trial.verdict != "growing"
-        if kind_to_explain(case.config, trial) != "memory":
+        if not kind_to_explain(case.config, trial).has_curves:
             if not usual_switches(case, trial):
                 raise _Skip("no switch is known for the script's libraries")
-        elif has_died or self._lab.run.bug != "memory":
+        elif has_died or not kind_named(self._lab.run.bug).has_curves:
             raise _Skip("the bug is not about memory")
         later_stages = bool(self._project and "bisect" in self._request.stages) + self._will_minimize()
         with self._begin("Explaining", _SHARE_TO_EXPLAIN[later_stages], 1):
@@ -267,7 +268,11 @@ class _Stages:
     def _has_a_peak_to_explain(self) -> bool:
         """Whether a script needs too much is a maintainer's to say, and what holds its memory helps with that."""
         lab, trial = self._lab, self._trial
-        is_fair = self._found.runnable and lab.run.bug == "memory" and trial.outcome in ("completed", "oom")
+        is_fair = (
+            self._found.runnable
+            and kind_named(lab.run.bug).has_curves
+            and trial.outcome in ("completed", "oom")
+        )
         return is_fair and lab.case.runtime == "python" and is_notable(trial, lab.stored.samples(trial))
 
     def _bisect(self) -> bool:
