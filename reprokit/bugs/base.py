@@ -162,10 +162,11 @@ class Bug:
             trial.error or trial.crash or (printed and (printed.has_other_error or printed.is_reported))
         )
         is_only_doubted = trial.shows_bug is None and trial.outcome == "completed" and not is_other
-        return (is_only_doubted and results.not_ruled_out) or cls.looked_for(signature, trial)
+        return (is_only_doubted and results.not_ruled_out) or cls.why_not(signature, trial)
 
     @classmethod
-    def looked_for(cls, signature: Conditions, trial: Trial) -> str:
+    def why_not(cls, signature: Conditions, trial: Trial) -> str:
+        """The `remark` on a trial that does not meet the signature."""
         return f"We looked for {wording.conditions(signature)}."
 
     @classmethod

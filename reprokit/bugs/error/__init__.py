@@ -106,9 +106,9 @@ class Error(Bug):
         return super().behaviour(run, trial)
 
     @classmethod
-    def looked_for(cls, signature: Conditions, trial: Trial) -> str:
+    def why_not(cls, signature: Conditions, trial: Trial) -> str:
         if not signature.error or not trial.error:
-            return super().looked_for(signature, trial)
+            return super().why_not(signature, trial)
         if raised_as_quoted(trial, signature.error):
             return "The message is the reported one, but it comes from other functions than in the report."
         return "That is not the reported error."

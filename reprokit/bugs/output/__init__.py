@@ -76,8 +76,8 @@ class Output(Bug):
         return super().remark(results, trial)
 
     @classmethod
-    def looked_for(cls, signature: Conditions, trial: Trial) -> str:
-        return "" if trial.outcome == "completed" else super().looked_for(signature, trial)
+    def why_not(cls, signature: Conditions, trial: Trial) -> str:
+        return "" if trial.outcome == "completed" else super().why_not(signature, trial)
 
     @classmethod
     def evidence(cls, stored: StoredRun, trial: Trial, signature: Conditions) -> Evidence:
