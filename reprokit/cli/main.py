@@ -94,6 +94,9 @@ def _run_command() -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    # typer prepares the options of every command that it knows, which takes longer than a quick command does.
+    if named := [each for each in app.registered_commands if each.name in sys.argv[1:2]]:
+        app.registered_commands = named
     try:
         code = app(prog_name="reprokit", standalone_mode=False)
     except (KeyboardInterrupt, typer.Abort):

@@ -17,6 +17,7 @@ _SHARED = [
 """In the order in which the help lists them, after a command's own."""
 
 
+@functools.cache
 def _option(keyword: str, kind: Any, flag: Flag) -> Parameter:
     """Only numbers are parsed here. The API gets any other value as it was typed."""
     is_count = kind in (int, int | None)
