@@ -3,7 +3,7 @@
 import numpy as np
 
 from reprokit.analysis.growth import Quantity
-from reprokit.analysis.loops import Notes, whole_number
+from reprokit.analysis.loops import Notes, Steps, counted_loops, whole_number
 from reprokit.analysis.phases import Phases
 from reprokit.analysis.weighing import Judgement
 from reprokit.runs.model import GpuGrowth, Growth, TensorGrowth, Trial
@@ -34,7 +34,7 @@ def assess(trial: Trial, samples: Samples, notes: Notes) -> None:
     trial.step_counter, trial.process = steps.key if steps else None, leading.phase.process
     trial.phases = held.records(samples["t"])
     if steps and steps.count > 1:
-        first = np.nan_to_num(samples["held"][: np.argmax(steps.column >= 1) + 1])
+        first = np.nan_to_num(samples["held"][: _end_of_first_step(steps, samples, notes) + 1])
         trial.first_step_peak_bytes = int(first.max()) or None
     trial.gpu, trial.tensors = _gpu(phases), _tensors(phases)
     # Tensors that pile up are a leak even while the process has room for them.
@@ -42,6 +42,13 @@ def assess(trial: Trial, samples: Samples, notes: Notes) -> None:
     growth = tensors if tensors and tensors.verdict == "growing" != held.growth.verdict else held.growth
     for field in Growth.model_fields.keys() - {"peak_bytes"}:
         setattr(trial, field, getattr(growth, field))
+
+
+def _end_of_first_step(steps: Steps, samples: Samples, notes: Notes) -> int:
+    """A loop reports the passes that it has finished, but a loop inside it reports the one under way too."""
+    one, two = (int(np.argmax(steps.column >= count)) for count in (1, 2))
+    others = (each for each in counted_loops(samples, notes) if each.order > steps.loop.order)
+    return two if any(each.counts[two] > np.nan_to_num(each.counts[one]) for each in others) else one
 
 
 def phases_of(trial: Trial, samples: Samples, notes: Notes) -> Phases:

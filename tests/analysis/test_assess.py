@@ -279,3 +279,6 @@ def test_a_level_curve_does_not_take_the_rate_of_its_last_tooth():
 def test_the_first_steps_peak_leaves_out_the_later_steps():
     trial = assessed(trial_of(held=RISING, loop_2=between(10, 290, 28)))
     assert trial.first_step_peak_bytes == RISING[20]
+    samples = trial_of(held=RISING, loop_2=between(10, 290, 28) + 1, loop_3=between(10, 290, 900))
+    notes = [{"kind": "loop", "key": "loop_2"}, {"kind": "loop", "key": "loop_3"}]
+    assert assessed(samples, notes=notes).first_step_peak_bytes == RISING[20]
