@@ -28,7 +28,7 @@ def runs() -> Path:
 
 def write_atomically(path: Path, text: str | bytes) -> None:
     """Replace a file so that a kill or a full disk leaves the old text or the new, never a part."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
+    draft = path.with_name(f".{path.name[:50]}.{os.urandom(4).hex()}.part")
     try:
         draft.write_bytes(text.encode() if isinstance(text, str) else text)
         draft.replace(path)

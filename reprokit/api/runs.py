@@ -14,7 +14,7 @@ from reprokit.options import (
 )
 from reprokit.results import Run
 from reprokit.runs.store import StoredRun, find_folder, run_folders
-from reprokit.trials.recovery import with_verdicts
+from reprokit.trials.recovery import recovered
 
 if TYPE_CHECKING:
     pass
@@ -40,7 +40,7 @@ def list_runs() -> list[Run]:
 
 def _open(run: Run | Location | None) -> StoredRun:
     """The one place where the API opens a stored run."""
-    return with_verdicts(StoredRun.open(find_folder(run.folder if isinstance(run, Run) else run)))
+    return recovered(StoredRun.open(find_folder(run.folder if isinstance(run, Run) else run)))
 
 
 @use_case

@@ -19,12 +19,16 @@ __all__ = ["doubts", "judge", "judged_growth", "matches", "shows_bug"]
 def judge(run: Run, config: CaseConfig, ran_as: Mapping[int, CaseConfig] | None = None) -> None:
     """Computes `shows_bug`, `expectation_met` and `unmet` for every trial, and `reproduced` for the run.
 
-    `ran_as` has, by number, the settings of trials whose signature may be another than that of `config`.
+    Only facts are read, so no earlier judgement has a part in it. `ran_as` has each trial's own settings, by
+    number. One that ran with no signature is judged by any that `config` has gained since.
     """
     signature = signature_of(config)
     kind_of(signature).conclude(run, signature)
     for trial in run.trials:
-        trial.shows_bug = shows_bug(trial, (ran_as or {}).get(trial.number, config), run.trials)
+        own = (ran_as or {}).get(trial.number, config)
+        if config.signature and not own.signature:
+            own = own.model_copy(update={"signature": config.signature})
+        trial.shows_bug = shows_bug(trial, own, run.trials)
     _weigh_stand_ins(run, config)
     doubted = run.triage.doubted_answers(_reproduced(run, config)) if run.triage else ()
     # Once the bug has shown here, nothing that differs from the reporter's machine can be hiding it.

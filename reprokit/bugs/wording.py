@@ -62,13 +62,11 @@ def conditions(wanted: Conditions | None) -> str:
 
 def held_grows(trial: Trial) -> bool:
     """Whether held memory itself grows. Where only tensors do, the trial has their verdict and rate."""
-    tensors = trial.tensors
-    borrowed = (
-        tensors is not None
-        and tensors.verdict == "growing"
-        and tensors.verdict_reason == trial.verdict_reason
-        and tensors.growth_bytes_per_step == trial.growth_bytes_per_step
+    tensors, rates = (
+        trial.tensors,
+        {"verdict", "growth_bytes_per_step", "growth_interval", "growth_bytes_per_second"},
     )
+    borrowed = tensors and all(getattr(tensors, name) == getattr(trial, name) for name in rates)
     return trial.verdict == "growing" and not borrowed
 
 

@@ -17,7 +17,7 @@ from reprokit.runs.findings.triage import Triage
 from reprokit.runs.findings.verification import Verification
 from reprokit.runs.record import Record
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
 
 Purpose = Literal["measure", "explain", "bisect", "minimize", "triage", "verify"]
 StepKind = Literal["loop", "comprehension", "mark", "fit", "evaluate", "predict", "optimizer", "test"]
@@ -120,8 +120,11 @@ class Machine(Record):
     gpu_driver: str | None = None
 
 
-class Trial(Growth):
-    """One execution of one variant in one environment. Its `Growth` fields are about held memory."""
+class TrialFacts(Growth):
+    """One execution of one variant in one environment. Nothing here changes once it has ended.
+
+    Its `Growth` fields are about held memory.
+    """
 
     number: int
     variant: str
@@ -132,6 +135,8 @@ class Trial(Growth):
     args: list[str] = []
     env: dict[str, str] = {}
     """The variables that the case, the variant and the user set."""
+    case_files: str | None = None
+    """The folder, under the run's `files`, with its case's files. Trials of format 1 have none."""
 
     engine: str
     environment: str | None = None
@@ -185,6 +190,11 @@ class Trial(Growth):
 
     messages: list[str] = []
     """Which of the messages that the case's conditions name were in its output."""
+
+
+class Trial(TrialFacts):
+    """A trial's facts beside its judgement, which `bugs.signature.judge` computes from the facts of the whole run."""
+
     shows_bug: bool | None = None
     doubt: str | None = None
     """Where a stand-in or a failed download is why `shows_bug` is None, a sentence that says so."""
@@ -192,6 +202,12 @@ class Trial(Growth):
     """None where the variant expects nothing, or where it could not be told."""
     unmet: list[str] = []
     """Each part of the expectation that failed or could not be told."""
+
+    def facts(self) -> str:
+        """As JSON. A ratio of times is a judgement too, since it takes later trials."""
+        return self.model_dump_json(
+            include={*TrialFacts.model_fields}, exclude={"timing": {"ratio", "interval"}}
+        )
 
     @property
     def title(self) -> str:

@@ -1,14 +1,18 @@
 """The run store.
 
-<id>/run.json                 the run, replaced whole at every change
-<id>/case/                    the case as it ran, flags applied
+<id>/run.json                 every trial's facts and judgement, and the findings; replaced whole at every change
+<id>/case/                    the case that the run is about, flags and repairs applied
+<id>/files/<digest>/          the files of the trials' cases; written once
 <id>/locks/<environment>.lock
-<id>/trials/<number>/         samples.jsonl, notes.jsonl, mprofile.dat, stdout.log, stderr.log,
-                              and trial.json, from which a damaged run.json is rebuilt
+<id>/trials/<number>/         case.toml, the settings that it ran with; samples.jsonl, notes.jsonl, mprofile.dat,
+                              stdout.log, stderr.log; and trial.json, its facts
+
+A trial's folder does not change once it has its trial.json. Until then, running.json has the facts so far.
 """
 
 import contextlib
 import datetime
+import hashlib
 import json
 import os
 import re
@@ -21,7 +25,7 @@ import psutil
 
 from reprokit import paths
 from reprokit.cases.config import dump_config, parse_config
-from reprokit.cases.model import Case
+from reprokit.cases.model import Case, CaseConfig
 from reprokit.environments import intact
 from reprokit.environments.lock import Lock, parse_lock
 from reprokit.errors import InputError, NewerFormatError
@@ -36,9 +40,13 @@ _ID = re.compile(r"(\d{8}-\d{6})-\d{6}-(.*)")
 class StoredRun:
     """A run and its folder."""
 
-    def __init__(self, folder: Path, run: Run) -> None:
+    def __init__(self, folder: Path, run: Run, is_salvaged: bool = False) -> None:
         self.folder = folder
         self.run = run
+        self.is_salvaged = is_salvaged
+        """Its own file was damaged, so it has only what its trials' folders hold."""
+        self._settings: dict[Path, CaseConfig | None] = {}
+        self._last_files: tuple[Mapping[str, bytes], Path] = {}, folder / "files" / "none"
 
     @classmethod
     def create(
@@ -63,7 +71,7 @@ class StoredRun:
                 raise NewerFormatError(f"The run {folder.name}", document["format"], RUN_FORMAT)
             run = Run.model_validate(document)
         except (FileNotFoundError, ValueError, KeyError, TypeError):
-            run = _salvage(folder)
+            return cls(folder, _salvage(folder), is_salvaged=True)
         if run.status == "running" and not _is_claimed(folder):
             run.status = "interrupted"
         return cls(folder, run)
@@ -80,15 +88,66 @@ class StoredRun:
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def save_trial(self, trial: Trial) -> None:
-        paths.write_atomically(self.trial_folder(trial) / "trial.json", trial.model_dump_json())
+    def add_trial(self, trial: Trial, case: Case) -> None:
+        """Give a trial its number and its folder, with the case that it runs."""
+        trial.number = max((other.number for other in self.run.trials), default=0) + 1
+        trial.case_files = self._keep_files(case.files)
+        folder = self.trial_folder(trial)
+        shutil.rmtree(folder, ignore_errors=True)  # of one that a kill kept out of run.json
+        write_files(folder, {"case.toml": dump_config(case.config).encode()})
+        self._settings[folder] = case.config
+        self.run.format = RUN_FORMAT
+        self.run.trials.append(trial)
+
+    def save_running(self, trial: Trial) -> None:
+        paths.write_atomically(self.trial_folder(trial) / "running.json", trial.facts())
         self.save()
 
+    def end_trial(self, trial: Trial) -> None:
+        folder = self.trial_folder(trial)
+        assert not (folder / "trial.json").exists(), "a trial is written once"
+        paths.write_atomically(folder / "trial.json", trial.facts())
+        (folder / "running.json").unlink(missing_ok=True)
+
+    def settings(self) -> dict[int, CaseConfig]:
+        """What each trial ran with, by its number. One of format 1, or with a damaged file, is left out."""
+        folders = {trial.number: self.trial_folder(trial) for trial in self.run.trials}
+        for folder in {*folders.values()} - self._settings.keys():
+            self._settings[folder] = None
+            with contextlib.suppress(OSError, ValueError, InputError):
+                self._settings[folder] = parse_config((folder / "case.toml").read_text("utf-8"))
+        return {number: config for number, folder in folders.items() if (config := self._settings[folder])}
+
+    def _keep_files(self, files: Mapping[str, bytes]) -> str:
+        """A project may be large, so trials share a folder, and a file that is as it was in the last is a link."""
+        before, beside = self._last_files
+        if files is before:
+            return beside.name
+        digests = sorted((name, hashlib.sha256(content).hexdigest()) for name, content in files.items())
+        folder = beside.with_name(hashlib.sha256(json.dumps(digests).encode()).hexdigest()[:16])
+        if not folder.exists():
+            draft = folder.with_suffix(".part")
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir(parents=True)
+            for name, content in files.items():
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                if before.get(name) == content:
+                    with contextlib.suppress(OSError):  # not every file system has links
+                        (draft / name).hardlink_to(beside / name)
+                        continue
+                (draft / name).write_bytes(content)
+            draft.rename(folder)
+        self._last_files = files, folder
+        return folder.name
+
     def save_case(self, case: Case, name: str = "case") -> None:
-        for path, content in {**case.files, "case.toml": dump_config(case.config).encode()}.items():
-            target = self.folder / name / path
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(content)
+        """In place of any that was stored under this name."""
+        folder, before = self.folder / name, read_files(self.folder / name)
+        files = {**case.files, "case.toml": dump_config(case.config).encode()}
+        if before.keys() - files.keys():
+            shutil.rmtree(folder)
+            before = {}
+        write_files(folder, {path: content for path, content in files.items() if before.get(path) != content})
 
     def case(self, name: str = "case") -> Case:
         """The case as it ran. `name` picks another that an experiment stored, such as a minimized one."""
@@ -198,21 +257,15 @@ def _salvage(folder: Path) -> Run:
     named = _ID.fullmatch(folder.name)
     if not named:
         raise InputError(f"{folder / 'run.json'} is damaged.", "Run the case again.")
-    trials = []
-    for path in folder.glob("trials/*/trial.json"):
-        try:
-            trials.append(Trial.model_validate_json(path.read_bytes()))
-        except ValueError:
-            continue
-    trials.sort(key=lambda trial: trial.number)
-    # What the first trial showed is the run's answer only where no repeat could have outvoted it.
-    firsts = [trial for trial in trials if trial.variant == trials[0].variant and trial.purpose == "measure"]
+    trials = {}
+    for path in (*folder.glob("trials/*/running.json"), *folder.glob("trials/*/trial.json")):
+        with contextlib.suppress(ValueError):
+            trials[path.parent] = Trial.model_validate_json(path.read_bytes())
     return Run(
-        reproduced=firsts[0].shows_bug if len(firsts) == 1 else None,
         id=folder.name,
         case=named[2],
         created=datetime.datetime.strptime(named[1], "%Y%m%d-%H%M%S").replace(tzinfo=datetime.UTC),
         status="interrupted",
         warnings=["The run's own file was damaged. Its trials were read from their folders."],
-        trials=trials,
+        trials=sorted(trials.values(), key=lambda trial: trial.number),
     )

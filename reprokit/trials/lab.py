@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import math
 import shlex
-import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -14,7 +13,7 @@ from reprokit.bugs import stand_ins
 from reprokit.bugs.base import Written
 from reprokit.bugs.kinds import kind_named, kind_of, signature_of
 from reprokit.bugs.signature import judge
-from reprokit.cases.model import Case, CaseConfig, Conditions, Outcome
+from reprokit.cases.model import Case, Conditions, Outcome
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.base import Engine, Environment, Job
 from reprokit.engines.choose import EngineChoice
@@ -56,7 +55,6 @@ class Lab:
         """Set it to end the trials of other threads as interrupted."""
         self._is_closed = False
         self._writing = threading.RLock()
-        self._ran_as: dict[int, CaseConfig] = {}
 
     def trial(self, plan: Plan, filed_as: Filing | None = None) -> Trial:
         """Run and store one trial. Raises one of `UNTESTABLE` if it cannot be prepared.
@@ -100,43 +98,30 @@ class Lab:
     def untested(self, plan: Plan, reason: str) -> Trial:
         trial = self._new_trial(plan, None)
         trial.outcome, trial.reason = "untested", reason
-        self.record(trial)
+        self._end(trial)
         return trial
 
-    def show_case(self, case: Case) -> None:
-        """Make the run about the same case with other files, so that a report quotes those."""
+    def use(self, case: Case) -> None:
+        """Make the run about another form of its case, which a report then quotes. Each trial keeps its own."""
         with self._writing:
-            if case.files != self.case.files:
-                shutil.rmtree(self.stored.folder / "case")
-                self.case = case
-                self.stored.save_case(case.having_used(self.run.stand_ins))
+            self.case = case
+            self.stored.save_case(case.having_used(self.run.stand_ins) if self.run.stand_ins else case)
 
     def look_for(self, signature: Conditions) -> None:
-        """Give a run that had no signature this one, and judge its trials again."""
-        with self._writing:
-            self.case = self.case.with_config(signature=signature)
-            for number, config in self._ran_as.items():
-                self._ran_as[number] = config.model_copy(update={"signature": signature})
-            judge(self.run, self.case.config, self._ran_as)
-            self.stored.save_case(self.case.having_used(self.run.stand_ins))
-            for trial in self.run.trials:
-                self.stored.save_trial(trial)
+        """Give a run that had no signature this one, and judge its trials by it."""
+        self.use(self.case.with_config(signature=signature))
+        self._judge()
 
-    def adopt(self, trial: Trial) -> None:
-        """Give a trial its number and folder in this run."""
+    def _judge(self) -> None:
         with self._writing:
-            trial.number = max((other.number for other in self.run.trials), default=0) + 1
-            self.run.trials.append(trial)
-            self.stored.trial_folder(trial).mkdir(parents=True, exist_ok=True)
-            self.stored.save_trial(trial)
-
-    def record(self, trial: Trial) -> None:
-        """Judge the run with this finished trial in it, and store both."""
-        with self._writing:
-            judge(self.run, self.case.config, self._ran_as)
+            judge(self.run, self.case.config, self.stored.settings())
             if self.run.stand_ins:
-                self.stored.save_case(self.case.having_used(self.run.stand_ins))
-            self.stored.save_trial(trial)
+                self.use(self.case)
+            self.stored.save()
+
+    def _end(self, trial: Trial) -> None:
+        self.stored.end_trial(trial)
+        self._judge()
         progress.send(
             progress.TrialEnded(
                 f"{trial.title}: {_result(trial, kind_named(self.run.bug).has_curves)}",
@@ -217,7 +202,7 @@ class Lab:
             trial.purpose, trial.label = filed_as.get(trial.outcome, (plan.purpose, plan.label))
             for warning in follower.warnings:
                 self.warn(warning)
-            self.record(trial)
+            self._end(trial)
         return trial
 
     def _revisions(self, case: Case) -> dict[str, str]:
@@ -234,7 +219,7 @@ class Lab:
 
     def _save(self, trial: Trial) -> None:
         with self._writing:
-            self.stored.save_trial(trial)
+            self.stored.save_running(trial)
 
     def _new_trial(self, plan: Plan, environment: Environment | None) -> Trial:
         config = plan.case.config
@@ -252,19 +237,15 @@ class Lab:
             reason="reprokit was stopped before the trial ended.",
         )
         if environment:
-            trial.environment, trial.python, trial.packages = (
-                environment.id,
-                environment.python,
-                environment.packages,
-            )
+            trial.environment, trial.packages = environment.id, environment.packages
+            trial.python = environment.python
             trial.env = frameworks.variables(environment.packages) | trial.env
             if environment.lock and (node := environment.lock.conda_version("nodejs")):
                 trial.python, trial.node = None, node
             self._keep(environment, plan.case)
-        self.adopt(trial)
-        if plan.case.source:  # the run's own case may be repaired later
-            (self.stored.trial_folder(trial) / "script").write_bytes(plan.case.files[config.script])
-        self._ran_as[trial.number] = config
+        with self._writing:
+            self.stored.add_trial(trial, plan.case)
+            self.stored.save_running(trial)
         return trial
 
     def _keep(self, environment: Environment, case: Case) -> None:

@@ -22,8 +22,9 @@ from reprokit.experiments.replay.source import open_source
 from reprokit.reports.markdown import render_markdown
 from reprokit.runs.model import RUN_FORMAT
 from reprokit.runs.store import StoredRun
+from reprokit.trials.recovery import recovered
 
-FIRST = Path(__file__).with_name("1")
+FIRST, SECOND = (Path(__file__).with_name(number) for number in "12")
 # By its report: the run, and the facts that its finding must still give.
 FROZEN = {
     "report.md": ("20261225-132536-281095-cache_s3", ["TensorFlow 2.8.4"]),
@@ -74,7 +75,9 @@ def kept(old, new):
 
 
 def test_every_format_and_every_run_is_tested():
-    assert RUN_FORMAT == 1
+    assert sorted(path.name for path in FIRST.parent.glob("[0-9]*")) == [
+        str(n + 1) for n in range(RUN_FORMAT)
+    ]
     assert set(map(folder_of, FROZEN)) == set((FIRST / "runs").iterdir())
 
 
@@ -83,7 +86,7 @@ def stored_in(folder):
 
 
 @pytest.mark.parametrize(
-    "folder", sorted(path.parent for path in FIRST.rglob("run.json")), ids=lambda folder: folder.name
+    "folder", sorted(path.parent for path in FIRST.parent.rglob("run.json")), ids=lambda folder: folder.name
 )
 def test_a_run_keeps_every_value(folder):
     old = stored_in(folder)
@@ -166,6 +169,25 @@ def test_a_users_template_still_has_each_block_variable_and_filter():
     assert "```mermaid" in new
 
 
+@pytest.mark.parametrize("original", sorted(SECOND.glob("runs/*")), ids=lambda folder: folder.name)
+def test_the_judgements_of_the_second_format_follow_from_its_trials_folders(original, tmp_path):
+    folder = Path(shutil.copytree(original, tmp_path / original.name))
+    assert reprokit.open_run(folder).headline.startswith(("Reproduced", "Fixed"))
+    (folder / "run.json").write_text("{")
+    rebuilt = json.loads(reprokit.report(folder, format="json"))
+    assert kept(stored_in(original)["trials"], rebuilt["trials"])
+
+
+def test_a_trial_that_a_kill_interrupted_opens_from_its_folder_alone(tmp_path):
+    (original,) = SECOND.glob("killed/*")
+    folder = Path(shutil.copytree(original, tmp_path / original.name))
+    for _ in range(2):
+        run = reprokit.open_run(folder)
+        assert (run.status, run.reproduced) == ("interrupted", None)
+        assert [(each.outcome, each.verdict) for each in run.trials] == [("interrupted", "growing")]
+        (folder / "run.json").write_text("{")
+
+
 def test_a_newer_run_says_so(run_folder):
     (run_folder / "run.json").write_text(json.dumps({"format": RUN_FORMAT + 1, "trials": "another shape"}))
     with pytest.raises(NewerFormatError, match=f"format {RUN_FORMAT + 1}"):
@@ -176,7 +198,7 @@ def test_truncated_files_lose_no_finished_trial(run_folder):
     whole = StoredRun.open(run_folder)
     for path in (run_folder / "run.json", run_folder / "trials/1/samples.jsonl"):
         path.write_bytes(path.read_bytes()[:-700])
-    stored = StoredRun.open(run_folder)
+    stored = recovered(StoredRun.open(run_folder))
     assert [trial.outcome for trial in stored.run.trials] == [trial.outcome for trial in whole.run.trials]
     assert stored.run.reproduced is True
     assert len(stored.samples(stored.run.trials[0])) > 100

@@ -70,7 +70,7 @@ def test_none_reaches_a_reply_or_a_page_and_a_replay_asks_for_what_is_missing(cl
     assert trial["files_read"] == ["mode.ini", "people.csv", "repro.py", "secrets.yaml", "settings.py"]
     assert len(leaked(cli.printed())) == 6
     (run,) = cli.runs.iterdir()
-    assert (run / "trials/1/script").read_text() == FILES["repro.py"]
+    assert (run / "files" / trial["case_files"] / "repro.py").read_text() == FILES["repro.py"]
     reply = reprokit.report(run, output=cli.folder / "reply.md")
     forms = [reprokit.report(run, template=name) for name in ("tensorflow", "pytorch")]
     for text in (reply, reprokit.report(run, format="html"), *forms):

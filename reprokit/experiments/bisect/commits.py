@@ -114,8 +114,8 @@ class CommitBisector(Bisector):
         if not tester.bug and attempt.trials[-1].outcome != "untested":
             self._take_an_error_for_the_bug(attempt.trials[-1], is_the_start=place == self._first)
             tester.take_as_reference(attempt.trials, attempt.case)
-            if tester.bug:
-                self._lab.show_case(attempt.case)
+            if tester.bug and attempt.case.files != self._lab.case.files:
+                self._lab.use(attempt.case)
         return attempt
 
     def _take_an_error_for_the_bug(self, trial: Trial, is_the_start: bool) -> None:

@@ -168,15 +168,16 @@ def _bring_home(stored: StoredRun, plans: list[Plan], files: dict[str, bytes]) -
     run.warnings += [warning for warning in theirs.warnings if warning not in run.warnings]
     for identity, record in theirs.environments.items():
         run.environments[identity] = record.model_copy(update={"spec": plans[0].case.config.environment})
-    _unpack(files, "locks/", stored.folder / "locks")
+    write_files(stored.folder / "locks", _under("locks/", files))
     numbered = {trial.number: trial for trial in theirs.trials}
     for trial in theirs.trials:
-        source = f"trials/{trial.number}/"
-        _add(stored, trial)
+        own = _under(f"trials/{trial.number}/", files)
+        stored.add_trial(trial, plans[0].case)
         if trial.lengthened and trial.lengthened.of:
             trial.lengthened.of = numbered[trial.lengthened.of].number
-        _unpack(files, source, stored.trial_folder(trial))
-        stored.save_trial(trial)
+        del own["trial.json"]  # it has the worker's numbers
+        write_files(stored.trial_folder(trial), own)
+        stored.end_trial(trial)
         where = f" on {trial.machine.name}" if trial.machine else ""
         name = ", ".join(filter(None, [run.case, trial.label, trial.variant]))
         progress.say(f"{name}: {trial.outcome}{where}")
@@ -193,15 +194,9 @@ def _give_up(stored: StoredRun, plans: list[Plan], choice: EngineChoice) -> None
             outcome="untested",
             reason="Every worker that took this trial was lost, so Dask gave up on it.",
         )
-        _add(stored, trial)
-        stored.save_trial(trial)
+        stored.add_trial(trial, plan.case)
+        stored.end_trial(trial)
 
 
-def _add(stored: StoredRun, trial: Trial) -> None:
-    trial.number = max((other.number for other in stored.run.trials), default=0) + 1
-    stored.run.trials.append(trial)
-    stored.trial_folder(trial).mkdir(parents=True, exist_ok=True)
-
-
-def _unpack(files: dict[str, bytes], source: str, target: Path) -> None:
-    write_files(target, {name.removeprefix(source): files[name] for name in files if name.startswith(source)})
+def _under(folder: str, files: dict[str, bytes]) -> dict[str, bytes]:
+    return {name.removeprefix(folder): files[name] for name in files if name.startswith(folder)}

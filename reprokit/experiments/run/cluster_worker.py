@@ -39,7 +39,7 @@ def run_task(task: WorkerTask) -> dict[str, bytes]:
     """The files of a stored run that holds the task's trials."""
     with on_this_worker(task.version), tempfile.TemporaryDirectory(prefix="reprokit-") as temporary:
         files = read_files(_run(task, Path(temporary)))
-    return {name: content for name, content in files.items() if not name.startswith("case/")}
+    return {name: content for name, content in files.items() if not name.startswith(("case/", "files/"))}
 
 
 @contextlib.contextmanager

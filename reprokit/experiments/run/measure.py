@@ -128,9 +128,9 @@ def put_in_order(stored: StoredRun, plans: list[Plan]) -> None:
     labels = list(dict.fromkeys(plan.label for plan in plans))
     variants = list(dict.fromkeys(plan.variant.name for plan in plans))
     run.trials.sort(key=lambda trial: (labels.index(trial.label), variants.index(trial.variant)))
-    judge(run, config)
+    judge(run, config, stored.settings())
     first = run.model_copy(update={"trials": [trial for trial in run.trials if trial.label == labels[0]]})
-    judge(first, config)
+    judge(first, config, stored.settings())
     run.reproduced = first.reproduced
     stored.save()
 

@@ -30,9 +30,8 @@ def recheck(lab: Lab, fix: Fix) -> str | None:
     """What is wrong, or None if the bug stays away."""
     require_installable(lab, fix)
     lab.prepare.require_room(lab.case.config.limits)
-    lab.case = case = with_fix(lab, fix)
+    lab.use(case := with_fix(lab, fix))
     lab.prepare.data(case, lab.prepare.environment(case))
-    lab.stored.save_case(case)
     asker, question = Asker(lab), Question(Plan(case, case.config.variants[0]), least=Length.FULL)
     asker.ask(question, "first")
     return _complaint(asker.counted(question)[0][0])

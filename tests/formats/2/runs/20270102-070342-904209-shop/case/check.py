@@ -1,0 +1,3 @@
+import prices
+
+assert prices.TOTAL == 4
