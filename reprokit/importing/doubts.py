@@ -9,7 +9,7 @@ from reprokit.importing.calls import squeezed
 from reprokit.importing.lines import PROMPT, SHELL_LINE, is_code
 from reprokit.importing.passages import Passage, prose_of, sentences
 from reprokit.importing.releases import clauses, says_it_is_bad
-from reprokit.importing.repairs import ADDED, LOST_TIMEIT
+from reprokit.importing.repairs import ADDED, Repair
 from reprokit.importing.script import Script
 
 _CALL = re.compile(r"`([A-Za-z_][\w.]*(?: = [\w.]+)?\([^`\n]*\))`|(?<![\w`.])(\w+(?:\.\w+)+\([^()\n]+\))")
@@ -44,7 +44,7 @@ _OF_THE_CODE = re.compile(r"(?i)\s*(?:the (?:\w+ )?above|this)(?: code| script| 
 def find_doubts(title: str, passages: list[Passage], script: Script, text: str) -> list[str]:
     words = f"{title}\n{prose_of(passages)}"
     found = [*script.doubts, *_left_out(passages, script)]
-    if LOST_TIMEIT in script.repairs:
+    if Repair.LOST_TIMEIT in script.repairs:
         found.append("`%timeit` ran its code many times, and the script runs it once")
     if _EDITED.search(f"{words}\n{script.code}"):
         found.append("the report speaks of editing or repeating the script, and it ran once as it stands")

@@ -6,7 +6,7 @@ from itertools import chain
 from reprokit import frameworks
 from reprokit.importing.environment import minor
 from reprokit.importing.gaps import listing
-from reprokit.importing.repairs import LOST_TIMEIT
+from reprokit.importing.repairs import Repair
 from reprokit.importing.report import ImportedReport
 from reprokit.importing.script import Script
 from reprokit.importing.statements import Place, Statement
@@ -44,7 +44,7 @@ def find_guesses(report: ImportedReport, script: Script, shown: dict[str, Statem
     uses_gpu = (pattern for spelling in frameworks.spellings() for pattern in spelling.uses_gpu)
     if report.symptom.on_gpu or any(re.search(use, script.code, re.IGNORECASE) for use in uses_gpu):
         guesses.append("The bug may need a GPU. The case runs on the CPU unless you give --gpu.")
-    if LOST_TIMEIT in script.repairs:
+    if Repair.LOST_TIMEIT in script.repairs:
         guesses.append("%timeit ran its code many times, and the script runs it only once.")
     if _BY_HAND.search(text):
         guesses.append("The reporter repeats a cell by hand, and the script runs it only once.")

@@ -23,7 +23,7 @@ from reprokit.importing.libraries import MEASURING_TOOLS, known_modules, of_repo
 from reprokit.importing.names import only_imports
 from reprokit.importing.passages import Passage, find_passages, prose_of
 from reprokit.importing.releases import Mentions, among, clauses, good_and_bad, says_it_is_bad
-from reprokit.importing.repairs import is_es_module
+from reprokit.importing.repairs import Repair, is_es_module
 from reprokit.importing.report import ImportedReport
 from reprokit.importing.requirements import Needs, find_needs
 from reprokit.importing.script import Script
@@ -34,7 +34,7 @@ from reprokit.importing.symptoms import Symptom
 from reprokit.importing.thread import Thread
 from reprokit.importing.topics import other_topic
 from reprokit.importing.triggers import pull_triggers
-from reprokit.importing.versions import UNRELEASED, Version
+from reprokit.importing.versions import Version
 from reprokit.reports.manifest import MARKER
 from reprokit.text import printable
 
@@ -101,7 +101,7 @@ def import_thread(thread: Thread) -> ImportedReport:
     if script:
         is_implied = any(gap.names for gap in gaps) and library in known_modules().values()
         needs = find_needs(script, versions, text, repository, library if is_implied else None)
-    unreleased = {f"{name}=={versions[name]}" for name in stated if stated[name].version.doubt == UNRELEASED}
+    unreleased = {f"{name}=={versions[name]}" for name in stated if stated[name].version.is_unreleased}
     needs.requirements = [
         text.replace("==", "<") if text in unreleased else text for text in needs.requirements
     ]
@@ -148,7 +148,7 @@ def import_thread(thread: Thread) -> ImportedReport:
         script.env.pop("PYTHON_GIL", None)  # no other build starts with it
         if not without_gil and free_threading.is_spoken_of(text):
             complaint.doubts.append("the report speaks of free-threaded Python, and this ran with the GIL")
-    report.repairs = script.repairs
+    report.repairs = [each.value if isinstance(each, Repair) else each for each in script.repairs]
     if source and not thread.is_reporters(source):
         # The mark goes wherever the script does, into the report of any later run too.
         script.code = f"{'//' if script.javascript else '#'} {_NOT_THE_REPORTERS}\n{script.code}"

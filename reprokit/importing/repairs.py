@@ -4,6 +4,7 @@ import html
 import re
 import textwrap
 from collections.abc import Callable
+from enum import Enum
 from itertools import dropwhile, takewhile
 
 from reprokit import frameworks
@@ -12,8 +13,16 @@ from reprokit.importing.syntax import names, syntax_error
 
 DISABLED_BLOCK = "# (disabled by reprokit) /// script"
 ADDED = "# added by reprokit"
-DROPPED_OUTPUT = "Removed output that was pasted after the code."
-LOST_TIMEIT = "Removed %timeit, and kept the code that it timed."
+
+
+class Repair(Enum):
+    """The repairs that a rule asks about. Any other is only declared, in words."""
+
+    DROPPED_OUTPUT = "Removed output that was pasted after the code."
+    LOST_TIMEIT = "Removed %timeit, and kept the code that it timed."
+
+
+Repairs = list[Repair | str]
 
 _CONTINUATION = re.compile(r"\s{0,40}\.{3,5}:?(?: |$)")
 _NEVER_PRINTED = re.compile(r"import \w|from [\w.]+ import |(?:def|class|for|while|with) .*: *$")
@@ -38,20 +47,20 @@ _USUAL_PYTHON = {
 _USUAL_JAVASCRIPT = {name: f"const {name} = require('{name}');" for name in ("fs", "os", "path")}
 
 
-def repair(code: str, javascript: bool) -> tuple[str, list[str]]:
-    """The mended code, and a sentence for each repair. Python that parses is left as it is."""
-    steps: list[tuple[str, Callable[[str], str]]] = [
+def repair(code: str, javascript: bool) -> tuple[str, Repairs]:
+    """The mended code, and each repair. Python that parses is left as it is."""
+    steps: list[tuple[Repair | str, Callable[[str], str]]] = [
         ("Replaced non-breaking and invisible spaces.", lambda code: _swap(code, _SPACES, javascript)),
         ("Straightened curly quotes.", lambda code: _swap(code, _QUOTES, javascript)),
         ("Removed the indentation of the whole block.", textwrap.dedent),
     ]
-    done: list[str] = []
-    for sentence, step in steps if javascript else [*steps, *_PYTHON_STEPS]:
+    done: Repairs = []
+    for repaired, step in steps if javascript else [*steps, *_PYTHON_STEPS]:
         if not javascript and not syntax_error(code) and not _is_ipython(code):
             break
         if (mended := step(code)) != code:
             code = mended
-            done.append(sentence)
+            done.append(repaired)
     return code, done
 
 
@@ -297,16 +306,16 @@ def _if_it_helps(step: Callable[[str], str]) -> Callable[[str], str]:
     return tried
 
 
-_PYTHON_STEPS: list[tuple[str, Callable[[str], str]]] = [
+_PYTHON_STEPS: list[tuple[Repair | str, Callable[[str], str]]] = [
     ("Removed the interpreter's prompts and what it printed.", _without_prompts),
-    (LOST_TIMEIT, _without(_TIMEIT)),
+    (Repair.LOST_TIMEIT, _without(_TIMEIT)),
     ("Removed timing magics, and kept the code that they timed.", _without(_TIMING_MAGIC)),
     ("Commented out shell commands and notebook magics.", _without_magics),
     (
         "Turned HTML entities back into characters.",
         _if_it_helps(lambda c: html.unescape(c).replace("\xa0", " ")),
     ),
-    (DROPPED_OUTPUT, _if_it_helps(lambda code: split_off_output(code)[0])),
+    (Repair.DROPPED_OUTPUT, _if_it_helps(lambda code: split_off_output(code)[0])),
     ("Commented out output that was pasted among the code.", _if_it_helps(_output_as_comments)),
     ("Commented out lines of prose among the code.", _if_it_helps(_prose_as_comments)),
     ("Lined the first line up with the rest.", _if_it_helps(_first_line_apart)),

@@ -10,7 +10,7 @@ from reprokit.importing import syntax
 from reprokit.importing.blocks import Block
 from reprokit.importing.libraries import known_modules
 from reprokit.importing.lines import LOG_START, is_code, is_javascript, is_prose, mask
-from reprokit.importing.repairs import DROPPED_OUTPUT, repair, split_off_output
+from reprokit.importing.repairs import Repair, Repairs, repair, split_off_output
 from reprokit.importing.statements import WORKS
 
 LONGEST_BLOCK = 500_000
@@ -38,7 +38,7 @@ _FLATTENED = re.compile(r"\bimport \w|(?<![(,]) [A-Za-z_]\w* = |\bdef \w+\(|\bfo
 class Script:
     code: str
     javascript: bool
-    repairs: list[str] = field(default_factory=list)
+    repairs: Repairs = field(default_factory=list)
     guesses: list[str] = field(default_factory=list)
     modules: dict[str, str] = field(default_factory=dict)
     """The code of the reporter's other files that it imports, by module."""
@@ -60,7 +60,7 @@ class _Piece:
     block: Block
     code: str
     javascript: bool
-    repairs: list[str]
+    repairs: Repairs
 
     @cached_property
     def names(self) -> syntax.Names:
@@ -122,7 +122,7 @@ def choose_script(blocks: list[Block]) -> Script | None:
             chosen.insert(0, piece)
     script = _joined(chosen)
     _add_modules(script, modules)
-    if DROPPED_OUTPUT in chosen[-1].repairs:
+    if Repair.DROPPED_OUTPUT in chosen[-1].repairs:
         script.pasted_output = split_off_output(chosen[-1].block.text)[1]
     if len(chosen) > 1:
         script.guesses.append(f"Joined {len(chosen)} code blocks into one script.")
@@ -181,7 +181,7 @@ def _pieces(blocks: list[Block]) -> list[_Piece]:
     for block in likely:
         javascript = is_javascript(block.text)
         if not javascript and is_flattened(block.text):
-            pieces.append(_Piece(block, block.text, False, block.repairs))
+            pieces.append(_Piece(block, block.text, False, [*block.repairs]))
             continue
         code, repairs = repair(block.text, javascript)
         if _is_program(code, javascript):

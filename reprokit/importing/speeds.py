@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from reprokit.importing.passages import Passage
 from reprokit.importing.releases import Mentions, among, clauses
-from reprokit.importing.repairs import LOST_TIMEIT
+from reprokit.importing.repairs import Repair
 from reprokit.importing.script import Script
 from reprokit.units import parse_duration
 
@@ -59,7 +59,7 @@ def restore_timeit(script: Script, passages: list[Passage]) -> None:
     """Make the script time the statements that had a %timeit."""
     timed = {each.strip() for passage in passages for each in _TIMEIT.findall(passage.text)}
     lines = script.code.split("\n")
-    if LOST_TIMEIT not in script.repairs or not timed & {line.rstrip() for line in lines}:
+    if Repair.LOST_TIMEIT not in script.repairs or not timed & {line.rstrip() for line in lines}:
         return
     for statement in timed:
         # The same statement may also stand earlier, to warm up.
@@ -68,7 +68,7 @@ def restore_timeit(script: Script, passages: list[Passage]) -> None:
             lines[place] = f"print(timeit.Timer({statement!r}, globals=globals()).autorange())"
     first = next(n for n, line in enumerate(lines) if line.startswith("print(timeit.Timer("))
     script.code = "\n".join([*lines[:first], "import timeit", *lines[first:]])
-    script.repairs[script.repairs.index(LOST_TIMEIT)] = TIMED
+    script.repairs[script.repairs.index(Repair.LOST_TIMEIT)] = TIMED
 
 
 def _roles(text: str, mentions: Mentions) -> tuple[list[str], list[str]]:

@@ -7,7 +7,6 @@ from reprokit import frameworks
 from reprokit.frameworks import Framework
 
 NIGHTLY = r"nig[a-z]{1,4}ly"
-UNRELEASED = "it is a development build, so the case takes the release before it"
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _DESCRIBE = re.compile(r"v?(\d{1,2}\.\d{1,2})(\.\d{1,2}(?:-[a-z]{1,5}\d)?)-(\d{1,7})-g[0-9a-f]{6,40}", _FLAGS)
@@ -27,6 +26,8 @@ class Version:
     """In PEP 440's spelling, or `nightly` or `latest`."""
     doubt: str | None = None
     """Why this is a guess."""
+    is_unreleased: bool = False
+    """The report names a development build of it."""
 
 
 def read_version(text: str, name: str) -> Version | None:
@@ -97,6 +98,7 @@ def _normal(found: re.Match[str], name: str) -> Version:
         kind = found["kind"].lower()
         doubt = None if found["serial"] else f"'{found[0]}' does not say which pre-release"
         return Version(f"{full}{kind if kind == 'rc' else kind[0]}{int(found['serial'] or 0)}", doubt)
+    number = ".".join(parts) + (found["post"] or "").lower()
     if re.match(r"[-.]?dev", found.string[found.end() :]) and name != "python" and not frameworks.owner(name):
-        doubt = UNRELEASED
-    return Version(".".join(parts) + (found["post"] or "").lower(), doubt)
+        return Version(number, "it is a development build, so the case takes the release before it", True)
+    return Version(number, doubt)

@@ -1,7 +1,7 @@
 """A run and its trials, as they are stored and as `--json` prints them."""
 
 import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from reprokit import __version__
 from reprokit.cases.model import EnvironmentSpec, Outcome, Verdict
@@ -21,6 +21,14 @@ RUN_FORMAT = 2
 
 Purpose = Literal["measure", "explain", "bisect", "minimize", "triage", "verify"]
 StepKind = Literal["loop", "comprehension", "mark", "fit", "evaluate", "predict", "optimizer", "test"]
+
+
+class LoopIdentity(NamedTuple):
+    """Steps compare only where this is equal."""
+
+    kind: StepKind
+    place: str | None
+    """`FILE:LINE`. None for a framework's batches and for the runs of a test."""
 
 
 class Growth(Record):
@@ -212,6 +220,12 @@ class Trial(TrialFacts):
     @property
     def title(self) -> str:
         return f"{self.variant} ({self.label})" if self.label else self.variant
+
+    @property
+    def loop(self) -> LoopIdentity | None:
+        """What makes its steps."""
+        place = self.step_line if self.step_kind in ("loop", "comprehension", "mark") else None
+        return LoopIdentity(self.step_kind, place) if self.step_kind else None
 
     @property
     def rise_bytes(self) -> int:

@@ -251,9 +251,11 @@ class Explainer:
         if not self._buffers or not any(self._buffers.call.search(source) for source in sources):
             return
 
+        key = (self._trial.step_counter or "").rpartition(".")[2]  # in whichever process
+
         def has_begun(samples: Samples, notes: Notes) -> bool:
             steps = find_steps(samples, notes, cut_short=True)
-            return bool(steps and steps.label == self._trial.step and steps.count > 1)
+            return bool(steps and steps.loop.key == key and steps.count > 1)
 
         result = self._extra.look("buffers", {self._buffers.plugin: {}}, has_begun, share=0.3)
         self._found.buffers = buffers.read_buffers(result.notes) if result else []

@@ -34,7 +34,7 @@ _MOST_OTHER_RELEASES = 2
 
 def reproduce(lab: Lab, request: Request, found: Triage, on_built: Callable[[], None]) -> Trial:
     """Leaves `lab.case` as the case that ran, and only its trials as measured ones."""
-    _use(lab, _with_gpu_if_there_is_one(lab, request, _with_room(lab, request)))
+    lab.use(_with_gpu_if_there_is_one(lab, request, _with_room(lab, request)))
     if not _build(lab, request, found):
         trial = lab.trial_or_untested(Plan(lab.case, lab.case.config.variants[0]))
         found.trial = trial.number
@@ -42,10 +42,10 @@ def reproduce(lab: Lab, request: Request, found: Triage, on_built: Callable[[], 
     on_built()
     found.needs_gpu = request.report.symptom.on_gpu and request.lacks_gpu(lab.case)
     mender = Mender(lab, request, found)
-    _use(lab, mender.before_running(lab.case))
+    lab.use(mender.before_running(lab.case))
     trial = _measured(lab, request, found, None)
     while mended := mender.after(trial, lab.case):
-        _use(lab, mended)
+        lab.use(mended)
         trial = _measured(lab, request, found, trial.number)
     mender.name_what_is_missing(trial)
     if (
@@ -56,7 +56,7 @@ def reproduce(lab: Lab, request: Request, found: Triage, on_built: Callable[[], 
         found.notes.append(
             "The report names several releases. The first did not show the bug, so this ran another."
         )
-        _use(lab, other)
+        lab.use(other)
         return _measured(lab, request, found, trial.number)
     if trial.shows_bug is False and kind_named(lab.run.bug).may_be_a_race:
         trial = _in_case_of_a_race(lab, request, trial)
@@ -104,7 +104,7 @@ def _measured(lab: Lab, request: Request, found: Triage, replaces: int | None) -
         trial = lab.trial(plan, filed_as={"oom": ("triage", label)} if more else None)
         found.trial = trial.number
         if trial.outcome == "timeout":  # so that later trials, and a replay, end as this one did
-            _use(lab, case)
+            lab.use(case)
         if trial.outcome != "oom":
             if kind_named(found.symptom).has_curves:
                 with budget.share(_SHARE_OF_TIME):
@@ -115,7 +115,7 @@ def _measured(lab: Lab, request: Request, found: Triage, replaces: int | None) -
             found.notes.append(_why_no_more(lab, request, trial))
             return trial
         progress.say(f"It died at our limit, which proves nothing. Trying with {format_size(more)}")
-        _use(lab, with_limits(lab.case, memory=more))
+        lab.use(with_limits(lab.case, memory=more))
 
 
 def _timed(lab: Lab, found: Triage, plan: Plan) -> Trial:
@@ -126,11 +126,6 @@ def _timed(lab: Lab, found: Triage, plan: Plan) -> Trial:
             return measure_once(lab, plan)
     finally:
         found.trial = next((trial.number for trial in lab.run.trials if trial.number > before), found.trial)
-
-
-def _use(lab: Lab, case: Case) -> None:
-    lab.case = case
-    lab.stored.save_case(case)
 
 
 def _stop_when(signature: Conditions | None) -> StopWhen | None:
@@ -203,7 +198,7 @@ def _build(lab: Lab, request: Request, found: Triage) -> bool:
             found.notes.append(f"The stated environment could not be had, so this ran {change}. {first}.")
             found.doubts.append(f"this ran {change}")
             case = with_doubts(case, found.doubts)
-        _use(lab, case)
+        lab.use(case)
         return True
     flags = request.overrides
     # The user can mend their own options. What the issue states is for the reply to speak of.
