@@ -145,9 +145,12 @@ def _weighed(phase: JudgedPhase, phases: list[JudgedPhase]) -> JudgedPhase:
     if verdict == "growing":
         if builds and span.seconds < _SECONDS_OF_SET_UP:
             return replace(phase, is_set_up=True)
-        may_load = (
-            steps.loop.has("builds") or steps.loop.has("assigned") or phase.has_read
-        ) and later_loop > span.seconds
+        if steps.loop.kind == "comprehension" and steps.loop.has("builds") and phase.has_read:
+            return _in_doubt(phase, _READING)
+        # What it builds may be for a server, which has no loop.
+        uses_it = later if steps.loop.has("builds") else later_loop
+        is_like_loading = steps.loop.has("builds") or steps.loop.has("assigned") or phase.has_read
+        may_load = is_like_loading and uses_it > span.seconds
         return _in_doubt(phase, _LOADING) if builds or may_load else phase
     longest = max((each.seconds for each in (judged if steps.count < FEWEST_POINTS else working)), default=0)
     is_aside = longest > span.seconds and not phase.has_risen

@@ -44,6 +44,7 @@ _PLACES = [
         ("curl", r"""\bcurl\b.{0,300}? (?:-u|--user) ["']?[^\s:]+:(?P<value>[^\s"']+)"""),
         (" -p", r"""\b(?:mysql\w*\b.{0,200}? -p|(?:sshpass|docker login)\b.{0,200}? -p ?)(?P<value>[^\s"']+)"""),
         (" '", r"\b(?:IDENTIFIED BY|PASSWORD) '(?P<value>[^'\n]+)'"),
+        ("(", r"""\b(?:connect|FTP\w*)\((?:\s*["'][^"'\n]+["'],){2}\s*["'](?P<value>[^"'\n]+)["']"""),
         ("(", r"""(?:\blogin|Auth|(?i:auth|login) ?= ?)\(\s*[^(),\n]{1,80},\s*["'](?P<value>[^"'\n]+)["']"""),
     ]
 ]  # fmt: skip
@@ -55,8 +56,8 @@ _AFTER_A_NAME = re.compile(
              (?:\(\s*|\w*(?:Str|[Ff]ield)\((?:default=)?)?
            | (?:["']\))?[ ](?:or|\|\||\?\?)[ ]
            | ["']?(?:\n[ ]+value:[ ]|[ ]value=|,\s+["']value["']:[ ]?)
-           | ["'](?:,|[ ]\{{)[^(){{}}]{{0,80}}?default[ ]?=[ ]? | (?P<call>\()
-           | (?P<listed>["'],\s*|[ ]) )[bru]?{_QUOTED}""",
+           | ["'](?:,|[ ]\{{)[^(){{}}]{{0,80}}?(?:default|fallback)[ ]?=[ ]? | (?P<call>\()
+           | (?P<listed>["'],\s*|[ ]) )[bfru]?{_QUOTED}""",
     re.VERBOSE,
 )
 _BARE_AFTER_A_NAME = re.compile(
@@ -76,6 +77,7 @@ _IN_A_GROUP = {
 _CONTINUED = re.compile(r"""["'][ \\]*(?:\n[ \t]+|\+\s*)b?["'](?P<value>[^\s"']+)(?=["'](?!\s*[:=]))""")
 _SEVERAL = re.compile(r"""(?m)^[ \t]*(\w+(?:, ?\w+)+) = \(?(["'].*)""")
 _LOOKS_UP = re.compile(r"""(?:env\w*|environ\.\w+)\(\s*["']$|environ\[["']$|process\.env\.$""")
+_OPENS_A_PAIR = re.compile(r"""\(["'][\w.]*$""")
 _LITERAL = re.compile(
     r'''(?s:""".*?"""|\'\'\'.*?\'\'\')|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(?:#|(?<!\S)//).*'''
 )
@@ -254,10 +256,16 @@ def _quoted_value(content: str, start: int, end: int) -> tuple[int, int] | None:
     if not found or _SEVERAL.match(before.rpartition("\n")[2] + content[start : found.end()]):
         return None
     is_variable = bool(_LOOKS_UP.search(before))
-    if found["listed"] and not (is_variable or name.startswith("--")):
+    if "{" in found["value"] and content[found.start("quote") - 1] == "f":
+        return None
+    # As in `option("password", "…")`, where a plain word would more likely be another name.
+    is_a_pair = _OPENS_A_PAIR.search(before) and content.startswith(")", found.end())
+    is_a_pair = is_a_pair and not re.fullmatch(r"[A-Za-z_. -]+", found["value"])
+    if found["listed"] and not (is_variable or is_a_pair or name.startswith("--")):
         return None
     if found["call"] and not name.startswith(("set", "with")):
         return None
+    name = before[-7:] + name if before.endswith(("secret.", "access.")) else name  # as Hadoop's keys are
     return found.span("value") if _is_secret(name, found["value"], is_variable) else None
 
 

@@ -203,3 +203,9 @@ def test_a_loop_that_polls_has_worked_only_if_the_processor_has(body, verdict):
     notes = [loop("loop_2", **LoopFacts(tree).of(tree.body[0]))]
     assert assessed(trial_of(held=FLAT, cpu=IDLE, loop_2=COUNT), notes=notes).verdict == verdict
     assert assessed(trial_of(held=FLAT, cpu=BUSY, loop_2=COUNT), notes=notes).verdict == "bounded"
+
+
+@pytest.mark.parametrize(("builds", "verdict"), [(True, "inconclusive"), (False, "growing")])
+def test_a_loop_may_load_for_a_server_that_has_no_loop(builds, verdict):
+    samples = trial_of(held=FLAT + rise(0, 100, 80 * MIB), loop_1=between(0, 100, 100))
+    assert assessed(samples, notes=[loop("loop_1", builds=builds)]).verdict == verdict
