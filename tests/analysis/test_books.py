@@ -209,3 +209,10 @@ def test_a_loop_that_polls_has_worked_only_if_the_processor_has(body, verdict):
 def test_a_loop_may_load_for_a_server_that_has_no_loop(builds, verdict):
     samples = trial_of(held=FLAT + rise(0, 100, 80 * MIB), loop_1=between(0, 100, 100))
     assert assessed(samples, notes=[loop("loop_1", builds=builds)]).verdict == verdict
+
+
+@pytest.mark.parametrize("with_the_bug_too", [False, True])
+def test_a_worker_that_died_clears_nothing_unless_it_dies_with_the_bug_too(with_the_bug_too):
+    died = {"error": {"type": "ModuleNotFoundError", "message": "", "process": "child"}}
+    run = judged(LEAK | (died if with_the_bug_too else {}), BOUNDED | died | {"variant": "control"})
+    assert run.trials[1].shows_bug is (False if with_the_bug_too else None)

@@ -218,10 +218,14 @@ class Memory(Bug):
 
 
 def why_it_may_yet_grow(trial: Trial, trials: Sequence[Trial]) -> str | None:
-    """Why a trial that reprokit ended clears nothing. It does if it went as far as one that showed the bug."""
-    if trial.purpose != "measure" or trial.shows_bug is not False or trial.outcome not in ENDED_BY_US:
+    """Why a trial that was cut short clears nothing. It does if it went as far as one that showed the bug."""
+    if trial.purpose != "measure" or trial.shows_bug is not False:
         return None
-    if any(each.shows_bug and Memory(None, each).went_as_far(trial, 1) for each in trials):
+    shown = [each for each in trials if each.shows_bug]
+    error = trial.error if trial.outcome != "failed" else None
+    if error and not any(each.error and each.error.type == error.type for each in shown):
+        return f"A thread or a child process died of `{error.type}`, so its work may not have been done."
+    if trial.outcome not in ENDED_BY_US or any(Memory(None, each).went_as_far(trial, 1) for each in shown):
         return None
     return "The script had not ended, so the bug may come later."
 
