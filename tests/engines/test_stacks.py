@@ -13,6 +13,18 @@ def test_a_segmentation_fault_has_its_python_line_and_native_frames(cli, engine)
     assert any(frame.startswith("string_at (_ctypes") for frame in trial["stack"]["native"])
 
 
+def test_a_crash_in_a_thread_that_python_does_not_know_has_that_threads_frames(cli, engine):
+    script = """\
+        import ctypes, time
+        libc = ctypes.CDLL(None)
+        libc.pthread_create(ctypes.byref(ctypes.c_ulong()), None, libc.atoi, None)
+        time.sleep(20)
+    """
+    trial = cli.trial(engine, script)
+    assert trial["signal"] == 11
+    assert "atoi (libc.so.6)" in trial["stack"]["native"]
+
+
 def test_an_error_has_its_frames_and_its_cause(cli):
     script = """\
         def look_up():

@@ -60,10 +60,6 @@ class Pipe:
         self.keep(data)
         return bool(data)
 
-    def drain(self) -> None:
-        while self.read():
-            pass
-
     def keep(self, data: bytes) -> None:
         raise NotImplementedError
 
@@ -120,7 +116,7 @@ class Notes(Pipe):
     def forward(self, last: bool = False) -> None:
         *lines, self.pending = self.pending.split(b"\n")
         for line in lines:
-            note = _json_object(line)
+            note = json_object(line)
             if note.get("kind") in ("loop", "inner-loop", "rises-between-runs"):
                 said = _encode(dict(note, pid=None))
                 if said in self._loops:
@@ -156,7 +152,7 @@ class Board:
         slot = 1 + child % self._CHILD_SLOTS if child else 0
         line = os.pread(self.fd, self._SLOT_BYTES, slot * self._SLOT_BYTES).partition(b"\n")[0]
         before, counters = self._latest.get(prefix, (b"", {}))
-        found = _json_object(line) if line != before else {}
+        found = json_object(line) if line != before else {}
         if found and found.pop("pid", None) == child:
             counters = {}
             for key, value in list(found.items())[: self._MOST_KEYS]:
@@ -169,7 +165,7 @@ class Board:
         return counters
 
 
-def _json_object(line: bytes) -> Dict[str, Any]:
+def json_object(line: bytes) -> Dict[str, Any]:
     if line.count(b"[") + line.count(b"{") > 900:  # could nest too deeply to be read back
         return {}
     try:

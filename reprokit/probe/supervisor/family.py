@@ -5,7 +5,8 @@ import time
 from typing import Dict, Iterable, Set
 
 from .channels import Board, queue
-from .memory import read_table, read_text
+from .memory import read_table
+from .processes import read_text
 
 _MOST_CHILDREN = 32
 _SECONDS_TO_COUNT = 0.1

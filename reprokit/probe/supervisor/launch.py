@@ -33,23 +33,26 @@ class Places:
         return [self.work, self.tmp, *kernels] + ([self.data] if job["writes_data"] else [])
 
 
-def copy_case(job: Dict[str, Any], places: Places) -> None:
+def copy_case(job: Dict[str, Any], places: Places) -> List[str]:
+    """The names of the files that were copied."""
     for name, target in (("data", places.data), ("node_modules", places.node_modules)):
         if os.path.isdir(target):
             os.symlink(target, os.path.join(places.work, name))
     source = os.path.join(places.input, "case")
-    for folder, _, names in os.walk(source):
-        destination = os.path.join(places.work, os.path.relpath(folder, source))
-        os.makedirs(destination, exist_ok=True)
-        for name in names:
-            shutil.copyfile(os.path.join(folder, name), os.path.join(destination, name))
-    for name in job["given"]:
+    found = (os.path.join(folder, name) for folder, _, files in os.walk(source) for name in files)
+    names = [os.path.relpath(path, source) for path in found]
+    for name in [*names, *job["given"]]:
         os.makedirs(os.path.dirname(os.path.join(places.work, name)), exist_ok=True)
+    for name in names:
+        copy = shutil.copyfile(os.path.join(source, name), os.path.join(places.work, name))
+        if job["project"] and project.start_of(copy).startswith((b"#!", b"\x7fELF")):
+            os.chmod(copy, 0o755)  # files arrive without their modes
+    for name in job["given"]:
         os.symlink(os.path.join(os.path.dirname(places.work), "given", name), os.path.join(places.work, name))
     if job["project"]:
-        project.mark_programs(places.work)
         arrange = project.remove_packages if job["project"]["is_replaced"] else project.add_built_files
         arrange(job["project"], places.work, places.environment)
+    return names
 
 
 def start(job: Dict[str, Any], places: Places, outputs: List[Output], board_fd: int, notes_fd: int) -> int:

@@ -5,7 +5,8 @@ import os
 import re
 from typing import Any, Dict, List, Optional
 
-from .memory import read_table, read_text
+from .memory import read_table
+from .processes import read_text
 
 
 class _GpuMemory(ctypes.Structure):

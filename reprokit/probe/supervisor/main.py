@@ -62,8 +62,8 @@ class Supervisor:
         self.started = self.next_round = self.next_send = 0.0
 
     def run(self) -> None:
-        launch.copy_case(self.job, self.places)
-        reads = Reads(self.job, self.places)
+        names = launch.copy_case(self.job, self.places)
+        reads = Reads(self.places.work, [] if self.job["project"] else names)
         emit(
             "start",
             machine=machine.describe(self.gpu, self.meter.cgroup_version),
@@ -81,7 +81,8 @@ class Supervisor:
             self.tell_of_stall(seconds)
         processes.kill_all()
         for channel in [self.notes, *self.outputs]:
-            channel.drain()
+            while channel.read():
+                pass
             channel.forward(last=True)
         if self.status is not None and self.disk.is_over(processes.of_case(), force=True):
             ended_by = "disk"
@@ -119,8 +120,7 @@ class Supervisor:
         next_sample = 0.0
         while True:
             now = time.monotonic() - self.started
-            self.status, largest_rss = processes.reap(pid)
-            self.meter.count_exited(largest_rss)
+            self.status, self.meter.exited_rss = processes.reap(pid)
             if self.status is not None:
                 self.sample(now, None)
                 return None

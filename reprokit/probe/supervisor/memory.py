@@ -5,6 +5,7 @@ import re
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from . import kernel
+from .processes import read_text
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 _ROOT = "/sys/fs/cgroup"
@@ -49,18 +50,6 @@ class Reading(NamedTuple):
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
 
-def read_text(path: str) -> str:
-    """A short kernel file, or nothing if it has gone or is out of reach."""
-    try:
-        fd = os.open(path, os.O_RDONLY)
-        try:
-            return os.read(fd, 1 << 15).decode("ascii", "replace")
-        finally:
-            os.close(fd)
-    except OSError:
-        return ""
-
-
 def read_table(path: str) -> Dict[str, int]:
     """The numbers that `_ROW` names, from a file of `name value` or `Name: value kB` lines; sizes in bytes."""
     rows = _ROW.findall("\n" + read_text(path))
@@ -76,12 +65,13 @@ class Meter:
         self.cgroup_version: Optional[int] = None
         self.statuses: Dict[int, Dict[str, int]] = {}
         """Each process's figures at the last reading."""
+        self.exited_rss = 0
+        """The largest resident size that the main process ever had, once it has exited."""
         self._folder = ""
         self._last_move = (-1, 0, 0, [0])
         self._high_water: Dict[int, int] = {}
         self._mapped: Dict[int, int] = {}
         self._most_mapped = 0
-        self._exited_rss = 0
         self._handles = kernel.ByHandles()
         own = [line.split(":", 2)[2] for line in read_text("/proc/self/cgroup").splitlines()]
         for folder in [root + path for path in ["", *own] for root in (_ROOT + "/memory", _ROOT)]:
@@ -112,9 +102,6 @@ class Meter:
     def hit_process_limit(self) -> bool:
         folder = self._folder.replace(_ROOT + "/memory", _ROOT + "/pids")
         return bool(folder and read_table(folder + "/pids.events").get("max"))
-
-    def count_exited(self, largest_rss: int) -> None:
-        self._exited_rss = largest_rss
 
     def read(self, pids: List[int]) -> Reading:
         statuses = self.statuses = {pid: read_table("/proc/%d/status" % pid) for pid in pids}
@@ -168,8 +155,8 @@ class Meter:
         self._mapped = {pid: status.get("RssFile", 0) for pid, status in statuses.items()}
         self._most_mapped = max([self._most_mapped, *self._mapped.values()])
         estimate = reading.held + excess
-        if self._exited_rss and self._most_mapped:
-            estimate = max(estimate, self._exited_rss - self._most_mapped)
+        if self.exited_rss and self._most_mapped:
+            estimate = max(estimate, self.exited_rss - self._most_mapped)
         group_peak = self._number("peak") if self.cgroup_version else None
         if group_peak is None:
             return min(estimate, self.limit)

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import signal
+from io import FileIO
 from typing import List, Optional, Tuple
 
 import psutil
@@ -38,10 +39,10 @@ def of_case() -> List[int]:
     return [child.pid for child in psutil.Process().children(recursive=True)]
 
 
-def read_whole(path: str) -> str:
-    """A kernel file of any length, or nothing if it has gone or is out of reach."""
-    with contextlib.suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
-        return file.read()
+def read_text(path: str) -> str:
+    """A kernel file, or nothing if it has gone or is out of reach."""
+    with contextlib.suppress(OSError), FileIO(path) as file:
+        return file.readall().decode("utf-8", "replace")
     return ""
 
 

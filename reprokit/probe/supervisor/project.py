@@ -12,14 +12,6 @@ from typing import Any, Dict, Iterator, List, Tuple
 _PYTHON_PROGRAM = re.compile(rb"#![^\n]*python|#!/bin/sh\n'''exec'")
 
 
-def mark_programs(work: str) -> None:
-    """Files arrive without their modes."""
-    for folder, _, names in os.walk(work):
-        for path in (os.path.join(folder, name) for name in names):
-            if not os.path.islink(path) and _start_of(path).startswith((b"#!", b"\x7fELF")):
-                os.chmod(path, 0o755)
-
-
 def add_built_files(project: Dict[str, Any], work: str, environment: str) -> None:
     """What only the installed project has, such as compiled modules, goes beside its sources."""
     roots = [os.path.join(work, path) for path in project["paths"]]
@@ -71,7 +63,7 @@ def command(job: Dict[str, Any], input_folder: str, variables: Dict[str, str]) -
     )
     if not program:
         raise OSError("neither the project nor its packages have a program `%s`" % words[0])
-    if _PYTHON_PROGRAM.match(_start_of(program)):
+    if _PYTHON_PROGRAM.match(start_of(program)):
         return [sys.executable, *agent, program, *words[1:]]
     if agent:
         variables["REPROKIT_FOLLOW"] = _settings_of_a_child(variables)
@@ -113,6 +105,6 @@ def _recorded(environment: str, package: str) -> Iterator[Tuple[str, str]]:
             yield from ((installed, name) for name in names if not name.startswith(("/", ".")))
 
 
-def _start_of(path: str) -> bytes:
+def start_of(path: str) -> bytes:
     with open(path, "rb") as file:
         return file.read(300)

@@ -7,9 +7,7 @@ import contextlib
 import ctypes
 import os
 import struct
-from typing import Any, Dict, List, Optional
-
-from .launch import Places
+from typing import List, Optional
 
 _ACCESS, _CLOSE_NOWRITE, _ONESHOT = 0x1, 0x10, 0x80000000
 _READ = _ACCESS | _CLOSE_NOWRITE  # a file that is empty or mapped is only ever closed
@@ -17,15 +15,12 @@ _EVENT = struct.Struct("iIII")
 
 
 class Reads:
-    def __init__(self, job: Dict[str, Any], places: Places) -> None:
-        source = os.path.join(places.input, "case")
-        found = (os.path.join(folder, name) for folder, _, names in os.walk(source) for name in names)
-        names = [] if job["project"] else [os.path.relpath(path, source) for path in found]
+    def __init__(self, folder: str, names: List[str]) -> None:
         libc = ctypes.CDLL(None)
         self._fd = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC) if len(names) > 1 else -1
         mask = ctypes.c_uint32(_READ | _ONESHOT)
         self._names = {
-            libc.inotify_add_watch(self._fd, os.fsencode(os.path.join(places.work, name)), mask): name
+            libc.inotify_add_watch(self._fd, os.fsencode(os.path.join(folder, name)), mask): name
             for name in names
         }
 

@@ -14,7 +14,7 @@ import time
 from typing import Any, Dict, List, Optional, Set
 
 from . import symbols, unwinding, waits
-from .channels import _json_object, emit
+from .channels import emit, json_object
 
 _CRASH = b"Fatal Python error: "
 _SIGNALS = {
@@ -81,20 +81,20 @@ class Stacks:
     def take_all(self, pids: List[int], is_blocked: bool) -> None:
         """Of a case that is about to be ended: the signals can cut a wait short."""
         give_up = time.monotonic() + _SECONDS_FOR_ALL
-        found = {pid: {tid: waits.wait_of(pid, tid) for tid in waits.tids_of(pid)} for pid in pids}
+        found = {pid: waits.threads_of(pid) for pid in pids}
         for pid in sorted(pids, key=lambda pid: (pid != self.main, pid)):
-            tids = [tid for tid, wait in found[pid].items() if wait]
+            tids = list(found[pid])
             if not tids or time.monotonic() > give_up:
                 continue
-            idents = self._idents(pid, self._dump(pid, tids))
+            idents = _idents(tids, self._dump(pid, tids))
             # Of a large pool of native threads, the running ones say the most.
-            tids.sort(key=lambda tid: (tid not in idents, bool(getattr(found[pid][tid], "call", None))))
+            tids.sort(key=lambda tid: (tid not in idents, bool(found[pid][tid].call)))
             native = self._native(pid, tids[:_MOST_THREADS])
             threads = [
                 {
                     "ident": idents.get(tid),
                     "is_first": tid == pid,
-                    "waits_for": getattr(found[pid][tid], "waits_for", None),
+                    "waits_for": found[pid][tid].waits_for,
                     "native": native[tid],
                 }
                 for tid in tids[:_MOST_THREADS]
@@ -109,7 +109,7 @@ class Stacks:
         found = {tid for tid in tids if waits.status_of(pid, tid).get("Name") in _NATIVE_HOUSEKEEPERS}
         for stack in self._dump(pid, tids).split(b"\n\n") if tids else []:
             if _HOUSEKEEPER.search(stack):
-                found.update(filter(None, self._idents(pid, stack)))
+                found.update(_idents(tids, stack))
         return found
 
     def _dump(self, pid: int, tids: List[int]) -> bytearray:
@@ -152,9 +152,8 @@ class Stacks:
     def _thread_in_write(self, pid: int) -> Optional[int]:
         give_up = time.monotonic() + 1
         while time.monotonic() < give_up and waits.tids_of(pid):
-            for tid in waits.tids_of(pid):
-                wait = waits.wait_of(pid, tid)
-                if wait and (wait.call, wait.first_argument) == ("write", self._agents[pid]["descriptor"]):
+            for tid, wait in waits.threads_of(pid).items():
+                if (wait.call, wait.first_argument) == ("write", self._agents[pid]["descriptor"]):
                     return tid
             time.sleep(0.001)
         return None
@@ -177,10 +176,6 @@ class Stacks:
             return None
         return agent if waits.has_signal(status, "SigCgt", agent[which]) else None
 
-    def _idents(self, pid: int, dump: bytearray) -> Dict[Optional[int], int]:
-        idents = [int(found, 16) for found in re.findall(rb"(?m)^(?:Current t|T)hread 0x([0-9a-f]+)", dump)]
-        return {unwinding.tid_of(pid, ident): ident for ident in idents}
-
     def _drain(self, pid: int, tid: int, until_death: bool) -> None:
         give_up = time.monotonic() + _SECONDS_FOR_A_DUMP
         while time.monotonic() < give_up:
@@ -198,7 +193,7 @@ class Stacks:
             return False
         pid = struct.unpack_from("i", extras[0][2])[0] if extras else 0
         if data.startswith(b'{"'):
-            self._hear(pid, _json_object(data))
+            self._hear(pid, json_object(data))
         elif data == _CRASH and pid in self._agents and pid not in self._reported:
             if pid == self.main or len(self._reported) < _MOST_CHILD_CRASHES:
                 self._reported.add(pid)
@@ -219,3 +214,9 @@ class Stacks:
                 self._agents[pid] = message
             if len(self._agents) > _MOST_AGENTS:
                 self._agents = {pid: agent for pid, agent in self._agents.items() if waits.tids_of(pid)}
+
+
+def _idents(tids: List[int], dump: bytearray) -> Dict[int, int]:
+    """Python's number for each of these threads that is in the dump."""
+    idents = [int(found, 16) for found in re.findall(rb"(?m)^(?:Current t|T)hread 0x([0-9a-f]+)", dump)]
+    return unwinding.match_threads(tids, idents)

@@ -160,5 +160,4 @@ class StallWatch:
 
 
 def _look(pids: List[int]) -> Threads:
-    found = {(pid, tid): waits.wait_of(pid, tid) for pid in pids for tid in waits.tids_of(pid)}
-    return {key: wait for key, wait in found.items() if wait}
+    return {(pid, tid): wait for pid in pids for tid, wait in waits.threads_of(pid).items()}

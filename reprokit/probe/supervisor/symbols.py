@@ -8,7 +8,7 @@ import os
 import struct
 from typing import Dict, Iterable, List, Optional, Tuple
 
-from .processes import read_whole
+from .processes import read_text
 
 _LOADED_SEGMENT = 1
 _SYMBOL_TABLES = (2, 11)  # .symtab, which has local functions too, and .dynsym
@@ -24,7 +24,7 @@ def look_up(pid: int, addresses: Iterable[int]) -> Dict[int, Symbol]:
     by_file: Dict[Tuple[str, int], List[int]] = {}
     file: Optional[Tuple[str, int]] = None
     last_end = 0
-    for line in read_whole("/proc/%d/maps" % pid).splitlines():
+    for line in read_text("/proc/%d/maps" % pid).splitlines():
         span, _, offset, _, _, *named = line.split(None, 5)
         start, end = (int(part, 16) for part in span.split("-"))
         if named and named[0].startswith("/"):

@@ -11,17 +11,19 @@ import os
 import signal
 import struct
 import time
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional
+from io import FileIO
+from typing import Any, Dict, Iterator, List, NamedTuple
 
 _CONTINUE, _STEP, _DETACH, _TO_SYSCALL = 7, 9, 17, 24
 _GET_REGISTERS, _SET_REGISTERS, _SEIZE, _INTERRUPT = 0x4204, 0x4205, 0x4206, 0x4207
 _MARK_SYSCALLS, _AT_SYSCALL, _ALL_THREADS = 1, signal.SIGTRAP | 0x80, 0x40000000
 _MOST_FRAMES = 128
+_MOST_RECORD_BYTES = 4096
 _SECONDS = 2.0
 
 
 class Processor(NamedTuple):
-    """Places among the registers, numbers of system calls, and where glibc keeps a thread's id."""
+    """Places among the registers, and numbers of system calls."""
 
     first_argument: int
     second_argument: int
@@ -29,12 +31,12 @@ class Processor(NamedTuple):
     syscall: int
     sigreturn: int
     tgkill: int
-    tid_offset: int
+    get_robust_list: int
 
 
 PROCESSOR = {
-    "x86_64": Processor(14, 13, 16, 15, sigreturn=15, tgkill=234, tid_offset=0x2D0),
-    "aarch64": Processor(0, 1, 32, 8, sigreturn=139, tgkill=131, tid_offset=0xD0),
+    "x86_64": Processor(14, 13, 16, 15, sigreturn=15, tgkill=234, get_robust_list=274),
+    "aarch64": Processor(0, 1, 32, 8, sigreturn=139, tgkill=131, get_robust_list=100),
 }[os.uname().machine]
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -44,11 +46,16 @@ def signal_thread(pid: int, tid: int, number: int) -> None:
     _libc.syscall(PROCESSOR.tgkill, pid, tid, number)
 
 
-def tid_of(pid: int, pthread: int) -> Optional[int]:
-    """The kernel's id of the thread that Python knows by this number."""
-    with contextlib.suppress(OSError, OverflowError, ValueError), _memory(pid) as memory:
-        return int.from_bytes(os.pread(memory, 4, pthread + PROCESSOR.tid_offset), "little")
-    return None
+def match_threads(tids: List[int], pthreads: List[int]) -> Dict[int, int]:
+    """A `pthread_t` is the address of glibc's record of a thread. The kernel knows where its robust locks are in it."""
+    found = {}
+    for tid in tids:
+        head, size = ctypes.c_size_t(), ctypes.c_size_t()
+        _libc.syscall(PROCESSOR.get_robust_list, tid, ctypes.byref(head), ctypes.byref(size))
+        for pthread in pthreads:
+            if 0 < head.value - pthread < _MOST_RECORD_BYTES:
+                found[tid] = pthread
+    return found
 
 
 @contextlib.contextmanager
@@ -63,8 +70,8 @@ def paused(tids: List[int]) -> Iterator[None]:
 def addresses(pid: int, tid: int, agent: Dict[str, Any]) -> List[int]:
     """An address in each frame, from where it crashed or else where it is. Empty where ptrace is not allowed."""
     number, size = agent["dump_signal"], 8 * _MOST_FRAMES
-    with contextlib.suppress(OSError), _memory(pid) as memory, _traced(tid):
-        os.pwrite(memory, bytes(size), agent["buffer"])
+    with contextlib.suppress(OSError), FileIO("/proc/%d/mem" % pid, "r+") as memory, _traced(tid):
+        os.pwrite(memory.fileno(), bytes(size), agent["buffer"])
         signal_thread(pid, tid, number)
         stop = _resume(tid, _CONTINUE)
         while stop != number:
@@ -74,7 +81,7 @@ def addresses(pid: int, tid: int, agent: Dict[str, Any]) -> List[int]:
         _call(tid, at_handler, agent["backtrace"], agent["buffer"], _MOST_FRAMES)
         if not _runs_to_sigreturn(tid):  # a damaged stack can crash the unwinder, which keeps what it had
             _call(tid, at_handler, agent["harmless"], 0, 0)
-        found = struct.unpack("<%dQ" % _MOST_FRAMES, os.pread(memory, size, agent["buffer"]))
+        found = struct.unpack("<%dQ" % _MOST_FRAMES, os.pread(memory.fileno(), size, agent["buffer"]))
         # The first is where a signal's handler returns to. A crashed thread has it again, above the crash.
         stack = [address for address in found[1:] if address]
         stack = stack[stack.index(found[0]) + 1 :] if found[0] in stack else stack
@@ -90,15 +97,6 @@ def _runs_to_sigreturn(tid: int) -> bool:
     except TimeoutError:
         _resume(tid, _INTERRUPT)
     return False
-
-
-@contextlib.contextmanager
-def _memory(pid: int) -> Iterator[int]:
-    descriptor = os.open("/proc/%d/mem" % pid, os.O_RDWR)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
 
 
 @contextlib.contextmanager

@@ -1,12 +1,12 @@
 """What each thread of the case is doing, read from /proc without disturbing it."""
 
 import contextlib
+import glob
 import os
 import signal
 from typing import Dict, List, NamedTuple, Optional, Set
 
-from .memory import read_text
-from .processes import read_whole
+from .processes import read_text
 
 _SYSCALLS = {
     "x86_64": "0 read,1 write,7 poll,19 read,20 write,23 select,35 sleep,44 send,45 receive,46 send,47 receive,"
@@ -62,7 +62,13 @@ def has_signal(status: Dict[str, str], field: str, number: int) -> bool:
     return bool(int(status.get(field, "0"), 16) >> (number - 1) & 1)
 
 
-def wait_of(pid: int, tid: int) -> Optional[Wait]:
+def threads_of(pid: int) -> Dict[int, Wait]:
+    """What each living thread is doing."""
+    found = {tid: _wait_of(pid, tid) for tid in tids_of(pid)}
+    return {tid: wait for tid, wait in found.items() if wait}
+
+
+def _wait_of(pid: int, tid: int) -> Optional[Wait]:
     """None for a thread that has ended."""
     folder, status = "/proc/%d/task/%d/" % (pid, tid), status_of(pid, tid)
     times = read_text(folder + "stat").rpartition(")")[2].split()[11:13]
@@ -89,9 +95,12 @@ def bytes_moved(pid: int) -> int:
 
 def outside_help(pids: List[int]) -> Optional[str]:
     """What could wake the processes from outside the case: `network` or `timer`."""
-    targets = {target for pid in pids for target in _open_files(pid)}
+    targets = set()
+    for link in (link for pid in pids for link in glob.glob("/proc/%d/fd/*" % pid)):
+        with contextlib.suppress(OSError):
+            targets.add(os.readlink(link))
     sockets = {target[len("socket:[") : -1] for target in targets if target.startswith("socket:")}
-    rows = (line.split() for line in read_whole("/proc/net/unix").splitlines() if ": " in line)
+    rows = (line.split() for line in read_text("/proc/net/unix").splitlines() if ": " in line)
     local = {row[6] for row in rows if not _awaits_clients(row)}
     if sockets - local - _connected_to_each_other(sockets):
         return "network"
@@ -106,18 +115,9 @@ def _awaits_clients(row: List[str]) -> bool:
     return row[3] == "00010000" and not (path.startswith("@") or "/listener-" in path or "torch-shm" in path)
 
 
-def _open_files(pid: int) -> List[str]:
-    targets = []
-    with contextlib.suppress(OSError):
-        for name in os.listdir("/proc/%d/fd" % pid):
-            with contextlib.suppress(OSError):
-                targets.append(os.readlink("/proc/%d/fd/%s" % (pid, name)))
-    return targets
-
-
 def _connected_to_each_other(sockets: Set[str]) -> Set[str]:
     """The TCP sockets whose other end is among these too, and those that listened for them."""
-    rows = (line.split() for name in ("tcp", "tcp6") for line in read_whole("/proc/net/" + name).splitlines())
+    rows = (line.split() for name in ("tcp", "tcp6") for line in read_text("/proc/net/" + name).splitlines())
     ends = {row[9]: (row[1], row[2]) for row in rows if row[9] in sockets}
     pairs = {inode for inode, (own, other) in ends.items() if (other, own) in ends.values()}
     ports = {ends[inode][0][-4:] for inode in pairs}
