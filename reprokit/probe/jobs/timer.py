@@ -74,6 +74,7 @@ def start_stand_ins(job: str) -> None:
     package.__path__ = [os.path.join(os.path.dirname(job), "probe", "agent")]
     boards = importlib.import_module("_reprokit_agent.board")
     notes = boards.Channel(int(os.environ.pop("REPROKIT_NOTES_FD")))
+    importlib.import_module("_reprokit_agent.patching").watch_imports()
     importlib.import_module("_reprokit_agent.stand_ins").start(
         boards.Board(boards.Channel(-1), notes, True), job
     )

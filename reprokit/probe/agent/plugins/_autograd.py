@@ -5,11 +5,11 @@ import sys
 from types import FrameType
 from typing import Any, Dict, List, Optional
 
-from ._census import is_tensor
+from ._census import is_tensor, of_kinds
 from ._keeper import Kept
 from ._lines import Gauge, case_frames, line_of
 from ._objects import is_a
-from ._roots import local_variables, running_frames
+from ._roots import local_variables, named_variables, running_frames
 
 _MOST_NODES = 2_000_000
 
@@ -40,10 +40,7 @@ def _held_tensors() -> List[Any]:
     objects.clear()  # as in `Census`
     for _, frame in running_frames():
         held += local_variables(frame).values()
-    kinds = set(filter(is_tensor, set(map(type, held))))
-    tensors = [each for each in held if type(each) in kinds]
-    held.clear()
-    return tensors
+    return of_kinds(is_tensor, held)
 
 
 def _node(value: object) -> Any:
@@ -73,8 +70,7 @@ class GraphKeeping(Gauge):
 
 
 def _graphs(frame: FrameType) -> Dict[str, str]:
-    used = {name: frame.f_globals[name] for name in frame.f_code.co_names if name in frame.f_globals}
-    kinds = {name: _kind(value) for name, value in {**used, **local_variables(frame)}.items()}
+    kinds = {name: _kind(value) for name, value in named_variables(frame).items()}
     return {name: kind for name, kind in kinds.items() if kind}
 
 

@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections import Counter
-from typing import Any, Dict, Iterator, List, Optional, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Tuple
 
 from ._objects import bases, module_of, of_class
 
@@ -46,11 +46,17 @@ class Census:
 
 def graph_counts() -> Dict[str, int]:
     """TensorFlow's part of a census, which is much quicker than the whole."""
-    counts, objects = _registered_functions(), gc.get_objects()
-    kinds = set(filter(_is_graph, set(map(type, objects))))
-    counts["graph nodes"] = sum(_nodes(each) for each in objects if type(each) in kinds)
-    objects.clear()  # as in `Census`
+    counts = _registered_functions()
+    counts["graph nodes"] = sum(map(_nodes, of_kinds(_is_graph, gc.get_objects())))
     return counts
+
+
+def of_kinds(is_wanted: Callable[[type], bool], objects: List[Any]) -> List[Any]:
+    """Those whose type is wanted. The list is emptied, for the reason in `Census`."""
+    kinds = set(filter(is_wanted, set(map(type, objects))))
+    found = [each for each in objects if type(each) in kinds]
+    objects.clear()
+    return found
 
 
 def _is_graph(kind: type) -> bool:
@@ -60,15 +66,8 @@ def _is_graph(kind: type) -> bool:
 
 def tensors() -> List[Tuple[object, int]]:
     """The living tensors, each with the bytes of its data. Of those that share their data, one."""
-    objects = gc.get_objects()
-    kinds = set(filter(is_tensor, set(map(type, objects))))
-    by_storage = {}
-    for each in objects:
-        if type(each) in kinds:
-            address, size = storage(each)
-            by_storage[address] = each, size
-    objects.clear()  # as in `Census`
-    return list(by_storage.values())
+    found = of_kinds(is_tensor, gc.get_objects())
+    return list({address: (each, size) for each, (address, size) in zip(found, map(storage, found))}.values())
 
 
 def is_tensor(kind: type) -> bool:
@@ -114,11 +113,13 @@ def _nodes(graph: Any) -> int:
 
 def _registered_functions() -> Dict[str, int]:
     counts: Dict[str, int] = Counter()
-    context: Optional[Any] = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
-    if (
-        context is not None
-        and getattr(context, "_initialized", False)
-        and hasattr(context, "list_function_names")
-    ):
+    context = tensorflow_context()
+    if hasattr(context, "list_function_names"):
         counts["registered functions"] = len(context.list_function_names())
     return counts
+
+
+def tensorflow_context() -> Any:
+    """None unless TensorFlow has started. Asking it anything would start it."""
+    context = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
+    return context if getattr(context, "_initialized", False) else None

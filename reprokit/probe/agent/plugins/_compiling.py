@@ -1,6 +1,7 @@
 """Compilations and traces: at which line they happen, of which function, and how its arguments differ."""
 
 from collections import Counter
+from itertools import takewhile
 from types import CodeType, FrameType
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
@@ -52,11 +53,7 @@ class Compilations:
 
     def _note_if_traced(self, frame: FrameType) -> None:
         caller, code = next(case_frames(frame.f_back), None), frame.f_code
-        between = []
-        for each in stack(frame.f_back):
-            if each is caller:
-                break
-            between.append(each.f_code)
+        between = (each.f_code for each in takewhile(lambda each: each is not caller, stack(frame.f_back)))
         if caller and any(
             _compiles(each) or each.co_filename.endswith("partial_eval.py") for each in between
         ):

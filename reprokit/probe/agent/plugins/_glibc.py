@@ -3,24 +3,16 @@
 import ctypes
 from typing import Tuple
 
-_FIELDS = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
+from ..memory import mallinfo
+
 _PROBE_BYTES = 1 << 16
 
-_libc = ctypes.CDLL("libc.so.6")
-_IS_WIDE = hasattr(_libc, "mallinfo2")  # since glibc 2.33; before, the figures wrap at 4 GiB
-
-
-class _Info(ctypes.Structure):
-    _fields_ = [(name, ctypes.c_size_t if _IS_WIDE else ctypes.c_uint) for name in _FIELDS.split()]
-
-
-_mallinfo = _libc.mallinfo2 if _IS_WIDE else _libc.mallinfo
-_mallinfo.restype = _Info
+libc = ctypes.CDLL("libc.so.6")
 
 
 def live_and_free() -> Tuple[int, int]:
     """The bytes that malloc has handed out, and those that it keeps for reuse. Both include untouched pages."""
-    info = _mallinfo()
+    info = mallinfo()
     return info.uordblks + info.hblkhd, info.fordblks
 
 
@@ -33,7 +25,3 @@ def serves_malloc() -> bool:
     taken = live_and_free()[0] - before
     process.free(block)
     return taken >= _PROBE_BYTES // 2
-
-
-def trim() -> None:
-    _libc.malloc_trim(0)

@@ -7,7 +7,7 @@ from types import FrameType
 from typing import Any, Dict, Optional
 
 from ._census import graph_counts
-from ._lines import case_frames, line_of
+from ._lines import case_frames, commonest, line_of
 
 # By the name of a function, a part of its file's name.
 _ADDS_A_NODE = {"_create_c_op": "/tensorflow"}
@@ -50,5 +50,5 @@ class Graphs:
             "rate": (grown[counted] if counted else sum(self._layers.values())) / span,
             "needs_cure": not counted,
             "makes_models": makes_models,
-            "line": next((line for line, _ in (self._nodes or self._layers).most_common(1)), None),
+            "line": commonest(self._nodes or self._layers),
         }

@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections import deque
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Dict, Iterator, List, Optional
 
 from ._census import is_tensor
@@ -43,12 +43,16 @@ class Kept:
 
 @contextmanager
 def _standing_still() -> Iterator[None]:
-    """Keeps other threads and finalizers from changing the objects meanwhile."""
+    """Keeps other threads and finalizers from changing the objects meanwhile.
+
+    An odd object, or a dict that a thread changed, ends the block and must not cost the rest of the trace.
+    """
     interval, was_collecting = sys.getswitchinterval(), gc.isenabled()
     sys.setswitchinterval(_SECONDS_WITHOUT_SWITCHING)
     gc.disable()
     try:
-        yield
+        with suppress(Exception):
+            yield
     finally:
         sys.setswitchinterval(interval)
         if was_collecting:
@@ -57,25 +61,18 @@ def _standing_still() -> Iterator[None]:
 
 def weigh_everything(counter: Optional[str], weigh: Weigh = None) -> Optional[Tree]:
     with _standing_still():
-        try:
-            return Walk(counter, weigh).tree
-        except (
-            Exception
-        ):  # an odd object, or a dict that a thread changed, must not cost the rest of the trace
-            return None
+        return Walk(counter, weigh).tree
+    return None
 
 
 def find_keeper(
     counter: Optional[str], before: Optional[Tree], least: float, most: float, weigh: Weigh = None
 ) -> Optional[Kept]:
     """What has come to keep between `least` and `most` more bytes since the first walk, if one thing has."""
-    if before is None or least < _LEAST_BYTES:
-        return None
-    with _standing_still():
-        try:
+    if before is not None and least >= _LEAST_BYTES:
+        with _standing_still():
             return _compare(before, Walk(counter, weigh), _LEAST_SHARE * least, _MOST_SHARE * most)
-        except Exception:
-            return None
+    return None
 
 
 def _compare(before: Tree, walk: Walk, least: float, most: float) -> Optional[Kept]:

@@ -3,8 +3,10 @@
 import ctypes
 import sys
 from collections import Counter
+from contextlib import suppress
+from functools import lru_cache
 from types import FrameType
-from typing import Any, Callable, Dict, Iterator, List, Optional
+from typing import Any, Callable, Iterator, List, Optional
 
 from ._script import case_file
 
@@ -25,7 +27,7 @@ class Gauge:
     @property
     def line(self) -> Optional[str]:
         """The line that changed it most."""
-        return next((line for line, _ in self.by_line.most_common(1)), None)
+        return commonest(self.by_line)
 
     def after(self, line: Optional[str], frame: Optional[FrameType]) -> None:
         """A line of the case has just run in this frame, or else it is not known what has."""
@@ -48,7 +50,7 @@ class LineWatch:
         self._is_on = False
         self._frame: Optional[FrameType] = None
         self._line: Optional[str] = None
-        self._files: Dict[str, Optional[str]] = {}
+        self._case_file = lru_cache(None)(case_file)
 
     def __enter__(self) -> None:
         self._is_on = True
@@ -63,39 +65,24 @@ class LineWatch:
 
     def _attach(self, _: object = None) -> int:
         for frame in case_frames(sys._getframe()):
-            frame.f_trace = self._in_the_case
-        sys.settrace(self._called)
+            frame.f_trace = self._follow
+        sys.settrace(self._follow)
         return 0
 
-    def _called(self, frame: FrameType, event: str, argument: object) -> Any:
+    def _follow(self, frame: FrameType, event: str, argument: object) -> Any:
         if not self._is_on:
             sys.settrace(None)
             return None
-        try:
-            if self._on_call:
+        with suppress(Exception):  # it would be raised in the script
+            if event != "call":
+                for gauge in self._gauges:
+                    gauge.after(self._line, self._frame)
+            elif self._on_call:
                 self._on_call(frame)
-        except Exception:  # it would be raised in the script
-            pass
-        return self._in_the_case if self._file(frame) else None
-
-    def _in_the_case(self, frame: FrameType, event: str, argument: object) -> Any:
-        if not self._is_on:
-            sys.settrace(None)
-            return None
-        try:
-            for gauge in self._gauges:
-                gauge.after(self._line, self._frame)
-        except Exception:  # as above
-            pass
-        running = next(case_frames(frame.f_back), None) if event == "return" else frame
-        self._frame, self._line = running, running and f"{self._file(running)}:{running.f_lineno}"
-        return self._in_the_case
-
-    def _file(self, frame: FrameType) -> Optional[str]:
-        name = frame.f_code.co_filename
-        if name not in self._files:
-            self._files[name] = case_file(name)
-        return self._files[name]
+        if event != "call":
+            running = next(case_frames(frame.f_back), None) if event == "return" else frame
+            self._frame, self._line = running, running and line_of(running)
+        return self._follow if self._case_file(frame.f_code.co_filename) else None
 
 
 def stack(frame: Optional[FrameType]) -> Iterator[FrameType]:
@@ -111,3 +98,7 @@ def case_frames(frame: Optional[FrameType]) -> Iterator[FrameType]:
 
 def line_of(frame: FrameType) -> str:
     return f"{case_file(frame.f_code.co_filename)}:{frame.f_lineno}"
+
+
+def commonest(lines: "Counter[str]") -> Optional[str]:
+    return max(lines, key=lines.__getitem__, default=None)

@@ -3,6 +3,7 @@
 import sys
 from typing import Any, Dict, Optional, Tuple
 
+from ._census import tensorflow_context
 from ._lines import Gauge
 
 _LEAST_BYTES = 1 << 20
@@ -14,8 +15,8 @@ def _reading() -> Tuple[Optional[str], int, int]:
     if getattr(cuda, "_initialized", False) and hasattr(cuda, "memory_reserved"):
         cards = range(cuda.device_count())
         return "torch", sum(map(cuda.memory_reserved, cards)), sum(map(cuda.memory_allocated, cards))
-    context: Any = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
-    if getattr(context, "_initialized", False) and hasattr(context, "get_memory_info"):
+    context = tensorflow_context()
+    if hasattr(context, "get_memory_info"):
         try:
             figures = context.get_memory_info("CPU:0")
         except ValueError:  # plain malloc keeps no figures

@@ -4,8 +4,9 @@ import atexit
 import sys
 from inspect import CO_OPTIMIZED
 from types import FrameType, FunctionType, ModuleType
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple
+from typing import Any, Dict, Iterator, List, NamedTuple, Tuple
 
+from ._lines import stack
 from ._objects import attributes, is_a, is_ours, is_the_cases
 
 
@@ -56,7 +57,8 @@ def find_roots() -> Tuple[List[Root], List[object]]:
         for thread, frame in frames
         if frame.f_code.co_flags & CO_OPTIMIZED and not is_ours(frame.f_globals)
     ]
-    roots = sorted((root for root in roots if not is_ours(root.module)), key=_is_a_librarys)
+    roots = [root for root in roots if not is_ours(root.module)]
+    roots.sort(key=lambda root: not is_the_cases(root.module))
     return [*roots, _ATEXIT], [*modules, *namespaces, *(frame for _, frame in frames)]
 
 
@@ -66,20 +68,17 @@ def current_variables(key: object) -> Dict[str, Any]:
     return next(map(local_variables, frames), {})
 
 
-def _is_a_librarys(root: Root) -> bool:
-    return not is_the_cases(root.module)
-
-
 def running_frames() -> Iterator[Tuple[int, FrameType]]:
     """The running frames that are not ours, the outermost of each thread first."""
     for thread, innermost in sys._current_frames().items():
-        stack = []
-        frame: Optional[FrameType] = innermost
-        while frame:
-            if not is_ours(frame.f_globals):
-                stack.append((thread, frame))
-            frame = frame.f_back
-        yield from reversed(stack)
+        frames = [(thread, frame) for frame in stack(innermost) if not is_ours(frame.f_globals)]
+        yield from reversed(frames)
+
+
+def named_variables(frame: FrameType) -> Dict[str, Any]:
+    """Its own variables, and the globals that its code names."""
+    used = {name: frame.f_globals[name] for name in frame.f_code.co_names if name in frame.f_globals}
+    return {**used, **local_variables(frame)}
 
 
 def local_variables(frame: FrameType) -> Dict[str, Any]:

@@ -7,9 +7,9 @@ from io import FileIO
 from types import FrameType
 from typing import Any, Dict, Iterator, Optional, Tuple
 
-from ._lines import Gauge, stack
+from ._lines import Gauge, commonest, stack
 from ._objects import attributes, is_a
-from ._roots import local_variables
+from ._roots import named_variables
 
 _LARGE, _SAMPLE = 1000, 100
 _FIELD = re.compile(rb"^(Anonymous|Private_Dirty): +(\d+)", re.MULTILINE)
@@ -36,7 +36,7 @@ class Copying(Gauge):
     @property
     def line(self) -> Optional[str]:
         """The line that copied most often. To be traced copies many pages at once, at whichever line comes first."""
-        return next((line for line, _ in self._times.most_common(1)), None)
+        return commonest(self._times)
 
     def after(self, line: Optional[str], frame: Optional[FrameType]) -> None:
         # A worker inherits the frame that iterates over its loader, and never runs it.
@@ -65,8 +65,7 @@ def _largest_collection(frame: FrameType) -> Dict[str, Any]:
 
 def _named(frame: FrameType) -> Iterator[Tuple[str, Any]]:
     used = frame.f_code.co_names
-    variables = {name: frame.f_globals[name] for name in used if name in frame.f_globals}
-    for name, value in {**variables, **local_variables(frame)}.items():
+    for name, value in named_variables(frame).items():
         yield name, value
         if not is_a(value, type, type(sys)):
             yield from ((f"{name}.{key}", each) for key, each in attributes(value).items() if key in used)

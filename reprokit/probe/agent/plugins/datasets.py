@@ -13,52 +13,39 @@ from typing import Any, Dict, List, Optional, Set, Tuple
 
 from ..board import Board
 from ..memory import own_bytes
+from ..patching import patch_module
+from ..wrapping import wrap
 from ._script import calling_line
 
-_MODULE = "tensorflow.python.data.ops.dataset_ops"
-_MODULES = (_MODULE, _MODULE.replace("tensorflow", "tensorflow_core"))
 _SIZE_ARGUMENTS = {"shuffle": "buffer_size", "prefetch": "buffer_size", "cache": "filename"}
 _SAMPLED_ELEMENTS = 4
 _MOST_BUFFERS = 40
 
 
 class _Watcher:
-    """A finder that finds nothing. It wraps the methods as soon as TensorFlow has defined them."""
-
     def __init__(self, board: Board, shrink: Optional[Dict[str, Any]]) -> None:
         self._board, self._shrink = board, shrink
         self._seen: Set[Tuple[str, str]] = set()
         self._is_wrapped = self._is_busy = False
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if self._is_wrapped:
-            return
-        for module in _MODULES:
-            dataset = getattr(sys.modules.get(module), "__dict__", {}).get("DatasetV2")
-            if dataset and not self._is_wrapped:
-                self._is_wrapped = True
-                for op in _SIZE_ARGUMENTS:
-                    setattr(dataset, op, self._wrapped(op, getattr(dataset, op)))
+    def patch(self, module: Any) -> None:
+        if not self._is_wrapped and "DatasetV2" in vars(module):
+            self._is_wrapped = True
+            for op in _SIZE_ARGUMENTS:
+                wrap(module.DatasetV2, op, functools.partial(self._call, op))
 
-    def _wrapped(self, op: str, method: Any) -> Any:
-        signature = inspect.signature(method)
-
-        @functools.wraps(method)
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
-            try:
-                call = signature.bind(*args, **kwargs)
-                if not self._is_busy and self._look(op, call.arguments):
-                    if op == "cache" and self._shrink and not self._shrink["to"]:
-                        return call.arguments["self"]
-                    args, kwargs = call.args, call.kwargs
-            except Exception as error:
-                self._board.note_error(error)
-            finally:
-                self._is_busy = False
-            return method(*args, **kwargs)
-
-        wrapper.autograph_info__ = None  # type: ignore[attr-defined]  # so that AutoGraph leaves it as it is
-        return wrapper
+    def _call(self, op: str, method: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            call = inspect.signature(method).bind(*args, **kwargs)
+            if not self._is_busy and self._look(op, call.arguments):
+                if op == "cache" and self._shrink and not self._shrink["to"]:
+                    return call.arguments["self"]
+                args, kwargs = call.args, call.kwargs
+        except Exception as error:
+            self._board.note_error(error)
+        finally:
+            self._is_busy = False
+        return method(*args, **kwargs)
 
     def _look(self, op: str, arguments: Dict[str, Any]) -> bool:
         """Notes the buffer, or changes the arguments and says so."""
@@ -164,4 +151,6 @@ def _bytes_of(value: Any) -> int:
 
 
 def start(board: Board, options: Dict[str, Any]) -> None:
-    sys.meta_path.insert(0, _Watcher(board, options.get("shrink")))
+    watcher = _Watcher(board, options.get("shrink"))
+    for package in ("tensorflow", "tensorflow_core"):
+        patch_module(package + ".python.data.ops.dataset_ops", watcher.patch)

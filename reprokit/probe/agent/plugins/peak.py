@@ -20,7 +20,7 @@ from types import CodeType, FrameType
 from typing import Any, Dict, List, Optional, Set, Tuple
 
 from ..board import Board, Channel
-from . import _glibc
+from ._glibc import libc
 from ._pages import PAGE, PageOwners
 from ._script import case_file
 
@@ -138,7 +138,7 @@ class _Follower:
         """What malloc keeps for reuse would stay with the line that has freed it."""
         began = monotonic()
         if began >= self._trim_due:
-            _glibc.trim()
+            libc.malloc_trim(0)
             self._trim_due = began + (monotonic() - began) / _TIME_SHARE_OF_TRIMMING
 
     def _label(self, new_bytes: int) -> Tuple[Line, ...]:
@@ -220,10 +220,8 @@ def _drop_locals(frame: FrameType) -> bool:
     is_returning = opname[code.co_code[frame.f_lasti]].startswith("RETURN")  # and not raising
     if not is_returning or code.co_flags & _CAN_RESUME or not code.co_flags & CO_OPTIMIZED:
         return False
-    if sys.version_info >= (
-        3,
-        14,
-    ):  # it keeps what is overwritten, so the caller's next instruction is watched
+    if sys.version_info >= (3, 14):
+        # It keeps what is overwritten, so the caller's next instruction is watched.
         if frame.f_back and frame.f_back.f_trace:
             frame.f_back.f_trace_opcodes = True
         return False
@@ -237,7 +235,7 @@ def _drop_locals(frame: FrameType) -> bool:
 
 def start(board: Board, options: Dict[str, Any]) -> None:
     # A block with a mapping of its own is given back when it is freed, so no other line comes to use its pages.
-    ctypes.CDLL("libc.so.6").mallopt(_M_MMAP_THRESHOLD, _OWN_MAPPING_BYTES)
+    libc.mallopt(_M_MMAP_THRESHOLD, _OWN_MAPPING_BYTES)
     os.environ.setdefault("JAX_CPU_ENABLE_ASYNC_DISPATCH", "false")  # or it computes during a later line
     follower = _Follower(board, options)
     board.readers.append(lambda: follower.published)

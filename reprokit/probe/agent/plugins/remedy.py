@@ -9,16 +9,11 @@ from time import monotonic
 from typing import Any, Callable, Dict
 
 from ..board import Board
+from ._glibc import libc
 from ._script import StepCount, is_main_thread, keep_publishing
 
 # A call that is slow is made less often, so that it takes at most about this share of the time.
 _TIME_SHARE = 1 / 5
-
-
-def _malloc_trim() -> None:
-    from . import _glibc
-
-    _glibc.trim()
 
 
 def _clear_session() -> None:
@@ -27,7 +22,7 @@ def _clear_session() -> None:
 
 _CALLS: Dict[str, Callable[[], object]] = {
     "gc.collect": gc.collect,
-    "malloc_trim": _malloc_trim,
+    "malloc_trim": lambda: libc.malloc_trim(0),
     "clear_session": _clear_session,
 }
 

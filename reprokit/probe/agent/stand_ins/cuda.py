@@ -3,7 +3,8 @@
 import functools
 from typing import Any
 
-from .stage import Stage, wrap
+from ..wrapping import wrap
+from .stage import Stage
 
 _MAKERS = """
     arange as_tensor asarray empty empty_like empty_strided eye full full_like hann_window linspace load logspace

@@ -7,8 +7,9 @@ import os
 import sys
 from typing import Any, Callable, Dict, Optional, Tuple
 
+from ..wrapping import wrap
 from . import pictures, well_known
-from .stage import Stage, wrap
+from .stage import Stage
 
 _ROOTS = ("keras", "keras.src", "tf_keras.src", "tensorflow.python.keras", "tensorflow_core.python.keras")
 _FETCHERS = ("utils.data_utils", "utils.file_utils")

@@ -1,16 +1,15 @@
 """What every stand-in needs: a hook on a library's import, a place for its files, and a way to be declared."""
 
-import functools
 import inspect
 import os
 import shutil
-import sys
 import tempfile
-from typing import Any, Callable, Dict, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, Optional, Set, Tuple
 
 from ..board import Board
+from ..patching import patch_module
+from ..wrapping import wrap
 
-Hook = Callable[[Any], None]
 _MOST_OF_A_KIND = 16  # or a script that asks for ever new names would leak them here
 
 
@@ -20,8 +19,6 @@ class Stage:
         self.folder = os.path.join(tempfile.gettempdir(), "stand-ins")
         self._board = board
         self._declared: Dict[str, Set[str]] = {}
-        self._hooks: Dict[str, List[Hook]] = {}
-        sys.meta_path.insert(0, self)
 
     def allows(self, kind: str) -> bool:
         return kind in self.options["allow"]
@@ -48,11 +45,16 @@ class Stage:
     def owns(self, path: object) -> bool:
         return isinstance(path, str) and path.startswith(self.folder)
 
-    def after_import(self, module: str, hook: Hook) -> None:
+    def after_import(self, module: str, hook: Callable[[Any], None]) -> None:
         """Calls the hook once the module has run, and before its importer can copy a name from it."""
-        self._hooks.setdefault(module, []).append(hook)
-        if module in sys.modules:
-            hook(sys.modules[module])
+
+        def guarded(imported: Any) -> None:
+            try:
+                hook(imported)
+            except Exception as error:
+                self._board.note_error(error)
+
+        patch_module(module, guarded)
 
     def wrap(self, module: str, name: str, around: Callable[..., Any]) -> None:
         """`wrap`, once the module is imported. The name may be `Class.method`."""
@@ -75,38 +77,6 @@ class Stage:
             return read(*args, **kwargs)
 
         self.wrap(module, name, around)
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name not in self._hooks:
-            return None
-        later = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        found = (finder.find_spec(name, path, target) for finder in later if hasattr(finder, "find_spec"))
-        spec: Any = next(filter(None, found), None)
-        if spec and hasattr(spec.loader, "path"):  # such a loader serves this one module
-            spec.loader.exec_module = functools.partial(self._execute, spec.loader, name)
-        return spec
-
-    def _execute(self, loader: Any, name: str, module: Any) -> None:
-        del loader.exec_module
-        loader.exec_module(module)
-        for hook in self._hooks[name]:
-            try:
-                hook(sys.modules.get(name, module))
-            except Exception as error:
-                self._board.note_error(error)
-
-
-def wrap(owner: Any, name: str, around: Callable[..., Any]) -> None:
-    """Calls of a module's function or a class's method go to `around(original, *args, **kwargs)`."""
-    original = getattr(owner, name)
-
-    @functools.wraps(original)
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        return around(original, *args, **kwargs)
-
-    wrapper.autograph_info__ = None  # type: ignore[attr-defined]  # so that AutoGraph leaves it as it is
-    is_static = isinstance(vars(owner).get(name), staticmethod)
-    setattr(owner, name, staticmethod(wrapper) if is_static else wrapper)
 
 
 def with_other_path(
