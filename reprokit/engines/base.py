@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
-from reprokit import frameworks
+from reprokit import deadline, frameworks
 from reprokit.cases.model import Limits
 from reprokit.environments.lock import Lock
 from reprokit.environments.recipe import Files
@@ -131,7 +131,19 @@ class Job:
     def command(self, python: str, input_folder: str, probe_packages: str) -> list[str]:
         if self.script:
             return [python, "-I", f"{input_folder}/{self.script}"]
-        return supervisor_command(python, input_folder, probe_packages)
+        # -I -S: nothing that the case installed runs in the supervisor.
+        code = "import sys; sys.path[:0] = sys.argv[1:]; from probe.supervisor.main import main; main()"
+        return [python, "-I", "-S", "-B", "-W", "ignore", "-c", code, input_folder, probe_packages]
+
+    @property
+    def folders(self) -> list[tuple[str, str, bool]]:
+        """What it has beside `input` and `work`: each name, the engine's folder, and whether it may be written."""
+        named = [
+            ("data", self.data, self.writes_data),
+            ("given", self.given and self.given.folder, False),
+            ("kernels", self.kernel_cache, True),
+        ]
+        return [(name, folder, is_writable) for name, folder, is_writable in named if folder]
 
 
 @dataclass(frozen=True)
@@ -180,12 +192,19 @@ class Shelf(Protocol):
         """
 
 
-class Engine(Shelf, Protocol):
+class Engine(Protocol):
     @property
     def name(self) -> Literal["docker", "local"]: ...
 
     @property
     def facts(self) -> Facts: ...
+
+    @property
+    def shelf(self) -> Shelf:
+        """Where its environments are kept."""
+
+    def glibc(self) -> str:
+        """What its environments run on, such as `glibc 2.36`. It decides which wheels fit."""
 
     def find(self, lock: Lock) -> Environment | None:
         """The lock's environment, if it is built."""
@@ -215,23 +234,18 @@ def host_platform() -> str:
     return PLATFORMS[platform.machine().lower()]
 
 
-def supervisor_command(python: str, input_folder: str, probe_packages: str) -> list[str]:
-    # -I -S: nothing that the case installed runs in the supervisor.
-    code = "import sys; sys.path[:0] = sys.argv[1:]; from probe.supervisor.main import main; main()"
-    return [python, "-I", "-S", "-B", "-W", "ignore", "-c", code, input_folder, probe_packages]
-
-
 def install_command(input_folder: str, prefix: str, arguments: list[str]) -> list[str]:
-    return [
-        "timeout",
-        "-s",
-        "KILL",
-        str(BUILD_SECONDS),
-        "sh",
-        f"{input_folder}/install.sh",
-        prefix,
-        *arguments,
-    ]
+    script = f"{input_folder}/install.sh"
+    return ["timeout", "-s", "KILL", str(BUILD_SECONDS), "sh", script, prefix, *arguments]
+
+
+def last_output(running: Running) -> bytes:
+    """Wait for the end of the output, or kill it at the deadline."""
+    last = b""
+    with deadline.stopping(running.kill):
+        for chunk in running.output():
+            last = (last + chunk)[-8192:]
+    return last
 
 
 def install_failure(title: str, output: bytes) -> ReprokitError:

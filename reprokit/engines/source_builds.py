@@ -1,17 +1,16 @@
 """Building a case's source archives into wheels, in the engine, each once."""
 
-import contextlib
 import datetime
 import hashlib
 import json
+import os
 import re
-import tempfile
+import time
 import weakref
-from collections.abc import Iterator
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.requirements import Requirement
+from packaging.utils import parse_wheel_filename
 
 from reprokit import deadline, paths, progress
 from reprokit.cases.model import Case, EnvironmentSpec, Limits
@@ -103,8 +102,7 @@ class _Build:
     def wheel(self) -> Path:
         from reprokit.environments.builders import builder, builder_dates
 
-        with self._archive.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = network.file_hash(self._archive)
         newest = builder(self._source, [], self._around, None)
         # The local engine's build can link to the host's libraries, so the engines share no wheel.
         key = hashlib.sha256(f"{digest} {newest.digest} {self._engine.name} {_REVISION}".encode()).hexdigest()
@@ -154,30 +152,23 @@ class _Build:
             f"source/{self._archive.name}": self._archive,
         }
         job = Job(self._engine.build(lock), self._limits, files, script=_SCRIPT)
-        with tempfile.TemporaryDirectory(dir=paths.cache("downloads"), prefix=".") as scratch:
-            draft = Path(scratch) / "part"
+        with network.draft() as draft:
             answer = self._receive(job, draft)
-            with self._understood():
+            try:
                 said = json.loads(answer)
                 if "needs" in said:
                     return [Requirement(text) for text in said["needs"]]
                 name = Path(said["wheel"]).name
                 parse_wheel_filename(name)
-            with draft.open("rb") as file:
-                home = network.stored_path(hashlib.file_digest(file, "sha256").hexdigest())
-            home.mkdir(exist_ok=True)
-            return network.cached(home.name) or draft.replace(home / name)
+            except (ValueError, KeyError, TypeError):
+                raise self._failure("gave no wheel") from None
+            return network.store(draft, name, os.replace)
 
     def _receive(self, job: Job, draft: Path) -> bytes:
         """The first line of the job's output. The rest is written to `draft`."""
-        head, timed_out = b"", []
         with self._engine.start(job) as running, draft.open("wb") as file:
-
-            def stop() -> None:
-                timed_out.append(True)
-                running.kill()
-
-            with deadline.stopping(stop, after=self._limits.timeout):
+            head, give_up = b"", time.monotonic() + self._limits.timeout
+            with deadline.stopping(running.kill, after=self._limits.timeout):
                 for chunk in running.output():
                     if not head.endswith(b"\n"):
                         line, end, chunk = chunk.partition(b"\n")
@@ -186,7 +177,7 @@ class _Build:
                     if len(head) > _LONGEST_ANSWER or file.tell() > _LARGEST_WHEEL:
                         raise self._failure(f"gave no wheel of less than {format_size(_LARGEST_WHEEL)}")
                 ended = running.exit()
-        if timed_out:
+        if ended.code != 0 and time.monotonic() >= give_up:
             limit = format_duration(self._limits.timeout)
             raise self._failure(f"took more than {limit}", "Give it longer with --timeout.")
         if ended.code != 0 and ended.oom_killed:
@@ -200,13 +191,6 @@ class _Build:
             log = last_lines(_COMPILER_CALL.sub("", ended.stderr), 12)
             raise BuildError(f"{self._title} does not build:\n{log}", _ADVICE)
         return head
-
-    @contextlib.contextmanager
-    def _understood(self) -> Iterator[None]:
-        try:
-            yield
-        except (InvalidRequirement, InvalidWheelFilename, ValueError, KeyError, TypeError):
-            raise self._failure("gave no wheel") from None
 
     def _failure(self, what: str, advice: str = _ADVICE) -> BuildError:
         return BuildError(f"The build of {self._title} {what}.", advice)

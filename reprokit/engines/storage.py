@@ -25,12 +25,12 @@ def reachable_engines(name: str | None) -> list[Engine]:
 
 def environments(engines: list[Engine]) -> list[Kept]:
     """Most recently used first."""
-    return [kept for kept in ceiling.survey(engines) if kept.is_environment]
+    return [kept for kept in ceiling.survey([each.shelf for each in engines]) if kept.is_environment]
 
 
 def prune(engines: list[Engine], older_than: float | None, max_size: int | None, dry_run: bool) -> list[Kept]:
     """Remove what is due, and return it. Stored runs are never touched."""
-    shelves: list[Shelf] = [*engines]
+    shelves: list[Shelf] = [engine.shelf for engine in engines]
     jobs = (folder.name for folder in paths.cache("jobs").glob("reprokit-*"))
     if ownership.is_anything_building() or not all(map(ownership.is_orphan, jobs)):
         progress.say("Another reprokit is at work, so the downloads are kept.")

@@ -9,22 +9,14 @@ _NPM = "https://registry.npmjs.org"
 
 
 def conda_channel() -> str:
-    configured = _setting(".condarc", r"channel_alias:") or _CONDA
-    return _first("CONDA_CHANNEL_ALIAS", otherwise=configured) + "/conda-forge"
+    return _setting(["CONDA_CHANNEL_ALIAS"], ".condarc", "channel_alias:", _CONDA) + "/conda-forge"
 
 
 def npm_registry() -> str:
-    configured = _setting(".npmrc", r"registry\s*=") or _NPM
-    return _first("NPM_CONFIG_REGISTRY", "npm_config_registry", otherwise=configured)
+    return _setting(["NPM_CONFIG_REGISTRY", "npm_config_registry"], ".npmrc", r"registry\s*=", _NPM)
 
 
-def _first(*variables: str, otherwise: str) -> str:
-    return next(filter(None, map(os.environ.get, variables)), otherwise).rstrip("/")
-
-
-def _setting(file: str, key: str) -> str | None:
+def _setting(variables: list[str], file: str, key: str, default: str) -> str:
     path = Path.home() / file
-    line = (
-        re.search(rf"^{key}\s*['\"]?([^\s'\"]+)", path.read_text(), re.MULTILINE) if path.exists() else None
-    )
-    return line[1] if line else None
+    written = re.findall(rf"(?m)^{key}\s*['\"]?([^\s'\"]+)", path.read_text()) if path.exists() else []
+    return next(filter(None, [*map(os.environ.get, variables), *written]), default).rstrip("/")

@@ -12,7 +12,7 @@ import tempfile
 import threading
 import time
 import urllib.parse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -63,9 +63,8 @@ def remembered(key: str, make: Callable[[], Any]) -> Any:
 def forget_listing(url: str) -> None:
     """Make the next `listing` of this page ask the index."""
     with contextlib.suppress(FileNotFoundError):
-        os.utime(
-            _remembered_at(f"page {shown(url)}"), (0, 0)
-        )  # not removed, since another process may be reading it
+        # It is not removed, since another process may be reading it.
+        os.utime(_remembered_at(f"page {shown(url)}"), (0, 0))
 
 
 def _remembered_at(key: str) -> Path:
@@ -125,10 +124,14 @@ def _hash_in(digest: str) -> tuple[str, str]:
     return (algorithm, base64.b64decode(encoded).hex()) if algorithm else ("sha256", digest)
 
 
-@functools.cache
-def _hash_of(path: Path, algorithm: str, _changed: int) -> str:
+def file_hash(path: Path, algorithm: str = "sha256") -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, algorithm).hexdigest()
+
+
+@functools.cache
+def _hash_of(path: Path, algorithm: str, _changed: int) -> str:
+    return file_hash(path, algorithm)
 
 
 def file_name(url: str) -> str:
@@ -142,16 +145,16 @@ def download(url: str, digest: str) -> Path:
     algorithm, expected = _hash_in(digest)
 
     def receive(response: "httpx.Response") -> Path:
-        draft = folder / ".part"
+        part = folder / ".part"
         try:
-            if _save(response, draft, algorithm) != expected:
+            if _save(response, part, algorithm) != expected:
                 raise NetworkError(
                     f"{filename} does not have the hash that the lock or the index gives for it.",
                     "Try again. If it persists, the index serves another file under that name: do not use it.",
                 )
-            return draft.replace(folder / filename)
+            return part.replace(folder / filename)
         finally:
-            draft.unlink(missing_ok=True)
+            part.unlink(missing_ok=True)
 
     with deadline.file_lock(folder / ".lock"):
         path = cached(digest) or _get(url, {}, receive)
@@ -160,17 +163,30 @@ def download(url: str, digest: str) -> Path:
 
 def download_unhashed(url: str) -> Path:
     """A file for which the index gives no hash. It is stored under the SHA-256 that it turns out to have."""
-
-    def receive(response: "httpx.Response") -> Path:
-        with tempfile.TemporaryDirectory(dir=paths.cache("downloads"), prefix=".") as scratch:
-            draft = Path(scratch) / "part"
-            folder = stored_path(_save(response, draft, "sha256"))
-            folder.mkdir(exist_ok=True)
-            return cached(folder.name) or draft.replace(folder / file_name(url))
-
-    path = _get(url, {}, receive) or _gone(file_name(url))
+    with draft() as part:
+        if not _get(url, {}, lambda response: _save(response, part, "sha256")):
+            _gone(file_name(url))
+        path = store(part, file_name(url), os.replace)
     remembered(f"digest {url}", lambda: path.parent.name)
     return path
+
+
+@contextlib.contextmanager
+def draft() -> Iterator[Path]:
+    """Where to write a file that `store` is to move."""
+    with tempfile.TemporaryDirectory(dir=paths.cache("downloads"), prefix=".") as scratch:
+        yield Path(scratch) / "part"
+
+
+def store(file: Path, name: str, bring: Callable[[Path, Path], object]) -> Path:
+    """Keep a file among the downloads, under its SHA-256. `bring` copies or moves it."""
+    folder = stored_path(file_hash(file))
+    folder.mkdir(exist_ok=True)
+    with deadline.file_lock(folder / ".lock"):
+        if found := cached(folder.name):
+            return found
+        bring(file, folder / ".part")
+        return (folder / ".part").replace(folder / name)
 
 
 def learned_digest(url: str) -> str:

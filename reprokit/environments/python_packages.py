@@ -1,7 +1,6 @@
 """Resolving a Python case: its date, its Python and its packages."""
 
 import datetime
-import hashlib
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
-from reprokit import deadline, frameworks, progress
+from reprokit import frameworks, progress
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.environments import network, pypi, solver
 from reprokit.environments.companions import companions
@@ -123,18 +122,13 @@ def _own_wheel(text: str) -> tuple[Path, Package]:
     path = Path(text)
     try:
         name, version, _, _ = parse_wheel_filename(path.name)
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        path.open("rb").close()
     except (OSError, InvalidWheelFilename) as error:
         raise InputError(
             f"The wheel {text} cannot be used: {error}.",
             "Give its path, under the name that its build gave it.",
         ) from None
-    folder = network.stored_path(digest)
-    folder.mkdir(exist_ok=True)
-    with deadline.file_lock(folder / ".lock"):
-        if not network.cached(digest):
-            Path(shutil.copyfile(path, folder / ".part")).replace(folder / path.name)
+    digest = network.store(path, path.name, shutil.copyfile).parent.name
     return path, Package("file", name, str(version), digest, path.name)
 
 

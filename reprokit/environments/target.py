@@ -33,19 +33,21 @@ FREE_THREADED = {f"{python}t": day for python, day in PYTHONS.items() if day >= 
 
 GLIBC_MINOR = 28
 """The oldest glibc of a base, that of Debian 10 and RHEL 8. Conda packages and shipped locks are chosen for it."""
-DEFAULT_BASE_GLIBC = 36
+DEFAULT_BASE_GLIBC = "glibc 2.36"
 """That of Debian 12."""
 
-_glibc: ContextVar[Callable[[], int]] = ContextVar("glibc", default=lambda: GLIBC_MINOR)
+_glibc: ContextVar[Callable[[], str]] = ContextVar("glibc", default=str)
 
 
-def use_glibc(find: Callable[[], int]) -> None:
+def use_glibc(find: Callable[[], str]) -> None:
     """Choose wheels for this glibc in the current `contextvars` context. It is asked for only when needed."""
-    _glibc.set(find)
+    _glibc.set(functools.cache(find))
 
 
 def base_glibc() -> int:
-    return _glibc.get()()
+    """36 for `glibc 2.36`. For a base that does not say, the oldest that reprokit supports."""
+    version = re.search(r"glibc 2\.(\d{1,3})\b", _glibc.get()())
+    return int(version[1]) if version else GLIBC_MINOR
 
 
 def minor(version: str) -> str:

@@ -1,6 +1,5 @@
 """The user's choice of engine and indexes. It travels whole to a cluster's workers."""
 
-import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -18,10 +17,9 @@ class EngineAndIndexes(EngineChoice):
 
     def open(self) -> "Engine":
         """The engine. From here on, this `contextvars` context resolves from these indexes and for its glibc."""
-        from reprokit.engines.glibc import glibc_minor
         from reprokit.environments import target
 
         engine = super().open()
         python_indexes.put_first(self.indexes)
-        target.use_glibc(functools.cache(lambda: glibc_minor(engine)))
+        target.use_glibc(engine.glibc)
         return engine

@@ -33,8 +33,8 @@ def test_a_build_is_locked_compiled_and_made_once(cli, engine, index):
     assert identity in cli("clean", "--dry-run", "--engine", engine).stdout
     assert identity not in cli("clean", "--dry-run", "--older-than", "1d", "--engine", engine).stdout
     opened = EngineChoice(engine).open()
-    assert opened.remove(identity)
-    assert identity not in {built.id for built in opened.built()}
+    assert opened.shelf.remove(identity)
+    assert identity not in {built.id for built in opened.shelf.built()}
 
 
 def test_a_local_wheel_on_the_oldest_python(cli, docker):

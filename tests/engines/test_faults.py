@@ -93,7 +93,7 @@ def test_the_timeout_holds_while_reprokit_is_suspended(cli, engine):
 
 def test_sigkill_in_a_build(cli, engine, index):
     index.add("2024-01-01", packages.wheel("plain", "1.0", code=f"# {os.urandom(8).hex()}"))
-    before = {built.id for built in EngineChoice(engine).open().built()}
+    before = {built.id for built in EngineChoice(engine).open().shelf.built()}
     with cli.start("build", "--with", "plain", "--engine", engine) as process:
         assert any("installing" in line for line in process.stderr)
         wait_until(lambda: cli.leftovers(engine))
@@ -101,7 +101,7 @@ def test_sigkill_in_a_build(cli, engine, index):
     trial = cli.trial(engine, "import plain", "--with", "plain")
     assert trial["outcome"] == "completed"
     assert trial["environment"] not in before
-    assert EngineChoice(engine).open().remove(trial["environment"])
+    assert EngineChoice(engine).open().shelf.remove(trial["environment"])
 
 
 def test_four_runs_at_once_in_one_folder(cli, engine):

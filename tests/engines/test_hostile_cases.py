@@ -78,7 +78,7 @@ def build_wheel(folder, *_, **__):
     index.add("2024-01-01", packages.source("snoop", "1.0", {"setup.py": backend, "pyproject.toml": project}))
     trial = cli.trial(engine, "import snooped; print(snooped.FOUND)", "--with", "snoop")
     assert json.loads(cli.printed()) == []
-    assert EngineChoice(engine).open().remove(trial["environment"])
+    assert EngineChoice(engine).open().shelf.remove(trial["environment"])
 
 
 def test_forking_without_end(cli, engine):

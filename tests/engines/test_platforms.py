@@ -10,7 +10,6 @@ import pytest
 
 import reprokit
 from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
-from reprokit.engines import glibc
 from reprokit.engines.docker.engine import DockerEngine
 from reprokit.engines.platforms import platform_for
 from reprokit.environments import python_packages
@@ -54,11 +53,11 @@ def test_a_platform_that_cannot_be_had_is_named(cli):
 
 @pytest.mark.engine
 def test_an_arm64_engine_runs_an_x86_release_and_the_report_says_so(cli, docker, index, monkeypatch, capsys):
-    real_info, real_glibc = type(docker).info, glibc.glibc_minor
+    real_info, real_glibc = type(docker).info, DockerEngine.glibc
     monkeypatch.setattr(type(docker), "info", lambda api: real_info(api) | {"Architecture": "aarch64"})
     # There is no arm64 base here to ask.
     monkeypatch.setattr(
-        glibc, "glibc_minor", lambda engine: real_glibc(engine) if engine.facts.emulated else 36
+        DockerEngine, "glibc", lambda engine: real_glibc(engine) if engine.facts.emulated else "glibc 2.36"
     )
     monkeypatch.setenv("REPROKIT_RUNS", str(cli.runs))
     index.add("2024-01-01", wheel("tensorflow", "2.9.9", tag=X86))

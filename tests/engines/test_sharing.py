@@ -109,7 +109,7 @@ def test_two_builds_at_once_unpack_a_wheel_once(cli, engine, index, shared):
         assert (site(a) / name).samefile(site(b) / name)
     rows = {row["id"]: row for row in cli.json("list", "environments", "--engine", engine)["environments"]}
     assert 0.9 < rows[a["environment"]]["shared_bytes"] / rows[a["environment"]]["size_bytes"] < 1
-    assert EngineChoice(engine).open().remove(a["environment"]) == [a["environment"]]
+    assert EngineChoice(engine).open().shelf.remove(a["environment"]) == [a["environment"]]
     assert "installing" not in cli("build", "--engine", engine, "--with=shared").stderr
 
 

@@ -15,7 +15,7 @@ def locked(tmp_path, monkeypatch):
     def make(*requirements, indexes=(), glibc=28, python="3.12", **spec):
         def work():
             python_indexes.put_first(map(python_indexes.parse_index, indexes))
-            target.use_glibc(lambda: glibc)
+            target.use_glibc(lambda: f"glibc 2.{glibc}")
             wanted = EnvironmentSpec(requirements=list(requirements), python=python, **spec)
             return resolve(wanted, "python", "linux-64")
 

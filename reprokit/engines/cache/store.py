@@ -17,7 +17,6 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, TypeAdapter
 
@@ -39,7 +38,7 @@ class _Part(BaseModel):
 
 
 class Store:
-    name: Literal["local"] = "local"
+    name = "local"
 
     def __init__(self) -> None:
         self.environments, self._parts = paths.cache("environments"), paths.cache("store")

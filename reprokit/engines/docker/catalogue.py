@@ -13,7 +13,7 @@ import datetime
 import hashlib
 import re
 import socket
-from typing import Any, Literal
+from typing import Any
 
 import docker
 import docker.errors
@@ -21,7 +21,7 @@ import docker.errors
 from reprokit import paths
 from reprokit.engines.base import Built
 from reprokit.engines.cache import holds
-from reprokit.engines.docker.client import LABEL
+from reprokit.engines.docker.client import LABEL, inspect_image, translated
 
 ENVIRONMENTS, LAYERS, _CLAIMS = "reprokit-environment", "reprokit-layer", "reprokit-cache-"
 DESCRIPTION, LAYER_KEYS, BASE, MAKER, FINGERPRINT = (
@@ -34,7 +34,7 @@ Image = dict[str, Any]
 
 
 class Catalogue:
-    name: Literal["docker"] = "docker"
+    name = "docker"
 
     def __init__(self, api: docker.APIClient) -> None:
         self._api = api
@@ -47,9 +47,11 @@ class Catalogue:
             self._api.tag(image["Id"], self.claim, identity)
         (paths.cache("used") / identity).touch()
 
+    @translated()
     def built(self) -> list[Built]:
         return self._built(self._tagged())
 
+    @translated()
     def remove(self, *ids: str, only_ours: bool = False) -> list[str]:
         tagged = self._tagged()  # once: the engine takes long to list many images
         built, gone = self._built(tagged), []
@@ -72,9 +74,7 @@ class Catalogue:
 
     def _remove_environment(self, identity: str, only_ours: bool) -> bool:
         name = f"{ENVIRONMENTS}:{identity}"
-        try:
-            image = self._api.inspect_image(name)  # type: ignore[no-untyped-call]
-        except docker.errors.NotFound:
+        if not (image := inspect_image(self._api, name)):
             return False
         claims = {claim for claim, tag in _names(image) if claim.startswith(_CLAIMS) and tag == identity}
         if only_ours and claims != {self.claim}:
@@ -90,10 +90,8 @@ class Catalogue:
         for identity, image in tagged.get(ENVIRONMENTS, {}).items():
             stamp = paths.cache("used") / identity
             used = _when(max(image["Created"], stamp.stat().st_mtime if stamp.exists() else 0))
-            in_use, is_ours = (
-                identity in held or image["Id"] in running,
-                identity in tagged.get(self.claim, {}),
-            )
+            in_use = identity in held or image["Id"] in running
+            is_ours = identity in tagged.get(self.claim, {})
             description, parts = _label(image, DESCRIPTION), _parts(image, layers)
             found.append(Built(identity, description, image["Size"], used, parts, in_use, is_ours))
         stacked = {key for each in found for key in each.parts}

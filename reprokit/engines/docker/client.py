@@ -18,7 +18,7 @@ from docker.context.config import get_current_context_name
 
 from reprokit import deadline
 from reprokit.engines import ownership
-from reprokit.engines.base import NOBODY, Exit
+from reprokit.engines.base import NOBODY, Exit, last_output
 from reprokit.environments.recipe import Files
 from reprokit.errors import DiskError, EngineError, InputError
 from reprokit.units import MIB
@@ -160,10 +160,7 @@ class Container:
     def run(self) -> tuple[int, bytes]:
         """Run it to its end; the exit code and the last of its output."""
         self.start()
-        last = b""
-        with deadline.stopping(self.kill):
-            for chunk in self.output():
-                last = (last + chunk)[-8192:]
+        last = last_output(self)
         return self._api.wait(self.handle)["StatusCode"], last + self._stderr
 
     def kill(self) -> None:

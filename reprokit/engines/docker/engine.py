@@ -9,13 +9,14 @@ from typing import Any, Literal
 import docker.errors
 from docker.types import DeviceRequest
 
-from reprokit import progress
+from reprokit import paths, progress
 from reprokit.cases.data import files_of
 from reprokit.engines import base, ownership
-from reprokit.engines.base import JOB, PREFIX, Built, Card, Environment, Facts, Given, Job, Running
+from reprokit.engines.base import JOB, PREFIX, Card, Environment, Facts, Given, Job, Running
 from reprokit.engines.docker.base_image import BaseImage
 from reprokit.engines.docker.client import FAILURES, LABEL, Container, connect, explanation, translated
 from reprokit.engines.docker.images import Images
+from reprokit.environments import intact
 from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
 from reprokit.units import format_size
@@ -55,10 +56,21 @@ class DockerEngine:
         )
         image, root = BaseImage(self._api, base_image, self.facts), self.info["DockerRootDir"]
         self.images = Images(self._api, image, self._limits(base.BUILD_MEMORY), Path(root))
+        self.shelf = self.images.catalogue
         self.gpu_request: dict[str, Any] | None = None
         if root.startswith("/var/snap/") or self.info["OperatingSystem"].startswith("Ubuntu Core"):
             with translated():
                 image.require_start_under_snap()
+
+    @translated()
+    def glibc(self) -> str:
+        image = self.images.base
+        kept = paths.cache("listings") / f"glibc-{image.id.rpartition(':')[2]}"
+        if (said := intact.recall(kept)) is None:
+            with image.container(["sh", "-c", "getconf GNU_LIBC_VERSION"], {}) as container:
+                said = container.run()[1][:200].decode("ascii", "ignore")
+            intact.keep(kept, said)
+        return said
 
     @translated()
     def find(self, lock: Lock) -> Environment | None:
@@ -127,8 +139,9 @@ class DockerEngine:
             self.require_gpu()
         with translated(), self.container(job) as container:
             files = {f"input/{name}": file for name, file in job.files.items()}
-            writable = {"work": True, "data": job.writes_data, "kernels": job.kernel_cache}
-            container.put(JOB, files, [name for name, is_so in writable.items() if is_so])
+            container.put(
+                JOB, files, ["work", *(name for name, _, is_writable in job.folders if is_writable)]
+            )
             container.start()
             yield container
 
@@ -142,11 +155,7 @@ class DockerEngine:
             host["nano_cpus"] = int(min(job.limits.cpus, self.facts.cores) * 1e9)
         elif job.limits.cpus:  # a rootless engine often has no cpu controller, and would refuse a share
             command = [python, "-I", "-S", "-c", _ON_FIRST_CORES, str(math.ceil(job.limits.cpus)), *command]
-        binds = [f"{job.data}:{JOB}/data:{'rw' if job.writes_data else 'ro'}"] if job.data else []
-        binds += [f"{job.given.folder}:{JOB}/given:ro"] if job.given else []
-        binds += [f"{job.kernel_cache}:{JOB}/kernels:rw"] if job.kernel_cache else []
-        if binds:
-            host["binds"] = binds
+        host["binds"] = [f"{volume}:{JOB}/{name}:{'rw' if rw else 'ro'}" for name, volume, rw in job.folders]
         if job.peer:
             host["network_mode"] = f"container:{job.peer.handle}"
         if job.gpu:
@@ -163,14 +172,6 @@ class DockerEngine:
             hostname=None if job.peer and not self.is_podman else "localhost",
             environment={"TMPDIR": "/tmp", "LC_ALL": "C.UTF-8"},
         )
-
-    @translated()
-    def built(self) -> list[Built]:
-        return self.images.catalogue.built()
-
-    @translated()
-    def remove(self, *ids: str, only_ours: bool = False) -> list[str]:
-        return self.images.catalogue.remove(*ids, only_ours=only_ours)
 
     @translated()
     def sweep(self) -> None:

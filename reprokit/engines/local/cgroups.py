@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -92,14 +93,11 @@ def sweep() -> None:
                 break
 
 
-def oom_kills(folders: dict[str, Path]) -> int:
-    for folder in folders.values():
-        for name in ("memory.events", "memory.oom_control"):
-            with contextlib.suppress(OSError, KeyError):
-                return int(
-                    dict(line.split() for line in (folder / name).read_text().splitlines())["oom_kill"]
-                )
-    return 0
+def has_oom_kills(group: Group) -> bool:
+    files = (
+        folder / name for folder in group.folders.values() for name in ("memory.events", "memory.oom_control")
+    )
+    return any(re.search(r"oom_kill [1-9]", file.read_text()) for file in files if file.exists())
 
 
 def _own_groups() -> dict[str, Path]:

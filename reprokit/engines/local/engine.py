@@ -15,10 +15,10 @@ from typing import Literal
 
 import psutil
 
-from reprokit import __version__, deadline, paths, progress
+from reprokit import __version__, paths, progress
 from reprokit.cases.model import Limits
 from reprokit.engines import base, ownership
-from reprokit.engines.base import JOB, NOBODY, PREFIX, Built, Card, Environment, Facts, Given, Job, Running
+from reprokit.engines.base import JOB, NOBODY, PREFIX, Card, Environment, Facts, Given, Job, Running
 from reprokit.engines.cache import ceiling, holds, trees
 from reprokit.engines.cache.store import Store
 from reprokit.engines.local import cgroups, enter, folders
@@ -48,16 +48,19 @@ class LocalEngine:
         cores = len(os.sched_getaffinity(0))
         self.facts = Facts(__version__, base.host_platform(), cores, memory, sandboxed, cgroups.limits_cpu())
         self._owner = NOBODY if sandboxed and not os.geteuid() else None
-        self._store = Store()
+        self.shelf = Store()
 
     @functools.cached_property
     def sandbox(self) -> Sandbox | None:
         return Sandbox(self.facts.platform) if self.facts.sandboxed else None
 
+    def glibc(self) -> str:
+        return self.base
+
     def find(self, lock: Lock) -> Environment | None:
         home = self._home(lock)
         hold = holds.Hold(home.name)
-        if not self._store.use(home.name):
+        if not self.shelf.use(home.name):
             return None
         return Environment.of(lock, home.name, self.base, str(home / "prefix"), hold)
 
@@ -67,21 +70,17 @@ class LocalEngine:
         home, most = self._home(lock), ceiling.limit()
         with holds.on_downloads(recipe.needed(lock)) as hold, ownership.building(home.name):
             hold.add(home.name)
-            if not (found := self.find(lock)):
+            if not self.shelf.use(home.name):
                 progress.say(f"Building {base.describe(lock)}")
                 trees.remove(home)
                 try:
-                    prefix = folders.make(home / "prefix", self._owner)
                     with ThreadPoolExecutor(1) as remover:
-                        if self.sandbox:
-                            made = self._link(lock, prefix, hold, remover)
-                        else:
-                            made = self._copy(lock, prefix, remover)
-                    self._store.finish(home.name, base.describe(lock), *made)
+                        made = self._fill(lock, folders.make(home / "prefix", self._owner), hold, remover)
+                    self.shelf.finish(home.name, base.describe(lock), *made)
                 except BaseException:
                     trees.remove(home)
                     raise
-                found = Environment.of(lock, home.name, self.base, str(prefix), holds.Hold(home.name))
+            found = Environment.of(lock, home.name, self.base, str(home / "prefix"), holds.Hold(home.name))
         ceiling.enforce(most)
         return found
 
@@ -121,27 +120,16 @@ class LocalEngine:
                 python, packages = f"{prefix}/env/bin/python", f"{prefix}/probe"
                 mounts = [Mount(environment.location, PREFIX)]
             mounts.append(Mount(folders.make(scratch / "input", files=files), f"{JOB}/input"))
-            if job.data:
-                mounts.append(Mount(job.data, f"{JOB}/data", job.writes_data))
-                (scratch / "data").symlink_to(job.data)
+            for name, folder, is_writable in job.folders:
+                mounts.append(Mount(folder, f"{JOB}/{name}", is_writable))
+                (scratch / name).symlink_to(folder)
             if job.given:
-                mounts.append(Mount(job.given.folder, f"{JOB}/given"))
                 mounts += [Mount(path, f"{JOB}/given/{name}") for name, path in job.given.in_place.items()]
-                (scratch / "given").symlink_to(job.given.folder)
-            if job.kernel_cache:
-                mounts.append(Mount(job.kernel_cache, f"{JOB}/kernels", True))
-                (scratch / "kernels").symlink_to(job.kernel_cache)
             if job.gpu:
                 mounts += [Mount(device, device) for device in Path("/dev").glob("nvidia*")]
             command = job.command(python, f"{root}/input", packages)
             with self._process(command, scratch, mounts, job.limits, job.peer) as process:
                 yield process
-
-    def built(self) -> list[Built]:
-        return self._store.built()
-
-    def remove(self, *ids: str, only_ours: bool = False) -> list[str]:
-        return self._store.remove(*ids)
 
     def sweep(self) -> None:
         from filelock import FileLock, Timeout
@@ -150,37 +138,33 @@ class LocalEngine:
         for folder in paths.cache("jobs").iterdir():
             if ownership.is_orphan(folder.name):
                 trees.remove(folder)
-        for home in list(self._store.unfinished()):
+        for home in list(self.shelf.unfinished()):
             with contextlib.suppress(Timeout), FileLock(paths.cache("building") / home.name, blocking=False):
-                if home in self._store.unfinished():
+                if home in self.shelf.unfinished():
                     trees.remove(home)
 
     def _home(self, lock: Lock) -> Path:
         # Without a sandbox an environment is installed for its real path, so it is another environment.
-        homes = self._store.environments
+        homes = self.shelf.environments
         return homes / recipe.environment_id(
             lock, self.base if self.facts.sandboxed else f"{self.base} {homes}"
         )
 
-    def _link(self, lock: Lock, prefix: Path, hold: holds.Hold, remover: Executor) -> tuple[int, list[str]]:
-        """Fill the prefix from the store. The bytes that are its own, and the keys of its parts."""
+    def _fill(self, lock: Lock, prefix: Path, hold: holds.Hold, remover: Executor) -> tuple[int, list[str]]:
+        """Fill the prefix. The bytes that are its own, and the keys of its parts."""
         install = functools.partial(self._install, remover)
-        parts, checks = Parts(self._store, hold, self._owner, install), []
+        parts, checks = Parts(self.shelf, hold, self._owner, install), []
         for step in recipe.steps(lock, self.base, layered=False):
-            if step.is_check:
+            if not self.sandbox:  # then nothing stops a write through a link, so no file is shared
+                install(step, [], str(prefix))
+            elif step.is_check:
                 checks.append(step)
             else:
                 parts.add(step)
-        own_bytes = trees.link([self._store.tree(key) for key in parts.keys], prefix)
+        own_bytes = trees.link([self.shelf.tree(key) for key in parts.keys], prefix)
         for step in checks:
             install(step, [Mount(prefix, PREFIX)])
-        return own_bytes, parts.keys
-
-    def _copy(self, lock: Lock, prefix: Path, remover: Executor) -> tuple[int, list[str]]:
-        """With no sandbox, nothing stops a write through a link. So such an environment shares no file."""
-        for step in recipe.steps(lock, self.base, layered=False):
-            self._install(remover, step, [], str(prefix))
-        return intact.measure(prefix)[0], []
+        return own_bytes if self.sandbox else intact.measure(prefix)[0], parts.keys
 
     def _install(
         self, remover: Executor, step: recipe.Step, mounts: list[Mount], prefix: str = PREFIX
@@ -194,11 +178,8 @@ class LocalEngine:
             command = base.install_command(
                 f"{JOB}/input" if self.sandbox else str(source), prefix, step.arguments
             )
-            with self._process(command, scratch, mounts, limits) as process, deadline.stopping(process.kill):
-                last = b""
-                for chunk in process.output():
-                    last = (last + chunk)[-8192:]
-                ended = process.exit()
+            with self._process(command, scratch, mounts, limits) as process:
+                last, ended = base.last_output(process), process.exit()
             # Deleting its files can take seconds, and need not hold up the next step.
             remover.submit(stack.pop_all().close)
         if ended.code:
@@ -238,8 +219,7 @@ def _own_probe_packages() -> dict[str, Path]:
     """reprokit's own psutil and memory_profiler, so that a user's interpreter needs no download."""
     profiler = importlib.util.find_spec("memory_profiler")
     assert profiler and profiler.origin
-    files = [
-        Path(profiler.origin),
-        *(path for path in Path(psutil.__file__).parent.iterdir() if path.is_file()),
-    ]
-    return {f"packages/{'' if path == files[0] else 'psutil/'}{path.name}": path for path in files}
+    files = (path for path in Path(psutil.__file__).parent.iterdir() if path.is_file())
+    return {"packages/memory_profiler.py": Path(profiler.origin)} | {
+        f"packages/psutil/{p.name}": p for p in files
+    }

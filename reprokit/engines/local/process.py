@@ -79,7 +79,7 @@ class Process:
         code = self._process.wait()
         self._stderr.seek(max(0, self._stderr.seek(0, os.SEEK_END) - 8192))
         stderr = self._stderr.read().decode("utf-8", "replace")
-        return Exit(128 - code if code < 0 else code, cgroups.oom_kills(self._group.folders) > 0, stderr)
+        return Exit(128 - code if code < 0 else code, cgroups.has_oom_kills(self._group), stderr)
 
 
 def _tasks_on_host() -> int:
