@@ -13,11 +13,10 @@ from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
 from reprokit.engines.cache.downloads import Downloads
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments import network
-from reprokit.frameworks.tensorflow import TensorFlow
+from reprokit.frameworks.tensorflow import TENSORFLOW
 from reprokit.trials.lab import open_lab
 from reprokit.trials.plan import Plan
 
-TENSORFLOW = TensorFlow()
 PIPELINE = b"""
 import tensorflow as tf
 

@@ -174,8 +174,3 @@ TENSORFLOW: Framework = Framework(
         add_needs=_add_needs,
     ),
 )
-
-
-def TensorFlow() -> Framework:
-    """As `scripts/releases.py` asks for it."""
-    return TENSORFLOW
