@@ -91,8 +91,10 @@ def render_page(inbox: Inbox) -> tuple[str, str]:
     return markdown, templates.html("inbox/page", {"title": title, "body": body})
 
 
-def finding(stored: StoredRun) -> str:
-    return redactor_for(stored, results_of(stored))(headline(stored))
+def title_and_finding(stored: StoredRun, title: str) -> tuple[str, str]:
+    """The page does not know a run's secrets, and a title may quote one."""
+    redact = redactor_for(stored, results_of(stored))
+    return redact(title), redact(headline(stored))
 
 
 def render_reply(stored: StoredRun, duplicate_of: int | None) -> str:

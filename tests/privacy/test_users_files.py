@@ -88,3 +88,11 @@ def test_files_that_are_edited_while_minimize_runs_stay(tmp_path):
     saver.keep(type(made.case)("demo", made.case.config, {"repro.py": b"pass\n"}))
     found = {path.name: path.read_text() for path in out.glob("*.py")}
     assert found == {"repro.py": "Mine", "a.py": "Mine", "repro.new.py": "pass\n"}
+
+
+@pytest.mark.engine
+def test_a_title_on_the_page_has_no_secret_of_its_script(tmp_path):
+    text = "Python version: 3.12\n\n```python\nPASSWORD = 'Tr0ub4dor3xq'\nint(PASSWORD)\n```\n\nIt raises `ValueError`."
+    source = export(tmp_path, issue(1, "It fails for Tr0ub4dor3xq", text))
+    found = reprokit.inbox(source, tmp_path / "out", engine="local", stages=["reproduce"])
+    assert "It fails for" in (page := Path(found.markdown).read_text()) and "Tr0ub4dor3xq" not in page

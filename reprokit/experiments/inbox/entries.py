@@ -12,7 +12,7 @@ from reprokit.experiments.inbox.jobs import Job, Outcome, Settings, contained, r
 from reprokit.experiments.inbox.piles import pile_of
 from reprokit.experiments.triage.conclusions import is_in_newest
 from reprokit.importing.report import ImportedReport
-from reprokit.reports.inbox import finding, render_failure, render_reply
+from reprokit.reports.inbox import render_failure, render_reply, title_and_finding
 from reprokit.runs.findings.inbox import Answer
 from reprokit.runs.findings.triage import StageName
 from reprokit.runs.store import StoredRun
@@ -140,7 +140,8 @@ class Entry:
         if run.status != "finished":
             self._left = self._left or ["reproduce"]  # it is done, so this job only concludes the run
         self._watch_the_newest(stored)
-        answer.pile, answer.finding = pile_of(stored), finding(stored)
+        answer.pile = pile_of(stored)
+        answer.title, answer.finding = title_and_finding(stored, answer.title)
         answer.bug, answer.reproduced, answer.library = run.bug, run.reproduced, found.library
         answer.newest = found.newest.version if found.newest else None
         if answer.pile == "fixed" and run.bisection:
