@@ -43,6 +43,8 @@ _PLACES = [
         ("machine", r"\blogin\s+\S+\s+password\s+(?P<value>[^\s\"'\\]+)"),
         ("curl", r"""\bcurl\b.{0,300}? (?:-u|--user) ["']?[^\s:]+:(?P<value>[^\s"']+)"""),
         (" -p", r"""\b(?:mysql\w*\b.{0,200}? -p|(?:sshpass|docker login)\b.{0,200}? -p ?)(?P<value>[^\s"']+)"""),
+        ("redis-cli", r"""\bredis-cli\b.{0,200}? -a (?P<value>[^\s"']+)"""),
+        ("configure", r"""\baws configure set \w*(?:secret|token)\w* (?P<value>[^\s"']+)"""),
         (" '", r"\b(?:IDENTIFIED BY|PASSWORD) '(?P<value>[^'\n]+)'"),
         ("(", r"""\b(?:connect|FTP\w*)\((?:\s*["'][^"'\n]+["'],){2}\s*["'](?P<value>[^"'\n]+)["']"""),
         ("(", r"""(?:\blogin|Auth|(?i:auth|login) ?= ?)\(\s*[^(),\n]{1,80},\s*["'](?P<value>[^"'\n]+)["']"""),
@@ -67,7 +69,7 @@ _BARE_AFTER_A_NAME = re.compile(
 # A list, a table or a section whose every value is a secret.
 _GROUP = re.compile(
     r"""(?i)(?:secrets|credentials|creds|passwords|(?:api|access|auth)_?(?:keys|tokens))"""
-    r"""(?:["']? ?[:=] ?[(\[{](?P<literals>[^()\[\]{}]{1,2000})[)\]}]"""
+    r"""(?:["']? ?[:=] ?[(\[{](?P<literals>(?:[^()\[\]{}]|\{[^{}]{1,500}\}){1,2000})[)\]}]"""
     r"""|[:\]](?P<lines>(?:\n(?: +\S|\w+ ?=).*){1,50}))"""
 )
 _IN_A_GROUP = {
