@@ -10,6 +10,9 @@ from reprokit import progress
 from reprokit.analysis.evidence import add_evidence
 from reprokit.analysis.outcome import classify
 from reprokit.analysis.places import Places
+from reprokit.bugs import stand_ins
+from reprokit.bugs.base import Written
+from reprokit.bugs.kinds import kind_of, signature_of
 from reprokit.engines.base import Facts, Running
 from reprokit.errors import EngineError
 from reprokit.runs.model import Machine, Trial
@@ -24,13 +27,15 @@ _NO_INSTRUCTIONS = "instructions, but these aren't available"
 
 
 class Follower:
-    def __init__(self, plan: Plan, trial: Trial, recording: Recording, facts: Facts) -> None:
+    def __init__(
+        self, plan: Plan, trial: Trial, recording: Recording, facts: Facts, warn: Callable[[str], None]
+    ) -> None:
         self._plan = plan
         self._trial = trial
         self._recording = recording
         self._facts = facts
         self._pace = Pace(plan.case.config.limits)
-        self.warnings: list[str] = []
+        self._warn = warn
 
     def follow(self, running: Running, on_start: Callable[[], None], abandoned: threading.Event) -> None:
         plan, trial, recording = self._plan, self._trial, self._recording
@@ -54,15 +59,12 @@ class Follower:
                 return
             if abandoned.is_set():
                 return
-            if event["event"] == "sample":
-                self._sampled(recording.last)
-            if event["event"] == "sample" and time.monotonic() >= next_look:
-                looked = time.monotonic()
+            if event["event"] != "sample":
+                continue
+            self._sampled(recording.last)
+            if (looked := time.monotonic()) >= next_look:
                 if plan.stop_when and plan.stop_when(recording.samples, recording.notes):
-                    trial.outcome, trial.reason = (
-                        "stopped",
-                        "reprokit stopped it once it had seen enough.",
-                    )
+                    trial.outcome, trial.reason = "stopped", "reprokit stopped it once it had seen enough."
                     return
                 # Judging gets slower as samples pile up, and must not take the case's core.
                 next_look = time.monotonic() + max(1, 10 * (time.monotonic() - looked))
@@ -73,7 +75,8 @@ class Follower:
         from reprokit.analysis.assess import assess
 
         trial, recording = self._trial, self._recording
-        trial.messages = recording.messages
+        trial.messages, trial.files_read = recording.messages, recording.files_read
+        trial.stand_ins = stand_ins.noted(recording.notes)
         if recording.last:
             trial.seconds = trial.seconds or recording.last["t"]
             trial.peak_bytes = int(recording.last["peak"]) or None
@@ -81,6 +84,8 @@ class Follower:
         places = Places(recording.folder, self._plan.case.files, recording.notes)
         stdout, stderr = recording.logs["stdout"].text, recording.logs["stderr"].text
         add_evidence(trial, places, stdout, stderr, recording.notes, recording.stacks, recording.stall)
+        signature = signature_of(self._plan.case.config)
+        kind_of(signature, trial).observe(trial, signature, Written(stdout, stderr, recording.notes))
 
     def _started(self, event: Event) -> None:
         facts = self._facts
@@ -93,9 +98,7 @@ class Follower:
                 "No cgroup can be had, so a watchdog limits memory. It can be passed between samples."
             )
         if event["can_swap"]:
-            self.warnings.append(
-                "Swap could not be turned off, so memory that was swapped out is not counted."
-            )
+            self._warn("Swap could not be turned off, so memory that was swapped out is not counted.")
 
     def _excuse_missing_instructions(self) -> None:
         """Such a crash is the emulator's, and must not pass for the case's bug."""

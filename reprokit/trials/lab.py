@@ -6,11 +6,8 @@ import math
 import shlex
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
 
 from reprokit import frameworks, progress
-from reprokit.bugs import stand_ins
-from reprokit.bugs.base import Written
 from reprokit.bugs.kinds import kind_named, kind_of, signature_of
 from reprokit.bugs.signature import judge
 from reprokit.cases.model import Case, Conditions, Outcome
@@ -77,16 +74,13 @@ class Lab:
         gpu, kernels = config.environment.gpu, self.prepare.kernel_cache(case, environment)
         job = Job(environment, config.limits, files, data, gpu=gpu, kernel_cache=kernels, given=given)
         self.ahead.make_way_for(plan)
-        with ExitStack() as stack:
-            service = None
-            if s3:
-                server = self.prepare.s3_server()
-                started = services.s3_service(
-                    self.engine, server, environment, s3, data, config.limits.timeout
-                )
-                service = stack.enter_context(started)
-            job = dataclasses.replace(job, peer=service.running if service else None)
-            return self._measure(plan, job, service, filed_as or {})
+        if not s3:
+            return self._measure(plan, job, None, filed_as or {})
+        server, timeout = self.prepare.s3_server(), config.limits.timeout
+        with services.s3_service(self.engine, server, environment, s3, data, timeout) as service:
+            return self._measure(
+                plan, dataclasses.replace(job, peer=service.running), service, filed_as or {}
+            )
 
     def trial_or_untested(self, plan: Plan) -> Trial:
         """As `trial`, but one that cannot be prepared is stored as `untested`, with the reason."""
@@ -181,7 +175,7 @@ class Lab:
         recording = Recording(
             self.stored.trial_folder(trial), shlex.join([config.script or "project", *trial.args])
         )
-        follower = Follower(plan, trial, recording, self.engine.facts)
+        follower = Follower(plan, trial, recording, self.engine.facts, self.warn)
         try:
             with recording, supervised(self.engine, job, task) as running:
                 follower.follow(running, lambda: self._save(trial), self.abandoned)
@@ -190,9 +184,6 @@ class Lab:
                     trial.reason = f"{trial.reason or ''} The S3 service ended during the trial.".strip()
         finally:
             follower.summarise()
-            trial.stand_ins, trial.files_read = stand_ins.noted(recording.notes), recording.files_read
-            written = Written(recording.logs["stdout"].text, recording.logs["stderr"].text, recording.notes)
-            kind_of(signature, trial).observe(trial, signature, written)
             if trial.lengthened and (before := self.run.numbered(trial.lengthened.of)):
                 from reprokit.analysis.lengthening import why_set_aside
 
@@ -200,8 +191,6 @@ class Lab:
                     before, self.stored.notes(before), trial, recording.samples, recording.notes
                 )
             trial.purpose, trial.label = filed_as.get(trial.outcome, (plan.purpose, plan.label))
-            for warning in follower.warnings:
-                self.warn(warning)
             self._end(trial)
         return trial
 
@@ -245,7 +234,7 @@ class Lab:
             self._keep(environment, plan.case)
         with self._writing:
             self.stored.add_trial(trial, plan.case)
-            self.stored.save_running(trial)
+            self._save(trial)
         return trial
 
     def _keep(self, environment: Environment, case: Case) -> None:

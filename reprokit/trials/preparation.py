@@ -1,11 +1,11 @@
 """What trials need before they start: environments, a GPU that works, and the case's data."""
 
-import contextlib
 import hashlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any, TypeVar, cast
 
 from reprokit import deadline, frameworks, progress
 from reprokit.cases.data import require_data
@@ -21,6 +21,8 @@ from reprokit.trials import models
 from reprokit.trials.jobs import Task, supervised, wait_for
 from reprokit.units import GIB, format_size
 
+T = TypeVar("T")
+
 GPU_CHECK = "gpu_check.py"
 _DATA = "data/"
 
@@ -34,11 +36,7 @@ class Preparation:
         self._warn = warn
         self._turns: dict[str, threading.Lock] = {}
         self._stack = ExitStack()
-        self._environments: dict[str, Environment] = {}
-        self._failures: dict[str, BuildError] = {}
-        self._data: dict[str, str] = {}
-        self._given: dict[str, Given] = {}
-        self._models: dict[str, dict[tuple[str, ...], models.Model]] = {}
+        self._made: dict[str, Any] = {}
         self._card: Card | None = None
 
     def close(self) -> None:
@@ -57,27 +55,25 @@ class Preparation:
         """The case's environment, resolved and built. For a GPU case, one whose framework trains on the GPU."""
         spec = case.config.environment
         key = f"{lock.digest if lock else ''} {case.runtime} {case.config.services} {spec.model_dump(exclude={'env'})}"
-        with self._turn(key):
-            if key in self._failures:
-                raise self._failures[key]
-            if key not in self._environments:
-                if spec.gpu and not self._card:  # before a build of several gigabytes
-                    self._card = self.engine.require_gpu()
-                try:
-                    environment = self._own_environment(case) or self._build(
-                        lock or lock_for(self.engine, case)
-                    )
-                except BuildError as error:
-                    if spec.project:
-                        error.advice += (
-                            " With --no-install, the project runs from its files and is not built."
-                        )
-                    self._failures[key] = error
-                    raise
-                if spec.gpu:
-                    self._check_gpu(environment, case)
-                self._environments[key] = environment
-            return self._environments[key]
+        found = self._once(key, lambda: self._environment(case, lock))
+        if isinstance(found, BuildError):
+            raise found
+        return found
+
+    def _environment(self, case: Case, lock: Lock | None) -> Environment | BuildError:
+        """A build that failed would fail again, so its error is kept in place of the environment."""
+        spec = case.config.environment
+        if spec.gpu and not self._card:  # before a build of several gigabytes
+            self._card = self.engine.require_gpu()
+        try:
+            environment = self._own_environment(case) or self._build(lock or lock_for(self.engine, case))
+        except BuildError as error:
+            if spec.project:
+                error.advice += " With --no-install, the project runs from its files and is not built."
+            return error
+        if spec.gpu:
+            self._check_gpu(environment, case)
+        return environment
 
     def packages(self, case: Case, lock: Lock | None) -> dict[str, str]:
         """What the case's environment would hold, told without a build where that can be done."""
@@ -89,27 +85,27 @@ class Preparation:
         """Every trial of a run gets the same revision."""
         wanted = models.wanted(case)
         formats = models.formats_for(self.packages(case, None)) if wanted else ()
-        for name, asked in wanted.items():
-            with self._turn(f"model {name}"):
-                fetched = self._models.setdefault(name, {})
-                if formats not in fetched:
-                    revision = next((model.revision for model in fetched.values()), asked)
-                    fetched[formats] = models.fetch(name, revision, case.config.limits.disk, formats)
-        return [self._models[name][formats] for name in wanted]
+
+        def model(name: str) -> models.Model:
+            def fetch(revision: str | None) -> models.Model:
+                most = case.config.limits.disk
+                return self._once(
+                    f"model {name} {formats}", lambda: models.fetch(name, revision, most, formats)
+                )
+
+            return fetch(self._once(f"revision {name}", lambda: fetch(wanted[name]).revision))
+
+        return [*map(model, wanted)]
 
     def kernel_cache(self, case: Case, environment: Environment) -> str | None:
         """Where the GPU's driver keeps what it compiles. A case can write there, so it lasts for one run only."""
         if not case.config.environment.gpu:
             return None
-        key = f"kernels {environment.id}"
-        with self._turn(key):
-            if key not in self._data:
-                self._data[key] = self._stack.enter_context(self.engine.data_folder())
-            return self._data[key]
+        return self._once(f"kernels {environment.id}", self._new_folder)
 
     def s3_server(self) -> Environment:
-        with self._turn("s3"):
-            return self.engine.build(resolve(tools.S3_SERVER, "python", self.engine.facts.platform))
+        platform = self.engine.facts.platform
+        return self._once("s3", lambda: self.engine.build(resolve(tools.S3_SERVER, "python", platform)))
 
     def given(self, case: Case) -> Given | None:
         """The user's files that the case may read."""
@@ -117,10 +113,7 @@ class Preparation:
         if not case.data:
             return None
         key = f"given {sorted(case.data.items())}"
-        with self._turn(key):
-            if key not in self._given:
-                self._given[key] = self._stack.enter_context(self.engine.given_folder(case.data))
-            return self._given[key]
+        return self._once(key, lambda: self._stack.enter_context(self.engine.given_folder(case.data)))
 
     def data(self, case: Case, environment: Environment) -> str | None:
         """The folder that the case's set-up filled, if it has a set-up or a service."""
@@ -131,20 +124,19 @@ class Preparation:
         key = hashlib.sha256(
             repr((environment.id, config.setup, config.environment.env, inputs)).encode()
         ).hexdigest()
-        with self._turn(key):
-            if key not in self._data:
-                folder = self._stack.enter_context(self.engine.data_folder())
-                self._set_up(case, environment, folder)
-                self._data[key] = folder
-            return self._data[key]
+        return self._once(key, lambda: self._set_up(case, environment))
 
-    @contextlib.contextmanager
-    def _turn(self, key: str) -> Iterator[None]:
+    def _new_folder(self) -> str:
+        return self._stack.enter_context(self.engine.data_folder())
+
+    def _once(self, key: str, make: Callable[[], T]) -> T:
         lock = self._turns.setdefault(key, threading.Lock())
         while not lock.acquire(timeout=deadline.left(1)):
             deadline.check()
         try:
-            yield
+            if key not in self._made:
+                self._made[key] = make()
+            return cast(T, self._made[key])
         finally:
             lock.release()
 
@@ -184,8 +176,8 @@ class Preparation:
                     "Check the build, the driver and the card against docs/gpu.md, or leave out --gpu.",
                 )
 
-    def _set_up(self, case: Case, environment: Environment, folder: str) -> None:
-        config = case.config
+    def _set_up(self, case: Case, environment: Environment) -> str:
+        config, folder = case.config, self._new_folder()
         progress.say("Setting up the data")
         files = {f"case/{name}": content for name, content in case.files.items()}
         job = Job(
@@ -203,6 +195,7 @@ class Preparation:
                     f"The set-up {config.setup} did not finish. {problem}",
                     "Mend it so that it runs in this environment and writes only under data/.",
                 )
+        return folder
 
     def roomy(self, limits: Limits) -> Limits:
         """For jobs that are not measured, and so should not fail on a tight limit."""

@@ -5,11 +5,10 @@ import errno
 import functools
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reprokit import progress
 from reprokit.axes.projects import Project
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.choose import EngineChoice
@@ -84,12 +83,6 @@ class Job:
 def forget_releases(project: Project, inbox: uuid.UUID) -> None:
     """Once in each inbox and process, so that "the newest release" is not that of an earlier look."""
     (npm if project.runtime == "node" else pypi).forget(project.name)
-
-
-def do_here(jobs: Iterable[Job]) -> Iterator[tuple[Job, Outcome]]:
-    for job in jobs:
-        progress.say(f"\n{job.name}: {job.report.title}")
-        yield job, job.do()
 
 
 def run_in(runs: Path) -> StoredRun | None:

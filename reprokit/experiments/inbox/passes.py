@@ -4,7 +4,7 @@ import contextlib
 import functools
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from reprokit import progress
@@ -12,7 +12,7 @@ from reprokit.errors import InputError
 from reprokit.experiments.inbox import changes, folder
 from reprokit.experiments.inbox.duplicates import find_duplicates
 from reprokit.experiments.inbox.entries import Entry
-from reprokit.experiments.inbox.jobs import Job, Outcome, Settings, do_here
+from reprokit.experiments.inbox.jobs import Job, Outcome, Settings
 from reprokit.reports.inbox import render_page
 from reprokit.runs.findings.inbox import Inbox
 from reprokit.runs.findings.triage import StageName
@@ -30,7 +30,7 @@ _ROWS_SHOWN = 5
 _WORK_FOR_EACH_PAGE = 20
 """The page is written again after this many times as long as it last took, so that its cost stays a fixed share."""
 
-Workers = Callable[[Iterable[Job]], Iterator[tuple[Job, Outcome]]]
+Workers = Callable[[list[Job]], Iterator[tuple[Job, Outcome]]]
 
 
 def inbox(
@@ -43,7 +43,7 @@ def inbox(
 ) -> Inbox:
     wheels = changes.wheel_digests(settings)
     with contextlib.ExitStack() as stack:
-        workers = stack.enter_context(_cluster(scheduler, settings)) if scheduler else _here(settings)
+        workers = stack.enter_context(_cluster(scheduler, settings)) if scheduler else _here
         tracker = (
             stack.enter_context(OpenIssues(Repository.parse(source), api_url)) if is_url(source) else None
         )
@@ -63,12 +63,11 @@ def inbox(
     return found
 
 
-def _here(settings: Settings) -> Workers:
-    def workers(jobs: Iterable[Job]) -> Iterator[tuple[Job, Outcome]]:
-        settings.choice.open()  # with no engine every issue would fail, so that is the command's error
-        return do_here(jobs)
-
-    return workers
+def _here(jobs: list[Job]) -> Iterator[tuple[Job, Outcome]]:
+    jobs[0].settings.choice.open()  # with no engine every issue would fail, so that is the command's error
+    for job in jobs:
+        progress.say(f"\n{job.name}: {job.report.title}")
+        yield job, job.do()
 
 
 @contextlib.contextmanager
