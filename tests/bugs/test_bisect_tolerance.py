@@ -71,9 +71,10 @@ def test_leaked_tensors_are_judged_by_their_count():
 
 
 def test_steps_of_different_loops_are_not_compared():
-    bug = bug_in(trial("oom", "growing", 256, step="batch", growth_bytes_per_second=1e6), None)
+    bug = bug_in(trial("oom", "growing", 256, step_kind="fit", growth_bytes_per_second=1e6), None)
     assert (
-        bug.seen_in(trial("oom", "growing", 25600, step="epoch", growth_bytes_per_second=1e6), BISECT) is True
+        bug.seen_in(trial("oom", "growing", 25600, step_kind="loop", growth_bytes_per_second=1e6), BISECT)
+        is True
     )
 
 

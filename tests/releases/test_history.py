@@ -165,10 +165,10 @@ def test_a_loop_is_followed_to_its_new_line(loop):
     )
     how = Lengthening(factor=4, loop="loop_2", step="fit", timeout=1)
     trial = Trial(number=1, variant="", engine="", limit_bytes=1, lengthened=how)
-    trial.step, trial.step_line = "the loop on line 2", "repro.py:2"
+    trial.step_kind, trial.step_line = "loop", "repro.py:2"
     moved = followed(trial, then, now)
-    assert (moved.step, moved.lengthened.loop, moved.lengthened.step) == (
-        "the loop on line 4",
+    assert (moved.loop, moved.lengthened.loop, moved.lengthened.step) == (
+        ("loop", "repro.py:4"),
         "loop_4",
         "fit",
     )

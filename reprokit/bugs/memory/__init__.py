@@ -178,7 +178,7 @@ class Memory(Bug):
         if growth.verdict == "bounded" and not (creep and known.growth_interval):
             return Match(False, other_verdict)
         # Steps of different loops do not compare. A strict caller holds to the loop, though its line may move.
-        then = _rate(known, by_steps=tolerance.strict or trial.step == self.reference.step)
+        then = _rate(known, by_steps=tolerance.strict or trial.loop == self.reference.loop)
         by_steps = bool(then and then.unit == "step")
         least, most = shares = tolerance.per_step if by_steps else tolerance.per_second
         now = _rate(growth, by_steps, counted=bool(then and then.is_count))
@@ -201,7 +201,7 @@ class Memory(Bug):
     def _could_hide_it(self, trial: Trial, quantity: str) -> bool:
         """Whether a bounded trial would have looked the same with the whole of the reference's leak."""
         rate, growth = _growth(self.reference, quantity).growth_bytes_per_step, _growth(trial, quantity)
-        is_comparable = growth.verdict == "bounded" and trial.step == self.reference.step
+        is_comparable = growth.verdict == "bounded" and trial.loop == self.reference.loop
         return bool(is_comparable and rate and (growth.rules_out_bytes_per_step or 0) > rate)
 
     @property

@@ -53,7 +53,7 @@ class Glance:
 
         def is_decided(samples: Samples, notes: list[dict[str, Any]]) -> bool:
             trial = so_far(self.bug.reference, samples, notes)
-            is_far_enough = trial.step == self.bug.reference.step and (trial.steps or 0) >= self.steps
+            is_far_enough = trial.loop == self.bug.reference.loop and (trial.steps or 0) >= self.steps
             is_unsure = may_have_paused(trial, self.bug.reference)
             answers.append(None if is_unsure else self.bug.resembles(trial, BISECT).same)
             is_clear = is_far_enough and answers[-2:] in ([True, True], [False, False])

@@ -23,9 +23,9 @@ def followed(trial: Trial, then: Case, now: Case) -> Trial:
         return f"{found[1]}{line_in(next(files, then.config.script), found[2])}{found[3]}"
 
     changes: dict[str, object] = {}
-    if trial.step and trial.step_line:
+    if trial.step_line:
         file, _, line = trial.step_line.rpartition(":")
-        changes["step"] = re.sub(rf"\bline {line}\b", f"line {line_in(file, line)}", trial.step, count=1)
+        changes["step_line"] = f"{file}:{line_in(file, line)}"
     if how := trial.lengthened:
         changes["lengthened"] = how.model_copy(update={"loop": key(how.loop), "step": key(how.step)})
     return trial.model_copy(update=changes)
