@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reprokit.analysis.growth import Quantity
+from reprokit.analysis.growth import Quantity, ruled_out, ruling_out
 from reprokit.analysis.loops import Notes, Steps, counted_loops, whole_number
 from reprokit.analysis.phases import Phases
 from reprokit.analysis.weighing import Judgement
@@ -19,6 +19,7 @@ GPU_CARD = Quantity("The card's memory", resolution=2 * MIB)
 # No test can tell a leak from a cache that is still filling, so stopping early waits for this much.
 _SECONDS_TO_SETTLE = {"growing": 10.0, "bounded": 20.0}
 _STEPS_TO_SETTLE = 50
+_WORST_FIRST = ("growing", "inconclusive", "bounded")
 
 
 def assess(trial: Trial, samples: Samples, notes: Notes) -> None:
@@ -100,9 +101,8 @@ def is_settled(samples: Samples, notes: Notes) -> bool:
 
 def _look(samples: Samples, notes: Notes) -> Growth:
     """The verdict so far, on whichever quantity is the most worrying."""
-    order = ("growing", "inconclusive", "bounded")
     growths = (each.growth for each in _judgements(Phases(samples, notes, cut_short=True)))
-    return min(growths, key=lambda growth: order.index(growth.verdict))
+    return min(growths, key=lambda growth: _WORST_FIRST.index(growth.verdict))
 
 
 def _tensors(phases: Phases) -> TensorGrowth | None:
@@ -121,10 +121,16 @@ def _gpu(phases: Phases) -> GpuGrowth | None:
     framework, card = phases.of("gpu_framework", GPU_FRAMEWORK).growth, phases.of("nvml", GPU_CARD).growth
     if framework.peak_bytes is None and card.peak_bytes is None:
         return None
-    # A leak outside the framework's allocator shows on the card alone.
-    by_card = framework.peak_bytes is None or (card.verdict == "growing" and framework.verdict != "growing")
+    # A leak outside the framework's allocator shows on the card alone, so the card sets the limit too.
+    is_worse = _WORST_FIRST.index(card.verdict) < _WORST_FIRST.index(framework.verdict)
+    by_card = framework.peak_bytes is None or (card.peak_bytes is not None and is_worse)
+    growth = card if by_card else framework
+    if growth.verdict == card.verdict == "bounded" and ruled_out(card) > ruled_out(growth):
+        growth = ruling_out(growth, ruled_out(card)).model_copy(
+            update={"verdict_reason": card.verdict_reason}
+        )
     return GpuGrowth(
-        **(card if by_card else framework).model_dump(),
+        **growth.model_dump(),
         source="nvml" if by_card else "framework",
         framework_peak_bytes=framework.peak_bytes,
         nvml_peak_bytes=card.peak_bytes,

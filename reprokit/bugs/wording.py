@@ -2,6 +2,7 @@
 
 import re
 
+from reprokit.bugs.conditions import judged_growth
 from reprokit.cases.model import Conditions
 from reprokit.cases.signals import signal_name
 from reprokit.runs.evidence import Raised
@@ -174,7 +175,7 @@ def lengthening(run: Run, trial: Trial) -> list[str]:
     """Declares that a trial is not the case as written, or that a longer one was tried in vain."""
     if how := trial.lengthened:
         before = run.numbered(how.of)
-        first = f" As written, its verdict was {before.verdict}." if before else ""
+        first = f" As written, its verdict was {judged_growth(before).verdict}." if before else ""
         return [f"This trial was lengthened: {_how(how)}.{first}"]
     tried = (each.lengthened for each in run.trials if each.lengthened and each.lengthened.of == trial.number)
     return [

@@ -214,6 +214,14 @@ def test_the_frameworks_gpu_counter_comes_before_the_cards():
     assert assessed(trial_of(held=FLAT, loop_2=COUNT, nvml=RISING)).gpu.source == "nvml"
 
 
+def test_the_frameworks_gpu_counter_clears_nothing_that_the_card_does_not():
+    def on_gpu(card):
+        return assessed(trial_of(held=FLAT, loop_2=COUNT, gpu_framework=FLAT, nvml=card)).gpu
+
+    assert on_gpu(FLAT + np.sqrt(COUNT) * 20 * MIB).verdict == "inconclusive"
+    assert on_gpu(FLAT).rules_out_bytes_per_step > 2 * MIB / 300
+
+
 def test_settling_waits_for_time_and_for_a_loop_that_is_nearly_done():
     assert is_settled(trial_of(0.05, held=RISING, loop_2=COUNT), [])
     assert not is_settled(trial_of(0.02, held=RISING, loop_2=COUNT), [])
