@@ -113,8 +113,16 @@ def compare(output: str, signature: Conditions) -> Printed:
             reported = None
         elif reported.tokens != expected.tokens and not values.is_commonplace(wrong):
             expected = None  # a script often prints the right value beside the wrong one
-    elif reported and values.is_commonplace(wrong) and not right and len(lines) - 1 not in reported.lines:
-        reported = None
+    elif reported and values.is_commonplace(wrong):
+        # A value such as 0 identifies nothing alone. It takes two signs that this is the one that was meant.
+        signs = (len(lines) - 1 in reported.lines, bool(right), not values.has_rivals(wrong, output))
+        reported = reported if sum(signs) >= 2 else None
+    elif (
+        expected
+        and (near := values.find(*map(values.flattened, (wrong, output))))
+        and near.lines - expected.lines
+    ):
+        expected = None  # another line is nearly the reported one, so the right value may be a control's
     elif expected and values.is_commonplace(right) and len(lines) > len(expected.lines):
         expected = expected if len(lines) - 1 in expected.lines and wrong else None
     elif expected and not wrong and len(lines) > len(expected.lines):

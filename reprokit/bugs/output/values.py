@@ -1,11 +1,12 @@
-"""Whether some output holds quoted output, with tolerance for digits and layout."""
+"""Whether some output holds quoted output as a whole, whatever its spacing, line breaks and rounding."""
 
 import itertools
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 _NOISE = re.compile(
     r"\s*(?:\d{4}-\d\d-\d\d[ T]\d\d:|[EWIF]\d{4} |(?:WARNING|INFO|DEBUG):|\$ |\S+@\S+.*[$#] |Process finished"
@@ -14,16 +15,22 @@ _NOISE = re.compile(
 )
 _OF_ONE_RUN = re.compile(
     r"0x[\da-f]+|\bv?\d+\.\d+\.\d[\w.+-]*|(?<![\w.])\d+(?:\.\d+)? ?[mun\u00b5]?s\b(?:/\w+)?|(?<!\w)/[\w.-]+/[\w./-]+"
-    r"|\bOut ?\[\d+\]:|\bid=\d+|\b(?:np|numpy)\.(?=\w)"
+    r"|\bOut ?\[\d+\]:|\bid=\d+|\b(?:np|numpy)\.(?=\w)|\[[=>][=>.]*\]"
 )
-_WRAPPING = re.compile(
-    r"\b(?:shape ?= ?\([^()]*\)|dtype ?= ?['<]?[\w.]+|\w+\.Tensor|array|tensor|numpy)", re.I
+_DETAIL = re.compile(r"\b(?:shape ?= ?\([^()]*\)|dtype ?= ?['<]?[\w.]+)", re.I)
+_WRAPPER = re.compile(
+    r"\b(?:\w+\.Tensor|(?:device)?array|tensor|numpy|((?:u?int|float)\d+)(?=\())(\()?", re.I
 )
+"""What a `repr` puts around a value. The type of a scalar stays."""
+_WRAPPERS_BRACKET = "\0"
+_OPENERS, _CLOSERS = ("(", "[", "{", _WRAPPERS_BRACKET), (")", "]", "}")
+_ARITHMETIC = frozenset({"+", "*", "**", "/"})
 _OPERATOR = (
     r"(?<=[\w)] )(?:[<>=!]=|[-+*/<>])(?= [\w(-])|(?<=[\w)])(?:\*\*?|/)(?=[\w(])|(?<![\w)-])-(?=[a-z(])"
 )
 _TOKEN = re.compile(
-    rf"(?P<number>-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)|-?inf\b|[^\W\d]\w*|\[\]|\{{\}}|(?<!-)--(?![-\w>])|{_OPERATOR}",
+    rf"(?P<number>-?(?:\d+(?:\.(?!\.\.(?!\.))\d*)?|\.\d+)(?:e[-+]?\d+)?)|-?inf\b|[^\W\d]\w*|\[\]|\{{\}}|(?<!-)--(?![-\w>])|{_OPERATOR}"
+    rf"|(?P<call>(?<=\w)\()|[][(){{}}{_WRAPPERS_BRACKET}]|(?P<cut>\.\.\.|\u2026)",
     re.IGNORECASE,
 )
 _SERIAL = re.compile(r"_\d+$")
@@ -34,11 +41,21 @@ _LAST_DOUBLE_DIGITS = 1e-12
 _MOST_TOKENS = 400
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Token:
     text: str
     line: int
     number: Decimal | None = None
+    within: Literal["call", "collection"] | None = None
+    """The innermost pair of brackets around it. A closing bracket is within its own pair."""
+    retyped: str | None = None
+    """What a person may write for it: `torch.Size([2, 3])` is called (2, 3)."""
+    follows_cut: bool = False
+    precedes_cut: bool = False
+
+    @property
+    def is_bracket(self) -> bool:
+        return self.text in _OPENERS or self.text in _CLOSERS
 
     @property
     def is_value(self) -> bool:
@@ -65,34 +82,47 @@ def without_noise(output: str) -> str:
 
 
 def has_content(quoted: str) -> bool:
-    return bool(_tokens(without_noise(quoted)))
+    return bool(_words(without_noise(quoted)))
 
 
 def is_commonplace(quoted: str) -> bool:
     """Whether it is a lone value such as 0 or True, which output may well hold by chance."""
-    tokens = _tokens(quoted)
+    tokens = _words(quoted)
     if len(tokens) != 1 or tokens[0].text in ("nan", "inf", "-inf"):
         return False
     number = tokens[0].number
     return number is None or (abs(number) < 100 and len(number.normalize().as_tuple().digits) < 3)
 
 
+def has_rivals(quoted: str, output: str) -> bool:
+    """Whether the output has another value of the sort that a lone quoted one is: a number, or a constant."""
+    theirs = _words(quoted)[0]
+    return theirs.is_value and any(
+        ours.is_value and (ours.number is None) == (theirs.number is None) and not _same(theirs, ours, False)
+        for ours in _words(output)
+    )
+
+
+def flattened(text: str) -> str:
+    """Without brackets and the sign of zero, which a person who retypes a value may get wrong."""
+    return re.sub(r"[][(){}]|-(?=0\.?0*(?![\d.]))", " ", text)
+
+
 def find(quoted: str, output: str) -> Found | None:
-    """Where the output has every line of the quotation, in order. Its own line breaks do not matter."""
-    ours, theirs = _tokens(output), _tokens(re.sub(r"\.\.\.|\u2026", "\n", without_noise(quoted)))
-    rows: dict[int, list[_Token]] = {}
-    for token in theirs[:_MOST_TOKENS]:
-        rows.setdefault(token.line, []).append(token)
-    is_whole = len(rows) == 1 and (len(theirs) > 1 or is_commonplace(quoted)) and len(theirs) <= _MOST_TOKENS
+    """Where the output has every value of the quotation, in order. Other prints may come between them."""
+    ours, theirs = _tokens(output), _tokens(without_noise(quoted))
+    rows = _rows(theirs)
+    # Where a long value was pasted in part, a bracket lacks its partner.
+    is_torn = sum((token.text in _OPENERS) - (token.text in _CLOSERS) for token in theirs) != 0
     for is_exact in (True, False) if rows else ():
         taken: list[int] = []
-        for row in rows.values():
+        for row, following in zip(rows, [*rows[1:], None], strict=True):
             starts = range(taken[-1] + 1 if taken else 0, len(ours) - len(row) + 1)
             fitting = [
                 start
                 for start in starts
                 if all(_same(token, ours[start + n], is_exact) for n, token in enumerate(row))
-                and not (is_whole and _runs_on(ours, start, start + len(row) - 1))
+                and not _is_a_part(row, ours, start, taken, following, is_torn)
             ]
             if not fitting:
                 break
@@ -106,21 +136,59 @@ def find(quoted: str, output: str) -> Found | None:
     return None
 
 
+def _rows(tokens: list[_Token]) -> list[list[_Token]]:
+    """The stretches that must each be found in one piece. A line break within brackets does not end one."""
+    rows: list[list[_Token]] = []
+    for token in tokens[:_MOST_TOKENS]:
+        if not rows or token.follows_cut or (token.line != rows[-1][-1].line and not token.within):
+            rows.append([])
+        rows[-1].append(token)
+    if len(tokens) > _MOST_TOKENS:
+        rows[-1][-1].precedes_cut = True
+    return rows
+
+
+def _words(text: str) -> list[_Token]:
+    return [token for token in _tokens(text) if not token.is_bracket]
+
+
 def _tokens(text: str) -> list[_Token]:
-    tokens = []
+    tokens: list[_Token] = []
+    opened: list[tuple[re.Match[str], int]] = []
+    is_cut = False
+    for line, found in _matches(text):
+        if found["cut"]:
+            is_cut = True
+            for last in tokens[-1:]:
+                last.precedes_cut = True
+            continue
+        if found[0] in _OPENERS:
+            opened.append((found, len(tokens) + 1))
+        opener, first = opened.pop() if found[0] in _CLOSERS and opened else (found, None)
+        if opener[0] == _WRAPPERS_BRACKET:
+            continue
+        number = (
+            Decimal(found[0]) if found["number"] and len(found[0]) < 60 and not _is_vast(found[0]) else None
+        )
+        tokens.append(_Token(_SERIAL.sub("", found[0].lower()), line, number, follows_cut=is_cut))
+        is_cut = False
+        if first and opener.string.endswith(("Size([", "Shape(["), 0, opener.end()):
+            tokens[first - 1].retyped, tokens[-1].retyped = "(", ")"
+        for token in tokens[first:] if first else ():
+            token.within = token.within or ("call" if opener["call"] else "collection")
+    return tokens
+
+
+def _matches(text: str) -> Iterator[tuple[int, re.Match[str]]]:
     for line, written in enumerate(text.split("\n")):
         written = _OF_ONE_RUN.sub(" ", written)
-        bare = _WRAPPING.sub(" ", written)
+        bare = _WRAPPER.sub(
+            lambda found: f" {found[1] or ''} {_WRAPPERS_BRACKET if found[2] else ''}",
+            _DETAIL.sub(" ", written),
+        )
         # The shape and the type stay beside the values, so that a bare quotation finds those first.
-        details = " ".join(re.findall(r"shape ?= ?\([^()]*\)|dtype ?= ?['<]?[\w.]+", written))
-        for found in _TOKEN.finditer(f"{bare} {details}"):
-            number = (
-                Decimal(found[0])
-                if found["number"] and len(found[0]) < 60 and not _is_vast(found[0])
-                else None
-            )
-            tokens.append(_Token(_SERIAL.sub("", found[0].lower()), line, number))
-    return tokens
+        for found in _TOKEN.finditer(" ".join([bare, *_DETAIL.findall(written)])):
+            yield line, found
 
 
 def _is_vast(number: str) -> bool:
@@ -130,9 +198,9 @@ def _is_vast(number: str) -> bool:
 def _same(theirs: _Token, ours: _Token, is_exact: bool) -> bool:
     one, other = theirs.number, ours.number
     if one is None or other is None:
-        return theirs.text == ours.text
+        return theirs.text in (ours.text, ours.retyped)
     if one == other:
-        return one.is_signed() == other.is_signed() or not is_exact
+        return one.is_signed() == other.is_signed()
     if (
         is_exact
         or not one
@@ -157,11 +225,36 @@ def _is_single(number: Decimal) -> bool:
     return (math.frexp(number)[0] * 2**24).is_integer()
 
 
-def _runs_on(tokens: list[_Token], first: int, last: int) -> bool:
-    """Whether these values are only some of a longer row, or are a shape."""
-    for inner, outer in ((first, first - 1), (last, last + 1)):
-        if 0 <= outer < len(tokens) and tokens[outer].line == tokens[inner].line:
-            is_shape = outer < inner and tokens[outer].text == "shape" and first == last
-            if is_shape or (tokens[inner].is_value and tokens[outer].is_value):
-                return True
+def _is_a_part(
+    row: list[_Token],
+    ours: list[_Token],
+    start: int,
+    taken: list[int],
+    following: list[_Token] | None,
+    is_torn: bool,
+) -> bool:
+    """Whether what matches a row is only some of a longer or deeper value, though the quotation shows no cut."""
+    first, end = row[0], start + len(row) - 1
+    words = [token.text for token in row if not token.is_bracket]
+    is_plain = len(words) == 1 and is_commonplace(words[0])
+    is_formula = bool(_ARITHMETIC.intersection(words))
+    if (within := ours[start].within) and not (first.within or first.follows_cut):
+        is_nested = within == "collection" and first.text in (*_OPENERS, "[]", "{}") and not is_torn
+        if is_nested or is_formula or (is_plain and within == "call" and len(row) == 1):
+            return True
+    for edge, at, step in ((first, start, -1), (row[-1], end, 1)):
+        beyond = range(at + step, -1 if step < 0 else len(ours), step)
+        place = next((n for n in beyond if not ours[n].is_bracket), None)
+        if place is None or (edge.follows_cut if step < 0 else edge.precedes_cut or is_torn):
+            continue
+        other = ours[place]
+        is_quoted = place in taken if step < 0 else following and _same(following[0], other, False)
+        if is_quoted or other.line != ours[at].line:
+            continue
+        if other.text in _ARITHMETIC or (is_formula and other.text == "-"):
+            return True
+        is_an_item = is_plain and ((within and other.within) or (step < 0 and other.text == "shape"))
+        # A telling value, such as nan, may be quoted for the array that holds it.
+        if edge.is_value and (is_an_item or (other.is_value and (is_plain or len(row) > 1))):
+            return True
     return False
