@@ -2,8 +2,9 @@
 
 import pytest
 
-from reprokit.experiments.inbox.duplicates import Sighting, find_duplicates
+from reprokit.experiments.inbox.duplicates import Sighting, find_duplicates, find_related
 from reprokit.runs.evidence import Crashed, Frame, Hung, Raised, Thread
+from reprokit.runs.findings.bisection import Bisection
 from reprokit.runs.findings.explanation import Explanation, Keeper
 from reprokit.runs.findings.output import Printed
 from reprokit.runs.findings.triage import Newest, Triage
@@ -16,7 +17,7 @@ SIGNATURES = {
     "output": 'output = "1"',
 }
 OWN = Frame(file="repro.py", line=2, source="lib.parse(text)", in_case=True)
-ONE, OTHER = "lib.parse('a')", "lib.parse('b' * 9)"
+ONE, OTHER = "lib.parse('a')", "print('got', lib.parse('a'.upper()))"
 
 
 def in_library(*functions, line=10):
@@ -59,6 +60,8 @@ def sighting(root, code, facts):
     config = f"[signature]\n{SIGNATURES[bug]}" if bug in SIGNATURES else ""
     made = MadeRun(root, config, {"repro.py": f"import lib, os\n{code}\n".encode()})
     made.run.explanation, release = facts.pop("explanation"), facts.pop("release")
+    if first_bad := facts.pop("first_bad", None):
+        made.run.bisection = Bisection.model_construct(first_bad=first_bad)
     made.trial(**facts)
     made.run.trials[0].packages = {"lib": release}
     made.run.triage = Triage(runnable=True, library="lib", trial=1, newest=newest, budget_seconds=60)
@@ -69,7 +72,16 @@ def sighting(root, code, facts):
 LOOP = "kept = []\nfor step in range(500):\n    kept.append(lib.parse('a'))"
 LOOP_REWORDED = "rows=[]  # mine\nfor i in range(900): rows.append(lib.parse('a'))"
 PARSE = raised("check", "parse")
+SINCE = PARSE | {"first_bad": "0.9"}
 SAME = {
+    "one sort of data": (
+        "lib.parse([True, False], 50)",
+        PARSE,
+        "x = [False, True, True]\nlib.parse(x, 25)",
+        PARSE,
+    ),
+    "other text since one release": (ONE, SINCE, "lib.parse('b')", SINCE),
+    "one keeper of other text": (ONE, leak("lib.cache"), "lib.parse('b')", leak("lib.cache")),
     "other numbers": (ONE, PARSE, OTHER, raised("check", "parse", message="row 81 has no key")),
     "more set-up": (ONE, PARSE, "lib.parse(lib.Text('a'))", PARSE),
     "moved by a release": (ONE, PARSE, OTHER, raised("check", "parse", line=14) | {"release": "1.1"}),
@@ -82,6 +94,10 @@ SAME = {
     "one output": (ONE, printed("1.25"), f"{ONE}  # wrong", printed("1.25")),
 }
 DIFFERENT = {
+    "other text": ("lib.parse('nan')", PARSE, "lib.parse('[1, 2,]')", PARSE),
+    "other data": ("lib.parse([[1, 2], [2, 4]])", PARSE, "lib.parse([[0, 0], [0, 0]])", PARSE),
+    "another sign": ("lib.parse(-1)", PARSE, "lib.parse(7)", PARSE),
+    "other text, and one history unknown": (ONE, SINCE, "lib.parse('b')", PARSE),
     "another message": (ONE, PARSE, OTHER, raised("check", "parse", message="row 5 has no value")),
     "another caller": (ONE, PARSE, OTHER, raised("check", "other", "parse")),
     "another line": (ONE, PARSE, OTHER, raised("check", "parse", line=14)),
@@ -113,6 +129,12 @@ def test_a_duplicate_is_of_the_lowest_number_in_its_own_repository(tmp_path):
     seen = sighting(tmp_path, ONE, PARSE)
     issues = [("a", "one", 8, seen), ("b", "one", 3, seen), ("c", "two", 1, seen), ("d", "one", 5, seen)]
     assert find_duplicates(issues) == {"a": 3, "d": 3}
+
+
+def test_other_inputs_that_fail_one_check_are_related(tmp_path):
+    scripts = [(ONE, PARSE), (OTHER, PARSE), ("lib.parse('b')", PARSE), (ONE + ".x", raised("split"))]
+    issues = [(str(n), "", n, sighting(tmp_path, *each)) for n, each in enumerate(scripts, 1)]
+    assert find_related(issues, find_duplicates(issues)) == {"1": [3], "3": [1], "4": []}
 
 
 def test_a_bug_that_did_not_show_is_nobodys_duplicate(tmp_path):

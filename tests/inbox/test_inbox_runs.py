@@ -24,7 +24,7 @@ from tests.support.cli import wait_until
 pytestmark = pytest.mark.engine
 
 INSERT = issue(3, "insert fails", body("widget.insert('a')", RAISES))
-INSERT_AGAIN = issue(5, "Cannot add my row", body("name = 'b'.upper()\nprint(widget.insert(name))", RAISES))
+INSERT_AGAIN = issue(5, "Cannot add my row", body("name = 'a'.upper()\nprint(widget.insert(name))", RAISES))
 REPLACE = issue(6, "replace fails", body("widget.replace('a')", RAISES))
 RENDER = issue(8, "render crashes", body("widget.render('a')", CRASHES))
 NO_CODE = issue(9, "A problem", "It does not work for me.")

@@ -1,7 +1,8 @@
 """Which issues show one bug. When in doubt, they do not.
 
 `Bug` compares two trials of one script, so alone it would take any two leaks of one rate for the same. Two
-issues must therefore first have one origin: the same script, or the same place in the library.
+issues must therefore first have one origin: the same script, or the same place in the library. One check
+refuses many inputs, so a place also needs inputs that agree, or a bug that came or went in the same release.
 """
 
 from collections.abc import Hashable, Iterable
@@ -33,6 +34,7 @@ class Sighting:
     origins: dict[str, str]
     """A fingerprint for each key of `_TOLERANCES` that is known."""
     calls: frozenset[str]
+    inputs: frozenset[str]
     release: str | None
     """The library's."""
     history: tuple[object, ...]
@@ -54,6 +56,7 @@ class Sighting:
             bug_in(trial, signature),
             {how: digest(how, run.bug, found.library, origin) for how, origin in origins.items()},
             script.calls(),
+            script.inputs(),
             Project(found.library, case.runtime).version_in(trial.packages) if found.library else None,
             (
                 is_in_newest(run),
@@ -63,6 +66,8 @@ class Sighting:
         )
 
     def is_same_as(self, other: "Sighting", how: str) -> bool:
+        if how == "place" and not self._has_the_cause_of(other):
+            return False
         # Releases move lines, but within one release another line is another place.
         lines = (
             [frame.line for frame in outside_the_case(failing_frames(each.bug.reference))]
@@ -72,6 +77,11 @@ class Sighting:
             return False
         pairs = ((self.bug, other.bug), (other.bug, self.bug))
         return all(one.seen_in(another.reference, _TOLERANCES[how]) for one, another in pairs)
+
+    def _has_the_cause_of(self, other: "Sighting") -> bool:
+        # A leak's place is the variable that keeps the objects, which is its cause.
+        has_one_history = self.history[1:] == other.history[1:] and any(self.history[1:])
+        return self.bug.has_curves or self.inputs == other.inputs or has_one_history
 
 
 @dataclass
@@ -108,6 +118,19 @@ def find_duplicates(sightings: Iterable[tuple[str, Hashable, int, Sighting]]) ->
                 groups.setdefault((repository, origin), []).append(group)
         group.members.add((new.calls, new.history))
     return found
+
+
+def find_related(
+    sightings: Iterable[tuple[str, Hashable, int, Sighting]], duplicates: dict[str, int]
+) -> dict[str, list[int]]:
+    """By name, the issues that fail at the same place but may be other bugs. Duplicates are left out."""
+    places: dict[tuple[Hashable, str], dict[str, int]] = {}
+    for name, repository, number, seen in sightings:
+        if "place" in seen.origins and name not in duplicates:
+            places.setdefault((repository, seen.origins["place"]), {})[name] = number
+    return {
+        name: sorted({*each.values()} - {number}) for each in places.values() for name, number in each.items()
+    }
 
 
 def _calls_at(script: Script, frame: Frame | None) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from reprokit import progress
 from reprokit.errors import InputError
 from reprokit.experiments.inbox import changes, folder
-from reprokit.experiments.inbox.duplicates import find_duplicates
+from reprokit.experiments.inbox.duplicates import find_duplicates, find_related
 from reprokit.experiments.inbox.entries import Entry
 from reprokit.experiments.inbox.jobs import Job, Outcome, Settings
 from reprokit.reports.inbox import render_page
@@ -132,12 +132,17 @@ class _Inbox:
     def publish(self) -> Inbox:
         """Write the page from what is known, and each reply that a duplicate changes."""
         began, entries = time.monotonic(), self._entries
-        duplicates = find_duplicates(
+        sightings = [
             (name, (entry.answer.url or "").lower().rpartition("/")[0], entry.answer.number, entry.sighting)
             for name, entry in entries.items()
             if entry.sighting and entry.answer.number is not None
-        )
-        answers = [entry.final_answer(duplicates.get(name)) for name, entry in entries.items()]
+        ]
+        duplicates = find_duplicates(sightings)
+        related = find_related(sightings, duplicates)
+        answers = [
+            entry.final_answer(duplicates.get(name)).model_copy(update={"related": related.get(name, [])})
+            for name, entry in entries.items()
+        ]
         found = Inbox(
             source=self._source,
             issues=sorted(answers, key=lambda answer: (answer.repository or "", answer.number or 0)),

@@ -50,6 +50,12 @@ class Script:
             name for node, name in self._calls if not line or node.lineno <= line <= (node.end_lineno or 0)
         )
 
+    def inputs(self) -> frozenset[str]:
+        """The data that it spells out. A lone number is a size or a setting, so only its type and sign count."""
+        if self._tree is None:
+            return frozenset(re.findall(r"""(?:'[^'\n]*'|"[^"\n]*"|\[[^][]*\])""", self._case.source))
+        return frozenset(_literals(self._tree, is_data=False))
+
     def shape(self) -> tuple[object, ...]:
         """Equal for scripts that differ only in layout, comments, their variables' names and the lengths of loops."""
         others = sorted(each for each in self._case.files.items() if each[0] != self.file)
@@ -88,6 +94,22 @@ class Script:
         }:
             return (module or call.func.id).rpartition(".")[2]
         return None
+
+
+def _literals(node: ast.AST, is_data: bool) -> Iterator[str]:
+    is_shown = isinstance(node, ast.Expr) or (
+        isinstance(node, ast.Call) and ast.unparse(node.func) == "print"
+    )
+    if isinstance(node, ast.Constant):
+        is_setting = type(node.value) in (int, float) and node.value and not is_data
+        yield type(node.value).__name__ if is_setting else repr(node.value)
+    elif isinstance(node, ast.USub | ast.Pow):
+        yield type(node).__name__
+    for child in ast.iter_child_nodes(node):
+        if not (is_shown and isinstance(child, ast.Constant)):  # a label or a docstring
+            yield from _literals(
+                child, is_data or isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict)
+            )
 
 
 def _defined_by(node: ast.AST) -> str | None:

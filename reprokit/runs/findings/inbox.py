@@ -31,6 +31,8 @@ class Answer(Record):
     reproduced: bool | None = None
     duplicate_of: int | None = None
     """The lowest number in its repository with the same bug."""
+    related: list[int] = []
+    """The issues that fail at the same place in the library, but may be other bugs."""
     library: str | None = None
     newest: str | None = None
     """The library's newest release, where it was tried."""
