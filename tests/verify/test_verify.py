@@ -36,6 +36,7 @@ def verify(cli):
             wheels.append(cli.write(f"{side}/{name}", ""))
             wheels[-1].write_bytes(content)
         done = cli.json("verify", "case", "--with", wheels[0], "--fix", wheels[1], "--timeout", "60")
+        assert done["verification"]["after"]["name"] == "widget 1.0 (local build)"
         return done["verification"]["fixed"], done["verification"]["finding"]
 
     return run
@@ -105,8 +106,13 @@ ERROR, RAISES = 'error = "ValueError: the matrix is singular"', "raise ValueErro
         ("", CALL, "os.abort()", "os.abort()  # tidied", (False, "remains")),
         ("output = 'total 13'\nexpected_output = 'total 14'", CALL, "return 'total 13'", "return 'total 15'",
          (None, "unclear")),
+        (ERROR, CALL, RAISES, "raise SystemExit", (None, "less-work")),
+        (ERROR, f"{CALL}exit()", RAISES, "pass", (True, "gone")),
+        (ERROR, f"{CALL}import unittest\nclass T(unittest.TestCase):\n    test = lambda _: None\nunittest.main()",
+         RAISES, "pass", (True, "gone")),
     ],
-    ids=["another-error", "no-bug", "caught-error", "error-for-crash", "same-crash", "another-output"],
+    ids=["another-error", "no-bug", "caught-error", "error-for-crash", "same-crash", "another-output",
+         "library-exits", "script-exits", "runner-exits"],
 )  # fmt: skip
 def test_other_kinds_of_bug(verify, signature, script, before, after, answer):
     assert verify(library(before), library(after), script, signature) == answer

@@ -63,10 +63,10 @@ def _local(environment: Environment) -> dict[str, str]:
 
 
 def _named(environment: Environment, case: Case, fix: Fix) -> list[str]:
-    """A path would tell the report's readers about this machine, so a local build is known by its hash."""
+    """A path would tell the report's readers about this machine, and a hash would be taken for a commit."""
     local, project = _local(environment), case.config.project
     return [
-        f"{frameworks.title(name)} {version}" + (f" (local build {local[name][:7]})" if name in local else "")
+        f"{frameworks.title(name)} {version}" + (" (local build)" if name in local else "")
         for name, version in environment.packages.items()
         if fix.covers(name, case) and (case.has_another_project or not (project and project.package == name))
     ]

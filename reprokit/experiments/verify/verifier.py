@@ -1,5 +1,6 @@
 """Runs a bug until it has shown, and then the fix until chance is ruled out."""
 
+import re
 from dataclasses import replace
 
 from reprokit.bugs.base import Bug
@@ -13,6 +14,9 @@ from reprokit.runs.findings.verification import Side, Verification
 from reprokit.runs.model import Trial
 from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Change, Plan
+
+_ENTRY_POINT = re.compile(r"(?:\w*_)?main|runTests")
+"""These exit when their work is done, as in click, absl and unittest."""
 
 
 def verify(lab: Lab, fix: Fix, variant: str | None = None, stop_early: bool = False) -> None:
@@ -100,8 +104,18 @@ class _Verifier:
 
     def _judge(self, bug: Bug, trial: Trial) -> bool | None:
         if trial.timing or trial.number not in self._findings:  # each later pair narrows a time's interval
-            self._findings[trial.number] = bug.after_fix(self._lab.stored, trial)
+            effect = bug.after_fix(self._lab.stored, trial)
+            if effect.finding == "gone" and self._exits(trial) - self._exits(bug.reference):
+                effect = Effect("less-work", "code that it calls exits before the script's end")
+            self._findings[trial.number] = effect
         return self._findings[trial.number].shows_bug
+
+    def _exits(self, trial: Trial) -> set[str]:
+        """The function outside the script that cut it short with `sys.exit`, if any."""
+        names = (
+            str(note.get("function")) for note in self._lab.stored.notes(trial) if note["kind"] == "exit"
+        )
+        return {name for name in names if not _ENTRY_POINT.fullmatch(name)}
 
     def _conclude(self, trial: Trial, answer: Effect) -> None:
         found = self._found

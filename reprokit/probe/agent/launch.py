@@ -26,7 +26,8 @@ if __name__ == "__main__":
     try:
         run, arguments = script.start()
         run(*arguments)
-    except SystemExit:
+    except SystemExit as error:
+        script.note_exit(error)
         raise
     except BaseException as error:
         script.note_uncaught(error)

@@ -133,6 +133,16 @@ class Script:
         except Exception:  # no memory is left, or the exception's own `__str__` fails: stderr has it
             return
 
+    def note_exit(self, error: SystemExit) -> None:
+        """Notes the function that ends the program, unless that is the script's own."""
+        trace, caller = error.__traceback__, None
+        while trace:
+            if trace.tb_frame.f_globals.get("__name__") != "_sitebuiltins":  # which has `exit` and `quit`
+                caller = trace.tb_frame
+            trace = trace.tb_next
+        if caller and caller.f_globals is not self.globals and self._board.is_main:
+            self._board.note("exit", function=caller.f_code.co_name)
+
     def hide_agent_from_traceback(self) -> None:
         """Lets Python deal with an uncaught exception in its own way, less our frames."""
         hook = sys.excepthook
