@@ -36,9 +36,8 @@ def lengthen(lab: Lab, plan: Plan, trial: Trial) -> Trial:
 def shortest(run: Run, trial: Trial) -> Trial:
     """The trial to repeat in an experiment: the one as written, if the longer one only confirmed it."""
     before = run.numbered(trial.lengthened.of) if trial.lengthened else None
-    return (
-        before if before and (before.verdict, before.shows_bug) == (trial.verdict, trial.shows_bug) else trial
-    )
+    is_confirmed = before and (before.verdict, before.shows_bug) == (trial.verdict, trial.shows_bug)
+    return shortest(run, before) if before and is_confirmed else trial
 
 
 def like(plan: Plan, trial: Trial) -> Plan:

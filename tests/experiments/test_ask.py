@@ -40,7 +40,8 @@ class Asking:
         self.asker = Asker(lab)
         trials = [self.made.trial(**each) for each in shown]
         self.asker.take_as_reference(trials)
-        self.asker.resume(self.question(again or (lambda plan: shown[0])), trials)
+        if shown:
+            self.asker.resume(self.question(again or (lambda plan: shown[0])), trials)
 
     def question(self, does):
         label = str(len(self._does))
@@ -138,6 +139,40 @@ def test_a_small_leak_beside_a_cache_is_compared_with_the_leak_alone(tmp_path):
 def test_a_flaky_leak_that_misses_the_longer_trial_is_no_cache(tmp_path):
     asking, rates = Asking(tmp_path, loop(400), loop(1600) | {"lengthened": LONGER}), iter([100, 0, 100])
     assert asking.ask(lambda plan: keeps(next(rates))(plan)).seen == [False, True, True]
+
+
+STOPPED = loop(400) | {"outcome": "stopped", "seconds": 10.0}
+
+
+def stops_early(until=None, steps=10**6):
+    """A loop of 40 steps a second, which is stopped after 10 s wherever a plan allows that."""
+
+    def does(plan):
+        how = plan.lengthening
+        if plan.stop_when:
+            return STOPPED
+        written = steps * (how.factor if how and how.loop else 1)
+        done = min(written, int(40 * plan.case.config.limits.timeout))
+        ending = {"outcome": "completed" if done == written else "timeout", "seconds": done / 40}
+        return loop(done, until=until) | ending
+
+    return does
+
+
+@pytest.mark.parametrize(
+    ("until", "steps", "is_leak", "trials"),
+    [(None, 10**6, True, 2), (600, 10**6, False, 2), (1500, 1000, False, 3), (None, 1000, True, 3)],
+    ids=["leak", "cache", "cache-beyond-the-end", "leak-that-ends"],
+)
+def test_a_start_that_was_stopped_early_is_tested_for_a_cache(tmp_path, until, steps, is_leak, trials):
+    asking = Asking(tmp_path)
+    start = asking.question(stops_early(until, steps))
+    assert (asking.asker.ask(start, "first").shows_bug, len(start.trials)) == (is_leak, trials)
+    asking.asker.take_as_reference(start.trials)
+    assert bool(asking.asker.bug) is is_leak
+    if is_leak:
+        assert asking.ask(stops_early(None, steps)).sure_answer is True
+        assert asking.ask(stops_early(1100, steps)).sure_answer is False
 
 
 def out_of_time_after_one():

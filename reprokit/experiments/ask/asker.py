@@ -60,7 +60,10 @@ class Question:
     def length_of(self, trial: Trial) -> Length:
         if trial.outcome == "stopped":
             return Length.GLANCE if trial.number in self.glances else Length.SETTLED
-        return Length.LONGER if trial.lengthened else Length.FULL
+        how = trial.lengthened
+        # One that was only given more time, and then ended by itself, ran as it is written.
+        is_longer = how and (how.loop or how.pause_seconds or trial.outcome != "completed")
+        return Length.LONGER if is_longer else Length.FULL
 
 
 class Asker:
@@ -214,6 +217,7 @@ class Asker:
         plan, reference = question.plan, self._reference_for(question)
         signature = signature_of(plan.case.config)
         longer = [each for each in question.trials if each.lengthened and each.lengthened.of]
+        longer.sort(key=question.length_of, reverse=True)
         if not reference:
             stop_when, examples = kind_of(signature).stop_at_first_sight(signature), longer
         else:
@@ -251,7 +255,11 @@ class Asker:
             return
         plan, longer = self._planned(question, Length.LONGER), trial
         with budget.enforced():
-            if plan.lengthening and trial.outcome in ("completed", "timeout", "stopped"):
+            if not self.bug and (trial.outcome == "stopped" or trial.lengthened):
+                # It may become the reference, so its test is the one that all others get.
+                as_written = trial.model_copy(update={"lengthened": None})
+                longer = lengthen(self.lab, replace(question.plan, shares_machine=False), as_written)
+            elif plan.lengthening and trial.outcome in ("completed", "timeout", "stopped"):
                 progress.say("Running it for as long as the trial that it is compared with")
                 how = plan.lengthening.model_copy(update={"of": trial.number})
                 longer = self.lab.trial_or_untested(replace(plan, lengthening=how))
@@ -260,8 +268,10 @@ class Asker:
                 "inconclusive",
             ):
                 longer = lengthen(self.lab, plan, trial)
-        if longer is not trial and not longer.is_set_aside:
+        if longer.number != trial.number and not longer.is_set_aside:
             self._keep(question, longer)
+            if not self.bug and longer.verdict != "bounded":
+                self._lengthen(question, longer)
 
     def _keep(self, question: Question, trial: Trial) -> None:
         """Once a length has been outweighed, no more trials of it are run."""

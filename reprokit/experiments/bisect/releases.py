@@ -59,6 +59,7 @@ class ReleaseBisector(Bisector):
     def _find_start(self) -> int | None:
         """The place of a point that shows the bug: the case's own if it can be, or else an end of the range."""
         tester, own = self._tester, own_attempt(self._tester)
+        tester.ask(own, "first")  # the run's earlier trials may lack the test for a cache
         tester.take_as_reference(own.trials)
         if own.point in self._points:
             self._at[place := self._points.index(own.point)] = own
