@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from reprokit.analysis import crashes, hangs, stacks, tracebacks
+from reprokit.analysis import crashes, hangs, stacks, uncaught
 from reprokit.analysis.places import Places
 from reprokit.runs.evidence import Stack, Thread
 from reprokit.runs.model import Trial
@@ -19,7 +19,7 @@ def add_evidence(
     stall: Mapping[str, Any] | None,
 ) -> None:
     """`taken` has the supervisor's stacks, a process at a time, and `stall` its facts on a case that it ended."""
-    trial.error = error = tracebacks.uncaught(
+    trial.error = error = uncaught.uncaught(
         notes, stderr, places, trial.outcome == "failed", bool(trial.node)
     )
     crashed = sorted((each for each in taken if each["signal"]), key=lambda each: not each["is_main"])

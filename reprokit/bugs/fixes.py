@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from reprokit.bugs.tracebacks import exceptions_in
+from reprokit.analysis.tracebacks import exceptions_in
 from reprokit.runs.findings.verification import Finding
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from reprokit.bugs.tracebacks import Quoted
+from reprokit.analysis.tracebacks import Quoted
 from reprokit.importing import errors, outputs, silences, speeds
 from reprokit.importing.lines import is_code
 from reprokit.importing.passages import Passage, prose_of

@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 
+from reprokit.analysis.tracebacks import Quoted, exceptions_in
 from reprokit.bugs.messages import fixed_words, without_frames
 from reprokit.bugs.output import values
-from reprokit.bugs.tracebacks import Quoted, exceptions_in
 from reprokit.importing import syntax
 from reprokit.importing.lines import code_and_comments
 from reprokit.importing.passages import Passage, prose_of
@@ -67,9 +67,10 @@ def _was_raised(error: Quoted, passage: Passage, line: str) -> bool:
 def signature_of_error(error: Quoted, code: str) -> dict[str, object]:
     """The reporter's own functions count only where the script has them: it may be cut from a larger program."""
     defined = set(re.findall(r"\bdef (\w+)", code))
+    named = ((frame.file, (frame.function or "").rpartition(".")[2]) for frame in error.frames)
     frames = [
         function
-        for file, function in error.frames
+        for file, function in named
         if function.isidentifier() and (function in defined or _OF_A_LIBRARY.search(file))
     ]
     kept = [line for line in without_frames(error.text).split("\n") if line.strip()]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from reprokit.analysis.tracebacks import exceptions_in, split_error
 from reprokit.bugs import stand_ins, wording
 from reprokit.bugs.base import Bug, CallsAt, Match, Written
 from reprokit.bugs.conditions import Check
@@ -10,7 +11,6 @@ from reprokit.bugs.evidence import Evidence, cut, of_error, of_failure
 from reprokit.bugs.frames import library_path
 from reprokit.bugs.messages import fixed_words, place_that_says, says
 from reprokit.bugs.tolerance import Tolerance
-from reprokit.bugs.tracebacks import exceptions_in, split_error
 from reprokit.cases.model import Conditions
 from reprokit.runs.evidence import Raised
 from reprokit.runs.findings.output import Printed, excerpt
