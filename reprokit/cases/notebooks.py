@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from packaging.requirements import InvalidRequirement, Requirement
 
 from reprokit import text
+from reprokit.cases.loose_json import as_object, as_objects, as_text
 from reprokit.errors import InputError
 from reprokit.new_syntax import syntax_error
 
@@ -19,6 +20,40 @@ _HARMLESS = re.compile(
     r"|!\s*(ls|pwd|cat|head|echo|free|nvidia-smi|df|pip3? (list|freeze|show))\b[^>]*$|.*\?$|\?"
 )
 _OPTIONS_WITH_A_VALUE = ("-r", "-c", "-e", "-i", "-f", "--index-url", "--extra-index-url", "--find-links")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """What a notebook's file holds."""
+
+    code: list[str]
+    prose: list[str]
+    printed: list[str]
+    language: str
+    version: str
+    """The language's."""
+
+    @classmethod
+    def of(cls, document: object) -> "Cells | None":
+        """None if this JSON is no notebook."""
+        fields = as_object(document)
+        if not isinstance(fields.get("cells"), list):
+            return None
+        cells, metadata = as_objects(fields["cells"]), as_object(fields.get("metadata"))
+        code = [cell for cell in cells if cell.get("cell_type") == "code"]
+        return cls(
+            code=[as_text(cell.get("source")) for cell in code],
+            prose=[as_text(cell.get("source")) for cell in cells if cell.get("cell_type") != "code"],
+            printed=[as_text(each.get("text")) for cell in code for each in as_objects(cell.get("outputs"))],
+            language=as_text(as_object(metadata.get("kernelspec")).get("language")).lower() or "python",
+            version=as_text(as_object(metadata.get("language_info")).get("version")),
+        )
+
+
+def is_for_another_program(cell: str) -> bool:
+    """Whether a cell magic keeps it from running as Python."""
+    magic = re.match(r"\s*%%(\w*)", cell)
+    return bool(magic and magic[1] not in _RUN_THE_REST)
 
 
 @dataclass
@@ -33,19 +68,19 @@ class Notebook:
 
 def read_notebook(content: bytes, name: str) -> Notebook:
     try:
-        document = json.loads(text.decode(content))
-        language = document.get("metadata", {}).get("kernelspec", {}).get("language", "python").lower()
-        cells = ["".join(cell["source"]) for cell in document["cells"] if cell["cell_type"] == "code"]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError(f"{name} is not a Jupyter notebook.", "Save it again from Jupyter.") from None
-    if not language.startswith("python") or not any(map(str.strip, cells)):
+        cells = Cells.of(json.loads(text.decode(content)))
+    except (ValueError, RecursionError):
+        cells = None
+    if not cells:
+        raise InputError(f"{name} is not a Jupyter notebook.", "Save it again from Jupyter.")
+    if not cells.language.startswith("python") or not any(map(str.strip, cells.code)):
         raise InputError(
             f"{name} has no Python code.", "Give a notebook with a Python kernel and code cells."
         )
     notebook = Notebook()
     parts = [
-        f"# %% cell {number}\n{_cell(text.decode(cell.encode('utf-8', 'replace')), notebook)}\n"
-        for number, cell in enumerate(cells, 1)
+        f"# %% cell {number}\n{_cell(cell, notebook)}\n"
+        for number, cell in enumerate(cells.code, 1)
         if cell.strip()
     ]
     notebook.script = "\n".join(parts)
@@ -67,7 +102,7 @@ def read_notebook(content: bytes, name: str) -> Notebook:
 def _cell(source: str, notebook: Notebook) -> str:
     lines = source.strip("\n").split("\n")
     if magic := re.match(r"%%(\w+)\s*(.*)", lines[0]):
-        if magic[1] in _RUN_THE_REST:
+        if not is_for_another_program(lines[0]):
             return f"# {lines[0]}\n" + _cell("\n".join(lines[1:]), notebook)
         if magic[1] == "writefile" and re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)*", magic[2].strip()):
             notebook.files[magic[2].strip()] = "\n".join([*lines[1:], ""]).encode()

@@ -5,13 +5,11 @@ import re
 import textwrap
 from dataclasses import dataclass, field
 
+from reprokit.importing.fences import opening_fence, take_fenced
 from reprokit.importing.fields import CODE_HEADING, heading, is_form_line
-from reprokit.importing.lines import FENCE, LOG_START, PRE_TAG, PROMPT, SHELL_LINE, is_code, is_prose, mask
+from reprokit.importing.lines import LOG_START, PRE_TAG, PROMPT, SHELL_LINE, is_code, is_prose, mask
 
 _MOST_BLOCKS = 200
-_TAG = re.compile(
-    r"(?i)\s*(i?py(?:thon|con)?\d?|js|javascript|node|ts|typescript|shell|sh|bash|console|te?xt)(?:\s+|$)"
-)
 # The forms' own `python -c` commands print a version.
 _ONE_LINER = re.compile(
     r"(?:\$ )?python[\d.]{0,4}t?(?: -W ?error| -X ?gil=0)? -c "
@@ -59,7 +57,7 @@ class _Scanner:
     def scan(self) -> list[Block]:
         while self.lines and len(self.blocks) < _MOST_BLOCKS:
             line = self.lines.pop()
-            if fence := FENCE.search(line):
+            if fence := opening_fence(line):
                 self._note(line[: fence.start()])
                 self._fenced(fence[0], line[fence.end() :])
             elif line.lstrip().startswith("`") and line.count("`") == 1 and is_code(line.replace("`", "")):
@@ -69,7 +67,7 @@ class _Scanner:
             elif command := _ONE_LINER.search(line):
                 self._add([_code_of(command)], "", [_FROM_A_COMMAND])
             elif LOG_START.match(line):
-                while self.lines and self.lines[-1][:1].isspace() and not FENCE.search(self.lines[-1]):
+                while self.lines and self.lines[-1][:1].isspace() and not opening_fence(self.lines[-1]):
                     self.lines.pop()
             elif _starts_code(_unwrapped(line)) or self._opens_docstring(line):
                 self.lines.append(line)
@@ -101,29 +99,7 @@ class _Scanner:
         self.prose = []
 
     def _fenced(self, fence: str, rest: str, repairs: list[str] | None = None) -> None:
-        tag = ""
-        if found := _TAG.match(rest) or re.fullmatch(r" ?([\w+#-]{1,20})\s*", rest):
-            tag, rest = found[1], rest[found.end() :]
-        body: list[str] = []
-        line, first = rest.lstrip(), True
-        while True:
-            before, closed, after = line.partition(fence)
-            after = after.lstrip(fence[0])
-            # A traceback underlines with tildes, and a string may hold backticks.
-            if (
-                closed
-                and (first or not after.strip() or fence in mask(line))
-                and not _underlines(line, fence)
-            ):
-                body.append(before)
-                self.lines.append(after)
-                break
-            body.append(line)
-            if not self.lines or (
-                self.lines[-1].startswith("### ") and is_form_line(self.lines[-1], known=True)
-            ):
-                break
-            line, first = self.lines.pop(), False
+        tag, body = take_fenced(self.lines, fence, rest)
         if len(body) > 1 and all(line.startswith(">") and not PROMPT.match(line) for line in body[1:]):
             body = [re.sub(r"^> ?", "", line) for line in body]
         text = textwrap.dedent("\n".join(body)).strip()
@@ -147,7 +123,7 @@ class _Scanner:
             written = self.lines[-1]
             line = _unwrapped(written)
             if started and not in_string:
-                if FENCE.search(line) or (is_form_line(line, known=True) and not _is_inner(line)):
+                if opening_fence(line) or (is_form_line(line, known=True) and not _is_inner(line)):
                     break
                 output = session and bool(body[-1].strip())
                 if not (output or _continues_code(line, depth > 0 or body[-1].endswith("\\"))):
@@ -177,10 +153,6 @@ def _code_of(command: re.Match[str]) -> str:
         if is_strict
         else command[2]
     )
-
-
-def _underlines(line: str, fence: str) -> bool:
-    return fence[0] == "~" and ("^" in line or line.startswith("    "))
 
 
 def _unwrapped(line: str) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from reprokit.importing.fields import heading, is_form_line, plain
-from reprokit.importing.lines import FENCE, LOG_START, PRE_TAG, PROMPT, is_code, is_prose
+from reprokit.importing.fences import opening_fence, take_fenced
+from reprokit.importing.fields import heading, plain
+from reprokit.importing.lines import LOG_START, PRE_TAG, PROMPT, is_code, is_prose
 from reprokit.importing.statements import WORKS
 
 _MOST_PASSAGES = 400
@@ -84,38 +85,33 @@ def find_passages(text: str) -> list[Passage]:
         found.append(Passage(body, kind, lead, section))
         lead = plain(body.rpartition("\n")[2][-300:]) if kind == "prose" else ""
 
-    fence, lines = "", list[str]()
+    lines: list[str] = []
     if PRE_TAG.search(text):
         text = html.unescape(PRE_TAG.sub("\n```\n", text))
-    for line in text.split("\n"):
-        mark = FENCE.search(line)
-        if (
-            mark
-            and (mark[0][0] == "`" or not line[mark.end() :].strip(" a-z"))
-            and (not fence or mark[0] >= fence)
-        ):
-            before, after = line[: mark.start()], line[mark.end() :]
-            if not fence and mark[0] in after:  # on one line, so it is inline code
-                lines.append(line.replace(mark[0], "`"))
+    unread = text.split("\n")[::-1]
+    while unread:
+        line = unread.pop()
+        if fence := opening_fence(line):
+            before, after = line[: fence.start()], line[fence.end() :]
+            if fence[0] in after:  # on one line, so it is inline code
+                lines.append(line.replace(fence[0], "`"))
                 continue
-            add([*lines, before], bool(fence))
-            is_tag = not fence and re.fullmatch(r" ?[\w+#-]{0,20}\s*", after)
-            fence, lines = "" if fence else mark[0], [] if is_tag else [after]
-        elif fence and not (line.startswith("### ") and is_form_line(line, known=True)):
-            lines.append(line)
+            add([*lines, before], False)
+            add(take_fenced(unread, fence[0], after)[1], True)
+            lines = []
         elif (
             (name := heading(line)) is not None
             and len(name) < 60
             and not re.search(r"`|python3? \S+\.py", line)
         ):
-            add(lines, bool(fence))
-            fence, lines, lead, section = "", [], name, name
+            add(lines, False)
+            lines, lead, section = [], name, name
         elif line.strip():
             lines.append(line)
         else:
             add(lines, False)
             lines = []
-    add(lines, bool(fence))
+    add(lines, False)
     return found
 
 

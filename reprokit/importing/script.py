@@ -6,6 +6,7 @@ import sys
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from reprokit.cases.notebooks import is_for_another_program
 from reprokit.importing import syntax
 from reprokit.importing.blocks import Block
 from reprokit.importing.libraries import known_modules
@@ -139,7 +140,7 @@ def notebook_script(cells: tuple[str, ...]) -> Script | None:
     """Every cell in order. One that a cell magic hands to another program is commented out."""
     pieces = []
     for cell in cells:
-        foreign = re.match(r"\s*%%(?!time|capture|memit|prun)", cell)
+        foreign = is_for_another_program(cell)
         code, repairs = (re.sub(r"(?m)^", "# ", cell), []) if foreign else repair(cell, False)
         notes = ["Commented out a cell that is not run as Python."] if foreign else []
         pieces.append(_Piece(Block(cell), code, False, notes + repairs))

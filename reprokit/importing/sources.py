@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from reprokit.cases.loose_json import as_object, as_objects, as_text
+from reprokit.cases.notebooks import Cells
 from reprokit.errors import InputError
 from reprokit.importing.pages import split_page
 from reprokit.importing.thread import Post, Thread
@@ -71,9 +73,9 @@ def parse_thread(text: str, name: str = "The report") -> Thread:
         raise InputError(f"{name} is not valid JSON: {error}.", advice) from None
     if isinstance(document, list) and len(document) == 1:
         document = document[0]
-    fields = _object(document)
-    if isinstance(fields.get("cells"), list):
-        return _from_notebook(fields)
+    fields = as_object(document)
+    if cells := Cells.of(document):
+        return _from_notebook(cells)
     if "body" in fields:
         return _from_issue(fields)
     raise InputError(f"{name} is JSON, but not one issue with a `body` or a notebook with `cells`.", advice)
@@ -96,52 +98,34 @@ def _too_large(name: str, limit: str) -> InputError:
 
 def _from_issue(issue: dict[str, Any]) -> Thread:
     """`gh` and the REST API name the same things differently, and both are read."""
-    address = Issue.match(_text(issue.get("html_url") or issue.get("url")))
+    address = Issue.match(as_text(issue.get("html_url") or issue.get("url")))
     return Thread(
         report=_post(issue),
-        comments=tuple(_post(comment) for comment in _objects(issue.get("comments"))),
-        title=_text(issue.get("title")),
+        comments=tuple(_post(comment) for comment in as_objects(issue.get("comments"))),
+        title=as_text(issue.get("title")),
         url=address.url if address else None,
         repository=address.repository if address else None,
     )
 
 
 def _post(fields: dict[str, Any]) -> Post:
-    author = _object(fields.get("author") or fields.get("user")).get("login")
+    author = as_object(fields.get("author") or fields.get("user")).get("login")
     try:
-        moment = datetime.datetime.fromisoformat(_text(fields.get("createdat") or fields.get("created_at")))
+        moment = datetime.datetime.fromisoformat(as_text(fields.get("createdat") or fields.get("created_at")))
         date = (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date()
     except (ValueError, OverflowError):
         date = None
-    return Post(_text(fields.get("body")), _text(author) or None, date)
+    return Post(as_text(fields.get("body")), as_text(author) or None, date)
 
 
-def _from_notebook(notebook: dict[str, Any]) -> Thread:
-    cells = _objects(notebook["cells"])
-    prose = "\n\n".join(_text(cell.get("source")) for cell in cells if cell.get("cell_type") != "code")
-    code = [cell for cell in cells if cell.get("cell_type") == "code"]
+def _from_notebook(cells: Cells) -> Thread:
+    prose = "\n\n".join(cells.prose)
     # What the cells printed may hold versions and the error. It is fenced as a log, never taken for code.
-    printed = [_text(output.get("text"))[-4000:] for cell in code for output in _objects(cell.get("outputs"))]
-    python = _text(_object(_object(notebook.get("metadata")).get("language_info")).get("version"))
-    parts = [prose, f"Python version: {python}" if python else "", "~~~~log", *printed, "~~~~"]
+    printed = [each[-4000:] for each in cells.printed]
+    parts = [prose, f"Python version: {cells.version}" if cells.version else "", "~~~~log", *printed, "~~~~"]
     title = re.match(r"\s*#+ +(.+)", prose)
     return Thread(
         report=Post("\n".join(parts)),
         title=title[1] if title else "",
-        cells=tuple(source for cell in code if (source := _text(cell.get("source"))).strip()),
+        cells=tuple(filter(str.strip, cells.code)),
     )
-
-
-def _object(value: object) -> dict[str, Any]:
-    return {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
-
-
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [_object(item) for item in value] if isinstance(value, list) else []
-
-
-def _text(value: object) -> str:
-    """A JSON string, or a notebook's list of lines, with LF line ends and no lone surrogates."""
-    parts = value if isinstance(value, list) else [value]
-    text = "".join(part for part in parts if isinstance(part, str))
-    return decode(text.replace("\0", "").encode("utf-8", "replace"))
