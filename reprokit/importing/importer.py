@@ -121,15 +121,14 @@ def import_thread(thread: Thread) -> ImportedReport:
         unknown_modules=needs.unknown,
         stated=versions,
     )
-    report.questions = [printable(gap.question) for gap in report.gaps if gap.question]
-    report.questions += version_questions(report, script)
+    report.other_questions = version_questions(report, script)
     if (topic := other_topic(title, text)) and not _can_show_a_bug(script, report):
-        report.other_topic, report.questions = topic, []
+        report.other_topic, report.other_questions = topic, []
         report.gaps = [Gap(f"The report is about {topic}, which is not something to run.", None)]
         return report
     if script is None:
         return report
-    report.questions += filter(None, [complaint.question])
+    report.other_questions += filter(None, [complaint.question])
 
     shown = {name: stated[name] for name in ("python", "node", *report.packages) if name in stated}
     environment, departures = choose_environment(versions, needs, report.date, script)
@@ -153,7 +152,7 @@ def import_thread(thread: Thread) -> ImportedReport:
         # The mark goes wherever the script does, into the report of any later run too.
         script.code = f"{'//' if script.javascript else '#'} {_NOT_THE_REPORTERS}\n{script.code}"
         report.borrowed = script.guesses[0]
-        report.questions.append("The script is from someone else's comment. Does it show your problem?")
+        report.other_questions.append("The script is from someone else's comment. Does it show your problem?")
     report.guesses = [
         *script.guesses,
         *find_guesses(report, script, shown, text),

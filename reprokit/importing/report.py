@@ -38,7 +38,8 @@ class ImportedReport:
     gaps: list[Gap] = field(default_factory=list)
     unknown_modules: list[str] = field(default_factory=list)
     """Imports that nothing is installed for. Together they make the last of the gaps."""
-    questions: list[str] = field(default_factory=list)
+    other_questions: list[str] = field(default_factory=list)
+    """For the reporter, besides those of the gaps."""
     stated: dict[str, str] = field(default_factory=dict)
     """Every version that it states, also of packages that the script does not import."""
     other_releases: list[str] = field(default_factory=list)
@@ -50,6 +51,14 @@ class ImportedReport:
     def missing(self) -> list[str]:
         """What keeps it from running."""
         return [printable(gap.missing) for gap in self.gaps]
+
+    @property
+    def questions(self) -> list[str]:
+        return self.questions_on(self.gaps)
+
+    def questions_on(self, gaps: list[Gap]) -> list[str]:
+        """What to ask the reporter, where only these gaps are open."""
+        return [*(printable(gap.question) for gap in gaps if gap.question), *self.other_questions]
 
     @property
     def runnable(self) -> bool:

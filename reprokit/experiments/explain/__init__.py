@@ -65,9 +65,7 @@ def _explain_memory(lab: Lab, trial: Trial, explanation: Explanation) -> None:
 
     written = trial.lengthened and lab.run.numbered(trial.lengthened.of)
     if written and _has_risen(written) and trial.verdict != "growing":
-        if explainer(written).names_a_bounded_mechanism():
-            ending = "levelled off" if trial.verdict == "bounded" else "did not go on evenly"
-            explanation.reason += f" In a longer trial the growth {ending}."
+        if explainer(written).names_a_bounded_mechanism(trial):
             return
         explanation.workarounds = []  # they were judged against a trial that is no longer the subject
     explainer(trial).conclude()

@@ -12,6 +12,7 @@ from reprokit.experiments.explain.trials import ExtraTrials
 from reprokit.experiments.explain.window import Window, find_window, subject
 from reprokit.frameworks import Remedy
 from reprokit.runs.findings.explanation import Buffer, Explanation, Keeper, Workaround
+from reprokit.runs.model import Trial
 from reprokit.runs.samples import Samples
 from reprokit.trials.lab import Lab
 from reprokit.units import KIB
@@ -56,8 +57,8 @@ class Explainer:
             peaks.look(self._lab, self._baseline, found, is_trouble)
         self._describe()
 
-    def names_a_bounded_mechanism(self) -> bool:
-        """Concludes only if the growth is of a kind that ends by itself."""
+    def names_a_bounded_mechanism(self, longer: Trial) -> bool:
+        """Concludes only if the growth is of a kind that ends by itself, as it did in the longer trial."""
         window = self._baseline.window
         if not (window and self._is_python and self._can_look_for_mechanisms()):
             return False
@@ -66,13 +67,17 @@ class Explainer:
         self._mechanisms.settle()
         if self._found.mechanism:
             self._recommend([])
-            self._describe()
+            self._describe(longer)
         return bool(self._found.mechanism)
 
-    def _describe(self) -> None:
+    def _describe(self, longer: Trial | None = None) -> None:
         named, proved = self._mechanisms.named, self._mechanisms.proved
-        self._found.reason = wording.reason(self._found, self._trial, named, is_proved=bool(proved))
-        self._found.reason = peaks.added_to_reason(self._found, self._lab.run)
+        sentences = [
+            wording.reason(self._found, self._trial, named, is_proved=bool(proved)),
+            peaks.sentence(self._found, self._lab.run),
+            wording.how_it_ended(longer) if longer else "",
+        ]
+        self._found.reason = " ".join(filter(None, sentences))
         self._lab.stored.save()
 
     def _is_quiet(self) -> bool:

@@ -103,14 +103,16 @@ def _did_not_last(found: Explanation, peak: Peak, measured: Trial) -> bool:
     return bool(found.sites) and found.sites[0].line not in {None, *(line for h in large for line in h.lines)}
 
 
-def added_to_reason(found: Explanation, run: Run) -> str:
+def sentence(found: Explanation, run: Run) -> str:
     measured = run.numbered(found.peak.measured_trial) if found.peak else None
     if not found.peak or not measured:
-        return found.reason
+        return ""
     words = _in_words(found.peak, measured)
-    if measured.number != found.trial:
-        words = f"With the steps as written, {words[0].lower()}{words[1:]}"
-    return f"{found.reason} {words}".lstrip()
+    return (
+        words
+        if measured.number == found.trial
+        else f"With the steps as written, {words[0].lower()}{words[1:]}"
+    )
 
 
 def _in_words(peak: Peak, measured: Trial) -> str:

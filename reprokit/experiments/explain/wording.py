@@ -42,6 +42,11 @@ def reason(found: Explanation, trial: Trial, seen: Sighting | None = None, is_pr
     return f"The cause is {what}{amount}{_where(found)}.{evidence}"
 
 
+def how_it_ended(longer: Trial) -> str:
+    ending = "levelled off" if longer.verdict == "bounded" else "did not go on evenly"
+    return f"In a longer trial the growth {ending}."
+
+
 def _pinned(found: Explanation) -> str:
     freed = min(share(found.parts, "freed"), 0.99)
     if freed < _NOTABLY_FREED or found.cause == "allocator":

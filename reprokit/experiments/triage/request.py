@@ -58,8 +58,7 @@ class Request:
     @property
     def questions(self) -> list[str]:
         """Without those on what may yet be mended."""
-        put_off = {printable(gap.question or "") for gap in self.report.gaps if gap not in self.gaps}
-        return [question for question in self.report.questions if question not in put_off]
+        return self.report.questions_on(self.gaps)
 
     @property
     def is_runnable(self) -> bool:
