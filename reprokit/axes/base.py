@@ -22,6 +22,8 @@ class Point:
     """Neighbours that share it are a branch, which may get a fix after the next one has begun."""
     is_local: bool = False
     """It is the user's own wheel, which may differ from the point of the same name."""
+    free_threaded: tuple[str, ...] = ()
+    """The Pythons with no GIL that it was built for. None of them is chosen unless it was asked for."""
 
 
 class Axis(ABC):

@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -15,7 +15,7 @@ from reprokit.cases.model import Case, EnvironmentSpec, Runtime, is_file
 from reprokit.cases.requirements import layered, package_name
 from reprokit.environments import npm, pypi
 from reprokit.environments.companions import core_for
-from reprokit.environments.target import is_free_threaded, pythons_with_wheels
+from reprokit.environments.target import FREE_THREADED, is_free_threaded, pythons_with_wheels
 from reprokit.errors import InputError
 
 
@@ -172,7 +172,10 @@ class Project:
                 runs = core
             # Resolving chooses among the builds of a release, such as 2.5.1+cpu and 2.5.1+cu121.
             name = public if others else str(first.version)
-            found.append(release(name, first.date, first.yanked, tuple(pythons_with_wheels(runs, platform))))
+            point = release(name, first.date, first.yanked, tuple(pythons_with_wheels(runs, platform)))
+            found.append(
+                replace(point, free_threaded=tuple(pythons_with_wheels(runs, platform, FREE_THREADED)))
+            )
         if not framework or not framework.leads:
             return found
         return [each for each in found if each.pythons and framework.supports(each.name)]

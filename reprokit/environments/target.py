@@ -3,7 +3,7 @@
 import datetime
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -139,9 +139,9 @@ def _allows(requires_python: str, python: str) -> bool:
         return True
 
 
-def pythons_with_wheels(release: "PypiRelease", platform: str) -> list[str]:
+def pythons_with_wheels(release: "PypiRelease", platform: str, among: Iterable[str] = PYTHONS) -> list[str]:
     """The Pythons, oldest first, that the release has a wheel for."""
-    return [python for python in PYTHONS if _target(python, platform, base_glibc()).wheel(release)]
+    return [python for python in among if _target(python, platform, base_glibc()).wheel(release)]
 
 
 _target = functools.cache(Target)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from packaging.version import Version
 
-from reprokit.axes.projects import release
+from reprokit.axes.projects import release, with_python
 from reprokit.cases.overrides import Overrides
 from reprokit.experiments.triage.looking_up import is_short_for
 from reprokit.experiments.triage.loosening import ever_looser, nearest
@@ -113,3 +113,23 @@ def test_a_framework_that_is_too_old_gives_way_where_the_report_is_about_another
     request = SimpleNamespace(report=report, overrides=Overrides())
     case, change = next(islice(ever_looser(report.case, request), 1, None))
     assert (case.config.environment.tf, change) == ("1.13", "on TensorFlow 1.13, the oldest that can be had")
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize(
+    ("asked", "tag", "tried"),
+    [
+        ("3.13t", "py3-none-any", ["3.13t", "3.13", None]),
+        ("3.13t", "cp313-abi3-manylinux2014_x86_64", [None]),
+        ("3.12", "py3-none-any", ["3.12"]),
+        ("3.12", "cp313-abi3-manylinux2014_x86_64", [None]),
+    ],
+)
+def test_the_nearest_release_keeps_a_python_that_it_has_wheels_for(index, asked, tag, tried):
+    publish(index, {"1.0": (FINE, {"tag": tag})})
+    report = imported(f"# Bent\n\npip install widget==7.0\n\n{fenced('import widget')}")
+    request = SimpleNamespace(report=report, overrides=Overrides(), package=None)
+    looser = ever_looser(with_python(report.case, asked), request)
+    specs = [case.config.environment for case, _ in looser]
+    pythons = [spec.python for spec in specs if "widget==1.0" in spec.requirements]
+    assert list(dict.fromkeys(pythons)) == tried

@@ -108,14 +108,22 @@ def _on_the_nearest_releases(start: Fallback, request: Request, platform: str) -
         for point in nearest(wanted, releases)[:_MOST_RELEASES]:
             moved = project.pinned(case if flags.as_of else at_its_own_date(case), point.name)
             python = minor(case.config.environment.python or "")
-            if python and point.pythons and python not in point.pythons and not flags.python:
+            if (
+                python
+                and point.pythons
+                and python not in point.pythons + point.free_threaded
+                and not flags.python
+            ):
                 moved = with_python(moved, None)
             change = (
                 f"on {project.title} {point.name}, the nearest to {stated or 'the report'} that can be had"
             )
             change += ", with the GIL" * (is_free_threaded(python) and not moved.config.environment.python)
             yield (near := Fallback(moved, joined(start.words, change)))
-            yield from fallbacks(near, ["pins"], _is_kept(case, request))
+            may_need_gil = is_free_threaded(moved.config.environment.python) and not flags.python
+            yield from fallbacks(
+                near, ["pins", "python"] if may_need_gil else ["pins"], _is_kept(case, request)
+            )
 
 
 def nearest(stated: Version, releases: list[Point]) -> list[Point]:
