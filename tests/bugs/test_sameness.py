@@ -2,7 +2,8 @@
 
 import pytest
 
-from reprokit.bugs.error import raised_as_quoted
+from reprokit.bugs.base import Written
+from reprokit.bugs.error import Error, raised_as_quoted
 from reprokit.bugs.messages import says
 from reprokit.bugs.output import compare
 from reprokit.cases.model import Conditions
@@ -109,3 +110,26 @@ def test_an_error_needs_both_its_type_and_its_message(quoted, is_same):
 def test_output_is_the_reported_the_expected_or_neither(reported, expected, ours, found):
     printed = compare(ours, Conditions(output=reported, expected_output=expected))
     assert (printed.is_reported, printed.is_expected) == (found == "reported", found == "expected")
+
+
+@pytest.mark.parametrize(
+    ("quoted", "stderr", "is_reported"),
+    [
+        ("ValueError: bad value in cast", "/work/a.py:2: RuntimeWarning: bad value in cast\n  f(x)", False),
+        (
+            "ValueError: bad value in cast",
+            "/work/a.py:2: UserWarning: bad value in cast\n  warn(str(e))",
+            True,
+        ),
+        ("ValueError: bad value in cast", "failed: bad value in cast", True),
+        (
+            "RuntimeWarning: bad value in cast",
+            "/work/a.py:2: RuntimeWarning: bad value in cast\n  f(x)",
+            True,
+        ),
+    ],
+)
+def test_a_warning_is_not_the_reported_error(quoted, stderr, is_reported):
+    trial = Trial.model_construct(error=None)
+    Error.observe(trial, Conditions(error=quoted), Written("", stderr, []))
+    assert trial.printed.is_reported is is_reported

@@ -23,6 +23,8 @@ _DISTINCTIVE = 6
 _TELLING_WORDS = 3
 """With no frame in the library, a shorter message could come from anywhere."""
 _PRINTED_LINES = 6
+_WARNING = re.compile(r"(?m)^(\S.*?):\d+: \w*Warning: .*(\n  .*)?")
+"""As Python shows one: the file, and below the message the line that caused it."""
 _OF_THE_SURROUNDINGS = {"ImportError", "ModuleNotFoundError", "NameError", "FileNotFoundError", "OSError"}
 """A missing package or file raises these too, so the type alone proves nothing."""
 
@@ -197,4 +199,12 @@ def _printed(output: str, quoted: str, trial: Trial) -> str | None:
             return each.text
         lines[each.lines.start : each.lines.stop] = [""] * len(each.lines)
     is_telling = len(fixed_words(message)) >= (2 if name else 1)
-    return place_that_says("\n".join(lines), message) if is_telling else None
+    rest = "\n".join(lines)
+    if name and not name.endswith("Warning"):
+        rest = _WARNING.sub(lambda found: found[0] if _may_relay_an_error(found) else "", rest)
+    return place_that_says(rest, message) if is_telling else None
+
+
+def _may_relay_an_error(warning: re.Match[str]) -> bool:
+    """A script may catch the error, and call `warn` with its message."""
+    return "/lib/python" not in warning[1] and bool(re.search(r"\bwarn\((?![\"'])", warning[2] or ""))
