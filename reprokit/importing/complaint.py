@@ -62,9 +62,11 @@ def find_complaint(
     if complaint.kind in ("error", "crash"):
         outputs.echo_a_session(script, passages)
     is_pasted = complaint.error and complaint.error.frames
-    may_be_output = re.search(r"(?i)wrong|incorrect|inaccura|\bnan\b", title) or (
-        found.got and found.expected
+    # Before "raises", a NaN is the input.
+    speaks_of_a_result = re.search(
+        r"(?i)wrong|incorrect|inaccura|\bnan\b(?!.*(?<!\bor) (?:raises|throws)\b)", title
     )
+    may_be_output = speaks_of_a_result or (found.got and found.expected)
     if complaint.kind in ("error", "hang", "slowdown") and may_be_output and not is_pasted:
         complaint.doubts.append("the report also speaks of a wrong result, which was not looked for")
     return complaint

@@ -118,3 +118,12 @@ def test_a_block_of_versions_is_no_output():
 def test_flat_memory_does_not_clear_a_script_that_counts_objects():
     code = fenced("import gc\nfor _ in range(10):\n    print(len(gc.get_objects()))")
     assert imported(f"# Memory leak\n\n{code}\nPython 3.11.2").case.config.reporter.doubts
+
+
+@pytest.mark.parametrize(
+    ("title", "is_doubted"),
+    [("Rounding NaN raises", False), ("It raises or gives NaN", True), ("It gives NaN or raises", True)],
+)
+def test_a_nan_in_the_title_of_an_error_may_be_a_wrong_result(title, is_doubted):
+    text = f"# {title}\n\n{fenced('import math')}\n{fenced('ValueError: cannot round this value', '')}"
+    assert any("wrong result" in each for each in imported(text).case.config.reporter.doubts) is is_doubted
