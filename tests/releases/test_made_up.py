@@ -10,7 +10,7 @@ from reprokit.experiments.bisect import bisect, bisect_along
 from reprokit.reports.finding import headline
 from reprokit.trials.lab import open_lab
 from tests.releases.made_up.axis import Levels
-from tests.releases.made_up.framework import Gizmo
+from tests.releases.made_up.framework import GIZMO
 from tests.releases.planted import FINE, publish
 
 pytestmark = pytest.mark.engine
@@ -23,7 +23,7 @@ ABORTS_WHEN_HIGH = (
 @pytest.fixture
 def lab(cli, index, monkeypatch):
     monkeypatch.setenv("REPROKIT_RUNS", str(cli.runs))
-    monkeypatch.setattr(frameworks, "FRAMEWORKS", [*frameworks.FRAMEWORKS, Gizmo()])
+    monkeypatch.setattr(frameworks, "FRAMEWORKS", [*frameworks.FRAMEWORKS, GIZMO])
     publish(index, {"0.9": FINE, "1.0": ABORTS_WHEN_HIGH, "1.1": FINE}, "gizmo")
     options = Overrides(python="3.12", requirements=["gizmo==1.0"], env=["LEVEL=highest"], memory="256m")
     case = options.apply(load_case(cli.write("repro.py", "import gizmo\n\ngizmo.main()\n")))

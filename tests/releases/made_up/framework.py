@@ -4,9 +4,8 @@ from reprokit.frameworks import Framework
 
 
 class Gizmo(Framework):
-    name = "gizmo"
-    title = "GizmoFlow"
-    packages = ("gizmo-cpu",)
-
     def supports(self, version):
         return not version.startswith("0.")
+
+
+GIZMO = Gizmo(name="gizmo", title="GizmoFlow", packages=("gizmo-cpu",))
