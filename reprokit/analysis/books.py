@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from reprokit.analysis.growth import HELD, Quantity, measure_growth, ruled_out, ruling_out
+from reprokit.analysis.nesting import ENOUGH_PASSES
 from reprokit.analysis.shape import Curve, keeps_jumping
 from reprokit.analysis.thresholds import FAINT_UP_TO, SECONDS_OF_ENDING
 from reprokit.analysis.timeline import Span, rise_of
@@ -54,11 +55,16 @@ def _with_all_that_grow(found: Judgement) -> Judgement:
 
 
 def _most_elsewhere(found: Judgement) -> float:
-    """The largest leak that another process could hide meanwhile, in the unit of the deciding phase."""
-    span = found.phase.span
-    beside = (each for each in found.phases if not each.span.steps and span.lies_in(each.span))
-    most = max((ruled_out(each.growth) for each in beside), default=0)
-    return most * span.seconds / span.steps.count if span.steps else most
+    """The largest leak that another loop, or another process meanwhile, could hide, in the deciding phase's unit."""
+    span, most = found.phase.span, 0.0
+    length = (span.steps.count if span.steps else span.seconds) or 1
+    for each in found.phases:
+        limit, steps = ruled_out(each.growth), each.span.steps
+        if steps and steps.count >= ENOUGH_PASSES:
+            most = max(most, limit * steps.count / length, limit if span.steps else 0)
+        elif not steps and span.lies_in(each.span):
+            most = max(most, limit * span.seconds / length)
+    return most
 
 
 def _working_loops(found: Judgement) -> list[Span]:

@@ -134,6 +134,8 @@ def _weighed(phase: JudgedPhase, phases: list[JudgedPhase]) -> JudgedPhase:
             return _in_doubt(phase, _LOADING)
         if verdict == "growing":
             return _in_doubt(phase, _READING) if phase.has_read else phase
+        if phase.has_shape and any(each.has_shape and span.lies_in(each.span) for each in _series(phases)):
+            return phase  # a loop ran all through it, so this is work and not set-up
         longest = max((each.seconds for each in working), default=0)
         is_start_up = later_work > 0 and span.seconds < _SECONDS_OF_SET_UP
         is_slight = later > _BRIEF * span.seconds and phase.rise < _RISE_OF_LAST_IMPORTS
@@ -163,6 +165,10 @@ def _weighed(phase: JudgedPhase, phases: list[JudgedPhase]) -> JudgedPhase:
 def name_of(process: str) -> str:
     """`main` or `child 1`, from what the process's columns start with."""
     return process.rstrip(".").replace("child", "child ") or "main"
+
+
+def _series(phases: list[JudgedPhase]) -> list[JudgedPhase]:
+    return [each for each in phases if each.span.steps and each.span.steps.count >= ENOUGH_PASSES]
 
 
 def _may_excuse(other: Span, span: Span) -> bool:

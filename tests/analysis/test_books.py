@@ -71,6 +71,22 @@ def test_files_that_workers_leave_in_shared_memory_are_no_first_use():
     assert assessed(served(FLAT, unlisted=files, shared=files), notes=[loop("loop_4")]).verdict == "growing"
 
 
+def test_a_later_loop_of_the_client_does_not_make_set_up_of_a_servers_noisy_rise():
+    noise = np.random.default_rng(0).uniform(0, 30 * MIB, 30).repeat(10) * (COUNT > 25) * (COUNT < 190)
+    loops = {"child2.loop_4": between(20, 190, 900), "child2.loop_8": between(191, 299, 300)}
+    samples = served(FLAT + rise(20, 60, 20 * MIB) + noise, **loops)
+    assert assessed(samples, notes=[loop("loop_4"), loop("loop_8")]).verdict == "inconclusive"
+
+
+def test_the_limit_holds_for_every_loop_and_not_only_the_last():
+    noise = np.random.default_rng(0).uniform(0, 3 * MIB, 300) * (COUNT < 140)
+    loops = {"loop_1": between(0, 140, 300), "loop_5": between(141, 299, 5000)}
+    samples, notes = trial_of(held=FLAT + noise, **loops), [*map(loop, loops)]
+    first, whole = (assessed(each, notes=notes) for each in (samples.first(141), samples))
+    assert (whole.verdict, whole.steps) == ("bounded", 5000)
+    assert whole.rules_out_bytes_per_step >= 0.9 * first.rules_out_bytes_per_step > 500
+
+
 def test_one_process_that_shrinks_does_not_hide_another_that_grows():
     growing, shrinking = FLAT + rise(0, 299, 30 * MIB), FLAT - rise(0, 299, 30 * MIB)
     columns = {"main.held": shrinking, "child1.held": growing, "loop_4": COUNT}
