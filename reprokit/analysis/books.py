@@ -60,6 +60,8 @@ def _most_elsewhere(found: Judgement) -> float:
     length = (span.steps.count if span.steps else span.seconds) or 1
     for each in found.phases:
         limit, steps = ruled_out(each.growth), each.span.steps
+        if each.is_set_up and not each.has_risen and each.growth.growth_interval:
+            limit = each.growth.growth_interval[1]  # a rise too faint to count may still be a leak
         if steps and steps.count >= ENOUGH_PASSES:
             most = max(most, limit * steps.count / length, limit if span.steps else 0)
         elif not steps and span.lies_in(each.span):

@@ -2,7 +2,7 @@
 
 Nearly all are a share of the curve's own length or rise, a ratio of two of its rates, or a
 number of jumps of its counter. They were set on the made-up curves of tests/analysis, on the planted cases and
-known bugs of benchmarks/, and on the generated programs of seeds below 24,000. Accuracy is quoted from other seeds.
+known bugs of benchmarks/, and on the generated programs of seeds below 26,000. Accuracy is quoted from other seeds.
 """
 
 FEWEST_POINTS = 8

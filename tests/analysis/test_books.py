@@ -87,6 +87,12 @@ def test_the_limit_holds_for_every_loop_and_not_only_the_last():
     assert whole.rules_out_bytes_per_step >= 0.9 * first.rules_out_bytes_per_step > 500
 
 
+def test_a_faint_rise_beside_a_longer_loop_is_not_ruled_out():
+    loops = {"loop_1": between(0, 140, 300), "loop_5": between(141, 299, 5000)}
+    trial = assessed(trial_of(held=FLAT + rise(0, 140, 540 * KIB), **loops), notes=[*map(loop, loops)])
+    assert trial.verdict == "bounded" and trial.rules_out_bytes_per_step > 540 * KIB / 300
+
+
 def test_one_process_that_shrinks_does_not_hide_another_that_grows():
     growing, shrinking = FLAT + rise(0, 299, 30 * MIB), FLAT - rise(0, 299, 30 * MIB)
     columns = {"main.held": shrinking, "child1.held": growing, "loop_4": COUNT}
