@@ -33,7 +33,7 @@ def balanced(found: Judgement, samples: Samples) -> Judgement:
         if doubt := check(found, samples):
             return replace(found, growth=doubt)
     span = found.phase.span
-    in_the_kernel = _kernel_rise(samples, span) / ((span.steps.count if span.steps else span.seconds) or 1)
+    in_the_kernel = _kernel_rise(samples, span) / span.length
     return replace(found, growth=ruling_out(found.growth, max(_most_elsewhere(found), in_the_kernel)))
 
 
@@ -57,15 +57,14 @@ def _with_all_that_grow(found: Judgement) -> Judgement:
 def _most_elsewhere(found: Judgement) -> float:
     """The largest leak that another loop, or another process meanwhile, could hide, in the deciding phase's unit."""
     span, most = found.phase.span, 0.0
-    length = (span.steps.count if span.steps else span.seconds) or 1
     for each in found.phases:
         limit, steps = ruled_out(each.growth), each.span.steps
         if each.is_set_up and not each.has_risen and each.growth.growth_interval:
             limit = each.growth.growth_interval[1]  # a rise too faint to count may still be a leak
         if steps and steps.count >= ENOUGH_PASSES:
-            most = max(most, limit * steps.count / length, limit if span.steps else 0)
+            most = max(most, limit * steps.count / span.length, limit if span.steps else 0)
         elif not steps and span.lies_in(each.span):
-            most = max(most, limit * span.seconds / length)
+            most = max(most, limit * span.seconds / span.length)
     return most
 
 
@@ -90,10 +89,11 @@ def _is_idle(found: Judgement, samples: Samples) -> bool:
 def _rise_while_working(found: Judgement, samples: Samples) -> Growth | None:
     """Outside loops, memory also levels off when there is no more work, as after a server's last request."""
     times, cpu = samples["t"], samples["cpu"]
+    loops = _working_loops(found)
     for span in (
         each.span for each in found.phases if each.has_risen and not (each.span.steps or each.is_set_up)
     ):
-        if any(loop.lies_in(span) or span.lies_in(loop) for loop in _working_loops(found)):
+        if any(loop.lies_in(span) or span.lies_in(loop) for loop in loops):
             continue
         # Ending takes the processor too.
         last = max(int(np.searchsorted(times, times[span.stop] - SECONDS_OF_ENDING)), span.start)

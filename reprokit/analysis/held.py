@@ -156,7 +156,7 @@ def _in_freed_room(samples: Samples, span: Span, process: str, growth: Growth) -
     free = samples[f"{agent}free"][: span.stop]
     if np.isnan(free).all():
         return growth
-    length = (span.steps.count if span.steps else span.seconds) or 1
+    length = span.length
     room = max(np.nan_to_num(free[span.start + int(_WARM_UP * (span.stop - span.start)) :]), default=0)
     large, small = (
         measure_growth(samples["t"], _from_malloc(samples, agent, name), span, quantity)

@@ -47,6 +47,11 @@ class Span:
     def steps(self) -> Steps | None:
         return self.nest.steps if self.nest else None
 
+    @property
+    def length(self) -> float:
+        """In the unit of its rates: steps, or else seconds. Never 0."""
+        return (self.steps.count if self.steps else self.seconds) or 1
+
     def shared(self, other: "Span") -> int:
         return max(0, min(self.stop, other.stop) - max(self.start, other.start))
 

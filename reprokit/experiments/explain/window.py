@@ -4,14 +4,13 @@ Rates here are plain differences of medians, unlike the verdict's. That makes th
 rate of the whole, and needs no particular shape.
 """
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from reprokit.analysis.steps import Notes, find_steps, script_end
-from reprokit.analysis.timeline import LATE_IMPORTS
+from reprokit.analysis.timeline import LATE_IMPORTS, children_of
 from reprokit.runs.findings.explanation import Unit
 from reprokit.runs.model import Growth, Trial
 from reprokit.runs.samples import Column, Samples
@@ -61,7 +60,7 @@ class Window:
         """What the columns of its processes start with."""
         if not self.sums_children:
             return [self.process if self.is_in_children else ""]
-        return [name.removesuffix("held") for name in samples.names if re.fullmatch(r"child\d+\.held", name)]
+        return children_of(samples)
 
     def values(self, samples: Samples, column: str) -> Column:
         """A column, for the window's processes."""
