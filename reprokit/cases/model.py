@@ -1,5 +1,6 @@
 """What `case.toml` may say, and a loaded case."""
 
+import ast
 import datetime
 import re
 from collections.abc import Callable, Mapping
@@ -175,6 +176,12 @@ class Conditions(Table):
     """The wrong output that it prints. Layout and the last digits may differ."""
     expected_output: str | None = None
     """What it should print."""
+    line: Annotated[int, Field(ge=1)] | None = None
+    """Any line of the script's statement that raises, prints, warns, crashes or hangs. No other place then counts."""
+    raises: bool | Annotated[str, Field(pattern=r"^[^\W\d][\w.]*$")] = False
+    """The statement at `line` should raise, or raise this type. The bug is that it does not."""
+    holds: str | None = None
+    """A Python expression that should be true after `line`, or at the end. The bug is that it is false."""
     slower_than: str | None = None
     """What it is timed against: a variant, or a release such as numpy==1.23.5."""
     min_slowdown: Annotated[float, Field(gt=1, allow_inf_nan=False)] | None = None
@@ -188,6 +195,18 @@ class Conditions(Table):
             )
         return self
 
+    @model_validator(mode="after")
+    def _criteria_can_be_tried(self) -> Self:
+        if self.raises and not self.line:
+            raise ValueError("`raises` needs `line`. Give the line of the statement that should raise.")
+        try:
+            ast.parse((self.holds or "True").strip(), mode="eval")
+        except SyntaxError as error:
+            raise ValueError(
+                f"`holds` is no Python expression: {error.msg}. Write one like `len(x) == 3`."
+            ) from None
+        return self
+
 
 class Expectation(Conditions):
     """What a variant should do. `--check` tests it."""
@@ -197,7 +216,7 @@ class Expectation(Conditions):
 
     @model_validator(mode="after")
     def _leave_these_to_the_signature(self) -> Self:
-        for key in ("warning", "output", "expected_output", "slower_than", "min_slowdown"):
+        for key in ("warning", "output", "expected_output", "line", "holds", "slower_than", "min_slowdown"):
             if getattr(self, key):
                 raise ValueError(
                     f"`{key}` cannot be expected. Put it in [signature], and expect `shows_bug`."
@@ -262,6 +281,8 @@ class StandIns(Table):
 class Reporter(Table):
     """What the reporter said of their own machine and run."""
 
+    library: str | None = None
+    """The package that the report is about, or `python`. A script that never calls it proves nothing."""
     memory: Size | None = None
     """Their machine's memory. The report projects when it would run out."""
     needs_memory: Size | None = None
