@@ -70,7 +70,7 @@ def _most_elsewhere(found: Judgement) -> float:
 
 def _working_loops(found: Judgement) -> list[Span]:
     loops = ((each.span, each.span.steps.loop) for each in found.phases if each.has_shape and each.span.steps)
-    return [span for span, loop in loops if loop.facts.get("waits") != "only" and not loop.has("polls")]
+    return [span for span, loop in loops if not loop.only_waits and not loop.has("polls")]
 
 
 def _is_idle(found: Judgement, samples: Samples) -> bool:

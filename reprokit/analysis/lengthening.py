@@ -7,8 +7,9 @@ import numpy as np
 from reprokit.analysis.assess import leading_judgement, phases_of
 from reprokit.analysis.loops import Notes, Steps, counted_loops
 from reprokit.analysis.nesting import MOST_RUNS, Nest
+from reprokit.analysis.set_up import JudgedPhase
 from reprokit.analysis.thresholds import FEWEST_POINTS
-from reprokit.analysis.weighing import JudgedPhase, Judgement
+from reprokit.analysis.weighing import Judgement
 from reprokit.runs.model import Lengthening, Trial
 from reprokit.runs.samples import Samples
 

@@ -91,6 +91,10 @@ class Loop:
     def is_marked(self) -> bool:
         return self.kind == "mark" or self.has("marked")
 
+    @property
+    def only_waits(self) -> bool:
+        return self.facts.get("waits") == "only"
+
     def has(self, fact: str) -> bool:
         return self.facts.get(fact) is True
 

@@ -9,9 +9,10 @@ from reprokit.analysis.books import balanced
 from reprokit.analysis.growth import HELD, Quantity, measure_growth, with_its_limit
 from reprokit.analysis.held import given_back, judge_held
 from reprokit.analysis.loops import Notes
+from reprokit.analysis.set_up import JudgedPhase
 from reprokit.analysis.thresholds import FAINT_UP_TO, FEWEST_POINTS, LASTING_SHARE
 from reprokit.analysis.timeline import Span, children_of, cut_into_spans, rise_of
-from reprokit.analysis.weighing import JudgedPhase, Judgement, decide, name_of, unless_before_the_end
+from reprokit.analysis.weighing import Judgement, decide, unless_before_the_end
 from reprokit.runs.model import Growth
 from reprokit.runs.samples import Column, Samples
 
@@ -49,9 +50,8 @@ class Phases:
         if self._oom:
             judged = [unless_before_the_end(each, level) for each in judged]
         found = balanced(decide(sorted(judged, key=lambda each: each.span.start), total, self._oom), samples)
-        if found.growth.verdict == "growing":
-            whose = "main." if found.phase.process == "main" else found.phase.process.replace(" ", "") + "."
-            found.growth.given_back_bytes = given_back(samples, found.phase.span, whose, found.phase.rise)
+        if found.growth.verdict == "growing" and (phase := found.phase).whose:
+            found.growth.given_back_bytes = given_back(samples, phase.span, phase.whose, phase.rise)
         return replace(found, growth=with_its_limit(found.growth, HELD))
 
     def _in_main(self, span: Span, workers: list[JudgedPhase], end: int) -> JudgedPhase | None:
@@ -92,7 +92,7 @@ class Phases:
             spans = [span for span in self._spans if not span.process or (column == "nvml" and span.steps)]
             spans = spans or self._spans
             judged = [
-                _judged(span, measure_growth(times, values, span, quantity), values, quantity, "main")
+                _judged(span, measure_growth(times, values, span, quantity), values, quantity, "main.")
                 for span in spans
             ]
             found = decide(judged, values, False)
@@ -105,13 +105,16 @@ class Phases:
         growth = judge_held(self.samples, values, span, process, self._oom and span.stop >= end - 1)
         if growth.verdict == "inconclusive" and not span.steps:
             growth = self._along_a_client(span, values, process) or growth
-        name = name_of(process) if process else "children"
-        phase = _judged(span, growth, values, HELD, name)
+        phase = _judged(span, growth, values, HELD, process)
         total = np.nan_to_num(self.samples["held"][span.start : span.stop + 1])
         if span.process and growth.verdict == "growing" and total.max() - total.min() < phase.rise / 4:
             # It only mapped pages that another process had already.
             return _judged(
-                span, measure_growth(self.samples["t"], self.samples["held"], span, HELD), total, HELD, name
+                span,
+                measure_growth(self.samples["t"], self.samples["held"], span, HELD),
+                total,
+                HELD,
+                process,
             )
         read = rise_of(self.samples[f"{process}read"], span.start, span.stop)
         return replace(phase, has_read=not self._oom and read > _READ_SHARE * phase.rise)

@@ -111,7 +111,7 @@ def _only_watches(nest: Nest, samples: Samples) -> bool:
     loop = nest.steps.loop
     if loop.is_marked or not loop.facts.get("waits"):
         return False
-    if loop.facts["waits"] == "only" and (loop.lane or nest.steps.count < ENOUGH_PASSES):
+    if loop.only_waits and (loop.lane or nest.steps.count < ENOUGH_PASSES):
         return True
     return _is_bystander(nest, samples)
 
