@@ -46,10 +46,11 @@ def import_report(source: str, api_url: str | None = None) -> ImportedReport:
     return import_thread(read_thread(source, api_url))
 
 
-def import_thread(thread: Thread) -> ImportedReport:
+def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None) -> ImportedReport:
+    """Another reader's script and complaint may be `given`. They stay as they are, and get the report's environment."""
     posts = [thread.report, *(post for post in thread.comments if not post.text.startswith(MARKER))]
     check_size([*(post.text for post in posts), *thread.cells], "The report's text")
-    script, source = find_script(thread, posts)
+    script, source = (given[0], thread.report) if given else find_script(thread, posts)
     # Other people's versions are those of their own machines, unless the script is theirs too.
     trusted = [post for post in posts if thread.is_reporters(post) or post is source]
     title = " ".join(printable(thread.title).split())[:200]
@@ -71,13 +72,17 @@ def import_thread(thread: Thread) -> ImportedReport:
 
     repository = of_repository(thread.repository) if thread.repository else None
     symptom = symptoms.find_symptom(title, text)
-    if script:
+    if script and not given:
         _finish(script, title, passages, symptom)
     needs = find_needs(script, versions, text, repository) if script else Needs()
     library = _library(repository, stated, needs, text)
     if library and library not in stated and (unnamed := unnamed_version(text, library)):
         stated[library], versions[library] = unnamed, unnamed.version.number
-    complaint = find_complaint(title, passages, symptom, script or Script("", False), library, versions)
+    complaint = (
+        given[1]
+        if given
+        else find_complaint(title, passages, symptom, script or Script("", False), library, versions)
+    )
     if symptom.kind == "memory" and complaint.kind != "memory":
         symptom = replace(symptom, kind="other", on_gpu=False)
     good = None
@@ -120,9 +125,10 @@ def import_thread(thread: Thread) -> ImportedReport:
         gaps=gaps + ([unknown_modules(needs.unknown)] if needs.unknown else []),
         unknown_modules=needs.unknown,
         stated=versions,
+        thread=thread,
     )
     report.other_questions = version_questions(report, script)
-    if (topic := other_topic(title, text)) and not _can_show_a_bug(script, report):
+    if not given and (topic := other_topic(title, text)) and not _can_show_a_bug(script, report):
         report.other_topic, report.other_questions = topic, []
         report.gaps = [Gap(f"The report is about {topic}, which is not something to run.", None)]
         return report

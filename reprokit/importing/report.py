@@ -7,6 +7,7 @@ from typing import Any
 from reprokit.cases.model import Case
 from reprokit.importing.gaps import Gap
 from reprokit.importing.symptoms import Symptom
+from reprokit.importing.thread import Thread
 from reprokit.runs.evidence import BugKind
 from reprokit.text import printable
 
@@ -46,6 +47,8 @@ class ImportedReport:
     """Releases of the library that it names too, where it is not plain which has the bug."""
     other_topic: str | None = None
     """What it is about, where that is nothing to run: documentation, say."""
+    thread: Thread | None = field(default=None, repr=False, compare=False)
+    """What it was read from, for another reader."""
 
     @property
     def missing(self) -> list[str]:
