@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from reprokit import progress
@@ -49,7 +50,7 @@ def triage(
     It is stored under `root`, by default with all the other runs.
     """
     case, report = request.case(), request.report
-    project = _project(request, case) if request.is_runnable else None
+    project = project_of(request, case) if request.is_runnable else None
     found = Triage(
         runnable=request.is_runnable,
         library=project.name if project else request.package or report.library,
@@ -82,10 +83,19 @@ def triage(
 
 def continue_triage(stored: StoredRun, request: Request, choice: EngineChoice) -> None:
     """Do those of the request's stages that a triage has left. Its first stage must be done."""
-    found, case = stored.run.triage, stored.case()
+    found = stored.run.triage
     assert found and found.can_go_on
-    with open_lab(choice, case, "triage", stored.run.repeat_command, stored) as lab:
-        _Stages(lab, request, found, _project(request, case)).run()
+    with reopened(stored, request, choice) as lab:
+        _Stages(lab, request, found, project_of(request, lab.case)).run()
+
+
+def reopened(
+    stored: StoredRun, request: Request, choice: EngineChoice
+) -> contextlib.AbstractContextManager[Lab]:
+    """A stored case lacks what only the user can give."""
+    asked = request.case()
+    case = replace(stored.case(), data=asked.data, may_fetch_models=asked.may_fetch_models)
+    return open_lab(choice, case, "triage", stored.run.repeat_command, stored)
 
 
 def newest_of(axis: Axis) -> Point:
@@ -93,7 +103,7 @@ def newest_of(axis: Axis) -> Point:
     return next((release for release in reversed(releases) if not release.yanked), releases[-1])
 
 
-def _project(request: Request, case: Case) -> Project | None:
+def project_of(request: Request, case: Case) -> Project | None:
     """The package to try other releases of: the user's, or else the one that the report is about."""
     if request.package:
         return Project.named(request.package, case)

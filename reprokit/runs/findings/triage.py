@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import model_validator
 
+from reprokit.runs.findings.reading import Reading
 from reprokit.runs.record import Record
 
 StageName = Literal["reproduce", "newest", "explain", "bisect", "minimize"]
@@ -101,6 +102,8 @@ class Triage(Record):
     guesses: list[str] = []
     labels: list[str] = []
     budget_seconds: float
+    model: Reading | None = None
+    """None where no model was asked."""
 
     @property
     def can_go_on(self) -> bool:
