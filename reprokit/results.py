@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from reprokit.errors import ReprokitError
+from reprokit.reports.finding import conclude, results_of
 from reprokit.runs import model
 from reprokit.runs.store import StoredRun
 
@@ -14,9 +15,18 @@ class Run(model.Run):
 
     @classmethod
     def of(cls, stored: StoredRun) -> "Run":
+        if not stored.run.headline:
+            conclude(stored)
         run = cls.model_construct(**dict(stored.run))
         run._folder = stored.folder.absolute()
         return run
+
+    @classmethod
+    def ended(cls, stored: StoredRun) -> "Run":
+        """The run that a command has just made. Its answer is stored with it."""
+        conclude(stored)
+        stored.save()
+        return cls.of(stored)
 
     @property
     def folder(self) -> Path:
@@ -24,17 +34,8 @@ class Run(model.Run):
         return self._folder
 
     @property
-    def headline(self) -> str:
-        """The finding, in a few sentences."""
-        from reprokit.reports.finding import headline
-
-        return headline(StoredRun(self.folder, self))
-
-    @property
     def is_about_memory(self) -> bool:
         """Whether its report speaks of verdicts and rates."""
-        from reprokit.reports.finding import results_of
-
         return results_of(StoredRun(self.folder, self)).kind.has_curves
 
     def _repr_markdown_(self) -> str:

@@ -66,7 +66,7 @@ def run_all(
     runs, failures = [], []
     for source, plans, stored in zip(sources.values(), planned, done, strict=True):
         compare(source, stored)
-        runs.append(Run.of(stored))
+        runs.append(Run.ended(stored))
         if each:
             each(runs[-1])
         if "check" in flags:
@@ -104,8 +104,8 @@ def explain(case: Location, **options: Unpack[ExplainOptions]) -> Run:
         with until(deadline):
             experiment.explain(lab, chosen, stop_early)
     if "check" in flags and (failures := failed_checks(opened, lab.run)):
-        raise CheckError(failures, [Run.of(lab.stored)])
-    return Run.of(lab.stored)
+        raise CheckError(failures, [Run.ended(lab.stored)])
+    return Run.ended(lab.stored)
 
 
 @use_case
@@ -120,7 +120,7 @@ def bisect(case: Location, **options: Unpack[BisectOptions]) -> Run:
     }
     request = Request(str(case), flags.overrides(), **own)
     choice, command = flags.choice(), flags.command("bisect", case)
-    return Run.of(request.run(lambda opened: open_lab(choice, opened, "bisect", command)))
+    return Run.ended(request.run(lambda opened: open_lab(choice, opened, "bisect", command)))
 
 
 @use_case
@@ -141,7 +141,7 @@ def minimize(case: Location, out: Location, **options: Unpack[MinimizeOptions]) 
         until(deadline),
     ):
         experiment.minimize(lab, Path(out))
-    return Run.of(lab.stored)
+    return Run.ended(lab.stored)
 
 
 @use_case
@@ -154,7 +154,7 @@ def verify(case: Location, fix: Location | Sequence[Location], **options: Unpack
     opened, wanted = experiment.open_with_fix(str(case), flags.all("fix"), flags.overrides())
     with open_lab(flags.choice(), opened, "verify", flags.command("verify", case)) as lab:
         experiment.verify(lab, wanted, flags.one("variant"), "stop_early" in flags)
-    done = Run.of(lab.stored)
+    done = Run.ended(lab.stored)
     if "check" in flags and not (done.verification and done.verification.fixed):
         raise CheckError([done.headline], [done])
     return done
@@ -179,8 +179,8 @@ def recheck(
     with open_lab(flags.choice(), opened, "run", flags.command("run", case)) as lab:
         complaint = experiment.recheck(lab, wanted)
     if complaint:
-        raise CheckError([complaint], [Run.of(lab.stored)])
-    return Run.of(lab.stored)
+        raise CheckError([complaint], [Run.ended(lab.stored)])
+    return Run.ended(lab.stored)
 
 
 @use_case
@@ -198,7 +198,7 @@ def triage(source: Location, **options: Unpack[TriageOptions]) -> Run:
     request = experiment.Request(
         issue, flags.overrides(), deadline, seconds, flags.one("package"), ceiling, stages
     )
-    return Run.of(experiment.triage(request, choice, flags.command("triage", issue.url or source)))
+    return Run.ended(experiment.triage(request, choice, flags.command("triage", issue.url or source)))
 
 
 @use_case

@@ -57,7 +57,7 @@ def report(
         raise InputError("JSON has no template.", "Leave out --template, or choose another --format.")
     stored = _open(run)
     if format == "json":
-        text = stored.run.model_dump_json(indent=2) + "\n"
+        text = Run.of(stored).model_dump_json(indent=2) + "\n"
     elif format == "html":
         from reprokit.reports.page import render_html
 

@@ -21,6 +21,11 @@ def libraries(run: Run, trial: Trial) -> list[str]:
     return names
 
 
+def version_of(library: str | None, trial: Trial) -> str | None:
+    framework = frameworks.owner(library)
+    return framework.version_in(trial.packages) if framework else trial.packages.get(library or "")
+
+
 def interpreter(trial: Trial) -> str | None:
     return f"Node {trial.node}" if trial.node else f"Python {trial.python}" if trial.python else None
 

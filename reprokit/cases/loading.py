@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from reprokit import frameworks, paths, progress
-from reprokit.cases import dependencies, sources, tests
+from reprokit.cases import dependencies, original, sources, tests
 from reprokit.cases.checkout import walk
-from reprokit.cases.config import dump_config, parse_config
+from reprokit.cases.config import parse_config
 from reprokit.cases.data import is_given, parse_data
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.pasted import refuse_pasted
@@ -28,7 +28,7 @@ from reprokit.errors import InputError, suggestion
 from reprokit.units import format_size
 
 SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs")
-_NOT_NEEDED = {"__pycache__", "node_modules", "case.toml"}
+_NOT_NEEDED = {"__pycache__", "node_modules", "case.toml", original.FILE}
 
 
 def bundled_cases() -> dict[str, Path]:
@@ -42,9 +42,11 @@ def load_case(reference: str | Path, options: LoadOptions | None = None) -> Case
     path = _locate(str(reference))
     if path.is_dir() or path.suffix.lower() == ".toml":
         is_settings = not path.is_dir() and path.name != "pyproject.toml"
-        case = _load_folder(
-            path if is_settings else (path if path.is_dir() else path.parent) / "case.toml", options
-        )
+        folder = path if path.is_dir() else path.parent
+        case = _load_folder(path if is_settings else folder / "case.toml", options)
+        if (folder / original.FILE).exists():
+            remembered = _inside(folder.resolve(), original.FILE, "The file").read_bytes()
+            case = original.compared(case, original.parsed(remembered))
     elif path.suffix.lower() in (*SCRIPT_SUFFIXES, NOTEBOOK):
         if options.command:
             raise InputError(
@@ -73,7 +75,7 @@ def load_case(reference: str | Path, options: LoadOptions | None = None) -> Case
 def write_case(case: Case, folder: Path) -> None:
     """Write a case to a new or empty folder."""
     require_empty(folder)
-    for name, content in {**case.files, "case.toml": dump_config(case.config).encode()}.items():
+    for name, content in original.folder_of(case).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
         if case.config.project and content.startswith(b"#!"):

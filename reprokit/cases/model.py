@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from reprokit import frameworks
+from reprokit.cases.lines import followed
 from reprokit.cases.shorthands import spelled_out
 from reprokit.cases.values import Duration, Signal, Size, Text, Variables
 from reprokit.errors import InputError, suggestion
@@ -301,6 +302,14 @@ class Reporter(Table):
     """Their report names nothing to look for, so with no signature a run answers nothing."""
     doubts: list[str] = []
     """Why the bug may not show here although it is real. With any, a run never says "Not reproduced"."""
+    reader: str | None = None
+    """The language model that wrote the case."""
+    words: str | None = None
+    """The sentence of the report that the model's signature rests on."""
+    criterion: bool = False
+    """The signature is not the report's own quotation."""
+    edited: list[str] = []
+    """The files that were changed after the import, as a run writes them down."""
 
 
 class Project(Table):
@@ -380,6 +389,15 @@ class CaseConfig(Table):
         return {"format": self.format, "script": self.script} | table
 
 
+class Original(Table):
+    """A case as the importer's rules made it."""
+
+    files: dict[str, str]
+    doubts: list[str] = []
+    """Those of the case's doubts that are about this code."""
+    library: str | None = None
+
+
 @dataclass(frozen=True)
 class Case:
     """A case in memory: its settings, and its files by relative POSIX path."""
@@ -395,6 +413,7 @@ class Case:
     """The user's paths that it may read, by their names in the working folder. No file can name one."""
     folder: Path | None = field(default=None, compare=False)
     """Where it was loaded from."""
+    original: Original | None = field(default=None, compare=False)
 
     @property
     def runtime(self) -> Runtime:
@@ -429,4 +448,11 @@ class Case:
         return self.with_config(stand_ins=self.config.stand_ins.model_copy(update={"used": stand_ins}))
 
     def with_source(self, source: str) -> "Case":
-        return replace(self, files={**self.files, self.config.script: source.encode()})
+        """The signature's line follows its statement."""
+        case, signature = (
+            replace(self, files={**self.files, self.config.script: source.encode()}),
+            self.config.signature,
+        )
+        if signature and signature.line and (line := followed(signature.line, self.source, source)):
+            return case.with_config(signature=signature.model_copy(update={"line": line}))
+        return case

@@ -6,6 +6,7 @@ from itertools import chain
 
 from reprokit import frameworks
 from reprokit.cases.model import Case, CaseConfig, Conditions, EnvironmentSpec, Reporter, Variant
+from reprokit.cases.original import remembering
 from reprokit.environments.target import is_free_threaded
 from reprokit.importing import free_threading, symptoms
 from reprokit.importing.authors import find_script
@@ -186,7 +187,7 @@ def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None)
         good_release=f"{library}=={good}" if good else None,
         doubts=list(dict.fromkeys(doubts)) if complaint.kind else [],
     )
-    report.case = _case(thread, report, script, environment, reporter, complaint)
+    report.case = remembering(_case(thread, report, script, environment, reporter, complaint), script.doubts)
     return report
 
 

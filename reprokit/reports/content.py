@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from reprokit.environments.lock import Lock
 from reprokit.errors import InputError
-from reprokit.reports import escaping, mermaid, project, sections, table
+from reprokit.reports import edits, escaping, mermaid, project, sections, table
 from reprokit.reports.caveats import DAMAGED_LOCK, caveats
 from reprokit.reports.curves import LIMIT_COLOUR, Chart, charts
 from reprokit.reports.environment import environment_fields, nightly_answer
@@ -96,6 +96,7 @@ class Content:
             "environment": [item for item in fields if not item.is_for_forms],
             "fields": {item.name: item.value for item in fields},
             "left_out": self._left_out,
+            "diff": self._diff(stored),
             "lines": project.lines(results),
             "nightly": nightly_answer(results),
             "command": public_command(run.repeat_command),
@@ -106,6 +107,14 @@ class Content:
             variables = {"run": stored.run, name: found, "is_about_memory": self.results.kind.has_curves}
             variables |= section.context(stored, found) if hasattr(section, "context") else {}
             yield Markup(self.templates.markdown(f"sections/{name}", variables).strip())
+
+    def _diff(self, stored: StoredRun) -> str:
+        case, hidden = self.results.case, self._left_out
+        if case is None or not case.config.reporter.edited or case.config.project:
+            return ""
+        before_cuts = stored.case() if stored.run.minimization else case
+        unshown = before_cuts.files.keys() - case.files.keys()
+        return edits.diff(before_cuts, {*hidden.secrets, *hidden.data, *hidden.unused, *unshown}, self.redact)
 
     def _tried(self) -> str:
         groups = self.results.groups

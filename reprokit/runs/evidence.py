@@ -4,6 +4,7 @@ from typing import Literal
 
 from reprokit.runs.record import Record
 
+Basis = Literal["quotation", "measurement", "criterion"]
 BugKind = str
 """The name of a kind in `bugs/kinds.py`."""
 HangKind = Literal["deadlock", "busy-loop", "slow-progress", "unknown"]

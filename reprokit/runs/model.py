@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from reprokit import __version__
 from reprokit.cases.model import EnvironmentSpec, Outcome, Verdict
-from reprokit.runs.evidence import BugKind, Crashed, Hung, Raised, Stack, StandIn, Thread
+from reprokit.runs.evidence import Basis, BugKind, Crashed, Hung, Raised, Stack, StandIn, Thread
 from reprokit.runs.findings.bisection import Bisection
 from reprokit.runs.findings.explanation import Explanation
 from reprokit.runs.findings.minimization import Minimization
@@ -14,6 +14,7 @@ from reprokit.runs.findings.replay import Replay
 from reprokit.runs.findings.slowdown import Slowdown, Timing
 from reprokit.runs.findings.tests import MeasuredTest
 from reprokit.runs.findings.triage import Triage
+from reprokit.runs.findings.unknown import WhyUnknown
 from reprokit.runs.findings.verification import Verification
 from reprokit.runs.record import Record
 
@@ -206,6 +207,8 @@ class Trial(TrialFacts):
     shows_bug: bool | None = None
     doubt: str | None = None
     """Where a stand-in or a failed download is why `shows_bug` is None, a sentence that says so."""
+    why_unknown: WhyUnknown | None = None
+    """Where `shows_bug` is None for a reason that the judge can name."""
     expectation_met: bool | None = None
     """None where the variant expects nothing, or where it could not be told."""
     unmet: list[str] = []
@@ -267,6 +270,17 @@ class Run(Record):
     bug: BugKind | None = None
     """The kind that is looked for."""
     reproduced: bool | None = None
+    headline: str = ""
+    """The answer, as the reply's first sentences. It and the next five are filled in by `reports.finding.conclude`."""
+    basis: Basis | None = None
+    """What a yes rests on."""
+    why_unknown: WhyUnknown | None = None
+    control: str | None = None
+    """The release, commit or variant on which the same case did not show the bug."""
+    edited: bool = False
+    """The case is not what the importer's rules made of the report."""
+    reader: str | None = None
+    """`rules`, or the name of the model that wrote the case. None for one that was not imported."""
     command: str = "run"
     repeat_command: list[str] = []
     """The words of the command that repeats it."""

@@ -24,6 +24,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import psutil
 
 from reprokit import paths
+from reprokit.cases import original
 from reprokit.cases.config import dump_config, parse_config
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.environments import intact
@@ -79,7 +80,7 @@ class StoredRun:
     def claim(self) -> None:
         """Mark the run as this process's work in progress."""
         (self.folder / "owner").write_text(f"{os.getpid()} {psutil.Process().create_time()}")
-        self.run.status = "running"
+        self.run.status, self.run.headline = "running", ""
         self.save()
 
     def save(self) -> None:
@@ -143,7 +144,7 @@ class StoredRun:
     def save_case(self, case: Case, name: str = "case") -> None:
         """In place of any that was stored under this name."""
         folder, before = self.folder / name, read_files(self.folder / name)
-        files = {**case.files, "case.toml": dump_config(case.config).encode()}
+        files = original.folder_of(case)
         if before.keys() - files.keys():
             shutil.rmtree(folder)
             before = {}
@@ -157,7 +158,10 @@ class StoredRun:
         config = parse_config(files.pop("case.toml").decode())
         if config.script and config.script not in files:
             raise InputError(f"The run {self.run.id} has lost {config.script}.", "Run the case again.")
-        return Case(self.run.case, config, files)
+        remembered = files.pop(original.FILE, None)
+        return Case(
+            self.run.case, config, files, original=original.parsed(remembered) if remembered else None
+        )
 
     def save_lock(self, environment: str, lock: Lock) -> None:
         (self.folder / "locks").mkdir(exist_ok=True)

@@ -87,7 +87,14 @@ def _read(reference: str) -> str:
 def _from_report(report: "EmbeddedReport", overrides: Overrides) -> Source:
     case, notes = _within_the_machine(_without_host_paths(report.case, overrides), overrides)
     require_data(with_data(case, parse_data(overrides.project.data, None)))
-    spec = case.config.environment
+    reporter, spec = case.config.reporter, case.config.environment
+    if reporter.imported and (names := [name for name in report.edited if name != "the lock"]):
+        changes = {"edited": [*dict.fromkeys([*reporter.edited, *names])]}
+        case = case.with_config(
+            reporter=reporter.model_copy(
+                update=changes | {"criterion": True} if "case.toml" in names else changes
+            )
+        )
     if report.as_of and not spec.undated:
         spec = spec.model_copy(update={"as_of": spec.as_of or report.as_of})
     # No options leave the spec in the spelling that options would, so that the two can be compared.

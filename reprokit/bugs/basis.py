@@ -1,0 +1,15 @@
+"""What a yes rests on."""
+
+from reprokit.bugs.kinds import signature_of
+from reprokit.cases.model import CaseConfig
+from reprokit.runs.evidence import Basis, BugKind
+
+
+def basis_of(kind: BugKind | None, config: CaseConfig) -> Basis:
+    signature, reporter = signature_of(config), config.reporter
+    if signature and (signature.raises or signature.holds):
+        return "criterion"
+    if not signature or kind in ("memory", "hang", "slowdown"):
+        return "measurement"
+    is_only_a_wish = signature.expected_output and not signature.output
+    return "quotation" if reporter.imported and not reporter.criterion and not is_only_a_wish else "criterion"

@@ -1,0 +1,28 @@
+"""Why a run or a trial could not tell. The codes are public: docs/answers.md lists each."""
+
+from typing import Literal
+
+from reprokit.runs.record import Record
+
+UnknownCode = Literal[
+    "unfinished",
+    "out-of-time",
+    "not-for-running",
+    "no-script",
+    "no-criterion",
+    "no-environment",
+    "needs-gpu",
+    "needs-download",
+    "stand-in",
+    "limit-too-small",
+    "other-failure",
+    "not-ruled-out",
+    "flaky",
+    "inconclusive",
+]
+
+
+class WhyUnknown(Record):
+    code: UnknownCode
+    message: str
+    """In whole sentences."""
