@@ -35,7 +35,7 @@ from reprokit.importing.symptoms import Symptom
 from reprokit.importing.thread import Thread
 from reprokit.importing.topics import other_topic
 from reprokit.importing.triggers import pull_triggers
-from reprokit.importing.versions import Version
+from reprokit.importing.versions import Version, find_development
 from reprokit.reports.manifest import MARKER
 from reprokit.text import printable
 
@@ -105,11 +105,11 @@ def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None)
     python = python_series(versions.get("python"))
     gaps = [*needs_consent(script), *find_gaps(script, python)] if script else [no_code(text)]
     if script:
-        is_implied = any(gap.names for gap in gaps) and library in known_modules().values()
-        needs = find_needs(script, versions, text, repository, library if is_implied else None)
+        needs = find_needs(script, versions, text, repository, library)
     unreleased = {f"{name}=={versions[name]}" for name in stated if stated[name].version.is_unreleased}
     needs.requirements = [
-        text.replace("==", "<") if text in unreleased else text for text in needs.requirements
+        text.removesuffix(".*").replace("==", "<") if text.removesuffix(".*") in unreleased else text
+        for text in needs.requirements
     ]
     leading = [framework.name for framework in frameworks.FRAMEWORKS if framework.leads]
     relevant = dict.fromkeys([library, *needs.packages, *leading])
@@ -126,6 +126,7 @@ def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None)
         gaps=gaps + ([unknown_modules(needs.unknown)] if needs.unknown else []),
         unknown_modules=needs.unknown,
         stated=versions,
+        development=find_development(stated[library].version if library in stated else None, text),
         thread=thread,
     )
     report.other_questions = version_questions(report, script)

@@ -8,6 +8,7 @@ from reprokit.cases.model import Case
 from reprokit.importing.gaps import Gap
 from reprokit.importing.symptoms import Symptom
 from reprokit.importing.thread import Thread
+from reprokit.importing.versions import Development
 from reprokit.runs.evidence import BugKind
 from reprokit.text import printable
 
@@ -43,6 +44,7 @@ class ImportedReport:
     """For the reporter, besides those of the gaps."""
     stated: dict[str, str] = field(default_factory=dict)
     """Every version that it states, also of packages that the script does not import."""
+    development: Development | None = None
     other_releases: list[str] = field(default_factory=list)
     """Releases of the library that it names too, where it is not plain which has the bug."""
     other_topic: str | None = None

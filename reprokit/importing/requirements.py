@@ -36,9 +36,9 @@ class Needs:
 
 
 def find_needs(
-    script: Script, versions: dict[str, str], text: str, repository: str | None, implied: str | None = None
+    script: Script, versions: dict[str, str], text: str, repository: str | None, library: str | None = None
 ) -> Needs:
-    """`implied` is a library that the script uses by names that it never imports."""
+    """The report's `library` may be used through another, or by names that the script never imports."""
     if script.javascript:
         return _node_needs(script, versions)
     needs, package_of = Needs(), known_modules()
@@ -58,7 +58,9 @@ def find_needs(
             needs.packages.append(name)
         elif module not in optional:
             needs.unknown.append(module)
-    needs.packages += [*installed_by_script, *filter(None, [implied])]
+    needs.packages += installed_by_script
+    if library in known and (library in script.code or syntax.names(script.code, False).undefined):
+        needs.packages.append(library)
     code = "".join(f"{name}={value}\n" for name, value in script.env.items()) + script.code
     for spelling in frameworks.spellings():
         needs.guesses += spelling.add_needs(needs.packages, versions, code, script.with_modules)

@@ -146,7 +146,7 @@ def _with_patch(series: str, others: list[Statement]) -> Iterator[Statement]:
 
 
 def _statement(name: str, words: str, place: Place) -> Iterator[Statement]:
-    if re.search(NIGHTLY, name, _FLAGS):
+    if NIGHTLY.search(name):
         words = f"nightly {words}"
     name = canonical(name)
     if version := read_version(words, name):
@@ -201,7 +201,7 @@ def _bare_numbers(text: str) -> Iterator[Statement]:
 
 def _mentions(text: str) -> Iterator[Statement]:
     nightlies = {
-        each.name: re.compile(rf"(?:{each.key or each.name}|{each.name})[-_ ]{NIGHTLY}", _FLAGS)
+        each.name: re.compile(rf"(?:{each.key or each.name}|{each.name})[-_ ]{NIGHTLY.pattern}", _FLAGS)
         for each in frameworks.FRAMEWORKS
         if each.nightly
     }
