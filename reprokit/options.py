@@ -122,7 +122,16 @@ class ExportOptions(TrialOptions, ProjectOptions, total=False):
     pass
 
 
-class _ScriptOptions(TrialOptions, ProjectOptions, total=False):
+class ServerOptions(TypedDict, total=False):
+    request: Annotated[
+        Texts, Flag('"METHOD /path [BODY]"', "The case is a server: drive this route.", repeats=True)
+    ]
+    header: Annotated[Texts, Flag('"NAME: VALUE"', "Send this with every request.", repeats=True)]
+    load: Annotated[str | None, Flag("COMMAND", "The case is a server: drive it with this client.")]
+    port: Annotated[int | None, Flag("N", "The server's port. Default: the one that it listens on.")]
+
+
+class _ScriptOptions(TrialOptions, ProjectOptions, ServerOptions, total=False):
     args: Sequence[Word] | None
 
 

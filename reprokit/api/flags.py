@@ -79,13 +79,15 @@ class Flags:
         )
 
     def overrides(self) -> Overrides:
-        single = (*frameworks.options(), "node", "as_of", "cuda", "memory", "disk", "timeout")
+        single = (*frameworks.options(), "node", "as_of", "cuda", "memory", "disk", "timeout", "load", "port")
         values: dict[str, Any] = {name: self.one(name) for name in single}
         values |= {name: self.all(name) for name in ("matrix", "env", "args")}
         return Overrides(
             python=None if self._interpreter else self.one("python"),
             requirements=self.all("with_"),
             models=self.all("fetch_model"),
+            requests=self.all("request"),
+            headers=self.all("header"),
             gpu="gpu" in self,
             cpus=float(self.all("cpus")[0]) if "cpus" in self else None,
             project=LoadOptions(

@@ -3,6 +3,7 @@
 import ast
 import datetime
 import re
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from reprokit import frameworks
 from reprokit.cases.lines import followed
+from reprokit.cases.requests import Request
 from reprokit.cases.shorthands import spelled_out
 from reprokit.cases.values import Duration, Signal, Size, Text, Variables
 from reprokit.errors import InputError, suggestion
@@ -253,6 +255,41 @@ class Services(Table):
     s3: S3Service | None = None
 
 
+class Server(Table):
+    """The script or the command is an HTTP server, and this is what drives it."""
+
+    requests: Annotated[list[str], Field(max_length=30)] = []
+    """Each as "METHOD /path [BODY]". A body "@FILE" is read from that file, and {n} stands for a counter."""
+    headers: dict[
+        Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], Annotated[str, Field(pattern=r"^[ -~]*$")]
+    ] = {}
+    """Sent with every request."""
+    statuses: list[Annotated[int, Field(ge=300, le=599)]] = []
+    """Those that are no error here, beside 200 to 299."""
+    count: Annotated[int, Field(ge=1)] | None = None
+    """The requests for each route. By default, more where memory is rising."""
+    load: str | None = None
+    """A client's command, in place of `requests`. {port} stands for the server's port."""
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    """By default, the one that the server is found to listen on."""
+
+    @model_validator(mode="after")
+    def _has_one_driver(self) -> Self:
+        if bool(self.parsed) == bool(self.load_words):
+            raise ValueError(
+                "A server takes either requests or a client. Give --request or --load, not both."
+            )
+        return self
+
+    @property
+    def parsed(self) -> list[Request]:
+        return [*map(Request.parse, self.requests)]
+
+    @property
+    def load_words(self) -> list[str]:
+        return shlex.split(self.load or "")
+
+
 class StandIns(Table):
     """What may take the place of the reporter's data, weights or device, where the script asks for them."""
 
@@ -357,6 +394,7 @@ class CaseConfig(Table):
     environment: EnvironmentSpec = Field(default_factory=EnvironmentSpec)
     project: Project | None = None
     limits: Limits = Field(default_factory=Limits)
+    server: Server | None = None
     services: Services = Field(default_factory=Services)
     stand_ins: StandIns = Field(default_factory=StandIns)
     reporter: Reporter = Field(default_factory=Reporter)

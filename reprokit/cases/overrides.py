@@ -9,7 +9,7 @@ from reprokit import frameworks
 from reprokit.cases import dependencies, sources
 from reprokit.cases.config import validated
 from reprokit.cases.data import parse_data, with_data
-from reprokit.cases.model import Case, EnvironmentSpec, Limits, Runtime, StandIns
+from reprokit.cases.model import Case, EnvironmentSpec, Limits, Runtime, Server, StandIns
 from reprokit.cases.project import LoadOptions
 from reprokit.cases.requirements import layered, moved_frameworks, package_name
 from reprokit.errors import InputError
@@ -39,6 +39,10 @@ class Overrides:
     cpus: float | None = None
     timeout: str | None = None
     args: list[str] = field(default_factory=list)
+    requests: list[str] = field(default_factory=list)
+    headers: list[str] = field(default_factory=list)
+    load: str | None = None
+    port: str | None = None
     project: LoadOptions = field(default_factory=LoadOptions)
 
     @property
@@ -112,8 +116,30 @@ class Overrides:
             below = below.model_copy(update={"as_of": None})  # that date was the other release's
         environment = layered(below, flags, case.runtime)
         return self._with_models(case).with_config(
-            environment=environment, limits=validated(Limits, limits, "Limits"), variants=variants
+            environment=environment,
+            limits=validated(Limits, limits, "Limits"),
+            variants=variants,
+            server=self._server(case),
         )
+
+    def _server(self, case: Case) -> Server | None:
+        table = case.config.server.model_dump() if case.config.server else {}
+        if self.requests or self.load is not None:
+            table |= {"requests": self.requests, "load": self.load}
+        if self.port:
+            table["port"] = self.port
+        for name, colon, value in (text.partition(":") for text in self.headers):
+            if not colon:
+                raise InputError("A --header has no colon.", 'Write it as --header "Accept: text/html".')
+            table["headers"] = table.get("headers", {}) | {name.strip(): value.strip()}
+        server = validated(Server, table, "Server") if table else None
+        for request in server.parsed if server else ():
+            if request.file is not None and request.file not in {*case.files, *case.data}:
+                raise InputError(
+                    f"The body '{request.file[:80]}' is not among the case's files.",
+                    "Write its path from the case's folder, or give it with --data.",
+                )
+        return server
 
     def _without_own_project(self, case: Case) -> "Overrides":
         """`--with .` asks for what a project gets anyway."""

@@ -50,6 +50,8 @@ _PLACES = [
         ("(", r"""(?:\blogin|Auth|(?i:auth|login) ?= ?)\(\s*[^(),\n]{1,80},\s*["'](?P<value>[^"'\n]+)["']"""),
     ]
 ]  # fmt: skip
+_PLAIN_HEADER = re.compile(r"(?i)accept.*|content-.*|cache-control|host|user-agent")
+"""The value of any other header may be what lets a request in."""
 _HINT = re.compile(r"pass|pw|secret|cred|token|key|auth|sig|salt|cookie|session|pat\b")
 _NAME = re.compile(r"[\w-]*")
 _QUOTED = r"""(?P<quote>"{3}|'{3}|\\?["'`])(?![\s,)])(?P<value>(?:\\.|[^\\\n]){1,2000}?)(?P=quote)"""
@@ -137,12 +139,18 @@ class Secrets:
 
 
 def secrets_of(case: Case) -> set[str]:
-    """Those in its files, its variables, its command and its arguments."""
+    """Those in its files, its variables, its command, its arguments and its requests."""
     config = case.config
     found = in_files(case.files) | in_variables(config.environment.env)
     found |= in_command([*shlex.split(config.command or ""), *config.environment.requirements])
     for variant in config.variants:
         found |= in_variables(variant.env) | in_command(variant.args)
+    if server := config.server:
+        found |= in_command(server.load_words) | in_command(server.requests)
+        found |= in_files({f"{place}.cfg": text.encode() for place, text in enumerate(server.requests)})
+        for name, value in server.headers.items():
+            if not _PLAIN_HEADER.fullmatch(name):
+                found |= {value, value.rpartition(" ")[2], *re.findall(r"=([^;=]{8,})", value)}
     return found
 
 

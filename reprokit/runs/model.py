@@ -11,6 +11,7 @@ from reprokit.runs.findings.explanation import Explanation
 from reprokit.runs.findings.minimization import Minimization
 from reprokit.runs.findings.output import Printed
 from reprokit.runs.findings.replay import Replay
+from reprokit.runs.findings.routes import Route
 from reprokit.runs.findings.slowdown import Slowdown, Timing
 from reprokit.runs.findings.tests import MeasuredTest
 from reprokit.runs.findings.triage import Triage
@@ -21,7 +22,9 @@ from reprokit.runs.record import Record
 RUN_FORMAT = 2
 
 Purpose = Literal["measure", "explain", "bisect", "minimize", "triage", "verify"]
-StepKind = Literal["loop", "comprehension", "mark", "fit", "evaluate", "predict", "optimizer", "test"]
+StepKind = Literal[
+    "loop", "comprehension", "mark", "fit", "evaluate", "predict", "optimizer", "test", "request"
+]
 
 
 class LoopIdentity(NamedTuple):
@@ -29,7 +32,7 @@ class LoopIdentity(NamedTuple):
 
     kind: StepKind
     place: str | None
-    """`FILE:LINE`. None for a framework's batches and for the runs of a test."""
+    """`FILE:LINE`, or a route's counter. None for a framework's batches and for the runs of a test."""
 
 
 class Growth(Record):
@@ -173,6 +176,8 @@ class TrialFacts(Growth):
     process: str | None = None
     """The process that the verdict is about."""
     phases: list[Phase] = []
+    routes: list[Route] = []
+    """Of a server that was driven by requests."""
     lengthened: Lengthening | None = None
     replaces: int | None = None
     """The number of a trial that this one stands for, since the script or the environment was mended after it."""
@@ -228,6 +233,7 @@ class Trial(TrialFacts):
     def loop(self) -> LoopIdentity | None:
         """What makes its steps."""
         place = self.step_line if self.step_kind in ("loop", "comprehension", "mark") else None
+        place = self.step_counter if self.step_kind == "request" else place
         return LoopIdentity(self.step_kind, place) if self.step_kind else None
 
     @property
