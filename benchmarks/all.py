@@ -6,7 +6,7 @@ from pathlib import Path
 
 NAMES = [
     *["scale", "inbox", "overhead", "counting", "suites", "build", "sharing", "downloads"],
-    *["accuracy", "planted_cases", "known_bugs", "mechanisms", "bisect_cost", "minimize", "whole"],
+    *["accuracy", "planted_cases", "known_bugs", "mechanisms", "bisect_cost", "commits", "minimize", "whole"],
 ]
 
 

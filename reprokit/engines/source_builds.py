@@ -18,6 +18,7 @@ from reprokit.cases.requirements import layered, package_name
 from reprokit.engines import base, ownership
 from reprokit.engines.base import Engine, Job
 from reprokit.engines.cache import holds
+from reprokit.engines.patched_wheels import patched_wheel
 from reprokit.environments import intact, network
 from reprokit.environments.distributions import Distribution, read_distribution
 from reprokit.environments.lock import Lock
@@ -31,6 +32,7 @@ _SCRIPT = "build_wheel.py"
 _REVISION = "1"
 """Of the way that a wheel is built. Raising it makes every user build theirs again."""
 _LARGEST_WHEEL = 4 * GIB
+_MOST_TO_PATCH = 4
 _LONGEST_ANSWER = 1 << 16
 _MEMORY_A_COMPILER = 1 * GIB
 _COMPILER_CALL = re.compile(r"^(?:error: Command '\[')?(?:gcc|g\+\+)(?: -|', ).*", re.MULTILINE)
@@ -42,6 +44,8 @@ _ADVICE = (
 
 _failed: weakref.WeakKeyDictionary[Engine, dict[str, BuildError | ResolveError]] = weakref.WeakKeyDictionary()
 """A build that failed is not tried again by the same command."""
+_built: dict[str, dict[Path, Path]] = {}
+"""The wheels that this process has seen built, by their build's environment and then by their archive."""
 
 
 def lock_for(engine: Engine, case: Case) -> Lock:
@@ -107,9 +111,18 @@ class _Build:
         # The local engine's build can link to the host's libraries, so the engines share no wheel.
         key = hashlib.sha256(f"{digest} {newest.digest} {self._engine.name} {_REVISION}".encode()).hexdigest()
         note = paths.cache("locks") / f"{key[:24]}.built"
+        others = _built.setdefault(f"{newest.digest} {self._engine.name}", {})
         with ownership.building(key[:24]):
             if (kept := intact.recall(note)) and (found := network.cached(kept)):
-                return found
+                return others.setdefault(self._archive, found)
+            for archive, other in [*others.items()][::-1][:_MOST_TO_PATCH]:
+                if (
+                    archive.exists()
+                    and other.exists()
+                    and (found := patched_wheel(other, archive, self._archive))
+                ):
+                    intact.keep(note, found.parent.name)
+                    return found
             if key in (failed := _failed.setdefault(self._engine, {})):
                 raise failed[key]
             failures: list[BuildError | ResolveError] = []
@@ -120,6 +133,7 @@ class _Build:
                         progress.say(f"Building {self._title} from source{tools}")
                         wheel = self._with_tools_of(as_of)
                         intact.keep(note, wheel.parent.name)
+                        others[self._archive] = wheel
                         return wheel
                 except (BuildError, ResolveError) as error:
                     failures.append(error)

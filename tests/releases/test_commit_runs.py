@@ -23,7 +23,7 @@ def bisected(cli, *words):
     return ran, json.loads(cli("report", "--format", "json").stdout)["bisection"]
 
 
-def test_the_guilty_one_of_thirty_commits_is_found_in_eight_builds(cli, engine):
+def test_the_guilty_one_of_thirty_commits_is_found_in_eight_tries(cli, engine):
     repository, commits = Repository(cli.folder / "project"), []
     for number in range(30):
         files = project.FILES | {
@@ -39,7 +39,7 @@ def test_the_guilty_one_of_thirty_commits_is_found_in_eight_builds(cli, engine):
     ran, found = bisected(cli, "project", *flags)
 
     assert (found["first_bad"], found["skipped"]) == (commits[19], [commits[14]])
-    assert builds(ran) == len(found["tested"]) <= 8
+    assert builds(ran) <= 2 < len(found["tested"]) <= 8
     assert state_of(repository.folder) == before
     assert cli.leftovers(engine) == []
     report = cli("report").stdout
