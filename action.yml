@@ -56,6 +56,15 @@ inputs:
   out:
     description: The folder that `inbox` writes. Keep it between runs, and only what has changed is run again.
     default: reprokit-inbox
+  model:
+    description: The language model that `triage` and `inbox` ask where the rules give no yes. By default, none.
+    default: ""
+  model-url:
+    description: Its chat-completions server. By default, OpenAI's.
+    default: ""
+  model-key:
+    description: That server's key. The sandbox keeps it from the issue's code.
+    default: ""
   token:
     description: Reads the issues in `triage` and `inbox`; writes the comment in `post`.
     default: ${{ github.token }}
@@ -111,6 +120,9 @@ runs:
       env:
         BUDGET: ${{ inputs.budget }}
         STAGES: ${{ inputs.stages }}
+        REPROKIT_MODEL: ${{ inputs.model }}
+        OPENAI_BASE_URL: ${{ inputs.model-url }}
+        OPENAI_API_KEY: ${{ inputs.model-key }}
         MEMORY: ${{ inputs.memory }}
         REPORT: ${{ inputs.report }}
         LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
@@ -178,6 +190,9 @@ runs:
       env:
         BUDGET: ${{ inputs.budget }}
         STAGES: ${{ inputs.stages }}
+        REPROKIT_MODEL: ${{ inputs.model }}
+        OPENAI_BASE_URL: ${{ inputs.model-url }}
+        OPENAI_API_KEY: ${{ inputs.model-key }}
         MEMORY: ${{ inputs.memory }}
         OUT: ${{ inputs.out }}
         DEADLINE: ${{ inputs.deadline }}

@@ -174,15 +174,25 @@ class VerifyOptions(_ScriptOptions, total=False):
     check: Annotated[bool, Flag(None, "Exit 1 unless the bug is fixed.")]
 
 
-class TriageOptions(TrialOptions, total=False):
+class ImportOptions(TypedDict, total=False):
+    model: Annotated[
+        str | None,
+        Flag("NAME", "Send the report to this language model, at OPENAI_BASE_URL, if the rules fail."),
+    ]
+    model_timeout: Annotated[
+        Time | None, Flag("TIME", "For each of its answers, beside the budget. Default: 5m.")
+    ]
+    api_url: ApiUrl
+
+
+class TriageOptions(TrialOptions, ImportOptions, total=False):
     package: Annotated[str | None, Flag("NAME", "The one to bisect. Default: the one the report is about.")]
     budget: Annotated[Time | None, Flag("TIME", "For the whole command. Default: 20m.")]
     stages: _Stages
     max_memory: _MaxMemory
-    api_url: ApiUrl
 
 
-class InboxOptions(TrialOptions, total=False):
+class InboxOptions(TrialOptions, ImportOptions, total=False):
     label: Annotated[Texts, Flag("NAME", "Only issues with this label.", repeats=True)]
     since: Annotated[
         str | datetime.date | None, Flag("DATE", "Only issues that changed on or after this day.")
@@ -193,7 +203,6 @@ class InboxOptions(TrialOptions, total=False):
     budget: Annotated[Time | None, Flag("TIME", "For each issue. Default: 20m.")]
     stages: _Stages
     max_memory: _MaxMemory
-    api_url: ApiUrl
 
 
 class CleanOptions(TypedDict, total=False):

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from reprokit.api.calls import use_case
 from reprokit.api.flags import Flags
+from reprokit.api.models import model_of, with_default_model
 from reprokit.cases import loading
 from reprokit.options import (
-    ApiUrl,
     BuildOptions,
     ExportOptions,
+    ImportOptions,
     Location,
 )
 
@@ -19,11 +20,19 @@ if TYPE_CHECKING:
 
 
 @use_case
-def import_(source: Location, out: Location | None = None, *, api_url: ApiUrl = None) -> "ImportedReport":
+def import_(
+    source: Location, out: Location | None = None, **options: Unpack[ImportOptions]
+) -> "ImportedReport":
     """Make a case from a bug report, and write it to `out`. Nothing is run or installed."""
     from reprokit.importing.importer import import_report
+    from reprokit.importing.model.reader import imported_with
 
-    imported = import_report(str(source), api_url)
+    flags = Flags(with_default_model(options))
+    model, imported = model_of(flags), import_report(str(source), flags.one("api_url"))
+    if model:
+        if out:
+            loading.require_empty(Path(out))
+        imported = imported_with(model, imported)
     if imported.case and out:
         loading.write_case(imported.case, Path(out))
     return imported

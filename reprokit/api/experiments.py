@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Unpack
 from reprokit.api.calls import use_case
 from reprokit.api.cases import cases_in, import_
 from reprokit.api.flags import Flags
+from reprokit.api.models import model_of, with_default_model
 from reprokit.cases import loading
 from reprokit.errors import InputError
 from reprokit.options import (
@@ -186,7 +187,7 @@ def recheck(
 @use_case
 def triage(source: Location, **options: Unpack[TriageOptions]) -> Run:
     """Import a bug report from an issue's URL or a file, then run, explain, bisect and minimize it."""
-    flags = Flags(options)
+    flags = Flags(with_default_model(options))
     seconds = parse_duration(flags.one("budget") or "20m")
     deadline = time.monotonic() + seconds
     from reprokit.experiments import triage as experiment
@@ -194,11 +195,11 @@ def triage(source: Location, **options: Unpack[TriageOptions]) -> Run:
 
     choice, ceiling = flags.choice(), stated_ceiling(flags.one("max_memory"))
     stages = experiment.parse_stages(flags.one("stages"))
-    issue = import_(source, api_url=flags.one("api_url"))
+    model, issue = model_of(flags), import_(source, model="", api_url=flags.one("api_url"))
     request = experiment.Request(
         issue, flags.overrides(), deadline, seconds, flags.one("package"), ceiling, stages
     )
-    return Run.ended(experiment.triage(request, choice, flags.command("triage", issue.url or source)))
+    return Run.ended(experiment.answer(request, model, choice, flags.command("triage", issue.url or source)))
 
 
 @use_case
@@ -210,9 +211,11 @@ def inbox(source: Location, out: Location, **options: Unpack[InboxOptions]) -> "
     from reprokit.trials.budget import stated_ceiling
 
     def without(*names: str) -> Flags:
-        return Flags({name: value for name, value in options.items() if name not in names})
+        return Flags(
+            {name: value for name, value in with_default_model(options).items() if name not in names}
+        )
 
-    flags, own = Flags(options), ("label", "since", "limit", "scheduler")
+    flags, own = without(), ("label", "since", "limit", "scheduler")
     settings = experiment.Settings(
         choice=flags.choice(),
         overrides=flags.overrides(),
@@ -221,6 +224,7 @@ def inbox(source: Location, out: Location, **options: Unpack[InboxOptions]) -> "
         max_memory=stated_ceiling(flags.one("max_memory")),
         stages=parse_stages(flags.one("stages")),
         flags=without(*own).command("triage", "")[3:],
+        model=model_of(flags),
     )
     selection = Selection.parse(flags.all("label"), flags.one("since"), options.get("limit"))
     return experiment.inbox(

@@ -9,14 +9,14 @@ import typer
 import reprokit
 from reprokit.cli.options import JsonOption, SourceArgument, takes
 from reprokit.cli.output import print_json
-from reprokit.options import ApiUrl
+from reprokit.options import ImportOptions
 from reprokit.text import printable
 
 if TYPE_CHECKING:
     from reprokit.importing.report import ImportedReport
 
 
-@takes(api_url=ApiUrl)
+@takes(ImportOptions)
 def import_(
     source: SourceArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder for the case.")],
@@ -40,6 +40,8 @@ def _summary(report: "ImportedReport", out: Path) -> str:
         lines = [f"Wrote {out}. Read {report.case.config.script}, then: reprokit run {shlex.quote(str(out))}"]
     else:
         lines = [f"Wrote {out}, but it cannot run yet."]
+    if report.model and report.model.result == "used":
+        lines.append(f"The model {report.model.name} wrote it.")
     stated = {**report.packages, "Python": report.python, "GPU": report.gpu}
     versions = ", ".join(f"{name} {version}" for name, version in stated.items() if version)
     lines.append(f"The report states: {versions or 'no versions'}.")

@@ -10,6 +10,7 @@ from reprokit.importing.symptoms import Symptom
 from reprokit.importing.thread import Thread
 from reprokit.importing.versions import Development
 from reprokit.runs.evidence import BugKind
+from reprokit.runs.findings.reading import Reading
 from reprokit.text import printable
 
 
@@ -51,6 +52,7 @@ class ImportedReport:
     """What it is about, where that is nothing to run: documentation, say."""
     thread: Thread | None = field(default=None, repr=False, compare=False)
     """What it was read from, for another reader."""
+    model: Reading | None = None
 
     @property
     def missing(self) -> list[str]:
@@ -86,6 +88,7 @@ class ImportedReport:
             "library": self.library,
             "other_topic": self.other_topic,
             "symptom": vars(self.symptom),
+            "model": self.model.model_dump() if self.model else None,
             "title": self.title,
             "url": self.url,
             "date": self.date.isoformat() if self.date else None,

@@ -14,6 +14,7 @@ import yaml
 from reprokit import paths
 from reprokit.environments import indexes
 from tests.importing.forms import form_today
+from tests.model.stand_in import KEY, StandIn
 from tests.support.index import wheel
 from tests.trackers.fake_github import ISSUE_URL, TOKEN
 
@@ -146,6 +147,17 @@ def test_the_steps_take_an_issue_to_a_comment(run_step, github, tmp_path):
     assert "only behind a link" in comment["body"]
     assert comment["body"] == (tmp_path / "summary.md").read_text()
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_triage_step_asks_the_model_that_it_is_given(run_step, tmp_path):
+    (tmp_path / "issue.json").write_text(
+        json.dumps({"title": "A wish", "body": "Add a button.", "url": ISSUE_URL})
+    )
+    with StandIn() as model:
+        model.answers = ["<bug>feature</bug>"]
+        done = run_step("Triage, with no token", model="small", **{"model-url": model.url, "model-key": KEY})
+    assert (done.returncode, [each["model"] for each in model.requests]) == (0, ["small"])
+    assert "a request for a feature" in (tmp_path / "summary.md").read_text()
 
 
 def test_python_is_told_where_its_library_is_in_each_step(run_step, tmp_path):

@@ -19,6 +19,7 @@ from reprokit.errors import InputError, NetworkError
 from reprokit.experiments.inbox.jobs import Settings, forget_releases
 from reprokit.experiments.triage.stages import newest_of
 from reprokit.importing.importer import import_thread
+from reprokit.importing.model.prompt import text_of
 from reprokit.importing.report import ImportedReport
 from reprokit.importing.sources import parse_thread
 from reprokit.runs.findings.triage import StageName
@@ -27,7 +28,7 @@ from reprokit.runs.store import StoredRun
 
 _PATIENCE = datetime.timedelta(days=3)
 """After this, an environment that could not be had is tried again. An index may only have been down."""
-_CHANGE_NO_ANSWER = ("--budget", "--stages", "--engine", "--no-sandbox", "--api-url")
+_CHANGE_NO_ANSWER = ("--budget", "--stages", "--engine", "--no-sandbox", "--api-url", "--model-timeout")
 
 
 def digest(*parts: object) -> str:
@@ -54,11 +55,17 @@ def imported(issue: dict[str, Any]) -> ImportedReport:
     return import_thread(parse_thread(json.dumps(issue), "issue.json"))
 
 
-def reads_as(issue: dict[str, Any], report: ImportedReport) -> bool:
-    """Whether an earlier text of an issue gives this report. A comment that adds nothing to the case does."""
+def reads_as(issue: dict[str, Any], report: ImportedReport, stored: StoredRun | None) -> bool:
+    """Whether an earlier text of an issue gives this report. A comment that adds nothing to the case does.
+
+    Where a model found no bug, any new word may help it.
+    """
     try:
         earlier = imported(issue)
     except InputError:
+        return False
+    is_open = stored and stored.run.triage and stored.run.triage.model and not stored.run.reproduced
+    if is_open and earlier.thread and report.thread and text_of(earlier.thread) != text_of(report.thread):
         return False
     return (earlier.to_json(None), earlier.case) == (report.to_json(None), report.case)
 
@@ -82,11 +89,26 @@ def must_begin_again(stored: StoredRun, budget: float) -> bool:
     run, found = stored.run, stored.run.triage
     if not found or not found.stages:
         return True
+    if found.model and found.model.result == "unfinished":
+        return False
     is_done, trial = found.can_go_on, run.numbered(found.trial)
     if not is_done and run.status != "finished":
         return True
     lacked_time = not is_done or bool(trial and trial.outcome == "timeout" and run.reproduced is None)
     return (found.runnable and lacked_time and budget > found.budget_seconds) or _is_due(stored, trial)
+
+
+def reopen_the_model(stored: StoredRun, budget: float) -> None:
+    """A model that could not be asked is asked again, from the exchange at which it stopped."""
+    run, found = stored.run, stored.run.triage
+    if not found or not (reading := found.model):
+        return
+    if reading.result in ("no-answer", "refused") or (
+        reading.result == "out-of-time" and budget > found.budget_seconds
+    ):
+        run.warnings = [each for each in run.warnings if each not in reading.notes]
+        run.status, reading.result = "interrupted", "unfinished"
+        stored.save()
 
 
 def _is_due(stored: StoredRun, trial: Trial | None) -> bool:

@@ -50,7 +50,9 @@ class Entry:
             saved, stored = self.place.saved_issue(), run_in(self.place.runs)
             document = _with_comments(issue, tracker, saved)
             report = changes.imported(document)
-            if (document != saved and not changes.reads_as(saved, report)) or (
+            if stored:
+                changes.reopen_the_model(stored, self._settings.budget)
+            if (document != saved and not changes.reads_as(saved, report, stored)) or (
                 stored and changes.had_other_options(stored, self._settings, wheels, self._notes.wheels)
             ):
                 self.place.discard_run()

@@ -14,8 +14,9 @@ from reprokit.cases.overrides import Overrides
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments import npm, pypi
 from reprokit.errors import DiskError, ReprokitError
+from reprokit.experiments.triage.drafts import answer
 from reprokit.experiments.triage.request import Request
-from reprokit.experiments.triage.stages import continue_triage, triage
+from reprokit.importing.model.chat import Model, RefusedError
 from reprokit.importing.report import ImportedReport
 from reprokit.runs.findings.triage import StageName
 from reprokit.runs.store import StoredRun
@@ -36,6 +37,7 @@ class Settings:
     stages: tuple[StageName, ...]
     flags: list[str]
     """As `reprokit triage` takes them."""
+    model: Model | None = None
     inbox: uuid.UUID = field(default_factory=uuid.uuid4)
     """It tells a worker that lives for long when another inbox has begun."""
 
@@ -69,13 +71,15 @@ class Job:
             request = settings.request(self.report, self.stages, self.seconds)
             if request.is_runnable and (name := settings.package or self.report.library):
                 forget_releases(Project.named(name, request.case()), settings.inbox)
-            if stored := run_in(self.runs):
-                continue_triage(stored, request, settings.choice)
-            else:
-                triage(
-                    request, settings.choice, ["reprokit", "triage", self.source, *settings.flags], self.runs
-                )
-        outcome.seconds = time.monotonic() - began
+            command = ["reprokit", "triage", self.source, *settings.flags]
+            found = answer(
+                request, settings.model, settings.choice, command, self.runs, run_in(self.runs)
+            ).run.triage
+            if found and found.model and "reproduce" in self.stages:
+                began += found.model.seconds
+                if found.model.result == "refused":
+                    raise RefusedError(f"The server refuses to ask the model {found.model.name}.")
+        outcome.seconds = max(0, time.monotonic() - began)
         return outcome
 
 
@@ -96,7 +100,7 @@ def contained() -> Iterator[Outcome]:
     outcome = Outcome()
     try:
         yield outcome
-    except (DiskError, RateLimitError):
+    except (DiskError, RateLimitError, RefusedError):
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):

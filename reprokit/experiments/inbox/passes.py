@@ -101,7 +101,11 @@ class _Inbox:
             for number, (issue, entry) in enumerate(zip(issues, self._entries.values(), strict=True), 1):
                 entry.read(issue, tracker, wheels, renewal)
                 job = entry.job(settings.stages)
-                if job and not settings.request(job.report, job.stages, job.seconds).is_runnable:
+                if (
+                    job
+                    and not settings.model
+                    and not settings.request(job.report, job.stages, job.seconds).is_runnable
+                ):
                     entry.take(job.do())
                     entry.reply(None)
                 advance(number)

@@ -1,0 +1,137 @@
+"""A triage with a model: where the rules give no yes, each of its drafts has a first stage of its own.
+
+    <run>/model/<digest>.json    each exchange
+    <run>/model/runs/<id>/       the runs that do not answer: of other drafts, and of the rules
+
+A draft's run takes the place of the rules' only where it has an answer.
+"""
+
+import shutil
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from reprokit import progress
+from reprokit.bugs.signature import judge
+from reprokit.engines.choose import EngineChoice
+from reprokit.experiments.triage import conclusions
+from reprokit.experiments.triage.controls import differs_on_another_release
+from reprokit.experiments.triage.request import STAGES, Request
+from reprokit.experiments.triage.stages import continue_triage, triage
+from reprokit.importing.model.chat import Model
+from reprokit.importing.model.feedback import NOT_BUILT, what_happened
+from reprokit.importing.model.reader import Reader, can_be_drafted
+from reprokit.runs.findings.reading import Reading
+from reprokit.runs.store import StoredRun
+from reprokit.text import counted
+from reprokit.trials.lab import UNTESTABLE
+
+_LEAST_SECONDS = 10
+
+
+def answer(
+    request: Request,
+    model: Model | None,
+    choice: EngineChoice,
+    repeat_command: list[str],
+    root: Path | None = None,
+    stored: StoredRun | None = None,
+) -> StoredRun:
+    """The triage of a report, by the rules and the model. It goes on with `stored`, if there is one."""
+    model = model if can_be_drafted(request.report) else None
+    if stored is None:
+        stored = triage(
+            replace(request, stages=STAGES[:1]) if model else request, choice, repeat_command, root
+        )
+        if not model:
+            return stored
+    found = stored.run.triage
+    assert found
+    if model and not stored.run.reproduced and (not found.model or found.model.result == "unfinished"):
+        stored, reading = _with_drafts(model, request, choice, stored)
+        request, found = replace(request, deadline=request.deadline + reading.seconds), stored.run.triage
+        assert found
+    if found.model and found.model.result == "used":
+        report = request.report
+        report = replace(
+            report, case=stored.case(), bug=stored.run.bug, library=found.library, gaps=[], other_topic=None
+        )
+        request = replace(request, report=report)
+    if found.can_go_on and (found.stages_left(request.stages) or stored.run.status != "finished"):
+        continue_triage(stored, request, choice)
+    return stored
+
+
+def _with_drafts(
+    model: Model, request: Request, choice: EngineChoice, rules: StoredRun
+) -> tuple[StoredRun, Reading]:
+    folder, found = rules.folder / "model", rules.run.triage
+    assert found
+    shutil.rmtree(folder / "runs", ignore_errors=True)  # of a triage that was interrupted
+    reader = Reader(model, request.report, folder)
+    reading = found.model = reader.reading
+    rules.claim()
+    chosen = _try_drafts(reader, request, choice, rules) or rules
+    if reading.result == "no-control" and rules.run.reproduced is False:
+        found.doubts.append("a model's script seemed to show the bug")
+        judge(rules.run, rules.case().config, rules.settings())
+        conclusions.conclude(rules.run, request, rules.case())
+    rules.run.status = "finished"
+    rules.save()
+    found = chosen.run.triage
+    assert found
+    found.model = reading
+    chosen.run.warnings += reading.notes
+    chosen.save()
+    if chosen is not rules:
+        chosen.folder = chosen.folder.rename(rules.folder.with_name(chosen.folder.name))
+        folder = folder.rename(chosen.folder / "model")
+        rules.folder.rename(folder / "runs" / rules.folder.name)
+        chosen = StoredRun.open(chosen.folder)
+    if reading.input_tokens is not None:
+        tokens = f"{reading.input_tokens:,} tokens in and {reading.output_tokens:,} out"
+        progress.say(f"{reading.name}: {counted(reading.requests, 'request')}, {tokens}")
+    return chosen, reading
+
+
+def _try_drafts(reader: Reader, request: Request, choice: EngineChoice, rules: StoredRun) -> StoredRun | None:
+    """A script that was changed after it had behaved may have been fitted to its criterion, so it needs a control."""
+    reading, happened = reader.reading, None
+    quiet: tuple[StoredRun, Request] | None = None
+
+    def in_time(each: Request) -> Request:
+        return replace(each, deadline=request.deadline + reading.seconds, stages=STAGES[:1])
+
+    while in_time(request).deadline - time.monotonic() > _LEAST_SECONDS:
+        if not (report := reader.next_case(happened)) or not (claim := reader.claim):
+            break
+        drafted = in_time(replace(request, report=report))
+        try:
+            stored = triage(drafted, choice, rules.run.repeat_command, rules.folder / "model" / "runs")
+        except UNTESTABLE:
+            happened = NOT_BUILT
+            continue
+        assert stored.run.triage
+        if not (trial := stored.run.numbered(stored.run.triage.trial)):
+            reading.result = "out-of-time"
+            return None
+        if stored.run.reproduced:
+            needs_control = bool(quiet or rules.run.reproduced is False or claim.takes_any_error)
+            wants_control = needs_control or claim.may_be_right
+            has_control = wants_control and differs_on_another_release(stored, drafted, choice)
+            reading.result = "no-control" if needs_control and not has_control else "used"
+            return stored if reading.result == "used" else None
+        if trial.outcome == "completed" or trial.shows_bug is False:
+            quiet = stored, drafted
+        happened = what_happened(stored, trial)
+    else:
+        reading.result = "not-shown" if happened else "out-of-time"
+    # That the script behaves says something only if it can show the bug at all.
+    if (
+        quiet
+        and quiet[0].run.reproduced is False
+        and differs_on_another_release(quiet[0], in_time(quiet[1]), choice)
+    ):
+        reading.result = "used"
+        return quiet[0]
+    return None

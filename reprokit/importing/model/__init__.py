@@ -1,0 +1,1 @@
+"""A language model as a reader: it gets text and returns a draft, and nothing in the draft is trusted."""
