@@ -54,8 +54,8 @@ def parse_command(text: str) -> Command:
             )
     if not words or words[0].startswith("-"):
         raise InputError("The command does not start with a program.", _EXAMPLE)
-    if words[0] in ("node", "npm", "npx", "yarn"):
-        raise InputError("A project's command must be Python's.", "Give the .js file, or a case folder.")
+    if words[0] in ("npm", "npx", "yarn") or (words[0] == "node" and "".join(words[1:2])[:1] in ("", "-")):
+        raise InputError("A command for Node must name its script first.", 'Write it as "node server.js".')
     if words[0].endswith(".py"):
         words = ["python", *words]
     if not _PYTHON.fullmatch(words[0]):

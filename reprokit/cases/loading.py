@@ -1,17 +1,21 @@
 """From a folder, a script or a bundled case's name to a `Case`, and back to a folder."""
 
+import json
 import os
 import shlex
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from reprokit import frameworks, paths, progress
 from reprokit.cases import dependencies, original, sources, tests
 from reprokit.cases.checkout import walk
+from reprokit.cases.commands import Command, parse_command
 from reprokit.cases.config import parse_config
 from reprokit.cases.data import is_given, parse_data
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.loose_json import as_object
+from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
 from reprokit.cases.pasted import refuse_pasted
 from reprokit.cases.project import LoadOptions, load_project
 from reprokit.cases.requirements import layered, with_script_environment
@@ -106,6 +110,8 @@ def _load_folder(settings: Path, options: LoadOptions) -> Case:
         config = parse_config(read_text(_inside(folder, settings.name, "The file")), str(settings))
     else:
         config = CaseConfig()
+    if (text := options.command or config.command) and (node := parse_command(text)).words[0] == "node":
+        config, options = _as_node_script(config, node, folder), replace(options, command=None)
     config = _with_own_packages(
         config,
         folder,
@@ -152,6 +158,28 @@ def _load_folder(settings: Path, options: LoadOptions) -> Case:
                 dependencies.of_project(folder).spec, config.environment, "python"
             )
     return Case(folder.name, config.model_copy(update=changes), files, folder=folder)
+
+
+def _as_node_script(config: CaseConfig, command: Command, folder: Path) -> CaseConfig:
+    """`node FILE ARGS` is that script with the folder's other files, and the dependencies in its package.json."""
+    _, script, *args = command.words
+    listed = {}
+    if (folder / "package.json").exists():
+        try:
+            listed = json.loads(read_text(_inside(folder, "package.json", "The file"))).get(
+                "dependencies", {}
+            )
+        except (ValueError, AttributeError):
+            raise InputError(f"The package.json in {folder} is not a JSON object.", "Mend it.") from None
+    own = EnvironmentSpec(requirements=[f"{name}@{wanted}" for name, wanted in as_object(listed).items()])
+    spec = layered(own, config.environment, "node")
+    changes = {
+        "script": script.removeprefix("./"),
+        "command": None,
+        "environment": spec.model_copy(update={"env": spec.env | command.env}),
+        "variants": [each.model_copy(update={"args": args + each.args}) for each in config.variants],
+    }
+    return config.model_copy(update=changes)
 
 
 def _load_only_script(folder: Path, scripts: list[str], options: LoadOptions) -> Case:
