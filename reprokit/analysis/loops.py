@@ -1,7 +1,8 @@
 """The loops that the agent counted, read from a trial's samples and notes.
 
 The agent publishes a counter for each: `loop_LINE` or `comprehension_LINE`, `mark` for a marked point, and `fit`,
-`evaluate`, `predict` and `optimizer` for a framework's. A hash of the file follows for any but the entry script, and a
+`evaluate`, `predict` and `optimizer` for a framework's. A server has `route_N`, from the supervisor.
+A hash of the file follows for any but the entry script, and a
 child process's columns start with `child1.` and so on. All of this comes from inside the case, so none is trusted.
 """
 
@@ -27,7 +28,7 @@ _LARGEST_COUNT = 2.0**53
 _COLUMN = re.compile(
     r"(?P<process>child[1-9][0-9]?\.|)"
     r"(?P<key>(?:(?:loop|comprehension)_(?P<line>[1-9][0-9]{0,6})|mark)(?P<module>_[0-9a-f]{8})?"
-    r"|fit|evaluate|predict|optimizer)"
+    r"|fit|evaluate|predict|optimizer|route_[1-9][0-9]?)"
 )
 _FILE = re.compile(r"[^`\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,200}")
 
@@ -58,6 +59,8 @@ class Loop:
 
     @property
     def kind(self) -> StepKind:
+        if self.key.startswith("route_"):
+            return "request"
         return "test" if self.tests else cast(StepKind, self.key.partition("_")[0])
 
     @property
@@ -74,6 +77,8 @@ class Loop:
         """What one step is, such as "the loop on line 12"."""
         if self.kind in BATCHES:
             return BATCHES[self.kind]
+        if self.kind == "request":
+            return f"a request to `{route_name(self.facts)}`"
         if self.tests:
             return "one run of the test" if self.tests == 1 else f"one run of the {self.tests} tests"
         if not self.line:
@@ -207,6 +212,12 @@ def counted_loops(samples: Samples, notes: Notes) -> list[Loop]:
             )
         )
     return loops
+
+
+def route_name(note: Mapping[str, object]) -> str | None:
+    """`POST /login`, if this is the note of a route."""
+    found = _FILE.match(name) if isinstance(name := note.get("route"), str) else None
+    return found[0] if found and note.get("kind") == "loop" else None
 
 
 def count_column(samples: Samples, name: str) -> Column:

@@ -25,6 +25,8 @@ class Ending:
     out_of_processes: bool = False
     major_faults: int = 0
     starved_seconds: float = 0
+    problem: str | None = None
+    """Why a server could not be driven."""
 
 
 def classify(ending: Ending, limits: Limits, stderr: str) -> tuple[Outcome, str | None]:
@@ -51,6 +53,8 @@ def classify(ending: Ending, limits: Limits, stderr: str) -> tuple[Outcome, str 
             return "capped", f"It printed more than {format_size(MOST_OUTPUT)}."
     if ending.ended_by == "processes" or ending.out_of_processes:
         return "capped", "It reached the cap on processes and threads."
+    if ending.ended_by == "driver":
+        return "failed" if ending.problem else "completed", ending.problem
     if ending.ended_by == "timeout":
         return "timeout", f"It was still running after {format_duration(limits.timeout)}."
     if ending.ended_by == "hang":

@@ -41,6 +41,9 @@ class Follower:
         plan, trial, recording = self._plan, self._trial, self._recording
         importlib.import_module("reprokit.analysis.assess")  # NumPy loads while the supervisor starts
         next_look = time.monotonic() + 1
+        # Until a route is singled out, each must have its turn, and the rest that shows whether it is to blame.
+        takes_turns = plan.case.config.server and plan.case.config.server.requests and not plan.route
+        stop_when = None if takes_turns and plan.purpose != "explain" else plan.stop_when
         for event in events(running):
             recording.add(event)
             if event["event"] == "start":
@@ -49,7 +52,8 @@ class Follower:
             if recording.ending:
                 ending = recording.ending
                 trial.seconds, trial.exit_code = ending.seconds, ending.exit_code
-                trial.signal = ending.signal or (_SIGKILL if ending.exit_code is None else None)
+                is_killed = ending.exit_code is None and ending.ended_by != "driver"
+                trial.signal = ending.signal or (_SIGKILL if is_killed else None)
                 trial.outcome, trial.reason = classify(
                     ending, plan.case.config.limits, recording.logs["stderr"].text
                 )
@@ -63,7 +67,7 @@ class Follower:
                 continue
             self._sampled(recording.last)
             if (looked := time.monotonic()) >= next_look:
-                if plan.stop_when and plan.stop_when(recording.samples, recording.notes):
+                if stop_when and stop_when(recording.samples, recording.notes):
                     trial.outcome, trial.reason = "stopped", "reprokit stopped it once it had seen enough."
                     return
                 # Judging gets slower as samples pile up, and must not take the case's core.

@@ -34,6 +34,8 @@ class Task:
     """The script is one of `probe/jobs`, not a file of the case."""
     project: Mapping[str, Any] | None = None
     """A project's command, in place of the script, and where its modules are."""
+    server: Mapping[str, Any] | None = None
+    """The driver's options, for a case that is a server."""
     given: list[str] = field(default_factory=list)
     """The names in the job's `given` folder."""
     args: list[str] = field(default_factory=list)

@@ -26,12 +26,15 @@ from reprokit.trials.jobs import Task, project_of, supervised
 from reprokit.trials.plan import Plan
 from reprokit.trials.preparation import Preparation, trial_files
 from reprokit.trials.recording import Recording
+from reprokit.trials.serving import driver_options
 from reprokit.units import format_duration, format_size
 
 UNTESTABLE = (InputError, BuildError, NetworkError)
 """Failures of one environment, after which the other trials of a run can go on."""
 
 _SECONDS_BETWEEN_TIMED_SAMPLES = 0.5
+_SECONDS_BETWEEN_SERVED_SAMPLES = 0.025
+"""Requests wait for samples."""
 
 Filing = Mapping[Outcome, tuple[Purpose, str]]
 
@@ -159,12 +162,13 @@ class Lab:
         task = Task(
             config.script,
             project=project_of(plan.case, job.environment.lock),
+            server=driver_options(plan),
             given=[*plan.case.data],
             args=trial.args,
             env=(service.variables if service else {}) | trial.env,
-            agent={"gpu": job.gpu, **plan.agent, **_repeating_tests(plan)} if plan.probe else None,
+            agent={"gpu": job.gpu, **plan.agent, **_plugins(plan)} if plan.probe else None,
             stand_ins=self._stand_ins(plan.case),
-            sample_seconds=None if plan.probe else _SECONDS_BETWEEN_TIMED_SAMPLES,
+            sample_seconds=_seconds_between_samples(plan),
             watch_for_hang=plan.probe and kind_of(signature).watches_for_hang,
             preload=plan.preload,
             messages=[condition.message for condition in conditions if condition and condition.message],
@@ -291,16 +295,24 @@ def open_lab(
                 progress.say(f"What was measured is kept: `reprokit report {stored.run.id}`")
 
 
-def _repeating_tests(plan: Plan) -> dict[str, object]:
+def _seconds_between_samples(plan: Plan) -> float | None:
+    if not plan.probe:
+        return _SECONDS_BETWEEN_TIMED_SAMPLES
+    return _SECONDS_BETWEEN_SERVED_SAMPLES if plan.case.config.server else None
+
+
+def _plugins(plan: Plan) -> dict[str, object]:
     config = plan.case.config
     options = {"repeats": plan.repeats_test, "seconds": config.limits.timeout, "memory": config.limits.memory}
-    return {"plugins": {**plan.agent.get("plugins", {}), "pytest_steps": options}} if config.test else {}
+    own = {"pytest_steps": options} if config.test else {"serving": {}} if config.server else {}
+    return {"plugins": {**plan.agent.get("plugins", {}), **own}} if own else {}
 
 
 def _result(trial: Trial, has_curves: bool) -> str:
     if trial.seconds is None:
         return f"{trial.outcome}. {trial.reason}"
     rate = trial.growth_bytes_per_step
-    growth = f" at {format_size(rate)} a step" if rate is not None and trial.verdict == "growing" else ""
+    unit = "request" if trial.step_kind == "request" else "step"
+    growth = f" at {format_size(rate)} a {unit}" if rate is not None and trial.verdict == "growing" else ""
     shape = f", {trial.verdict}{growth}" if has_curves else ""
     return f"{trial.outcome} after {format_duration(trial.seconds)}{shape}"

@@ -29,7 +29,8 @@ def lengthen(lab: Lab, plan: Plan, trial: Trial) -> Trial:
     how.timeout = min(how.timeout, left)
     why = "rule out a cache" if trial.verdict == "growing" else "settle the verdict"
     progress.say(f"Running it for longer, to {why}")
-    longer = lab.trial_or_untested(replace(lengthened(_once_if_enough(plan, trial), how), stop_when=None))
+    plan = _on_its_route(_once_if_enough(plan, trial), trial, how.factor)
+    longer = lab.trial_or_untested(replace(lengthened(plan, how), stop_when=None))
     return trial if longer.is_set_aside else longer
 
 
@@ -42,8 +43,16 @@ def shortest(run: Run, trial: Trial) -> Trial:
 
 def like(plan: Plan, trial: Trial) -> Plan:
     """The plan, made as long as a trial that it is to be compared with."""
-    plan = _once_if_enough(plan, trial)
+    plan = _on_its_route(_once_if_enough(plan, trial), trial, 1)
     return lengthened(plan, trial.lengthened.model_copy(update={"of": None})) if trial.lengthened else plan
+
+
+def _on_its_route(plan: Plan, trial: Trial, factor: int) -> Plan:
+    for route in trial.routes:
+        if route.counter == trial.step_counter:
+            counts = {"requests": factor * route.requests, "errors": factor * route.errors}
+            return replace(plan, route=route.model_copy(update=counts))
+    return plan
 
 
 def _once_if_enough(plan: Plan, trial: Trial) -> Plan:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from reprokit.cases.model import Limits
 from reprokit.units import format_duration, format_size
 
-_COUNTER = re.compile(r"(?:child\d+\.)?(?:(?:loop_\d+|mark)(?:_[0-9a-f]{8})?|fit|evaluate|predict)")
+_COUNTER = re.compile(r"(?:child\d+\.)?(?:(?:loop_\d+|mark)(?:_[0-9a-f]{8})?|fit|evaluate|predict|route_\d+)")
 _WINDOW_SECONDS = 5
 
 

@@ -8,6 +8,7 @@ from reprokit.bugs.base import StopWhen
 from reprokit.cases.model import Case, Variant
 from reprokit.environments.lock import Lock
 from reprokit.environments.recipe import Files
+from reprokit.runs.findings.routes import Route
 from reprokit.runs.model import Lengthening, Purpose
 
 
@@ -49,6 +50,8 @@ class Plan:
     """False runs a case's test only once."""
     replaces: int | None = None
     """The number of the trial that it stands for."""
+    route: Route | None = None
+    """A server's route, as an earlier trial found it. It gets at least as many requests."""
     lengthening: Lengthening | None = None
     """For the trial's record. `trials.lengthening` sets it, with the agent's options."""
 

@@ -1,7 +1,7 @@
 'use strict';
 // The two ways out of the case: the board, for counters, and notes, for everything else.
 
-const { writeSync } = require('fs');
+const { readSync, writeSync } = require('fs');
 
 // Routine publishes come as often as they can while taking 1 part in 200 of the time, within these bounds.
 const SHORTEST_INTERVAL_MS = 4;
@@ -9,6 +9,8 @@ const LONGEST_INTERVAL_MS = 50;
 const TIME_SHARE = 1 / 200;
 const MOST_KEYS = 64;
 const MOST_BYTES = 4096;
+// The main process writes at the start of the board's file, a child in the slot that its id gives, and the supervisor last.
+const CHILD_SLOTS = 512;
 const MOST_NOTE_BYTES = 256 * 1024;
 
 const hrtime = process.hrtime;
@@ -20,7 +22,8 @@ function now() {
 }
 
 class Board {
-  constructor(boardDescriptor, notesDescriptor) {
+  constructor(boardDescriptor, notesDescriptor, isMain = true) {
+    this.isMain = isMain;
     /** Functions that are called at each publish and return counters by name. */
     this.readers = [];
     /** Functions that are called when the script ends. */
@@ -36,19 +39,32 @@ class Board {
 
   publish() {
     const began = now();
-    const values = this._ended ? { ended: 1 } : {};
+    const values = { pid: this.isMain ? NaN : process.pid, ended: this._ended ? 1 : NaN };
     this.readers = this.readers.filter((reader) => this.attempt(() => Object.assign(values, reader())));
     const pairs = Object.keys(values)
       .filter((name) => Number.isFinite(values[name]))
       .slice(0, MOST_KEYS)
       .map((name) => `"${name}":${values[name]}`);
     while (pairs.join().length + 3 > MOST_BYTES) pairs.pop();
-    write(this._board, `{${pairs.join()}}\n`, 0);
+    write(this._board, `{${pairs.join()}}\n`, this.isMain ? 0 : (1 + (process.pid % CHILD_SLOTS)) * MOST_BYTES);
     const time = now();
     // The lesser of two costs, since one may include a wait for the processor.
     const cost = Math.min(time - began, this._lastCost);
     this._lastCost = time - began;
     this.due = time + Math.min(Math.max(cost / TIME_SHARE, SHORTEST_INTERVAL_MS), LONGEST_INTERVAL_MS);
+  }
+
+  /** Where a child can open the board and the notes. */
+  get channels() {
+    return [this._board, this._notes].map((descriptor) => `/proc/${process.pid}/fd/${descriptor}`);
+  }
+
+  /** One of the supervisor's counters: the requests to a route. */
+  told(key) {
+    const line = Buffer.alloc(64);
+    readSync(this._board, line, 0, line.length, (1 + CHILD_SLOTS) * MOST_BYTES);
+    const found = line.toString().match(`^{"${key}":(\\d+)}`);
+    return found ? Number(found[1]) : 0;
   }
 
   note(kind, fields) {

@@ -147,6 +147,10 @@ class Board:
         self._latest: Dict[str, Tuple[bytes, Dict[str, float]]] = {}
         self._names: Set[str] = set()
 
+    def tell(self, counters: Dict[str, float]) -> None:
+        """The supervisor's own counters, for the agents, in the slot after the children's."""
+        os.pwrite(self.fd, _encode(counters).encode() + b"\n", (1 + self._CHILD_SLOTS) * self._SLOT_BYTES)
+
     def read(self, child: Optional[int] = None, prefix: str = "") -> Dict[str, float]:
         """The latest counters of the main process or a child. A read that meets a write keeps the ones before."""
         slot = 1 + child % self._CHILD_SLOTS if child else 0

@@ -97,6 +97,14 @@ def start(job: Dict[str, Any], places: Places, outputs: List[Output], board_fd: 
     os._exit(127)
 
 
+def client_variables(job: Dict[str, Any], places: Places) -> Dict[str, str]:
+    """The case's own, with no agent."""
+    variables = _variables(dict(job, preload=[]), places)
+    if job["project"]:
+        variables.update(project.variables(dict(job, agent=None), places.work, places.input, variables))
+    return variables
+
+
 def _prefer_for_oom_kill() -> None:
     """The kernel then kills the case, never the supervisor."""
     set_dumpable(True)  # or this process may not write to its own entry

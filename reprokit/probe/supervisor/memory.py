@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Dict, List, NamedTuple, Optional, Tuple
+from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from . import kernel
 from .processes import read_text
@@ -67,6 +67,7 @@ class Meter:
         """Each process's figures at the last reading."""
         self.exited_rss = 0
         """The largest resident size that the main process ever had, once it has exited."""
+        self.clients_peak = self._of_clients = 0
         self._folder = ""
         self._last_move = (-1, 0, 0, [0])
         self._high_water: Dict[int, int] = {}
@@ -103,7 +104,11 @@ class Meter:
         folder = self._folder.replace(_ROOT + "/memory", _ROOT + "/pids")
         return bool(folder and read_table(folder + "/pids.events").get("max"))
 
-    def read(self, pids: List[int]) -> Reading:
+    def read(self, pids: List[int], clients: Sequence[int] = ()) -> Reading:
+        """`clients` share the cgroup, and are not counted."""
+        theirs = _add_up({pid: read_table("/proc/%d/status" % pid) for pid in clients}) if clients else None
+        self._of_clients = theirs.held - theirs.shared if theirs else 0
+        self.clients_peak = max(self.clients_peak, self._of_clients)
         statuses = self.statuses = {pid: read_table("/proc/%d/status" % pid) for pid in pids}
         reading = self._read_cgroup() if self.cgroup_version else _add_up(statuses)
         self.peak = max(self.peak, reading.held, self._spike(reading, statuses))
@@ -136,7 +141,7 @@ class Meter:
         if len(sizes) == len(self.statuses) == 1:
             return total
         if (counted, pids) != (self._last_move[0], self._last_move[3]):
-            self._last_move = counted, counted - _own_memory(), total, pids
+            self._last_move = counted, counted - _own_memory() - self._of_clients, total, pids
         _, held_then, total_then, _ = self._last_move
         return max(0, held_then + total - total_then)
 

@@ -5,7 +5,7 @@ import ctypes
 import os
 import signal
 from io import FileIO
-from typing import List, Optional, Tuple
+from typing import Callable, List, Optional, Tuple
 
 import psutil
 
@@ -46,8 +46,13 @@ def read_text(path: str) -> str:
     return ""
 
 
-def reap(main: int) -> Tuple[Optional[int], int]:
-    """The main process's wait status if it has exited, and the largest resident size that it ever had."""
+def reap(
+    main: int, on_other: Callable[[int, int], None] = lambda pid, status: None
+) -> Tuple[Optional[int], int]:
+    """The main process's wait status if it has exited, and the largest resident size that it ever had.
+
+    `on_other` gets the id and the wait status of each other process.
+    """
     with contextlib.suppress(ChildProcessError):
         while True:
             pid, status, usage = os.wait4(-1, os.WNOHANG)
@@ -55,6 +60,7 @@ def reap(main: int) -> Tuple[Optional[int], int]:
                 return status, usage.ru_maxrss * 1024
             if not pid:
                 break
+            on_other(pid, status)
     return None, 0
 
 

@@ -8,7 +8,7 @@ from time import monotonic, sleep
 from types import FrameType
 from typing import Any, Callable, Dict, Optional
 
-from ..board import MOST_BYTES, Board
+from ..board import CHILD_SLOTS, MOST_BYTES, Board
 from ..patching import HOOK
 
 AGENT = os.path.dirname(os.path.dirname(__file__))
@@ -26,13 +26,15 @@ class StepCount:
 
     `counter` is the key of the counter that makes the steps, or None to go by seconds. `in_children` says that
     the plugin acts in the child processes and not in the main one. `follows_main` says that the steps are the
-    main process's all the same.
+    main process's all the same. A server's requests are counted by the supervisor.
     """
 
     def __init__(self, board: Board, options: Dict[str, Any]) -> None:
         self._board, self._counter = board, options["counter"]
         self._in_children = bool(options.get("in_children"))
-        self._follows_main = bool(options.get("follows_main"))
+        is_route = str(self._counter).startswith("route_")
+        self._follows_main = is_route or bool(options.get("follows_main"))
+        self._place = (1 + CHILD_SLOTS) * MOST_BYTES if is_route else 0
         self._mains = 0.0
 
     @property
@@ -51,7 +53,7 @@ class StepCount:
         if not self._follows_main:
             return float(getattr(..., HOOK).passes(self._counter))
         try:
-            line = os.pread(self._board.descriptors[0], MOST_BYTES, 0).partition(b"\n")[0]
+            line = os.pread(self._board.descriptors[0], MOST_BYTES, self._place).partition(b"\n")[0]
             self._mains = float(json.loads(line.decode())[self._counter])
         except (LookupError, ValueError):  # the read met a write, or the loop is not running
             pass

@@ -78,10 +78,13 @@ function largest(allocations) {
   return [...byLine.values()].sort((a, b) => b.bytes - a.bytes).slice(0, MOST);
 }
 
-function start(board, { what, counter, start: from, stop }) {
+function start(board, { what, counter, start: from, stop, in_children: inChildren }) {
+  const isServed = /^route_/.test(counter);
+  if (isServed && board.isMain === Boolean(inChildren)) return;
   const launched = now();
   const position = () => {
     if (!counter) return (now() - launched) / 1000;
+    if (isServed) return board.told(counter);
     return global[HOOK].all.filter((each) => each.key === counter).reduce((sum, each) => sum + each.passes, 0);
   };
   let trace = null;
