@@ -26,7 +26,7 @@ def balanced(found: Judgement, samples: Samples) -> Judgement:
         return _with_all_that_grow(found)
     if found.growth.verdict != "bounded":
         return found
-    if _is_idle(found, samples):
+    if is_idle(found, samples):
         reason = "Nothing happened: the case only waited. Work for it, such as requests to a server, would settle it."
         return replace(found, growth=_unsettled(found, reason), is_idle=True)
     for check in (_rise_while_working, _rise_across_phases, _rise_in_the_kernel):
@@ -73,7 +73,7 @@ def _working_loops(found: Judgement) -> list[Span]:
     return [span for span, loop in loops if not loop.only_waits and not loop.has("polls")]
 
 
-def _is_idle(found: Judgement, samples: Samples) -> bool:
+def is_idle(found: Judgement, samples: Samples) -> bool:
     """Whether no loop worked, and the processor was all but unused in the deciding phase's second half."""
     span = found.phase.span
     if _working_loops(found):

@@ -2,9 +2,9 @@
 
 import contextlib
 import time
-from typing import Dict, Iterable, Set
+from typing import Any, Callable, Dict, Iterable, Set
 
-from .channels import Board, queue
+from .kernel import descriptors
 from .memory import read_table
 from .processes import read_text
 
@@ -14,8 +14,10 @@ _SECONDS_TO_COUNT = 0.1
 
 
 class Family:
-    def __init__(self, board: Board, main: int) -> None:
-        self._board, self._main = board, main
+    def __init__(
+        self, main: int, read_board: Callable[..., Dict[str, float]], note: Callable[[Any], None]
+    ) -> None:
+        self._main, self._read_board, self._note = main, read_board, note
         self._first_seen: Dict[int, float] = {}
         self._children: Dict[int, str] = {}
         self._met = {main}
@@ -29,9 +31,9 @@ class Family:
         lasting = {pid for pid, since in self._first_seen.items() if now - since >= _SECONDS_TO_COUNT}
         for pid in sorted((lasting | looping) - self._met) if self._count < _MOST_CHILDREN else ():
             self._adopt(pid)
-        values = dict(self._board.read())
+        values = dict(self._read_board())
         for pid, prefix in list(self._children.items()):
-            values.update(self._board.read(pid, prefix))
+            values.update(self._read_board(pid, prefix))
             if pid not in statuses:  # those were its last counts
                 del self._children[pid]
         for pid, prefix in [(self._main, "main."), *self._children.items()]:
@@ -42,6 +44,7 @@ class Family:
                 values[prefix + "address_space"] = status["VmSize"]
                 values[prefix + "read"] = read_table("/proc/%d/io" % pid).get("rchar", 0)
         threads = sum(status.get("Threads", 0) for status in statuses.values())
+        values["descriptors"] = sum(map(descriptors, statuses))
         return dict(values, threads=threads, cpu=self._processor_seconds(statuses))
 
     def _processor_seconds(self, pids: Iterable[int]) -> float:
@@ -61,4 +64,4 @@ class Family:
         if pid > 0 and not is_helper and self._count < _MOST_CHILDREN:
             self._count += 1
             self._children[pid] = "child%d." % self._count
-            queue("note", note={"kind": "child", "pid": pid, "number": self._count})
+            self._note({"kind": "child", "pid": pid, "number": self._count})

@@ -33,7 +33,7 @@ class ByHandles:
     def split(self, total: int, statuses: Dict[int, Dict[str, int]]) -> Tuple[int, int]:
         """What is pinned, and the rest, which may be caches."""
         total = max(total - sum(status.get("VmPTE", 0) for status in statuses.values()), 0)
-        each_has = (_descriptors(pid) + status.get("Threads", 0) for pid, status in statuses.items())
+        each_has = (descriptors(pid) + status.get("Threads", 0) for pid, status in statuses.items())
         handles = sum(max(count - _USUAL_HANDLES, 0) for count in each_has)
         del self._pinned[handles + 1 :]
         added, before = handles + 1 - len(self._pinned), self._pinned[-1]
@@ -46,7 +46,7 @@ class ByHandles:
         return pinned, total - pinned
 
 
-def _descriptors(pid: int) -> int:
+def descriptors(pid: int) -> int:
     folder = "/proc/%d/fd" % pid
     try:
         return os.stat(folder).st_size or len(os.listdir(folder))  # the size is the count since Linux 6.2

@@ -73,7 +73,7 @@ class Supervisor:
         )
         self.started = time.monotonic()
         pid = launch.start(self.job, self.places, self.outputs, self.board.fd, self.notes.write_fd)
-        self.family = Family(self.board, pid)
+        self.family = Family(pid, self.board.read, lambda note: queue("note", note=note))
         self.stacks.main = pid
         ended_by = self.watch(pid)
         seconds = time.monotonic() - self.started

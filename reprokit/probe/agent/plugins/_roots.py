@@ -3,6 +3,7 @@
 import atexit
 import sys
 from inspect import CO_OPTIMIZED
+from itertools import chain
 from types import FrameType, FunctionType, ModuleType
 from typing import Any, Dict, Iterator, List, NamedTuple, Tuple
 
@@ -70,9 +71,12 @@ def current_variables(key: object) -> Dict[str, Any]:
 
 def running_frames() -> Iterator[Tuple[int, FrameType]]:
     """The running frames that are not ours, the outermost of each thread first."""
-    for thread, innermost in sys._current_frames().items():
-        frames = [(thread, frame) for frame in stack(innermost) if not is_ours(frame.f_globals)]
-        yield from reversed(frames)
+    # No variable may hold this very frame: that cycle would keep all that its callers have looked at.
+    return chain.from_iterable([*map(_outer_frames, sys._current_frames().items())])
+
+
+def _outer_frames(current: Tuple[int, FrameType]) -> List[Tuple[int, FrameType]]:
+    return [(current[0], frame) for frame in stack(current[1]) if not is_ours(frame.f_globals)][::-1]
 
 
 def named_variables(frame: FrameType) -> Dict[str, Any]:
