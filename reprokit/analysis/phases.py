@@ -9,6 +9,7 @@ from reprokit.analysis.books import balanced
 from reprokit.analysis.growth import HELD, Quantity, measure_growth, with_its_limit
 from reprokit.analysis.held import given_back, judge_held
 from reprokit.analysis.loops import Notes
+from reprokit.analysis.routes import Routes, is_served
 from reprokit.analysis.set_up import JudgedPhase
 from reprokit.analysis.thresholds import FAINT_UP_TO, FEWEST_POINTS, LASTING_SHARE
 from reprokit.analysis.timeline import Span, children_of, cut_into_spans, rise_of
@@ -27,13 +28,16 @@ class Phases:
 
     def __init__(self, samples: Samples, notes: Notes, cut_short: bool, oom: bool = False) -> None:
         self.samples = samples
-        self._spans = cut_into_spans(samples, notes, cut_short)
+        self.routes = Routes(samples, notes, oom) if is_served(notes) else None
+        self._spans = self.routes.spans if self.routes else cut_into_spans(samples, notes, cut_short)
         self._oom = oom
         self._children = children_of(samples)
         self._judgements: dict[str, Judgement] = {}
 
     @functools.cached_property
     def held(self) -> Judgement:
+        if self.routes:
+            return self.routes.held
         samples, total = self.samples, self.samples["held"]
         level = np.nan_to_num(total)
         end = int(np.argmax(level >= _PRESSED * level.max())) if self._oom else len(samples)

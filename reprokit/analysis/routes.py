@@ -211,7 +211,7 @@ class Routes:
 
 
 def _unreached(name: str | None) -> str:
-    return f"The trial ended before `{name}` had its turn." if name else "The server got no requests."
+    return f"The trial ended before `{name}` had its turn." if name else "The server was never put to work."
 
 
 def _span_of(steps: Steps) -> Span:

@@ -13,6 +13,8 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 def where_it_rose(trial: Trial, script: str) -> list[str]:
     """Nothing for a trial that is one loop of the entry script: the table says all of that."""
+    if trial.routes:
+        return _other_routes(trial)
     phases = notable_phases(trial)
     rising = [each for each in phases if each.verdict == "growing" and not each.is_set_up]
     flat = [each for each in phases if each.verdict == "bounded"]
@@ -43,6 +45,30 @@ def where_it_rose(trial: Trial, script: str) -> list[str]:
     last_rise = max(each.start_seconds for each in rising)
     if any(each.steps and each.start_seconds > last_rise and each.process == "main" for each in flat):
         told.append("If the script only loads its data where memory rose, that is no leak.")
+    return told
+
+
+def _other_routes(trial: Trial) -> list[str]:
+    """The first sentence has the route that decides, unless all are bounded."""
+    is_told = trial.verdict != "bounded"
+    others = [
+        each
+        for each in trial.routes
+        if each.requests and not (is_told and each.counter == trial.step_counter)
+    ]
+    told = [
+        f"`{each.route}` also grows, by {format_size(each.growth_bytes_per_request or 0)} a request."
+        for each in others
+        if each.verdict == "growing"
+    ]
+    for verdict, start in (
+        ("bounded", "Memory is bounded for"),
+        ("inconclusive", "Nothing could be told of"),
+    ):
+        if names := [f"`{each.route}`" for each in others if each.verdict == verdict]:
+            told.append(f"{start} {listed(names)}.")
+    if trial.verdict == "growing" and not trial.steps:
+        told.insert(0, "It grows while the server gets no requests.")
     return told
 
 

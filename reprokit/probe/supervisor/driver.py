@@ -187,7 +187,8 @@ class Driver:
                 send(route, _WARM_UP_REQUESTS, self._seconds_left() / (4 * len(self._routes)))
             for place, route in enumerate(self._driven):
                 self._settle()
-                self._drive(route, send, 1 / (len(self._driven) - place))
+                least = _SHARE_OF_A_LIMIT if route.key == self._options["focus"] else 0
+                self._drive(route, send, max(1 / (len(self._driven) - place), least))
 
     def _drive(self, route: Route, send: Callable[[Route, int, float], List[int]], share: float) -> None:
         """`share` is what it may take of the time and the memory that are left."""

@@ -9,7 +9,7 @@ import os
 import selectors
 import sys
 import time
-from typing import Any, Dict, List, Optional
+from typing import TYPE_CHECKING, Any, Dict, List, Optional
 
 from . import launch, machine, processes
 from .channels import Board, Notes, Output, emit, finish, queue, send
@@ -20,6 +20,9 @@ from .mprof import MprofStream
 from .reads import Reads
 from .stacks import Stacks
 from .stalls import StallWatch
+
+if TYPE_CHECKING:
+    from .driver import Driver
 
 _GRACE_AFTER_KILL = 2.0
 _ROUND_INTERVAL = 0.09
@@ -57,6 +60,7 @@ class Supervisor:
         if job["agent"] is not None:
             job["agent"]["stacks"] = self.stacks.address
         self.outputs = [Output(name, job["messages"]) for name in ("stdout", "stderr")]
+        self.driver: Optional[Driver] = None
         self.killed_at: Optional[float] = None
         self.status: Optional[int] = None
         self.started = self.next_round = self.next_send = 0.0
@@ -75,6 +79,10 @@ class Supervisor:
         pid = launch.start(self.job, self.places, self.outputs, self.board.fd, self.notes.write_fd)
         self.family = Family(pid, self.board.read, lambda note: queue("note", note=note))
         self.stacks.main = pid
+        if self.job["server"]:
+            from .driver import Driver  # other trials start sooner without an HTTP client
+
+            self.driver = Driver(self.job, self.board, launch.client_variables(self.job, self.places))
         ended_by = self.watch(pid)
         seconds = time.monotonic() - self.started
         if ended_by in ("timeout", "hang") and self.job["agent"] is not None:
@@ -95,12 +103,21 @@ class Supervisor:
             seconds=round(seconds, 3),
             exit_code=os.WEXITSTATUS(status) if status is not None and os.WIFEXITED(status) else None,
             signal=os.WTERMSIG(status) if status is not None and os.WIFSIGNALED(status) else None,
-            oom_kills=self.meter.oom_kills(),
+            oom_kills=self.oom_kills(),
+            problem=self.driver and self.driver.problem,
             reached_limit=self.meter.reached_limit(),
             out_of_processes=self.meter.hit_process_limit(),
             major_faults=self.thrash.faults,
             starved_seconds=round(self.thrash.seconds, 1),
         )
+
+    def reaped(self, pid: int, status: int) -> None:
+        if self.driver:
+            self.driver.reaped(pid, status)
+
+    def oom_kills(self) -> int:
+        """A client that fills the limit is no fault of its server's."""
+        return 0 if self.meter.clients_peak > self.meter.peak else self.meter.oom_kills()
 
     def tell_of_stall(self, now: float) -> None:
         pids = processes.of_case()
@@ -120,7 +137,7 @@ class Supervisor:
         next_sample = 0.0
         while True:
             now = time.monotonic() - self.started
-            self.status, self.meter.exited_rss = processes.reap(pid)
+            self.status, self.meter.exited_rss = processes.reap(pid, self.reaped)
             if self.status is not None:
                 self.sample(now, None)
                 return None
@@ -138,11 +155,13 @@ class Supervisor:
 
     def sample(self, now: float, pid: Optional[int]) -> Optional[str]:
         """Take one sample, and name the limit that the case has passed, if any."""
-        pids = processes.of_case()
-        reading = self.meter.read(pids)
+        pids, clients = self.driver.processes() if self.driver else (processes.of_case(), [])
+        reading = self.meter.read(pids, clients)
         self.notes.read()
         self.notes.forward()
         counters = self.family.read(now, self.meter.statuses, self.notes.looping)
+        if self.driver:
+            counters.update(self.driver.sampled(now, reading.held, counters["cpu"], pids))
         values = {"t": round(now, 3), **reading.columns(), "peak": self.meter.peak}
         used = self.gpu.used() if self.gpu else None
         if used is not None:
@@ -165,7 +184,7 @@ class Supervisor:
         """What is done ten times a second, however often samples are taken."""
         for channel in self.outputs:
             channel.forward()
-        if self.killed_at is None and self.meter.oom_kills():
+        if self.killed_at is None and self.oom_kills():
             self.killed_at = now
         printed = sum(output.total for output in self.outputs)
         passed = [
@@ -175,6 +194,7 @@ class Supervisor:
             ("output", printed > self.job["output"]),
             ("disk", self.disk.is_over(pids)),
             ("hang", self.stall.is_stuck(now, pids, printed, reading.held)),
+            ("driver", bool(self.driver and self.driver.is_done) and self.killed_at is None),
             ("timeout", now >= self.job["timeout"]),
         ]
         return next((name for name, has_passed in passed if has_passed), None)

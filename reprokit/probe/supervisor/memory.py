@@ -119,7 +119,8 @@ class Meter:
         anonymous, cached = ("rss", "cache") if self.cgroup_version == 1 else ("anon", "file")
         shared = stat.get("shmem", 0)
         usage = self._number("usage") or 0
-        pinned, rest = self._kernel(stat, usage)
+        # What the kernel keeps of a client's connections cannot be told from the server's.
+        pinned, rest = (0, None) if self.clients_peak else self._kernel(stat, usage)
         held = self._without_lag(stat[anonymous]) + shared + pinned
         return Reading(held, shared, stat[cached] - shared, usage, stat.get("pgmajfault", 0), pinned, rest)
 

@@ -46,9 +46,7 @@ def read_text(path: str) -> str:
     return ""
 
 
-def reap(
-    main: int, on_other: Callable[[int, int], None] = lambda pid, status: None
-) -> Tuple[Optional[int], int]:
+def reap(main: int, on_other: Callable[[int, int], None]) -> Tuple[Optional[int], int]:
     """The main process's wait status if it has exited, and the largest resident size that it ever had.
 
     `on_other` gets the id and the wait status of each other process.

@@ -16,6 +16,7 @@ Address = Tuple[str, int]
 NO_ANSWER, CUT_OFF = 0, 1
 """In place of a status."""
 _SECONDS_OF_A_STREAM, _SECONDS_OF_AN_ENDLESS_STREAM = 10.0, 0.02
+_SECONDS_TO_CLOSE = 0.05
 _LOOPBACK = {"0.0.0.0": ["127.0.0.1"], "::": ["::1", "127.0.0.1"]}
 
 
@@ -41,7 +42,7 @@ class Route:
                 self._body = file.read()
         self._is_text = b"\0" not in self._body
         self._headers = {"Accept": "*/*", "Content-Type": request["content_type"], "User-Agent": "reprokit"}
-        self._headers.update({name.title(): value for name, value in headers.items()}, Connection="close")
+        self._headers.update({name.title(): value for name, value in headers.items()})
         self._numbers = itertools.count(1)
         self._patience = _SECONDS_OF_A_STREAM
 
@@ -75,12 +76,17 @@ class Route:
         except socket.timeout:
             self._patience = _SECONDS_OF_AN_ENDLESS_STREAM
             return CUT_OFF
-        # Once the server has closed, a reset spares the kernel from keeping the socket for a minute.
-        line.settimeout(_SECONDS_OF_AN_ENDLESS_STREAM)
-        with contextlib.suppress(OSError):
-            if not line.recv(1):
-                line.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        _leave_nothing(line, response.will_close)
         return response.status
+
+
+def _leave_nothing(line: socket.socket, server_closes: bool) -> None:
+    """The kernel would keep the end that closed first for a minute, as the case's memory. A reset comes last."""
+    line.setsockopt(socket.IPPROTO_TCP, socket.TCP_LINGER2, -1)
+    line.settimeout(_SECONDS_TO_CLOSE if server_closes else 0)
+    with contextlib.suppress(OSError):
+        if not line.recv(1):
+            line.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
 
 
 def connections_accepted() -> Optional[str]:
