@@ -18,7 +18,6 @@ from reprokit.reports.manifest import FIRST_LINE, Manifest, RecordedResult
 from reprokit.reports.redaction import public_command, redactor_for
 from reprokit.reports.templating import Templates
 from reprokit.runs.store import StoredRun
-from reprokit.text import counted, listed
 
 _MOST_RECORDED_ITEMS, _LONGEST_RECORDED_TEXT = 8, 600
 _UNRECORDED: dict[str, Any] = {"error": {"causes", "bases"}}
@@ -91,8 +90,9 @@ class Content:
             "caveats": list(dict.fromkeys(self._caveats)),
             "reading_note": table.reading_note(results),
             "sections": [*self._sections(stored)],
+            "cure": sections.explanation.cure(run.explanation) if run.explanation else None,
+            "compares": len(results.groups) > 1 and not (run.triage or run.bisection),
             "not_reproduced": not_reproduced and not any(group.hits for group in results.groups),
-            "tried": self._tried(),
             "environment": [item for item in fields if not item.is_for_forms],
             "fields": {item.name: item.value for item in fields},
             "left_out": self._left_out,
@@ -104,7 +104,7 @@ class Content:
 
     def _sections(self, stored: StoredRun) -> Iterator[Markup]:
         for name, (section, found) in sections.present(stored).items():
-            variables = {"run": stored.run, name: found, "is_about_memory": self.results.kind.has_curves}
+            variables = {"run": stored.run, name: found}
             variables |= section.context(stored, found) if hasattr(section, "context") else {}
             yield Markup(self.templates.markdown(f"sections/{name}", variables).strip())
 
@@ -115,14 +115,6 @@ class Content:
         before_cuts = stored.case() if stored.run.minimization else case
         unshown = before_cuts.files.keys() - case.files.keys()
         return edits.diff(before_cuts, {*hidden.secrets, *hidden.data, *hidden.unused, *unshown}, self.redact)
-
-    def _tried(self) -> str:
-        groups = self.results.groups
-        trials = [trial for group in groups for trial in group.trials if trial.outcome != "untested"]
-        steps = sum(trial.steps or 0 for trial in trials)
-        variants = listed(list(dict.fromkeys(f"`{trial.variant}`" for trial in trials)))
-        total = f", {counted(steps, 'step')} in all" if steps else ""
-        return f"{counted(len(trials), 'trial')} of {variants}{total}"
 
     def _publishable(self, value: Any) -> Any:
         """Errors and outputs are the case's own text, so they are redacted and kept short."""
@@ -164,11 +156,11 @@ class Content:
 
 
 def _drawn(chart: Chart) -> dict[str, Any]:
-    source, ends_early = mermaid.draw(chart)
+    source, chart, is_cut = mermaid.draw(chart)
     block = Markup(escaping.fence(source, "mermaid"))
     return vars(chart) | {
         "title": chart.title,
         "block": block,
-        "ends_early": ends_early,
+        "is_cut": is_cut,
         "limit_square": LIMIT_COLOUR[0],
     }

@@ -41,6 +41,7 @@ COLOURS = (
     ("\N{LARGE YELLOW SQUARE}", "#e3c000"),
 )
 LIMIT_COLOUR = ("\N{WHITE LARGE SQUARE}", "#a8b1ba")
+NEAR_THE_LIMIT = 0.6
 
 _FEWEST_STEPS = 20
 _LARGEST_VALUE = 2.0**53  # The case can write any number into its own counters.
@@ -72,6 +73,7 @@ class Line:
     square: str
     colour: str
     curve: Curve
+    is_main: bool
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,8 @@ def charts(stored: StoredRun, results: Results) -> list[Chart]:
         for quantity in TITLES:
             found = curves.get(column_of(quantity, group.typical))
             if found:
-                lines[quantity].append(Line(group, line_name(results, group), square, colour, found))
+                name = line_name(results, group)
+                lines[quantity].append(Line(group, name, square, colour, found, group is results.main))
     made = [
         Chart(name, drawn, _limit(drawn) if name == "held" else None)
         for name, drawn in lines.items()
@@ -202,5 +205,5 @@ def _spread(items: Sequence[ItemT], count: int) -> list[ItemT]:
 
 def _limit(lines: list[Line]) -> int | None:
     limits = {line.group.typical.limit_bytes for line in lines}
-    near = any(line.curve.values.max() > 0.6 * min(limits) for line in lines)
+    near = any(line.curve.values.max() > NEAR_THE_LIMIT * min(limits) for line in lines)
     return limits.pop() if len(limits) == 1 and near else None

@@ -66,8 +66,8 @@ def test_an_added_or_removed_file_is_flagged(report):
 
 
 def test_a_block_inside_a_comment_is_not_part_of_the_case(report):
-    hidden = "<!--\n\n**`os.py`**\n\n```python\nunseen()\n```\n\n-->\n\n#### Code"
-    assert "os.py" not in read_report(report.replace("#### Code", hidden)).case.files
+    hidden = "<!--\n\n**`os.py`**\n\n```python\nunseen()\n```\n\n-->\n\n**`repro.py`**"
+    assert "os.py" not in read_report(report.replace("**`repro.py`**", hidden)).case.files
 
 
 def test_a_cut_lock_leaves_its_date_and_other_changes_are_listed(make):
@@ -94,7 +94,7 @@ def test_half_a_script_is_never_run(make):
         ("`lib/names.txt`", "`repro.py`", "two files"),
         ("`lib/names.txt`", "`repro.py/x`", "both a file and a folder"),
         ("**`repro.py`**", "", "does not show 'repro.py'"),
-        ("#### Code", "<div><!--\n\n#### Code", "could hide code"),
+        ("**`repro.py`**", "<div><!--\n\n**`repro.py`**", "could hide code"),
         ("<!-- reprokit data", "<!-- other", "lost its last line"),
         ('"case":', '"case"', "damaged"),
         ("<!-- reprokit report", "<!-- a report", "no reprokit report"),

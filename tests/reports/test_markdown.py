@@ -30,11 +30,11 @@ def test_the_report_has_its_parts_in_order(make):
         "🟥 reported · 🟦 no-cache · 🟩 tcmalloc · ⬜ the 1 GiB limit",
         "| `reported` | yes | out of memory | growing | 256 KiB | 1000 MiB | 3,000 | 21 s |",
         "| `tcmalloc` | no | completed | growing, slightly | 6 KiB |",
+        SCRIPT,
+        "reprokit run 'my case' --tf 2.8",
         "It thrashed at its limit",
         "glibc 2.36, kernel 6.1.0, x86_64, 2 cores",
         "1 GiB, by cgroup v2",
-        SCRIPT,
-        "reprokit run 'my case' --tf 2.8",
         "reprokit-lock 1",
         "step 3000",
     ]
@@ -42,12 +42,11 @@ def test_the_report_has_its_parts_in_order(make):
     assert places == sorted(places)
 
 
-def test_a_trial_that_died_halfway_ends_halfway_along_the_chart(make):
+def test_the_chart_ends_with_the_trial_that_died_and_no_line_falls(make):
     died, control, _, limit = chart_lines(render_markdown(make().usual()))
-    half = mermaid.POINTS // 2
     assert len(died) == len(control) == mermaid.POINTS
-    assert died[half] == 1000
-    assert set(died[half + 1 :]) == {0}
+    assert died == sorted(died)
+    assert died[-1] == 1000
     assert set(control) == {250}
     assert set(limit) == {1024}
 
@@ -62,7 +61,7 @@ def test_a_spike_between_two_samples_is_in_the_chart(make):
 def test_one_sample_in_ten_hours_survives_reduction():
     seconds, values = np.arange(360_000) / 10, np.ones(360_000)
     values[123_457] = 9
-    assert mermaid.resample(seconds, values, 36_000, to_the_end=True).max() == 9
+    assert mermaid.resample(seconds, values, 36_000).max() == 9
     thinned = Curve(seconds, seconds, values).thinned(400)
     assert thinned.values.max() == 9
     assert len(thinned.values) <= 402
@@ -94,13 +93,12 @@ def test_runs_with_little_in_them_still_report(make, template):
     assert "None" not in report
 
 
-def test_not_reproduced_says_what_was_tried_and_asks(make):
+def test_not_reproduced_asks_before_the_folds(make):
     made = make('[reporter]\nquestions = ["Your training loop"]' + VARIANTS)
     made.trial(**FLAT)
     made.trial("no-cache", **FLAT)
     report = render_markdown(made.stored)
-    assert "Thank you for the report. The bug did not show in 2 trials of `reported` and `no-cache`" in report
-    assert "- Your training loop" in report
+    assert "- Your training loop" in report.partition("<details>")[0]
 
 
 def test_a_gpu_leak_has_the_first_chart_and_its_own_verdict(make):

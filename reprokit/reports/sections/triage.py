@@ -46,13 +46,11 @@ def lead(stored: StoredRun, found: Triage) -> Lead:
 
 
 def context(stored: StoredRun, found: Triage) -> dict[str, Any]:
-    run = stored.run
     left_out: dict[tuple[str, str | None], list[str]] = {}
     for stage in found.stages if found.runnable else ():
         if stage.status != "done":
             left_out.setdefault((_STATUSES[stage.status], stage.reason), []).append(_STAGES[stage.name])
     return {
-        "questions": questions(run),
         "left_out": [(status, listed(names), why) for (status, why), names in left_out.items()],
         "name_of": _name,
     }
