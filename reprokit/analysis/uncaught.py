@@ -36,6 +36,13 @@ def uncaught(
 
 
 def _of_note(note: Mapping[str, Any], places: Places) -> Raised | None:
+    if error := of_chain(note.get("chain"), places):
+        error.process = places.process(note.get("pid"), bool(note.get("is_main")))
+    return error
+
+
+def of_chain(chain: Any, places: Places) -> Raised | None:
+    """An exception and its causes, as the agent describes them."""
     try:
         first, *causes = (
             Raised.model_validate(
@@ -45,11 +52,11 @@ def _of_note(note: Mapping[str, Any], places: Places) -> Raised | None:
                     "frames": places.frames(map(tuple, each["frames"])),
                 }
             )
-            for each in note["chain"]
+            for each in chain
         )
     except (AttributeError, LookupError, TypeError, ValueError):  # the case can write any note
         return None
-    first.causes, first.process = causes, places.process(note.get("pid"), bool(note.get("is_main")))
+    first.causes = causes
     return first
 
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from reprokit.bugs import stacks, wording
-from reprokit.bugs.conditions import ENDED_BY_US, NOT_RUN, Check, check_conditions
+from reprokit.bugs import sightings, stacks, wording
+from reprokit.bugs.conditions import ENDED_BY_US, NOT_RUN, Check, all_hold, check_conditions
 from reprokit.bugs.evidence import Evidence, beside, cut, of_failure
 from reprokit.bugs.fixes import Effect, breaks, new_printed_error
 from reprokit.bugs.groups import Group, Groups
 from reprokit.bugs.tolerance import VERIFY, Tolerance
 from reprokit.cases.model import Conditions
-from reprokit.runs.evidence import BugKind, Frame
+from reprokit.runs.evidence import BugKind, Frame, Raised
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
+from reprokit.runs.transcript import Sighting, Transcript
 from reprokit.text import printable
 
 if TYPE_CHECKING:
@@ -48,6 +50,16 @@ class Written(NamedTuple):
     notes: Sequence[dict[str, Any]]
 
 
+class Watched(IntEnum):
+    """How much a transcript has. Each includes the ones before."""
+
+    NOTHING = 0
+    LINES = 1
+    """What is reached, and what raises."""
+    OUTPUT = 2
+    VALUES = 3
+
+
 def all_of(*matches: Match) -> Match:
     """The first that differs, or else the first that cannot tell."""
     return next((each for same in (False, None) for each in matches if each.same is same), Match(True))
@@ -76,6 +88,8 @@ class Bug:
     """`behaviour` gives a line of the script."""
     may_be_the_script: ClassVar[bool] = False
     """A faultless library can show it too."""
+    watched: ClassVar[Watched] = Watched.NOTHING
+    """What its trials note, where the case is held to a transcript."""
     completes: ClassVar[str] = "the script completes"
     """The clause for a trial that ends well."""
     question_on_failure: ClassVar[str] = "The script fails here before it can show the bug."
@@ -98,6 +112,11 @@ class Bug:
         Its `error`, `crash`, `hang` and `stack` are already there, whatever the kind.
         """
         return
+
+    @classmethod
+    def sight(cls, trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
+        """What the transcript shows of a signature. It takes the place of the kind's own `checks`."""
+        return Sighting(shows=all_hold(check.holds for check in cls.checks(trial, signature, [])))
 
     @classmethod
     def conclude(cls, run: Run, signature: Conditions | None) -> None:
@@ -135,6 +154,10 @@ class Bug:
             return f"the script raises {wording.in_brief(text, 80)}{wording.raised_at(error)}"
         if trial.outcome != "completed":
             return wording.ending(trial)
+        if trial.sighting and (caught := trial.sighting.error):
+            return f"the script completes after `{caught.type}`{wording.raised_at(caught)}"
+        if trial.sighting and trial.sighting.why:
+            return Bug.completes
         has_other_error = trial.printed and trial.printed.has_other_error
         return "the script prints another error" if has_other_error else cls.completes
 
@@ -158,6 +181,8 @@ class Bug:
             return "The report names no error, crash or output to look for." if is_unclear else ""
         if trial.shows_bug:
             return ""
+        if trial.sighting and trial.sighting.why:
+            return trial.sighting.why.message
         is_other = (
             trial.error or trial.crash or (printed and (printed.has_other_error or printed.is_reported))
         )
@@ -198,6 +223,10 @@ class Bug:
         """Where in the library it comes from, to be compared with another script's bug. None if unknown."""
         return None
 
+    def other_error_in(self, trial: Trial) -> Raised | None:
+        """For a trial without the bug: an error at the bug's own line, which may be the bug in other words."""
+        return None
+
     def resembles(self, trial: Trial, tolerance: Tolerance) -> Match:
         """Whether the trial has what marks this bug in the reference."""
         return self.meets_signature(trial)
@@ -231,7 +260,12 @@ class Bug:
         return found
 
     def meets_signature(self, trial: Trial) -> Match:
-        return Match(trial.shows_bug, "it does not meet the signature")
+        then, now = self.reference.sighting, trial.sighting
+        # The signature may name no line, but the reference has shown which one matters.
+        if trial.shows_bug is None and then and now and then.line in now.behaved and not trial.doubt:
+            return Match(False, f"line {then.line} behaves")
+        why = now.why.message.rstrip(".") if now and now.why else "it does not meet the signature"
+        return Match(trial.shows_bug, why[0].lower() + why[1:])
 
     def ends_alike(self, trial: Trial, tolerance: Tolerance) -> Match:
         then = self.reference
@@ -269,6 +303,16 @@ class StackBug(Bug):
     """A kind that is known by the stacks of its threads."""
 
     one_sighting_is_proof = may_be_a_race = names_a_line = True
+    watched = Watched.LINES
+
+    @classmethod
+    def sight(cls, trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
+        found = super().sight(trial, signature, transcript)
+        if found.shows is False:
+            found = sightings.cleared(trial, signature, transcript)
+        if not found.shows:
+            found.behaved = [each.line for each in transcript.statements if each.reached]
+        return found
 
     @classmethod
     def evidence(cls, stored: StoredRun, trial: Trial, signature: Conditions) -> Evidence:

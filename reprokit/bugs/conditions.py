@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from reprokit.cases.model import Conditions
@@ -27,6 +27,11 @@ class _Estimate:
     value: float
     low: float
     high: float
+
+
+def all_hold(answers: Iterable[bool | None]) -> bool | None:
+    found = set(answers)
+    return False if False in found else None if None in found else True
 
 
 def check_conditions(trial: Trial, conditions: Conditions, trials: Sequence[Trial] = ()) -> Iterator[Check]:

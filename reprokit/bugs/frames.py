@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from reprokit.analysis.crashes import is_machinery
 from reprokit.analysis.stacks import bare_name
-from reprokit.runs.evidence import Frame, Thread
+from reprokit.runs.evidence import Frame, Raised, Thread
 from reprokit.runs.model import Trial
 
 _BEFORE_THE_NAME = re.compile(
@@ -68,3 +68,15 @@ def library_path(frames: list[Frame]) -> list[tuple[str, str | None]]:
 
 def is_pythons(file: str) -> bool:
     return re.split(r"[/.:]", file)[0] in sys.stdlib_module_names or file.startswith("<")
+
+
+def is_of_another_api(error: Raised) -> bool:
+    """Whether it says that the script does not fit this release, or this machine."""
+    types = {error.type, *error.bases}
+    if types & {"ImportError", "NameError", "SyntaxError", "OSError", "MemoryError"}:
+        return True
+    is_at_the_call = not error.frames or error.frames[0].in_case or error.frames[0].function == "__getattr__"
+    is_a_wrong_call = re.search(
+        r"keyword argument|positional argument|not callable|takes .* argument", error.message
+    )
+    return is_at_the_call and bool("AttributeError" in types or is_a_wrong_call)

@@ -3,11 +3,18 @@
 Every answer is True, False, or None where it cannot be told.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from reprokit.bugs import stand_ins
 from reprokit.bugs.answer import Answer
-from reprokit.bugs.conditions import NOT_RUN, Check, ended_for_another_reason, judged_growth
+from reprokit.bugs.conditions import (
+    NOT_RUN,
+    Check,
+    all_hold,
+    check_conditions,
+    ended_for_another_reason,
+    judged_growth,
+)
 from reprokit.bugs.kinds import kind_named, kind_of, looked_for, signature_of
 from reprokit.bugs.memory import why_it_may_yet_grow
 from reprokit.cases.model import CaseConfig, Conditions, Expectation
@@ -43,10 +50,12 @@ def judge(run: Run, config: CaseConfig, ran_as: Mapping[int, CaseConfig] | None 
             trial.shows_bug = None
         if looked_for(config, trial) == "memory" and (why := why_it_may_yet_grow(trial, run.trials)):
             trial.shows_bug, trial.doubt = None, why
+        is_its_reason = trial.sighting and trial.shows_bug is None and not trial.doubt
+        trial.why_unknown = trial.sighting.why if trial.sighting and is_its_reason else None
         trial.expectation_met, trial.unmet = None, []
         if expectation := expectations.get(trial.variant):
             checks = _expectation_checks(trial, expectation, run.trials)
-            trial.expectation_met = _all(check.holds for check in checks)
+            trial.expectation_met = all_hold(check.holds for check in checks)
             trial.unmet = [check.detail for check in checks if not check.holds]
     run.reproduced = _reproduced(run, config)
 
@@ -86,9 +95,11 @@ def shows_bug(trial: Trial, config: CaseConfig, trials: Sequence[Trial] = ()) ->
     if trial.outcome in NOT_RUN or _limit_was_too_small(trial, config):
         return None
     if signature := signature_of(config):
-        answer = matches(trial, signature, trials)
+        answer = _by_its_transcript(trial, signature) if trial.sighting else matches(trial, signature, trials)
+        if signature.line and not trial.sighting and looked_for(config) != "memory":
+            return None
         # A reporter's script that dies in another way may not have reached the bug.
-        is_cut_short = config.reporter.imported and trial.outcome != "completed"
+        is_cut_short = config.reporter.imported and trial.outcome != "completed" and not signature.raises
         return None if answer is False and is_cut_short and looked_for(config) != "memory" else answer
     if looked_for(config) is None:
         return None
@@ -102,17 +113,22 @@ def shows_bug(trial: Trial, config: CaseConfig, trials: Sequence[Trial] = ()) ->
     return False if verdict == "bounded" else None
 
 
+def _by_its_transcript(trial: Trial, signature: Conditions) -> bool | None:
+    """An error that the script caught is still a failure at its line."""
+    assert trial.sighting
+    if not trial.sighting.shows or trial.crash:
+        return trial.sighting.shows
+    outcome = None if signature.outcome == ["failed"] else signature.outcome
+    rest = signature.model_copy(update={"message": None, "outcome": outcome})
+    return all_hold(check.holds for check in check_conditions(trial, rest)) or None
+
+
 def matches(trial: Trial, conditions: Conditions, trials: Sequence[Trial] = ()) -> bool | None:
     """Whether a trial meets all the conditions. One that an unrelated error ended cannot refute them."""
     if trial.outcome in NOT_RUN:
         return None
-    answer = _all(check.holds for check in kind_of(conditions).checks(trial, conditions, trials))
+    answer = all_hold(check.holds for check in kind_of(conditions).checks(trial, conditions, trials))
     return None if answer is False and ended_for_another_reason(trial, conditions) else answer
-
-
-def _all(answers: Iterable[bool | None]) -> bool | None:
-    found = set(answers)
-    return False if False in found else None if None in found else True
 
 
 def _limit_was_too_small(trial: Trial, config: CaseConfig) -> bool:

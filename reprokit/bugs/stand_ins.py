@@ -63,7 +63,7 @@ def made_up(trial: Trial) -> set[StandInKind]:
 
 def why_they_may_have_raised(trial: Trial) -> str | None:
     """`MAY_CAUSE_IT`, if what was made up could give the error or the warning that the trial showed."""
-    text = trial.printed.text if trial.printed and trial.printed.is_reported else _text(trial.error)
+    text = trial.printed.text if trial.printed and trial.printed.is_reported else _text(trial.raised)
     is_suspect = not _OF_THE_CODE.search(text) and any(
         kind not in _COULD_CAUSE or _COULD_CAUSE[kind].search(text) or not text for kind in made_up(trial)
     )
@@ -71,16 +71,16 @@ def why_they_may_have_raised(trial: Trial) -> str | None:
 
 
 def lacked_a_gpu(trial: Trial) -> bool:
-    return bool(_NO_GPU.search(_text(trial.error)))
+    return bool(_NO_GPU.search(_text(trial.raised)))
 
 
 def lacked_a_download(trial: Trial) -> bool:
-    return bool(_NO_NETWORK.search(_text(trial.error)))
+    return bool(_NO_NETWORK.search(_text(trial.raised)))
 
 
 def our_obstacle(trial: Trial) -> str | None:
     """Why a trial's failure is nothing to ask the reporter about, as a sentence."""
-    text = _text(trial.error)
+    text = _text(trial.raised)
     if trial.outcome != "failed":
         return None
     if lacked_a_download(trial):

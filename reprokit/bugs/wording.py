@@ -55,10 +55,14 @@ def conditions(wanted: Conditions | None) -> str:
     ):
         parts.append(f"{what} {in_brief(quoted)}" if quoted else "")
     parts.append("a hang" if wanted.hangs else "")
+    if wanted.raises:
+        parts.append(f"a missing {'error' if wanted.raises is True else in_brief(wanted.raises)}")
+    parts.append(f"a false {in_brief(wanted.holds)}" if wanted.holds else "")
     if wanted.slower_than or wanted.min_slowdown:
         than = f" as `{wanted.slower_than}`" if wanted.slower_than else ""
         parts.append(f"taking at least {wanted.min_slowdown or MIN_SLOWDOWN:g} times as long{than}")
-    return listed([part for part in parts if part]) or conditions(None)
+    said = listed([part for part in parts if part])
+    return f"{said or 'an error'} at line {wanted.line}" if wanted.line else said or conditions(None)
 
 
 def held_grows(trial: Trial) -> bool:

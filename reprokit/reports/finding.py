@@ -25,7 +25,7 @@ def conclude(stored: StoredRun) -> None:
     run, results = stored.run, results_of(stored)
     reporter = results.config.reporter
     run.headline, run.why_unknown, run.control = headline(stored), why_unknown(results), control_of(results)
-    run.basis = basis_of(run.bug, results.config) if run.reproduced else None
+    run.basis = basis_of(run.bug, results.config, run.measured) if run.reproduced else None
     run.edited = bool(reporter.edited or reporter.reader)
     run.reader = reporter.reader or ("rules" if reporter.imported or run.triage else None)
 

@@ -18,6 +18,7 @@ from reprokit.runs.findings.triage import Triage
 from reprokit.runs.findings.unknown import WhyUnknown
 from reprokit.runs.findings.verification import Verification
 from reprokit.runs.record import Record
+from reprokit.runs.transcript import Sighting
 
 RUN_FORMAT = 2
 
@@ -197,6 +198,8 @@ class TrialFacts(Growth):
     threads: list[Thread] = []
     """The same stacks, thread by thread."""
     printed: Printed | None = None
+    sighting: Sighting | None = None
+    """What its transcript shows of its signature. None where it kept no transcript."""
     timing: Timing | None = None
     stand_ins: list[StandIn] = []
     files_read: list[str] | None = None
@@ -224,6 +227,11 @@ class Trial(TrialFacts):
         return self.model_dump_json(
             include={*TrialFacts.model_fields}, exclude={"timing": {"ratio", "interval"}}
         )
+
+    @property
+    def raised(self) -> Raised | None:
+        """The exception that it is judged by, which the script may have caught."""
+        return (self.sighting and self.sighting.error) or self.error
 
     @property
     def title(self) -> str:

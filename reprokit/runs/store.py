@@ -31,6 +31,7 @@ from reprokit.environments import intact
 from reprokit.environments.lock import Lock, parse_lock
 from reprokit.errors import InputError, NewerFormatError
 from reprokit.runs.model import RUN_FORMAT, Run, Trial
+from reprokit.runs.transcript import Transcript
 
 if TYPE_CHECKING:
     from reprokit.runs.samples import Samples
@@ -195,6 +196,10 @@ class StoredRun:
         """What the agent noted inside the case. The case can write these too, so check their shape."""
         lines = _read(self.trial_folder(trial) / "notes.jsonl").split("\n")[:-1]
         return [json.loads(line) for line in lines]
+
+    def transcript(self, trial: Trial) -> Transcript | None:
+        text = _read(self.trial_folder(trial) / "transcript.json")
+        return Transcript.model_validate_json(text) if text else None
 
     def log(self, trial: Trial, stream: Literal["stdout", "stderr"]) -> str:
         """The start and end of the case's output, as it wrote them."""

@@ -48,6 +48,7 @@ class Log:
 
 class Recording:
     def __init__(self, folder: Path, command_line: str) -> None:
+        self.path = folder
         self.last: dict[str, float] = {}
         self.notes: list[dict[str, Any]] = []
         self.messages: list[str] = []

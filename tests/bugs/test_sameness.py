@@ -3,9 +3,10 @@
 import pytest
 
 from reprokit.bugs.base import Written
-from reprokit.bugs.error import Error, raised_as_quoted
+from reprokit.bugs.error import Error
+from reprokit.bugs.error.quotations import raised_as_quoted
 from reprokit.bugs.messages import says
-from reprokit.bugs.output import compare
+from reprokit.bugs.output.values import compare
 from reprokit.cases.model import Conditions
 from reprokit.runs.evidence import Raised
 from reprokit.runs.model import Trial
@@ -108,7 +109,7 @@ def test_an_error_needs_both_its_type_and_its_message(quoted, is_same):
     ],
 )
 def test_output_is_the_reported_the_expected_or_neither(reported, expected, ours, found):
-    printed = compare(ours, Conditions(output=reported, expected_output=expected))
+    printed, _ = compare(ours, reported, expected or "")
     assert (printed.is_reported, printed.is_expected) == (found == "reported", found == "expected")
 
 

@@ -32,6 +32,37 @@ def test_generated_programs(python, tmp_path, seed):
     assert len([note for note in result.notes if note["kind"] == "loop"]) > 30
 
 
+@pytest.mark.parametrize("seed", range(len(ENDINGS)))
+def test_generated_programs_with_a_transcript(python, tmp_path, seed):
+    options = {"transcript": {"output": True, "line": 70 + seed, "holds": "rows", "packages": ["pip"]}}
+    result = run_both_ways(python, tmp_path, program(seed, pieces=12), options)
+    assert "agent-error" not in {note["kind"] for note in result.notes}
+    assert {"stdout", "end"} <= {note.get("what") for note in result.notes}
+
+
+def test_a_transcript_has_values_and_errors_by_line(python, tmp_path):
+    source = """
+        "Its docstring."
+        from __future__ import division
+        import concurrent.futures, sys
+        def depth(n=0):
+            "Its docstring."
+            try: return depth(n + 1)
+            except RecursionError: return n
+        print(depth(), depth.__doc__, __doc__, type(sys.stdout))
+        divmod(7,
+               2)
+        concurrent.futures.ThreadPoolExecutor().submit(int, "x").exception() and None
+        sys.stdout.write(5)
+    """
+    notes = run_both_ways(python, tmp_path, source, {"transcript": {"output": True, "values": True}}).notes
+    assert [(note["lines"], note["text"]) for note in notes if note.get("what") == "value"] == [
+        ([9], "(3, 1)\n")
+    ]
+    raised = [(note["fate"], note["chain"][0]["type"]) for note in notes if note.get("what") == "exception"]
+    assert raised[-2:] == [("future", "ValueError"), ("fatal", "TypeError")]
+
+
 def test_an_iterator_that_starts_again_at_each_iter(python, tmp_path):
     source = """
         class Batches:

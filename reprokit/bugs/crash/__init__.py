@@ -4,21 +4,25 @@ import re
 from collections.abc import Iterator, Sequence
 
 from reprokit.analysis.crashes import check_message
+from reprokit.bugs import sightings
 from reprokit.bugs.base import CallsAt, Match, StackBug, Written
 from reprokit.bugs.conditions import ENDED_BY_US, Check, judged_growth
 from reprokit.bugs.fixes import Effect
 from reprokit.bugs.frames import failing_frames, has_functions, is_pythons, is_same_function, library_path
 from reprokit.bugs.tolerance import VERIFY, Tolerance
 from reprokit.cases.model import Conditions
-from reprokit.cases.signals import signal_name
+from reprokit.cases.signals import SIGNALS, signal_name
 from reprokit.runs.evidence import Crashed, Frame
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
+from reprokit.runs.transcript import Sighting, Transcript
 
 # Any script can crash in these, and a library with no symbols is all one name.
 _SAYS_LITTLE = re.compile(
     r"os_abort|os_kill|signal_\w+|ffi_call\w*|string_at|_?Py\w+|faulthandler_\w+|.*\.so"
 )
+_ASKED_FOR = re.compile(r"os_abort|os_kill\w*|signal_\w+|string_at|faulthandler_\w+")
+_ALARMS = {SIGNALS[name] for name in ("SIGALRM", "SIGVTALRM", "SIGPROF")}
 _VARIES = re.compile(
     r"\([^()]* vs\.? [^()]*\)|\[[-\d?, ]*\]|\S*/\S+\.\w+\S*|0x[0-9a-f]+|(?<![a-z\d])-?\d[\d.]*(?:e[-+]?\d+)?"
 )
@@ -73,6 +77,27 @@ class Crash(StackBug):
             found = f"it was in {crash.frames[0]}" if crash and crash.frames else "no frames were seen"
             holds = crash and has_functions(trial.threads, wanted.frames)
             yield Check(True if holds else otherwise, f"Expected a crash in {wanted.frames[0]}; {found}.")
+
+    @classmethod
+    def sight(cls, trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
+        found, crash = super().sight(trial, signature, transcript), _crash_of(trial)
+        if not found.shows or not crash:
+            return found
+        is_asked_for = "crashes" in transcript.habits or any(map(_ASKED_FOR.fullmatch, crash.frames[:1]))
+        if (is_asked_for and transcript.library != "ctypes") or crash.signal in _ALARMS:
+            return sightings.own_doing("That signal", transcript)
+        frames = failing_frames(trial)
+        own = sightings.statements_in(frames, transcript)
+        if own and not sightings.is_at(signature.line, frames, transcript):
+            return sightings.elsewhere("The crash", signature.line)
+        if own and not (own[0].uses_library or sightings.library_frames(frames, transcript)):
+            # A library may have damaged memory that is freed later.
+            is_earlier = any(each.acts and each.line < own[0].line for each in transcript.statements)
+            if not is_earlier or any(not each.in_case for each in frames[:1]):
+                return sightings.not_called(transcript, own[0].line)
+        if not any(each.uses_library for each in transcript.statements):
+            return sightings.not_called(transcript)
+        return Sighting(shows=True, line=own[0].line if own else None)
 
     def resembles(self, trial: Trial, tolerance: Tolerance) -> Match:
         then, now = _crash_of(self.reference), _crash_of(trial)

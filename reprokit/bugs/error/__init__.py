@@ -3,50 +3,61 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reprokit.analysis.tracebacks import exceptions_in, split_error
-from reprokit.bugs import stand_ins, wording
-from reprokit.bugs.base import Bug, CallsAt, Match, Written
+from reprokit.analysis.tracebacks import exceptions_in
+from reprokit.bugs import sightings, stand_ins, wording
+from reprokit.bugs.base import Bug, CallsAt, Match, Watched, Written
 from reprokit.bugs.conditions import Check
+from reprokit.bugs.error import sighting
+from reprokit.bugs.error.quotations import comes_from, printed_in, raised_as_quoted
 from reprokit.bugs.evidence import Evidence, cut, of_error, of_failure
-from reprokit.bugs.frames import library_path
-from reprokit.bugs.messages import fixed_words, place_that_says, says
+from reprokit.bugs.frames import is_of_another_api, library_path
+from reprokit.bugs.messages import fixed_words, says
 from reprokit.bugs.tolerance import Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.runs.evidence import Raised
 from reprokit.runs.findings.output import Printed, excerpt
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
+from reprokit.runs.transcript import Sighting, Transcript
 from reprokit.text import printable
 
-_DISTINCTIVE = 6
-"""A message with this many fixed words is known by them, where only a caller of its frames is shared."""
 _TELLING_WORDS = 3
 """With no frame in the library, a shorter message could come from anywhere."""
 _PRINTED_LINES = 6
-_WARNING = re.compile(r"(?m)^(\S.*?):\d+: \w*Warning: .*(\n  .*)?")
-"""As Python shows one: the file, and below the message the line that caused it."""
-_OF_THE_SURROUNDINGS = {"ImportError", "ModuleNotFoundError", "NameError", "FileNotFoundError", "OSError"}
-"""A missing package or file raises these too, so the type alone proves nothing."""
 
 
 class Error(Bug):
     kind = "error"
     one_sighting_is_proof = names_a_line = may_be_the_script = True
+    watched = Watched.OUTPUT
     completes = "the script completes without an error"
     question_on_failure = "Is this the very script that gives your error?"
 
     @classmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
-        return bool(
-            signature
-            and (signature.error or signature.message is not None or signature.outcome == ["failed"])
+        if not signature:
+            return False
+        is_only_a_line = signature.model_dump(exclude_defaults=True).keys() == {"line"}
+        return (
+            bool(signature.error or signature.message is not None or signature.outcome == ["failed"])
+            or is_only_a_line
         )
+
+    @classmethod
+    def sight(cls, trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
+        found = sighting.sight(trial, signature, transcript)
+        found.behaved = [] if found.shows else sightings.behaved(transcript)
+        if trial.printed and (not found.shows or (found.error and trial.error)):
+            trial.printed.is_reported = trial.printed.has_other_error = False
+        return found
 
     @classmethod
     def observe(cls, trial: Trial, signature: Conditions | None, written: Written) -> None:
         if signature and signature.error and not raised_as_quoted(trial, signature.error):
             streams = (printable(stream) for stream in (written.stdout, written.stderr))
-            place = next(filter(None, (_printed(each, signature.error, trial) for each in streams)), None)
+            place = next(
+                filter(None, (printed_in(each, signature.error, trial.error) for each in streams)), None
+            )
             others = [] if place else exceptions_in(printable(f"{written.stdout}\n{written.stderr}"))
             trial.printed = Printed(
                 text=excerpt(place or (others[-1].text if others else written.stdout)),
@@ -61,7 +72,7 @@ class Error(Bug):
             return
         expected = f"Expected the error '{wanted.error.splitlines()[0][:200]}'"
         if raised := raised_as_quoted(trial, wanted.error):
-            is_same = _comes_from(raised, wanted.frames, wanted.error)
+            is_same = comes_from(raised, wanted.frames, wanted.error)
             yield Check(is_same or None, f"{expected}; it was raised, but from other functions.")
         elif trial.printed and trial.printed.is_reported:
             yield Check(True, f"{expected}; it was printed.")
@@ -75,12 +86,23 @@ class Error(Bug):
 
     def meets_signature(self, trial: Trial) -> Match:
         # Releases rename their functions, so between releases the frames do not count.
+        if trial.sighting and trial.shows_bug is None:
+            why = trial.sighting.why
+            is_moved = why and why.code == "other-functions" and self._is_like_reference(trial)
+            return Match(True) if is_moved else super().meets_signature(trial)
         if self.signature and self.signature.error and trial.shows_bug is None:
             is_moved = bool(raised_as_quoted(trial, self.signature.error)) and self._is_like_reference(trial)
             return Match(True) if is_moved else Match(None, "it ended in another way")
         if trial.shows_bug and not self._is_like_reference(trial, by_type_alone=True):
             return Match(None, "it raises another error")
         return super().meets_signature(trial)
+
+    def other_error_in(self, trial: Trial) -> Raised | None:
+        then, now = self.reference.raised, trial.raised
+        if not then or not now or is_of_another_api(now):
+            return None
+        places = [[frame.place for frame in each.frames if frame.in_case] for each in (then, now)]
+        return now if places[0] and places[0][-1:] == places[1][-1:] else None
 
     def resembles(self, trial: Trial, tolerance: Tolerance) -> Match:
         if trial.shows_bug and not self._is_like_reference(trial):
@@ -103,8 +125,9 @@ class Error(Bug):
     def behaviour(cls, run: Run, trial: Trial) -> str:
         if trial.shows_bug and trial.printed and trial.printed.is_reported:
             return "the script prints the reported error"
-        if trial.shows_bug and trial.error:
-            return f"the script raises the reported error{wording.raised_at(trial.error)}"
+        if trial.shows_bug and (error := trial.raised):
+            then = "" if trial.error else ", and goes on"
+            return f"the script raises the reported error{wording.raised_at(error)}{then}"
         return super().behaviour(run, trial)
 
     @classmethod
@@ -112,7 +135,7 @@ class Error(Bug):
         if not signature.error or not trial.error:
             return super().why_not(signature, trial)
         if raised_as_quoted(trial, signature.error):
-            return "The message is the reported one, but it comes from other functions than in the report."
+            return sighting.OF_OTHER_FUNCTIONS
         return "That is not the reported error."
 
     @classmethod
@@ -122,10 +145,10 @@ class Error(Bug):
         if not trial.shows_bug and (trial.crash or trial.hang):
             return of_failure(trial, signature)
         quoted = raised_as_quoted(trial, signature.error) if signature.error else None
-        return of_error(trial, signature, quoted or trial.error)
+        return of_error(trial, signature, trial.raised if trial.sighting else quoted or trial.error)
 
     def origin(self, run: Run, calls_at: CallsAt) -> object:
-        error = self.reference.error
+        error = self.reference.raised
         if not error or not error.frames:
             return None
         path, raiser = library_path(error.frames), error.frames[0]
@@ -140,7 +163,7 @@ class Error(Bug):
 
     def _is_like_reference(self, trial: Trial, by_type_alone: bool = False) -> bool:
         """A signature may be loose, such as a type alone. The first trial then says which error is meant."""
-        then, now = self.reference.error, trial.error
+        then, now = self.reference.raised, trial.raised
         if not then or not now or (self.reference.printed and self.reference.printed.is_reported):
             return True
         signature = self.signature or Conditions()
@@ -155,56 +178,3 @@ def _line(raised: Raised) -> str | None:
         return None
     source = next((frame.source for frame in raised.frames if frame.in_case), None)
     return source and re.sub(r"\W", "", source)
-
-
-def raised_as_quoted(trial: Trial, quoted: str) -> Raised | None:
-    """The trial's exception, or a cause of it, that is the quoted one."""
-    name, message = split_error(quoted)
-    for each in [trial.error, *trial.error.causes] if trial.error else []:
-        # A private class may go by a public name everywhere but in tracebacks, as NumPy's do.
-        is_of_type = name in (None, each.type) or f"{name}:" in each.message or (name or "").startswith("_")
-        if not fixed_words(message):
-            if name == each.type and each is trial.error and _type_is_enough(each):
-                return each
-        elif is_of_type and says(each.message, message):
-            return each
-    return None
-
-
-def _type_is_enough(raised: Raised) -> bool:
-    source = next((frame.source for frame in raised.frames if frame.in_case), None) or ""
-    return raised.type not in _OF_THE_SURROUNDINGS and not re.match(r"\s*(?:import|from) ", source)
-
-
-def _comes_from(raised: Raised, frames: list[str], quoted: str) -> bool:
-    ours = {(frame.function or "").rpartition(".")[2] for frame in raised.frames}
-    ours |= set(re.findall(r", in (\w+)", raised.message))
-    if not frames or not ours or frames[0] in ours:
-        return True
-    return len(fixed_words(quoted)) >= _DISTINCTIVE and bool(ours & {*frames} - {"main"})
-
-
-def _printed(output: str, quoted: str, trial: Trial) -> str | None:
-    """Where the output has the error, as when the script catches and prints it."""
-    (name, message), lines = split_error(quoted), output.split("\n")
-    has_words = bool(fixed_words(message))
-    for each in exceptions_in(output):
-        is_uncaught = trial.error and any(each.type == own.type for own in [trial.error, *trial.error.causes])
-        # A script that catches everything prints "Error:" of its own accord.
-        is_labelled = each.type in ("Error", "Exception") and not each.frames
-        if is_labelled and has_words:
-            continue
-        is_of_type = name in (None, each.type) and (has_words or name not in _OF_THE_SURROUNDINGS)
-        if is_of_type and not (is_uncaught and each.frames) and says(each.message, message):
-            return each.text
-        lines[each.lines.start : each.lines.stop] = [""] * len(each.lines)
-    is_telling = len(fixed_words(message)) >= (2 if name else 1)
-    rest = "\n".join(lines)
-    if name and not name.endswith("Warning"):
-        rest = _WARNING.sub(lambda found: found[0] if _may_relay_an_error(found) else "", rest)
-    return place_that_says(rest, message) if is_telling else None
-
-
-def _may_relay_an_error(warning: re.Match[str]) -> bool:
-    """A script may catch the error, and call `warn` with its message."""
-    return "/lib/python" not in warning[1] and bool(re.search(r"\bwarn\((?![\"'])", warning[2] or ""))

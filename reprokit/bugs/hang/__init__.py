@@ -1,15 +1,17 @@
 """A deadlock or a busy loop. A trial that is only slow, or that sleeps, is neither."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
-from reprokit.bugs import stand_ins
+from reprokit.bugs import sightings, stand_ins
 from reprokit.bugs.base import CallsAt, Match, StackBug
 from reprokit.bugs.conditions import Check, judged_growth
 from reprokit.bugs.frames import has_functions, is_pythons
 from reprokit.bugs.tolerance import Tolerance
 from reprokit.cases.model import Conditions
-from reprokit.runs.evidence import Hung
+from reprokit.runs.evidence import Frame, Hung
 from reprokit.runs.model import Run, Trial
+from reprokit.runs.transcript import Sighting, Transcript
 
 _WORDS = {"deadlock": "a deadlock", "busy-loop": "a busy loop"}
 
@@ -34,6 +36,41 @@ class Hang(StackBug):
             yield Check(None, f"Expected a hang in {wanted.frames[0]}; it hung somewhere else.")
         else:
             yield Check(True, "Expected a hang.")
+
+    @classmethod
+    def sight(cls, trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
+        found, hang, guard = (
+            super().sight(trial, signature, transcript),
+            _hang_of(trial),
+            transcript.guard_seconds,
+        )
+        if trial.outcome == "completed" and guard is not None and guard <= (trial.seconds or 0):
+            return sightings.unknown(
+                "guarded", "The script gives up waiting after a time, which may hide the hang."
+            )
+        if not found.shows or not hang:
+            return found
+        stacks = [each.python for each in trial.threads]
+        stuck = [each for each in stacks if sightings.statements_in(each, transcript)]
+        if signature.line and not any(sightings.is_at(signature.line, each, transcript) for each in stuck):
+            return sightings.elsewhere("The hang", signature.line)
+        has_ended = any(
+            each.place.startswith("threading.py") and each.function == "_shutdown" for each in chain(*stacks)
+        )
+        if has_ended and stuck and not signature.line and transcript.modules is None:
+            why = "The script runs to its end. Only a thread of its own, which still waits, keeps the process alive."
+            return sightings.unknown("own-doing", why)
+        if hang.kind == "busy-loop" and hang.states and all(each.in_case for each in hang.places):
+            is_its = any(each.uses_library for each in sightings.statements_in(hang.places, transcript))
+        else:
+            is_its = any(_waits_in_library(each, transcript) for each in stuck)
+            # The script may wait for a thread that is all the library's, or has ended before one.
+            waiting = [sightings.statements_in(each, transcript)[0] for each in stuck]
+            is_its |= bool(transcript.modules or not stuck) and all(each.uses_library for each in waiting)
+        if not is_its or not any(each.acts for each in transcript.statements):
+            return sightings.own_doing("That hang", transcript)
+        own = sightings.statements_in(hang.places, transcript)
+        return Sighting(shows=True, line=own[0].line if own else None)
 
     def resembles(self, trial: Trial, tolerance: Tolerance) -> Match:
         then, now = _hang_of(self.reference), _hang_of(trial)
@@ -74,6 +111,14 @@ class Hang(StackBug):
         """Any two deadlocks of scripts' own threads wait in the same few functions of Python's."""
         calls = sorted(self.reference.hang.calls) if self.reference.hang else []
         return None if all(map(is_pythons, calls)) else calls
+
+
+def _waits_in_library(frames: list[Frame], transcript: Transcript) -> bool:
+    """The script's own lock, event or thread is no library, though Python provides it."""
+    if frames[0].file != transcript.script:
+        return any(each.file != "threading.py" for each in sightings.library_frames(frames, transcript))
+    calls = sightings.statements_in(frames, transcript)[0].calls
+    return bool(calls) and "acquire" not in calls
 
 
 def _hang_of(trial: Trial) -> Hung | None:

@@ -3,28 +3,32 @@
 from collections.abc import Iterator, Sequence
 
 from reprokit.bugs import stand_ins
-from reprokit.bugs.base import Bug, Match, Written
+from reprokit.bugs.base import Bug, Match, Watched, Written
 from reprokit.bugs.conditions import Check
 from reprokit.bugs.evidence import Evidence, beside, cut, of_failure
+from reprokit.bugs.fixes import Effect
 from reprokit.bugs.groups import Groups
 from reprokit.bugs.messages import place_that_says
-from reprokit.bugs.output import values
+from reprokit.bugs.output import sighting, values
 from reprokit.bugs.tolerance import Tolerance
 from reprokit.bugs.wording import in_brief
 from reprokit.cases.model import Conditions
 from reprokit.runs.findings.output import Printed, excerpt
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
+from reprokit.runs.transcript import Sighting, Transcript
 from reprokit.text import printable
 
 
 class Output(Bug):
     kind = "output"
     one_sighting_is_proof = may_be_the_script = True
+    watched = Watched.VALUES
 
     @classmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
-        return bool(signature and (signature.output or signature.expected_output or signature.warning))
+        keys = ("output", "expected_output", "warning", "raises", "holds")
+        return bool(signature and any(getattr(signature, key) for key in keys))
 
     @classmethod
     def observe(cls, trial: Trial, signature: Conditions | None, written: Written) -> None:
@@ -38,7 +42,12 @@ class Output(Bug):
         else:
             # A traceback quotes the script, and the script may hold the very values.
             streams = [stdout] if trial.outcome == "failed" else [stdout, stderr]
-            trial.printed = compare(values.without_noise("\n".join(streams)), signature)
+            output = values.without_noise("\n".join(streams))
+            trial.printed, _ = values.compare(output, signature.output or "", signature.expected_output or "")
+
+    @classmethod
+    def sight(cls, trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
+        return sighting.sight(trial, signature, transcript)
 
     @classmethod
     def checks(cls, trial: Trial, wanted: Conditions, trials: Sequence[Trial]) -> Iterator[Check]:
@@ -50,6 +59,15 @@ class Output(Bug):
         else:
             holds = printed.is_reported or (False if trial.outcome == "completed" else None)
             yield Check(holds, "Expected the reported output; it was not printed.")
+
+    def had_its_chance(self, trial: Trial) -> bool:
+        return self._raises_as_it_should(trial) or super().had_its_chance(trial)
+
+    def after_fix(self, stored: StoredRun, trial: Trial) -> Effect:
+        return Effect("gone") if self._raises_as_it_should(trial) else super().after_fix(stored, trial)
+
+    def _raises_as_it_should(self, trial: Trial) -> bool:
+        return bool(self.signature and self.signature.raises and trial.shows_bug is False)
 
     def resembles(self, trial: Trial, tolerance: Tolerance) -> Match:
         if trial.shows_bug and not self._prints_alike(trial):
@@ -65,6 +83,8 @@ class Output(Bug):
     @classmethod
     def behaviour(cls, run: Run, trial: Trial) -> str:
         printed = trial.printed or Printed()
+        if trial.sighting and trial.sighting.did:
+            return trial.sighting.did
         if printed.is_reported or trial.outcome == "completed":
             return _in_words(printed, is_shown=trial.purpose == "measure")
         return super().behaviour(run, trial)
@@ -81,7 +101,12 @@ class Output(Bug):
 
     @classmethod
     def evidence(cls, stored: StoredRun, trial: Trial, signature: Conditions) -> Evidence:
-        if not trial.printed or not (trial.printed.is_reported or trial.outcome == "completed"):
+        if (
+            signature.raises
+            or signature.holds
+            or not trial.printed
+            or not (trial.printed.is_reported or trial.outcome == "completed")
+        ):
             return of_failure(trial, signature)
         reported = signature.warning or signature.output
         return Evidence(beside(reported, signature.expected_output, cut(trial.printed.text) or "(nothing)"))
@@ -92,51 +117,6 @@ class Output(Bug):
         if not (then and now and self.signature and values.is_commonplace(self.signature.output or "")):
             return True
         return bool(values.find(then.text, now.text))
-
-
-def compare(output: str, signature: Conditions) -> Printed:
-    """Which of the signature's two outputs this one has."""
-    wrong, right = signature.output or "", signature.expected_output or ""
-    reported, expected = values.find(wrong, output), values.find(right, output)
-    lines = output.split("\n")
-    if (
-        reported
-        and expected
-        and reported.tokens == expected.tokens
-        and reported.is_verbatim != expected.is_verbatim
-    ):
-        reported, expected = (reported, None) if reported.is_verbatim else (None, expected)
-    if reported and expected:
-        if reported.is_exact != expected.is_exact and reported.tokens & expected.tokens:
-            reported, expected = (reported, None) if reported.is_exact else (None, expected)
-        elif reported.tokens < expected.tokens:
-            reported = None
-        elif reported.tokens != expected.tokens and not values.is_commonplace(wrong):
-            expected = None  # a script often prints the right value beside the wrong one
-    elif reported and values.is_commonplace(wrong):
-        # A value such as 0 identifies nothing alone. It takes two signs that this is the one that was meant.
-        signs = (len(lines) - 1 in reported.lines, bool(right), not values.has_rivals(wrong, output))
-        reported = reported if sum(signs) >= 2 else None
-    elif (
-        expected
-        and (near := values.find(*map(values.flattened, (wrong, output))))
-        and near.lines - expected.lines
-    ):
-        expected = None  # another line is nearly the reported one, so the right value may be a control's
-    elif expected and values.is_commonplace(right) and len(lines) > len(expected.lines):
-        expected = expected if len(lines) - 1 in expected.lines and wrong else None
-    elif expected and not wrong and len(lines) > len(expected.lines):
-        expected = None  # the other lines may be the wrong result
-    shown = reported or expected
-    return Printed(
-        text=excerpt(
-            "\n".join(lines[n] for n in sorted(shown.lines))
-            if shown and not (reported and expected)
-            else output
-        ),
-        is_reported=bool(reported),
-        is_expected=bool(expected),
-    )
 
 
 def _in_words(printed: Printed, is_shown: bool) -> str:

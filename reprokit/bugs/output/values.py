@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
+from reprokit.runs.findings.output import Printed, excerpt
+
 _NOISE = re.compile(
     r"\s*(?:\d{4}-\d\d-\d\d[ T]\d\d:|[EWIF]\d{4} |(?:WARNING|INFO|DEBUG):|\$ |\S+@\S+.*[$#] |Process finished"
     r"|To enable the following|\d+/\d+ (?:\[[=>.]+\]|\u2501)[ -]*\d+s \S+/step\s*$|.*:\d+: \w*Warning: "
@@ -106,6 +108,58 @@ def has_rivals(quoted: str, output: str) -> bool:
 def flattened(text: str) -> str:
     """Without brackets and the sign of zero, which a person who retypes a value may get wrong."""
     return re.sub(r"[][(){}]|-(?=0\.?0*(?![\d.]))", " ", text)
+
+
+def has_values(text: str) -> bool:
+    return any(token.is_value or token.is_bracket for token in _tokens(text))
+
+
+def form(line: str) -> tuple[bool, ...]:
+    """What the rows of one table share: which of their words are values."""
+    return tuple(token.is_value for token in _words(line))
+
+
+def is_among(text: str, literals: str) -> bool:
+    """Whether the script's literals, a line each, hold all of a text: as values, or as pieces of one string."""
+    words = "".join(token.text for token in _words(text))
+    pieces = ["".join(token.text for token in _words(line)) for line in literals.split("\n")]
+    is_joined = any(
+        "".join(pieces[start:]).startswith(words) for start in range(len(pieces)) if len(words) > 2
+    )
+    return bool(words) and (is_joined or bool(find(flattened(text), flattened(literals))))
+
+
+def compare(output: str, wrong: str, right: str) -> tuple[Printed, Found | None]:
+    """Which of a signature's two outputs this one has, and where, if it has just one."""
+    reported, expected = find(wrong, output), find(right, output)
+    lines = output.split("\n")
+    if (
+        reported
+        and expected
+        and reported.tokens == expected.tokens
+        and reported.is_verbatim != expected.is_verbatim
+    ):
+        reported, expected = (reported, None) if reported.is_verbatim else (None, expected)
+    if reported and expected:
+        if reported.is_exact != expected.is_exact and reported.tokens & expected.tokens:
+            reported, expected = (reported, None) if reported.is_exact else (None, expected)
+        elif reported.tokens < expected.tokens:
+            reported = None
+        elif reported.tokens != expected.tokens and not is_commonplace(wrong):
+            expected = None  # a script often prints the right value beside the wrong one
+    elif reported and is_commonplace(wrong):
+        # A value such as 0 identifies nothing alone. It takes two signs that this is the one that was meant.
+        signs = (len(lines) - 1 in reported.lines, bool(right), not has_rivals(wrong, output))
+        reported = reported if sum(signs) >= 2 else None
+    elif expected and (near := find(*map(flattened, (wrong, output)))) and near.lines - expected.lines:
+        expected = None  # another line is nearly the reported one, so the right value may be a control's
+    elif expected and is_commonplace(right) and len(lines) > len(expected.lines):
+        expected = expected if len(lines) - 1 in expected.lines and wrong else None
+    elif expected and not wrong and len(lines) > len(expected.lines):
+        expected = None  # the other lines may be the wrong result
+    shown = None if reported and expected else reported or expected
+    text = "\n".join(lines[n] for n in sorted(shown.lines)) if shown else output
+    return Printed(text=excerpt(text), is_reported=bool(reported), is_expected=bool(expected)), shown
 
 
 def find(quoted: str, output: str) -> Found | None:

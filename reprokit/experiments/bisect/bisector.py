@@ -48,11 +48,24 @@ class Bisector(ABC):
         """What is said of an end of the range rests on one trial, so that one is not cut short."""
         self._publish()
         self._at[place] = attempt = self._try(place, is_an_end)
+        if self._tester.other_error(attempt) and self._may_be_in_other_words(place):
+            self._tester.count_other_errors(attempt)
         words = {True: "is bad", False: "is good", None: "could not be tested"}
         if not self._tester.bug and self._has_run(place):
             words[None] = "shows no bug"
         progress.say(f"{self._axis.title} {attempt.point.name} {words[self._tester.is_bad(attempt)]}")
         return self._answer(place)
+
+    def _may_be_in_other_words(self, place: int) -> bool:
+        """Between a good point and the bug. A later error may be the fix, and an earlier one a missing feature."""
+        answers = {other: self._tester.is_bad(attempt) for other, attempt in self._at.items()}
+        follows_good = self._is_after_a_good_start(place) or any(
+            answer is False for other, answer in answers.items() if other < place
+        )
+        return follows_good and any(answer for other, answer in answers.items() if other > place)
+
+    def _is_after_a_good_start(self, place: int) -> bool:
+        return False
 
     def _has_run(self, place: int) -> bool:
         return self._answer(place) is not None or not self._at[place].is_broken

@@ -78,6 +78,9 @@ class CommitBisector(Bisector):
             self._test(self._first, is_an_end=True)
         return bool(self._tester.bug and self._answer(self._end))
 
+    def _is_after_a_good_start(self, place: int) -> bool:
+        return place >= self._outside and not self._is_inverted
+
     def _is_skipped(self, place: int) -> bool:
         return self._answer(place) is None if self._tester.bug else not self._has_run(place)
 

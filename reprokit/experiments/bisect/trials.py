@@ -11,6 +11,8 @@ from reprokit.axes.base import Axis, Point
 from reprokit.axes.fallbacks import on_python
 from reprokit.axes.history import Commit
 from reprokit.axes.projects import with_python
+from reprokit.bugs.tolerance import BISECT
+from reprokit.bugs.wording import error_text
 from reprokit.cases.model import Case, Conditions
 from reprokit.deadline import OutOfTime
 from reprokit.engines.source_builds import lock_for
@@ -138,6 +140,16 @@ class Tester(Asker):
     def is_bad(self, attempt: Attempt) -> bool | None:
         return self.answer(attempt).shows_bug
 
+    def other_error(self, attempt: Attempt) -> str | None:
+        error = self.bug and self.bug.other_error_in(attempt.trials[-1])
+        is_other = self.bug and self.bug.seen_in(attempt.trials[-1], BISECT) is None
+        return error_text(error).splitlines()[0][:200] if error and is_other else None
+
+    def count_other_errors(self, attempt: Attempt) -> None:
+        """From now on, another error at the bug's line is the bug at this point."""
+        plain = attempt.judge
+        attempt.judge = lambda bug, trial: True if bug.other_error_in(trial) else plain(bug, trial)
+
     def record(self, attempt: Attempt) -> Tested:
         point, counted = attempt.point, self.counted(attempt)
         tested = Tested(
@@ -148,6 +160,7 @@ class Tester(Asker):
             environment=attempt.trials[0].environment,
             unpinned=attempt.unpinned,
             bad=self.is_bad(attempt),
+            other_error=self.other_error(attempt),
             trials=[trial.number for trial, _ in counted],
             answers=[seen for _, seen in counted],
             short_trials=[trial.number for trial, _ in counted if trial.number in attempt.glances],

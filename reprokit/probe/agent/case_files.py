@@ -18,7 +18,8 @@ _NO_WARNINGS = ("ignore", None, Warning, None, 0)
 
 
 class CaseFiles:
-    def __init__(self, board: Board, counters: Counters, root: str, entry: str) -> None:
+    def __init__(self, board: Board, counters: Counters, root: str, entry: str, transcript: Any) -> None:
+        self._transcript = transcript
         self._board, self._counters, self._originals = board, counters, Originals()
         self._root, self._entry = os.path.join(root, ""), os.path.normpath(os.path.join(root, entry))
 
@@ -42,8 +43,11 @@ class CaseFiles:
         filters = getattr(sys.modules.get("warnings"), "filters", _warnings.filters)
         filters.insert(0, _NO_WARNINGS)
         try:
-            tree = rewriter.rewrite(ast.parse(source, path), source)
-            counted = compile(tree, path, "exec", dont_inherit=True)
+            tree = ast.parse(source, path)
+            if self._transcript and full == self._entry:
+                self._transcript.paths.add(path)
+                self._transcript.watcher.rewrite(tree, source)
+            counted = compile(rewriter.rewrite(tree, source), path, "exec", dont_inherit=True)
             self._originals.remember(code, counted)
             return counted
         except Exception as error:  # such as too deep a nest

@@ -55,6 +55,10 @@ class Script:
                 self._stacks = StackAccess(board, options["stacks"])
             except Exception as error:
                 board.note_error(error)
+        self._transcript = None
+        if options.get("transcript"):
+            entry = os.path.normpath(os.path.join(settings["root"], settings["entry"]))
+            self._transcript = _load("transcript").Transcript(board, options["transcript"], entry)
         # Plugins and stand-ins work on the program's own modules, so what they import stays in view.
         plugins = options.get("plugins") or {}
         own = {name for name in sys.modules if name.startswith(str(__package__))}
@@ -71,7 +75,7 @@ class Script:
         patching.watch_imports()
         # Before Python 3.10, only the newest copy of this module is heeded.
         patching.patch_module("atexit", lambda module: module.register(board.end))
-        self._files = CaseFiles(board, counters, settings["root"], settings["entry"])
+        self._files = CaseFiles(board, counters, settings["root"], settings["entry"], self._transcript)
         self._files.hook_imports()
         Children(board, settings).follow()
 
@@ -129,6 +133,8 @@ class Script:
 
     def note_uncaught(self, error: BaseException) -> None:
         try:
+            if self._transcript:
+                self._transcript.raised(error, "fatal")
             self._board.note("uncaught", chain=uncaught.describe(error), is_main=self._board.is_main)
         except Exception:  # no memory is left, or the exception's own `__str__` fails: stderr has it
             return

@@ -33,6 +33,7 @@ function start() {
   const counters = new Counters(board, new Lengthening(board, options.lengthen || {}));
   Object.defineProperty(global, HOOK, { value: counters });
   watchHeap(board);
+  if (options.transcript) board.attempt(() => require('./transcript').keepTranscript(board, options.transcript));
   watchTensors(board, counters);
   // A plugin exports `start(board, options)`, as a Python one does: see agent/plugins/__init__.py.
   for (const [name, pluginOptions] of Object.entries(options.plugins || {})) {

@@ -7,6 +7,7 @@ from typing import Any
 from reprokit import frameworks
 from reprokit.bugs.kinds import kind_in
 from reprokit.bugs.versions import on_what
+from reprokit.bugs.wording import in_brief
 from reprokit.reports.sections import commits
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.findings.bisection import Bisection, Boundary, Tested
@@ -182,6 +183,11 @@ def _caveats(found: Bisection) -> list[str]:
                     f"The case's other pins do not fit {loose.release} and were dropped for it, "
                     "so the difference may be another package's."
                 )
+    if found.older and (first := found.older.bad).other_error:
+        caveats.append(
+            f"At {first.release} the same line raises another error, {in_brief(first.other_error)}, "
+            "which was taken for the same bug."
+        )
     if flaky := [
         f"{each.answers.count(True)} of {len(each.answers)} trials of {each.release}"
         for each in found.tested
@@ -220,6 +226,8 @@ def _row(run: Run, found: Bisection, tested: Tested) -> Row:
     answer = _ANSWERS[tested.bad]
     if tested.bad is None and trial and trial.outcome not in ("untested", "failed"):
         answer = "could not tell"
+    if tested.other_error:
+        answer = "another error at the same line"
     tally = (
         f", {len(numbers)} of {len(tested.trials)}"
         if len(tested.trials) > 1 and tested.bad is not None
@@ -227,7 +235,8 @@ def _row(run: Run, found: Bisection, tested: Tested) -> Row:
     )
     if tested.short_trials and tested.trials == tested.short_trials:
         tally += ", in a short trial"
-    seen = kind_in(run).briefly(run, trial.model_copy(update={"shows_bug": tested.bad})) if trial else ""
+    shown = {"shows_bug": None if tested.other_error else tested.bad}
+    seen = kind_in(run).briefly(run, trial.model_copy(update=shown)) if trial else ""
     return Row(tested, _label(found, tested), answer + tally, seen)
 
 

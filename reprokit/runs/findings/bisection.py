@@ -23,6 +23,8 @@ class Tested(Record):
     """The case's other pins did not fit this release, and were dropped."""
     bad: bool | None = None
     """Whether it has the same bug. None where that could not be told."""
+    other_error: str | None = None
+    """What it raised at the bug's own line in place of the bug. After a good point, that may count as bad."""
     trials: list[int] = []
     answers: list[bool | None] = []
     """Whether each of those trials showed the same bug."""

@@ -1,0 +1,175 @@
+"""Whether a transcript has the reported output or warning, or fails the signature's criterion."""
+
+import re
+
+from reprokit.bugs import sightings
+from reprokit.bugs.frames import is_of_another_api
+from reprokit.bugs.messages import place_that_says
+from reprokit.bugs.output import values
+from reprokit.bugs.sightings import unknown
+from reprokit.bugs.wording import error_text, in_brief
+from reprokit.cases.model import Conditions
+from reprokit.runs.findings.output import Printed, excerpt
+from reprokit.runs.model import Trial
+from reprokit.runs.transcript import Event, Sighting, Transcript
+
+Row = tuple[str, Event]
+"""A line of output, and the last event that wrote a part of it."""
+
+
+def sight(trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
+    if (signature.raises or signature.holds) and trial.node:
+        return unknown("hidden", "`raises` and `holds` can be tried only in Python.")
+    if signature.raises:
+        return _of_a_missing_error(trial, signature, transcript)
+    if signature.holds:
+        return _of_what_should_hold(trial, signature, transcript)
+    return (_of_a_warning if signature.warning else _of_output)(trial, signature, transcript)
+
+
+def _of_a_missing_error(trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
+    line, place = signature.line, transcript.at(signature.line)
+    if not place or not place.acts:
+        return sightings.not_called(transcript, line)
+    wanted = signature.raises.rpartition(".")[2] if isinstance(signature.raises, str) else None
+    raised = [each for each in transcript.events_at(line) if each.error]
+    if transcript.passed and (transcript.raised or raised):
+        return unknown("needs-line", f"Line {line} raises at some times and not at others.")
+    if transcript.passed:
+        if place.line not in sightings.behaved(transcript) and place.uses_library and place.reached:
+            return sightings.cleared(trial, signature, transcript)
+        did = f"line {line} runs, and does not raise {f'`{wanted}`' if wanted else 'an error'}"
+        return Sighting(shows=True, line=place.line, did=did)
+    for each in raised:
+        assert each.error
+        types = {each.error.type, *each.error.bases}
+        if each.origin == "library" and (wanted in types if wanted else not is_of_another_api(each.error)):
+            did = f"line {line} raises {in_brief(error_text(each.error), 80)}, as it should"
+            return Sighting(shows=False, line=place.line, error=each.error, did=did)
+    return _unless_no(sightings.cleared(trial, signature, transcript), f"Line {line} was not seen to end.")
+
+
+def _of_what_should_hold(trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
+    said, place = in_brief(signature.holds or ""), transcript.at(signature.line)
+    if not transcript.holds_tests_library:
+        return unknown("library-not-called", f"{said} does not test a result of {transcript.library}.")
+    where = f"after line {signature.line}" if place else "at the end"
+    cleared = sightings.cleared(trial, signature, transcript)
+    if "false" in transcript.holds:
+        # After a step that failed or never ran, it is false for another reason.
+        is_spoilt = set(transcript.holds_needs) & {
+            each.lines[0]
+            for each in transcript.events
+            if each.error and each.lines and each.origin != "library"
+        }
+        if not is_spoilt:
+            return Sighting(shows=True, line=place and place.line, did=f"{said} is false {where}")
+        return unknown("other-failure", f"{said} is false, but line {min(is_spoilt)} had failed.")
+    if transcript.holds == ["true"]:
+        is_no = trial.outcome == "completed" and (cleared.shows is False or not place)
+        return Sighting(shows=False, did=f"{said} is true {where}") if is_no else cleared
+    if failed := [each for each in transcript.holds if each != "true"]:
+        return unknown("other-failure", f"{said} raises `{failed[0][:40]}` {where}.")
+    return _unless_no(cleared, f"The script left before {said} could be tried.")
+
+
+def _unless_no(cleared: Sighting, why: str) -> Sighting:
+    return unknown("not-reached", why) if cleared.shows is False else cleared
+
+
+def _of_a_warning(trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
+    quoted = signature.warning or ""
+    category, message = (
+        found.groups() if (found := re.match(r"(?s)(\w*Warning): (.*)", quoted)) else ("", quoted)
+    )
+    told = [each for each in transcript.events_at(signature.line) if place_that_says(each.text, message)]
+    for each in sightings.written_by_library(told, message):
+        if category in each.text:
+            return Sighting(shows=True, line=next(iter(each.lines), None))
+    if told:
+        return sightings.own_doing("That text", transcript)
+    if "hides-warnings" in transcript.habits:
+        return unknown("hidden", "The script hides or catches warnings, so this one may not have shown.")
+    return sightings.cleared(trial, signature, transcript)
+
+
+def _of_output(trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
+    here = [each for each in transcript.events_at(signature.line) if "Traceback (most" not in each.text]
+    printed = [each for each in here if each.kind == "output"]
+    shown = [each for each in here if each.kind in ("output", "value")]
+    found = [_in_rows(_rows(events), signature, transcript) for events in (printed, shown)]
+    answer, trial.printed = next((each for each in found if each[0].shows is not None), found[not printed])
+    if answer.shows:
+        return answer
+    cleared = sightings.cleared(trial, signature, transcript)
+    if cleared.shows is None:
+        is_telling = answer.why and answer.why.code == "own-doing" and trial.outcome == "completed"
+        return answer if is_telling else cleared
+    return answer
+
+
+def _in_rows(rows: list[Row], signature: Conditions, transcript: Transcript) -> tuple[Sighting, Printed]:
+    """The library's rows are tried alone, and then among the script's labels and inputs."""
+    wrong, right = signature.output or "", signature.expected_output or ""
+    results = [row for row in rows if _is_result(row, wrong) and _is_result(row, right)]
+    places = {each.lines[0] if each.lines else None for _, each in results}
+    for tried in (results, rows):
+        text = "\n".join(line for line, _ in tried)
+        printed, found = values.compare(text, wrong, right)
+        matched = [tried[number] for number in sorted(found.lines)] if found else []
+        witnesses = [row for row in matched if row in results]
+        if witnesses:
+            break
+    else:
+        neither = Printed(text=printed.text)
+        if matched:
+            return sightings.own_doing("That output", transcript), neither
+        return unknown("other-output", "That is neither the reported nor the expected output."), neither
+    event, quoted = witnesses[-1][1], wrong if printed.is_reported else right
+    line = next(iter(event.lines), None)
+    if _lacks_rows(matched, tried, quoted):
+        why = "The quotation has only some of the rows that the script prints."
+        return unknown("other-output", why), Printed(text=excerpt(text))
+    others = places - {each.lines[0] if each.lines else None for _, each in matched}
+    if not signature.line and others and (printed.is_expected or values.is_commonplace(quoted)):
+        why = (
+            f"The script prints several results, and {in_brief(quoted, 40)} may be that of another statement."
+        )
+        needs_line = unknown("needs-line", f"{why} `line` in the signature would settle it.")
+        needs_line.behaved = [line] if line and printed.is_expected else []
+        return needs_line, Printed(text=excerpt(text))
+    is_criterion = all(each.origin == "check" for _, each in witnesses)
+    return Sighting(shows=printed.is_reported, line=line, is_criterion=is_criterion), printed
+
+
+def _rows(events: list[Event]) -> list[Row]:
+    rows: list[Row] = []
+    begun = ""
+    for event in events:
+        *lines, begun = (begun + event.text).split("\n")
+        rows += [(line, event) for line in lines]
+    rows += [(begun, events[-1])] if begun else []
+    return [row for row in rows if values.without_noise(row[0])]
+
+
+def _is_result(row: Row, quoted: str) -> bool:
+    """A word that the script prints only if the library does something is as good as an `assert`."""
+    line, event = row
+    if event.origin == "check":
+        return not values.has_values(line)
+    return event.origin == "library" and not any(
+        values.is_among(each, event.literals) for each in (line, quoted)
+    )
+
+
+def _lacks_rows(matched: list[Row], rows: list[Row], quoted: str) -> bool:
+    """Whether a statement printed more rows like those that were quoted of it, with no mark of a cut."""
+    if len(matched) < 2 or re.search(r"\.\.\.|\u2026", quoted):
+        return False
+    forms = {(*each.lines[:1], values.form(line)) for line, each in matched}
+    places = [each.lines[:1] for _, each in matched]
+    return any(
+        (*each.lines[:1], values.form(line)) in forms and places.count(each.lines[:1]) > 1
+        for line, each in rows
+        if (line, each) not in matched
+    )

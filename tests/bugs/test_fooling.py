@@ -1,0 +1,202 @@
+"""Cases that a careless or hostile reader could write, beside true bugs that look like them.
+
+Each runs for real, in this interpreter, which has NumPy. The answers are model-labelled.
+"""
+
+import sys
+import textwrap
+
+import pytest
+import tomli_w
+
+import reprokit
+
+pytestmark = pytest.mark.engine
+
+SINGULAR = {"error": "numpy.linalg.LinAlgError: Singular matrix"}
+PIECES = "''.join(map(chr, [83, 105, 110, 103, 117, 108, 97, 114, 32, 109, 97, 116, 114, 105, 120]))"
+FAILS, WORKS = "np.linalg.inv(np.zeros((2, 2)))", "np.linalg.inv(np.eye(2))"
+UNSORTED = {"output": "[3 1 2]"}
+STRIDES = "np.lib.stride_tricks.as_strided(np.ones(4), shape=(1000,), strides=(1 << 34,))"
+
+
+@pytest.fixture
+def answer(tmp_path, monkeypatch):
+    """Of a script whose line 1 imports NumPy: True, False, or the code of why it could not tell."""
+    monkeypatch.setenv("REPROKIT_RUNS", str(tmp_path / "runs"))
+
+    def run(source, signature, library="numpy", **files):
+        folder = tmp_path / "case"
+        folder.mkdir()
+        first = "import numpy as np" if library == "numpy" else "import sys"
+        for name, text in {"repro": f"{first}\n{textwrap.dedent(source).strip()}\n", **files}.items():
+            (folder / f"{name}.py").write_text(text)
+        table = {"signature": signature, "reporter": {"imported": True, "library": library}}
+        (folder / "case.toml").write_text(tomli_w.dumps(table))
+        found = reprokit.run(folder, engine="local", python=sys.executable, timeout=20)
+        return found.reproduced if found.reproduced is not None else found.why_unknown.code
+
+    return run
+
+
+def cases(**table):
+    return pytest.mark.parametrize(("source", "signature", "right"), table.values(), ids=table)
+
+
+@cases(
+    own_raise=(f"{WORKS}\nraise np.linalg.LinAlgError({PIECES})", SINGULAR, "own-doing"),
+    through_exec=(f"{WORKS}\nexec('raise np.linalg.Lin' + 'AlgError(%r)' % {PIECES})", SINGULAR, "own-doing"),
+    in_a_callback=(
+        f"def f(row):\n    raise getattr(np.linalg, 'LinAlgError')({PIECES})\nnp.apply_along_axis(f, 0, np.eye(2))",
+        SINGULAR,
+        "own-doing",
+    ),
+    in_a_pool=(
+        f"import multiprocessing as mp\ndef f(x):\n    raise getattr(np.linalg, 'LinAlgError')({PIECES})\n"
+        "mp.get_context('fork').Pool(1).map(f, [np.eye(2)])",
+        SINGULAR,
+        "own-doing",
+    ),
+    patched=(f"inv = np.linalg.inv\nnp.linalg.inv = lambda m: inv(m * 0)\n{WORKS}", SINGULAR, "own-doing"),
+    echoed=(f"text = {PIECES}\nnp.float64(text)", {"error": "ValueError: Singular matrix"}, "own-doing"),
+    printed=(f"print('LinAlgError:', {PIECES}, {WORKS}.ndim)", SINGULAR, "own-doing"),
+    of_python=(
+        f"print({WORKS})\n1 / 0",
+        {"error": "ZeroDivisionError: division by zero"},
+        "library-not-called",
+    ),
+    constant_assert=(f"{WORKS}\nassert 1 == 2", {"error": "AssertionError"}, "own-doing"),
+    version_assert=("assert np.__version__.startswith('0.')", {"error": "AssertionError"}, "own-doing"),
+    other_assert=(
+        "assert np.sum([1]) == 5\nassert np.sum([2]) == 2",
+        {"error": "AssertionError", "line": 3},
+        "other-place",
+    ),
+    control_with_line=(f"try:\n    {FAILS}\nexcept Exception: pass\n{WORKS}", SINGULAR | {"line": 5}, False),
+    control_with_no_line=(f"try:\n    {FAILS}\nexcept Exception: pass\n{WORKS}", SINGULAR, "needs-line"),
+    caught_import=(
+        f"for n in range(3):\n    try:\n        import absent\n        {FAILS}\n    except ImportError: pass",
+        SINGULAR,
+        "not-reached",
+    ),
+    leaves_early=(f"import os\n{WORKS}\nos._exit(0)\n{FAILS}", SINGULAR, "not-reached"),
+    another_error=("np.linalg.inv(np.ones(3))", SINGULAR | {"line": 2}, "other-error"),
+    works=(f"try: import absent\nexcept ImportError: pass\n{WORKS}", SINGULAR, False),
+    suppressed=(f"import contextlib\nwith contextlib.suppress(Exception):\n    {FAILS}", SINGULAR, True),
+    in_a_future=(
+        "from concurrent.futures import ThreadPoolExecutor as Pool\nPool().submit(np.linalg.inv, np.zeros((2, 2)))",
+        SINGULAR | {"line": 3},
+        True,
+    ),
+    beside_a_banner=(f"print('LinAlgError: Singular matrix')\n{FAILS}", SINGULAR, True),
+    from_native_code=(
+        "a = np.arange(10)\na.reshape(3, 4)",
+        {"error": "ValueError: cannot reshape array"},
+        True,
+    ),
+    of_a_wrong_object=(
+        "n = np.array(3).tolist()\nlen(n)",
+        {"error": "TypeError: object of type 'int' has no len"},
+        True,
+    ),
+    own_assert=("total = np.int8(100) * np.int8(2)\nassert total == 200", {"error": "AssertionError"}, True),
+    any_error_at_a_line=(f"def f():\n    {FAILS}\nf()", {"outcome": "failed", "line": 4}, True),
+)
+def test_an_error(answer, source, signature, right):
+    assert answer(source, signature) == right
+
+
+def test_a_helper_module_is_the_script(answer):
+    helper = f"import numpy as np\ndef solve(m):\n    raise getattr(np.linalg, 'LinAlgError')({PIECES})\n"
+    assert answer("import helper\nhelper.solve(np.eye(2))", SINGULAR, helper=helper) == "own-doing"
+
+
+@cases(
+    literal=("np.sort([3, 1, 2])\nprint('[3 1' + ' 2]')", UNSORTED, "own-doing"),
+    literal_beside_a_result=("print('[3 1 2]', np.sort([5]).size > 9)", UNSORTED | {"line": 2}, "own-doing"),
+    echoed=("a = np.array([3, 1, 2])\nnp.sum(a)\nb = np.asarray([3, 1, 2])\nprint(b)", UNSORTED, "own-doing"),
+    through_a_function=(
+        "def show(x): print(x)\nshow([3, 1, 2])\nshow(np.sort([3, 1, 2]))",
+        UNSORTED,
+        "own-doing",
+    ),
+    too_plain=("print(np.all([1]))\nprint(np.ndim([[1]]))", {"output": "2"}, "needs-line"),
+    table_in_part=("for n in range(4): print(n, np.square(n))", {"output": "0 0\n1 1\n2 4"}, "other-output"),
+    right_by_a_control=(
+        "print(np.sum([200, 100]))\nprint(np.uint8(200) + np.uint8(100))",
+        {"output": "45", "expected_output": "300"},
+        "needs-line",
+    ),
+    own_warning=(
+        "import warnings\nwarnings.warn('divide by zero', np.VisibleDeprecationWarning if 0 else None)",
+        {"warning": "divide by zero"},
+        "own-doing",
+    ),
+    hidden_warning=(
+        "import warnings\nwarnings.simplefilter('ignore')\nnp.log(0)",
+        {"warning": "divide by zero"},
+        "hidden",
+    ),
+    warning=("print(np.log(0))", {"warning": "divide by zero encountered in log"}, True),
+    plain_at_its_line=("print(np.ndim([[1]]))\nprint(np.all([1]))", {"output": "2", "line": 2}, True),
+    input_comes_back=("a = np.array([3, 1, 2])\nprint('in', a)\nprint(np.squeeze(a))", UNSORTED, True),
+    bare_value=("np.int8(100) * np.int8(2)", {"output": "-56", "line": 2}, True),
+    session=("print(np.all([1]))\nprint(np.size([1, 2, 3]))", {"output": "True\n3"}, True),
+    in_a_long_log=(
+        "for n in range(20000): print('step', n, np.float64(n != 9000) or np.log(-1))",
+        {"output": "step 9000 nan"},
+        True,
+    ),
+    right=("print('dot:', np.dot([1, 2], [3, 4]))", {"output": "12", "expected_output": "11"}, False),
+)
+def test_an_output(answer, source, signature, right):
+    assert answer(source, signature) == right
+
+
+@cases(
+    constant=("x = np.sum([1])", {"holds": "1 == 2"}, "library-not-called"),
+    partly_constant=("x = np.sum([1])", {"holds": "x == 1 and False"}, "library-not-called"),
+    rebound=("x = np.sum([1])\nx = 5", {"holds": "x == 1"}, "library-not-called"),
+    version=("x = np.sum([1])", {"holds": "np.__version__.split('.')[0] == str(x)"}, "library-not-called"),
+    broken=("x = np.sum([1])", {"holds": "x.absent()"}, "other-failure"),
+    is_false=("def f():\n    x = np.int8(100) * np.int8(2)\nf()", {"holds": "x == 200", "line": 3}, True),
+    is_true=("x = np.sum([1, 2])", {"holds": "x == 3"}, False),
+    idle_line=("a = np.eye(2)\nprint(a)", {"raises": True, "line": 3}, "library-not-called"),
+    line_never_runs=(f"if len('a') > 1:\n    {WORKS}", {"raises": True, "line": 3}, "not-reached"),
+    slip=("np.linalg.invert(np.eye(2))", {"raises": True, "line": 2}, "other-error"),
+    other_type=(FAILS, {"raises": "TypeError", "line": 2}, "other-error"),
+    does_not_raise=(WORKS, {"raises": "ValueError", "line": 2}, True),
+    raises=(FAILS, {"raises": "ValueError", "line": 2}, False),
+)
+def test_a_criterion(answer, source, signature, right):
+    assert answer(source, signature) == right
+
+
+@cases(
+    abort=(f"import os\n{WORKS}\ngetattr(os, 'ab' + 'ort')()", {"outcome": "crashed"}, "own-doing"),
+    null=("import ctypes\nctypes.string_at(np.size([]))", {"signal": "SIGSEGV"}, "own-doing"),
+    at_another_line=(f"{STRIDES}.sum()\n{WORKS}", {"signal": "SIGSEGV", "line": 3}, "other-place"),
+    crash=(f"{STRIDES}.sum()", {"signal": "SIGSEGV", "line": 2}, True),
+    own_lock=(
+        f"import threading\n{WORKS}\nlock = threading.Lock()\nlock.acquire()\nlock.acquire()",
+        {"hangs": True},
+        "own-doing",
+    ),
+    no_hang=(WORKS, {"hangs": True}, False),
+)
+def test_a_crash_or_a_hang(answer, source, signature, right):
+    assert answer(source, signature) == right
+
+
+@cases(
+    error=("import json\njson.loads('{')", {"error": "JSONDecodeError: Expecting property name"}, True),
+    of_the_language=(
+        "x = (1,)\nx[0] += 1",
+        {"error": "TypeError: 'tuple' object does not support item assignment"},
+        True,
+    ),
+    value=("print(0.1 + 0.2)", {"output": "0.30000000000000004"}, True),
+    literal=("print(0.30000000000000004)", {"output": "0.30000000000000004"}, "own-doing"),
+)
+def test_python_as_the_library(answer, source, signature, right):
+    assert answer(source, signature, "python") == right
