@@ -134,13 +134,13 @@ class _OfText:
                 continue
             texts: list[tuple[str, str]] = []
             for note in group:
-                kind = "value" if what == "value" else "warning" if _WARNING.match(note.text) else "output"
-                if texts and (kind == texts[-1][0] == "output" or (what, note.text[:2]) == ("stderr", "  ")):
+                form = "value" if what == "value" else "warning" if _WARNING.match(note.text) else "output"
+                if texts and (form == texts[-1][0] == "output" or (what, note.text[:2]) == ("stderr", "  ")):
                     texts[-1] = (texts[-1][0], texts[-1][1] + note.text)
                 else:
-                    texts.append((kind, note.text))
-            for kind, text in texts:
-                event = self.output(kind, lines)
+                    texts.append((form, note.text))
+            for form, text in texts:
+                event = self.output(form, lines)
                 event.text = printable(text)
                 event.is_relayed = bool(what in _SAYS_IT and _SAYS_IT[what].search(self.source_at(lines)))
                 yield event

@@ -20,6 +20,7 @@ from reprokit.trials.jobs import Event, events, probe_failure
 from reprokit.trials.pace import Pace
 from reprokit.trials.plan import Plan
 from reprokit.trials.recording import Recording
+from reprokit.trials.transcribing import keep_transcript
 from reprokit.units import format_size
 
 _SIGILL, _SIGKILL = 4, 9
@@ -90,6 +91,7 @@ class Follower:
         add_evidence(trial, places, stdout, stderr, recording.notes, recording.stacks, recording.stall)
         signature = signature_of(self._plan.case.config)
         kind_of(signature, trial).observe(trial, signature, Written(stdout, stderr, recording.notes))
+        keep_transcript(trial, self._plan.case, places, recording)
 
     def _started(self, event: Event) -> None:
         facts = self._facts

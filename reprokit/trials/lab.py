@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from reprokit import frameworks, progress
 from reprokit.bugs.kinds import kind_named, kind_of, signature_of
 from reprokit.bugs.signature import judge
+from reprokit.bugs.watching import agent_options
 from reprokit.cases.model import Case, Conditions, Outcome
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.base import Engine, Environment, Job
@@ -159,6 +160,7 @@ class Lab:
         trial = self._new_trial(plan, job.environment)
         signature = signature_of(config)
         conditions = (config.signature, *(variant.expect for variant in config.variants))
+        watched = agent_options(config, trial.packages)
         task = Task(
             config.script,
             project=project_of(plan.case, job.environment.lock),
@@ -166,7 +168,7 @@ class Lab:
             given=[*plan.case.data],
             args=trial.args,
             env=(service.variables if service else {}) | trial.env,
-            agent={"gpu": job.gpu, **plan.agent, **_plugins(plan)} if plan.probe else None,
+            agent={"gpu": job.gpu, **watched, **plan.agent, **_plugins(plan)} if plan.probe else None,
             stand_ins=self._stand_ins(plan.case),
             sample_seconds=_seconds_between_samples(plan),
             watch_for_hang=plan.probe and kind_of(signature).watches_for_hang,

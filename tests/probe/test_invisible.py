@@ -50,10 +50,9 @@ def test_a_transcript_has_values_and_errors_by_line(python, tmp_path):
             try: return depth(n + 1)
             except RecursionError: return n
         print(depth(), depth.__doc__, __doc__, type(sys.stdout))
-        divmod(7,
-               2)
+        divmod(7, 2)
         concurrent.futures.ThreadPoolExecutor().submit(int, "x").exception() and None
-        sys.stdout.write(5)
+        len(5)
     """
     notes = run_both_ways(python, tmp_path, source, {"transcript": {"output": True, "values": True}}).notes
     assert [(note["lines"], note["text"]) for note in notes if note.get("what") == "value"] == [

@@ -74,7 +74,7 @@ class Transcript:
             text, size = f"{type(error).__name__}: {message}", 1000 + len(message[:4000])
             if fate == "fatal" or self._has_room(lines, size) or self._has_room_for_match(text, size):
                 self._noted.add(key)
-                facts = _raising(traces, own, message) if traces else {}
+                facts = _raising(traces, own, message, fate == "fatal") if traces else {}
                 self._note("exception", lines, chain=uncaught.describe(error), fate=fate, **facts)
 
     def show(self, value: object) -> None:
@@ -202,7 +202,7 @@ class Transcript:
         self._once("end", result=str(os.getpid()))
 
 
-def _raising(traces: List[Any], own: List[Any], message: str) -> Dict[str, object]:
+def _raising(traces: List[Any], own: List[Any], message: str, is_fatal: bool) -> Dict[str, object]:
     """What tells whether an exception is the script's own doing."""
     code, path = traces[-1].tb_frame.f_code, traces[-1].tb_frame.f_code.co_filename
     facts: Dict[str, object] = {
@@ -215,7 +215,8 @@ def _raising(traces: List[Any], own: List[Any], message: str) -> Dict[str, objec
         frame, called = own[-1].tb_frame, own[-1].tb_next and own[-1].tb_next.tb_frame
         if hasattr(frame.f_code, "co_positions"):
             facts["span"] = next(islice(frame.f_code.co_positions(), own[-1].tb_lasti // 2, None), None)
-        variables = {**frame.f_globals, **frame.f_locals}
+        # Reading a function's variables makes a copy of them, which would keep them alive.
+        variables = {**frame.f_globals, **(frame.f_locals if is_fatal else {})}
         if called:  # its arguments, which have no name in the script
             names = called.f_code.co_varnames[: called.f_code.co_argcount + called.f_code.co_kwonlyargcount]
             variables.update({"." + name: called.f_locals.get(name) for name in names})

@@ -1,7 +1,7 @@
-"""An uncaught exception, as a note."""
+"""An exception, as a note."""
 
-import linecache
 import os
+from itertools import islice
 from typing import Any, Dict, List, Optional
 
 _AGENT = os.path.dirname(__file__)
@@ -40,8 +40,14 @@ def _one(error: BaseException) -> Dict[str, Any]:
         "module": kind.__module__,
         "bases": [base.__name__ for base in kind.__mro__[1:-1]],
         "message": message,
-        "frames": [
-            [path, line, name, linecache.getline(path, line or 0).strip()[:200]]
-            for path, line, name in reversed(frames)
-        ],
+        "frames": [[path, line, name, _source(path, line)] for path, line, name in reversed(frames)],
     }
+
+
+def _source(path: str, line: Optional[int]) -> str:
+    """Not by `linecache`, which imports modules when it is called."""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return next(islice(file, (line or 0) - 1, None), "").strip()[:200]
+    except (OSError, ValueError):
+        return ""
