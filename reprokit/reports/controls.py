@@ -23,7 +23,12 @@ def control_of(results: Results) -> str | None:
         if main and group.label == main.label and group.shows_bug is False
     ]
     clean = [name for name, shows in tried if shows is False]
-    return next(filter(None, [*clean, *variants, run.baseline]), None)
+    return next(
+        filter(
+            None, [*clean, *variants, run.baseline, run.minimization.control if run.minimization else None]
+        ),
+        None,
+    )
 
 
 def may_be_intended(results: Results) -> str | None:

@@ -147,3 +147,75 @@ def test_an_abort_does_not_drift_to_another(cli, other, own):
     assert (after["signal"], after["check"]) == (signal.SIGABRT, before["check"])
     assert small.splitlines()[-1] == own
     assert other not in small and "state" not in small
+
+
+DROPS_A_SECTION = """\
+import configparser
+
+config = configparser.ConfigParser()
+config.read_dict({"server": {"port": "80"}})
+config.add_section("paths")
+config["paths"]["root"] = "/srv"
+print(config["paths"]["root"])
+config.clear()  # the surprise: the section is dropped
+config.read_dict({"server": {"port": "81"}})
+print(config["server"]["port"])
+print(config["paths"])
+"""
+SKIPS_TASK_DONE = """\
+import queue
+import threading
+
+q = queue.Queue()
+def work():
+    while True:
+        item = q.get()
+        if item == 3:
+            continue  # the bug: task_done is skipped
+        q.task_done()
+threading.Thread(target=work, daemon=True).start()
+for i in range(5):
+    q.put(i)
+q.join()
+"""
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize(
+    ("signature", "script", "needed"),
+    [
+        ("error = \"KeyError: 'paths'\"", DROPS_A_SECTION, ["config.add_section(", "config.clear()"]),
+        ("hangs = true", SKIPS_TASK_DONE, ["if item == 3:", "q.task_done()", ".start()", "range(5)"]),
+    ],
+    ids=["error", "hang"],
+)
+def test_with_no_control_what_the_failing_line_depends_on_stays(cli, signature, script, needed):
+    cli.write("case/repro.py", script)
+    cli.write("case/case.toml", f"[signature]\n{signature}")
+    run = cli.json("minimize", "case", "--out", "small", "--engine", "local")
+    small = load_case(cli.folder / "small").source
+    assert (run["minimization"]["status"], run["control"]) == ("minimal", None)
+    assert all(text in small for text in needed)
+    assert '["port"]' not in small
+
+
+@pytest.mark.engine
+def test_a_cut_must_still_pass_on_the_control_and_the_line_follows(cli, index):
+    store = "table = {}\ndef put(key): table[key] = 1\ndef get(key): return table[key]\ndef tidy(): %s\n"
+    index.add("2024-05-01", wheel("widget", "1.0", code=store % "pass"))
+    index.add("2024-06-01", wheel("widget", "1.1", code=store % "table.clear()"))
+    calls = ["put('a')", "put('b')", "get('b')", "tidy()", "get(\n    'a',\n)", "get('a')"]
+    cli.write("case/repro.py", "import widget\n" + "".join(f"widget.{call}\n" for call in calls))
+    cli.write(
+        "case/case.toml",
+        """
+        environment = { with = ["widget==1.1"], python = "3.12" }
+        reporter = { good_release = "widget==1.0" }
+        signature = { error = "KeyError: 'a'", line = 7 }
+        """,
+    )
+    run = cli.json("minimize", "case", "--out", "small", "--engine", "local")
+    small = load_case(cli.folder / "small")
+    assert run["control"] == "widget 1.0"
+    assert small.source.split() == ["import", "widget", "widget.put('a')", "widget.tidy()", "widget.get('a')"]
+    assert small.source.splitlines()[small.config.signature.line - 1] == "widget.get('a')"

@@ -1,5 +1,6 @@
 """The trials of a minimization: the original, the candidates, and a fresh one of the result."""
 
+import contextlib
 import dataclasses
 import re
 import time
@@ -10,14 +11,16 @@ import libcst as cst
 from reprokit import progress
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.kinds import baseline_of, bug_in, kind_of, signature_of
-from reprokit.bugs.tolerance import MINIMIZE, Tolerance
+from reprokit.bugs.tolerance import BISECT, MINIMIZE, Tolerance
 from reprokit.cases.model import Case, Conditions
 from reprokit.deadline import OutOfTime
 from reprokit.environments.lock import Lock
 from reprokit.errors import InputError
 from reprokit.experiments.ask.measuring import measure_once, trial_or_pair
-from reprokit.experiments.minimize import compacting, layout, pacing, trimming
+from reprokit.experiments.minimize import layout, pacing, trimming
+from reprokit.experiments.minimize.controls import possible_controls
 from reprokit.experiments.minimize.flow import Flow
+from reprokit.experiments.minimize.needs import Needs
 from reprokit.experiments.minimize.pins import Pins
 from reprokit.experiments.minimize.saving import Candidate, Saver
 from reprokit.experiments.minimize.search import Search
@@ -112,24 +115,50 @@ def _without_control(lab: Lab, original: Trial) -> Conditions | None:
     return signature.model_copy(update=changes)
 
 
+def _failing_lines(case: Case, trial: Trial) -> list[int]:
+    frames = trial.error.frames if trial.error else []
+    return [each.line for each in frames if each.in_case and each.file == case.config.script and each.line]
+
+
 class _Minimizer:
     def __init__(self, lab: Lab, original: Trial, finding: Minimization, saver: Saver) -> None:
         self._lab, self._finding, self._saver = lab, finding, saver
         signature = _without_control(lab, original) or kind_of(None, original).signature_from(original)
         self._variant = lab.case.config.variants[0].model_copy(update={"expect": None})
-        faster = [each for each in lab.case.config.variants if each.name == baseline_of(lab.case)]
-        self._case = lab.case.with_config(signature=signature, variants=[self._variant, *faster])
-        self._bug = bug_in(original, signature)
-        self._pins = Pins(self._case, original if self._bug.may_be_a_race else None)
+        self._bug, self._seconds = bug_in(original, signature), (original.seconds or 0) + 1
+        self._control = None if baseline_of(lab.case) else self._find_control(signature)
+        finding.control = self._control.name if self._control else None
+        beside = (baseline_of(lab.case), self._control and self._control.variant)
+        others = [each for each in lab.case.config.variants if each.name in beside]
+        self._case = lab.case.with_config(signature=signature, variants=[self._variant, *others])
+        is_guarded = self._bug.may_be_the_script and not self._control
+        failing = _failing_lines(self._case, original) if is_guarded else []
+        self._pins = Pins(self._case, original if self._bug.may_be_a_race else None, failing)
+        names = re.findall(r"\w+", signature.holds or "") if signature else []
+        self._needs = Needs(layout.tidy(cst.parse_module(self._pins.source)), names) if is_guarded else None
         self._tolerance = pacing.search_tolerance(self._bug, lab.stored)
         self._lock = lab.stored.lock(original.environment)
         self._plan = Plan(self._case, self._variant, "minimize", lock=self._lock)
-        self._seconds = (original.seconds or 0) + 1
         self._pause = 0.0
         """The sleep that each step needs, once cuts have made the loop too quick to sample."""
         self._steps: list[Flow] = []
         """Each candidate that kept the bug."""
         self._original = self._best = Candidate(self._case, self._lock, original, confirmed=True)
+
+    def _find_control(self, signature: Conditions | None) -> Change | None:
+        case = self._lab.case.with_config(signature=signature)
+        with contextlib.suppress(OutOfTime), budget.share(1 / 3), budget.enforced():
+            for control in possible_controls(self._lab, self._bug):
+                if self._is_clean_on(control, case):
+                    return control
+        return None
+
+    def _is_clean_on(self, control: Change | None, case: Case) -> bool:
+        if control is None:
+            return True
+        plan = Plan(within(case, 4 * self._seconds + 30), case.config.variants[0], "minimize").under(control)
+        plan = dataclasses.replace(plan, label=f"on {control.name}", stop_when=self._bug.stop_when(BISECT))
+        return self._bug.seen_in(self._lab.trial_or_untested(plan), BISECT) is False
 
     def run(self) -> None:
         try:
@@ -175,19 +204,21 @@ class _Minimizer:
         return source, layout.MARK if layout.MARK.search(source) else None
 
     def _shows_bug(self, flow: Flow) -> bool:
-        if not self._pins.are_kept_in(flow.source):
+        if not all(each.are_kept_in(flow.source) for each in (self._pins, self._needs) if each):
             self._finding.rejected_unrun += 1
             return False
         # The last check may take as long as the original did, and may have to be made twice.
         reserve = min(2 * self._seconds, 30 + self._seconds)
         while True:
-            case = self._case.with_source(self._paced(flow))
+            case = self._pins.placed(self._case, self._paced(flow))
             limit = min(2 * self._seconds + 5, case.config.limits.timeout)
             budget.require(reserve + min(limit, (self._best.trial.seconds or 0) + 1))
             self._finding.candidates += 1
             label = f"candidate {self._finding.candidates}, {layout.count_lines(case.source)} lines"
             trial = self._try(label, case, self._lock, min(limit, budget.left() - reserve), self._tolerance)
             if self._bug.seen_in(trial, self._tolerance) and self._pins.are_met_by(trial, case.source):
+                if not self._is_clean_on(self._control, case):
+                    return False
                 self._steps.append(flow)
                 self._keep(Candidate(case, self._lock, trial))
                 return True
@@ -211,8 +242,8 @@ class _Minimizer:
             paced = self._paced(flow)
             # The mark and the pause served the search, and stay only if the bug cannot be seen without them.
             sources = [layout.without_mark(flow.source), layout.without_mark(paced), paced]
-            for source in dict.fromkeys(map(layout.without_pins, sources)):
-                case = self._case.with_source(compacting.within(source, self._finding.lines_before))
+            for source in dict.fromkeys(sources):
+                case = self._pins.finished(self._case, source, self._finding.lines_before)
                 if self._passes(dataclasses.replace(self._best, case=case)):
                     return back == 1
                 if not self._pause and len(re.findall(r"\b(?:for|while)\b", source)) < 2:
@@ -248,6 +279,10 @@ class _Minimizer:
         if not self._bug.seen_in(trial, MINIMIZE):
             if trial.outcome == "timeout":
                 budget.require(2)  # the budget's end says nothing against the script
+            return False
+        if result.case.files.keys() != self._best.case.files.keys() and not self._is_clean_on(
+            self._control, result.case
+        ):
             return False
         self._keep(dataclasses.replace(result, trial=trial, confirmed=True))
         return True

@@ -1,6 +1,7 @@
-"""Keeps a crash or a hang at its own statements, since two of them can look alike from outside.
+"""Keeps a bug at its own statements, since two crashes or hangs can look alike from outside.
 
 Each statement on the original's stack gets a comment, which moves with it as the script is cut.
+So does the one that the signature names.
 """
 
 from collections.abc import Collection
@@ -10,27 +11,45 @@ import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from reprokit.cases.model import Case
-from reprokit.experiments.minimize import layout
+from reprokit.experiments.minimize import compacting, layout
 from reprokit.runs.model import Trial
 
 _WITH_A_HEADER = (cst.If, cst.For, cst.While, cst.With, cst.FunctionDef, cst.ClassDef)
 
 
 class Pins:
-    def __init__(self, case: Case, original: Trial | None) -> None:
+    def __init__(self, case: Case, original: Trial | None, failing: Collection[int] = ()) -> None:
+        """`original` is a trial whose stacks must stay the same. The `failing` lines are only pinned."""
         self._script = case.config.script
         self._is_busy = bool(original and original.hang and original.hang.kind == "busy-loop")
         stacks = self._stacks(original) if original else []
-        self.source = _pinned(case.source, {line for stack in stacks for line in stack})
+        line = case.config.signature.line if case.config.signature else None
+        self.source = _pinned(case.source, {*failing, *filter(None, [line])}.union(*stacks))
         """The script to start from."""
         starts = _statement_starts(case.source)
+        self._line = starts.get(line or 0)
         self._innermost = {starts.get(stack[0]) for stack in stacks} - {None}
         self._loops = _pinned_loops(layout.tidy(cst.parse_module(self.source)))
 
     def are_kept_in(self, source: str) -> bool:
         """A busy loop is kept whole: cutting its body would make any loop endless."""
-        has_all = self._innermost <= set(map(int, layout.PIN.findall(source)))
+        has_all = {*self._innermost, self._line} - {None} <= set(map(int, layout.PIN.findall(source)))
         return has_all and (not self._is_busy or _pinned_loops(source) == self._loops)
+
+    def placed(self, case: Case, source: str) -> Case:
+        """The case with this script, and with its signature's line where the pin now is."""
+        lines = [line for line, pin in _pins(source).items() if pin == self._line]
+        case, signature = case.with_source(source), case.config.signature
+        if not lines or not signature:
+            return case
+        return case.with_config(signature=signature.model_copy(update={"line": lines[-1]}))
+
+    def finished(self, case: Case, source: str, lines: int) -> Case:
+        """As `placed`, with no pins, in at most that many lines. The signature's line is not shared."""
+        source = compacting.within(source if self._line else layout.without_pins(source), lines)
+        return case.with_source(layout.without_pins(source)).with_config(
+            signature=self.placed(case, source).config.signature
+        )
 
     def are_met_by(self, trial: Trial, source: str) -> bool:
         """Whether it stopped at the same statements, and came there by no other call."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from reprokit.cases import original
 from reprokit.cases.config import dump_config
 from reprokit.cases.model import Case
 from reprokit.environments.lock import Lock
@@ -56,3 +57,5 @@ class Saver:
                 self._outputs.write(folder / name, content)
         config = case.with_config(environment=case.config.environment.with_wheels(beside)).config
         self._outputs.write(folder / "case.toml", dump_config(config).encode())
+        if case.original:  # so that a run of this folder says that it is not the reporter's script
+            self._outputs.write(folder / original.FILE, case.original.model_dump_json(indent=1).encode())

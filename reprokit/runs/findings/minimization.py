@@ -25,6 +25,8 @@ class Minimization(Record):
     """The number of the trial that ran the result."""
     confirmed: bool = False
     """That trial was a full one, and not one of the search's short ones."""
+    control: str | None = None
+    """The release or variant on which the original and the result both passed."""
     dropped_requirements: list[str] = []
     dropped_files: list[str] = []
     candidates: int = 0
