@@ -3,6 +3,7 @@
 <id>/run.json                 every trial's facts and judgement, and the findings; replaced whole at every change
 <id>/case/                    the case that the run is about, flags and repairs applied
 <id>/files/<digest>/          the files of the trials' cases; written once
+<id>/detached.log             the progress of a command that was detached, and failure.json if it failed
 <id>/locks/<environment>.lock
 <id>/trials/<number>/         case.toml, the settings that it ran with; samples.jsonl, notes.jsonl, mprofile.dat,
                               stdout.log, stderr.log; and trial.json, its facts
@@ -37,6 +38,9 @@ if TYPE_CHECKING:
     from reprokit.runs.samples import Samples
 
 _ID = re.compile(r"(\d{8}-\d{6})-\d{6}-(.*)")
+LOG = "detached.log"
+reserved: list[Path] = []
+"""The folder that a detached process was given for its first run."""
 
 
 class StoredRun:
@@ -56,7 +60,8 @@ class StoredRun:
     ) -> "StoredRun":
         now = datetime.datetime.now(datetime.UTC)
         folder = (root or paths.runs()) / f"{now:%Y%m%d-%H%M%S-%f}-{_in_id(case.name)}"
-        folder.mkdir(parents=True)
+        folder = reserved.pop() if reserved and not root else folder
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / ".gitignore").write_text("*\n")  # it is often inside the user's checkout
         run = Run(id=folder.name, case=case.name, command=command, repeat_command=repeat_command, created=now)
         stored = cls(folder, run)
@@ -78,9 +83,14 @@ class StoredRun:
             run.status = "interrupted"
         return cls(folder, run)
 
-    def claim(self) -> None:
-        """Mark the run as this process's work in progress."""
-        (self.folder / "owner").write_text(f"{os.getpid()} {psutil.Process().create_time()}")
+    @property
+    def is_claimed(self) -> bool:
+        return _is_claimed(self.folder)
+
+    def claim(self, pid: int | None = None) -> None:
+        """Mark the run as a process's work in progress, by default this one's."""
+        process = psutil.Process(pid)
+        paths.write_atomically(self.folder / "owner", f"{process.pid} {process.create_time()}")
         self.run.status, self.run.headline = "running", ""
         self.save()
 
@@ -88,7 +98,10 @@ class StoredRun:
         paths.write_atomically(self.folder / "run.json", self.run.model_dump_json(indent=1))
 
     def discard(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        if (self.folder / LOG).exists():  # someone has its id, and will ask what became of it
+            self.save()
+        else:
+            shutil.rmtree(self.folder, ignore_errors=True)
 
     def add_trial(self, trial: Trial, case: Case) -> None:
         """Give a trial its number and its folder, with the case that it runs."""
