@@ -69,6 +69,8 @@ def without_pins(is_kept: Callable[[str], bool] = lambda name: False) -> Change:
             text if is_kept(package_name(text, case.runtime)) else unpinned(text, case.runtime)
             for text in case.config.environment.requirements
         ]
-        return case.with_environment(requirements=free)
+        # A project's constraints are part of it. A report's are the versions that its reporter happened to have.
+        constraints = [] if case.config.reporter.imported else case.config.environment.constraints
+        return case.with_environment(requirements=free, constraints=constraints)
 
     return Change("without the other packages' stated versions", apply)

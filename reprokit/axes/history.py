@@ -82,6 +82,16 @@ class Repository:
         commits = _commits([*outside, *(record for record in records if not record.startswith("-"))])
         return Range(commits, next(commit for commit in commits if commit.hash == start))
 
+    def find(self, name: str) -> Commit | None:
+        try:
+            return _commits(self._log("--max-count=1", self._hash_of(name)))[0]
+        except InputError:
+            return None
+
+    def last_on(self, day: datetime.date) -> Commit | None:
+        found = self._log("--max-count=1", "--first-parent", f"--before={day}T23:59:59Z", "HEAD")
+        return next(iter(_commits(found)), None)
+
     def files_changed_by(self, commit: Commit) -> list[str]:
         """For a merge, what it brought into its first parent. Settings, whose names start with a dot, come last."""
         names = self.ask("diff-tree", "-r", "-z", "--name-only", *commit.parents[:1], commit.hash, "--")

@@ -71,4 +71,9 @@ class Releases(Published):
         # A pure-Python wheel claims every Python to come.
         if python_day and point.date and point.date < python_day and not self._project.leads:
             return with_python(loose, None)
-        return case if {*loose.config.environment.requirements} == {*spec.requirements} else loose
+        after = loose.config.environment
+        return (
+            case
+            if {*after.requirements, *after.constraints} == {*spec.requirements, *spec.constraints}
+            else loose
+        )

@@ -1,7 +1,8 @@
 """From the versions that a report states to an environment that can be built."""
 
 import datetime
-import re
+
+from packaging.version import InvalidVersion, Version
 
 from reprokit import frameworks
 from reprokit.cases.model import EnvironmentSpec
@@ -40,7 +41,7 @@ def choose_environment(
                 f"Triage takes the nearest release; for a run, choose one with --{framework.key}."
             )
     python = python_series(versions.get("python"))
-    if python and not re.fullmatch(r"3\.([6-9]|[12]\d)t?", python):
+    if python and python.removesuffix("t") not in (f"3.{number}" for number in range(6, 30)):
         notes.append(f"reprokit cannot build Python {python}, so the case takes the default.")
         python = None
     for framework, wanted in spec.frameworks.items():
@@ -65,8 +66,10 @@ def python_series(version: str | None) -> str | None:
 
 def minor(version: str | None) -> str | None:
     """`3.6` for `3.6.9`. Not every patch release of Python can still be installed."""
-    found = re.match(r"\d+\.\d+", version or "")
-    return found[0] if found else None
+    try:
+        return ".".join(map(str, Version((version or "").removesuffix("t").removesuffix(".*")).release[:2]))
+    except InvalidVersion:
+        return None
 
 
 def is_too_old(framework: Framework, wanted: str) -> bool:
@@ -79,11 +82,11 @@ def is_too_old(framework: Framework, wanted: str) -> bool:
 
 def _misfit(date: datetime.date, title: str, wanted: str, series: Series | None) -> str | None:
     """How the report's date does not fit the release. Without a date, resolving takes one that does."""
-    if nightly := re.search(r"dev(\d{8})", wanted):
-        too_early = f"{date:%Y%m%d}" < nightly[1]
+    version = Version(wanted if wanted[0].isdigit() else "0")
+    if version.dev:
+        too_early = int(f"{date:%Y%m%d}") < version.dev
     else:
-        lead = _CANDIDATES_APPEAR if re.search(r"[abc]\d", wanted) else datetime.timedelta()
-        too_early = series is not None and date < series.date - lead
+        too_early = series is not None and date < series.date - _CANDIDATES_APPEAR * bool(version.pre)
     if too_early:
         return f"predates {title} {wanted}"
     # A framework sets few upper bounds, and the NumPy and protobuf of years later break its import.

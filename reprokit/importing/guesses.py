@@ -11,12 +11,6 @@ from reprokit.importing.report import ImportedReport
 from reprokit.importing.script import Script
 from reprokit.importing.statements import Place, Statement
 
-_BY_HAND = re.compile(
-    r"\b(?:re-?)?(?:run|execut)\w{0,4} [^.\n]{0,40}\bcells?\b[^.\n]{0,30}(?:again|times|repeatedly"
-    r"|over and over)",
-    re.IGNORECASE,
-)
-
 
 def version_questions(report: ImportedReport, script: Script | None) -> list[str]:
     unstated = [report.library] if report.library and report.library not in report.packages else []
@@ -30,6 +24,10 @@ def not_the_reporters(report: ImportedReport) -> list[str]:
     is_unstated = report.library not in report.packages if report.library else not report.python
     unstated = [f"the report states no version of {report.library or 'Python'}"] if is_unstated else []
     return unstated + (["the script is not the reporter's"] if report.borrowed else [])
+
+
+def unsure_of_release(library: str) -> str:
+    return f"the reporter's {library} may not be this release"
 
 
 def find_guesses(report: ImportedReport, script: Script, shown: dict[str, Statement], text: str) -> list[str]:
@@ -46,9 +44,9 @@ def find_guesses(report: ImportedReport, script: Script, shown: dict[str, Statem
         guesses.append("The bug may need a GPU. The case runs on the CPU unless you give --gpu.")
     if Repair.LOST_TIMEIT in script.repairs:
         guesses.append("%timeit ran its code many times, and the script runs it only once.")
-    if _BY_HAND.search(text):
-        guesses.append("The reporter repeats a cell by hand, and the script runs it only once.")
-    if re.search(r"(?i)\b(?:un-?comment|comment(?:ing|ed)? out)", text):
+    if any(
+        words in text.lower() for words in ("uncomment", "comment out", "commenting out", "commented out")
+    ):
         guesses.append(
             "The report speaks of commenting lines in or out. Check that the script is the failing one."
         )

@@ -2,13 +2,15 @@
 
 import re
 
+from packaging.utils import canonicalize_name
+
 from reprokit import frameworks
 
 _SAME_NAME = """
     aiohttp albumentations anyio astropy attrs boto3 cffi click cloudpickle cryptography cython dask
     datasets dill distributed django duckdb einops fastapi fastparquet flask fsspec geopandas gevent
     guppy3 gym gymnasium h5py httpx humanize imageio jinja2 joblib librosa lightgbm lightning
-    loguru lxml matplotlib memory-profiler ml-dtypes msgpack netcdf4 networkx nltk numba numexpr numpy
+    loguru lxml matplotlib memory-profiler ml-dtypes mpmath msgpack netcdf4 networkx nltk numba numexpr numpy
     objgraph onnx onnxruntime openpyxl orjson packaging pandas plotly polars psutil pyarrow pydantic
     pydantic-core pympler pytest pytz ray requests rich scipy seaborn shapely six soundfile spacy sqlalchemy
     statsmodels sympy tabulate timm tokenizers tornado tqdm transformers typing-extensions ujson urllib3
@@ -22,10 +24,12 @@ PACKAGE_OF_MODULE = {name.replace("-", "_"): name for name in _SAME_NAME.split()
     "bs4": "beautifulsoup4",
     "cv2": "opencv-python-headless",
     "dateutil": "python-dateutil",
+    "distutils": "setuptools",
     "grpc": "grpcio",
     "guppy": "guppy3",
     "mpl_toolkits": "matplotlib",
     "netCDF4": "netcdf4",
+    "pkg_resources": "setuptools",
     "pylab": "matplotlib",
     "skimage": "scikit-image",
     "sklearn": "scikit-learn",
@@ -42,12 +46,11 @@ NODE_MODULES = frozenset(
     "timers url util v8 vm worker_threads zlib".split()
 )
 
-_ALIASES = {
-    "pillow": r"pil",
-    "scikit-learn": r"sklearn",
-    "opencv-python-headless": r"opencv(?:-python)?",
-    "python": r"c?python3?|py",
-    "node": r"node-?js",
+_ALIASES = {str(canonicalize_name(module)): name for module, name in PACKAGE_OF_MODULE.items()} | {
+    **dict.fromkeys(("opencv", "opencv-python"), "opencv-python-headless"),
+    **dict.fromkeys(("python3", "cpython", "cpython3", "py"), "python"),
+    **dict.fromkeys(("nodejs", "node-js"), "node"),
+    "mpl": "matplotlib",
 }
 _AT_HOME = {"apache/arrow": "pyarrow"}
 
@@ -70,6 +73,20 @@ def of_repository(repository: str) -> str:
 
 def canonical(name: str) -> str:
     """One name for each library, however a report or a repository spells it."""
-    name = re.sub(r"[-_.]+", "-", name.lower())
-    aliases = {each.name: each.in_reports.aliases for each in frameworks.FRAMEWORKS} | _ALIASES
-    return next((usual for usual, others in aliases.items() if others and re.fullmatch(others, name)), name)
+    name = canonicalize_name(name)
+    owners = (each for each in frameworks.FRAMEWORKS if re.fullmatch(each.in_reports.aliases or "-", name))
+    return next((each.name for each in owners), _ALIASES.get(name, name))
+
+
+def packages_behind(module: str) -> list[str]:
+    """The names that its package may have. Install one only if the report or the library names it too."""
+    name = known_modules().get(module) or canonical(module)
+    return [
+        name,
+        f"py{name}",
+        f"python-{name}",
+        f"{name}py",
+        f"{name}-py",
+        f"{name}-python",
+        f"scikit-{name.removeprefix('sk')}",
+    ]

@@ -7,22 +7,19 @@ import tomllib
 from dataclasses import dataclass, field
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
 
 from reprokit import frameworks
 from reprokit.importing import syntax
 from reprokit.importing.gaps import listing
-from reprokit.importing.libraries import NODE_MODULES, canonical, known_modules
+from reprokit.importing.libraries import NODE_MODULES, known_modules, packages_behind
 from reprokit.importing.repairs import DISABLED_BLOCK
 from reprokit.importing.script import Script
 from reprokit.importing.statements import installed_packages
 
-_PLAIN_NAME = re.compile(r"[a-z][a-z0-9-]{0,60}(?<!-)")
-
 # pandas imports these itself, and does not install them.
-_BEHIND_PANDAS = {
-    "pyarrow": r"\b(?:read|to)_(?:parquet|feather|orc)\(|['\"\[]pyarrow['\"\]]",
-    "openpyxl": r"\b(?:read|to)_excel\(",
-}
+_BEHIND_PANDAS = {"pyarrow": ("_parquet(", "_feather(", "_orc(", "pyarrow"), "openpyxl": ("_excel(",)}
+_NPM_STAGES = {"a": "alpha", "b": "beta", "rc": "rc"}
 
 
 @dataclass
@@ -46,15 +43,24 @@ def find_needs(
     declared = _declared(script.code)
     installed, refused = installed_packages("\n".join([*declared, text]))
     # Only a notebook's own commands count: after `pip install` in a sentence, any word would be a package.
-    commands = re.findall(r"(?m)# [!%] ?(?:pip3?|conda) install .*", script.code)
+    commands = [line for line in script.code.split("\n") if line.lstrip().startswith(("# !", "# %"))]
     installed_by_script = installed_packages("\n".join(commands + declared))[0]
     vouched = {*installed, *versions, repository}
     optional = _optional_imports(script.with_modules)
     for module in (name for name in syntax.imports(script.with_modules, False) if name not in script.modules):
-        name = package_of.get(module) or canonical(module)
-        if module in sys.stdlib_module_names or module in ("pkg_resources", "setuptools", "google"):
+        if module in sys.stdlib_module_names or module in (
+            "pkg_resources",
+            "distutils",
+            "setuptools",
+            "google",
+        ):
             continue
-        if module in package_of or (name in vouched and _PLAIN_NAME.fullmatch(name)):
+        named = [
+            name
+            for name in packages_behind(module)
+            if name in vouched and name.isascii() and name[0].isalpha()
+        ]
+        if name := package_of.get(module) or next(iter(named), None):
             needs.packages.append(name)
         elif module not in optional:
             needs.unknown.append(module)
@@ -65,16 +71,14 @@ def find_needs(
     for spelling in frameworks.spellings():
         needs.guesses += spelling.add_needs(needs.packages, versions, code, script.with_modules)
     if "pandas" in needs.packages:
-        needs.packages += [
-            name for name, use in _BEHIND_PANDAS.items() if re.search(use, script.with_modules)
-        ]
+        needs.packages += [name for name, uses in _BEHIND_PANDAS.items() if any(use in code for use in uses)]
     if repository in versions and repository in known:
         needs.packages.append(repository)
     needs.packages = list(dict.fromkeys(needs.packages))
     keyed = {framework.name for framework in frameworks.FRAMEWORKS if framework.key}
     for name in needs.packages:
         if name not in keyed:
-            needs.requirements.append(name + _specifier(versions.get(name), installed.get(name, "")))
+            needs.requirements.append(pin(name, versions.get(name, ""), installed.get(name, "")))
     if inferred := [name for name in needs.requirements if name in known and name not in installed]:
         needs.guesses.append(f"Inferred from the imports, with no version stated: {listing(inferred)}.")
     if obscure := [name for name in needs.packages if name not in known and name != "protobuf"]:
@@ -92,19 +96,20 @@ def _declared(code: str) -> list[str]:
     """The dependencies in a PEP 723 block, as `pip install` lines, so that the same filter applies."""
     block = code.partition(DISABLED_BLOCK)[2].partition("\n# ///")[0]
     try:
-        table = tomllib.loads(re.sub(r"(?m)^# ?", "", block))
+        table = tomllib.loads("\n".join(line.removeprefix("#") for line in block.split("\n")))
         return [f"pip install {''.join(entry.split())}" for entry in table.get("dependencies", [])]
     except (ValueError, TypeError, AttributeError, RecursionError):
         return []
 
 
-def _specifier(version: str | None, asked: str) -> str:
-    if version and version[0].isdigit() and asked != f"=={version}":
-        return f"=={version}.*" if re.fullmatch(r"\d+\.\d+", version) else f"=={version}"
+def pin(name: str, version: str, asked: str = "") -> str:
+    """The requirement for a stated version, or else with the specifier that a `pip install` asked for."""
+    if version[:1].isdigit() and asked != f"=={version}":
+        return f"{name}=={version}" + ".*" * version.replace(".", "", 1).isdigit()
     try:
-        return asked if SpecifierSet(asked) else ""
+        return name + asked if SpecifierSet(asked) else name
     except InvalidSpecifier:
-        return ""
+        return name
 
 
 def _optional_imports(code: str) -> set[str]:
@@ -120,13 +125,11 @@ def _node_needs(script: Script, versions: dict[str, str]) -> Needs:
     for module in syntax.imports(script.code, True):
         framework = frameworks.owner(module)
         if framework and re.fullmatch(framework.in_reports.official or "", module):
-            version = re.sub(r"(?<=\d)(rc|a|b)(\d+)$", _npm_prerelease, versions.get(framework.name, ""))
+            version = versions.get(framework.name, "")
+            if version[:1].isdigit() and (pre := Version(version).pre):
+                version = f"{Version(version).base_version}-{_NPM_STAGES[pre[0]]}.{pre[1]}"
             needs.packages = [framework.name]
             needs.requirements.append(f"{module}@{version}" if version else module)
         elif module.removeprefix("node:") not in NODE_MODULES:
             needs.unknown.append(module)
     return needs
-
-
-def _npm_prerelease(found: re.Match[str]) -> str:
-    return f"-{ {'a': 'alpha', 'b': 'beta'}.get(found[1], 'rc') }.{found[2]}"

@@ -68,13 +68,13 @@ def with_other_packages(start: Fallback, request: Request, on_any_python: bool =
         "without the packages that the script does not import",
         lambda case: _only_what_it_imports(case, request),
     )
-    return fallbacks(start, may_drop, _is_kept(start.case, request), fewer)
+    return fallbacks(start, may_drop, is_kept(start.case, request), fewer)
 
 
 def with_a_later_release(case: Case, request: Request, installed: Mapping[str, str]) -> Iterator[Fallback]:
     """Where a package of its family could only be had in a later release: the library of that later day."""
     project, framework = library_of(case, request), frameworks.owner(request.report.library)
-    if not project or not framework or project.name in _chosen(case, request) or request.overrides.versions:
+    if not project or not framework or is_chosen(project.name, case, request) or request.overrides.versions:
         return
     with contextlib.suppress(InputError):
         family = [Project.named(name, case) for name in framework.in_reports.family if name in installed]
@@ -83,7 +83,7 @@ def with_a_later_release(case: Case, request: Request, installed: Mapping[str, s
         timely = [each for each in releases if day and each.date and each.date <= day and not each.yanked]
         own = project.version_in(installed)
         if timely and own and Version(timely[-1].name) > Version(own):
-            free = without_pins(_is_kept(case, request)).apply(at_its_own_date(case))
+            free = without_pins(is_kept(case, request)).apply(at_its_own_date(case))
             words = f"on {project.title} {timely[-1].name}, the nearest to {own} that works"
             yield (moved := Fallback(project.pinned(free, timely[-1].name), words))
             yield from moved.ladder([] if request.overrides.python else [on_python(None)])
@@ -97,7 +97,7 @@ def _day_of(releases: list[Point], name: str) -> datetime.date | None:
 
 def _on_the_nearest_releases(start: Fallback, request: Request, platform: str) -> Iterator[Fallback]:
     case, project, flags = start.case, library_of(start.case, request), request.overrides
-    if not project or project.name in _chosen(case, request) or flags.frameworks:
+    if not project or is_chosen(project.name, case, request) or flags.frameworks:
         return
     with contextlib.suppress(InputError, InvalidVersion):
         releases, day = project.releases(None, platform), case.config.environment.as_of
@@ -105,6 +105,8 @@ def _on_the_nearest_releases(start: Fallback, request: Request, platform: str) -
         timely = [each.name for each in releases if day and each.date and each.date <= day]
         stated = request.report.packages.get(request.report.library or "")
         wanted = Version(stated or (timely[-1] if timely else "0" if day else ""))
+        if stated and f"{project.name}<{stated}" in case.config.environment.requirements:
+            wanted = Version(f"{stated}.dev0")
         for point in nearest(wanted, releases)[:_MOST_RELEASES]:
             moved = project.pinned(case if flags.as_of else at_its_own_date(case), point.name)
             python = minor(case.config.environment.python or "")
@@ -122,7 +124,7 @@ def _on_the_nearest_releases(start: Fallback, request: Request, platform: str) -
             yield (near := Fallback(moved, joined(start.words, change)))
             may_need_gil = is_free_threaded(moved.config.environment.python) and not flags.python
             yield from fallbacks(
-                near, ["pins", "python"] if may_need_gil else ["pins"], _is_kept(case, request)
+                near, ["pins", "python"] if may_need_gil else ["pins"], is_kept(case, request)
             )
 
 
@@ -157,7 +159,13 @@ def _chosen(case: Case, request: Request) -> set[str]:
     return {package_name(text, case.runtime) for text in flags.requirements} | {*flags.frameworks}
 
 
-def _is_kept(case: Case, request: Request) -> Callable[[str], bool]:
+def is_chosen(name: str, case: Case, request: Request) -> bool:
+    """Whether the user's own options say which release of it to take."""
+    framework = frameworks.owner(name)
+    return bool({name, framework and (framework.key or framework.shorthand)} & _chosen(case, request))
+
+
+def is_kept(case: Case, request: Request) -> Callable[[str], bool]:
     return lambda name: case.runtime == "node" or name in {request.report.library, *_chosen(case, request)}
 
 

@@ -2,19 +2,18 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import replace
 
 from reprokit import progress
-from reprokit.axes.projects import at_its_own_date
 from reprokit.bugs.base import StopWhen
 from reprokit.bugs.kinds import baseline_of, kind_named, kind_of
 from reprokit.cases.model import Case, Conditions
 from reprokit.deadline import OutOfTime
-from reprokit.errors import BuildError, GpuError, InputError
+from reprokit.errors import GpuError
 from reprokit.experiments.ask.asker import Asker, Question
 from reprokit.experiments.ask.measuring import measure_once
-from reprokit.experiments.triage.loosening import ever_looser, library_of
-from reprokit.experiments.triage.mending import Mender, with_doubts
+from reprokit.experiments.triage.building import build
+from reprokit.experiments.triage.mending import Mender
+from reprokit.experiments.triage.other_environments import OtherEnvironments
 from reprokit.experiments.triage.request import Request
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Trial
@@ -29,13 +28,12 @@ _SHARE_OF_TIME, _MOST_SHARE = 1 / 4, 0.8
 _LEAST_SECONDS = 20
 """This trial gives the figure that gets quoted, so it runs longer than those of the later stages."""
 _MEMORY_STEP = 4
-_MOST_OTHER_RELEASES = 2
 
 
 def reproduce(lab: Lab, request: Request, found: Triage, on_built: Callable[[], None]) -> Trial:
     """Leaves `lab.case` as the case that ran, and only its trials as measured ones."""
     lab.use(_with_gpu_if_there_is_one(lab, request, _with_room(lab, request)))
-    if not _build(lab, request, found):
+    if not build(lab, request, found):
         trial = lab.trial_or_untested(Plan(lab.case, lab.case.config.variants[0]))
         found.trial = trial.number
         return trial
@@ -47,17 +45,10 @@ def reproduce(lab: Lab, request: Request, found: Triage, on_built: Callable[[], 
     while mended := mender.after(trial, lab.case):
         lab.use(mended)
         trial = _measured(lab, request, found, trial.number)
-    mender.name_what_is_missing(trial)
-    if (
-        trial.outcome == "completed"
-        and not trial.shows_bug
-        and (other := _release_with_the_bug(lab, request, trial))
-    ):
-        found.notes.append(
-            "The report names several releases. The first did not show the bug, so this ran another."
-        )
+    if other := OtherEnvironments(lab, request, found, lambda case: _plan(case, request)).with_the_bug(trial):
         lab.use(other)
         return _measured(lab, request, found, trial.number)
+    mender.name_what_is_missing(trial)
     if trial.shows_bug is False and kind_named(lab.run.bug).may_be_a_race:
         trial = _in_case_of_a_race(lab, request, trial)
         found.trial = trial.number
@@ -77,20 +68,6 @@ def _plan(case: Case, request: Request, replaces: int | None = None) -> Plan:
     share, left = 0.9 if request.overrides.timeout else _SHARE_OF_TIME, budget.left()
     case = within(case, max(share * left, min(FAIR_SECONDS, _MOST_SHARE * left)))
     return Plan(case, case.config.variants[0], stop_when=_stop_when(case.config.signature), replaces=replaces)
-
-
-def _release_with_the_bug(lab: Lab, request: Request, quiet: Trial) -> Case | None:
-    """Where the words do not say which of the report's releases is the bad one, the others are tried too."""
-    project, flags = library_of(lab.case, request), request.overrides
-    if not project or flags.versions or flags.requirements or lab.choice.interpreter or baseline_of(lab.case):
-        return None
-    for release in request.report.other_releases[:_MOST_OTHER_RELEASES]:
-        wanted = f"{release}.*" if release.count(".") == 1 and not project.leads else release
-        case = at_its_own_date(project.pinned(lab.case, wanted))
-        if lab.trial_or_untested(replace(_plan(case, request), purpose="bisect", label=release)).shows_bug:
-            good = f"{request.report.library}=={project.version_in(quiet.packages)}"
-            return case.with_config(reporter=case.config.reporter.model_copy(update={"good_release": good}))
-    return None
 
 
 def _measured(lab: Lab, request: Request, found: Triage, replaces: int | None) -> Trial:
@@ -180,28 +157,3 @@ def _with_gpu_if_there_is_one(lab: Lab, request: Request, case: Case) -> Case:
     except GpuError:
         return case
     return case.with_environment(gpu=True)
-
-
-def _build(lab: Lab, request: Request, found: Triage) -> bool:
-    """Build the case's environment, or else the first looser one that can be had."""
-    first: str | None = None
-    for case, change in ever_looser(lab.case, request, lab.engine.facts.platform):
-        try:
-            lab.prepare.environment(case)
-        except (InputError, BuildError, GpuError) as error:
-            if isinstance(error, GpuError) and request.overrides.gpu:
-                raise
-            first = first or error.message.partition("\n")[0].rstrip(":.")
-            last = error
-            continue
-        if change:
-            found.notes.append(f"The stated environment could not be had, so this ran {change}. {first}.")
-            found.doubts.append(f"this ran {change}")
-            case = with_doubts(case, found.doubts)
-        lab.use(case)
-        return True
-    flags = request.overrides
-    # The user can mend their own options. What the issue states is for the reply to speak of.
-    if flags.versions or flags.requirements or flags.as_of or lab.choice.interpreter:
-        raise last
-    return False

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import get_args
 
+from reprokit.axes.libraries import Library
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import with_script_environment
@@ -35,6 +36,10 @@ class Request:
     package: str | None = None
     max_memory: int | None = None
     stages: tuple[StageName, ...] = STAGES
+    source: Library | None = None
+    """The library's repository, from `--source`."""
+    repository: str | None = None
+    """The address of the issue's repository, where the user gave the issue's. Never one that a report holds."""
 
     @property
     def gaps(self) -> list[Gap]:
