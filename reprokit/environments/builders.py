@@ -23,6 +23,8 @@ _OLD = datetime.timedelta(days=365)
 """Source of this age may need the build tools of its own time."""
 _IMPORTED_TO_BUILD = {"cffi", "cython", "numpy", "packaging", "pybind11"}
 _COMPILING_TOOLS = {"cffi", "cython", "meson-python", "mypy", "pybind11", "scikit-build", "scikit-build-core"}
+_OTHER_COMPILERS = {"fortran": ["gfortran=12", "openblas", "pkg-config"], "rust": ["rust"]}
+"""Fortran code mostly links to BLAS."""
 
 
 def surroundings(spec: EnvironmentSpec, sources: dict[str, Distribution], platform: str) -> Lock:
@@ -79,15 +81,16 @@ def builder(
         if all(need.specifier.contains(there[name], True) for need in applying):
             needs.append(Requirement(f"{name}=={there[name]}"))
     compiles = source.has_native_code or any(canonicalize_name(n.name) in _COMPILING_TOOLS for n in needs)
+    others = [spec for language in sorted(source.other_languages) for spec in _OTHER_COMPILERS[language]]
 
     def make() -> Lock:
-        tools = [*COMPILER, "make"] if compiles else []
+        tools = [*COMPILER, "make", *others] if compiles or others else []
         interpreter = conda_lock([*conda_specs(minor(python)), *tools], platform)
         solution = solver.solve(needs, {}, Target(python_of(interpreter), platform), as_of)
         compiler = conda_lock(COMPILER, platform, "compiler").packages if solution.needs_compiler else ()
         return Lock(platform, as_of, (*interpreter.packages, *compiler, *solution.packages))
 
-    words = ["builder", minor(python), *sorted(set(map(str, needs))), f"{as_of} {compiles}"]
+    words = ["builder", minor(python), *sorted(set(map(str, needs))), f"{as_of} {compiles}", *others]
     return cached_lock(words, platform, make, settled=bool(as_of))
 
 

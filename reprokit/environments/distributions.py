@@ -20,8 +20,11 @@ from reprokit.cases.requirements import imported_modules
 from reprokit.cases.sources import BUILD_FILES, UNDATED
 from reprokit.errors import ResolveError
 
-_WANTED = re.compile(r"[^/]+/(PKG-INFO|pyproject\.toml|setup\.py|([^/]+/)?[^/]+\.egg-info/requires\.txt)")
+_WANTED = re.compile(
+    r"[^/]+/(PKG-INFO|pyproject\.toml|setup\.py|(.+/)?Cargo\.lock|([^/]+/)?[^/]+\.egg-info/requires\.txt)"
+)
 _NATIVE = re.compile(r"\.(c|cc|cpp|cxx|pyx)$")
+_COMPILERS = {".f": "fortran", ".f90": "fortran", ".f95": "fortran", ".rs": "rust"}
 LARGEST_FILE = 8 << 20
 
 
@@ -30,6 +33,10 @@ class Distribution:
     requires: list[Requirement]
     build_requires: list[Requirement]
     has_native_code: bool
+    other_languages: set[str]
+    """`fortran` and `rust`, where it has such code outside its tests."""
+    crates: list[dict[str, object]]
+    """The packages of its Cargo.lock."""
     is_buildable: bool
     backend: str
     backend_path: list[str]
@@ -95,10 +102,13 @@ def _distribution(names: list[str], texts: dict[str, str], time: float) -> Distr
     with contextlib.suppress(InvalidSpecifier):  # pip ignores these too
         pythons = str(SpecifierSet(project.get("requires-python") or metadata.get("Requires-Python", "")))
     imports = set() if "requires" in system else imported_modules(texts.get("setup.py", ""))
+    endings = {Path(name).suffix.lower() for name in names if "/test" not in name and "/doc" not in name}
     return Distribution(
         requires=_parsed(requires if metadata else project.get("dependencies", [])),
         build_requires=_parsed([*(system.get("requires") or ["setuptools>=40.8"]), "wheel"]),
         has_native_code=any(map(_NATIVE.search, names)),
+        other_languages={_COMPILERS[end] for end in endings & _COMPILERS.keys()},
+        crates=[*map(dict, tomllib.loads(texts.get("Cargo.lock", "")).get("package", []))],
         is_buildable=any(name in texts for name in BUILD_FILES),
         backend=system.get("build-backend", "setuptools.build_meta:__legacy__"),
         backend_path=system.get("backend-path", []),
@@ -125,7 +135,8 @@ def _read_archive(path: Path) -> tuple[list[str], dict[str, str], float]:
                 time = max(time, member.mtime)
                 if _WANTED.fullmatch(member.name) and member.isfile() and (file := tar.extractfile(member)):
                     found[member.name] = file.read(LARGEST_FILE)
-    return names, {Path(name).name: data.decode("utf-8", "replace") for name, data in found.items()}, time
+    deepest_first = sorted(found, key=lambda name: -name.count("/"))
+    return names, {Path(name).name: found[name].decode("utf-8", "replace") for name in deepest_first}, time
 
 
 def _egg_requirements(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Which conda channel and npm registry this host is set to use."""
+"""Which conda channel, npm registry and store of crates this host is set to use."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from pathlib import Path
 
 _CONDA = "https://conda.anaconda.org"
 _NPM = "https://registry.npmjs.org"
+_CRATES = "https://static.crates.io/crates"
 
 
 def conda_channel() -> str:
@@ -14,6 +15,10 @@ def conda_channel() -> str:
 
 def npm_registry() -> str:
     return _setting(["NPM_CONFIG_REGISTRY", "npm_config_registry"], ".npmrc", r"registry\s*=", _NPM)
+
+
+def crate_files() -> str:
+    return (os.environ.get("REPROKIT_CRATES") or _CRATES).rstrip("/")
 
 
 def _setting(variables: list[str], file: str, key: str, default: str) -> str:

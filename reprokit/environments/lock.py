@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from typing import Literal, cast, get_args
 
 from reprokit.errors import InputError, NewerFormatError
+from reprokit.frameworks import FRAMEWORKS
 
 LOCK_FORMAT = 1
 
@@ -73,11 +74,18 @@ class Lock:
         return next((package.version for package in self.of_kind("conda") if package.name == name), None)
 
     @property
+    def rebuilt(self) -> list[Package]:
+        """The frameworks' cores that are conda-forge's builds, and not their projects' own."""
+        return [each for each in self.of_kind("conda") if any(each.name == one.core for one in FRAMEWORKS)]
+
+    @property
     def versions(self) -> dict[str, str]:
         """The packages that the case can import, by name."""
-        importable = self.of_kind("wheel", "source", "file") + [
-            p for p in self.of_kind("npm") if not p.detail
-        ]
+        importable = (
+            self.of_kind("wheel", "source", "file")
+            + self.rebuilt
+            + [p for p in self.of_kind("npm") if not p.detail]
+        )
         return {package.name: package.version for package in sorted(importable, key=lambda p: p.name)}
 
     def lacks(self, packages: Iterable[str]) -> bool:

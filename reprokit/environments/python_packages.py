@@ -14,6 +14,7 @@ from reprokit.cases.model import EnvironmentSpec
 from reprokit.environments import network, pypi, solver
 from reprokit.environments.companions import companions
 from reprokit.environments.cuda import cuda_named
+from reprokit.environments.deleted_cores import core_from_conda
 from reprokit.environments.framework_release import choose_release
 from reprokit.environments.lock import Lock, Package
 from reprokit.environments.lock_cache import conda_lock
@@ -47,6 +48,13 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
             package, release = choose_release(framework, wanted, platform, spec.gpu, spec.as_of)
             pins[package] = release
             requirements.append(Requirement(f"{package}=={release.version}"))
+    has_own_core = any(each.core in pins for each in frameworks.FRAMEWORKS)
+    core = (
+        None if spec.gpu or has_own_core else core_from_conda(requirements, spec.python, spec.as_of, platform)
+    )
+    provided = {core.package.name} if core else set()
+    if core:
+        requirements = [each for each in requirements if each.name not in provided] + core.requirements
     for requirement in requirements:
         name = canonicalize_name(requirement.name)
         # Whether one with a marker applies depends on the Python that the others are about to choose.
@@ -57,12 +65,12 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
         pins, [*(package.name for package in own.values()), *(each.name for each in spec.frameworks)]
     )
     as_of = None if spec.undated else spec.as_of or _fitting_date(pins, lead)
-    besides, cores = companions(requirements, pins, spec.gpu)
+    besides, cores = ([], {}) if core else companions(requirements, pins, spec.gpu)
     requirements += besides
-    python = _choose_python(spec.python, pins | cores, lead, as_of, platform)
+    python = _choose_python(core.python if core else spec.python, pins | cores, lead, as_of, platform)
     fixed = lead.framework.companions(str(lead.release.version), s3) if lead else {}
     requirements += [Requirement(f"{name}=={fixed[name]}") for name in fixed if name not in pins]
-    libraries = []
+    libraries = core.libraries if core else []
     if spec.gpu and (cuda_version := spec.cuda or (lead and lead.series and lead.series.cuda)):
         cuda = cuda_named(cuda_version)
         libraries = cuda.conda
@@ -85,6 +93,7 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
         constraints=constraints,
         overrides=[*map(parse_requirement, spec.overrides)],
         project=spec.project,
+        provided=provided,
     )
     if solution.undated:
         progress.warn(
@@ -93,7 +102,11 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
     if spec.as_of and solution.late:
         progress.warn(f"Nothing from {as_of} or before fits, so these are later: {', '.join(solution.late)}.")
     compiler = conda_lock(COMPILER, platform, "compiler").packages if solution.needs_compiler else ()
-    return Lock(platform, as_of, (*interpreter.packages, *compiler, *solution.packages))
+    return Lock(
+        platform,
+        as_of,
+        (*interpreter.packages, *([core.package] if core else []), *compiler, *solution.packages),
+    )
 
 
 def _lead_among(pins: dict[str, pypi.PypiRelease], named: list[str]) -> _Lead | None:

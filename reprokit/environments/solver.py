@@ -6,7 +6,7 @@ so this reads the package's stored metadata instead, and nothing runs until the 
 
 import contextlib
 import datetime
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -79,18 +79,20 @@ def solve(
     overrides: Sequence[Requirement] = (),
     project: str | None = None,
     wheels_only: bool = False,
+    provided: Collection[str] = (),
 ) -> Solution:
     """The files to install: for each package, the newest release by that day that fits.
 
     `as_venv` adds what a new virtual environment starts with, which up to Python 3.11 is setuptools.
     `gpu` chooses among the builds of one release, such as `2.5.1+cpu` and `2.5.1+cu121`.
     `constraints` bound a package only if something needs it. `overrides` replace what packages need.
-    Those, and what `project` needs, give way to a pinned requirement.
+    Those, and what `project` needs, give way to a pinned requirement. What is `provided` is installed by other means.
     """
     seeded = as_venv and Version(target.markers["python_version"]) <= _LAST_VENV_WITH_SETUPTOOLS
     provider = _Provider(
         target, as_of, own_wheels, wheels_only, keeps_pkg_resources=seeded, gpu=gpu, project=project
     )
+    provider.provided = provided
     provider.constraints = [each for each in constraints if provider.applies(each, frozenset())]
     provider.pins = [each for each in requirements if provider.applies(each, frozenset())]
     provider.overrides = [giving_way(each, provider.pins) for each in overrides]
@@ -185,6 +187,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, Key]):
     pins: Sequence[Requirement] = ()
     constraints: Sequence[Requirement] = ()
     overrides: Sequence[Requirement] = ()
+    provided: Collection[str] = ()
     allow_late: bool = False
     asked_for: set[Framework | None] = field(default_factory=set)
     pool: Pool = field(default_factory=lambda: Pool(8))
@@ -264,7 +267,8 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, Key]):
     def _is_second_copy(self, requirement: Requirement) -> bool:
         # An add-on that asks for `tensorflow` must not install it over `tensorflow-cpu`.
         framework = frameworks.owner(canonicalize_name(requirement.name))
-        return bool(framework and framework.packages) and framework in self.asked_for
+        is_asked_for = bool(framework and framework.packages) and framework in self.asked_for
+        return is_asked_for or requirement.name in self.provided
 
     def _candidates(self, name: str, extras: frozenset[str], needs: Iterable[Requirement]) -> list[Candidate]:
         """The releases that fit, best first."""

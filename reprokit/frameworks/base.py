@@ -84,6 +84,10 @@ class Framework:
     """An option and key that stand for a requirement: `--torch 2.1` for `--with torch==2.1.*`."""
     core: str | None = None
     """A package of compiled code that it cannot do without, numbered as its own releases are."""
+    core_kept_from: str = "0"
+    """The index has deleted the releases of its core before this one. conda-forge has builds of them."""
+    core_needs: Mapping[str, str] = field(default_factory=dict)
+    """The Python packages that such a build may need: the index's name for each of conda's."""
     add_ons: tuple[str, ...] = ()
     """Packages that are built for one release of it, so that their pins go when it moves to another."""
     expects: tuple[str, ...] = ()

@@ -156,6 +156,11 @@ class Preparation:
         card = self._card
         if card and (warning := cuda.card_warning(card.name, card.compute_capability or 0, lock)):
             self._warn(warning)
+        for each in lock.rebuilt:
+            self._warn(
+                f"The index no longer has {each.name} {each.version}, so this ran with conda-forge's. "
+                "That is another build of it, which may behave differently."
+            )
         return self.engine.build(lock)
 
     def _check_gpu(self, environment: Environment, case: Case) -> None:

@@ -37,6 +37,10 @@ def build(lab: Lab, request: Request, found: Triage) -> bool:
             found.doubts.append(f"this ran {change}")
         elif why:
             found.notes.append(f"The reporter's commit could not be built, so this ran on a release. {why}.")
+        lock = lab.prepare.environment(case).lock
+        found.doubts += [
+            f"this ran on another build of {each.name}" for each in (lock.rebuilt if lock else ())
+        ]
         lab.use(with_doubts(case, found.doubts))
         return True
     flags = request.overrides

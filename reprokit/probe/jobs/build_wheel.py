@@ -23,6 +23,7 @@ def main() -> None:
     if len(os.listdir(source)) == 1:
         source = os.path.join(source, os.listdir(source)[0])
     _set_variables(work, source)
+    _offer_crates(work)
 
     def in_own_process(hook: str) -> object:
         command = [sys.executable, "-s", os.path.join(_HERE, "build_wheel.py"), hook, out]
@@ -59,6 +60,23 @@ def _plan() -> dict:  # type: ignore[type-arg]
         return dict(json.load(file))
 
 
+def _offer_crates(home: str) -> None:
+    """Have cargo take its packages from the folder `crates`, whose files are named for their hashes."""
+    given, unpacked = os.path.join(_HERE, "crates"), os.path.join(home, "crates")
+    if not os.path.isdir(given):
+        return
+    os.mkdir(unpacked)
+    for name in os.listdir(given):
+        before = set(os.listdir(unpacked))
+        shutil.unpack_archive(os.path.join(given, name), unpacked)
+        for folder in set(os.listdir(unpacked)) - before:
+            with open(os.path.join(unpacked, folder, ".cargo-checksum.json"), "w") as file:
+                json.dump({"package": name.partition(".")[0], "files": {}}, file)
+    os.mkdir(os.path.join(home, ".cargo"))
+    with open(os.path.join(home, ".cargo", "config.toml"), "w") as file:
+        file.write(f'[source.crates-io]\nreplace-with = "given"\n[source.given]\ndirectory = "{unpacked}"\n')
+
+
 def _set_variables(home: str, source: str) -> None:
     programs = os.path.join(sys.prefix, "bin")
     jobs = str(_plan()["jobs"])
@@ -68,12 +86,15 @@ def _set_variables(home: str, source: str) -> None:
         PYTHONDONTWRITEBYTECODE="1",
         SOURCE_DATE_EPOCH="315619200",
         PIP_NO_INDEX="1",
+        CARGO_NET_OFFLINE="true",
+        CARGO_BUILD_JOBS=jobs,
         MAX_JOBS=jobs,
         CMAKE_BUILD_PARALLEL_LEVEL=jobs,
     )
     if os.path.exists(os.path.join(programs, "gcc")):
         # As in install.sh: Python's recorded flags link against the system's libc-dev, which the base lacks.
         os.environ.update(CC="gcc", CXX="g++", LDSHARED="gcc -shared", LDCXXSHARED="g++ -shared")
+        os.environ[f"CARGO_TARGET_{os.uname().machine.upper()}_UNKNOWN_LINUX_GNU_LINKER"] = "gcc"
         os.environ["CPATH"] = os.path.join(sys.prefix, "include")
     version = os.path.join(source, ".reprokit-version")
     if os.path.exists(version):

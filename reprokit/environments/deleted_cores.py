@@ -1,0 +1,81 @@
+"""conda-forge's build of a framework's core, for the old releases whose own core was deleted from the index."""
+
+import contextlib
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from reprokit import frameworks
+from reprokit.environments import conda, metadata, pypi
+from reprokit.environments.lock import Package
+from reprokit.environments.target import minor
+from reprokit.errors import ResolveError
+from reprokit.frameworks import Framework
+
+
+@dataclass(frozen=True)
+class Core:
+    package: Package
+    python: str
+    libraries: list[str]
+    """Conda specs for what it links to."""
+    requirements: list[Requirement]
+    """Its framework's release, and the Python packages that it needs. They come from the index, by date."""
+
+
+def core_from_conda(
+    requirements: Sequence[Requirement], python: str | None, as_of: datetime.date | None, platform: str
+) -> Core | None:
+    """None where the index has the core, or where conda-forge has none for that release either."""
+    asked = {str(canonicalize_name(each.name)): each.specifier for each in requirements}
+    for framework in frameworks.FRAMEWORKS:
+        name, kept_from = framework.core, Version(framework.core_kept_from)
+        if not name or framework.name not in asked or any(r.version < kept_from for r in pypi.releases(name)):
+            continue
+        allowed = [each for each in pypi.releases(framework.name) if each.version in asked[framework.name]]
+        timely = [each for each in allowed if as_of and each.date and each.date <= as_of] or allowed
+        if not timely or timely[-1].version >= kept_from:
+            continue
+        release = timely[-1]
+        # Its extras name the oldest core that it accepts, and the one that it came with.
+        named = (each for each in metadata.requirements(release.files[0]) if each.name == name)
+        own = sorted(Version(pin.version).base_version for each in named for pin in each.specifier)
+        builds = [
+            (Version(package.version), package, needs)
+            for package, needs in conda.builds(name, platform)
+            if "cuda" not in package.detail and package.version in asked.get(name, [package.version])
+        ]
+        if not asked.get(name):
+            builds = [each for each in builds if own and min(map(Version, own)) <= each[0] <= release.version]
+        best = max(map(Version, own), default=release.version)
+        builds.sort(key=lambda each: each[0], reverse=True)
+        builds.sort(key=lambda each: max(each[0], best) if each[0] >= best else kept_from)
+        cores = [_core(framework, release.version, package, needs) for _, package, needs in builds]
+        fitting = [
+            each for each in cores if not (python or " ")[0].isdigit() or each.python == minor(python or "")
+        ]
+        if cores and not fitting:
+            raise ResolveError(
+                f"The index has no {name} for {framework.title} {release.version}, "
+                f"and conda-forge has none for Python {python}.",
+                f"Use Python {cores[0].python}.",
+            )
+        return next(iter(fitting), None)
+    return None
+
+
+def _core(framework: Framework, release: Version, package: Package, needs: list[str]) -> Core:
+    specs = {name: rest for name, _, rest in (need.partition(" ") for need in needs)}
+    python = minor(specs.pop("python").removeprefix(">=").partition(",")[0])
+    requirements = [Requirement(f"{framework.name}=={release}")]
+    for there, here in framework.core_needs.items():
+        if there in specs:
+            bounds, wanted = specs.pop(there).replace("a0", ""), Requirement(here)
+            with contextlib.suppress(InvalidRequirement):
+                wanted = Requirement(here + bounds)
+            requirements.append(wanted)
+    return Core(package, python, [f"{name} {rest}".strip() for name, rest in specs.items()], requirements)
