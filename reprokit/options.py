@@ -187,6 +187,10 @@ class ImportOptions(TypedDict, total=False):
 
 class TriageOptions(TrialOptions, ImportOptions, total=False):
     package: Annotated[str | None, Flag("NAME", "The one to bisect. Default: the one the report is about.")]
+    source_: Annotated[
+        Location | None,
+        Flag("REPOSITORY", "The library's repository: to build the reporter's commit, and to try its head."),
+    ]
     budget: Annotated[Time | None, Flag("TIME", "For the whole command. Default: 20m.")]
     stages: _Stages
     max_memory: _MaxMemory

@@ -1,5 +1,6 @@
 """The commands that run trials."""
 
+import contextlib
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -190,16 +191,32 @@ def triage(source: Location, **options: Unpack[TriageOptions]) -> Run:
     flags = Flags(with_default_model(options))
     seconds = parse_duration(flags.one("budget") or "20m")
     deadline = time.monotonic() + seconds
+    from reprokit.axes import libraries
     from reprokit.experiments import triage as experiment
+    from reprokit.text import is_url
+    from reprokit.trackers.github import Issue
     from reprokit.trials.budget import stated_ceiling
 
     choice, ceiling = flags.choice(), stated_ceiling(flags.one("max_memory"))
     stages = experiment.parse_stages(flags.one("stages"))
     model, issue = model_of(flags), import_(source, model="", api_url=flags.one("api_url"))
-    request = experiment.Request(
-        issue, flags.overrides(), deadline, seconds, flags.one("package"), ceiling, stages
-    )
-    return Run.ended(experiment.answer(request, model, choice, flags.command("triage", issue.url or source)))
+    named = Issue.match(str(source)) if is_url(str(source)) else None
+    with libraries.opened(given) if (given := flags.one("source_")) else contextlib.nullcontext() as library:
+        if library:
+            library.named(flags.one("package") or issue.library)
+        request = experiment.Request(
+            issue,
+            flags.overrides(),
+            deadline,
+            seconds,
+            flags.one("package"),
+            ceiling,
+            stages,
+            source=library,
+            repository=named.url.rpartition("/issues/")[0] if named else None,
+        )
+        command = flags.command("triage", issue.url or source)
+        return Run.ended(experiment.answer(request, model, choice, command))
 
 
 @use_case

@@ -7,7 +7,7 @@ from pathlib import Path
 from reprokit.axes.base import Axis, Point
 from reprokit.axes.fallbacks import without_pins
 from reprokit.axes.history import Commit, Range, Repository
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import Project, at_its_own_date, with_python
 from reprokit.cases import sources
 from reprokit.cases.model import Case
 from reprokit.cases.requirements import package_name
@@ -87,3 +87,15 @@ class LibraryCommits(Commits):
                     )
                 self._archives[commit.hash] = str(sources.pack_folder(folder, self.name, label, commit.time))
         return self._archives[commit.hash]
+
+
+class Head(LibraryCommits):
+    """A repository's last commit, as the newest of all builds. The reporter's date does not fit it."""
+
+    def apply(self, case: Case, point: Point) -> Case:
+        return super().apply(at_its_own_date(case), point)
+
+    def loosened(self, case: Case, point: Point) -> Case:
+        """The Python of an old report may be too old for it."""
+        loose = super().loosened(case, point)
+        return loose if is_free_threaded(case.config.environment.python) else with_python(loose, None)

@@ -15,6 +15,10 @@ def libraries(run: Run, trial: Trial) -> list[str]:
     versions = {package_name(name, runtime): version for name, version in trial.packages.items()}
     names = [*filter(None, [frameworks.headline(trial.packages)])]
     asked = [package_name(each, runtime) for each in record.spec.requirements] if record else []
+    for archive in record.spec.sources if record else []:
+        label = archive.removesuffix(".tar.gz").rpartition("-")[2]
+        if label.startswith("g"):  # a commit's own version may be anything
+            versions[package_name(archive, runtime)] = f"at commit {label[1:]}"
     for name in sorted(dict.fromkeys(asked), key=lambda name: not frameworks.owner(name)):
         if name in versions and not (lead and lead.owns(name)):
             names.append(f"{frameworks.title(name)} {versions[name]}")
@@ -33,6 +37,10 @@ def interpreter(trial: Trial) -> str | None:
 def on_what(run: Run, trial: Trial) -> str:
     """Such as ` on TensorFlow 2.8.4 (Python 3.9.23)`. Empty where no environment was made."""
     names, runtime = libraries(run, trial), interpreter(trial)
-    named = listed(names[: 1 if frameworks.leading(trial.packages) else 3])
+    # The library that the report is about comes first, even before a framework.
+    library = f"{frameworks.title(run.triage.library)} " if run.triage and run.triage.library else None
+    own = [name for name in names if library and name.startswith(library)]
+    others = [name for name in names[: 1 if frameworks.leading(trial.packages) else 3] if name not in own]
+    named = listed([*own, *others][:3])
     where = f"{named} ({runtime})" if named and runtime else named or runtime or trial.label
     return f" on {where}" if where else ""

@@ -19,7 +19,7 @@ from reprokit.engines import base, ownership
 from reprokit.engines.base import Engine, Job
 from reprokit.engines.cache import holds
 from reprokit.engines.patched_wheels import patched_wheel
-from reprokit.environments import intact, network
+from reprokit.environments import crates, intact, network
 from reprokit.environments.distributions import Distribution, read_distribution
 from reprokit.environments.lock import Lock
 from reprokit.environments.resolve import resolve_case
@@ -164,6 +164,7 @@ class _Build:
             _SCRIPT: paths.PACKAGE / "probe/jobs" / _SCRIPT,
             "plan.json": json.dumps(plan).encode(),
             f"source/{self._archive.name}": self._archive,
+            **{f"crates/{name}": file for name, file in crates.fetch(self._source.crates).items()},
         }
         job = Job(self._engine.build(lock), self._limits, files, script=_SCRIPT)
         with network.draft() as draft:

@@ -19,7 +19,13 @@ from reprokit.importing.environment import choose_environment, python_series
 from reprokit.importing.errors import quoted_error
 from reprokit.importing.fields import machine_fields, without_boilerplate
 from reprokit.importing.gaps import Gap, find_gaps, needs_consent, no_code, unknown_modules
-from reprokit.importing.guesses import find_guesses, not_the_reporters, rival_versions, version_questions
+from reprokit.importing.guesses import (
+    find_guesses,
+    not_the_reporters,
+    rival_versions,
+    unsure_of_release,
+    version_questions,
+)
 from reprokit.importing.libraries import MEASURING_TOOLS, known_modules, of_repository
 from reprokit.importing.names import only_imports
 from reprokit.importing.passages import Passage, find_passages, prose_of
@@ -176,13 +182,13 @@ def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None)
                 each for each in dict.fromkeys(named) if not among(each, [versions[library]])
             ]
     if library in stated and stated[library].version.doubt:
-        complaint.doubts.append(f"the reporter's {library} may not be this release")
+        complaint.doubts.append(unsure_of_release(library))
     doubts = [*complaint.doubts, *not_the_reporters(report), *find_doubts(title, passages, script, text)]
     reporter = Reporter(
         memory=symptoms.machine_memory(text),
         needs_memory=symptoms.needed_memory(text),
         imported=True,
-        environment={name: versions[name] for name in shown} | machine,
+        environment={name: shown[name].version.build or versions[name] for name in shown} | machine,
         questions=report.questions,
         unclear=complaint.kind is None,
         good_release=f"{library}=={good}" if good else None,

@@ -88,7 +88,8 @@ def _read(text: str, name: str, framework: Framework) -> Version | None:
             return _read(series + patch, name, framework)
         if series + patch == framework.in_reports.main_branch_tag:
             return Version("nightly")
-        return Version(series, f"'{described[0]}' names a commit, not a release", build=described[0])
+        doubt = f"'{described[0]}' names a commit, not a release"
+        return Version(series, doubt, build=None if framework.key else described[0])
     if framework.key and framework.leads and {"latest", "newest"} & {*text.lower().split()}:
         return Version("latest", "the report says only that it is the latest")
     return None
@@ -116,8 +117,8 @@ def _normal(found: re.Match[str], name: str, framework: Framework) -> Version:
     if name != "python" and not framework.key and (found["day"] or found["dev"] or found["local"]):
         # `1.3.dev4+gHASH` leads up to 1.3, and `1.2+4.gHASH` or `1.2.post4+gHASH` follows 1.2.
         is_before = bool(found["day"] or found["dev"] or found["kind"]) and not found["post"]
-        doubt = "it is a development build, so the case takes the release before it"
-        return Version(number, doubt, is_before, found.string[found.start() :].split()[0])
+        doubt = "it is a development build, so the release before it stands in unless its commit is built"
+        return Version(number, doubt, is_before, found.string[found.start() :].split()[0].rstrip("'\"`).,:;"))
     if kind := (found["kind"] or "").lower():
         doubt = None if found["serial"] else f"'{found[0]}' does not say which pre-release"
         return Version(f"{full}{kind if kind == 'rc' else kind[0]}{int(found['serial'] or 0)}", doubt)

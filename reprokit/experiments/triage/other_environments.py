@@ -18,7 +18,7 @@ from reprokit.experiments.triage.loosening import is_chosen, is_kept, library_of
 from reprokit.experiments.triage.mending import with_doubts
 from reprokit.experiments.triage.request import Request
 from reprokit.runs.findings.triage import Triage
-from reprokit.runs.model import Purpose, Trial
+from reprokit.runs.model import Trial
 from reprokit.text import listed as in_words
 from reprokit.trials import budget
 from reprokit.trials.lab import UNTESTABLE, Lab
@@ -50,8 +50,8 @@ class OtherEnvironments:
                     return case
         return None
 
-    def _shows(self, case: Case, label: str, purpose: Purpose = "triage") -> bool:
-        plan = replace(self._plan_for(case), purpose=purpose, label=label)
+    def _shows(self, case: Case, label: str) -> bool:
+        plan = replace(self._plan_for(case), purpose="bisect", label=label)
         return bool(self._lab.trial_or_untested(plan).shows_bug)
 
     def _named_releases(self, project: Project, quiet: Trial) -> Iterator[tuple[Case, str]]:
@@ -62,7 +62,7 @@ class OtherEnvironments:
         for release in report.other_releases[:_MOST_OTHER_RELEASES]:
             wanted = f"{release}.*" if release.count(".") == 1 and not project.leads else release
             case = at_its_own_date(project.pinned(self._lab.case, wanted))
-            if self._shows(case, release, "bisect"):
+            if self._shows(case, release):
                 good = f"{report.library}=={project.version_in(quiet.packages)}"
                 yield (
                     case.with_config(reporter=case.config.reporter.model_copy(update={"good_release": good})),
@@ -81,7 +81,7 @@ class OtherEnvironments:
                 start, ["pins"] if request.overrides.python else ["python", "pins"], is_kept(case, request)
             )
             later = next((each for each, _ in [start, *looser] if self._can_be_had(each)), None)
-            if later and self._shows(later, release, "bisect"):
+            if later and self._shows(later, release):
                 yield (
                     later,
                     (

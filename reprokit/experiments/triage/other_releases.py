@@ -3,7 +3,10 @@
 import contextlib
 
 from reprokit import progress
-from reprokit.axes.base import Point
+from reprokit.axes.base import Axis, Point
+from reprokit.axes.commits import Head
+from reprokit.axes.history import Range
+from reprokit.axes.libraries import Library
 from reprokit.axes.projects import Project
 from reprokit.axes.releases import Releases
 from reprokit.deadline import OutOfTime
@@ -14,10 +17,9 @@ from reprokit.runs.model import Trial
 from reprokit.trials.lab import Lab
 
 
-def tester_beside(lab: Lab, project: Project, own: Trial | None = None) -> Tester:
+def tester_beside(lab: Lab, project: Project, own: Trial | None = None, axis: Axis | None = None) -> Tester:
     """It tests as a bisection would, which then uses its trials again. `own` is on the reporter's release."""
-    axis = Releases(project, None, lab.engine.facts.platform)
-    tester = Tester(lab, axis)
+    tester = Tester(lab, axis or Releases(project, None, lab.engine.facts.platform))
     if own:
         tester.take_as_reference(own_attempt(tester).trials if own.shows_bug else [own])
     return tester
@@ -47,4 +49,13 @@ def try_the_good_release(lab: Lab, project: Project, bad: Trial) -> OtherRelease
         return None
     progress.say(f"\nTrying {project.title} {point.name}, as the control")
     try_release(tester, point, found := OtherRelease(version=point.name))
+    return found
+
+
+def try_the_head(lab: Lab, project: Project, own: Trial, source: Library) -> OtherRelease | None:
+    if not (head := source.repository.find("HEAD")):
+        return None
+    progress.say(f"\nTrying {project.title} at {head.name}, the head of its repository")
+    axis = Head(source.repository, Range([head], head), source.inner, lab.case, project.name)
+    try_release(tester_beside(lab, project, own, axis), head, found := OtherRelease(version=head.name))
     return found

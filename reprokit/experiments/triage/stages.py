@@ -14,7 +14,7 @@ from reprokit.cases.model import Case
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments.target import minor
-from reprokit.errors import NetworkError
+from reprokit.errors import NetworkError, ResolveError
 from reprokit.experiments.bisect import bisect
 from reprokit.experiments.bisect.starting import build_ahead_of_search
 from reprokit.experiments.explain import explain
@@ -22,7 +22,12 @@ from reprokit.experiments.explain.peaks import is_notable
 from reprokit.experiments.explain.switches import usual_switches
 from reprokit.experiments.minimize import minimize
 from reprokit.experiments.triage import conclusions
-from reprokit.experiments.triage.other_releases import tester_beside, try_release, try_the_good_release
+from reprokit.experiments.triage.other_releases import (
+    tester_beside,
+    try_release,
+    try_the_good_release,
+    try_the_head,
+)
 from reprokit.experiments.triage.reproducing import reproduce
 from reprokit.experiments.triage.request import STAGES, Request
 from reprokit.runs.findings.triage import Newest, Stage, StageName, Triage
@@ -242,11 +247,24 @@ class _Stages:
         return True
 
     def _newest(self) -> bool:
-        project, trial = self._library(), self._trial
+        project, source = self._library(), self._request.source
         self._require_a_fair_trial()
+        had_time = True
+        # A library that has a repository may have no release.
+        with contextlib.suppress(*[ResolveError] if source else []):
+            had_time = self._newest_release(project, self._trial)
+        if source and had_time and self._lab.case.runtime == "python":
+            try:
+                self._found.head = try_the_head(self._lab, project, self._trial, source)
+            except OutOfTime:
+                return False
+        return had_time
+
+    def _newest_release(self, project: Project, trial: Trial) -> bool:
         tester = tester_beside(self._lab, project, trial)
         newest = newest_of(tester.axis)
-        if same_version(project.version_in(trial.packages) or "", newest.name):
+        is_released = not self._lab.case.config.environment.sources  # a commit may bear a release's number
+        if is_released and same_version(project.version_in(trial.packages) or "", newest.name):
             self._found.newest = Newest(version=newest.name, shows_bug=trial.shows_bug)
             return True
         # No later stage matters as much, so this one may take whatever it needs.

@@ -34,7 +34,8 @@ _NAMES = {"python": "Python", "node": "Node", "memory": "Memory"}
 
 def lead(stored: StoredRun, found: Triage) -> Lead:
     run = stored.run
-    own, newest = run.numbered(found.trial), _newest(run, found)
+    own = run.numbered(found.trial)
+    newest = " ".join(filter(None, [_newest(run, found), _head(run, found)])) or None
     is_bisected = bool(run.bisection and run.bisection.newer)
     return Lead(
         opening=_opening(stored, found, own),
@@ -121,6 +122,16 @@ def _newest(run: Run, found: Triage) -> str | None:
     return f"{release} gave no answer{on_cpu}: {kind_in(run).behaviour(run, trial)}."
 
 
+def _head(run: Run, found: Triage) -> str | None:
+    head = found.head
+    if not head or not (trial := run.numbered(head.trial)):
+        return None
+    name = f"The head of the repository, {head.version},"
+    if head.shows_bug is None:
+        return f"{name} {_unsettled(head) or f'gave no answer: {kind_in(run).behaviour(run, trial)}'}."
+    return f"{name} {'shows it' if head.shows_bug else 'does not show it'}."
+
+
 def _unsettled(release: OtherRelease) -> str | None:
     if False not in release.answers:
         return None
@@ -140,6 +151,9 @@ def _rows(run: Run, found: Triage, own: Trial) -> list[Trial]:
     if newest and found.newest:
         label = f"{found.newest.version}, the newest"
         rows.append(newest.model_copy(update={"label": label, "shows_bug": found.newest.shows_bug}))
+    if found.head and (head := run.numbered(found.head.trial)):
+        label = f"{found.head.version}, the head"
+        rows.append(head.model_copy(update={"label": label, "shows_bug": found.head.shows_bug}))
     return rows
 
 

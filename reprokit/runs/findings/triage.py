@@ -82,6 +82,8 @@ class Triage(Record):
     control: OtherRelease | None = None
     """The release that the report calls good."""
     newest: Newest | None = None
+    head: OtherRelease | None = None
+    """The last commit of `--source`. Its `version` is the start of the hash."""
     not_for_running: str | None = None
     """What the report is about, where that is nothing to run: documentation, say."""
     needs_gpu: bool = False
