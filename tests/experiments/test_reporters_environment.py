@@ -107,7 +107,7 @@ def test_only_the_repository_that_the_user_named_is_cloned(cli, history):
     assert triaged(cli, source="issue.json")[0]["reproduced"] is None
     with FakeGitHub() as github:
         threading.Thread(target=github.serve_forever, daemon=True).start()
-        github.issue["body"] = text
+        github.issue |= {"title": "Bent", "body": text}
         cli.env.update(GITHUB_API_URL=github.api, GH_TOKEN=TOKEN)
         assert triaged(cli, source=ISSUE_URL)[0]["reproduced"] is True
         github.shutdown()
