@@ -1,6 +1,7 @@
 'use strict';
 // `node --require agent.js SCRIPT ARGS...` runs a script as `node SCRIPT ARGS...` would, and counts its steps.
 
+const { openSync } = require('fs');
 const { isMainThread } = require('worker_threads');
 
 function takeVariable(name) {
@@ -25,7 +26,11 @@ function start() {
   const { Lengthening } = require('./lengthening');
   const { rewriteMainScript } = require('./loading');
 
-  const board = new Board(takeVariable('REPROKIT_BOARD_FD'), takeVariable('REPROKIT_NOTES_FD'));
+  // A server's workers are told by its main process where the channels are.
+  const parents = JSON.parse(takeVariable('REPROKIT_FOLLOW') || 'null');
+  const board = parents
+    ? new Board(openSync(parents[0], 'r+'), openSync(parents[1], 'a'), false)
+    : new Board(takeVariable('REPROKIT_BOARD_FD'), takeVariable('REPROKIT_NOTES_FD'));
   const options = JSON.parse(takeVariable('REPROKIT_AGENT') || '{}');
   const tools = takeVariable('REPROKIT_NODE_TOOLS');
   leaveExecArgv();
@@ -37,9 +42,10 @@ function start() {
   watchTensors(board, counters);
   // A plugin exports `start(board, options)`, as a Python one does: see agent/plugins/__init__.py.
   for (const [name, pluginOptions] of Object.entries(options.plugins || {})) {
-    board.attempt(() => require(`./plugins/${name}`).start(board, pluginOptions));
+    board.attempt(() => require(`./plugins/${name}`).start(board, pluginOptions, options));
   }
-  board.attempt(() => rewriteMainScript(board, counters, tools));
+  // A server's steps are its requests.
+  if (!(options.plugins || {}).serving) board.attempt(() => rewriteMainScript(board, counters, tools));
 
   for (const loaded of Object.keys(require.cache)) if (!loadedBefore.has(loaded)) delete require.cache[loaded];
 
