@@ -34,7 +34,8 @@ def assess(trial: Trial, samples: Samples, notes: Notes) -> None:
     trial.step_kind, trial.step_line = (steps.loop.kind, steps.loop.place) if steps else (None, None)
     trial.step_counter, trial.process = steps.key if steps else None, leading.phase.process
     trial.phases = held.records(samples["t"])
-    trial.routes = phases.routes.records if phases.routes else []
+    if phases.routes:
+        trial.is_server, trial.routes = True, phases.routes.records
     if steps and steps.count > 1:
         first = np.nan_to_num(samples["held"][: _end_of_first_step(steps, samples, notes) + 1])
         trial.first_step_peak_bytes = int(first.max()) or None

@@ -75,12 +75,16 @@ def held_grows(trial: Trial) -> bool:
     return trial.verdict == "growing" and not borrowed
 
 
+def step_word(growth: Growth) -> str:
+    return "request" if isinstance(growth, Trial) and growth.step_kind == "request" else "step"
+
+
 def rate(growth: Growth) -> str | None:
     """Growth per step, or per second where no steps were seen. A bounded trial has only the most that it could be."""
     if most := ruled_out(growth):
         return f"under {most}"
     if growth.growth_bytes_per_step is not None:
-        return f"{format_size(growth.growth_bytes_per_step)} a step"
+        return f"{format_size(growth.growth_bytes_per_step)} a {step_word(growth)}"
     if growth.growth_bytes_per_second is not None:
         return f"{format_size(growth.growth_bytes_per_second)} a second"
     return None
@@ -89,7 +93,7 @@ def rate(growth: Growth) -> str | None:
 def ruled_out(growth: Growth) -> str | None:
     """The largest leak that a bounded trial could hide."""
     for most, unit in (
-        (growth.rules_out_bytes_per_step, "step"),
+        (growth.rules_out_bytes_per_step, step_word(growth)),
         (growth.rules_out_bytes_per_second, "second"),
     ):
         if most is not None:
@@ -102,7 +106,7 @@ def rules_out(trial: Trial) -> str | None:
     if not (most := ruled_out(trial)):
         return None
     on_gpu = f", and of more than {gpu} on the GPU" if trial.gpu and (gpu := ruled_out(trial.gpu)) else ""
-    extent = "steps that" if trial.steps else "time that it"
+    extent = f"{step_word(trial)}s that" if trial.steps else "time that it"
     return f"For the {extent} ran, that rules out a leak of more than {most}{on_gpu}."
 
 
@@ -134,21 +138,31 @@ def extent(trial: Trial) -> str | None:
     time = None if trial.seconds is None else format_duration(trial.seconds)
     if not trial.steps:
         return time
-    return counted(trial.steps, "step") + (f" ({time})" if time else "")
+    return counted(trial.steps, step_word(trial)) + (f" ({time})" if time else "")
 
 
 def ending(trial: Trial) -> str:
-    far = extent(trial)
+    far, it = extent(trial), "the server" if trial.is_server else "the script"
     after = f" after {far}" if far else ""
+    if trial.is_server and trial.outcome == "failed" and trial.exit_code is None:
+        return f"{(why := failure(trial))[0].lower()}{why[1:]}"
+    if trial.is_server and trial.outcome == "completed":
+        requests = sum(each.requests for each in trial.routes)
+        got = f"got {counted(requests, 'request')} in" if trial.routes else "ran under its client for"
+        return (
+            f"{it} {got} {format_duration(trial.seconds or 0)}"
+            if trial.exit_code is None
+            else f"{it} exits{after}"
+        )
     if trial.outcome == "oom":
         when = " before its first step" if trial.steps == 0 else after
-        return f"the script runs out of memory at the {format_size(trial.limit_bytes)} limit{when}"
+        return f"{it} runs out of memory at the {format_size(trial.limit_bytes)} limit{when}"
     if trial.outcome == "crashed":
         how = f" with {signal_name(trial.signal)}" if trial.signal else ""
-        return f"the script crashes{how}{after}"
+        return f"{it} crashes{how}{after}"
     if trial.outcome == "failed":
         how = "" if trial.exit_code is None else f" with exit code {trial.exit_code}"
-        return f"the script fails{how}{after}"
+        return f"{it} fails{how}{after}"
     if trial.outcome == "completed":
         return f"the script completes{' ' if trial.steps else ' in '}{far}" if far else "the script completes"
     return {
@@ -191,6 +205,10 @@ def _how(how: Lengthening) -> str:
     if not how.loop and not how.pause_seconds:
         return f"it was given {format_duration(how.timeout)}"
     more = f"{how.label} made {how.factor} times as many passes"
+    if (how.loop or "").startswith("route_"):
+        more = (
+            f"{(how.label or '').removeprefix('a request to ')} got up to {how.factor} times as many requests"
+        )
     if how.loop == "fit":
         more = f"training ran {how.factor} times as many epochs"
     slowed = f"each step was slowed to {1000 * how.pause_seconds:g} ms so that it could be sampled"

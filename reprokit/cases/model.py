@@ -287,7 +287,10 @@ class Server(Table):
 
     @property
     def load_words(self) -> list[str]:
-        return shlex.split(self.load or "")
+        try:
+            return shlex.split(self.load or "")
+        except ValueError:
+            raise ValueError("The client's command cannot be read. Close its quotes.") from None
 
 
 class StandIns(Table):

@@ -177,6 +177,7 @@ class TrialFacts(Growth):
     process: str | None = None
     """The process that the verdict is about."""
     phases: list[Phase] = []
+    is_server: bool = False
     routes: list[Route] = []
     """Of a server that was driven by requests."""
     lengthened: Lengthening | None = None

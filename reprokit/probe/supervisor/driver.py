@@ -232,8 +232,8 @@ class Driver:
         least = max(options["count"] or _FEWEST_REQUESTS, options["least"] if key == options["focus"] else 0)
         if count < least or options["count"]:
             return bool(count >= least)
-        earlier = bisect.bisect_left(counts, 2 * count // 3)
-        is_rising = min(levels[-3:]) - min(levels[earlier - 1 : earlier + 2]) > _RISE
+        earlier = bisect.bisect_left(counts, 2 * count // 5)
+        is_rising = min(levels[-3:]) - min(levels[earlier : earlier + 3]) > _RISE
         bounds = [options["factor"] * each for each in _WHILE_RISING] if is_rising else _USUAL
         return any(used >= most for used, most in zip((count, seconds, levels[-1] - levels[0]), bounds))
 
