@@ -6,7 +6,17 @@ from pathlib import Path
 
 NAMES = [
     *["scale", "inbox", "overhead", "counting", "suites", "build", "sharing", "downloads"],
-    *["accuracy", "planted_cases", "known_bugs", "mechanisms", "bisect_cost", "commits", "minimize", "whole"],
+    *[
+        "accuracy",
+        "planted_cases",
+        "known_bugs",
+        "mechanisms",
+        "explain",
+        "bisect_cost",
+        "commits",
+        "minimize",
+        "whole",
+    ],
 ]
 
 

@@ -24,14 +24,6 @@ class Edit:
         lines = difflib.unified_diff(old, new, f"a/{self.file}", f"b/{self.file}", n=2, lineterm="")
         return "\n".join(lines).removesuffix("\n ") + "\n"
 
-    def moved(self, line: int) -> int:
-        """The number that a line has afterwards."""
-        old, new = ([each.strip() for each in text.split("\n")] for text in (self.before, self.after))
-        for _, start, stop, new_start, _ in difflib.SequenceMatcher(None, old, new, False).get_opcodes():
-            if start < line <= stop:
-                return new_start + line - start
-        return line
-
 
 class Source:
     """One of the case's files, at one of its lines. Changes are collected, and `edit` makes them all."""
@@ -46,12 +38,15 @@ class Source:
     def at(cls, files: Mapping[str, bytes], place: str | None) -> "Source | None":
         """None unless `place` is `FILE:LINE` of a statement in a Python file of the case."""
         file, _, line = (place or "").rpartition(":")
+        source = cls.of(files, file, int(line)) if line.isdecimal() else None
+        return source if source and source.around() else None
+
+    @classmethod
+    def of(cls, files: Mapping[str, bytes], file: str, line: int = 0) -> "Source | None":
         try:
-            text = files[file].decode("utf-8-sig").replace("\r\n", "\n")
-            source = cls(file, text.rstrip("\n") + "\n", int(line))
+            return cls(file, files[file].decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n") + "\n", line)
         except (KeyError, ValueError, SyntaxError):
             return None
-        return source if source.around() else None
 
     def around(self, line: int | None = None) -> list[ast.stmt]:
         """The statements that have the line, the innermost first."""

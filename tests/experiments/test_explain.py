@@ -41,7 +41,7 @@ def test_python_objects_are_named_with_their_type_and_line(cli):
     assert "The script's own `kept` keeps them." in found["reason"]
     assert found["types"]["Row"] == pytest.approx(1, rel=0.1)
     assert set(found["types"]) <= {"Row", "bytearray", "dict"}
-    assert (works(found), found["recommended"]) == ({"gc.collect": False}, None)
+    assert (works(found), found["recommended"]) == ({"bound": True}, "bound")
 
 
 def test_garbage_that_is_never_collected_is_cured_by_collecting(cli):
@@ -123,7 +123,7 @@ def test_it_follows_into_the_worker_that_grows(cli, steps):
     found = cli.json("explain", "case.py", "--memory", "256m", "--timeout", "60")["explanation"]
     assert (found["cause"], found["sites"][0]["line"]) == ("python-objects", "case.py:5")
     assert found["kept_by"] == {"path": "kept", "owner": "case"}
-    assert works(found) == {"gc.collect": False}
+    assert works(found) == {"bound": True}
 
 
 def test_a_cache_that_was_still_filling_has_no_cause(cli):

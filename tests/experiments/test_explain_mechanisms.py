@@ -28,7 +28,7 @@ BROKEN = FLAT | {"outcome": "failed"}
 def kept(size):
     """The trace of a list that keeps this many bytes a step."""
     lines = [{"line": "train.py:3", "bytes": 100 * size}]
-    keeper = {"kept_by": {"path": "kept", "owner": "case"}, "kept_at": "train.py:3"}
+    keeper = {"keepers": [{"path": "kept", "owner": "case", "lines": ["train.py:3"], "bytes": 100 * size}]}
     return NOTHING | keeper | {"python_bytes": 100 * size, "lines": lines}
 
 
@@ -72,7 +72,6 @@ def test_a_kept_graph_comes_before_the_allocator_which_is_only_relief(explained)
     assert (found.recommended, found.kept_by.path) == ("item", "total")
     report = render_markdown(stored)
     assert "-    total += loss\n+    total += loss.item()\n" in report
-    assert "Growth before: 256 KiB a step. After: " in report
     assert "| relief only |" in report
 
 

@@ -154,7 +154,7 @@ def test_notes_of_the_wrong_shape_are_passed_over():
     note = python_trace().model_dump() | {"kind": "python-trace"}
     assert list(read_notes([note | {"span": 0}], "python-trace", PythonTrace)) == []
     kept_by = {"path": "a`\n" + "b" * 500, "owner": "case"}
-    (trace,) = read_notes([note | {"kept_by": kept_by}], "python-trace", PythonTrace)
+    (trace,) = read_notes([note | {"keepers": [kept_by]}], "python-trace", PythonTrace)
     assert trace.kept_by.path == "a' " + "b" * 117
 
 

@@ -25,11 +25,12 @@ NOTES = {
 TIMED_OUT = {"outcome": "timeout", "seconds": 2.0, "peak_bytes": 90 * MIB, "steps": 0}
 
 
-def explained(tmp_path, monkeypatch, trials, files=PIPELINE, deadline=math.inf):
+def explained(tmp_path, monkeypatch, trials, files=PIPELINE, deadline=math.inf, note=None):
     """Live memory grows in every trial but those given by label. Returns the explanation, and the plans."""
     made, plans = MadeRun(tmp_path, config="", files=files), {}
     variant = made.case.config.variants[0].name
-    made.trial(variant, **LEAK)
+    folder = made.stored.trial_folder(made.trial(variant, **LEAK))
+    (folder / "notes.jsonl").write_text(json.dumps(note or {}) + "\n")
 
     def counters(step):
         return {"own": step * RATE, "malloc_live": step * RATE, "remedy_calls": step}
@@ -93,3 +94,38 @@ def test_with_time_for_one_more_trial_the_cause_comes_before_a_remedy(tmp_path, 
     monkeypatch.setattr("time.monotonic", lambda: 0.0)
     _, plans = explained(tmp_path, monkeypatch, {}, files={}, deadline=1.5 * LEAK["seconds"])
     assert list(plans)[:2] == ["split", "tracemalloc"]
+
+
+def test_what_a_trace_finds_to_be_held_is_not_collected(tmp_path, monkeypatch):
+    held = {"python_bytes": 100 * RATE, "keepers": [{"path": "kept", "owner": "case", "bytes": 100 * RATE}]}
+    monkeypatch.setitem(NOTES, "tracemalloc", NOTES["tracemalloc"] | held)
+    found, plans = explained(tmp_path, monkeypatch, {}, files={})
+    assert (found.kept_by.path, "gc.collect" in plans) == ("kept", False)
+
+
+def first_look(share):
+    kept = {"path": "kept", "owner": "case", "container": "list", "lines": ["repro.py:5"], "share": share}
+    note = {"kind": "first-look", "passes": {"loop_4": 100}, "types": {}, "tensor_bytes": 0}
+    return note | {"keepers": [kept | {"bytes": share * 100 * RATE}]}
+
+
+@pytest.mark.parametrize(
+    ("share", "with_a_bound", "cause", "line"),
+    [
+        (1, FLAT, "python-objects", "repro.py:5"),
+        (1, LEAK, "native-heap", None),
+        (0.1, FLAT, "native-heap", None),
+    ],
+)
+def test_a_first_look_stands_only_if_its_cure_stops_the_growth(
+    tmp_path, monkeypatch, share, with_a_bound, cause, line
+):
+    found, plans = explained(tmp_path, monkeypatch, {"bound": with_a_bound}, {}, note=first_look(share))
+    assert (found.cause, found.line, found.provisional) == (cause, line, False)
+    assert ("bound" in plans) is (share == 1)
+
+
+def test_with_no_time_to_confirm_it_a_first_look_is_given_as_provisional(tmp_path, monkeypatch):
+    monkeypatch.setattr("time.monotonic", lambda: 0.0)
+    found, plans = explained(tmp_path, monkeypatch, {}, {}, deadline=1, note=first_look(1))
+    assert (found.kept_by.path, found.line, found.provisional, plans) == ("kept", "repro.py:5", True, {})

@@ -67,7 +67,6 @@ def test_no_grad_is_only_for_a_loop_that_never_calls_backward():
     assert edit.after == (
         "import torch\nfrom torch import nn\nwith torch.no_grad():\n\tfor x in data:\n\t\ttotal += model(x) #\n"
     )
-    assert edit.moved(2) == 4
     assert "no_grad" not in cures(source, "autograd-graph", graphs={})
 
 

@@ -19,7 +19,7 @@ def steps():
 """
 
 
-def kept_by(run, source, **options):
+def keepers(run, source, **options):
     lines = (HEAD + textwrap.dedent(source)).splitlines()
     line = next(number for number, text in enumerate(lines, 1) if "LOOP" in text)
     script = "\n".join(lines).replace("LOOP", "for step in steps()") + "\n"
@@ -28,7 +28,12 @@ def kept_by(run, source, **options):
     notes = run(script, {"plugins": {"trace": options}}).notes
     assert [note for note in notes if note["kind"] == "agent-error"] == []
     (note,) = [note for note in notes if note["kind"] == "python-trace"]
-    return note["kept_by"]
+    return note["keepers"]
+
+
+def kept_by(run, source):
+    (keeper,) = keepers(run, source)
+    return {name: keeper[name] for name in ("path", "owner", "library")}
 
 
 OF_THE_CASE = {
@@ -160,13 +165,81 @@ def test_a_library_keeps_it(run, path):
     [
         "import gc\ngc.disable()\nLOOP:\n    ring = [block()]\n    ring.append(ring)",
         "import ctypes\nLOOP: ctypes.pythonapi.Py_IncRef(ctypes.py_object(block()))",
-        "a, b, c = [], [], []\nLOOP: (a, b, c)[step % 3].append(block())",
         "LOOP: batch = block()",
     ],
-    ids=["garbage", "a lost reference", "three equal keepers", "no growth"],
+    ids=["garbage", "a lost reference", "no growth"],
 )
-def test_nothing_is_named_without_one_keeper(run, source):
-    assert kept_by(run, source, keep_garbage=True) is None
+def test_nothing_is_named_without_a_keeper(run, source):
+    assert keepers(run, source, keep_garbage=True) == []
+
+
+def test_several_keepers_are_each_named_with_their_line(run):
+    source = """
+        class Log:
+            def __init__(self): self.rows, self.names, self.steps = [], {}, []
+        log, other = Log(), []
+        LOOP:
+            log.rows.append(block() * 3)
+            log.names[step] = block() * 2
+            other.append(block())
+            log.steps.append(step)
+    """
+    found = keepers(run, source)
+    assert [(each["path"], each["lines"], each["container"]) for each in found] == [
+        ("log.rows", ["script.py:13"], "list"),
+        ("log.names", ["script.py:14"], "dict"),
+        ("other", ["script.py:15"], "list"),
+    ]
+    assert found[0]["bytes"] == pytest.approx(3 * found[2]["bytes"], rel=0.05)
+
+
+def first_looks(run, source):
+    source = HEAD.replace("range(40)", "range(200)") + textwrap.dedent(source).replace(
+        "LOOP", "for step in steps()"
+    )
+    notes = run(source, {"plugins": {"first_look": {}}}).notes
+    assert [note for note in notes if note["kind"] == "agent-error"] == []
+    return [note for note in notes if note["kind"] == "first-look"]
+
+
+def test_the_first_look_gives_a_metrics_rate_its_line_and_the_lines_that_called_it(run):
+    source = """
+        class Mean:
+            def reset(self): self.values = []
+            def update(self, value): self.values.append(value)
+        mean = Mean(); mean.reset()
+        LOOP:
+            mean.update(block() * 10)
+    """
+    (look,) = first_looks(run, source)
+    (kept,) = look["keepers"]
+    assert (kept["path"], kept["reset"]) == ("mean.values", "reset")
+    assert kept["lines"] == ["script.py:11", "script.py:14"]
+    assert kept["bytes"] / look["passes"]["loop_13"] == pytest.approx(202_000, rel=0.15)
+
+
+def test_the_first_look_leaves_a_scripts_own_tracer_alone(run):
+    source = """
+        import sys
+        sys.settrace(lambda *_: None)
+        rows = []
+        LOOP: rows.append(block() * 10)
+        print(sys.gettrace().__name__)
+    """
+    assert [look["keepers"][0]["path"] for look in first_looks(run, source)] == ["rows"]
+
+
+def test_the_first_look_holds_nothing_once_the_loop_has_ended(run):
+    # The line of a list within a list is never seen, so it is still being looked for when the loop ends.
+    source = """
+        class Rows(list):
+            def __del__(self): print("freed")
+        rows = Rows([] for _ in range(9))
+        LOOP: rows[step % 9].append(block() * 10)
+        del rows
+        print("after")
+    """
+    assert [look["keepers"][0]["path"] for look in first_looks(run, source)] == ["rows"]
 
 
 def test_none_of_the_cases_code_runs(run):

@@ -3,16 +3,19 @@
 from dataclasses import replace
 
 from reprokit.analysis.assess import is_settled
+from reprokit.analysis.steps import Notes
 from reprokit.bugs.kinds import baseline_of, kind_to_explain
 from reprokit.cases.model import Variant
 from reprokit.experiments.ask.measuring import measure_once
 from reprokit.experiments.explain.baseline import Baseline
 from reprokit.experiments.explain.explainer import Explainer
+from reprokit.experiments.explain.keepers import Provisional
 from reprokit.experiments.explain.switches import SwitchTrials
 from reprokit.experiments.explain.trials import plan_of
 from reprokit.experiments.explain.window import find_window
 from reprokit.runs.findings.explanation import Explanation
 from reprokit.runs.model import Trial
+from reprokit.runs.samples import Samples
 from reprokit.trials import budget
 from reprokit.trials.lab import Lab
 from reprokit.trials.lengthening import lengthen
@@ -32,7 +35,8 @@ def explain(lab: Lab, variant: Variant | None = None, stop_early: bool = False) 
     """
     variant = variant or lab.case.config.variants[0]
     explanation = lab.run.explanation = Explanation()
-    trial = _measured(lab, variant) or _measure(lab, variant, stop_early)
+    provisional = Provisional(lab.case.files)
+    trial = _measured(lab, variant) or _measure(lab, variant, stop_early, provisional)
     kind = kind_to_explain(lab.case.config, trial)
     explanation.bug = kind.kind
     if trial is None or trial.outcome in ("untested", "interrupted"):
@@ -44,7 +48,8 @@ def explain(lab: Lab, variant: Variant | None = None, stop_early: bool = False) 
         explanation.trial = trial.number
         SwitchTrials(lab, trial, explanation).conclude()
     else:
-        _explain_memory(lab, _settled(lab, trial), explanation)
+        _explain_memory(lab, trial, explanation)
+    provisional.settle(explanation)
     lab.stored.save()
     return explanation
 
@@ -52,23 +57,26 @@ def explain(lab: Lab, variant: Variant | None = None, stop_early: bool = False) 
 def _explain_memory(lab: Lab, trial: Trial, explanation: Explanation) -> None:
     """Growth that a longer trial saw end is still explained, where a mechanism accounts for its end too."""
 
-    def explainer(of: Trial) -> Explainer:
+    def explainer(of: Trial, is_steady: bool = False) -> Explainer:
         samples = lab.stored.samples(of)
         window = find_window(of, samples, lab.stored.notes(of))
-        if window and window.counter and of is not trial:  # so that its cures are judged by growth a step
+        if window and window.counter and is_steady:  # so that its cures are judged by growth a step
             window = replace(window, is_steady=True)
-        baseline = Baseline(of, samples, window)
-        explanation.trial = of.number
-        explanation.unit = baseline.window.unit if baseline.window else "step"
-        explanation.growth_bytes = baseline.quoted_rate
-        return Explainer(lab, baseline, explanation)
+        return Explainer(lab, Baseline(of, samples, window), explanation)
 
-    written = trial.lengthened and lab.run.numbered(trial.lengthened.of)
-    if written and _has_risen(written) and trial.verdict != "growing":
-        if explainer(written).names_a_bounded_mechanism(trial):
+    first = explainer(trial)
+    longer = trial if first.needs_no_longer_trial() else _settled(lab, trial)
+    if longer is trial and not trial.lengthened:
+        first.conclude()
+        return
+    explanation.withdraw_cause()
+    explanation.workarounds = []  # they were judged against a trial that is no longer the subject
+    written = longer.lengthened and lab.run.numbered(longer.lengthened.of)
+    if written and _has_risen(written) and longer.verdict != "growing":
+        if explainer(written, is_steady=True).names_a_bounded_mechanism(longer):
             return
-        explanation.workarounds = []  # they were judged against a trial that is no longer the subject
-    explainer(trial).conclude()
+        explanation.workarounds = []
+    explainer(longer).conclude()
 
 
 def _has_risen(trial: Trial) -> bool:
@@ -88,17 +96,20 @@ def _measured(lab: Lab, variant: Variant) -> Trial | None:
 
 def _settled(lab: Lab, trial: Trial) -> Trial:
     """A longer trial, where one may settle the verdict or show a cache that was still filling."""
-    signature = lab.case.config.signature
-    # More steps would change a peak, or a comparison with a control, and with it the answer.
-    is_fixed_in_length = bool(signature and (signature.min_peak or signature.control))
     was_tried = any(each.lengthened and each.lengthened.of == trial.number for each in lab.run.trials)
-    if is_fixed_in_length or was_tried or trial.outcome == "stopped":
+    if _is_about_a_peak(lab) or was_tried or trial.outcome == "stopped":
         return trial
     with budget.share(_SHARE_TO_MEASURE):
         return lengthen(lab, plan_of(lab, trial), trial)
 
 
-def _measure(lab: Lab, variant: Variant, stop_early: bool) -> Trial | None:
+def _is_about_a_peak(lab: Lab) -> bool:
+    """More steps would change a peak, or a comparison with a control, and with it the answer."""
+    signature = lab.case.config.signature
+    return bool(signature and (signature.min_peak or signature.control))
+
+
+def _measure(lab: Lab, variant: Variant, stop_early: bool, provisional: Provisional) -> Trial | None:
     case = lab.case
     lab.prepare.require_room(case.config.limits)
     if not budget.prepare_within(lab):
@@ -109,5 +120,16 @@ def _measure(lab: Lab, variant: Variant, stop_early: bool) -> Trial | None:
         case = budget.with_limits(case, timeout=min(case.config.limits.timeout, budget.left()))
         if baseline_of(case):
             return measure_once(lab, Plan(case, variant))
-    may_stop = stop_early and kind_to_explain(case.config, None).has_curves
-    return lab.trial(Plan(case, variant, stop_when=is_settled if may_stop else None))
+    if not kind_to_explain(case.config, None).has_curves:
+        return lab.trial(Plan(case, variant))
+
+    def has_enough(samples: Samples, notes: Notes) -> bool:
+        provisional.say(notes)
+        return stop_early and is_settled(samples, notes)
+
+    looks = case.runtime == "python" and not _is_about_a_peak(lab)
+    trial = lab.trial(
+        Plan(case, variant, stop_when=has_enough, agent={"plugins": {"first_look": {}}} if looks else {})
+    )
+    provisional.say(lab.stored.notes(trial))
+    return trial

@@ -49,9 +49,14 @@ class Baseline:
         return self.steady.rate(samples) if rate is None else rate
 
     def as_measured(self, parts: Parts) -> Parts:
-        """The same shares, of the rate that is quoted for the trial."""
+        """The parts of the rate that is quoted for the trial. That rate may leave out the gaps around a leak."""
         rate = self.quoted_rate if self.steady and self.steady.column == "held" else None
-        return {part: each * rate / sum(parts.values()) for part, each in parts.items()} if rate else parts
+        if not rate or rate < 0:
+            return parts
+        if "freed" in parts:
+            parts = parts | {"freed": min(parts["freed"], rate - sum(parts.values()) + parts["freed"])}
+        parts = {part: each for part, each in parts.items() if each > 0}
+        return {part: each * rate / sum(parts.values()) for part, each in parts.items()}
 
     @property
     def seconds(self) -> float:
@@ -60,7 +65,7 @@ class Baseline:
 
     def is_decided(self, samples: Samples, notes: Notes) -> bool:
         """Whether a remedy's trial can be stopped."""
-        if self._is_hopeless(samples):
+        if self.is_hopeless(samples):
             return True
         if self.steady:
             # A remedy for running out of memory has to get clearly past that point.
@@ -82,7 +87,7 @@ class Baseline:
         elif trial.outcome in ("failed", "crashed") and trial.outcome != self.trial.outcome:
             workaround.works, workaround.note = False, f"The script {trial.outcome} with it."
             workaround.breaks_script = True
-        elif trial.outcome == "oom" or self._is_hopeless(samples):
+        elif trial.outcome == "oom" or self.is_hopeless(samples):
             workaround.works = False
         else:
             window = self.steady
@@ -92,7 +97,7 @@ class Baseline:
             elif window and workaround.growth_bytes is None:
                 workaround.note = "The loop became too fast to sample, so it was judged by its peak."
 
-    def _is_hopeless(self, samples: Samples) -> bool:
+    def is_hopeless(self, samples: Samples) -> bool:
         """Whether it has kept so much already that it would fail even if it grew no more."""
         if self.steady:
             return self.steady.lasting_rise(samples) > _HOPELESS_RISE * (self.rate or 0) * self.steady.span

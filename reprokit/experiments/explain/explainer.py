@@ -1,23 +1,26 @@
 """From a measured trial to its cause: each look is taken only if the ones before leave the question open."""
 
+from dataclasses import replace
+
 from reprokit import frameworks
 from reprokit.analysis.steps import Notes, find_steps
 from reprokit.bugs.signature import judged_growth
-from reprokit.experiments.explain import buffers, parts, peaks, remedies, wording
+from reprokit.experiments.explain import buffers, keepers, parts, peaks, remedies, wording
 from reprokit.experiments.explain.baseline import Baseline
 from reprokit.experiments.explain.mechanisms import Mechanisms
 from reprokit.experiments.explain.notes import PythonTrace
 from reprokit.experiments.explain.tracing import Tracer
-from reprokit.experiments.explain.trials import ExtraTrials
+from reprokit.experiments.explain.trials import ExtraTrials, as_written
 from reprokit.experiments.explain.window import Window, find_window, subject
 from reprokit.frameworks import Remedy
+from reprokit.frameworks.keeping import only_grows
 from reprokit.runs.findings.explanation import Buffer, Explanation, Keeper, Workaround
 from reprokit.runs.model import Trial
 from reprokit.runs.samples import Samples
 from reprokit.trials.lab import Lab
 from reprokit.units import KIB
 
-_MOST_SUSPECTS = 2
+_MOST_SUSPECTS, _FEWEST_TRACED = 2, 24
 _BOUNDED = ("kernel-cache", "copy-on-write")
 # A tensor that is not disposed of also keeps some JavaScript objects, but not this much.
 _JS_BYTES_OF_A_TENSOR = 16 * KIB
@@ -33,7 +36,13 @@ class Explainer:
         self._frameworks = frameworks.installed(self._trial.packages)
         self._buffers = next((each.buffers for each in self._frameworks if each.buffers), None)
         self._tried: list[tuple[Remedy, Workaround | None]] = []
+        explanation.trial, explanation.growth_bytes = self._trial.number, baseline.quoted_rate
+        explanation.unit = baseline.window.unit if baseline.window else "step"
         self._mechanisms = Mechanisms(lab, self._trial, explanation, self._try)
+        self._samples = (
+            parts.with_malloc(baseline.window, baseline.samples) if baseline.window else baseline.samples
+        )
+        self._leaks = keepers.Leaks(explanation, lab.case.files, self._try)
         self._live_heap_lasts = False
         self._may_be_buffer = False
         """A pipeline's buffer was neither shown to be the cause nor ruled out."""
@@ -44,7 +53,10 @@ class Explainer:
             subject(trial)[1].verdict == "growing" or trial.outcome == "oom" or self._peak_is_the_bug()
         )
         if is_trouble:
-            self._find_cause()
+            if look := self._confirmed_look():
+                self._find_the_makers(look)
+            elif not found.provisional:
+                self._find_cause()
             self._mechanisms.settle()
             if not found.mechanism:
                 peaks.look(self._lab, self._baseline, found, is_trouble)
@@ -56,6 +68,47 @@ class Explainer:
         if not is_trouble:
             peaks.look(self._lab, self._baseline, found, is_trouble)
         self._describe()
+
+    def needs_no_longer_trial(self) -> bool:
+        """A list that only grows is no cache, if a bound on it stops the growth."""
+        trace, files = self._first_look(), self._lab.case.files
+        is_plain = trace and all(only_grows(each, files, self._trial.step_line) for each in trace.keepers)
+        return bool(is_plain and self._confirmed_look())
+
+    def _first_look(self) -> PythonTrace | None:
+        window, notes = self._baseline.steady, self._lab.stored.notes(as_written(self._lab, self._trial))
+        split = self._split_as_measured(window) if window else {}
+        return keepers.first_look(notes, window, split, self._lab.case.files) if window else None
+
+    def _confirmed_look(self) -> PythonTrace | None:
+        """Takes the first look for the cause, and tries its cure. With no time to confirm it, it stays provisional."""
+        found, window, look = self._found, self._baseline.window, self._first_look()
+        found.withdraw_cause()
+        if not look or not window:
+            return None
+        found.cause, found.parts, found.provisional = look.cause, self._split_as_measured(window), True
+        self._take_living(look, window)
+        self._name_keeper(look)
+        self._describe()
+        self._leaks.held = look.keepers
+        cure = self._leaks.cure(window)
+        if cure and not remedies.leaves_much(cure, found.growth_bytes):
+            found.provisional = False
+            return look
+        if any(map(remedies.ran_in_vain, found.workarounds)) or self._has_time_for("tracemalloc"):
+            found.withdraw_cause()
+            self._leaks.held = []
+        return None
+
+    def _find_the_makers(self, look: PythonTrace) -> None:
+        """The first look knows the line that stores. A few steps tell the lines that allocate Python's objects."""
+        window, rate = self._baseline.window, look.growth / look.span
+        if window and look.cause == "python-objects":
+            start, span = window.start / 4, max(look.span / 2, _FEWEST_TRACED)
+            trace = self._tracer.lines(replace(window, start=start, stop=start + span))
+            made = parts.weighty(trace.sites("python"), rate) if trace else []
+            if 2 * sum(site.growth_bytes for site in made) > rate:
+                self._found.sites = made
 
     def names_a_bounded_mechanism(self, longer: Trial) -> bool:
         """Concludes only if the growth is of a kind that ends by itself, as it did in the longer trial."""
@@ -117,12 +170,12 @@ class Explainer:
             return
         if window is None:
             return
-        found.parts = self._baseline.as_measured(parts.split(window, self._baseline.samples))
-        self._live_heap_lasts = parts.live_heap_lasts(window, self._baseline.samples)
+        found.parts = self._split_as_measured(window)
+        self._live_heap_lasts = parts.live_heap_lasts(window, self._samples)
         if not self._is_python:
             self._find_in_node(window)
             return
-        if parts.cause_of(found.parts) == "unknown":
+        if parts.cause_of(found.parts) == "unknown" and self._samples is self._baseline.samples:
             self._split(window)
         is_live = parts.share(parts.living(found.parts), "live", "other") >= 0.5
         if is_live and not has_few_steps and self._is_buffer():
@@ -139,8 +192,14 @@ class Explainer:
         found.cause = parts.cause_of(parts.living(found.parts))
         if found.cause == "native-heap" and self._may_be_buffer:
             found.cause = "unknown"  # to every counter, a buffer that is filling looks like a native leak
-        elif found.cause == "native-heap" and self._mechanisms.needs_native_stacks:
+        elif self._mechanisms.needs_native_stacks and (found.cause == "native-heap" or self._is_native_too()):
             self._trace_native(window)
+        if found.cause == "unknown" and sum(each.share for each in found.leaks) > 0.5:
+            found.cause = found.leaks[0].cause
+
+    def _is_native_too(self) -> bool:
+        is_much = parts.share(self._found.parts, "native-heap") >= parts.LEAST_LIVE_SHARE
+        return is_much and bool(self._found.leaks) and not self._may_be_buffer
 
     def _look_for_mechanisms(self, window: Window) -> None:
         if self._can_look_for_mechanisms():
@@ -190,6 +249,9 @@ class Explainer:
             if trace := self._tracer.in_node(window, "tensors" if is_tensors else "heap"):
                 found.sites = trace.sites("tensors" if is_tensors else "js")
 
+    def _split_as_measured(self, window: Window) -> parts.Parts:
+        return self._baseline.as_measured(parts.split(window, self._samples))
+
     def _split(self, window: Window) -> None:
         rise = (self._baseline.rate or 0) * window.span
 
@@ -215,19 +277,31 @@ class Explainer:
 
     def _trace_python(self, window: Window) -> None:
         found = self._found
-        trace = self._tracer.python(window, self._keeps_garbage())
+        # What piles up may only be waiting for the collector. With time for one trial, the trace must count that too.
+        collects = self._extra.has_time_for_a_remedy_and_a_look() and not self._mechanisms.proved
+        trace = self._tracer.python(window, keep_garbage=not collects)
+        if (
+            collects
+            and not (trace and parts.is_mostly_traced(found.parts, trace, window))
+            and self._keeps_garbage()
+        ):
+            trace = self._tracer.python(window, keep_garbage=True) or trace
         if trace is None:
             return
         if not parts.saw_the_growth(found.parts, trace, window):
             found.skipped.append("`tracemalloc`: memory did not grow while it was traced.")
             return
-        sites = parts.living_sites(found.parts, trace, window)
-        self._take_trace(trace, window)
-        if found.cause == "gpu" or parts.share(found.parts, "python-objects", "tensors") >= 0.05:
-            found.sites = sites
-        if found.cause == "gpu" or parts.cause_of(parts.living(found.parts)) in ("python-objects", "tensors"):
+        self._take_living(trace, window)
+        if found.cause == "gpu" or self._leaks.held:
             self._name_keeper(trace)
             self._mechanisms.in_a_worker(trace)
+
+    def _take_living(self, trace: PythonTrace, window: Window) -> None:
+        found = self._found
+        sites = parts.living_sites(found.parts, trace, window)
+        self._leaks.add_kept(trace, window)
+        self._take_trace(trace, window)
+        found.sites = parts.weighty(sites, sum(parts.living(found.parts).values()))
 
     def _name_keeper(self, trace: PythonTrace) -> None:
         if trace.kept_by:
@@ -241,8 +315,8 @@ class Explainer:
         found.tensorflow = parts.piling_up(trace.tensorflow, trace.census_span, window)
 
     def _trace_native(self, window: Window) -> None:
-        if trace := self._tracer.native(window, self._keeps_garbage()):
-            self._found.sites = trace.sites("native") + self._found.sites
+        if trace := self._tracer.native(window, not self._leaks.held and self._keeps_garbage()):
+            self._leaks.add_native(trace.sites("native"))
 
     def _keeps_garbage(self) -> bool:
         """What piles up may only be waiting for the collector. A trace may collect once that is ruled out."""
@@ -296,7 +370,8 @@ class Explainer:
     def _try_remedies(self) -> None:
         found = self._found
         is_cured = self._mechanisms.proved and any(each.works for each in found.workarounds)
-        known = [] if is_cured else remedies.fitting(found.cause, self._frameworks)
+        is_cured = is_cured or bool(self._leaks.cure(self._baseline.window))
+        known = [] if is_cured else remedies.fitting(found, self._frameworks, bool(self._leaks.held))
         fixes = [
             variant
             for variant in self._lab.case.config.variants

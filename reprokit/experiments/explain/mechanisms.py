@@ -58,7 +58,7 @@ class Mechanisms:
     def _is_ruled_out(self, seen: Sighting, cures: list[Workaround]) -> bool:
         """A cure in vain is not enough, since a second variable may keep the same graph."""
         is_too_small = seen.rate * _MOST_BYTES_OF_A_NODE < self._live_bytes
-        return seen.mechanism == "autograd-graph" and is_too_small and any(map(_ran_in_vain, cures))
+        return seen.mechanism == "autograd-graph" and is_too_small and any(map(remedies.ran_in_vain, cures))
 
     @property
     def _live_bytes(self) -> float:
@@ -90,7 +90,7 @@ class Mechanisms:
             self._found.cause = "allocator"
 
     def _kept(self, mechanism: Mechanism, trace: PythonTrace) -> Sighting:
-        line = trace.kept_at or next((site.line for site in self._found.sites), None)
+        line = (trace.kept_by and trace.kept_by.line) or next((site.line for site in self._found.sites), None)
         seen, keeper = Sighting(mechanism, line=line), trace.kept_by
         return (
             replace(seen, holder=keeper.path, owner=keeper.owner, library=keeper.library) if keeper else seen
@@ -126,7 +126,9 @@ class Mechanisms:
 
     def _is_halved(self, result: Workaround) -> bool:
         before, after = self._found.growth_bytes, result.growth_bytes
-        return bool(_ran_in_vain(result) and before and after is not None and after <= _MOST_LEFT * before)
+        return bool(
+            remedies.ran_in_vain(result) and before and after is not None and after <= _MOST_LEFT * before
+        )
 
     def _cures(self, case: Observed) -> Iterator[Remedy]:
         for framework in frameworks.installed(self._trial.packages):
@@ -136,8 +138,3 @@ class Mechanisms:
             yield from keep_less(case)
         elif case.seen.mechanism == "kernel-cache":
             yield from smaller_kernel_cache()
-
-
-def _ran_in_vain(result: Workaround) -> bool:
-    """Whether memory still grew. A cure that broke the script has a note, and says nothing of that."""
-    return result.works is False and not result.note

@@ -6,12 +6,13 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from reprokit.analysis.steps import Notes
+from reprokit.frameworks.keeping import Kept
 from reprokit.frameworks.sighting import Sighting
 from reprokit.runs.findings.explanation import Site
 from reprokit.text import printable
 
 _LONGEST_NAME = 120
-_LEAST_SHARE = 0.03
+_LEAST_SHARE, _MOST_IS_KEPT = 0.05, 0.55
 _MOST_SITES = 5
 
 
@@ -41,7 +42,7 @@ class Allocation(BaseModel):
 class Trace(BaseModel):
     span: Span
     """The steps, or the seconds, that it covers."""
-    lines: list[Allocation]
+    lines: list[Allocation] = []
 
     @property
     def growth(self) -> float:
@@ -64,28 +65,40 @@ class Trace(BaseModel):
         ][:_MOST_SITES]
 
 
-class KeeperNote(BaseModel):
-    path: Annotated[Name, Field(min_length=1)]
-    owner: Literal["case", "library"]
-    library: Name | None = None
+class _Keepers(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    keepers: Annotated[list[Kept], BeforeValidator(_names), Field(max_length=_MOST_SITES)] = []
+    types: dict[Name, Amount]
+    tensor_bytes: Amount
 
 
-class PythonTrace(Trace):
+class FirstLook(_Keepers):
+    passes: dict[str, Span]
+    """What each loop made meanwhile."""
+
+
+class PythonTrace(Trace, _Keepers):
     python_bytes: Amount
     own_bytes: Amount
     census_span: Span
-    types: dict[Name, Amount]
-    tensorflow: dict[Name, Amount]
-    tensor_bytes: Amount
+    tensorflow: dict[Name, Amount] = {}
     tensor_lines: list[Allocation] = []
-    kept_by: KeeperNote | None = None
-    kept_at: Name | None = None
-    """The line that adds to the keeper."""
     in_loader_worker: bool = False
 
     @property
     def growth(self) -> float:
         return max(self.own_bytes, self.python_bytes + self.tensor_bytes)
+
+    @property
+    def cause(self) -> Literal["tensors", "python-objects"]:
+        is_tensors = self.tensor_bytes / self.census_span > self.python_bytes / self.span
+        return "tensors" if is_tensors else "python-objects"
+
+    @property
+    def kept_by(self) -> Kept | None:
+        """The largest keeper, if most of what was seen has one."""
+        return self.keepers[0] if sum(each.share for each in self.keepers) >= _MOST_IS_KEPT else None
 
 
 class MechanismsNote(BaseModel):

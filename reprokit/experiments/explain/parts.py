@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from reprokit.experiments.explain.notes import PythonTrace, Trace
+import numpy as np
+
+from reprokit.experiments.explain.notes import Allocation, PythonTrace, Trace
 from reprokit.experiments.explain.window import Window
 from reprokit.runs.findings.explanation import Cause, Part, Site
 from reprokit.runs.samples import Samples
@@ -26,6 +28,8 @@ _DECIDING_SHARE = 0.55
 # Beside freed memory, native memory that stays in use is the cause from this share on. Less is common and harmless.
 LEAST_LIVE_SHARE = 0.2
 _MOST_SLOWING_BY_TRACE = 20
+_FEWEST_READINGS = 8
+_LEAST_SHARE_OF_A_SITE = 0.05
 # Counting objects makes about this many of its own.
 _ODD_OBJECTS = 100
 _MOST_COUNTS = 8
@@ -49,6 +53,22 @@ class _Whole:
     def parts(self) -> Parts:
         self.give("other", self._left)
         return self._parts
+
+
+def with_malloc(window: Window, samples: Samples) -> Samples:
+    """With the `heap` plugin's columns, where the readings that every trial takes are enough to make them."""
+    columns = {name: samples[name] for name in samples.names}
+    for prefix in window.prefixes(samples):
+        is_new = np.diff(samples[f"{prefix}malloc_reads"], prepend=0) > 0
+        for name, reading in (("malloc_live", "allocated"), ("malloc_free", "free")):
+            columns[prefix + name] = np.where(is_new, samples[prefix + reading], np.nan)
+    made = Samples.of(columns | {"own": samples["main.held" if "main.held" in samples else "held"]})
+    is_enough = (
+        window.counter
+        and not window.sums_children
+        and len(window.points(made, "malloc_live")[0]) >= _FEWEST_READINGS
+    )
+    return made if is_enough else samples
 
 
 def split(window: Window, samples: Samples) -> Parts:
@@ -79,7 +99,7 @@ def saw_the_growth(parts: Parts, trace: PythonTrace, window: Window) -> bool:
     return window.is_steady or seen * _MOST_SLOWING_BY_TRACE >= parts.get("live", 0) + parts.get("other", 0)
 
 
-def _scale(parts: Parts, trace: PythonTrace, window: Window) -> float:
+def scale_of(parts: Parts, trace: PythonTrace, window: Window) -> float:
     """If the steps are uneven, or the trace is one worker's of several, compare shares of the growth and not bytes."""
     if (window.counter and window.is_steady and not window.sums_children) or not parts:
         return 1.0
@@ -92,16 +112,29 @@ def _scale(parts: Parts, trace: PythonTrace, window: Window) -> float:
 def living_sites(parts: Parts, trace: PythonTrace, window: Window) -> list[Site]:
     """Where Python's objects and its tensors were made, the largest first. A tensor's data is not Python's."""
     tensors = Trace(span=trace.span, lines=trace.tensor_lines).sites("tensors")
-    sites = sorted([*tensors, *trace.sites("python")], key=lambda site: -site.growth_bytes)
-    scale = _scale(parts, trace, window)
+    sites, scale = [*tensors, *trace.sites("python")], scale_of(parts, trace, window)
+    # The line that stored them stands in where no line is known, or only a call such as `fit` that led to it.
+    stored = [Allocation(line=each.line, bytes=each.bytes) for each in trace.keepers if each.line]
+    callers = {line for each in trace.keepers for line in each.lines[1:]}
+    made = sum(site.growth_bytes for site in sites if not (site.inside and site.line in callers))
+    if 2 * made * trace.span < sum(each.bytes for each in stored):
+        sites = Trace(span=trace.span, lines=stored).sites(
+            "tensors" if trace.cause == "tensors" else "python"
+        )
     for site in sites:
         site.growth_bytes *= scale
-    return [site for site in sites if site.growth_bytes >= _LEAST_SHARE * sites[0].growth_bytes]
+    return weighty(sites)
+
+
+def weighty(sites: list[Site], total: float = 0) -> list[Site]:
+    """The largest first, less those that explain little of them all, or of this total."""
+    least = _LEAST_SHARE_OF_A_SITE * max(total, sum(site.growth_bytes for site in sites))
+    return sorted((site for site in sites if site.growth_bytes >= least), key=lambda site: -site.growth_bytes)
 
 
 def with_trace(parts: Parts, trace: PythonTrace, window: Window) -> Parts:
     """The parts with live memory told apart. Small Python objects lie outside malloc, and so were `other`."""
-    scale = _scale(parts, trace, window)
+    scale = scale_of(parts, trace, window)
     whole = _Whole(sum(parts.values()))
     for part, rate in parts.items():
         if part not in ("live", "other"):
@@ -110,6 +143,12 @@ def with_trace(parts: Parts, trace: PythonTrace, window: Window) -> Parts:
     whole.give("python-objects", scale * trace.python_bytes / trace.span)
     whole.give("native-heap", parts.get("live"))
     return whole.parts()
+
+
+def is_mostly_traced(parts: Parts, trace: PythonTrace, window: Window) -> bool:
+    """Whether Python's objects and tensors are most of what stays alive. On a card, whether they have a keeper."""
+    traced = living(with_trace(parts, trace, window))
+    return share(traced, "python-objects", "tensors") > 0.5 if traced else bool(trace.kept_by)
 
 
 def piles_up_in_malloc(trace: PythonTrace, window: Window) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 from reprokit.analysis.steps import Notes
 from reprokit.experiments.explain.baseline import Baseline
 from reprokit.experiments.explain.peak_notes import highest_noted, read_peak
-from reprokit.experiments.explain.trials import ExtraTrials
+from reprokit.experiments.explain.trials import ExtraTrials, as_written
 from reprokit.experiments.explain.window import find_window
 from reprokit.runs.findings.explanation import Explanation
 from reprokit.runs.findings.peak import Peak
@@ -27,9 +27,7 @@ def look(lab: Lab, baseline: Baseline, found: Explanation, is_trouble: bool) -> 
     if lab.case.runtime != "python" or found.cause in ("buffer", "allocator", "gpu"):
         return
     has_loop = bool(baseline.window and baseline.window.counter)
-    trial = baseline.trial
-    while shorter := trial.lengthened and lab.run.numbered(trial.lengthened.of):
-        trial = shorter
+    trial = as_written(lab, baseline.trial)
     samples = lab.stored.samples(trial)
     written = Baseline(trial, samples, find_window(trial, samples, lab.stored.notes(trial)))
     is_unexplained = is_trouble and found.cause == "unknown" and not baseline.steady
@@ -44,8 +42,8 @@ def look(lab: Lab, baseline: Baseline, found: Explanation, is_trouble: bool) -> 
     if found.cause == "unknown" and (is_trouble or has_ended):
         found.cause, found.parts = "peak", {}
     elif found.cause != "none" and not has_loop and _did_not_last(found, peak, trial):
-        found.cause, found.parts, found.sites, found.types = "peak", {}, [], {}
-        found.kept_by = found.library = None
+        found.withdraw_cause()
+        found.cause = "peak"
 
 
 def is_notable(trial: Trial, samples: Samples) -> bool:

@@ -2,7 +2,7 @@
 
 from reprokit.cases.model import Variant
 from reprokit.frameworks import Framework, Remedy
-from reprokit.runs.findings.explanation import Cause, Workaround
+from reprokit.runs.findings.explanation import Explanation, Workaround
 
 _SLOW = 1.5
 _MUCH_LEFT = 0.1
@@ -25,10 +25,14 @@ ALLOCATOR_REMEDIES = [
 RELIEFS = [each for each in ALLOCATOR_REMEDIES if each.name in ("tcmalloc", "malloc_trim")]
 
 
-def fitting(cause: Cause, frameworks: list[Framework]) -> list[Remedy]:
-    own = [remedy for framework in frameworks for remedy in framework.remedies]
-    collecting = [] if cause in ("allocator", "buffer", "none") else [GC_COLLECT, *own]
-    return [*collecting, *(ALLOCATOR_REMEDIES if cause in ("allocator", "unknown") else [])]
+def fitting(found: Explanation, frameworks: list[Framework], is_held: bool) -> list[Remedy]:
+    """No collection frees what `is_held`, and no framework frees what the case's own variable keeps."""
+    is_the_cases = is_held and found.kept_by and found.kept_by.owner == "case"
+    own = [] if is_the_cases else [remedy for framework in frameworks for remedy in framework.remedies]
+    collecting = (
+        [] if found.cause in ("allocator", "buffer", "none") else [*[GC_COLLECT] * (not is_held), *own]
+    )
+    return [*collecting, *(ALLOCATOR_REMEDIES if found.cause in ("allocator", "unknown") else [])]
 
 
 def of_variant(variant: Variant) -> Remedy:
@@ -40,11 +44,19 @@ def is_slow(workaround: Workaround) -> bool:
     return (workaround.time_ratio or 1) > _SLOW
 
 
+def ran_in_vain(workaround: Workaround) -> bool:
+    """Whether memory still grew. A cure that broke the script has a note, and says nothing of that."""
+    return workaround.works is False and not workaround.note
+
+
+def leaves_much(workaround: Workaround, growth: float | None) -> bool:
+    return bool(growth and (workaround.growth_bytes or 0) > _MUCH_LEFT * growth)
+
+
 def best(workarounds: list[Workaround], fixes: list[str], growth: float | None = None) -> Workaround | None:
     """Of those seen to work: one that leaves little of the growth, is not slow, is the case's own, came first."""
 
     def rank(each: Workaround) -> tuple[bool, float, bool]:
-        leaves_much = bool(growth and (each.growth_bytes or 0) > _MUCH_LEFT * growth)
-        return leaves_much, max(each.time_ratio or 1, _SLOW), each.name not in fixes
+        return leaves_much(each, growth), max(each.time_ratio or 1, _SLOW), each.name not in fixes
 
     return min((each for each in workarounds if each.works and not each.is_relief), key=rank, default=None)

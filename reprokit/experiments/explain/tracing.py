@@ -9,6 +9,7 @@ from reprokit.experiments.explain.baseline import Baseline
 from reprokit.experiments.explain.notes import MechanismsNote, PythonTrace, Trace, has_note, read_notes
 from reprokit.experiments.explain.trials import ExtraTrials
 from reprokit.experiments.explain.window import Window
+from reprokit.frameworks.keeping import placed
 from reprokit.frameworks.sighting import Sighting
 from reprokit.runs.samples import Samples
 from reprokit.trials.lab import Lab
@@ -25,7 +26,12 @@ class Tracer:
 
     def python(self, window: Window, keep_garbage: bool) -> PythonTrace | None:
         options = self._python_options(window, keep_garbage)
-        return self._trace("tracemalloc", "python-trace", PythonTrace, window, options)
+        if trace := self._trace("tracemalloc", "python-trace", PythonTrace, window, options):
+            trace.keepers = [placed(each, self._lab.case.files) for each in trace.keepers]
+        return trace
+
+    def lines(self, window: Window) -> Trace | None:
+        return self._trace("tracemalloc", "lines", Trace, window, {"only_lines": True})
 
     def native(self, window: Window, keep_garbage: bool) -> Trace | None:
         options = {"memray": tools.MEMRAY_FOLDER, **self._python_options(window, keep_garbage)}

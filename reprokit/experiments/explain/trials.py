@@ -8,9 +8,9 @@ from reprokit import frameworks
 from reprokit.analysis.steps import Notes
 from reprokit.bugs.base import StopWhen
 from reprokit.environments.recipe import Files
+from reprokit.experiments.ask.moved_loops import followed, moved_key
 from reprokit.experiments.explain import tools
 from reprokit.experiments.explain.baseline import Baseline
-from reprokit.experiments.explain.edits import EditedCase
 from reprokit.experiments.explain.notes import AllocatorNote, has_note, read_notes
 from reprokit.frameworks import Remedy
 from reprokit.frameworks.editing import Edit
@@ -41,6 +41,12 @@ def plan_of(lab: Lab, trial: Trial) -> Plan:
     return Plan(case, case.variant(trial.variant), label=trial.label, lock=lab.stored.lock(trial.environment))
 
 
+def as_written(lab: Lab, trial: Trial) -> Trial:
+    """The trial that this one makes longer, or else itself."""
+    shorter = trial.lengthened and lab.run.numbered(trial.lengthened.of)
+    return as_written(lab, shorter) if shorter else trial
+
+
 class ExtraTrials:
     def __init__(self, lab: Lab, baseline: Baseline, explanation: Explanation) -> None:
         self._lab, self._baseline, self._explanation = lab, baseline, explanation
@@ -63,15 +69,29 @@ class ExtraTrials:
     def try_remedy(self, remedy: Remedy) -> Workaround | None:
         """Adds the remedy to the explanation's workarounds, unless it was skipped."""
         baseline, window, plan = self._baseline, self._baseline.window, self._remedy_plan(remedy)
-        edited = EditedCase(remedy.edit, plan) if remedy.edit else None
+        counter = window.counter if window else None
+        if remedy.edit:
+            plan = _edited(plan, remedy.edit)
+            plan = like(plan, followed(baseline.trial, self._plan.case, plan.case))
+        moved = moved_key(counter, self._plan.case, plan.case)
 
         def comparable(samples: Samples) -> Samples:
-            return edited.comparable(samples, window.counter) if edited and window else samples
+            """With the steps under the key that they have in the measured trial."""
+            if not counter or not moved or moved == counter or not len(samples):
+                return samples
+            return Samples.of({name: samples[name] for name in samples.names} | {counter: samples[moved]})
+
+        # A change that stops the growth may still break a line after the loop.
+        written = as_written(self._lab, baseline.trial)
+        is_quick = (written.seconds or 0) < min(_MOST_SECONDS_TO_FINISH, budget.left() / 3)
+        can_finish = bool(remedy.edit) and written.outcome == "completed" and is_quick
 
         def is_decided(samples: Samples, notes: Notes) -> bool:
+            if can_finish and written is baseline.trial:
+                return baseline.is_hopeless(comparable(samples))
             return baseline.is_decided(comparable(samples), notes)
 
-        plan = replace(edited.plan if edited else plan, stop_when=is_decided)
+        plan = replace(plan, stop_when=is_decided)
         result = self._measured(remedy) or self._run(
             plan, lambda: self._allocator(remedy), _SHARE_OF_A_REMEDY, preload=True
         )
@@ -88,20 +108,15 @@ class ExtraTrials:
             every = round(window.reached(result.samples) / calls)
             workaround.note = f"Called every {every:,} steps or so." if every > 1 else "Called at every step."
         elif remedy.edit and workaround.works and result.trial.outcome != "completed":
-            self._run_to_the_end(workaround, remedy.edit)
+            self._run_to_the_end(workaround, remedy.edit, can_finish)
         self._explanation.workarounds.append(workaround)
         return workaround
 
-    def _run_to_the_end(self, workaround: Workaround, edit: Edit) -> None:
-        """A change that stops the growth may still break a line after the loop."""
-        trial = self._baseline.trial
-        as_written = (trial.lengthened and self._lab.run.numbered(trial.lengthened.of)) or trial
-        seconds, ending = as_written.seconds or 0, None
-        if as_written.outcome == "completed" and seconds < min(_MOST_SECONDS_TO_FINISH, budget.left() / 3):
-            plan = replace(
-                plan_of(self._lab, trial), purpose="explain", label=f"{workaround.name}, to the end"
-            )
-            result = self._run(EditedCase(edit, plan).plan, dict, _SHARE_OF_A_REMEDY)
+    def _run_to_the_end(self, workaround: Workaround, edit: Edit, can_finish: bool) -> None:
+        ending, label = None, f"{workaround.name}, to the end"
+        if can_finish:
+            plan = replace(plan_of(self._lab, self._baseline.trial), purpose="explain", label=label)
+            result = self._run(_edited(plan, edit), dict, _SHARE_OF_A_REMEDY)
             ending = result.trial.outcome if result else None
         if ending in ("failed", "crashed", "oom"):
             workaround.works, workaround.note = False, "The growth stops, but the script no longer finishes."
@@ -188,6 +203,10 @@ class ExtraTrials:
 
     def _result(self, trial: Trial) -> Recorded:
         return Recorded(trial, self._lab.stored.samples(trial), self._lab.stored.notes(trial))
+
+
+def _edited(plan: Plan, edit: Edit) -> Plan:
+    return replace(plan, case=replace(plan.case, files={**plan.case.files, edit.file: edit.after.encode()}))
 
 
 def _factor(trial: Trial) -> int:

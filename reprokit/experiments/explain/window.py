@@ -99,7 +99,7 @@ class Window:
 
     def rate(self, samples: Samples, column: str | None = None) -> float | None:
         """The growth of a column over as much of the window as a trial covers."""
-        x, y = self._points(samples, column or self.column)
+        x, y = self.points(samples, column or self.column)
         if len(x) < _FEWEST_SAMPLES or x[-1] == x[0]:
             return None
         sixth = (x[-1] - x[0]) / 6
@@ -108,17 +108,17 @@ class Window:
 
     def first(self, samples: Samples, column: str) -> float:
         """The value of a column where the window begins."""
-        values = self._points(samples, column)[1]
+        values = self.points(samples, column)[1]
         return float(values[0]) if len(values) else 0.0
 
     def level(self, samples: Samples) -> float:
         """The usual value in the last part of the window."""
-        x, y = self._points(samples, self.column)
+        x, y = self.points(samples, self.column)
         return float(np.median(y[x >= x[-1] - (x[-1] - x[0]) / 6])) if len(x) else 0.0
 
     def lasting_rise(self, samples: Samples) -> float:
         """How far the floor of the latest part lies above the usual level of the earliest."""
-        x, y = self._points(samples, self.column)
+        x, y = self.points(samples, self.column)
         if len(x) < _FEWEST_SAMPLES or x[-1] == x[0]:
             return 0.0
         sixth = (x[-1] - x[0]) / 6
@@ -126,7 +126,7 @@ class Window:
 
     def seconds_a_step(self, samples: Samples) -> float | None:
         """The median over eight blocks, so that a pause or a slow death at the limit does not count."""
-        x, times = self._points(samples, "t")
+        x, times = self.points(samples, "t")
         x, firsts = np.unique(x, return_index=True)
         if not self.counter or len(x) < _FEWEST_SAMPLES:
             return None
@@ -135,10 +135,10 @@ class Window:
 
     def seconds_to_stop(self, samples: Samples) -> float:
         """When a trial came to the end of the window."""
-        times = self._points(samples, "t")[1]
+        times = self.points(samples, "t")[1]
         return float(times[-1]) if len(times) else 0.0
 
-    def _points(self, samples: Samples, column: str) -> tuple[Column, Column]:
+    def points(self, samples: Samples, column: str) -> tuple[Column, Column]:
         if not len(samples):
             return np.empty(0), np.empty(0)
         x, y = self.positions(samples), self.values(samples, column)

@@ -5,7 +5,7 @@ from reprokit.bugs.signature import judged_growth
 from reprokit.experiments.explain.parts import main_part, share
 from reprokit.experiments.explain.sentences import sentence_of
 from reprokit.frameworks.sighting import Sighting
-from reprokit.runs.findings.explanation import Buffer, Explanation, Part
+from reprokit.runs.findings.explanation import Buffer, Explanation, Leak, Part
 from reprokit.runs.model import Trial
 from reprokit.units import format_size
 
@@ -35,11 +35,29 @@ def reason(found: Explanation, trial: Trial, seen: Sighting | None = None, is_pr
         return _buffer(next(buffer for buffer in found.buffers if buffer.is_cause), trial)
     if found.cause == "gpu":
         return f"What grows is GPU memory.{_keeper(found, 'it')}{_counts(found, trial)}"
+    likely, doubt = (
+        ("likely ", " This is provisional: there was no time to confirm it.")
+        if found.provisional
+        else ("", "")
+    )
+    if len(found.leaks) > 1:
+        return f"What stays alive has {len(found.leaks)} {likely}sources: {'; '.join(map(_leak, found.leaks))}.{doubt}"
     part, what = _WHAT[found.cause]
     amount = f" ({share(found.parts, part):.0%} of the growth)" if main_part(found.parts) == part else ""
     what += " in a child process" if trial.process not in (None, "main") else ""
     evidence = _keeper(found, "them") + _pinned(found) + _counts(found, trial)
-    return f"The cause is {what}{amount}{_where(found)}.{evidence}"
+    return f"The {likely}cause is {what}{amount}{_where(found)}.{evidence}{doubt}"
+
+
+def _leak(leak: Leak) -> str:
+    if not leak.kept_by:
+        return f"{leak.share:.0%} is {_WHAT[leak.cause][1]}" + (
+            f", allocated at `{leak.line}`" if leak.line else ""
+        )
+    whose = "the script's own" if leak.kept_by.owner == "case" else "a library's"
+    return f"{leak.share:.0%} is in {whose} `{leak.kept_by.path}`" + (
+        f", stored at `{leak.line}`" if leak.line else ""
+    )
 
 
 def how_it_ended(longer: Trial) -> str:
@@ -134,9 +152,11 @@ def _where(found: Explanation) -> str:
     line = max(by_line, key=lambda each: by_line[each], default=None)
     # The lines must account for the growth, or they are only what happened to be allocated last.
     growth = max(found.parts.get(_WHAT[found.cause][0], 0), sum(site.growth_bytes for site in sites))
-    if line is None or by_line[line] <= growth / 2:
-        return ""
-    return f", allocated mostly {'in the function at' if kind == 'js' else 'at'} `{line}`"
+    stored = next((each.line for each in found.leaks if each.kept_by), None)
+    places = [f"stored at `{stored}`"] if stored else []
+    if line and line != stored and by_line[line] > growth / 2:
+        places.insert(0, f"allocated mostly {'in the function at' if kind == 'js' else 'at'} `{line}`")
+    return f", {' and '.join(places)}" if places else ""
 
 
 def _keeper(found: Explanation, what: str) -> str:

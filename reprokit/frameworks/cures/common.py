@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from reprokit.frameworks.base import Remedy
 from reprokit.frameworks.editing import FUNCTIONS, LOOPS, Source, names
+from reprokit.frameworks.keeping import filled
 from reprokit.frameworks.observed import Observed
 from reprokit.text import listed
-
-ADDING = ("add", "append", "appendleft", "extend", "insert", "put", "setdefault", "update")
 
 
 def edited(name: str, how: str, source: Source) -> Iterator[Remedy]:
@@ -20,16 +19,12 @@ def edited(name: str, how: str, source: Source) -> Iterator[Remedy]:
 def keep_less(case: Observed) -> Iterator[Remedy]:
     """A line that only adds to a collection goes. One that fills a cache, which is read again, empties it first."""
     source = case.source()
-    match source and source.statement:
-        case ast.Expr(ast.Call(ast.Attribute(value=collection, attr=method))) if source and method in ADDING:
-            source.remove(source.statement)
-        case ast.AugAssign(target=collection, op=ast.Add()) if source:
-            source.remove(source.statement)
-        case ast.Assign(targets=[ast.Subscript(value=collection)]) if source:
-            source.insert_before(source.statement, f"{source.text(collection)}.clear()")
-        case _:
-            return
-    assert source
+    if not source or not (collection := filled(source.statement)):
+        return
+    if isinstance(source.statement, ast.Assign):
+        source.insert_before(source.statement, f"{source.text(collection)}.clear()")
+    else:
+        source.remove(source.statement)
     how = f"stop filling `{source.text(collection)}` at `{case.seen.line}`, if you can do without it"
     yield from edited("keep-less", how, source)
 

@@ -4,8 +4,9 @@ import ast
 from collections.abc import Iterator
 
 from reprokit.frameworks.base import Remedy
-from reprokit.frameworks.cures.common import ADDING, define_once, edited
+from reprokit.frameworks.cures.common import define_once, edited
 from reprokit.frameworks.editing import Source, names
+from reprokit.frameworks.keeping import ADDING
 from reprokit.frameworks.observed import Observed
 from reprokit.frameworks.sighting import Statement
 

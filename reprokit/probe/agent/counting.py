@@ -69,6 +69,10 @@ class Counter:
     def passes(self) -> int:
         return self._granted - length_hint(self.ticks)
 
+    @property
+    def is_running(self) -> bool:
+        return bool(self._faults_by_thread)
+
     def tick(self) -> None:
         if None not in self.ticks:
             self.refill()

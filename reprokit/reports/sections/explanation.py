@@ -11,6 +11,7 @@ from reprokit.runs.store import StoredRun
 from reprokit.text import listed, rounded
 from reprokit.units import format_size
 
+_LEAST_SHARE = 0.03
 PART_NAMES: dict[Part, str] = {
     "python-objects": "Python objects",
     "native-heap": "Live native heap",
@@ -39,7 +40,6 @@ def context(stored: StoredRun, found: Explanation) -> dict[str, Any]:
         "rate": lambda workaround=None: rate(stored.run, workaround),
         "parts": part_rows(found),
         "workarounds": [(each, result(each, found), time_ratio(each)) for each in found.workarounds],
-        "cure": cure(found),
         "counts": lambda rates: listed([f"`{name}` {rounded(rate, 3)}" for name, rate in rates.items()]),
         "rounded": rounded,
     }
@@ -49,7 +49,11 @@ def part_rows(found: Explanation) -> list[list[str]]:
     """Each kind of memory with its growth and its share, the largest first."""
     total = sum(found.parts.values())
     ranked = sorted(found.parts.items(), key=lambda item: -item[1])
-    return [[PART_NAMES[part], format_size(rate), f"{rate / total:.0%}"] for part, rate in ranked]
+    return [
+        [PART_NAMES[part], format_size(rate), f"{rate / total:.0%}"]
+        for part, rate in ranked
+        if rate >= _LEAST_SHARE * total
+    ]
 
 
 def rate(run: Run, workaround: Workaround | None = None) -> str | None:
@@ -99,18 +103,12 @@ def time_ratio(workaround: Workaround) -> str | None:
     )
 
 
-def _none_worked(found: Explanation, run: Run) -> str | None:
+def _partial_cure(found: Explanation, run: Run) -> str | None:
     helping = [each for each in found.workarounds if _helps_in_part(each, found) and not each.is_relief]
     if helping:
         best = min(helping, key=lambda each: each.growth_bytes or 0)
         return f"No cure was found. As a partial one, {best.how}, which cut the growth to {rate(run, best)}."
-    failed = [each for each in found.workarounds if each.works is False]
-    clauses = [
-        f"{listed(names)} {did}"
-        for breaks, did in [(False, "did not stop it"), (True, "broke the script")]
-        if (names := [f"`{each.name}`" for each in failed if each.breaks_script == breaks])
-    ]
-    return f"No workaround was found: {', and '.join(clauses)}." if clauses else None
+    return None
 
 
 def _workaround(found: Explanation, run: Run) -> str | None:
@@ -120,7 +118,7 @@ def _workaround(found: Explanation, run: Run) -> str | None:
     if best is None and relief:
         return f"No cure was found. As relief only, {relief.how}; what is alive still grows with it."
     if best is None:
-        return _none_worked(found, run)
+        return _partial_cure(found, run)
     if found.growth_bytes is not None and best.growth_bytes is not None:
         growth = _growth(run, best.trial)
         if growth and growth.verdict == "bounded":
@@ -133,5 +131,4 @@ def _workaround(found: Explanation, run: Run) -> str | None:
         effect = f", with which it peaked at {format_size(best.peak_bytes)}"
     else:
         effect = f", which cut the peak to {format_size(best.peak_bytes)}" if best.peak_bytes else ""
-    others = [f"`{each.name}`" for each in found.workarounds if each.works and each not in (best, relief)]
-    return f"Workaround: {best.how}{effect}." + (f" Also seen to work: {listed(others)}." if others else "")
+    return f"Workaround: {best.how}{effect}."

@@ -77,6 +77,17 @@ class Keeper(Record):
     """Whose code defines the last variable or attribute of that chain."""
 
 
+class Leak(Record):
+    """A part of the growth that has a variable or a line of its own."""
+
+    cause: Cause
+    line: str | None = None
+    """`FILE:LINE` of the case's code that adds to the keeper, or else that allocates."""
+    kept_by: Keeper | None = None
+    growth_bytes: float
+    share: float = 1
+
+
 class Workaround(Record):
     """A remedy that was tried, and what it did."""
 
@@ -109,7 +120,9 @@ class Explanation(Record):
     mechanism: Mechanism | None = None
     """What the program does to make that memory grow."""
     line: str | None = None
-    """`FILE:LINE` of the case's code that does it."""
+    """`FILE:LINE` of the case's code that does it, or else that of the largest leak."""
+    provisional: bool = False
+    """Only the measured trial has shown the cause, since there was no time to confirm it."""
     reason: str = "It was stopped before it came to a cause."
     """The cause and its evidence, in a sentence or two."""
     trial: int | None = None
@@ -119,6 +132,7 @@ class Explanation(Record):
     """That trial's growth, where the workarounds are judged by growth and not by their peak."""
     parts: dict[Part, float] = {}
     """The growth of each kind of memory."""
+    leaks: list[Leak] = []
     sites: list[Site] = []
     kept_by: Keeper | None = None
     library: str | None = None
@@ -136,3 +150,7 @@ class Explanation(Record):
     """What was not tried, and why."""
     out_of_time: bool = False
     """Whether something was left out for lack of time."""
+
+    def withdraw_cause(self) -> None:
+        self.cause, self.provisional, self.parts, self.types = "unknown", False, {}, {}
+        self.kept_by, self.library, self.line, self.sites, self.leaks = None, None, None, [], []

@@ -5,11 +5,10 @@ import sys
 from collections import Counter
 from typing import Any, Callable, Dict, Iterator, List, Tuple
 
-from ._objects import bases, module_of, of_class
+from ._objects import bases, module_of, of_class, type_name
 
 _FRAMEWORKS = ("tensorflow", "torch", "jax")
 _JAX_ARRAYS = ("ArrayImpl", "DeviceArray")
-_UNNAMED = ("builtins", "__main__", "__mp_main__")
 # Its holder's, the list of referents', the loop's and, before Python 3.14, the call's.
 _REFERENCES_OF_AN_UNSHARED_OBJECT = 4 if sys.version_info < (3, 14) else 3
 
@@ -24,10 +23,10 @@ class Census:
             by_type.setdefault(type(each), []).append(each)
         for kind, instances in by_type.items():
             module = module_of(kind)
-            if module.startswith(("_reprokit", "tracemalloc", "memray")):
+            # To ask for a tensor's size leaves an object for its storage.
+            if module.startswith(("_reprokit", "tracemalloc", "memray", "torch.storage")):
                 continue
-            name = of_class(kind, "__name__")
-            self.types[name if module in _UNNAMED else f"{module}.{name}"] += len(instances)
+            self.types[type_name(kind)] += len(instances)
             if module.startswith(_FRAMEWORKS):
                 self._count_frameworks(kind, instances)
         # On Python 3.6 this very frame is among the objects, and that cycle would keep them all.

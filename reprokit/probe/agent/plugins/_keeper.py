@@ -1,28 +1,42 @@
-"""Finds what keeps the growth: the innermost object under which most of it appeared between two walks."""
+"""Finds what keeps the growth: the innermost objects under which it appeared between two walks."""
 
 import gc
 import sys
-from collections import deque
+from collections import defaultdict, deque
 from contextlib import contextmanager, suppress
-from typing import Any, Dict, Iterator, List, Optional
+from types import FunctionType
+from typing import Any, Dict, Generator, Iterator, List, Optional
 
 from ._census import is_tensor
+from ._lines import Gauge, LineWatch
 from ._naming import describe
-from ._objects import attributes, is_a
-from ._roots import Root, current_variables
+from ._objects import attributes, is_a, native_member
+from ._roots import current_variables
 from ._walk import Tree, Walk, Weigh
 
 # Of the growth that was measured by other means. Much more than all of it is something else, such as a batch.
-_LEAST_SHARE, _MOST_SHARE = 0.55, 3.0
+_LEAST_SHARE, _MAIN_SHARE, _MOST_SHARE = 0.1, 0.55, 3.0
+_MOST_KEEPERS, _CHANGES_TO_SEE = 4, 3
+_CONTAINERS: Any = (dict, list, set, deque, bytearray)
 _LEAST_BYTES = 4096
 _SECONDS_WITHOUT_SWITCHING = 60.0
 
 
 class Kept:
-    """What keeps the growth."""
+    """One thing that keeps some of the growth."""
 
-    def __init__(self, root: Root, chain: List[Any], description: Dict[str, Optional[str]]) -> None:
-        self.description = description
+    def __init__(self, walk: Walk, nodes: List[int], is_same: bool, size: float, share: float) -> None:
+        root, chain = walk.roots[nodes[0]], [walk.objects[node] for node in nodes[1:]]
+        self.is_main = share >= _MAIN_SHARE
+        kind = next((kind for kind in _CONTAINERS if is_a(chain[-1], kind)), None)
+        self.description = describe(root, chain, walk.roots, is_same)
+        self.facts = {
+            "bytes": size,
+            "share": share,
+            "container": kind and kind.__name__,
+            "reset": _reset(chain),
+        }
+        self.facts["item_bytes"] = kind and walk.tree.sizes[nodes[-1]] / max(kind.__len__(chain[-1]), 1)
         self._value, self._key = chain[-1], root.key
         # A variable or an attribute may be given another object at each step, so its place is remembered.
         self._place: Any = root.variables if root.is_global else None
@@ -36,9 +50,16 @@ class Kept:
     def state(self) -> object:
         """Something that changes whenever more is kept."""
         value = self._variables().get(self._names[0]) if self._names else self._value
-        kinds: Any = (dict, list, set, deque, bytearray)
-        length = next((kind.__len__(value) for kind in kinds if is_a(value, kind)), None)
+        length = next((kind.__len__(value) for kind in _CONTAINERS if is_a(value, kind)), None)
         return id(value), getattr(value, "_version", None) if is_tensor(type(value)) else length
+
+
+def _reset(chain: List[Any]) -> Optional[str]:
+    """The method that empties the object at the end of a chain or the one that holds it, as a metric has."""
+    names = ("reset", "reset_state", "reset_states")
+    return next(
+        (name for each in chain[-3:] for name in names if native_member(type(each), name, FunctionType)), None
+    )
 
 
 @contextmanager
@@ -59,49 +80,76 @@ def _standing_still() -> Iterator[None]:
             gc.enable()
 
 
-def weigh_everything(counter: Optional[str], weigh: Weigh = None) -> Optional[Tree]:
+def walk_now(counter: Optional[str], weigh: Weigh = None, near: int = 0) -> Optional[Walk]:
     with _standing_still():
-        return Walk(counter, weigh).tree
+        return Walk(counter, weigh, near)
     return None
 
 
-def find_keeper(
-    counter: Optional[str], before: Optional[Tree], least: float, most: float, weigh: Weigh = None
-) -> Optional[Kept]:
-    """What has come to keep between `least` and `most` more bytes since the first walk, if one thing has."""
-    if before is not None and least >= _LEAST_BYTES:
+def weigh_everything(counter: Optional[str], weigh: Weigh = None) -> Optional[Tree]:
+    walk = walk_now(counter, weigh)
+    return walk.tree if walk else None
+
+
+def find_keepers(
+    before: Optional[Tree], walk: Optional[Walk], least: float, most: float = float("inf")
+) -> List[Kept]:
+    """What keeps the `least` to `most` bytes that have come since the first walk, the largest first."""
+    if before and walk and least >= _LEAST_BYTES:
         with _standing_still():
-            return _compare(before, Walk(counter, weigh), _LEAST_SHARE * least, _MOST_SHARE * most)
-    return None
+            return _compare(before, walk, least, _MOST_SHARE * most)
+    return []
 
 
-def _compare(before: Tree, walk: Walk, least: float, most: float) -> Optional[Kept]:
+def follow(kept: List[Kept], wait: Iterator[None]) -> Generator[None, None, List[Dict[str, Any]]]:
+    """Describes each, with the lines that add to it. One with a lesser share must be seen to grow again."""
+    gauges, states = [Gauge(each.state) for each in kept], [each.state() for each in kept]
+    with LineWatch(gauges):
+        for _ in wait:
+            if all(each.changes >= _CHANGES_TO_SEE for each in gauges):
+                break
+            yield
+    return [
+        dict(each.description, **each.facts, lines=gauge.stacks.get(gauge.line or "", []))
+        for each, gauge, state in zip(kept, gauges, states)
+        if each.is_main or each.state() != state
+    ]
+
+
+def _compare(before: Tree, walk: Walk, total: float, most: float) -> List[Kept]:
     now = walk.tree
-    earlier = _match(before, now, [node for node, size in enumerate(now.sizes) if size >= least])
+    large = [node for node, size in enumerate(now.sizes) if size >= _LEAST_SHARE * total]
+    earlier = _match(before, now, large)
     growth = {
         node: now.sizes[node] - before.sizes[old]
         for node, old in earlier.items()
         if now.parents[node] >= 0 and old not in before.unfinished
     }
-    grown = [node for node in growth if least <= growth[node] <= most]
-    outer = {above for node in grown for above in _chain(now, node)[:-1]}
-    innermost = [node for node in grown if node not in outer]
 
     def is_same(node: int) -> bool:
         return node in earlier and now.ids[node] == before.ids[earlier[node]]
 
+    under: Dict[int, List[int]] = defaultdict(list)
+    for node in reversed(large):  # each after all that lie under it
+        inner = under.pop(node, [])
+        if (_LEAST_SHARE if is_same(node) else _MAIN_SHARE) * total <= growth.get(node, 0) <= most:
+            # The items of a list, or many of anything, have no names that would tell them apart.
+            is_spread = len(inner) > (1 if is_a(walk.objects[node], list, tuple) else _MOST_KEEPERS)
+            if is_spread or sum(growth[each] for each in inner) < _MAIN_SHARE * growth[node]:
+                inner = [node]
+        under[now.parents[node]] += inner
     # An object that grew is better evidence than a variable that now has a larger one.
-    candidates = list(filter(is_same, innermost)) or innermost
-    if not candidates or (len(candidates) > 1 and not is_same(candidates[0])):
-        return None
-    root, *chain = _chain(now, max(candidates, key=growth.__getitem__))
-    # Of an object that is replaced again and again, the keeper is the variable and not something inside it.
-    while len(chain) > 1 and not is_same(chain[-1]) and not is_same(chain[-2]):
-        chain.pop()
-    objects = [walk.objects[node] for node in chain]
-    return Kept(
-        walk.roots[root], objects, describe(walk.roots[root], objects, walk.roots, is_same(chain[-1]))
-    )
+    found, replaced = list(filter(is_same, under[-1])), [node for node in under[-1] if not is_same(node)]
+    if len(replaced) == 1 and sum(growth[node] for node in found) < _MAIN_SHARE * total:
+        found += replaced
+    kept = []
+    for node in sorted(found, key=lambda each: -growth[each])[:_MOST_KEEPERS]:
+        chain = _chain(now, node)
+        # Of an object that is replaced again and again, the keeper is the variable and not something inside it.
+        while len(chain) > 2 and not is_same(chain[-1]) and not is_same(chain[-2]):
+            chain.pop()
+        kept.append(Kept(walk, chain, is_same(chain[-1]), growth[node], growth[node] / total))
+    return kept
 
 
 def _match(before: Tree, now: Tree, nodes: List[int]) -> Dict[int, int]:

@@ -3,10 +3,10 @@
 import sys
 from collections import deque
 from types import GetSetDescriptorType
-from typing import Any, Callable, Dict, Optional, Tuple
+from typing import Any, Callable, Optional, Set, Tuple
 
 from ._census import is_tensor, storage
-from ._objects import bases, module_of, native_member, of_class
+from ._objects import bases, module_of, native_member, of_class, type_name
 
 _COLLECTIONS = (dict, list, tuple, set, frozenset, deque)
 _NATIVE_METHOD = type(object.__sizeof__)
@@ -19,6 +19,7 @@ class Layout:
     """How to weigh the objects of one type, and where they keep others."""
 
     def __init__(self, kind: type) -> None:
+        self.name = type_name(kind)
         self.is_ours = module_of(kind).startswith("_reprokit")
         self.collection: Any = next((base for base in _COLLECTIONS if issubclass(kind, base)), None)
         self.has_references = bool(of_class(kind, "__flags__") & _HAS_COLLECTOR_HEADER)
@@ -32,7 +33,7 @@ class Layout:
         self.base: Optional[Any] = native_member(kind, "base", GetSetDescriptorType) if is_array else None
         self.is_leaf = not (self.has_references or self.base)
 
-    def weigh(self, value: object, storages: Dict[object, int]) -> int:
+    def weigh(self, value: object, storages: Set[object]) -> int:
         """The object's own bytes. Data that tensors share counts once, for which `storages` is kept."""
         try:
             size = self.size(value) + self.overhead
@@ -41,7 +42,7 @@ class Layout:
         if self.is_tensor:
             address, data = storage(value)
             if address not in storages:
-                storages[address] = data
+                storages.add(address)
                 size += data
         return size
 

@@ -6,10 +6,12 @@ from collections import Counter
 from contextlib import suppress
 from functools import lru_cache
 from types import FrameType
-from typing import Any, Callable, Iterator, List, Optional
+from typing import Any, Callable, Dict, Iterator, List, Optional
 
+from ._objects import is_a
 from ._script import case_file
 
+_MOST_CALLERS = 12
 _PendingCall = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)
 _pending: List[Any] = []
 """Python calls these later, so they must stay alive."""
@@ -22,6 +24,8 @@ class Gauge:
         """`read` gives a number, whose rises count, or any other value, whose changes count."""
         self._read, self._value = read, read()
         self.by_line: "Counter[str]" = Counter()
+        self.stacks: Dict[str, List[str]] = {}
+        """For each of those lines, itself and the case's lines that called it."""
         self.changes = 0
 
     @property
@@ -35,6 +39,7 @@ class Gauge:
         change = self._value - before if type(before) is type(self._value) is int else before != self._value
         if line and frame and change > 0:
             self.by_line[line] += change
+            self.stacks[line] = [line, *map(line_of, case_frames(frame.f_back))][:_MOST_CALLERS]
             self.changes += 1
             self.changed(line, frame)
 
@@ -61,9 +66,13 @@ class LineWatch:
             ctypes.pythonapi.Py_AddPendingCall(_pending[-1], None)
 
     def __exit__(self, *_: object) -> None:
-        self._is_on, self._frame = False, None
+        self._is_on, self._frame, self._gauges = False, None, []  # traced frames go on referring to this
 
     def _attach(self, _: object = None) -> int:
+        if not self._is_on or not is_a(
+            getattr(sys.gettrace(), "__self__", sys.gettrace()), LineWatch, type(None)
+        ):
+            return 0  # the script has a tracer of its own
         for frame in case_frames(sys._getframe()):
             frame.f_trace = self._follow
         sys.settrace(self._follow)

@@ -4,13 +4,13 @@ Each variable and attribute belongs to the code that defines it, and the last on
 """
 
 import dis
-import sys
+import re
 from collections import deque
 from types import CoroutineType, FrameType, FunctionType, GeneratorType, MemberDescriptorType, MethodType
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Tuple
 
 from ._census import is_tensor
-from ._objects import attributes, bases, is_a, is_the_cases, module_of, of_class
+from ._objects import attributes, bases, globals_of, is_a, is_the_cases, module_of, of_class
 from ._roots import Root, local_variables
 
 # The objects of these packages hold only what they were given, so they belong to whoever holds them.
@@ -32,6 +32,8 @@ _CONTAINERS = frozenset(
 )
 _NAMESPACES = frozenset(["_thread", "argparse", "builtins", "functools", "types"])
 _LONGEST_KEY = 40
+# PyTorch keeps a module's attributes in this dict.
+_SUBMODULE = re.compile(r"\._modules\['([^\W\d]\w*)'\]")
 
 Globals = Mapping[str, Any]
 
@@ -56,15 +58,17 @@ def describe(root: Root, chain: List[Any], roots: List[Root], is_same: bool) -> 
 
     links = _without_repeats(list(_links(chain)))
     for link in links:
-        start = _start_at(link.holder, is_lasting, is_first=link is links[0] and not root.is_global)
+        is_first = link is links[0] and not root.is_global
+        start = _start_at(link.holder, is_lasting, is_first)
         if start:
             (path, module), is_lasting = start, True
+        is_lasting &= not _is_librarys_own(link.holder)
         if link is links[-1] and not link.text and link.module is not None and not is_same:
             break
         path, module = path + link.text, link.module or module
     is_case = is_the_cases(module)
     return {
-        "path": path,
+        "path": _SUBMODULE.sub(r".\1", path),
         "owner": "case" if is_case else "library",
         "library": None if is_case else _module_name(module).partition(".")[0],
     }
@@ -73,9 +77,9 @@ def describe(root: Root, chain: List[Any], roots: List[Root], is_same: bool) -> 
 def _start_at(holder: Any, is_lasting: bool, is_first: bool) -> Optional[Tuple[str, Globals]]:
     """A better beginning for the path than the way by which the walk came to this object."""
     if is_a(holder, type):
-        module = _globals_of(holder)
+        module = globals_of(holder)
         return _qualified(module, of_class(holder, "__name__")), module
-    module = _globals_of(type(holder))
+    module = globals_of(type(holder))
     # `self`, or a library's way to one of the case's objects, says less than the object's class.
     if not is_lasting and (is_the_cases(module) or (is_first and _is_librarys_own(holder))):
         return _qualified(module, of_class(type(holder), "__name__")), module
@@ -99,7 +103,7 @@ def _links(chain: List[Any]) -> Iterator[_Link]:
         for _ in range(skipped + 1):
             holder = rest.popleft()
     if is_a(holder, type) or _is_librarys_own(holder):
-        yield _Link(holder, "", _globals_of(holder if is_a(holder, type) else type(holder)))
+        yield _Link(holder, "", globals_of(holder if is_a(holder, type) else type(holder)))
 
 
 def _named(holder: Any, value: object) -> Optional[_Link]:
@@ -137,8 +141,8 @@ def _item(holder: Any, value: object) -> _Link:
     if is_a(holder, set, frozenset):
         return _Link(holder, "[...]")
     if is_a(holder, type):
-        return _Link(holder, "", _globals_of(holder))
-    return _Link(holder, "", _globals_of(type(holder)) if _is_librarys_own(holder) else None)
+        return _Link(holder, "", globals_of(holder))
+    return _Link(holder, "", globals_of(type(holder)) if _is_librarys_own(holder) else None)
 
 
 def _without_repeats(links: List[_Link]) -> List[_Link]:
@@ -182,8 +186,8 @@ def _definer(kind: type, attribute: str) -> Optional[Globals]:
         members = of_class(base, "__dict__")
         is_slot = type(members.get(attribute)) is MemberDescriptorType
         if is_slot or any(_sets(member, attribute) for member in members.values()):
-            return None if module_of(base) in _NAMESPACES else _globals_of(base)
-    return _globals_of(kind) if is_the_cases(_globals_of(kind)) else None
+            return None if module_of(base) in _NAMESPACES else globals_of(base)
+    return globals_of(kind) if is_the_cases(globals_of(kind)) else None
 
 
 def _sets(method: Any, attribute: str, wrappers: int = 4) -> bool:
@@ -206,15 +210,11 @@ def _is_container(value: object) -> bool:
 def _is_librarys_own(value: object) -> bool:
     """Whether it is an instance of a library's class that does more than hold what it is given."""
     is_plain = is_a(value, dict, list, set, deque, tuple, type) or module_of(type(value)) in _NAMESPACES
-    return not (is_plain or _is_container(value) or is_the_cases(_globals_of(type(value))))
+    return not (is_plain or _is_container(value) or is_the_cases(globals_of(type(value))))
 
 
 def _is_library_global(root: Root, value: object) -> bool:
     return root.is_global and not is_the_cases(root.module) and bool(_name_in(root.variables.items(), value))
-
-
-def _globals_of(kind: type) -> Globals:
-    return attributes(sys.modules.get(module_of(kind))) or {"__name__": module_of(kind)}
 
 
 def _module_name(module: Globals) -> str:

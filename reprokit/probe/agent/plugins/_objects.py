@@ -3,6 +3,7 @@
 `isinstance`, `getattr`, `len` and `sys.getsizeof` can all call the case's methods, so none is used on its objects.
 """
 
+import sys
 from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any, Mapping
 
@@ -29,6 +30,15 @@ def module_of(kind: type) -> str:
     except AttributeError:
         return ""
     return name if type(name) is str else ""
+
+
+def type_name(kind: type) -> str:
+    module, name = module_of(kind), of_class(kind, "__name__")
+    return str(name) if module in ("builtins", "__main__", "__mp_main__") else f"{module}.{name}"
+
+
+def globals_of(kind: type) -> Mapping[str, Any]:
+    return attributes(sys.modules.get(module_of(kind))) or {"__name__": module_of(kind)}
 
 
 def native_member(kind: type, name: str, *shapes: type) -> Any:

@@ -8,19 +8,21 @@ is weighed from an even sample of its items.
 import gc
 import sys
 from array import array
+from collections import Counter
 from itertools import islice
 from time import monotonic
 from typing import Any, Callable, Dict, Iterable, List, Optional, Set, Tuple
 
 from ._comprehensions import being_built
 from ._layout import Layout
+from ._objects import globals_of, is_a, is_the_cases
 from ._roots import Root, find_roots
 
 _MOST_OBJECTS, _MOST_NODES, _MOST_SECONDS = 1_000_000, 400_000, 15.0
 _DEEPEST_NODE = 16
 _LARGE_LEAF_BYTES = 256
 # Collections that lie inside one another share this many items between them.
-_MOST_ITEMS = 5000
+_MOST_ITEMS, _MOST_ITEMS_NEAR = 5000, 1000
 # The items of a collection that is wider than this get no nodes.
 _WIDEST_NODE = 300
 # Up to these lengths a collection is taken for a record, with fields that differ, and is never sampled.
@@ -49,12 +51,17 @@ class Tree:
         """The bytes at and under each."""
         self.unfinished: Set[int] = set()
         """The nodes whose size is too low, because the walk reached one of its limits."""
+        self.types: Any = Counter()
+        self.tensor_bytes = 0.0
 
 
 class Walk:
-    def __init__(self, counter: Optional[str], weigh: Weigh = None) -> None:
-        """`counter` is the key of the counter that makes the steps. `weigh` gives another weight than bytes."""
-        self._weigh = weigh
+    def __init__(self, counter: Optional[str], weigh: Weigh = None, near: int = 0) -> None:
+        """`counter` is the key of the counter that makes the steps. `weigh` gives another weight than bytes.
+
+        `near` ends the walk after so many objects, and keeps it out of the libraries' globals and classes.
+        """
+        self._weigh, self._is_near = weigh, bool(near)
         self.tree = Tree()
         self.objects: List[Any] = []
         """The object of each node."""
@@ -63,7 +70,8 @@ class Walk:
         self.roots += unnamed
         self._seen = set(map(id, closed))
         self._layouts: Dict[int, Layout] = {}
-        self._storages: Dict[object, int] = {}
+        self._most_seen = len(self._seen) + (near or _MOST_OBJECTS)
+        self._storages: Set[object] = set()
         self._deadline = monotonic() + _MOST_SECONDS
         self._walk()
         self._add_up()
@@ -75,7 +83,8 @@ class Walk:
             self.tree.root_keys.append(root.key)
             self._add_node(root, -1, 0, 0)
         for node, root in enumerate(self.roots):
-            self._reach(_variables(root), node, True, 1.0, 1, level)
+            if not (self._is_near and root.is_global) or is_the_cases(root.module):
+                self._reach(_variables(root), node, True, 1.0, 1, level)
         for _ in range(_DEEPEST_NODE - 1):
             above, level = level, []
             for visit in above:
@@ -88,14 +97,14 @@ class Walk:
 
     def _open(self, visit: _Visit, found: List[_Visit]) -> None:
         value, node, has_nodes, weight, breadth = visit
-        if len(self._seen) > _MOST_OBJECTS or monotonic() > self._deadline:
+        if len(self._seen) > self._most_seen or monotonic() > self._deadline:
             self.tree.unfinished.add(node)
             return
         layout = self._layouts[id(type(value))]
         kind = layout.collection
         length = kind.__len__(value) if kind else 0
         fields = _FIELDS_OF_A_DICT if kind is dict else _FIELDS_OF_OTHERS
-        most = max(fields, _MOST_ITEMS // breadth)
+        most = max(fields, (_MOST_ITEMS_NEAR if self._is_near else _MOST_ITEMS) // breadth)
         if length > most:
             stride = next((each for each in _STRIDES if length <= each * most), _STRIDES[-1])
             taken = len(range(0, length, stride))
@@ -131,12 +140,16 @@ class Walk:
             layout = self._layouts.get(id(type(value)))
             if layout is None:
                 layout = self._layouts[id(type(value))] = Layout(type(value))
-            if layout.is_ours:
+            if layout.is_ours or (
+                self._is_near and is_a(value, type) and not is_the_cases(globals_of(value))
+            ):
                 continue
             count = weight
             if weight > 1 and sys.getrefcount(value) > _MANY_REFERENCES:
                 count = max(1.0, weight / sys.getrefcount(value))
             size = count * (self._weigh(value) if self._weigh else layout.weigh(value, self._storages))
+            self.tree.types[layout.name] += count
+            self.tree.tensor_bytes += size * layout.is_tensor
             is_node = has_nodes and (not layout.is_leaf or size >= _LARGE_LEAF_BYTES)
             if is_node:
                 self._add_node(value, parent, place, size)

@@ -12,7 +12,7 @@ from ..memory import own_bytes
 from ._autograd import GraphKeeping, nodes_by_tensor
 from ._compiling import Compilations
 from ._graphs import Graphs
-from ._keeper import find_keeper, weigh_everything
+from ._keeper import find_keepers, walk_now, weigh_everything
 from ._kernels import Kernels, turn_on_the_log
 from ._lines import LineWatch
 from ._pools import Pool
@@ -105,8 +105,8 @@ class _Observer(Stages):
             return None
         seen = {"mechanism": "autograd-graph", "package": "torch", "rate": added / span}
         seen["calls_backward"] = self._calls_backward
-        kept = find_keeper(counter, weights, added * _BYTES_OF_A_NODE, float("inf"), weigh)
-        if kept is None:
+        kept = next(iter(find_keepers(weights, walk_now(counter, weigh), added * _BYTES_OF_A_NODE)), None)
+        if kept is None or not kept.is_main:
             return seen
         keeping = GraphKeeping(kept)
         yield from self._find_line(keeping)

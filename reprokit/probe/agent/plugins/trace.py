@@ -2,7 +2,8 @@
 
 Options: those of `Stages`; `keep_garbage`, to count what only the collector would free; `rate`, the growth a step
 that was measured, if it is steady; `memray`, a folder of `extra` to import memray from, for native stacks in place
-of tracemalloc. Tracing begins only with the window, since it makes imports several times slower. With no counter,
+of tracemalloc; `only_lines`, to leave out what keeps it.
+Tracing begins only with the window, since it makes imports several times slower. With no counter,
 it lasts until memory has grown by half of `rise`.
 """
 
@@ -11,13 +12,12 @@ import os
 import sys
 import tracemalloc
 from collections import Counter
-from typing import Any, Dict, Iterator, List, Optional, Tuple
+from typing import Any, Dict, Generator, Iterator, List, Optional, Tuple
 
 from ..board import Board
 from ..memory import own_bytes
 from ._census import Census, tensors
-from ._keeper import find_keeper, weigh_everything
-from ._lines import Gauge
+from ._keeper import find_keepers, follow, walk_now, weigh_everything
 from ._native import NativeTrace
 from ._roots import watch_atexit
 from ._script import AGENT, EXTRA, case_file, short_name
@@ -27,7 +27,7 @@ from ._workers import loader_worker
 _FRAMES = 40
 _MOST = 8
 _FEWEST_STEPS = 5
-_SECONDS_TO_WARM_UP, _SECONDS_TO_TRACE = 1.0, 5.0
+_SECONDS_TO_WARM_UP, _SECONDS_TO_TRACE, _SECONDS_TO_FIND_LINES = 1.0, 5.0, 2.0
 _MOST_TRACING_BYTES = 32 << 20
 
 Places = Dict[Tuple[Optional[str], Optional[str]], int]
@@ -35,7 +35,9 @@ Places = Dict[Tuple[Optional[str], Optional[str]], int]
 
 class _Tracer(Stages):
     def _stages(self) -> Iterator[None]:
-        return self._trace_native() if self._options.get("memray") else self._trace_python()
+        if self._options.get("memray"):
+            return self._trace_native()
+        return self._note_lines() if self._options.get("only_lines") else self._trace_python()
 
     def _after_fork(self) -> None:
         if self._has_begun:
@@ -58,12 +60,7 @@ class _Tracer(Stages):
         if not self._options.get("keep_garbage"):
             gc.collect()
 
-    def _trace_python(self) -> Iterator[None]:
-        yield from self._wait_for_work()
-        self._collect()
-        # With no counter the script goes on meanwhile, so the position is taken as each census begins.
-        counted_from, before = self._position(), Census()
-        weights, weighed_at = weigh_everything(self._options["counter"]), self._position()
+    def _trace_lines(self) -> Generator[None, None, Dict[str, Any]]:
         tracemalloc.start(_FRAMES)
         # What each step replaces, such as the current batch, is new to tracemalloc but is not growth.
         if self._options["counter"]:
@@ -77,33 +74,43 @@ class _Tracer(Stages):
         last_tensors = _tensor_places()
         tracemalloc.stop()
         last = _places(snapshot)
-        lines, python_bytes = _largest_growth(first, last), sum(last.values()) - sum(first.values())
-        del snapshot, first, last
-        traced = (python_bytes + sum(last_tensors.values()) - sum(first_tensors.values())) / max(
-            ended - began, 1e-9
-        )
+        return {
+            "span": ended - began,
+            "own_bytes": own,
+            "python_bytes": sum(last.values()) - sum(first.values()),
+            "lines": _largest_growth(first, last),
+            "tensor_lines": _largest_growth(first_tensors, last_tensors),
+        }
+
+    def _note_lines(self) -> Iterator[None]:
+        traced = yield from self._trace_lines()
+        self._board.note("lines", **traced)
+
+    def _trace_python(self) -> Iterator[None]:
+        yield from self._wait_for_work()
+        self._collect()
+        # With no counter the script goes on meanwhile, so the position is taken as each census begins.
+        counted_from, before = self._position(), Census()
+        weights, weighed_at = weigh_everything(self._options["counter"]), self._position()
+        traced = yield from self._trace_lines()
+        span, since = max(traced["span"], 1e-9), max(self._position() - weighed_at, 1e-9)
+        tensor_bytes = sum(size for _, size in tensors()) - before.tensor_bytes
         # tracemalloc takes the whole of an older list for new when the list is moved, so its rate can be too high.
-        rates, since = (traced, self._options.get("rate") or traced), self._position() - weighed_at
-        kept = find_keeper(self._options["counter"], weights, min(rates) * since, max(rates) * since)
+        rate = traced["python_bytes"] / span + tensor_bytes / since
+        least, most = sorted((rate * since, (self._options.get("rate") or rate) * since))
+        kept = find_keepers(weights, walk_now(self._options["counter"]), least, most)
         del weights  # or the census would count its numbers as the script's
         counted_to, after = self._position(), Census()
-        keeping = kept and Gauge(kept.state)
-        if keeping:
-            yield from self._find_line(keeping)
+        keepers = yield from follow(kept, self._wait(self._span, _SECONDS_TO_FIND_LINES, 2))
         self._board.note(
             "python-trace",
-            span=ended - began,
-            python_bytes=python_bytes,
-            own_bytes=own,
-            lines=lines,
             census_span=counted_to - counted_from,
             types=dict((Counter(after.types) - Counter(before.types)).most_common(_MOST)),
             tensorflow=dict(Counter(after.tensorflow) - Counter(before.tensorflow)),
             tensor_bytes=after.tensor_bytes - before.tensor_bytes,
-            tensor_lines=_largest_growth(first_tensors, last_tensors),
-            kept_by=kept and kept.description,
-            kept_at=keeping and keeping.line,
+            keepers=[dict(each, bytes=each["bytes"] * span / since) for each in keepers],
             in_loader_worker=bool(loader_worker()),
+            **traced,
         )
 
     def _trace_native(self) -> Iterator[None]:

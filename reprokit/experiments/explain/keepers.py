@@ -1,0 +1,111 @@
+"""The variables and lines that the growth goes to, each with its share, and the cures for what they keep."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from reprokit import progress
+from reprokit.analysis.steps import Notes
+from reprokit.experiments.explain import parts
+from reprokit.experiments.explain.notes import FirstLook, PythonTrace, read_notes
+from reprokit.experiments.explain.window import Window
+from reprokit.frameworks import Remedy
+from reprokit.frameworks.cures.keeping import cures
+from reprokit.frameworks.keeping import Files, Kept, placed
+from reprokit.runs.findings.explanation import Explanation, Keeper, Leak, Site, Workaround
+from reprokit.units import format_size
+
+_LEAST_SHARE = 0.1
+# A first look that saw less of the live growth leaves room for another cause. More than all was a passing rise.
+_LEAST_LOOKED, _MOST_LOOKED = 0.75, 1.5
+
+
+class Provisional:
+    """Says what the first look finds while its trial runs, and in the end what became of that."""
+
+    def __init__(self, files: Files) -> None:
+        self._files, self._looks = files, 0
+        self._said: list[str] = []
+
+    def say(self, notes: Notes) -> None:
+        looks = list(read_notes(notes, "first-look", FirstLook))
+        for kept in (placed(each, self._files) for look in looks[self._looks :] for each in look.keepers):
+            if kept.path not in self._said:
+                self._said.append(kept.path)
+                at = f" at `{kept.line}`" if kept.line else ""
+                progress.say(f"Provisional: `{kept.path}` grows{at}, lately by {format_size(kept.bytes)}")
+        self._looks = len(looks)
+
+    def settle(self, found: Explanation) -> None:
+        named = {each.path for each in (found.kept_by, *(leak.kept_by for leak in found.leaks)) if each}
+        for path in self._said:
+            if path not in named:
+                progress.say(f"Withdrawn: `{path}` was not shown to be a leak")
+            elif not found.provisional:
+                progress.say(f"Confirmed: `{path}`")
+
+
+def first_look(notes: Notes, window: Window, split: parts.Parts, files: Files) -> PythonTrace | None:
+    """The first look at the window's loop, as the trace that it stands in for, if it accounts for the growth."""
+    key = window.plugin_options["counter"]
+    look = next((each for each in read_notes(notes, "first-look", FirstLook) if key in each.passes), None)
+    if not (look and look.keepers and split and window.column == "held") or window.sums_children:
+        return None
+    size, span = sum(each.bytes for each in look.keepers), look.passes[key]
+    share, live = size / span / sum(split.values()), 1 - parts.share(split, "freed")
+    is_most = share >= _LEAST_LOOKED * live or sum(each.share for each in look.keepers) >= _LEAST_LOOKED
+    if not (is_most and parts.LEAST_LIVE_SHARE <= share <= _MOST_LOOKED):
+        return None
+    tensors, kept = min(look.tensor_bytes, size), [placed(each, files) for each in look.keepers]
+    figures = {"python_bytes": size - tensors, "tensor_bytes": tensors, "own_bytes": size}
+    return PythonTrace(span=span, census_span=span, types=look.types, keepers=kept, **figures)
+
+
+class Leaks:
+    def __init__(
+        self, found: Explanation, files: Files, attempt: Callable[[Remedy], Workaround | None]
+    ) -> None:
+        self._found, self._files, self._attempt = found, files, attempt
+        self.held: list[Kept] = []
+        """The keepers, where they hold most of the growth."""
+
+    def add_kept(self, trace: PythonTrace, window: Window) -> None:
+        per_step = parts.scale_of(self._found.parts, trace, window) / trace.span
+        is_most = trace.kept_by and parts.is_mostly_traced(self._found.parts, trace, window)
+        self.held = trace.keepers if is_most else []
+        for kept in trace.keepers:
+            keeper = Keeper(path=kept.path, owner=kept.owner)
+            self._add(
+                Leak(cause=trace.cause, line=kept.line, kept_by=keeper, growth_bytes=per_step * kept.bytes)
+            )
+
+    def add_native(self, native: list[Site]) -> None:
+        """Python's objects and tensors come from malloc too, so a line's native leak is what those leave of it."""
+        found, rate = self._found, self._found.parts.get("native-heap", 0)
+        lines: Counter[str | None] = Counter()
+        for site in (*native, *found.sites):
+            lines[site.line] += round(site.growth_bytes if site.kind == "native" else -site.growth_bytes)
+        lines = +lines
+        if found.sites and lines.total() > _MOST_LOOKED * rate:  # they could not be told apart
+            lines = Counter([None])
+        for line, size in lines.items():
+            self._add(Leak(cause="native-heap", line=line, growth_bytes=rate * size / lines.total()))
+        own = {each.line for each in found.leaks if not each.kept_by}
+        found.sites[:0] = [site for site in native if found.cause == "native-heap" or site.line in own]
+
+    def _add(self, leak: Leak) -> None:
+        found = self._found
+        leaks = sorted([*found.leaks, leak], key=lambda each: -each.growth_bytes)
+        total = max(sum(parts.living(found.parts).values()), sum(each.growth_bytes for each in leaks), 1e-9)
+        for each in leaks:
+            each.share = each.growth_bytes / total
+        found.leaks = [each for each in leaks if each.share >= _LEAST_SHARE]
+        found.line = next((each.line for each in found.leaks[:1] if each.kept_by or each.share > 0.5), None)
+
+    def cure(self, window: Window | None) -> Workaround | None:
+        """The first that works. A bound must be reached before the window begins."""
+        if not (window and window.counter and self.held):
+            return None
+        rate = sum(each.growth_bytes for each in self._found.leaks if each.kept_by)
+        room = window.start * rate / max(sum(each.bytes for each in self.held), 1)
+        tried = map(self._attempt, cures(self.held, self._files, room))
+        return next((each for each in tried if each and each.works), None)

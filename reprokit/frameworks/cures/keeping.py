@@ -1,0 +1,91 @@
+"""Cures for a variable that keeps more and more: a metric, a function's cache or a plain container."""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from reprokit.frameworks.base import Remedy
+from reprokit.frameworks.cures.common import edited
+from reprokit.frameworks.editing import FUNCTIONS, LOOPS, Source
+from reprokit.frameworks.keeping import Files, Kept, cache_of, filled, last_name, mentions
+from reprokit.text import listed
+
+_UPDATES, _READS = ("update", "update_state"), ("compute", "result")
+
+
+def cures(keepers: Sequence[Kept], files: Files, room: float) -> Iterator[Remedy]:
+    """`room` is how many times its `bytes` each may still keep. One change bounds all that share a file."""
+    yield from _reset(keepers[0], files)
+    if not (source := Source.at(files, keepers[0].line)):
+        return
+    by_line = {each.line: each for each in keepers if each.line and each.line.startswith(f"{source.file}:")}
+    hows = [
+        _bound(source, kept, int(line.rpartition(":")[2]), room)
+        for line, kept in by_line.items()
+        if Source.at(files, line)
+    ]
+    yield from edited("bound", listed([how for how in hows if how]), source)
+
+
+def _bound(source: Source, kept: Kept, line: int, room: float) -> str | None:
+    fitting = room * kept.bytes / kept.item_bytes if kept.item_bytes else 1
+    most = next((each for each in (100, 10) if each <= fitting), 1)
+    for statement in source.around(line):
+        if decorator := cache_of(statement, kept):
+            cache = source.text(decorator).partition("(")[0]
+            cache = cache if cache.endswith("lru_cache") else f"{source.module('functools')}.lru_cache"
+            source.replace(decorator, f"{cache}(maxsize={most})")
+            return f"give the cache of `{kept.path}` `maxsize={most}`"
+        if (collection := filled(statement)) and last_name(collection) == kept.names[-1] and kept.container:
+            name = source.text(collection)
+            drop = {"set": "pop()", "deque": "popleft()", "dict": f"pop(next(iter({name})))"}.get(
+                kept.container
+            )
+            if (
+                drop
+                and isinstance(collection, ast.Subscript)
+                and not isinstance(collection.slice, ast.Constant)
+            ):
+                drop = None  # it is one of the lists in a dict
+            source.insert_after(
+                statement, f"while len({name}) > {most}: {name}.{drop}" if drop else f"del {name}[:-{most}]"
+            )
+            return f"keep at most {most} of the items of `{name}`, if you need no more"
+    return None
+
+
+def _reset(kept: Kept, files: Files) -> Iterator[Remedy]:
+    """After the metric is read, if that happens again and again. Else before each update, which leaves one batch."""
+    if not kept.reset:
+        return
+    for update in filter(None, (Source.at(files, line) for line in kept.lines)):
+        for call in update.calls():
+            match call.func:
+                case ast.Attribute(metric, method) if method in _UPDATES:
+                    is_update = True
+                case metric:
+                    is_update = False
+            if not (name := last_name(metric)) or not (is_update or name in kept.names):
+                continue
+            for source, node in mentions(files, name):
+                match node:
+                    case ast.Call(ast.Attribute(read, method)) if (
+                        method in _READS and last_name(read) == name
+                    ):
+                        statement, *around = source.around(node.lineno)
+                        if any(isinstance(each, LOOPS + FUNCTIONS) for each in around):
+                            reset = f"{source.text(read)}.{kept.reset}()"
+                            source.insert_after(statement, reset)
+                            yield from edited(
+                                "reset",
+                                f"call `{reset}` once it is read at `{source.file}:{node.lineno}`",
+                                source,
+                            )
+                            break
+            reset = f"{update.text(metric)}.{kept.reset}()"
+            update.insert_before(update.statement, reset)
+            yield from edited(
+                "reset-each-step",
+                f"call `{reset}` before each update, if you need only the last batch",
+                update,
+            )
+            return

@@ -1,0 +1,170 @@
+"""A variable that was seen to keep memory, and what the case's code says of it."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from reprokit.frameworks.editing import FUNCTIONS, LOOPS, Source
+
+Files = Mapping[str, bytes]
+
+ADDING = ("add", "append", "appendleft", "extend", "insert", "put", "setdefault", "update")
+
+
+@dataclass(frozen=True)
+class Kept:
+    """As the probe notes it."""
+
+    path: str
+    owner: Literal["case", "library"]
+    library: str | None = None
+    bytes: float = 0
+    share: float = 1
+    """Of the growth that the probe saw."""
+    lines: list[str] = field(default_factory=list)
+    """The line that adds to it, and then the lines that called that one."""
+    container: str | None = None
+    """The built-in type that it is, such as `list`."""
+    item_bytes: float | None = None
+    reset: Literal["reset", "reset_state", "reset_states"] | None = None
+    """The method that empties the object which has it."""
+
+    @property
+    def line(self) -> str | None:
+        return next(iter(self.lines), None)
+
+    @property
+    def names(self) -> list[str]:
+        """The variables, attributes and keys of its path. The last is its own."""
+        return re.findall(r"\w+", self.path) or [self.path]
+
+
+def last_name(node: ast.AST | None) -> str | None:
+    """`rows`, of `rows`, `log.rows`, `state["rows"]` and `rows[kind]`."""
+    match node:
+        case ast.Name(name) | ast.Attribute(attr=name) | ast.Subscript(slice=ast.Constant(str(name))):
+            return name
+        case ast.Subscript(value):
+            return last_name(value)
+    return None
+
+
+def filled(statement: ast.AST) -> ast.expr | None:
+    """The collection that a statement adds to."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(collection, method))) if method in ADDING:
+            return collection
+        case ast.AugAssign(collection, ast.Add()) | ast.Assign([*_, ast.Subscript(collection)]):
+            return collection
+    return None
+
+
+def cache_of(function: ast.AST, kept: Kept) -> ast.expr | None:
+    """The decorator of a function whose cache is the keeper."""
+    decorators = (
+        function.decorator_list if isinstance(function, FUNCTIONS) and function.name == kept.names[-1] else []
+    )
+    return next(
+        (each for each in decorators if last_name(getattr(each, "func", each)) in ("cache", "lru_cache")),
+        None,
+    )
+
+
+def mentions(files: Files, name: str) -> Iterator[tuple[Source, ast.AST]]:
+    """Every node of the files that have this name in their text."""
+    for file, content in files.items():
+        if file.endswith(".py") and name.encode() in content and (source := Source.of(files, file)):
+            yield from ((source, node) for node in ast.walk(source.tree))
+
+
+def placed(kept: Kept, files: Files) -> Kept:
+    """With what the probe cannot see: a line that another thread runs, and whose object hangs on a library's."""
+    name, adders, targets = kept.names[-1], [], []
+    for source, node in mentions(files, name):
+        line = getattr(node, "lineno", 0)
+        if decorator := cache_of(node, kept):
+            return replace(kept, lines=[f"{source.file}:{decorator.lineno}"])
+        is_adder = last_name(filled(node)) == name
+        if is_adder and (_loops(source, line) or _function(source, line)):
+            adders.append(f"{source.file}:{line}")
+        if isinstance(node, ast.expr) and _is_stored(node) and _is_named(node, name):
+            targets.append(ast.unparse(node))
+    if kept.owner == "library" and adders and targets:
+        kept = replace(kept, path=targets[0], owner="case", library=None)
+    seen = Source.at(files, kept.line)
+    if kept.owner == "case" and len(adders) == 1 and not (seen and any(map(filled, seen.around()))):
+        return replace(kept, lines=adders)
+    return kept
+
+
+def only_grows(kept: Kept, files: Files, step_line: str | None) -> bool:
+    """Whether it is a list that every step appends to, and that nothing can shorten or replace while the loop runs.
+
+    Whatever is not known to be harmless, such as passing the list to a function, makes this false.
+    """
+    stack, steps = [Source.at(files, line) for line in kept.lines], Source.at(files, step_line)
+    if (
+        kept.container != "list"
+        or not steps
+        or not stack
+        or not all(each and _always_runs(each) for each in stack)
+    ):
+        return False
+    loop = [each for each in steps.around() if isinstance(each, LOOPS)][-1:]
+    # The function that has the loop must run once, or its variables are made anew.
+    if not loop or sum(_loops(each) for each in stack if each) > 1:
+        return False
+    name, harmless, uses = kept.names[-1], set(), []
+    for source, node in mentions(files, name):
+        line = getattr(node, "lineno", 0)
+        match node:
+            case ast.Attribute(value, "append" | "extend") | ast.Call(
+                ast.Name("len" | "sum" | "min" | "max"), [value]
+            ):
+                harmless.add(value)
+        is_made = _is_stored(node) or isinstance(node, ast.Call)
+        if not (_is_named(node, name) or (is_made and last_name(getattr(node, "func", node)) in kept.names)):
+            continue
+        function = _function(source, line)
+        is_beside = (source.file, function) == (steps.file, _function(steps))
+        runs_once = (is_beside or not function or function[0] == "__init__") and not _loops(source, line)
+        if not (runs_once and (is_made or (is_beside and line > loop[0].lineno))):
+            uses.append(node)
+    return bool(harmless) and harmless.issuperset(uses)
+
+
+def _is_stored(node: ast.AST) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Store)
+
+
+def _is_named(node: ast.AST, name: str) -> bool:
+    is_item = isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Constant)
+    return last_name(node) == name and not is_item
+
+
+def _function(source: Source, line: int | None = None) -> tuple[str, int] | None:
+    return next(
+        ((each.name, each.lineno) for each in source.around(line) if isinstance(each, FUNCTIONS)), None
+    )
+
+
+def _loops(source: Source, line: int | None = None) -> bool:
+    return any(isinstance(each, LOOPS) for each in source.around(line))
+
+
+def _always_runs(source: Source) -> bool:
+    """Whether no condition lies in the line, around it or before it."""
+    around = [
+        each for each in source.around() if "__name__" not in ast.unparse(getattr(each, "test", ast.Pass()))
+    ]
+    scope = next(
+        (each for each in around if isinstance(each, FUNCTIONS)), around[-1] if around else source.statement
+    )
+    return not any(
+        isinstance(node, ast.If | ast.Try | ast.Match | ast.IfExp | ast.BoolOp)
+        for node in [*around, *ast.walk(source.statement)]
+    ) and not any(
+        isinstance(node, ast.Continue | ast.Return) and node.lineno < source.line for node in ast.walk(scope)
+    )
