@@ -33,8 +33,8 @@ def core_from_conda(
     """None where the index has the core, or where conda-forge has none for that release either."""
     asked = {str(canonicalize_name(each.name)): each.specifier for each in requirements}
     for framework in frameworks.FRAMEWORKS:
-        name, kept_from = framework.core, Version(framework.core_kept_from)
-        if not name or framework.name not in asked or any(r.version < kept_from for r in pypi.releases(name)):
+        name, kept_from = framework.core or "", Version(framework.core_kept_from)
+        if framework.name not in asked or not _has_lost_cores(framework):
             continue
         allowed = [each for each in pypi.releases(framework.name) if each.version in asked[framework.name]]
         timely = [each for each in allowed if as_of and each.date and each.date <= as_of] or allowed
@@ -66,6 +66,20 @@ def core_from_conda(
             )
         return next(iter(fitting), None)
     return None
+
+
+def releases_with_a_core(framework: Framework, platform: str) -> dict[str, set[str]]:
+    """The numbers of the deleted cores that conda-forge has, each with its Pythons."""
+    found: dict[str, set[str]] = {}
+    for package, needs in conda.builds(framework.core or "", platform) if _has_lost_cores(framework) else ():
+        if (version := Version(package.version)) < Version(framework.core_kept_from):
+            found.setdefault(package.version, set()).add(_core(framework, version, package, needs).python)
+    return found
+
+
+def _has_lost_cores(framework: Framework) -> bool:
+    kept = pypi.releases(framework.core) if framework.core else []
+    return bool(kept) and kept[0].version >= Version(framework.core_kept_from)
 
 
 def _core(framework: Framework, release: Version, package: Package, needs: list[str]) -> Core:

@@ -2,11 +2,11 @@
 
 import datetime
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from reprokit import frameworks
 from reprokit.cases.model import EnvironmentSpec
-from reprokit.environments.target import is_free_threaded
+from reprokit.environments.target import minor
 from reprokit.frameworks import Framework
 from reprokit.frameworks.series import Series
 from reprokit.importing.requirements import Needs
@@ -45,7 +45,7 @@ def choose_environment(
         notes.append(f"reprokit cannot build Python {python}, so the case takes the default.")
         python = None
     for framework, wanted in spec.frameworks.items():
-        series = framework.series.get(minor(wanted) or "")
+        series = framework.series.get(minor(wanted))
         if python and series and "dev" not in wanted and not series.runs_on(python):
             notes.append(
                 f"{framework.title} {wanted} has no wheel for Python {python}, so the case takes the default."
@@ -60,22 +60,14 @@ def choose_environment(
 
 
 def python_series(version: str | None) -> str | None:
-    series = minor(version)
-    return series and series + "t" * is_free_threaded(version)
-
-
-def minor(version: str | None) -> str | None:
     """`3.6` for `3.6.9`. Not every patch release of Python can still be installed."""
-    try:
-        return ".".join(map(str, Version((version or "").removesuffix("t").removesuffix(".*")).release[:2]))
-    except InvalidVersion:
-        return None
+    return minor(version) if version else None
 
 
 def is_too_old(framework: Framework, wanted: str) -> bool:
     """Whether the release table lacks it, and it is of the table's first major version or an earlier one."""
     series, oldest = minor(wanted), next(iter(framework.series), None)
-    if not series or not oldest or series in framework.series:
+    if not series[:1].isdigit() or not oldest or series in framework.series:
         return False
     return int(series.partition(".")[0]) <= int(oldest.partition(".")[0])
 

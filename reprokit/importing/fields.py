@@ -18,18 +18,17 @@ _OTHER_HEADING = re.compile(
     r"|[\w.]{1,20} (?:installed from|backend \(|converter version)|browser version",
     re.IGNORECASE,
 )
-MACHINE_LABELS = {
-    "OS": r"os platform(?: and distribution)?|operating system|os(?= ?[:(])",
-    "CUDA": r"cuda ?/ ?cudnn(?: version)?|cuda(?: runtime)? version|cuda(?= ?:)",
-    "GPU": r"gpu models? and (?:memory|configuration)|gpu(?: model| 0)?(?= ?:)",
-}
-_MACHINE_LABEL = re.compile("|".join(MACHINE_LABELS.values()), re.IGNORECASE)
-_VERSION_LABEL = re.compile(r"[\w.@/-]{1,30} versions?(?: ?[:(]|$)", re.IGNORECASE)
-
-_HINT = re.compile(
-    r" ?\((?:e\.?g|use command|if |as opposed|source or|npm or|yes ?/ ?no)[^()]{0,120}\)", re.I
+_MACHINE_LABEL = re.compile(
+    r"(?P<OS>os platform(?: and distribution)?|operating system|os(?= ?[:(]))"
+    r"|(?P<CUDA>cuda ?/ ?cudnn(?: version)?|cuda(?: runtime)? version|cuda(?= ?:))"
+    r"|(?P<GPU>gpu models? and (?:memory|configuration)|gpu(?: model| 0)?(?= ?:))",
+    re.IGNORECASE,
 )
+_MARKED = re.compile(r" {0,3}(?:#{1,6} |\*\*[^*]+\*\*\W*$)")
+_MARKUP = ("**", "`", "[pip]", "[pip3]", "[conda]", "<br/>")
+_TAGS = [f"<{end}{tag}>" for tag in ("b", "strong", "details", "summary", "p", "br") for end in ("", "/")]
 _BOILERPLATE = (
+    r" ?\((?:e\.?g|use command|if |as opposed|source or|npm or|yes ?/ ?no)[^()]{0,120}\)|"
     r"<!--(?:[^<]|<(?!!--)){0,3000}?-->|<em>(?:[^<]){0,800}</em>|_no response_"
     r"|`?python3?\s-c\s[\"\u201c]import\s[\s\S]{0,140}?version\)[\"\u201d]`?"
     r"|\be\.g\.,? (?:3\.9|linux ubuntu 16\.04)\b"
@@ -44,31 +43,36 @@ _NOTHING = re.compile(
 
 def without_boilerplate(text: str) -> str:
     own = (pattern for spelling in frameworks.spellings() for pattern in spelling.boilerplate)
-    text = _HINT.sub("", re.sub(r"[^\S\n]+", " ", text))
+    text = "\n".join(" " * line[:1].isspace() + " ".join(line.split()) for line in text.split("\n"))
     return re.sub("|".join([_BOILERPLATE, *own]), "", text, flags=re.IGNORECASE)
 
 
 def plain(line: str) -> str:
     """A line without its bullet, emphasis, tags and backticks."""
-    line = re.sub(r"\*\*|`|</?(?:b|strong|details|summary|p|br)/?>|\[(?:pip3?|conda)\]", "", line, flags=re.I)
+    for mark in (*_MARKUP, *(_TAGS if "<" in line else ())):
+        line = line.replace(mark, "")
     return " ".join(line.replace("|", " ").split()).lstrip("-*+\u2022\u2013#> ")
 
 
 def heading(line: str) -> str | None:
     """The words of a heading: a Markdown one, a bold line, or one of a form in plain text."""
     words = plain(line[:200])
-    marked = re.match(r" {0,3}(?:#{1,6} |\*\*[^*]+\*\*\W*$)", line[:200])
-    return words if marked or CODE_HEADING.match(words) or _OTHER_HEADING.match(words) else None
+    return (
+        words
+        if _MARKED.match(line[:200]) or CODE_HEADING.match(words) or _OTHER_HEADING.match(words)
+        else None
+    )
 
 
 def is_form_line(line: str, known: bool = False) -> bool:
     """Whether a line is a form's label or heading. With `known`, any other heading does not count."""
     words = plain(line[:200])
-    if any(
-        pattern.match(words) for pattern in (CODE_HEADING, _OTHER_HEADING, _MACHINE_LABEL, _VERSION_LABEL)
-    ):
+    label = words.lower().replace("(", ":").partition(":")[0].split()
+    if label[1:] in (["version"], ["versions"]) and label[0][-1].isalnum():
         return True
-    return not known and bool(re.match(r" {0,3}(?:#{2,6} |\*\*[^*]+\*\*\W*$)", line[:200]))
+    if any(pattern.match(words) for pattern in (CODE_HEADING, _OTHER_HEADING, _MACHINE_LABEL)):
+        return True
+    return not known and bool(_MARKED.match(line[:200])) and not line.lstrip().startswith("# ")
 
 
 def labelled(lines: list[str], label: re.Pattern[str]) -> Iterator[tuple[re.Match[str], str]]:
@@ -79,7 +83,8 @@ def labelled(lines: list[str], label: re.Pattern[str]) -> Iterator[tuple[re.Matc
             value = words[found.end() :].lstrip(" :?")
             following = (line for line in lines[number + 1 : number + 6] if not line.startswith("```"))
             below = next((line for line in following if plain(line[:400])), "")
-            if not value and not is_form_line(below) and not re.match(r"[\w ./-]{1,40}:", plain(below[:400])):
+            other, colon, _ = plain(below[:400])[:41].partition(":")
+            if not value and not is_form_line(below) and not (colon and not {*other} & {*"(,|{["}):
                 value = plain(below[:400])
             yield found, value
 
@@ -87,10 +92,9 @@ def labelled(lines: list[str], label: re.Pattern[str]) -> Iterator[tuple[re.Matc
 def machine_fields(lines: list[str]) -> dict[str, str]:
     """The reporter's OS, CUDA and GPU as they wrote them, less those answered with "none"."""
     found: dict[str, str] = {}
-    for name, label in MACHINE_LABELS.items():
-        values = (value for _, value in labelled(lines, re.compile(label, re.IGNORECASE)))
-        if value := next((value for value in values if not _NOTHING.match(value)), None):
-            found[name] = value.removeprefix("GPU 0: ")[:120]
+    for label, value in labelled(lines, _MACHINE_LABEL):
+        if label.lastgroup and not _NOTHING.match(value):
+            found.setdefault(label.lastgroup, value.removeprefix("GPU 0: ")[:120])
     for spelling in frameworks.spellings():
         found = spelling.machine_in_form("\n".join(lines)) | found
     return found

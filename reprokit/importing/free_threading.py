@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterator
 
 from reprokit.environments.target import FREE_THREADED, minor
-from reprokit.importing.statements import OFFERS_A_CURE, WORKS
+from reprokit.importing.releases import says_it_is_bad
+from reprokit.importing.statements import OFFERS_A_CURE, WORKS, split_clauses
 
 _NUMBERED = re.compile(
     r"(?:(?<![\d.])3\.|(?:cp|py|python-?)3)(1[3-9]|2\d)(\.\d{1,2})?(?:(?:a|b|rc)\d)?"
     r"(?:(?-i:td?)(?![a-z])|[+-](?:free-?threaded|nogil))",
     re.IGNORECASE,
 )
-_GIL_OFF = re.compile(r"\bPYTHON_GIL ?= ?['\"]?0|-X ?gil=0")
 # Cython and Numba have a `nogil` of their own, so that word counts only beside Python's name or a build.
 _NAMED = re.compile(
-    r"free[- _]?thread(?:ed|ing)|--disable-gil|Py_GIL_DISABLED\W{1,6}1\b"
+    r"(?P<forced>\bPYTHON_GIL ?= ?['\"]?0|-X ?gil=0)|free[- _]?thread(?:ed|ing)|--disable-gil|Py_GIL_DISABLED\W{1,6}1\b"
     r"|_is_gil_enabled\(\)\W{1,4}(?:returns |is )?False"
     r"|\bno[- ]?gil\W{1,2}(?:build|c?python|interpreter|3\.1)|(?:python|3\.1\d[\d.]{0,3})\W{1,2}no[- ]?gil\b"
     r"|\bGIL (?:is )?(?:disabled|off)\b|(?:disabl\w+) the GIL|(?:python|build|3\.1\d) with(?:out| no) (?:the )?GIL",
@@ -26,11 +26,6 @@ _DENIED = re.compile(
     r"|free[- _]?thread\w+(?: build)?\W{0,3}[:=?]\W{0,3}(?:no|false|0|off)\b",
     re.IGNORECASE,
 )
-_CLAUSE_END = re.compile(
-    r"[.!?;,](?: |$)|\n|\b(?:but|while|whereas|however|(?:that|which)(?= does| is not))\b|\((?=fine|ok|works|not )",
-    re.IGNORECASE,
-)
-_IS_GOOD = re.compile(r"\b(?:fine|ok|passes|unaffected|(?:not|n't) (?:tested|tried|crash|fail|hang))\b", re.I)
 
 
 def is_spoken_of(text: str) -> bool:
@@ -39,16 +34,11 @@ def is_spoken_of(text: str) -> bool:
 
 def python_for(text: str, stated: str | None, date: datetime.date | None) -> str | None:
     """The free-threaded Python that the bug is reported on, if any. `stated` is the version with no regard to that."""
-    bad = "\n".join(
-        each
-        for each in _clauses(text)
-        if not (WORKS.search(each) or _IS_GOOD.search(each) or _is_a_cure(each))
-    )
-    if not bad:
+    if not (bad := "\n".join(filter(_may_be_bad, _clauses(text)))):
         return None
     named = [f"3.{found[1]}{found[2] or ''}t" for found in _NUMBERED.finditer(bad)]
-    release = re.match(r"3\.(?:1[3-9]|2\d)(?:\.\d+)?", stated or "")
-    own = release and f"{release[0]}t"
+    release = _NUMBERED.match(f"{stated}t")
+    own = release and f"3.{release[1]}{release[2] or ''}t"
     if own and (not named or minor(own) in map(minor, named)):
         return own
     if named or stated:
@@ -66,14 +56,15 @@ def baseline(text: str, fast: str, is_guessed: bool) -> str:
 
 def forces_the_gil_off(text: str) -> bool:
     """Without that, importing an extension that is not marked as safe turns the GIL on again."""
-    return any(_GIL_OFF.search(each) and not WORKS.search(each) for each in _clauses(text))
+    bad = (each for each in _clauses(text) if not WORKS.search(each))
+    return any(found["forced"] for each in bad for found in _NAMED.finditer(each))
 
 
-def _is_a_cure(clause: str) -> bool:
-    return bool(OFFERS_A_CURE.search(re.sub(r"(?i)\btry\b|\b(?:never|no longer) work\w*", "", clause)))
+def _may_be_bad(clause: str) -> bool:
+    verdict = says_it_is_bad(clause)
+    return not OFFERS_A_CURE.search(clause.lower().replace("try", "")) if verdict is None else verdict
 
 
 def _clauses(text: str) -> Iterator[str]:
-    for clause in _CLAUSE_END.split(_DENIED.sub("", text)):
-        if any(mark.search(clause) for mark in (_NUMBERED, _GIL_OFF, _NAMED)):
-            yield clause
+    clauses = split_clauses(_DENIED.sub("", text))
+    return (each for each in clauses if _NUMBERED.search(each) or _NAMED.search(each))

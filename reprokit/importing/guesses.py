@@ -4,8 +4,8 @@ import re
 from itertools import chain
 
 from reprokit import frameworks
-from reprokit.importing.environment import minor
 from reprokit.importing.gaps import listing
+from reprokit.importing.releases import among
 from reprokit.importing.repairs import Repair
 from reprokit.importing.report import ImportedReport
 from reprokit.importing.script import Script
@@ -44,21 +44,14 @@ def find_guesses(report: ImportedReport, script: Script, shown: dict[str, Statem
         guesses.append("The bug may need a GPU. The case runs on the CPU unless you give --gpu.")
     if Repair.LOST_TIMEIT in script.repairs:
         guesses.append("%timeit ran its code many times, and the script runs it only once.")
-    if any(
-        words in text.lower() for words in ("uncomment", "comment out", "commenting out", "commented out")
-    ):
-        guesses.append(
-            "The report speaks of commenting lines in or out. Check that the script is the failing one."
-        )
+    if any(words in text.lower() for words in ("uncomment", "comment out", "commenting out")):
+        guesses.append("The report speaks of commenting lines in or out. Check that this script fails.")
     return guesses
 
 
 def rival_versions(taken: Statement, by_post: list[list[Statement]]) -> list[str]:
     """A form's field settles it within the report, but a later comment may be a correction."""
-    rivals = chain(*by_post if taken.place >= Place.PROSE else by_post[1:])
-    own = taken.version.number
-    numbers = (
-        rival.version.number for rival in rivals if rival.name == taken.name and rival.place < Place.HINT
-    )
-    others = [n for n in dict.fromkeys(numbers) if not f"{n}.".startswith(f"{own}.") and n != minor(own)]
+    posts, own = by_post if taken.place >= Place.PROSE else by_post[1:], taken.version.number
+    rivals = (each for each in chain(*posts) if each.name == taken.name and each.place < Place.HINT)
+    others = [*dict.fromkeys(each.version.number for each in rivals if not among(each.version.number, [own]))]
     return [f"Took {taken.name} {own}, though the report also names {listing(others)}."] if others else []

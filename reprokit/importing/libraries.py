@@ -16,24 +16,13 @@ _SAME_NAME = """
     statsmodels sympy tabulate timm tokenizers tornado tqdm transformers typing-extensions ujson urllib3
     uvicorn xarray xgboost zarr
 """
+_OTHER_NAME = """
+    PIL=pillow IPython=ipython absl=absl-py attr=attrs bs4=beautifulsoup4 cv2=opencv-python-headless
+    dateutil=python-dateutil distutils=setuptools grpc=grpcio guppy=guppy3 mpl_toolkits=matplotlib netCDF4=netcdf4
+    pkg_resources=setuptools pylab=matplotlib skimage=scikit-image sklearn=scikit-learn yaml=pyyaml
+"""
 PACKAGE_OF_MODULE = {name.replace("-", "_"): name for name in _SAME_NAME.split()} | {
-    "PIL": "pillow",
-    "IPython": "ipython",
-    "absl": "absl-py",
-    "attr": "attrs",
-    "bs4": "beautifulsoup4",
-    "cv2": "opencv-python-headless",
-    "dateutil": "python-dateutil",
-    "distutils": "setuptools",
-    "grpc": "grpcio",
-    "guppy": "guppy3",
-    "mpl_toolkits": "matplotlib",
-    "netCDF4": "netcdf4",
-    "pkg_resources": "setuptools",
-    "pylab": "matplotlib",
-    "skimage": "scikit-image",
-    "sklearn": "scikit-learn",
-    "yaml": "pyyaml",
+    module: package for module, _, package in (pair.partition("=") for pair in _OTHER_NAME.split())
 }
 
 MEASURING_TOOLS = frozenset(
@@ -81,12 +70,5 @@ def canonical(name: str) -> str:
 def packages_behind(module: str) -> list[str]:
     """The names that its package may have. Install one only if the report or the library names it too."""
     name = known_modules().get(module) or canonical(module)
-    return [
-        name,
-        f"py{name}",
-        f"python-{name}",
-        f"{name}py",
-        f"{name}-py",
-        f"{name}-python",
-        f"scikit-{name.removeprefix('sk')}",
-    ]
+    forms = ("{}", "py{}", "python-{}", "{}py", "{}-py", "{}-python")
+    return [form.format(name) for form in forms] + [f"scikit-{name[2:]}"] * name.startswith("sk")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 from reprokit.importing.libraries import canonical, known_modules
 from reprokit.importing.passages import Passage, prose_of
@@ -20,19 +20,14 @@ _CLAUSE_END = re.compile(
 _HELD_AGAINST = re.compile(
     r"\b(?:than|as (?:with|on|in|under)|compared? (?:to|with)|vs\.?|versus|unlike|relative to)\b", re.I
 )
-_LEFT = re.compile(r"\bfrom (?:\w+ )?$", re.IGNORECASE)
 _OTHERS = {"python", "cuda", "cudnn", "ubuntu", "macos", "windows", "gcc", "node", "numpy", "debian"}
-_STOPPED_WORKING = re.compile(r"(?:not|n['\u2019]t|no longer|stop\w*) work", re.IGNORECASE)
+_STOPPED_WORKING = re.compile(r"(?:not|n['\u2019]t|never|no longer|stop\w*) work", re.IGNORECASE)
 _GOOD = re.compile(
-    r"\bwork(?:s|ed)\b|\bfine\b|\bok(?:ay)?\b|\bgood\b|\bpass(?:es|ed)\b|used to|^\s*not (?:in|on|with|for)\b"
-    r"|(?:\bno|not|n['\u2019]t) (?:\w+ )?(?:error|fail|crash|rais|hang|the case)|\bflat\b|\bstable\b",
+    r"\b(?:work(?:s|ed| \w+ly)|fine|ok(?:ay)?|good|pass(?:es|ed)|flat|stable|unaffected|used to)\b"
+    r"|(?:\bno|not|n['\u2019]t) (?:\w+ )?(?:error|fail|crash|rais|hang|the case|tested)|^\s*not (?:in|on|with|for)\b",
     re.IGNORECASE,
 )
-_BAD = re.compile(
-    r"fail|error|crash|leak|\bbroke|\bbreaks|regress|wrong|\bhang|segfault|rais|happen|occur|grow|\bbad\b|\bbug\b"
-    r"|\bsince\b|introduc|\bstart",
-    re.IGNORECASE,
-)
+_BAD = "fail error crash leak broke breaks regress wrong hangs segfault rais happen occur grow bad bug since introduc"
 _RISE = 1.5
 """A column of figures rises if its last is this many times its first."""
 
@@ -57,9 +52,8 @@ class Mentions:
         for found in _VERSION.finditer(text[:_LONGEST_TEXT]):
             owner = canonical(found["name"] or "")
             is_bare = owner != self._name and owner not in self._others
-            if owner == self._name or (
-                is_bare and (not is_python or (is_ours and found["number"][0] == "3"))
-            ):
+            may_be_bare = not is_python or (is_ours and found["number"][0] == "3")
+            if owner == self._name or (is_bare and may_be_bare):
                 kept.append(found)
             is_ours = owner == self._name or (is_ours and is_bare)
         return kept
@@ -74,8 +68,8 @@ class Mentions:
         for clause in clauses(text):
             versions, against, verdict = self.in_text(clause), _HELD_AGAINST.search(clause), is_bad(clause)
             numbers = [each["number"] for each in versions]
-            if len(versions) == 2 and _LEFT.search(clause[: versions[0].start("number")]):
-                is_cure = re.search(r"(?i)downgrad|back|\bfix|solve", clause)
+            if len(versions) == 2 and "from" in clause[: versions[0].start("number")].lower().split()[-2:]:
+                is_cure = _has_any(clause, "downgrad", "back", "fix", "solve")
                 good, bad = numbers[::-1] if is_cure else numbers
                 found.good.append(good)
                 found.bad.append(bad)
@@ -92,9 +86,7 @@ def clauses(text: str) -> list[str]:
 
 def among(version: str, versions: list[str]) -> bool:
     """`2.8` is among `2.8.1`, and the other way round."""
-    return any(
-        f"{version}.".startswith(f"{each}.") or f"{each}.".startswith(f"{version}.") for each in versions
-    )
+    return any(all(map(str.__eq__, version.split("."), each.split("."))) for each in versions)
 
 
 def good_and_bad(title: str, passages: list[Passage], library: str, own: str | None) -> Roles:
@@ -114,30 +106,29 @@ def good_and_bad(title: str, passages: list[Passage], library: str, own: str | N
             [each for each in [*logs, *found.good] if not logs.get(each)],
         )
     # A bare number may be any figure, so it must be near a release that is surely the library's.
-    majors = [
-        int(each.partition(".")[0]) for each in [*mentions.by_name(words), own or ""] if each[:1].isdigit()
-    ]
-    if not majors and found.good and found.bad:  # a number of three parts is hardly anything else
-        majors = [int(each.partition(".")[0]) for each in found.bad if each.count(".") == 2]
-
-    def only(these: list[str], others: list[str]) -> list[str]:
-        near = (
-            each for each in these if any(abs(int(each.partition(".")[0]) - major) <= 1 for major in majors)
-        )
-        return list(dict.fromkeys(each for each in near if each not in others))
-
-    return Roles(only(found.bad, found.good), only(found.good, found.bad))
+    sure = [each for each in [*mentions.by_name(words), own or ""] if each[:1].isdigit()]
+    if not sure and found.good and found.bad:  # a number of three parts is hardly anything else
+        sure = [each for each in found.bad if each.count(".") == 2]
+    near = {str(int(each.partition(".")[0]) + step) for each in sure for step in (-1, 0, 1)}
+    bad, good = (
+        [each for each in dict.fromkeys(own) if each.partition(".")[0] in near] for own in astuple(found)
+    )
+    return Roles([each for each in bad if each not in good], [each for each in good if each not in bad])
 
 
 def says_it_is_bad(clause: str) -> bool | None:
     """False where it says that something works, and None where it says neither."""
     if _STOPPED_WORKING.search(clause):
         return True
-    return False if WORKS.search(clause) or _GOOD.search(clause) else bool(_BAD.search(clause)) or None
+    return False if WORKS.search(clause) or _GOOD.search(clause) else _has_any(clause, *_BAD.split()) or None
 
 
 def _shows_trouble(log: str) -> bool:
-    if re.search(r"Traceback|\w(?:Error|Exception):|Segmentation fault|Killed", log):
+    if _has_any(log, "traceback", "error:", "exception:", "segmentation fault", "killed"):
         return True
     sizes = [float(size) for size in re.findall(r"(?i)(?<![\w.])(\d{1,12}(?:\.\d+)?) ?[kmg]i?b\b", log)]
     return len(sizes) > 1 and sizes[-1] > _RISE * sizes[0]
+
+
+def _has_any(text: str, *parts: str) -> bool:
+    return any(part in text.lower() for part in parts)

@@ -19,6 +19,7 @@ from reprokit.importing.statements import installed_packages
 
 # pandas imports these itself, and does not install them.
 _BEHIND_PANDAS = {"pyarrow": ("_parquet(", "_feather(", "_orc(", "pyarrow"), "openpyxl": ("_excel(",)}
+_THERE_ALREADY = ("distutils", "google", "pkg_resources", "setuptools")
 _NPM_STAGES = {"a": "alpha", "b": "beta", "rc": "rc"}
 
 
@@ -48,32 +49,24 @@ def find_needs(
     vouched = {*installed, *versions, repository}
     optional = _optional_imports(script.with_modules)
     for module in (name for name in syntax.imports(script.with_modules, False) if name not in script.modules):
-        if module in sys.stdlib_module_names or module in (
-            "pkg_resources",
-            "distutils",
-            "setuptools",
-            "google",
-        ):
+        if module in sys.stdlib_module_names or module in _THERE_ALREADY:
             continue
-        named = [
-            name
-            for name in packages_behind(module)
-            if name in vouched and name.isascii() and name[0].isalpha()
-        ]
-        if name := package_of.get(module) or next(iter(named), None):
+        named = (name for name in packages_behind(module) if name in vouched and name[0].isalpha())
+        if name := package_of.get(module) or next(named, None):
             needs.packages.append(name)
         elif module not in optional:
             needs.unknown.append(module)
     needs.packages += installed_by_script
-    if library in known and (library in script.code or syntax.names(script.code, False).undefined):
+    may_be_used = (library == repository and library in versions) or syntax.names(
+        script.code, False
+    ).undefined
+    if library in known and (may_be_used or library in script.code):
         needs.packages.append(library)
     code = "".join(f"{name}={value}\n" for name, value in script.env.items()) + script.code
     for spelling in frameworks.spellings():
         needs.guesses += spelling.add_needs(needs.packages, versions, code, script.with_modules)
     if "pandas" in needs.packages:
         needs.packages += [name for name, uses in _BEHIND_PANDAS.items() if any(use in code for use in uses)]
-    if repository in versions and repository in known:
-        needs.packages.append(repository)
     needs.packages = list(dict.fromkeys(needs.packages))
     keyed = {framework.name for framework in frameworks.FRAMEWORKS if framework.key}
     for name in needs.packages:

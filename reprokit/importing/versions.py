@@ -18,10 +18,11 @@ _VERSION = re.compile(
 )
 _UNRELEASED = re.compile(
     r"\b(?:on|in|from|with|current|latest|git|today's) (?:the )?`?(?:master|main)\b`?(?! (?:thread|process|loop|func))"
-    r"|\b(?:dev|development) (?:version|build|branch)|\b(?:commit|revision|sha)\W{1,4}(?P<commit>[0-9a-f]{7,40})\b",
+    r"|\b(?:dev|development) (?:version|build|branch)"
+    r"|\b(?:commit|revision|sha|on|at)\W{1,4}(?P<commit>(?=\d{0,39}[a-f])[0-9a-f]{7,40})\b",
     _FLAGS,
 )
-_HASH = re.compile(r"(?<![0-9a-f])[0-9a-f]{7,40}\b")
+_HASH = re.compile(r"(?<![0-9a-f])(?!d?20\d{6}\b)[0-9a-f]{7,40}\b")
 _OTHER_OWNERS = ("python", "ubuntu", "cuda", "cudnn", "numpy", "macos", "gcc", "chrome")
 _ANY_PACKAGE = Framework("", "")
 
@@ -43,7 +44,7 @@ class Development:
     """The reporter's library was built between two releases."""
 
     commits: tuple[str, ...] = ()
-    """The words that may be its commit, the likeliest first. Only the repository can tell."""
+    """The words that may be its commit. Only the repository can tell."""
     is_exact: bool = False
     """They are the build's own words, and not from a sentence."""
 
@@ -54,7 +55,7 @@ def find_development(version: Version | None, text: str) -> Development | None:
     named = tuple(each["commit"] for each in mentions if each["commit"])[:5]
     if not version:
         return Development(named) if mentions else None
-    own = tuple(reversed(_HASH.findall(version.build or "")))
+    own = tuple(_HASH.findall(version.build or ""))
     # Some libraries keep a release's number on their main branch, and some print a release's commit.
     is_on_a_branch = 0 < len(named) < len(mentions)
     return Development(own or named, bool(own)) if version.build or is_on_a_branch else None

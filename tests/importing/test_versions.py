@@ -219,3 +219,51 @@ def test_a_python_that_the_release_does_not_run_on_is_dropped_aloud():
     report = imported(form_today("2.9.1", "3.12"))
     assert (report.python, report.case.config.environment.python) == ("3.12", None)
     assert "no wheel for Python 3.12" in report.guesses[0]
+
+
+@pytest.mark.parametrize(
+    ("words", "requirement", "commit"),
+    [
+        ("scipy: 1.12.dev0", "scipy<1.12", None),
+        ("scipy: 1.12.0.dev0+1712.4cb6d0a", "scipy<1.12.0", "4cb6d0a"),
+        ("scipy: 1.12.0.dev0+git20230830.b73a5ae", "scipy<1.12.0", "b73a5ae"),
+        ("scipy: 1.12.0.dev2428+g8daad3364a.d20211028", "scipy<1.12.0", "8daad3364a"),
+        ("scipy: 1.12.0a0+git1234abc", "scipy<1.12.0", "1234abc"),
+        ("scipy: 1.11.0+53.g9540b77", "scipy==1.11.0", "9540b77"),
+        ("scipy: 1.11.0.post4+g9540b77", "scipy==1.11.0", "9540b77"),
+        ("It fails on current master.", "scipy", None),
+        ("It fails at commit 9540b77.", "scipy", "9540b77"),
+        ("scipy 1.11.0, built from main at 9540b77", "scipy==1.11.0", "9540b77"),
+    ],
+)
+def test_a_development_build_starts_from_the_release_before_it(words, requirement, commit):
+    report = imported(f"{words}\n\n{fenced('import scipy')}")
+    assert report.case.config.environment.requirements == [requirement]
+    assert next(iter(report.development.commits), None) == commit
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "scipy: 1.11.0\ncommit : 9540b77aa",
+        "scipy: 1.11.0+cpu",
+        "scipy: 1.11.0rc1",
+        "It hangs in the main thread at 10000000 rows.",
+    ],
+)
+def test_a_release_is_no_development_build(words):
+    assert imported(f"{words}\n\n{fenced('import scipy')}").development is None
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["('SciPy', '1.11.0')", "- SciPy: Version: 1.11.0", '{\n  "scipy": {\n    "version": "1.11.0"\n  }\n}'],
+)
+def test_other_ways_to_list_a_version(words):
+    assert imported(f"{fenced('import scipy')}\n{words}").packages == {"scipy": "1.11.0"}
+
+
+@pytest.mark.parametrize(("words", "requirements"), [("PyJWT==2.8.0", ["pyjwt==2.8.0"]), ("", [])])
+def test_an_unknown_import_gets_a_package_only_from_the_reports_words(words, requirements):
+    report = imported(f"{words}\n\n{fenced('import jwt')}")
+    assert report.case.config.environment.requirements == requirements

@@ -11,9 +11,11 @@ from packaging.version import InvalidVersion, Version
 from reprokit import frameworks
 from reprokit.axes.base import Point
 from reprokit.axes.fallbacks import Fallback, Wish, fallbacks, joined, on_python, without_pins
-from reprokit.axes.projects import Project, at_its_own_date, same_version, with_python
+from reprokit.axes.projects import Project, at_its_own_date, release, same_version, with_python
 from reprokit.cases.model import Case, EnvironmentSpec
 from reprokit.cases.requirements import package_name
+from reprokit.environments import pypi
+from reprokit.environments.deleted_cores import releases_with_a_core
 from reprokit.environments.target import is_free_threaded, minor
 from reprokit.errors import InputError
 from reprokit.experiments.triage.request import Request
@@ -43,14 +45,14 @@ def _obtainable(framework: frameworks.Framework, spec: EnvironmentSpec, request:
     flags, wanted, day = request.overrides, spec.frameworks[framework], spec.as_of
     oldest = next(iter(framework.series.values()), None)
 
-    def on(release: str, why: str) -> Change:
-        changes = {framework.key or "": release, "as_of": day if flags.as_of else None}
-        return Change(f"on {framework.title} {release}, {why}", lambda case: case.with_environment(**changes))
+    def on(name: str, why: str) -> Change:
+        changes = {framework.key or "": name, "as_of": day if flags.as_of else None}
+        return Change(f"on {framework.title} {name}, {why}", lambda case: case.with_environment(**changes))
 
     if framework.key in flags.frameworks:
         return None
-    if release := _release_after_nightly(framework, wanted, day):
-        return on(release, "the release that followed that nightly")
+    if following := _release_after_nightly(framework, wanted, day):
+        return on(following, "the release that followed that nightly")
     if flags.as_of or not oldest or framework.name == request.report.library:
         return None
     is_early = is_too_old(framework, wanted) or (wanted == "latest" and day and day < oldest.date)
@@ -101,6 +103,11 @@ def _on_the_nearest_releases(start: Fallback, request: Request, platform: str) -
         return
     with contextlib.suppress(InputError, InvalidVersion):
         releases, day = project.releases(None, platform), case.config.environment.as_of
+        if project.framework and case.runtime == "python":
+            own = {str(each.version) for each in pypi.releases(project.name)}
+            rebuilt = releases_with_a_core(project.framework, platform)
+            older = sorted(own & rebuilt.keys(), key=Version)
+            releases = [*(release(name, pythons=tuple(rebuilt[name])) for name in older), *releases]
         # With no version stated, the report's date says which release it is about.
         timely = [each.name for each in releases if day and each.date and each.date <= day]
         stated = request.report.packages.get(request.report.library or "")
