@@ -56,6 +56,10 @@ def _in_node(samples: Samples, held: Column, span: Span, growth: Growth) -> Grow
         return growth
     in_use = measure_growth(samples["t"], held - samples["js_heap_size"] + samples["js_heap"], span, _IN_USE)
     if in_use.verdict != "bounded":
+        # A server's heap is read just after a collection. Where that is bounded, the noise is V8's own.
+        is_noise = growth.verdict == "inconclusive" and span.steps and span.steps.loop.kind == "request"
+        if is_noise and measure_growth(samples["t"], samples["js_heap"], span, _IN_USE).verdict == "bounded":
+            return measure_growth(samples["t"], held, span, replace(HELD, matters=MATTERS_OF_FREED))
         return growth
     reason = (
         "Held memory rose, but only by free room that V8 added to its heap. A longer run would settle it."
