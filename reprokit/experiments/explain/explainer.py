@@ -248,6 +248,7 @@ class Explainer:
             is_tensors = found.cause == "tensors"
             if trace := self._tracer.in_node(window, "tensors" if is_tensors else "heap"):
                 found.sites = trace.sites("tensors" if is_tensors else "js")
+                self._leaks.add_in_node(trace.keeper)
 
     def _split_as_measured(self, window: Window) -> parts.Parts:
         return self._baseline.as_measured(parts.split(window, self._samples))

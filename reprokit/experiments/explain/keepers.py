@@ -1,5 +1,6 @@
 """The variables and lines that the growth goes to, each with its share, and the cures for what they keep."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 
@@ -15,6 +16,7 @@ from reprokit.runs.findings.explanation import Explanation, Keeper, Leak, Site, 
 from reprokit.units import format_size
 
 _LEAST_SHARE = 0.1
+_LONGEST_LINE = 1000
 # A first look that saw less of the live growth leaves room for another cause. More than all was a passing rise.
 _LEAST_LOOKED, _MOST_LOOKED = 0.75, 1.5
 
@@ -91,6 +93,22 @@ class Leaks:
             self._add(Leak(cause="native-heap", line=line, growth_bytes=rate * size / lines.total()))
         own = {each.line for each in found.leaks if not each.kept_by}
         found.sites[:0] = [site for site in native if found.cause == "native-heap" or site.line in own]
+
+    def add_in_node(self, path: str | None) -> None:
+        """It is named only if the case's code adds to it, since the heap does not say whose it is."""
+        name = re.escape((path or "").rpartition(".")[2]).encode()
+        adds = re.compile(rb"(?!\s*//).*\b%s(?:\.(?:push|unshift|add|set)\(|\[.*\]\s*=[^=])" % name)
+        lines = [
+            f"{file}:{number}"
+            for file, content in self._files.items()
+            if file.endswith("js")
+            for number, line in enumerate(content.splitlines(), 1)
+            if len(line) < _LONGEST_LINE and adds.match(line)
+        ]
+        if path and lines:
+            found, line = self._found, None if lines[1:] else lines[0]
+            found.kept_by, rate = Keeper(path=path, owner="case"), found.parts.get("js-heap", 0)
+            self._add(Leak(cause="js-heap", line=line, kept_by=found.kept_by, growth_bytes=rate))
 
     def _add(self, leak: Leak) -> None:
         found = self._found

@@ -65,6 +65,11 @@ class Trace(BaseModel):
         ][:_MOST_SITES]
 
 
+class NodeTrace(Trace):
+    keeper: Name | None = None
+    """The variable under which most of a server's growth hangs."""
+
+
 class _Keepers(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 

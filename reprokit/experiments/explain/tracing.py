@@ -6,7 +6,14 @@ from reprokit.analysis.steps import Notes
 from reprokit.analysis.timeline import LATE_IMPORTS
 from reprokit.experiments.explain import tools
 from reprokit.experiments.explain.baseline import Baseline
-from reprokit.experiments.explain.notes import MechanismsNote, PythonTrace, Trace, has_note, read_notes
+from reprokit.experiments.explain.notes import (
+    MechanismsNote,
+    NodeTrace,
+    PythonTrace,
+    Trace,
+    has_note,
+    read_notes,
+)
 from reprokit.experiments.explain.trials import ExtraTrials
 from reprokit.experiments.explain.window import Window
 from reprokit.frameworks.keeping import placed
@@ -50,8 +57,8 @@ class Tracer:
             self._extra.leave_out("mechanisms", result.trial, "its trial ended without a result")
         return next((note.seen for note in notes if note.seen), [])
 
-    def in_node(self, window: Window, what: str) -> Trace | None:
-        return self._trace("trace", "js-trace", Trace, window, {"what": what})
+    def in_node(self, window: Window, what: str) -> NodeTrace | None:
+        return self._trace("trace", "js-trace", NodeTrace, window, {"what": what})
 
     def _python_options(self, window: Window, keep_garbage: bool) -> dict[str, Any]:
         options: dict[str, Any] = {"keep_garbage": keep_garbage}

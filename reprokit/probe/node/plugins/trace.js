@@ -6,6 +6,7 @@ const path = require('path');
 const { fileURLToPath } = require('url');
 const { now } = require('../board');
 const { HOOK } = require('../counting');
+const { KeeperSearch } = require('./keeper');
 
 const MOST = 8;
 const MOST_MS = 5000;
@@ -88,17 +89,19 @@ function start(board, { what, counter, start: from, stop, in_children: inChildre
     return global[HOOK].all.filter((each) => each.key === counter).reduce((sum, each) => sum + each.passes, 0);
   };
   let trace = null;
+  let search = null;
   let isDone = false;
 
   function advance(hasEnded) {
     if (isDone || position() < from) return {};
+    if (isServed && what === 'heap') search = search || new KeeperSearch();
     if (!trace) trace = { end: what === 'tensors' ? traceTensors() : traceHeap(), began: position(), time: now() };
     const span = position() - trace.began;
     const isSlow = now() - trace.time > MOST_MS && (!counter || span >= FEWEST_STEPS);
-    if (hasEnded || isSlow || span >= (stop - from) / 2) {
-      isDone = true;
-      board.note('js-trace', { span, lines: largest(trace.end()) });
-    }
+    isDone = hasEnded || isSlow || span >= (stop - from) / 2;
+    const lines = isDone && largest(trace.end());
+    if (search) search.advance(isDone);
+    if (isDone) board.note('js-trace', { span, lines, keeper: search && search.keeper });
     return {};
   }
 
