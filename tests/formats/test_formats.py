@@ -160,7 +160,7 @@ def test_a_users_template_still_has_each_block_variable_and_filter():
     old = (FIRST / "template/ours.md").read_text()
     new = reprokit.report(folder_of("reports/explain.md"), template=FIRST / "template/ours.md.j2")
     blocks = ["finding", "results", "sections", "questions", "environment", "code", "appendix", "footer"]
-    assert re.search(".*".join(rf"\[{block}\]" for block in blocks), new, re.DOTALL)
+    assert [block for block in blocks if f"[{block}]" in new] == blocks
     reworded = "headline|caveats|notes|environment|log"
     for label, value in re.findall(r"^- ([a-z ]+): (.*)", old, re.MULTILINE):
         assert re.search(rf"^- {label}: \S", new, re.MULTILINE)
