@@ -33,7 +33,7 @@ def judge(run: Run, config: CaseConfig, ran_as: Mapping[int, CaseConfig] | None 
     kind_of(signature).conclude(run, signature)
     for trial in run.trials:
         own = (ran_as or {}).get(trial.number, config)
-        if config.signature and not own.signature:
+        if config.signature and not signature_of(own):
             own = own.model_copy(update={"signature": config.signature})
         trial.shows_bug = shows_bug(trial, own, run.trials)
     _weigh_stand_ins(run, config)

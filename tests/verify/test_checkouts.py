@@ -120,3 +120,27 @@ def test_a_c_extension_from_commit_to_commit(cli):
         for name in [*commits][1:]
     ]
     assert found == [(False, "remains"), (None, "fails-otherwise"), (True, "gone")]
+
+
+def test_a_fix_cannot_pass_by_deleting_the_assert(cli):
+    script = "import lib\nfound = lib.total()\nassert found == 2\n"
+    write(cli.folder / "before", {"check.py": script, "lib.py": "def total(): return 1"})
+    for name, total, finding in (("false", 1, "changes-the-script"), ("real", 2, "gone")):
+        write(cli.folder / name, {"check.py": "import lib\n", "lib.py": f"def total(): return {total}"})
+        done = cli.json(
+            "verify", "before", "--command", "python check.py", "--fix", name, "--engine", "local"
+        )
+        assert answer(done) == (finding == "gone" or None, finding)
+
+
+def test_a_node_library_that_exits_has_fixed_nothing(cli):
+    script = "require('./lib.js').work();\nprocess.exit(0);\n"
+    bodies = {"before": "throw new TypeError('the shape is bad')", "less-work": "process.exit(0)", "gone": ""}
+    for name, body in bodies.items():
+        files = {"repro.js": script, "lib.js": f"exports.work = () => {{ {body} }};"}
+        write(
+            cli.folder / name,
+            files | {"case.toml": 'script = "repro.js"\nsignature.error = "TypeError: the shape is bad"'},
+        )
+    for name in ("less-work", "gone"):
+        assert answer(cli.json("verify", "before", "--fix", name, "--engine", "local"))[1] == name

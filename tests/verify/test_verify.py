@@ -107,12 +107,17 @@ ERROR, RAISES = 'error = "ValueError: the matrix is singular"', "raise ValueErro
         ("output = 'total 13'\nexpected_output = 'total 14'", CALL, "return 'total 13'", "return 'total 15'",
          (None, "unclear")),
         (ERROR, CALL, RAISES, "raise SystemExit", (None, "less-work")),
+        (ERROR, CALL, RAISES, "os._exit(0)", (None, "less-work")),
+        (ERROR, "import widget\nif widget.work.__doc__:\n    widget.work()\n", f"'On.'; {RAISES}", RAISES,
+         (None, "less-work")),
+        ("", "import widget\nif widget.work():\n    raise AssertionError\n", "return 1", "pass", (True, "gone")),
         (ERROR, f"{CALL}exit()", RAISES, "pass", (True, "gone")),
         (ERROR, f"{CALL}import unittest\nclass T(unittest.TestCase):\n    test = lambda _: None\nunittest.main()",
          RAISES, "pass", (True, "gone")),
     ],
     ids=["another-error", "no-bug", "caught-error", "error-for-crash", "same-crash", "another-output",
-         "library-exits", "script-exits", "runner-exits"],
+         "library-exits", "library-ends-the-process", "line-is-skipped", "complaint-is-skipped",
+         "script-exits", "runner-exits"],
 )  # fmt: skip
 def test_other_kinds_of_bug(verify, signature, script, before, after, answer):
     assert verify(library(before), library(after), script, signature) == answer

@@ -116,7 +116,9 @@ def _without_control(lab: Lab, original: Trial) -> Conditions | None:
 
 
 def _failing_lines(case: Case, trial: Trial) -> list[int]:
-    frames = trial.error.frames if trial.error else []
+    if trial.sighting and trial.sighting.line and not trial.raised:
+        return [trial.sighting.line]
+    frames = trial.raised.frames if trial.raised else []
     return [each.line for each in frames if each.in_case and each.file == case.config.script and each.line]
 
 

@@ -4,7 +4,7 @@ from reprokit import frameworks
 from reprokit.cases.model import Case
 from reprokit.engines.base import Environment
 from reprokit.errors import BuildError
-from reprokit.experiments.verify.checkouts import changed_files, is_of_the_tests
+from reprokit.experiments.verify.checkouts import changed_files
 from reprokit.experiments.verify.fixes import Fix
 from reprokit.runs.findings.verification import Change, Verification
 from reprokit.trials.lab import Lab
@@ -20,8 +20,6 @@ def describe_sides(found: Verification, lab: Lab, fix: Fix, fixed: Case) -> None
     found.changed_files = changed_files(case, fixed)
     if fix.has_new_test:
         lab.warn(f"The test is new, so the fix's `{case.config.script}` ran on both sides.")
-    elif any(is_of_the_tests(case, name) for name in found.changed_files):
-        lab.warn("The fix changes only the tests, and none of the code that they test.")
     if case.config.test and any(name.rpartition("/")[2] == "conftest.py" for name in found.changed_files):
         lab.warn("The fix changes a `conftest.py`, so the tests may not do the same on both sides.")
     if after is None:

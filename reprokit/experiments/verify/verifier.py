@@ -1,6 +1,5 @@
 """Runs a bug until it has shown, and then the fix until chance is ruled out."""
 
-import re
 from dataclasses import replace
 
 from reprokit.bugs.base import Bug
@@ -8,15 +7,14 @@ from reprokit.bugs.fixes import Effect
 from reprokit.bugs.kinds import baseline_of, signature_of
 from reprokit.cases.model import Conditions
 from reprokit.experiments.ask.asker import Asker, Length, Question
+from reprokit.experiments.verify import drivers, reaching
 from reprokit.experiments.verify.differences import describe_sides, is_same_code
 from reprokit.experiments.verify.fixes import Fix, require_installable, with_fix
 from reprokit.runs.findings.verification import Side, Verification
 from reprokit.runs.model import Trial
+from reprokit.text import listed
 from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Change, Plan
-
-_ENTRY_POINT = re.compile(r"(?:\w*_)?main|runTests")
-"""These exit when their work is done, as in click, absl and unittest."""
 
 
 def verify(lab: Lab, fix: Fix, variant: str | None = None, stop_early: bool = False) -> None:
@@ -69,6 +67,8 @@ class _Verifier:
                 each.plan = replace(each.plan, case=each.plan.case.with_config(signature=signature))
         asker.take_as_reference(before.trials)
         before.least = Length.SETTLED if asker.bug else self._first
+        if asker.bug:  # on both sides, in case that changes the timing of a race
+            before.plan = reaching.watching(before.plan, asker.bug)
         answer = asker.ask(before)
         asker.take_as_reference(before.trials)
         return bool(answer.shows_bug and asker.bug)
@@ -89,10 +89,16 @@ class _Verifier:
 
     def _try_the_fix(self, after: Question) -> tuple[Trial, Effect]:
         """The finding, and the trial that it is about."""
+        bug = self._asker.bug
+        assert bug
+        is_held_back = self._hold_back_drivers(after, bug)
+        after.plan = reaching.watching(after.plan, bug)
         answer = self._asker.ask(after, "gone", self._first)
         counted = [trial for trial, _ in self._asker.counted(after)]
         for trial in reversed(after.trials):
             found = self._findings[trial.number]
+            if is_held_back and found.shows_bug and trial in counted:
+                return trial, Effect("changes-the-script")
             # Lengthening a loop that the fix has cut does not give the script its work back.
             if found.finding == "less-work" or (found.finding != "gone" and trial in counted):
                 return trial, found
@@ -102,20 +108,26 @@ class _Verifier:
             self._found.confidence = round(answer.confidence, 3)
         return counted[0], self._findings[counted[0].number] if answer.is_sure else Effect("too-rare")
 
+    def _hold_back_drivers(self, after: Question, bug: Bug) -> bool:
+        """Give the fix the case's own script and tests, unless its own cure a leak and do the same work."""
+        case, fixed = self._lab.case, after.plan.case
+        if not (names := listed([f"`{name}`" for name in drivers.changed_drivers(case, fixed)])):
+            return False
+        if bug.has_curves and drivers.does_the_same_work(case, fixed):
+            self._lab.warn(f"The fix changes {names} and keeps every call there, so each side ran its own.")
+            return False
+        self._lab.warn(f"Both sides ran {names} as before the fix, so its changes there were not tried.")
+        after.plan = replace(after.plan, case=drivers.with_drivers_of(case, fixed))
+        return True
+
     def _judge(self, bug: Bug, trial: Trial) -> bool | None:
         if trial.timing or trial.number not in self._findings:  # each later pair narrows a time's interval
-            effect = bug.after_fix(self._lab.stored, trial)
-            if effect.finding == "gone" and self._exits(trial) - self._exits(bug.reference):
-                effect = Effect("less-work", "code that it calls exits before the script's end")
+            lab = self._lab
+            effect = bug.after_fix(lab.stored, trial)
+            if effect.finding == "gone" and (why := reaching.why_not_past(lab.stored, lab.case, bug, trial)):
+                effect = Effect("less-work", why)
             self._findings[trial.number] = effect
         return self._findings[trial.number].shows_bug
-
-    def _exits(self, trial: Trial) -> set[str]:
-        """The function outside the script that cut it short with `sys.exit`, if any."""
-        names = (
-            str(note.get("function")) for note in self._lab.stored.notes(trial) if note["kind"] == "exit"
-        )
-        return {name for name in names if not _ENTRY_POINT.fullmatch(name)}
 
     def _conclude(self, trial: Trial, answer: Effect) -> None:
         found = self._found

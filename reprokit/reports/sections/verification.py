@@ -22,12 +22,14 @@ _ANSWERS: dict[Finding, str] = {
     "less-work": "Could not tell: with the fix, the script does less work.",
     "holds-as-much": "Could not tell: memory no longer grows, but the script holds about as much.",
     "same-code": "Could not tell: the bug stopped showing, but the fix changes nothing.",
+    "changes-the-script": "Could not tell: the fix changes the script that shows the bug, and the old one still does.",
     "too-rare": "Could not tell: the bug shows too rarely for the clean trials to rule it out.",
     "unclear": "Could not tell whether the fix works.",
     "unfinished": "No result: the run ended before the fix was verified.",
 }
 _ADVICE: dict[Finding, str] = {
     "raises-instead": "If that error is what the fix intends, catch it in the script and verify again.",
+    "changes-the-script": "To verify a fix to the script itself, call its code from a test that stays the same.",
     "weaker": "If what is left is another matter, give the case a `min_growth_per_step` above it.",
 }
 _MOST_NAMED = 3

@@ -16,6 +16,7 @@ Finding = Literal[
     "less-work",
     "holds-as-much",
     "same-code",
+    "changes-the-script",
     "too-rare",
     "unclear",
     "unfinished",
