@@ -4,7 +4,7 @@ __version__ = "0.1.0"
 
 # They load on first use, to keep `import reprokit` light. Type checkers find them in __init__.pyi.
 _MODULES = {
-    "api.cases": ["build", "cases_in", "export", "import_", "list_cases", "new"],
+    "api.cases": ["build", "cases_in", "export", "import_", "list_cases", "new", "skill"],
     "api.experiments": [
         "bisect",
         "explain",
@@ -17,7 +17,7 @@ _MODULES = {
         "verify",
     ],
     "api.machine": ["clean", "doctor", "list_environments"],
-    "api.runs": ["list_runs", "open_run", "post", "report"],
+    "api.runs": ["brief", "list_runs", "open_run", "post", "report", "wait"],
     "errors": ["ReprokitError"],
     "progress": ["listening"],
     "results": ["CheckError", "Run"],

@@ -44,6 +44,7 @@ Platform = Annotated[
 ]
 ApiUrl = Annotated[str | None, Flag("URL", "GitHub's API. By default, GITHUB_API_URL or github.com's.")]
 ReportFile = Annotated[Location | None, Flag("REPORT.md", "Post this report in place of a stored run's.")]
+WaitTimeout = Annotated[Time | None, Flag("TIME", "Give the run as it stands after this time.")]
 _Variant = Annotated[str | None, Flag("NAME", "Default: the first.")]
 _StopEarly = Annotated[bool, Flag(None, "End a trial once its verdict is settled.")]
 _Stages = Annotated[Texts, Flag("NAMES", "Some of reproduce,newest,explain,bisect,minimize. Default: all.")]
@@ -114,6 +115,10 @@ class ClusterOptions(TypedDict, total=False):
     scheduler: Annotated[str | None, Flag("ADDRESS", "Send the trials to this Dask cluster.")]
 
 
+class DetachOptions(TypedDict, total=False):
+    detach: Annotated[bool, Flag(None, "Go on in the background; `reprokit wait` gives the result.")]
+
+
 class BuildOptions(EnvironmentOptions, ProjectOptions, total=False):
     pass
 
@@ -131,7 +136,7 @@ class ServerOptions(TypedDict, total=False):
     port: Annotated[int | None, Flag("N", "The server's port. Default: the one that it listens on.")]
 
 
-class _ScriptOptions(TrialOptions, ProjectOptions, ServerOptions, total=False):
+class _ScriptOptions(TrialOptions, ProjectOptions, ServerOptions, DetachOptions, total=False):
     args: Sequence[Word] | None
 
 
@@ -164,7 +169,7 @@ class BisectOptions(_ScriptOptions, total=False):
     variant: _Variant
 
 
-class MinimizeOptions(TrialOptions, total=False):
+class MinimizeOptions(TrialOptions, DetachOptions, total=False):
     budget: Annotated[Time | None, Flag("TIME", "For the whole command. Default: 5m.")]
 
 
@@ -185,7 +190,7 @@ class ImportOptions(TypedDict, total=False):
     api_url: ApiUrl
 
 
-class TriageOptions(TrialOptions, ImportOptions, total=False):
+class TriageOptions(TrialOptions, DetachOptions, ImportOptions, total=False):
     package: Annotated[str | None, Flag("NAME", "The one to bisect. Default: the one the report is about.")]
     source_: Annotated[
         Location | None,

@@ -50,7 +50,7 @@ def test_every_name_is_there_and_documented():
 def test_every_option_is_a_keyword(name):
     options = {each.name for each in typer.main.get_command(app).commands[name].params}
     keywords = set(inspect.signature(getattr(reprokit, name)).parameters)
-    assert options - {"as_json", "also"} == keywords - {"listener"}
+    assert options - {"as_json", "brief", "also"} == keywords - {"listener"}
 
 
 def test_keywords_are_the_flags_that_one_would_type():

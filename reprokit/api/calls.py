@@ -5,7 +5,7 @@ import functools
 import inspect
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, ParamSpec, TypeVar, get_args
+from typing import Any, ParamSpec, TypeVar, cast, get_args
 
 from pydantic import ConfigDict, PositiveInt, TypeAdapter, ValidationError
 
@@ -35,12 +35,22 @@ def use_case(function: Callable[P, T]) -> Callable[P, T]:
             python_indexes.put_first(Flags({"index": given.get("index")}).indexes)
         try:
             with progress.listening(given.get("listener")):
+                if kwargs.pop("detach", False):
+                    return cast(T, _detached(call, args, kwargs))
                 return function(*args, **kwargs)
         except OSError as error:
             raise from_system(error) from error
 
     call.__signature__ = signature  # type: ignore[attr-defined]
     return call
+
+
+def _detached(call: Callable[..., object], args: Any, kwargs: Any) -> object:
+    from reprokit.api.detached import start
+
+    if call.__name__ == "run_all":
+        raise InputError("Only one case can be detached.", "Detach each by itself.")
+    return start(call, args, {name: value for name, value in kwargs.items() if name != "listener"})
 
 
 def _signature(function: Callable[..., object]) -> inspect.Signature:

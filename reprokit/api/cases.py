@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from reprokit import paths
 from reprokit.api.calls import use_case
 from reprokit.api.flags import Flags
 from reprokit.api.models import model_of, with_default_model
@@ -67,6 +68,19 @@ def new(folder: Location) -> None:
     from reprokit.cases.scaffold import new_case
 
     new_case(Path(folder))
+
+
+@use_case
+def skill(out: Location | None = None) -> str:
+    """The text of SKILL.md, for coding agents. With `out`, it is also written to the folder `reprokit` there."""
+    from reprokit.reports.saving import save
+
+    text = (paths.bundled("templates") / "skill" / "SKILL.md").read_text("utf-8")
+    if out:  # a skill's folder must have the skill's name
+        folder = Path(out) if Path(out).name == "reprokit" else Path(out, "reprokit")
+        folder.mkdir(parents=True, exist_ok=True)
+        save(folder / "SKILL.md", text.encode(), "--out")
+    return text
 
 
 @use_case

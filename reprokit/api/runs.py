@@ -1,23 +1,24 @@
 """Stored runs, and their replies."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 from reprokit import progress
 from reprokit.api.calls import use_case
+from reprokit.api.flags import Flags
 from reprokit.errors import InputError
 from reprokit.options import (
     ApiUrl,
     Location,
     ReportFile,
+    WaitTimeout,
 )
 from reprokit.results import Run
 from reprokit.runs.store import StoredRun, find_folder, run_folders
 from reprokit.trials.recovery import recovered
-
-if TYPE_CHECKING:
-    pass
+from reprokit.units import parse_duration
 
 
 @use_case
@@ -36,6 +37,24 @@ def list_runs() -> list[Run]:
         except InputError as error:
             progress.warn(error.message)
     return runs
+
+
+@use_case
+def wait(run: Run | Location | None = None, *, timeout: WaitTimeout = None) -> Run:
+    """A run, by default the newest, once it has ended. After `timeout` it comes back as `running`."""
+    from reprokit.api import detached
+
+    text = Flags({"timeout": timeout}).one("timeout")
+    folder = find_folder(run.folder if isinstance(run, Run) else run)
+    return detached.wait(folder, parse_duration(text) if text else math.inf)
+
+
+@use_case
+def brief(run: Run | Location | None = None) -> dict[str, Any]:
+    """What `--brief` prints of a run, by default the newest: its answer, and the commands to try next."""
+    from reprokit.api.briefs import brief_of
+
+    return brief_of(run if isinstance(run, Run) else open_run(run))
 
 
 def _open(run: Run | Location | None) -> StoredRun:

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 import reprokit
-from reprokit.cli.options import CaseArgument, JsonOption, ScriptArguments, takes
-from reprokit.cli.output import fail_checks, print_run, print_table
+from reprokit.cli.options import BriefOption, CaseArgument, JsonOption, ScriptArguments, takes
+from reprokit.cli.output import fail_checks, print_for_programs, print_run, print_table
 from reprokit.options import ExplainOptions
 from reprokit.text import printable
 from reprokit.units import format_size
@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 
 @takes(ExplainOptions)
 def explain(
-    case: CaseArgument, args: ScriptArguments = None, as_json: JsonOption = False, **options: Any
+    case: CaseArgument,
+    args: ScriptArguments = None,
+    as_json: JsonOption = False,
+    brief: BriefOption = False,
+    **options: Any,
 ) -> None:
     """Say why a case's memory grows, and try what might stop it or another bug."""
     failures = []
@@ -24,9 +28,10 @@ def explain(
         run = reprokit.explain(case, args=args, **options)
     except reprokit.CheckError as error:
         run, failures = error.runs[0], error.failures
-    print_run(run, as_json)
-    if run.explanation and not as_json:
-        _print_evidence(run, run.explanation)
+    if not print_for_programs(run, as_json, brief):
+        print_run(run)
+        if run.explanation:
+            _print_evidence(run, run.explanation)
     fail_checks(failures)
 
 

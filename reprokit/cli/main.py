@@ -4,6 +4,7 @@ import contextlib
 import gc
 import io
 import itertools
+import json
 import os
 import signal
 import sys
@@ -29,12 +30,15 @@ from reprokit.cli.post import post
 from reprokit.cli.printing import Printer
 from reprokit.cli.report import report
 from reprokit.cli.run import run
+from reprokit.cli.skill import skill
 from reprokit.cli.triage import triage
 from reprokit.cli.verify import verify
+from reprokit.cli.wait import wait
 from reprokit.errors import InputError, ReprokitError, from_system
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "run": run,
+    "wait": wait,
     "report": report,
     "build": build,
     "explain": explain,
@@ -47,6 +51,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "post": post,
     "export": export,
     "new": new,
+    "skill": skill,
     "list": list_,
     "clean": clean,
     "doctor": doctor,
@@ -75,7 +80,15 @@ def _root(
 
 def main() -> None:
     printer = Printer()
-    with progress.listening(printer), contextlib.closing(printer):
+
+    def only_warnings(event: progress.Event) -> None:
+        if isinstance(event, progress.Warned):
+            printer(event)
+
+    with (
+        progress.listening(only_warnings if "--brief" in _own_words() else printer),
+        contextlib.closing(printer),
+    ):
         code = _run_command()
     if code == 130 or deadline.is_work_left_behind():
         sys.stdout.flush()
@@ -112,10 +125,17 @@ def _run_command() -> int:
     return code or 0
 
 
+def _own_words() -> list[str]:
+    return sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
+
+
 def _fail(error: ReprokitError) -> int:
     progress.say(f"error: {error.message}\n{error.advice}")
-    words = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
-    if {"--json", "--format=json"} & set(words) or ("--format", "json") in itertools.pairwise(words):
+    if "--brief" in (words := _own_words()):
+        from reprokit.api.briefs import of_failure
+
+        print(json.dumps(of_failure(error)))
+    elif {"--json", "--format=json"} & set(words) or ("--format", "json") in itertools.pairwise(words):
         print_json({"format": 1, "error": {"message": error.message, "advice": error.advice}})
     return error.exit_code
 

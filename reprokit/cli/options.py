@@ -73,3 +73,6 @@ SourceArgument = Annotated[
 ]
 ScriptArguments = Annotated[list[str] | None, typer.Argument(metavar="[-- SCRIPT ARGS]", show_default=False)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+BriefOption = Annotated[
+    bool, typer.Option("--brief", help="Print a short JSON answer, and what to try next.")
+]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+import reprokit
 from reprokit import progress
 from reprokit.text import printable
 from reprokit.units import format_duration, format_size
@@ -40,10 +41,20 @@ def print_table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
-def print_run(run: "Run", as_json: bool) -> None:
-    """The run as JSON, or its finding and a table of its measured trials."""
-    if as_json:
+def print_for_programs(run: "Run", as_json: bool, brief: bool) -> bool:
+    """The run as JSON, or only the id of one that is under way. False, with nothing printed, for any other."""
+    if brief:
+        print(json.dumps(reprokit.brief(run)))
+    elif as_json:
         print(run.model_dump_json(indent=1))
+    elif run.status == "running":
+        print(run.id)
+    return brief or as_json or run.status == "running"
+
+
+def print_run(run: "Run", as_json: bool = False, brief: bool = False) -> None:
+    """The run as JSON, or its finding and a table of its measured trials."""
+    if print_for_programs(run, as_json, brief):
         return
     print(textwrap.fill(printable(run.headline), 100, break_on_hyphens=False))
     trials, has_evidence = run.measured, _print_evidence(run)

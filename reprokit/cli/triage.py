@@ -4,17 +4,18 @@ from typing import Any
 
 import reprokit
 from reprokit import progress
-from reprokit.cli.options import JsonOption, SourceArgument, takes
-from reprokit.cli.output import print_report, print_run
+from reprokit.cli.options import BriefOption, JsonOption, SourceArgument, takes
+from reprokit.cli.output import print_for_programs, print_report
 from reprokit.options import TriageOptions
 
 
 @takes(TriageOptions)
-def triage(source: SourceArgument, as_json: JsonOption = False, **options: Any) -> None:
+def triage(
+    source: SourceArgument, as_json: JsonOption = False, brief: BriefOption = False, **options: Any
+) -> None:
     """Import a bug report, run it, explain, bisect and minimize it, and print the reply."""
     run = reprokit.triage(source, **options)
-    if as_json:
-        print_run(run, as_json)
+    if print_for_programs(run, as_json, brief):
         return
     print_report(reprokit.report(run))
     progress.say(f"\nStored as {run.id}. `reprokit post URL` puts the reply on the issue.")

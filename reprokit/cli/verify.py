@@ -6,8 +6,8 @@ import typer
 
 import reprokit
 from reprokit import progress
-from reprokit.cli.options import CaseArgument, JsonOption, ScriptArguments, takes
-from reprokit.cli.output import fail_checks, print_report, print_run
+from reprokit.cli.options import BriefOption, CaseArgument, JsonOption, ScriptArguments, takes
+from reprokit.cli.output import fail_checks, print_for_programs, print_report
 from reprokit.options import VerifyOptions
 
 
@@ -20,6 +20,7 @@ def verify(
     ],
     args: ScriptArguments = None,
     as_json: JsonOption = False,
+    brief: BriefOption = False,
     **options: Any,
 ) -> None:
     """Run a bug before and after a fix, and print a comment for the pull request."""
@@ -28,9 +29,7 @@ def verify(
         run = reprokit.verify(case, fix, args=args, **options)
     except reprokit.CheckError as error:
         (run,), failures = error.runs, error.failures
-    if as_json:
-        print_run(run, as_json)
-    else:
+    if not print_for_programs(run, as_json, brief):
         print_report(reprokit.report(run))
         progress.say(f"\nStored as {run.id}. `reprokit post URL` puts the comment on the pull request.")
     fail_checks(failures)
