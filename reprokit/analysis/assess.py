@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from reprokit.analysis.counts import counted, rising
 from reprokit.analysis.growth import Quantity, ruled_out, ruling_out
 from reprokit.analysis.loops import Notes, Steps, counted_loops, whole_number
 from reprokit.analysis.phases import Phases
 from reprokit.analysis.weighing import Judgement
-from reprokit.runs.model import GpuGrowth, Growth, TensorGrowth, Trial
+from reprokit.runs.model import CountGrowth, GpuGrowth, Growth, Trial
 from reprokit.runs.samples import Samples
 from reprokit.text import rounded
 from reprokit.units import MIB
@@ -23,7 +24,7 @@ _WORST_FIRST = ("growing", "inconclusive", "bounded")
 
 
 def assess(trial: Trial, samples: Samples, notes: Notes) -> None:
-    """Sets the verdict, the rates, the steps, the phases, `gpu` and `tensors`. The outcome must be set already."""
+    """Sets the verdict, the rates, the steps, the phases and the other quantities. The outcome must be set already."""
     if not len(samples):
         trial.verdict_reason = "Held memory was not sampled. A longer run would settle it."
         return
@@ -40,6 +41,7 @@ def assess(trial: Trial, samples: Samples, notes: Notes) -> None:
         first = np.nan_to_num(samples["held"][: _end_of_first_step(steps, samples, notes) + 1])
         trial.first_step_peak_bytes = int(first.max()) or None
     trial.gpu, trial.tensors = _gpu(phases), _tensors(phases)
+    trial.descriptors, trial.thread_count = counted(phases, "descriptors"), counted(phases, "threads")
     # Tensors that pile up are a leak even while the process has room for them.
     tensors = trial.tensors
     growth = tensors if tensors and tensors.verdict == "growing" != held.growth.verdict else held.growth
@@ -65,7 +67,8 @@ def leading_judgement(phases: Phases) -> Judgement:
 
 def _judgements(phases: Phases) -> list[Judgement]:
     others = {"tensors": TENSOR_COUNT, "gpu_framework": GPU_FRAMEWORK, "nvml": GPU_CARD}
-    return [phases.held, *(phases.of(name, each) for name, each in others.items() if name in phases.samples)]
+    measured = (phases.of(name, each) for name, each in others.items() if name in phases.samples)
+    return [phases.held, *measured, *rising(phases)]
 
 
 def is_settled(samples: Samples, notes: Notes) -> bool:
@@ -107,11 +110,11 @@ def _look(samples: Samples, notes: Notes) -> Growth:
     return min(growths, key=lambda growth: _WORST_FIRST.index(growth.verdict))
 
 
-def _tensors(phases: Phases) -> TensorGrowth | None:
+def _tensors(phases: Phases) -> CountGrowth | None:
     if "tensors" not in phases.samples:
         return None
     count, size = phases.of("tensors", TENSOR_COUNT).growth, phases.of("tensor_bytes", TENSOR_BYTES).growth
-    return TensorGrowth(
+    return CountGrowth(
         **size.model_dump() | {"verdict": count.verdict, "verdict_reason": count.verdict_reason},
         peak_count=count.peak_bytes,
         growth_count_per_step=count.growth_bytes_per_step,

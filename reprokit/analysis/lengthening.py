@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from reprokit.analysis.assess import leading_judgement, phases_of
+from reprokit.analysis.counts import ran_out, rising
 from reprokit.analysis.loops import Notes, Steps, counted_loops
 from reprokit.analysis.nesting import MOST_RUNS, Nest
 from reprokit.analysis.set_up import JudgedPhase
@@ -28,9 +29,14 @@ _LEAST_SHARE_IN_WORKERS = 0.05
 
 def plan_longer(trial: Trial, samples: Samples, notes: Notes, timeout: float) -> Lengthening | None:
     """None if the verdict needs no longer trial, or none would fit the limits. `timeout` is the trial's."""
-    if trial.outcome not in ("completed", "timeout", "stopped") or not len(samples):
+    has_ended = trial.outcome == "completed" or ran_out(trial)
+    if not (has_ended or trial.outcome in ("timeout", "stopped")) or not len(samples):
         return None
-    judgement = leading_judgement(phases_of(trial, samples, notes))
+    judgement = leading_judgement(phases := phases_of(trial, samples, notes))
+    if ran_out(trial) and judgement.growth.verdict == "growing":
+        return None
+    if judgement.growth.verdict == "bounded":
+        judgement = next(iter(rising(phases)), judgement)
     if judgement.growth.verdict == "bounded" or judgement.is_idle:
         return None
     phase, seconds = judgement.phase, trial.seconds or 0
@@ -39,7 +45,7 @@ def plan_longer(trial: Trial, samples: Samples, notes: Notes, timeout: float) ->
     phase = _driving(judgement)
     steps = phase.span.steps
     step = steps.loop.key if steps else None
-    if trial.outcome != "completed":
+    if not has_ended:
         factor = min(MOST_FACTOR, by_memory, 1 + _MOST_ADDED_SECONDS / max(seconds, 1))
         if factor < 2 - 0.1:
             return None
@@ -56,7 +62,9 @@ def plan_longer(trial: Trial, samples: Samples, notes: Notes, timeout: float) ->
     for_few = min(math.ceil(_ENOUGH_STEPS / steps.count), _SECONDS_FOR_FEW_PASSES / lasted)
     by_time = 1 + (_SHARE_OF_A_LIMIT * timeout - seconds) / lasted
     loop = _loop_to_lengthen(phase.span.nest, samples, notes)
-    factor = max(1, int(min(max(MOST_FACTOR, for_few), by_memory, by_time))) if loop else 1
+    factor = (
+        max(1, int(min(max(MOST_FACTOR, for_few), by_memory, by_time))) if loop and not ran_out(trial) else 1
+    )
     is_quick = lasted < _SECONDS_TO_SAMPLE / MOST_FACTOR and seconds + _SECONDS_TO_SAMPLE < timeout
     if factor == 1 and not is_quick:
         return None
@@ -77,6 +85,8 @@ def why_set_aside(
     """Why a lengthened trial says nothing of the case as it is written, as a clause."""
     how = longer.lengthened
     assert how
+    if ran_out(longer):
+        return None
     if longer.outcome in ("failed", "crashed", "capped", "oom"):
         return f"it broke only when it was lengthened ({(longer.reason or longer.outcome).rstrip('.')})"
     if not len(samples) or not how.loop:

@@ -171,7 +171,7 @@ def _judged(span: Span, growth: Growth, values: Column, quantity: Quantity, proc
     if span.noted_rise and quantity is HELD and span.stop - span.start < FEWEST_POINTS:
         return JudgedPhase(span, growth, span.noted_rise, True, process)
     if quantity.resolution == 1 and span.stop - span.start < FEWEST_POINTS:  # a count, in a quick loop
-        rise = float(np.ptp(np.nan_to_num(values[max(span.start - 1, 0) : span.stop + 2])))
+        rise = float(np.ptp(np.nan_to_num(values[max(span.start - 1, 0) : span.stop + 2]).clip(0, 2.0**62)))
     level = abs(rise_of(np.append(0, values[span.start : span.stop + 1]), 0, len(values)))
     has_risen = rise > max(FAINT_UP_TO * quantity.resolution, LASTING_SHARE * level)
     return JudgedPhase(span, growth, rise, has_risen, process)

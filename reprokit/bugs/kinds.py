@@ -16,6 +16,7 @@ KINDS: list[type[Bug]] = [Slowdown, Output, Crash, Hang, Error, Memory]
 """The first that claims a bug has it. Memory claims whatever is left."""
 
 _OF_MEMORY = {"verdict", "min_growth_per_step", "max_growth_per_step", "min_peak", "max_peak", "control"}
+_OF_MEMORY |= {"leaks", "not_released"}
 
 
 def signature_of(config: CaseConfig) -> Conditions | None:

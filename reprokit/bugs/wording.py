@@ -1,12 +1,13 @@
 """A signature, and what any trial did, in plain text."""
 
 import re
+from collections.abc import Callable
 
 from reprokit.bugs.conditions import judged_growth
 from reprokit.cases.model import Conditions
 from reprokit.cases.signals import signal_name
 from reprokit.runs.evidence import Raised
-from reprokit.runs.model import Growth, Lengthening, Run, TensorGrowth, Trial
+from reprokit.runs.model import CountGrowth, Growth, Lengthening, Run, Trial
 from reprokit.text import counted, listed, rounded
 from reprokit.units import format_duration, format_size
 
@@ -44,6 +45,8 @@ def conditions(wanted: Conditions | None) -> str:
             parts.append(f"a peak of {bound} {format_size(peak)}")
         if ratio is not None:
             parts.append(f"{bound} {ratio:g} times the {wanted.ratio_of} of `{wanted.control}`")
+    parts.append(f"a leak of {wanted.leaks}" if wanted.leaks else "")
+    parts.append("memory that stays after it is deleted" if wanted.not_released else "")
     parts.append(signal_name(wanted.signal) if wanted.signal else "")
     parts.append(f'the message "{wanted.message}"' if wanted.message else "")
     for what, quoted in (
@@ -116,12 +119,15 @@ def verdict(trial: Trial) -> str:
         return "growing (tensors)"
     if trial.gpu and trial.gpu.verdict == "growing":
         return f"{trial.verdict}; GPU growing by {rate(trial.gpu)}"
+    for what, count in (("descriptors", trial.descriptors), ("threads", trial.thread_count)):
+        if count and count.verdict == "growing":
+            return f"{trial.verdict}; {what} growing by {count_rate(count)}"
     return trial.verdict
 
 
-def tensor_rate(tensors: TensorGrowth) -> str | None:
-    count = tensors.growth_count_per_step
-    return None if count is None else f"{rounded(count, 3)} a step"
+def count_rate(count: CountGrowth) -> str | None:
+    rates = ((count.growth_count_per_step, "step"), (count.growth_count_per_second, "second"))
+    return next((f"{rounded(rate, 3)} a {unit}" for rate, unit in rates if rate is not None), None)
 
 
 def outcome(trial: Trial) -> str:
@@ -189,11 +195,11 @@ def failure(trial: Trial) -> str:
     return " ".join(" ".join([first, *(errors[:1] or log[-1:])]).split()).rstrip(".")[:200]
 
 
-def lengthening(run: Run, trial: Trial) -> list[str]:
+def lengthening(run: Run, trial: Trial, growth: Callable[[Trial], Growth] = judged_growth) -> list[str]:
     """Declares that a trial is not the case as written, or that a longer one was tried in vain."""
     if how := trial.lengthened:
         before = run.numbered(how.of)
-        first = f" As written, its verdict was {judged_growth(before).verdict}." if before else ""
+        first = f" As written, its verdict was {growth(before).verdict}." if before else ""
         return [f"This trial was lengthened: {_how(how)}.{first}"]
     tried = (each.lengthened for each in run.trials if each.lengthened and each.lengthened.of == trial.number)
     return [

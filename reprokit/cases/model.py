@@ -161,6 +161,10 @@ class Conditions(Table):
     """What the ratio compares."""
     min_ratio: float | None = None
     max_ratio: float | None = None
+    leaks: Annotated[str, Field(pattern=r"^[a-z][a-z ]{0,39}$")] | None = None
+    """What leaks in place of memory: "descriptors" or "threads". Of anything else, a trial cannot tell."""
+    not_released: bool = False
+    """Memory stays after the script's `del`, or its `= None`."""
     signal: Signal | None = None
     """The signal that ends it, by name or number."""
     message: str | None = None
@@ -219,7 +223,16 @@ class Expectation(Conditions):
 
     @model_validator(mode="after")
     def _leave_these_to_the_signature(self) -> Self:
-        for key in ("warning", "output", "expected_output", "line", "holds", "slower_than", "min_slowdown"):
+        for key in (
+            "not_released",
+            "warning",
+            "output",
+            "expected_output",
+            "line",
+            "holds",
+            "slower_than",
+            "min_slowdown",
+        ):
             if getattr(self, key):
                 raise ValueError(
                     f"`{key}` cannot be expected. Put it in [signature], and expect `shows_bug`."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reprokit.analysis.tracebacks import Quoted
-from reprokit.importing import errors, outputs, silences, speeds
+from reprokit.importing import errors, leaks, outputs, silences, speeds
 from reprokit.importing.lines import is_code
 from reprokit.importing.passages import Passage, prose_of
 from reprokit.importing.script import Script
@@ -87,9 +87,12 @@ def _likeliest(
     is_other = is_other or any(words.search(title) for words in (_HANGS, _SLOW, _WRONG))
     if "getrefcount" in script.code and errors.has_assertion(script.code):
         return Complaint("error", {"error": "AssertionError"})  # a leaked reference may hold no memory
+    quoted = error.text if error else errors.unwanted_warning(title, passages)
+    if leak := leaks.leak_signature(title, prose, script.code, quoted or ""):
+        return Complaint("memory", leak)
     if symptom.kind == "memory" and (is_plainly_memory(title, prose) or not is_other):
         if not _COUNTS_REFERENCES.search(script.code):
-            return Complaint("memory")
+            return Complaint("memory", doubts=leaks.why_flat_memory_proves_nothing(title, prose, script.code))
         if found.got and (found.is_stated or not re.search(r"(?m)^\s*(?:for|while) ", script.code)):
             return _output(found, script, passages)
         return Complaint(

@@ -18,9 +18,10 @@ from reprokit.runs.store import StoredRun
 from reprokit.units import GIB, KIB, MIB
 
 ItemT = TypeVar("ItemT")
-Quantity = Literal["held", "gpu", "tensors"]
+Quantity = Literal["held", "gpu", "tensors", "descriptors", "threads"]
 
 TITLES: dict[Quantity, str] = {"held": "Held memory", "gpu": "GPU memory", "tensors": "Tensors"}
+TITLES |= {"descriptors": "Descriptors", "threads": "Threads"}
 COLUMNS = {
     "held": "Held memory",
     "shared": "Shared memory",
@@ -29,6 +30,8 @@ COLUMNS = {
     "nvml": "GPU memory (the whole card)",
     "tensors": "Tensors",
     "tensor_bytes": "Tensor memory",
+    "descriptors": "Descriptors",
+    "threads": "Threads",
 }
 # A Mermaid chart has no legend, so each colour is one that an emoji square has too.
 COLOURS = (
@@ -112,8 +115,8 @@ class Chart:
 
     def y_axis(self) -> tuple[str, int]:
         """Its title, and what to divide the values by."""
-        if self.quantity == "tensors":
-            return "Tensors", 1
+        if self.quantity not in ("held", "gpu"):
+            return self.title, 1
         name, unit = (
             ("GiB", GIB) if self.top >= 8 * GIB else ("MiB", MIB) if self.top >= MIB else ("KiB", KIB)
         )
@@ -121,7 +124,7 @@ class Chart:
 
 
 def charts(stored: StoredRun, results: Results) -> list[Chart]:
-    """A chart for each quantity that was measured. The one that grows comes first."""
+    """The quantity that grows comes first. Descriptors and threads get a chart only where they are the subject."""
     lines: dict[Quantity, list[Line]] = {quantity: [] for quantity in TITLES}
     groups = _charted(results)
     main_first = sorted(groups, key=lambda group: group is not results.main)
@@ -139,11 +142,14 @@ def charts(stored: StoredRun, results: Results) -> list[Chart]:
         if drawn
     ]
     subject = results.subject
-    if subject and not held_grows(subject):
+    wanted = results.config.signature and results.config.signature.leaks
+    first = [wanted] if wanted else []
+    if subject and not wanted and not held_grows(subject):
         own = {"gpu": subject.gpu, "tensors": subject.tensors}
-        growing = [name for name, growth in own.items() if growth and growth.verdict == "growing"]
-        made.sort(key=lambda chart: chart.quantity not in growing)
-    return made
+        own |= {"descriptors": subject.descriptors, "threads": subject.thread_count}
+        first = [name for name, growth in own.items() if growth and growth.verdict == "growing"]
+    made = [each for each in made if each.quantity in ("held", "gpu", "tensors", *first)]
+    return sorted(made, key=lambda chart: chart.quantity not in first)
 
 
 def column_of(quantity: Quantity, trial: Trial) -> str:

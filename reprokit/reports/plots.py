@@ -17,8 +17,6 @@ from reprokit.runs.store import StoredRun
 from reprokit.text import printable
 from reprokit.units import format_size
 
-_FILE_NAMES = {"held": "memory.png", "gpu": "gpu.png", "tensors": "tensors.png"}
-
 
 def write_plots(stored: StoredRun, folder: Path) -> None:
     """Draw each of the run's charts into the folder."""
@@ -27,7 +25,7 @@ def write_plots(stored: StoredRun, folder: Path) -> None:
     for chart in drawn:
         _figure(chart, redact).savefig(picture := io.BytesIO(), dpi=150)
         folder.mkdir(parents=True, exist_ok=True)
-        save(folder / _FILE_NAMES[chart.quantity], picture.getvalue(), "--assets")
+        save(folder / f"{chart.quantity.replace('held', 'memory')}.png", picture.getvalue(), "--assets")
     if not drawn:
         progress.say("The run has no samples, so there is no chart to write.")
 

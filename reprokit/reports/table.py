@@ -48,7 +48,7 @@ def rows(results: Results) -> list[Row]:
                 verdict=None if trial.outcome == "untested" else verdict,
                 growth=wording.rate(trial),
                 gpu_growth=wording.rate(trial.gpu) if trial.gpu else None,
-                tensor_growth=wording.tensor_rate(trial.tensors) if trial.tensors else None,
+                tensor_growth=wording.count_rate(trial.tensors) if trial.tensors else None,
                 happened=results.behaviour(trial),
                 about=_about(group),
                 notes=_notes(group, own_notes),

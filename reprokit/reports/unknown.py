@@ -54,6 +54,10 @@ def _of_the_trial(results: Results, trial: Trial | None) -> tuple[UnknownCode, s
     if trial.outcome in ("failed", "crashed", "capped", "oom"):
         did = results.behaviour(trial)
         return "other-failure", sentence(f"Without showing the bug, {did}")
+    if results.main and (wanted := results.config.signature) and (wanted.leaks or wanted.not_released):
+        is_measured = wanted.not_released or wanted.leaks in ("descriptors", "threads")
+        code: UnknownCode = "not-ruled-out" if results.not_ruled_out else "inconclusive"
+        return code if is_measured else "not-measured", results.kind.summary(results, results.main).why
     is_short = results.kind.has_curves and trial.verdict == "inconclusive"
     if results.not_ruled_out and trial.outcome == "completed" and not is_short and not trial.doubt:
         return "not-ruled-out", f"The bug did not show. {results.not_ruled_out}"

@@ -10,6 +10,7 @@ from reprokit.runs.findings.bisection import Bisection
 from reprokit.runs.findings.explanation import Explanation
 from reprokit.runs.findings.minimization import Minimization
 from reprokit.runs.findings.output import Printed
+from reprokit.runs.findings.release import Unreleased
 from reprokit.runs.findings.replay import Replay
 from reprokit.runs.findings.routes import Route
 from reprokit.runs.findings.slowdown import Slowdown, Timing
@@ -64,11 +65,12 @@ class GpuGrowth(Growth):
     nvml_peak_bytes: int | None = None
 
 
-class TensorGrowth(Growth):
-    """TensorFlow.js tensors. The verdict is about their count."""
+class CountGrowth(Growth):
+    """TensorFlow.js tensors, descriptors or threads. The verdict is about their count, and only tensors have bytes."""
 
     peak_count: int | None = None
     growth_count_per_step: float | None = None
+    growth_count_per_second: float | None = None
 
 
 class Phase(Record):
@@ -187,7 +189,11 @@ class TrialFacts(Growth):
     disturbed: bool = False
     """Something interfered with measuring; `reason` says what."""
     gpu: GpuGrowth | None = None
-    tensors: TensorGrowth | None = None
+    tensors: CountGrowth | None = None
+    descriptors: CountGrowth | None = None
+    thread_count: CountGrowth | None = None
+    unreleased: Unreleased | None = None
+    """For a signature with `not_released`."""
 
     error: Raised | None = None
     """The main thread's uncaught exception, or else the first of another thread or a child."""

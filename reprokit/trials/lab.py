@@ -307,6 +307,8 @@ def _plugins(plan: Plan) -> dict[str, object]:
     config = plan.case.config
     options = {"repeats": plan.repeats_test, "seconds": config.limits.timeout, "memory": config.limits.memory}
     own = {"pytest_steps": options} if config.test else {"serving": {}} if config.server else {}
+    if config.signature and config.signature.not_released and "peak" not in plan.agent.get("plugins", {}):
+        own = {**own, "release": {}}  # it follows the script's lines, as `peak` does
     return {"plugins": {**plan.agent.get("plugins", {}), **own}} if own else {}
 
 

@@ -19,7 +19,7 @@ def lengthen(lab: Lab, plan: Plan, trial: Trial) -> Trial:
     """The trial that counts: a longer one where that was needed and held up, or else this one of the plan."""
     from reprokit.analysis.lengthening import plan_longer
 
-    if trial.lengthened or trial.outcome == "untested":
+    if trial.lengthened or trial.unreleased or trial.outcome == "untested":
         return trial
     timeout = plan.case.config.limits.timeout
     left = budget.left() - _SECONDS_TO_START

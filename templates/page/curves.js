@@ -33,7 +33,7 @@ function indexOf(xs, x) {
 }
 
 function unitFor(value) {
-  if (column.value === "tensors") return [1, ""];
+  if (["tensors", "descriptors", "threads"].includes(column.value)) return [1, ""];
   return value >= 2 ** 33 ? [2 ** 30, " GiB"] : value >= 2 ** 20 ? [2 ** 20, " MiB"] : [2 ** 10, " KiB"];
 }
 

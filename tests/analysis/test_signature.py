@@ -6,7 +6,7 @@ import pytest
 
 from reprokit.bugs.signature import judge
 from reprokit.cases.model import CaseConfig
-from reprokit.runs.model import GpuGrowth, Run, TensorGrowth, Trial
+from reprokit.runs.model import CountGrowth, GpuGrowth, Run, Trial
 from reprokit.units import GIB, KIB, MIB
 
 
@@ -56,7 +56,7 @@ def judged(*trials, **config):
         ({"min_growth_per_step": "100k"}, {"outcome": "untested"}, None),
         ({"verdict": "growing"}, VAGUE, None),
         (None, FLAT | {"gpu": GpuGrowth(verdict="inconclusive")}, None),
-        (None, FLAT | {"tensors": TensorGrowth(verdict="inconclusive")}, None),
+        (None, FLAT | {"tensors": CountGrowth(verdict="inconclusive")}, None),
         (None, FLAT | {"gpu": GpuGrowth(verdict="bounded")}, False),
         ({"min_growth_per_step": "100k"}, FLAT | {"gpu": GpuGrowth(**VAGUE)}, None),
         ({"min_growth_per_step": "100k"}, FLAT | {"outcome": "crashed", "signal": 6}, False),

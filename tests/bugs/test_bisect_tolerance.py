@@ -5,7 +5,7 @@ import pytest
 from reprokit.bugs.kinds import bug_in
 from reprokit.bugs.tolerance import BISECT
 from reprokit.cases.model import Conditions
-from reprokit.runs.model import TensorGrowth, Trial
+from reprokit.runs.model import CountGrowth, Trial
 from reprokit.units import GIB, KIB
 
 
@@ -63,7 +63,7 @@ def test_a_crash_is_judged_by_its_signal(other, answer):
 
 def test_leaked_tensors_are_judged_by_their_count():
     def counting(verdict, count, **fields):
-        return trial(tensors=TensorGrowth(verdict=verdict, growth_count_per_step=count), **fields)
+        return trial(tensors=CountGrowth(verdict=verdict, growth_count_per_step=count), **fields)
 
     bug = bug_in(counting("growing", 1.0), None)
     assert bug.seen_in(counting("growing", 0.9), BISECT) is True

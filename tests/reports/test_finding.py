@@ -8,7 +8,7 @@ from reprokit.reports import sections
 from reprokit.reports.finding import headline
 from reprokit.reports.markdown import render_markdown
 from reprokit.reports.sections.lead import Lead
-from reprokit.runs.model import GpuGrowth, TensorGrowth
+from reprokit.runs.model import CountGrowth, GpuGrowth
 from reprokit.units import KIB, MIB
 from tests.reports.made_runs import CREEP, FLAT, LEAK, UNTESTED, VARIANTS
 
@@ -92,7 +92,7 @@ def test_growth_below_the_signature_is_explained(make):
 def test_growth_of_tensors_or_on_the_gpu_is_not_put_down_to_held_memory(make):
     rising = {"verdict": "growing", "verdict_reason": "The count rose.", "growth_bytes_per_step": KIB}
     node = make()
-    node.trial(**FLAT | rising, tensors=TensorGrowth(**rising, growth_count_per_step=4))
+    node.trial(**FLAT | rising, tensors=CountGrowth(**rising, growth_count_per_step=4))
     assert "the tensor count grows by 4 a step, and" in headline(node.stored)
     assert "held memory" not in headline(node.stored)
 

@@ -10,7 +10,7 @@ from reprokit.reports import mermaid
 from reprokit.reports.curves import Curve
 from reprokit.reports.embedded import read_report
 from reprokit.reports.markdown import LONGEST_REPORT, MARKER, render_markdown
-from reprokit.runs.model import GpuGrowth, TensorGrowth
+from reprokit.runs.model import CountGrowth, GpuGrowth
 from reprokit.units import GIB, MIB
 from tests.reports.made_runs import FLAT, LEAK, MACHINE, SCRIPT, UNTESTED, VARIANTS
 
@@ -118,7 +118,7 @@ def test_a_gpu_leak_has_the_first_chart_and_its_own_verdict(make):
 def test_tensors_have_their_own_chart_and_table(make):
     made = make()
     rising = {"verdict": "growing", "growth_bytes_per_step": MIB}
-    tensors = TensorGrowth(**rising, growth_count_per_step=4, peak_count=24_000)
+    tensors = CountGrowth(**rising, growth_count_per_step=4, peak_count=24_000)
     made.trial(**FLAT | rising | {"peak_bytes": 7 * GIB}, tensors=tensors, extra=lambda n: {"tensors": 4 * n})
     report = render_markdown(made.stored)
     assert chart_lines(report)[0][-1] == 24_000

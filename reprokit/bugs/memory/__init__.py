@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from reprokit.bugs.base import Bug, CallsAt, Match, StopWhen, all_of
-from reprokit.bugs.conditions import ENDED_BY_US
+from reprokit.bugs.base import Bug, CallsAt, Match, StopWhen, Written, all_of
+from reprokit.bugs.conditions import ENDED_BY_US, Check
 from reprokit.bugs.fixes import Effect, breaks
 from reprokit.bugs.growth import may_have_paused, so_far
-from reprokit.bugs.memory import fixes, words
+from reprokit.bugs.memory import counts, fixes, releases, words
 from reprokit.bugs.tolerance import ANY, BISECT, REPLAY, VERIFY, Tolerance
 from reprokit.cases.model import Conditions
-from reprokit.runs.model import Growth, Run, TensorGrowth, Trial
+from reprokit.runs.model import CountGrowth, Growth, Run, Trial
 from reprokit.runs.store import StoredRun
 from reprokit.text import rounded
 from reprokit.units import format_size
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 # The most telling first: held memory often grows along with either of the others.
 _QUANTITIES = {"tensors": "the tensor count", "gpu": "GPU memory", "held": "it"}
-_ABOUT_THE_END = ("outcome", "signal", "message", "min_peak", "max_peak")
+_QUANTITIES |= {field: f"the count of {what}" for what, field in counts.FIELDS.items()}
+_ABOUT_THE_END = ("outcome", "signal", "message", "min_peak", "max_peak", "not_released")
 _SHARE_OF_STEPS = 0.5
 """A quiet trial goes this far, in case the growth starts late."""
 
@@ -36,7 +37,7 @@ class _Rate:
 
     def words(self, share: float = 1) -> str:
         amount = share * self.value
-        return f"{rounded(amount)} more tensors" if self.is_count else format_size(amount)
+        return f"{rounded(amount)} more" if self.is_count else format_size(amount)
 
 
 class Memory(Bug):
@@ -52,12 +53,31 @@ class Memory(Bug):
         return True
 
     @classmethod
+    def checks(cls, trial: Trial, wanted: Conditions, trials: Sequence[Trial]) -> Iterator[Check]:
+        yield from super().checks(trial, wanted, trials)
+        if wanted.leaks:
+            yield counts.check(trial, wanted.leaks)
+        if wanted.not_released:
+            yield releases.check(trial)
+
+    @classmethod
+    def observe(cls, trial: Trial, signature: Conditions | None, written: Written) -> None:
+        releases.observe(trial, written.notes)
+
+    @classmethod
     def stop_at_first_sight(cls, signature: Conditions | None) -> StopWhen | None:
         """A quiet trial runs to its end: it may yet grow or crash."""
         blank = Trial(number=0, variant="", engine="", limit_bytes=0)
 
         def surely_grows(samples: "Samples", notes: list[dict[str, Any]]) -> bool:
-            return _is_settled(samples, notes) and so_far(blank, samples, notes).verdict == "growing"
+            if not _is_settled(samples, notes):
+                return False
+            trial = so_far(blank, samples, notes)
+            return (
+                signature.leaks in counts.growing(trial)
+                if signature and signature.leaks
+                else trial.verdict == "growing"
+            )
 
         return None if _needs_the_end(signature) else surely_grows
 
@@ -72,7 +92,9 @@ class Memory(Bug):
             return f"running out of memory at {format_size(self.reference.limit_bytes)}"
         rate = next(self._rates(self.reference)) or _Rate(0, 0, 0, "second")
         least = f"at least {rate.words(BISECT.per_step[0])} a {rate.unit}"
-        return least if rate.is_count else f"growth of {least}, a fifth of the rate that it started from"
+        if rate.is_count:
+            return f"{least} in {_QUANTITIES[self._leaks[0]]}"
+        return f"growth of {least}, a fifth of the rate that it started from"
 
     def resembles(self, trial: Trial, tolerance: Tolerance) -> Match:
         if leaks := self._leaks if tolerance.strict else self._leaks[:1]:
@@ -206,7 +228,11 @@ class Memory(Bug):
 
     @property
     def _leaks(self) -> list[str]:
-        return [name for name in _QUANTITIES if _growth(self.reference, name).verdict == "growing"]
+        if self.signature and self.signature.not_released:
+            return []  # what grows is what it then deletes
+        wanted = counts.FIELDS.get(self.signature.leaks or "") if self.signature else None
+        names = [wanted] if wanted else _QUANTITIES
+        return [name for name in names if _growth(self.reference, name).verdict == "growing"]
 
     @property
     def _may_end_otherwise(self) -> bool:
@@ -241,7 +267,7 @@ def _needs_the_end(signature: Conditions | None) -> bool:
     if signature is None:
         return False
     by_peak = signature.control and signature.ratio_of == "peak"
-    return bool(by_peak) or any(getattr(signature, name) is not None for name in _ABOUT_THE_END)
+    return bool(by_peak) or any(getattr(signature, name) not in (None, False) for name in _ABOUT_THE_END)
 
 
 def _growth(trial: Trial, quantity: str) -> Growth:
@@ -250,7 +276,7 @@ def _growth(trial: Trial, quantity: str) -> Growth:
 
 def _rate(growth: Growth, by_steps: bool = True, counted: bool = True) -> _Rate | None:
     """The best rate that was measured: of tensors a step, of bytes a step, or of bytes a second."""
-    count = growth.growth_count_per_step if isinstance(growth, TensorGrowth) else None
+    count = growth.growth_count_per_step if isinstance(growth, CountGrowth) else None
     if by_steps and counted and count is not None:
         return _Rate(count, count, count, "step", is_count=True)
     if by_steps and (rate := growth.growth_bytes_per_step) is not None:

@@ -4,7 +4,8 @@ from reprokit.bugs import wording
 from reprokit.bugs.base import Summary
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.groups import Group, Groups
-from reprokit.bugs.memory import phases, weight
+from reprokit.bugs.memory import counts, phases, releases, weight
+from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Run, Trial
 from reprokit.text import listed, sentence
 from reprokit.units import format_size
@@ -13,7 +14,20 @@ _NEARLY_ALL = 0.8
 
 
 def summary(results: Groups, group: Group) -> Summary:
-    trial = group.typical
+    trial, signature = group.typical, results.config.signature
+    if signature and (signature.leaks or signature.not_released) and trial.outcome != "untested":
+        own = counts.summary(trial, signature.leaks) if signature.leaks else releases.summary(trial)
+        why = " ".join(filter(None, [own.why, results.not_ruled_out if group.shows_bug is None else None]))
+        return Summary(
+            own.behaviour,
+            why,
+            [
+                *own.remarks,
+                *wording.lengthening(
+                    results.run, trial, lambda each: counts.of(each, signature.leaks or "") or each
+                ),
+            ],
+        )
     remarks = phases.where_it_rose(trial, results.config.script) if trial.outcome != "untested" else []
     remarks += [*phases.first_use(trial), *_evidence(results, group), *weight.weighed(results, group)]
     did = _high_peak(trial) if _is_about_the_peak(results, group) else behaviour(results.run, trial)
@@ -23,9 +37,11 @@ def summary(results: Groups, group: Group) -> Summary:
 def briefly(run: Run, trial: Trial) -> str:
     if trial.outcome in ("untested", "failed") and not trial.shows_bug:
         return wording.failure(trial)
-    parts = []
+    if trial.unreleased:
+        return releases.summary(trial).behaviour
+    parts = counts.clauses(trial)
     if trial.tensors and trial.tensors.verdict == "growing":
-        parts.append(f"tensors grow by {wording.tensor_rate(trial.tensors) or 'an unknown number a step'}")
+        parts.append(f"tensors grow by {wording.count_rate(trial.tensors) or 'an unknown number a step'}")
     elif trial.gpu and trial.gpu.verdict == "growing":
         parts.append(f"GPU memory grows by {wording.rate(trial.gpu)}")
     elif trial.verdict == "growing":
@@ -43,7 +59,8 @@ def table_row(results: Groups, group: Group) -> tuple[str, list[str | None]]:
     trial, found = group.typical, []
     if trial.outcome not in ("completed", "stopped") or trial.disturbed:
         found.append(trial.reason)
-    if trial.verdict == "inconclusive" and trial.outcome != "untested":
+    is_beside_the_point = trial.unreleased or counts.growing(trial)
+    if trial.verdict == "inconclusive" and trial.outcome != "untested" and not is_beside_the_point:
         found.append(trial.verdict_reason)
     found += [
         own.verdict_reason for own in (trial.gpu, trial.tensors) if own and own.verdict == "inconclusive"
@@ -58,11 +75,24 @@ def table_row(results: Groups, group: Group) -> tuple[str, list[str | None]]:
 
 def behaviour(run: Run, trial: Trial) -> str:
     """What a trial did, as a clause: the shape of its memory, then how it ended."""
-    shapes = _rising(trial)
+    if trial.unreleased:
+        return releases.summary(trial).behaviour
+    shapes = [*counts.clauses(trial), *_rising(trial)]
+    if wording.held_grows(trial) and run.triage:
+        shapes[-1] += _own_doing(run, run.triage, trial)
     if trial.verdict == "bounded" and trial.outcome != "oom":
         peak = f" (peak {format_size(trial.peak_bytes)})" if trial.peak_bytes else ""
         shapes = [f"{listed(shapes)} while " * bool(shapes) + f"held memory stays bounded{peak}"]
     return ", and ".join(filter(None, [listed(shapes), wording.ending(trial)]))
+
+
+def _own_doing(run: Run, found: Triage, trial: Trial) -> str:
+    """A maintainer must see at once that the library may not be at fault."""
+    keeper = (run.explanation and run.explanation.kept_by) or found.kept_by
+    if trial.number != found.trial:
+        return ""
+    own = f", {releases.kept_by(keeper)}" if keeper and keeper.owner == "case" else ""
+    return own + ", with the garbage collector turned off by the script" * found.collector_off
 
 
 def _high_peak(trial: Trial) -> str:
@@ -76,7 +106,7 @@ def _high_peak(trial: Trial) -> str:
 def _rising(trial: Trial) -> list[str]:
     rising = []
     if trial.tensors and trial.tensors.verdict == "growing":
-        rising.append(("the tensor count", wording.tensor_rate(trial.tensors)))
+        rising.append(("the tensor count", wording.count_rate(trial.tensors)))
     if trial.gpu and trial.gpu.verdict == "growing":
         rising.append(("GPU memory", wording.rate(trial.gpu)))
     if wording.held_grows(trial):

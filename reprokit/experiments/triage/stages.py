@@ -28,6 +28,7 @@ from reprokit.experiments.triage.other_releases import (
     try_the_good_release,
     try_the_head,
 )
+from reprokit.experiments.triage.own_doing import find_own_doing
 from reprokit.experiments.triage.reproducing import reproduce
 from reprokit.experiments.triage.request import STAGES, Request
 from reprokit.runs.findings.triage import Newest, Stage, StageName, Triage
@@ -241,6 +242,8 @@ class _Stages:
     def _reproduce(self) -> bool:
         progress.say("Reproducing")
         self._trial = reproduce(self._lab, self._request, self._found, self._on_built)
+        if kind_named(self._lab.run.bug).has_curves:
+            find_own_doing(self._lab, self._trial, self._found, "explain" in self._request.stages)
         if self._trial.shows_bug and self._project and not self._lab.choice.interpreter:
             with contextlib.suppress(OutOfTime, *UNTESTABLE):
                 self._found.control = try_the_good_release(self._lab, self._project, self._trial)
@@ -280,6 +283,8 @@ class _Stages:
         return had_time
 
     def _explain(self) -> bool:
+        if (signature := self._lab.case.config.signature) and (signature.leaks or signature.not_released):
+            raise _Skip("the bug is not about memory that grows")
         if not self._has_a_peak_to_explain():
             self._require_the_bug()
         case, trial = self._lab.case, self._trial

@@ -1,6 +1,7 @@
 """What a process can tell of its own memory, beyond what the supervisor sees from outside."""
 
 import ctypes
+import gc
 import os
 from sys import getallocatedblocks
 from time import CLOCK_THREAD_CPUTIME_ID, clock_gettime, monotonic
@@ -32,6 +33,10 @@ def own_bytes() -> int:
     """This process's anonymous memory, or 0 if the script has left no descriptor to read it with."""
     resident, backed = read_start(b"/proc/self/statm").split()[1:3] or (b"0", b"0")
     return (int(resident) - int(backed)) * _PAGE
+
+
+def read_collector() -> Dict[str, float]:
+    return {} if gc.isenabled() and gc.get_threshold()[0] else {"collector_off": 1}
 
 
 class MallocGauge:

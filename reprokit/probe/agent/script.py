@@ -18,7 +18,7 @@ from .children import CHILD_FLAG, Children
 from .counting import Counters
 from .frameworks import ImportWatcher, read_gpu
 from .lengthening import Lengthening
-from .memory import MallocGauge
+from .memory import MallocGauge, read_collector
 from .stacks import StackAccess
 
 _AGENT = os.path.dirname(__file__)
@@ -47,7 +47,7 @@ class Script:
         self.globals = self._make_main()
 
         watcher = ImportWatcher(board, counters)
-        board.readers.append(MallocGauge().read)
+        board.readers += [MallocGauge().read, read_collector]
         if options.get("gpu"):
             board.readers.append(read_gpu)
         if options.get("stacks"):

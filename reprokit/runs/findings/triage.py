@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import model_validator
 
+from reprokit.runs.findings.explanation import Keeper
 from reprokit.runs.findings.reading import Reading
 from reprokit.runs.record import Record
 
@@ -84,6 +85,10 @@ class Triage(Record):
     newest: Newest | None = None
     head: OtherRelease | None = None
     """The last commit of `--source`. Its `version` is the start of the hash."""
+    kept_by: Keeper | None = None
+    """What keeps the memory that grows, where the stage `explain` was not asked for."""
+    collector_off: bool = False
+    """Memory grows, and the script turns the garbage collector off."""
     not_for_running: str | None = None
     """What the report is about, where that is nothing to run: documentation, say."""
     needs_gpu: bool = False

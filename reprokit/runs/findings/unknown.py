@@ -27,6 +27,7 @@ UnknownCode = Literal[
     "guarded",
     "hidden",
     "not-ruled-out",
+    "not-measured",
     "flaky",
     "inconclusive",
 ]

@@ -1,0 +1,161 @@
+"""Notes what stays once the script has let go of something, as by `del`, and what keeps it.
+
+Statements that let go and follow one another count as one. Memory is looked at before them, after them, and at the
+script's end. What the imports took and what the script's other variables hold is left out.
+"""
+
+import ast
+import gc
+import re
+import sys
+from types import FrameType
+from typing import Any, Dict, List, Optional, Set, Tuple
+
+from ..board import Board
+from ..letting_go import releases_in
+from ..memory import own_bytes
+from ..syntax import name_of, walk
+from ._glibc import live_and_free
+from ._keeper import find_keepers, walk_now, weigh_everything
+from ._objects import is_the_cases
+from ._roots import find_roots, watch_atexit
+from ._script import case_file
+from ._walk import Tree
+
+_MOST_RELEASES = 6
+_LEAST_BYTES = 4 << 20
+_USUAL_OBJECT = 64
+_CLEARS_UP = re.compile(r"collect|malloc_trim|empty_cache|clear_session|clear_caches|release_unused")
+
+Weights = Dict[Tuple[object, int], float]
+
+
+class _Lines:
+    """The lines of one file that matter."""
+
+    def __init__(self, path: str) -> None:
+        with open(path, "rb") as file:
+            tree = ast.parse(file.read())
+        nodes = walk(tree)
+        self.imports = _lines_of(node for node in nodes if isinstance(node, (ast.Import, ast.ImportFrom)))
+        self.releases = _lines_of(releases_in(tree))
+        calls = (node for node in nodes if isinstance(node, ast.Call))
+        self.clearing = self.releases | _lines_of(
+            each for each in calls if _CLEARS_UP.fullmatch(name_of(each))
+        )
+
+
+def _lines_of(nodes: Any) -> Set[int]:
+    return {
+        line for node in nodes for line in range(node.lineno, getattr(node, "end_lineno", node.lineno) + 1)
+    }
+
+
+class _Release:
+    def __init__(self, frame: FrameType, line: str, base: int) -> None:
+        self.frame_id = id(frame)
+        self.facts: Dict[str, Any] = {"line": line}
+        own = own_bytes()
+        self._before = weigh_everything(None)
+        self._base = base + own_bytes() - own  # the walk takes memory too
+        self._taken, self._allocated = own - base, _allocated()
+        self.is_open = True
+
+    def look(self) -> None:
+        """Right after the statements."""
+        own, freed, self.is_open = own_bytes(), self._allocated - _allocated(), False
+        before, self._before = self._before, None
+        after = walk_now(None)
+        then, now = _variables(before), _variables(after.tree if after else None)
+        others = int(sum(min(size, then.get(key, 0)) for key, size in now.items()))
+        stays = max(own - self._base - others, 0)
+        given_back = self._taken - others - stays
+        keepers = find_keepers(before, after, stays) if stays >= _LEAST_BYTES else []
+        kept = next((each.description for each in keepers if each.is_main), None)
+        self.facts.update(taken_bytes=max(self._taken - others, 0), stays_bytes=stays, kept_by=kept)
+        if not kept and freed > given_back + stays / 2:
+            self.facts["holder"] = "allocator"
+        self._own = own_bytes()
+
+    def look_again(self) -> None:
+        """As its function or the script ends."""
+        if "lasts" not in self.facts:
+            self.facts["lasts"] = self._own - own_bytes() < self.facts["stays_bytes"] / 2
+
+
+def _allocated() -> int:
+    """Small objects lie outside malloc, and only their number is known."""
+    return live_and_free()[0] + _USUAL_OBJECT * sys.getallocatedblocks()
+
+
+def _variables(tree: Optional[Tree]) -> Weights:
+    """What each of the case's variables keeps."""
+    if tree is None:
+        return {}
+    own = {root.key for root in find_roots()[0] if is_the_cases(root.module)}
+    roots = {node: key for node, key in enumerate(tree.root_keys) if key in own}
+    nodes = ((node, parent) for node, parent in enumerate(tree.parents) if parent in roots)
+    return {(roots[parent], tree.places[node]): tree.sizes[node] for node, parent in nodes}
+
+
+class _Follower:
+    def __init__(self, board: Board) -> None:
+        self._board, self._base = board, own_bytes()
+        self._files: Dict[str, Optional[_Lines]] = {}
+        self._releases: List[_Release] = []
+        self._before_import: Optional[int] = None
+
+    def on_call(self, frame: FrameType, event: str, _: object) -> Any:
+        name = frame.f_code.co_filename
+        if name not in self._files:
+            self._files[name] = _Lines(name) if case_file(name) else None
+        return self._on_event if self._files[name] else None
+
+    def _on_event(self, frame: FrameType, event: str, _: object) -> Any:
+        lines: Any = self._files[frame.f_code.co_filename]
+        if self._before_import is not None:
+            self._base, self._before_import = self._base + own_bytes() - self._before_import, None
+        last = self._releases[-1] if self._releases else None
+        if last and last.frame_id == id(frame) and (last.is_open or event == "return"):
+            if last.is_open and (event != "line" or frame.f_lineno not in lines.clearing):
+                last.look()
+                self._board.note("release", **last.facts)
+            elif event == "return" and last.facts["kept_by"]:
+                last.look_again()  # its variables are about to go
+        if event == "line" and frame.f_lineno in lines.imports:
+            self._before_import = own_bytes()
+        elif event == "line" and frame.f_lineno in lines.releases and not (last and last.is_open):
+            self._begin(frame)
+        return self._on_event
+
+    def _begin(self, frame: FrameType) -> None:
+        line = f"{case_file(frame.f_code.co_filename)}:{frame.f_lineno}"
+        is_new = all(each.facts["line"] != line for each in self._releases)
+        if is_new and len(self._releases) < _MOST_RELEASES and own_bytes() - self._base >= _LEAST_BYTES:
+            self._releases.append(_Release(frame, line, self._base))
+
+    def stop(self) -> None:
+        sys.settrace(None)
+        self._releases = []
+
+    def end(self) -> None:
+        releases = [each for each in self._releases if not each.is_open]
+        self.stop()
+        for each in releases:
+            each.look_again()
+        in_use = _allocated()
+        gc.collect()
+        garbage = in_use - _allocated()
+        for each in releases:
+            if not each.facts["kept_by"] and garbage > each.facts["stays_bytes"] / 4 > _LEAST_BYTES:
+                each.facts["holder"] = "garbage"
+            self._board.note("release", **each.facts)
+
+
+def start(board: Board, options: Dict[str, Any]) -> None:
+    if board.is_main:
+        watch_atexit()
+        follower = _Follower(board)
+        board.at_end.append(follower.end)
+        board.after_fork.append(follower.stop)
+        sys.settrace(follower.on_call)
