@@ -18,6 +18,7 @@ _MODULES = {
     ],
     "api.machine": ["clean", "doctor", "list_environments"],
     "api.runs": ["brief", "list_runs", "open_run", "post", "report", "wait"],
+    "api.watching": ["watch"],
     "errors": ["ReprokitError"],
     "progress": ["listening"],
     "results": ["CheckError", "Run"],

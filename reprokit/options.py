@@ -214,6 +214,15 @@ class InboxOptions(TrialOptions, ImportOptions, total=False):
     max_memory: _MaxMemory
 
 
+class WatchOptions(TypedDict, total=False):
+    container: Annotated[str | None, Flag("NAME", "Watch this Docker container, in place of a PID.")]
+    for_: Annotated[
+        Time | None, Flag("TIME", "End after this time. Default: on Ctrl-C; with --explain, 10s.")
+    ]
+    explain: Annotated[bool, Flag(None, "Find the lines with memray. This runs code in the process.")]
+    listener: progress.Listener | None
+
+
 class CleanOptions(TypedDict, total=False):
     older_than: Annotated[Time | None, Flag("TIME", "Only what is unused this long: 30d.")]
     max_size: Annotated[Size | None, Flag("SIZE", "Keep this much of the last used.")]

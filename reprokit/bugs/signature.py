@@ -16,7 +16,7 @@ from reprokit.bugs.conditions import (
     judged_growth,
 )
 from reprokit.bugs.kinds import kind_named, kind_of, looked_for, signature_of
-from reprokit.bugs.memory import why_it_may_yet_grow
+from reprokit.bugs.memory import counts, why_it_may_yet_grow
 from reprokit.cases.model import CaseConfig, Conditions, Expectation
 from reprokit.runs.model import Run, Trial
 
@@ -106,7 +106,7 @@ def shows_bug(trial: Trial, config: CaseConfig, trials: Sequence[Trial] = ()) ->
     verdict = judged_growth(trial).verdict
     if verdict == "growing" or trial.outcome in ("oom", "crashed"):
         return True
-    if trial.crash or (trial.hang and trial.hang.is_hang):
+    if trial.crash or (trial.hang and trial.hang.is_hang) or counts.growing(trial):
         return None if config.reporter.imported else True
     if trial.outcome in ("failed", "capped"):
         return None

@@ -34,6 +34,7 @@ from reprokit.cli.skill import skill
 from reprokit.cli.triage import triage
 from reprokit.cli.verify import verify
 from reprokit.cli.wait import wait
+from reprokit.cli.watch import watch
 from reprokit.errors import InputError, ReprokitError, from_system
 
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -45,6 +46,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "bisect": bisect,
     "minimize": minimize,
     "verify": verify,
+    "watch": watch,
     "import": import_,
     "triage": triage,
     "inbox": inbox,

@@ -74,7 +74,7 @@ class Content:
         run, results = stored.run, self.results
         fields = environment_fields(results, lock)
         not_reproduced = bool(results.cells) and all(cell.shows_bug is False for cell in results.cells)
-        not_reproduced &= run.verification is None  # nobody there is to be asked for more
+        not_reproduced &= not (run.verification or run.watch)  # nobody there is to be asked for more
         answer, rest = answer_and_rest(stored)
         return {
             "marker": Markup(FIRST_LINE),

@@ -79,6 +79,11 @@ def read_report(text: str) -> EmbeddedReport:
             "The report is about a project, and does not hold its files.",
             'Check out the commit that it names, and run the command under "To repeat it" there.',
         )
+    if manifest.results and not manifest.files:
+        raise InputError(
+            "The report holds no script, as one of `reprokit watch` does not.",
+            "Save its packages to a file, and run a script of your own with --requirements.",
+        )
     _refuse_hiding_places(tokens)
     files, lock_text = _visible(tokens)
 

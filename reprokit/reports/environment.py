@@ -12,7 +12,7 @@ from reprokit.runs.model import EnvironmentRecord, Machine, Trial
 from reprokit.text import counted
 from reprokit.units import format_size
 
-_ALLOCATOR_VARIABLES = ("MALLOC_", "GLIBC_TUNABLES", "LD_PRELOAD", "PYTHONMALLOC", "TCMALLOC_", "MIMALLOC_")
+ALLOCATOR_VARIABLES = ("MALLOC_", "GLIBC_TUNABLES", "LD_PRELOAD", "PYTHONMALLOC", "TCMALLOC_", "MIMALLOC_")
 _ON_CPU = "none (CPU only)"
 
 
@@ -112,7 +112,7 @@ def _machine(machine: Machine, cpus: float | None) -> str:
 
 def _allocator(trial: Trial) -> str:
     own = [name for framework in frameworks.FRAMEWORKS for name in framework.allocator_variables]
-    prefixes = (*_ALLOCATOR_VARIABLES, *own)
+    prefixes = (*ALLOCATOR_VARIABLES, *own)
     settings = [f"`{name}={value}`" for name, value in trial.env.items() if name.startswith(prefixes)]
     return ", ".join(settings) or "the defaults"
 

@@ -18,6 +18,7 @@ from reprokit.runs.findings.tests import MeasuredTest
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.findings.unknown import WhyUnknown
 from reprokit.runs.findings.verification import Verification
+from reprokit.runs.findings.watch import Watch
 from reprokit.runs.record import Record
 from reprokit.runs.transcript import Sighting
 
@@ -321,6 +322,7 @@ class Run(Record):
     verification: Verification | None = None
     tests: list[MeasuredTest] | None = None
     replay: Replay | None = None
+    watch: Watch | None = None
     slowdown: Slowdown | None = None
 
     @property

@@ -11,10 +11,13 @@ def recovered(stored: StoredRun) -> StoredRun:
     for trial in stored.run.trials:
         if trial.outcome == "interrupted" and trial.seconds is None and len(samples := stored.samples(trial)):
             from reprokit.analysis.assess import assess
+            from reprokit.analysis.watched import add_outlook
 
             trial.seconds = float(samples["t"][-1])
             trial.peak_bytes = int(samples["peak"][-1]) or None
             assess(trial, samples, stored.notes(trial))
+            if stored.run.watch:
+                add_outlook(stored.run.watch, trial, samples)
     if stored.is_salvaged:
         _judge_again(stored)
     return stored

@@ -21,6 +21,7 @@ from reprokit.reports.sections import (
     tests,
     triage,
     verification,
+    watch,
 )
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.store import StoredRun
@@ -34,6 +35,7 @@ _SECTIONS: dict[str, ModuleType] = {
     "explanation": explanation,
     "bisection": bisection,
     "minimization": minimization,
+    "watch": watch,
 }
 
 
