@@ -54,7 +54,9 @@ def _own_scripts(folder: Path) -> list[object] | None:
         return ["repro.py"] if has_script else None  # its test then fails, and says why
     script = table.get("script")
     is_case = has_script or str(script).endswith((".py", ".js", ".mjs", ".cjs"))
-    is_case |= isinstance(table.get("signature"), dict) or ("format" in table and "command" in table)
+    is_case |= isinstance(table.get("signature"), dict) or (
+        "command" in table and ("format" in table or "server" in table)
+    )
     return [script or "repro.py", table.get("setup")] if is_case else None
 
 

@@ -3,7 +3,6 @@
 import ast
 import datetime
 import re
-import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from reprokit import frameworks
+from reprokit.cases.commands import parse_command
 from reprokit.cases.lines import followed
 from reprokit.cases.requests import Request
 from reprokit.cases.shorthands import spelled_out
@@ -300,10 +300,10 @@ class Server(Table):
 
     @property
     def load_words(self) -> list[str]:
-        try:
-            return shlex.split(self.load or "")
-        except ValueError:
-            raise ValueError("The client's command cannot be read. Close its quotes.") from None
+        if not self.load:
+            return []
+        command = parse_command(self.load)
+        return ["env", *(f"{name}={value}" for name, value in command.env.items()), *command.words]
 
 
 class StandIns(Table):

@@ -49,6 +49,8 @@ def export(case: Case, choice: EngineChoice, out: Path) -> None:
         progress.warn("An export has no stand-ins, so its script needs the real data, weights or device.")
     if case.config.project:
         progress.warn("The export holds the project's files. Read case/ before you share it.")
+    if case.config.server:
+        progress.warn("An export starts the server, and sends it no requests.")
     if case.config.data:
         progress.warn("An export has no --data files. Its README.md says how to mount them.")
     clean = Cleaning(case.config, Secrets(secrets_of(case), code_words(case)))

@@ -9,7 +9,6 @@ import bisect
 import contextlib
 import os
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -22,7 +21,7 @@ from .requesting import NO_ANSWER, Address, Route, connections_accepted, listeni
 
 _MIB = 1 << 20
 # A route's turn ends at whichever comes first of so many requests, seconds and bytes gained.
-_USUAL, _WHILE_RISING = (4000, 5, 256 * _MIB), (30000, 25, 256 * _MIB)
+_USUAL, _WHILE_RISING = (4000, 5, 256 * _MIB), (30000, 25, 512 * _MIB)
 _FEWEST_REQUESTS, _WARM_UP_REQUESTS = 40, 3
 _RISE = _MIB // 4
 _REQUESTS_FOR_ONE_MORE = 25
@@ -33,6 +32,7 @@ _SHARE_OF_A_LIMIT = 0.8
 _SECONDS_OF_QUIET, _QUIET_SHARE, _SECONDS_TO_SETTLE = 0.6, 0.05, 10
 _SECONDS_OF_PATIENCE = 30
 """For a server that neither answers nor works."""
+_SECONDS_FOR_A_BATCH = 60
 _SHORTEST_REST, _LONGEST_REST = 2.5, 8
 
 
@@ -169,7 +169,9 @@ class Driver:
             return "The server did not listen on any TCP port within %d seconds." % self._now
         if wanted and wanted not in ports:
             return "The server listens on port %s, and not on %d." % (_listed(ports), wanted)
-        return "The server listens on port %s, but gave no answer in plain HTTP." % _listed(ports)
+        return "The server listens on port %s, but did not answer the first request in plain HTTP." % _listed(
+            ports
+        )
 
     def _drive_routes(self, address: Address) -> None:
         """As many at once as there may be workers, or the quickest of them would take all."""
@@ -177,7 +179,7 @@ class Driver:
         with ThreadPoolExecutor(at_once) as pool:
 
             def send(route: Route, count: int, seconds: float) -> List[int]:
-                until = time.monotonic() + seconds
+                until = time.monotonic() + min(seconds, _SECONDS_FOR_A_BATCH)
                 sent = pool.map(
                     lambda _: route.send(address, until - time.monotonic()), range(count * at_once)
                 )
@@ -227,6 +229,8 @@ class Driver:
     def _is_enough(self, key: str, counts: List[int], levels: List[float], seconds: float) -> bool:
         """`levels` has the memory that was held after each of the `counts` of requests."""
         options, count, recycled = self._options, counts[-1], self._counters[key + ".recycled"]
+        if seconds > _SECONDS_OF_PATIENCE and self._counters[key + ".errors"] == count:
+            return True
         if recycled:
             return recycled >= 2 * len(self._workers)
         least = max(options["count"] or _FEWEST_REQUESTS, options["least"] if key == options["focus"] else 0)
@@ -260,18 +264,15 @@ class Driver:
 
     def _wait_for_client(self, words: List[str], port: int, output: IO[bytes]) -> int:
         """Its wait status. One that never ends is done when the time is nearly up."""
-        try:
-            with self._lock:
-                self._client = client = subprocess.Popen(
-                    [sys.executable, *words] if words[0].endswith(".py") else words,
-                    env=dict({"PORT": str(port)}, **self._variables),
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    start_new_session=True,
-                )
-        except OSError as error:
-            raise _Problem("The client `%s` could not start: %s." % (words[0], error.strerror)) from None
+        with self._lock:
+            self._client = client = subprocess.Popen(
+                words,
+                env=dict({"PORT": str(port)}, **self._variables),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
         while client.returncode is None and self._seconds_left() > 0:
             self._next_sample()
             self._has_lost_workers("load")
