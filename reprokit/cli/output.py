@@ -63,6 +63,7 @@ def print_run(run: "Run", as_json: bool = False, brief: bool = False) -> None:
         print_table(
             ["variant", "outcome", "verdict", "growth", "steps", "peak", "time"], [*map(_row, trials)]
         )
+        _print_routes(trials)
     notes = [(trial, trial.reason) for trial in trials if trial.reason and not (has_evidence and trial.stack)]
     if run.command != "bisect":  # it stops trials before they could do as expected
         for trial in trials:
@@ -71,6 +72,21 @@ def print_run(run: "Run", as_json: bool = False, brief: bool = False) -> None:
     for line in dict.fromkeys(f"{trial.title}: {note}" for trial, note in notes):
         print(printable(line))
     progress.say(f"\nStored as {run.id}. `reprokit report` writes the reply.")
+
+
+def _print_routes(trials: Sequence["Trial"]) -> None:
+    routes = [(trial.title, route) for trial in trials for route in trial.routes if route.requests]
+    rows = []
+    for title, route in routes:
+        size = route.rules_out_bytes_per_request or route.growth_bytes_per_request
+        growth = "-" if size is None else "under " * (route.verdict == "bounded") + format_size(size)
+        rows.append([title, route.route, route.verdict, growth, f"{route.requests:,}", f"{route.errors:,}"])
+    if rows:
+        print()
+        print_table(["variant", "route", "verdict", "growth/request", "requests", "errors"], rows)
+    for title, route in routes:
+        if route.verdict == "inconclusive":
+            print(printable(f"{title}, {route.route}: {route.verdict_reason}"))
 
 
 def _print_evidence(run: "Run") -> bool:
@@ -107,7 +123,7 @@ def _row(trial: "Trial") -> list[str]:
         trial.title,
         trial.outcome,
         verdict(trial),
-        (rate(trial) or "-").replace(" a step", "/step").replace(" a second", "/s"),
+        (rate(trial) or "-").replace(" a second", "/s").replace(" a ", "/"),
         "-" if trial.steps is None else f"{trial.steps:,}",
         "-" if trial.peak_bytes is None else format_size(trial.peak_bytes),
         "-" if trial.seconds is None else format_duration(trial.seconds),

@@ -86,7 +86,9 @@ def reading_note(results: Results) -> str:
             f" of `{line_name(results, results.main)}`" if results.main and len(results.groups) > 1 else ""
         )
         if low != high:
-            parts.append(f"The 95% interval for the growth{whose} is {low} to {high} a step.")
+            parts.append(
+                f"The 95% interval for the growth{whose} is {low} to {high} a {wording.step_word(trial)}."
+            )
     if any(len(group.trials) > 1 for group in results.groups):
         parts.append("Of repeated trials, the figures and the line are those of the median one.")
     if results.config.signature:

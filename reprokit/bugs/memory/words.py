@@ -110,7 +110,10 @@ def _rising(trial: Trial) -> list[str]:
     if trial.gpu and trial.gpu.verdict == "growing":
         rising.append(("GPU memory", wording.rate(trial.gpu)))
     if wording.held_grows(trial):
-        rising.append(("held memory", wording.rate(trial)))
+        route = next(
+            (f" to `{each.route}`" for each in trial.routes if each.counter == trial.step_counter), ""
+        )
+        rising.append(("held memory", (speed := wording.rate(trial)) and speed + route))
     told = [f"{name} grows by {speed}" if speed else f"{name} keeps growing" for name, speed in rising]
     if wording.held_grows(trial) and (size := trial.given_back_bytes):
         share = "is" if size > _NEARLY_ALL * trial.rise_bytes else f"{format_size(size)} of that is"
