@@ -43,6 +43,7 @@ def judge(run: Run, config: CaseConfig, ran_as: Mapping[int, CaseConfig] | None 
     if not any(trial.shows_bug for trial in witnesses) and doubts(run, config):
         doubted += (False,)
     candidates = [*run.measured, *(trial for trial in run.trials if trial.purpose == "bisect")]
+    run.library = config.reporter.library
     run.bug = looked_for(config, next((trial for trial in candidates if trial.shows_bug), None))
     expectations = {variant.name: variant.expect for variant in config.variants}
     for trial in run.trials:

@@ -38,9 +38,13 @@ def on_what(run: Run, trial: Trial) -> str:
     """Such as ` on TensorFlow 2.8.4 (Python 3.9.23)`. Empty where no environment was made."""
     names, runtime = libraries(run, trial), interpreter(trial)
     # The library that the report is about comes first, even before a framework.
-    library = f"{frameworks.title(run.triage.library)} " if run.triage and run.triage.library else None
-    own = [name for name in names if library and name.startswith(library)]
-    others = [name for name in names[: 1 if frameworks.leading(trial.packages) else 3] if name not in own]
+    lead = frameworks.leading(trial.packages)
+    library = (run.triage.library if run.triage else None) or run.library
+    subjects = (
+        [library] if library else [each for each in lead.modules if not lead.owns(each)] if lead else []
+    )
+    own = [name for name in names if any(name.startswith(f"{frameworks.title(each)} ") for each in subjects)]
+    others = [name for name in names[: 1 if lead else 3] if name not in own]
     named = listed([*own, *others][:3])
     where = f"{named} ({runtime})" if named and runtime else named or runtime or trial.label
     return f" on {where}" if where else ""

@@ -17,6 +17,13 @@ OUTCOME_WORDS = {
     "stopped": "stopped early",
     "untested": "could not test",
 }
+_ENDINGS = {
+    "completed": "a normal end",
+    "oom": "running out of memory",
+    "crashed": "a crash",
+    "failed": "an error",
+    "timeout": "a timeout",
+}
 
 
 MIN_SLOWDOWN = 1.2
@@ -33,7 +40,10 @@ def conditions(wanted: Conditions | None) -> str:
     """A signature in words."""
     if wanted is None:
         return "memory that keeps growing, running out of memory, or a crash"
-    parts = [listed([OUTCOME_WORDS.get(name, name) for name in wanted.outcome or []], "or")]
+    implied = {"crashed": wanted.signal or wanted.check, "failed": wanted.error}
+    parts = [
+        listed([_ENDINGS.get(name, name) for name in wanted.outcome or [] if not implied.get(name)], "or")
+    ]
     parts.append(f"the verdict {wanted.verdict}" if wanted.verdict else "")
     for bound, growth, peak, ratio in (
         ("at least", wanted.min_growth_per_step, wanted.min_peak, wanted.min_ratio),
@@ -47,7 +57,7 @@ def conditions(wanted: Conditions | None) -> str:
             parts.append(f"{bound} {ratio:g} times the {wanted.ratio_of} of `{wanted.control}`")
     parts.append(f"a leak of {wanted.leaks}" if wanted.leaks else "")
     parts.append("memory that stays after it is deleted" if wanted.not_released else "")
-    parts.append(signal_name(wanted.signal) if wanted.signal else "")
+    parts.append(f"a crash with {signal_name(wanted.signal)}" if wanted.signal else "")
     parts.append(f'the message "{wanted.message}"' if wanted.message else "")
     for what, quoted in (
         ("the error", wanted.error),

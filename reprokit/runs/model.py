@@ -291,6 +291,8 @@ class Run(Record):
     case: str
     bug: BugKind | None = None
     """The kind that is looked for."""
+    library: str | None = None
+    """The package that the case's report is about."""
     reproduced: bool | None = None
     headline: str = ""
     """The answer, as the reply's first sentences. It and the next five are filled in by `reports.finding.conclude`."""

@@ -8,6 +8,8 @@ from typing import get_args
 import pytest
 
 import reprokit
+from reprokit.bugs import wording
+from reprokit.bugs.signature import judge
 from reprokit.runs.findings.triage import Newest, OtherRelease, Triage
 from reprokit.runs.findings.unknown import UnknownCode, WhyUnknown
 from tests.reports.made_runs import FLAT, LEAK, UNTESTED
@@ -128,3 +130,29 @@ def test_what_every_release_does_may_be_intended(make, older_has_it):
     run = opened(made)
     assert run.control == (None if older_has_it else "package-0 0.9")
     assert ("may be intended" in run.headline) == older_has_it
+
+
+@pytest.mark.parametrize(
+    ("library", "where"),
+    [
+        ("keras", "keras 3.1.0 and TensorFlow 2.8.4"),
+        (None, "keras 3.1.0 and TensorFlow 2.8.4"),
+        ("tensorflow", "TensorFlow 2.8.4 ("),
+    ],
+)
+def test_the_headline_names_the_reports_library_first(make, library, where):
+    made = make()
+    made.trial(**LEAK).packages["keras"] = "3.1.0"
+    for record in made.run.environments.values():
+        record.spec = record.spec.model_copy(update={"requirements": ["keras==3.1.0"]})
+    made.run.library = library
+    assert opened(made).headline.startswith(f"Reproduced on {where}")
+
+
+def test_one_crash_in_three_repeats_is_a_yes(make):
+    made = make('[signature]\noutcome = "crashed"\nsignal = "SIGSEGV"')
+    for trial in (QUIET, {"outcome": "crashed", "signal": 11, "seconds": 1.0}, QUIET):
+        made.trial(**trial)
+    judge(made.run, made.case.config)
+    assert made.run.reproduced is True
+    assert wording.conditions(made.case.config.signature) == "a crash with SIGSEGV"
