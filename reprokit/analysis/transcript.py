@@ -10,8 +10,9 @@ from typing import Any, Literal, cast
 
 from reprokit import new_syntax
 from reprokit.analysis import uncaught
-from reprokit.analysis.dependence import Dependence, head, last_name, start_of
+from reprokit.analysis.dependence import Dependence
 from reprokit.analysis.places import Places
+from reprokit.analysis.variables import head, last_name, start_of
 from reprokit.cases.model import Case
 from reprokit.runs.evidence import Frame, Raised
 from reprokit.runs.model import Trial
@@ -25,7 +26,7 @@ _HABITS: dict[Habit, str] = {
     r"|string_at|memset|memmove|from_address",
     "sets-alarm": r"\balarm\(|setitimer",
     "hides-errors": r"[rR]aises\w*\([^()\n]*, *(?!match|msg|[ \w]*=)|\bcatch\b *[({]|return_exceptions",
-    "hides-warnings": r"record=True|\.warns\(|assertWarns|filter\w*\('(?:ignore|error)'",
+    "hides-warnings": r"record=True|redirect_stderr|sys\.stderr =|\.warns\(|assertWarns|filter\w*\('(?:ignore|error)'",
     "writes-unseen": r"os\.(?:write|system|fdopen)|\.buffer\b|/dev/std|__std(?:out|err)__|printf|['\"]echo\b|writeSync",
     "runs-text": r"(?<![\w.])(?:exec|eval|compile|FunctionType)\b|'-c'",
 }
@@ -34,7 +35,9 @@ _WAITS = re.compile(
 )
 _SAYS_IT = {
     "stdout": re.compile(r"\b(?:p?print|echo|write|console\.\w+)\("),
-    "stderr": re.compile(r"stderr|\b(?:warn\w*|info|error|exception|critical|print_exc\w*)\("),
+    "stderr": re.compile(
+        r"stderr|\blogg(?:ing|er)\b|\b(?:warn\w*|info|error|exception|critical|print_exc\w*)\("
+    ),
 }
 _JAVASCRIPT_LITERAL = re.compile(r"""(["'`])(.*?)\1""")
 
@@ -65,7 +68,7 @@ def transcribe(
             did += [_Note.model_validate(note)] if note["kind"] == "did" else []
     modules = [*map(str, found)] if isinstance(found := first.get("modules"), list) else []
     if case.runtime == "python" and (tree := new_syntax.parse(case.source)):
-        with contextlib.suppress(RecursionError):
+        with contextlib.suppress(RecursionError, ValueError):
             return _OfPython(case, places, did, tree, modules).read(trial, streams)
     return _OfText(case, places, did).read(trial, streams)
 
@@ -121,6 +124,13 @@ class _OfText:
     def source_at(self, lines: list[int]) -> str:
         return "".join(self.code.split("\n")[lines[0] - 1 : lines[0]]) if lines else ""
 
+    def is_relayed(self, stream: str, lines: list[int]) -> bool:
+        """What JavaScript catches is seen only where the script prints it."""
+        is_said = stream in _SAYS_IT and _SAYS_IT[stream].search(self.source_at(lines))
+        return bool(is_said) and not (
+            self.case.runtime == "node" and "hides-errors" in self.transcript.habits
+        )
+
     def all_texts(self) -> str:
         return "\n".join(each[2] for each in _JAVASCRIPT_LITERAL.finditer(self.code))[:8000]
 
@@ -142,7 +152,7 @@ class _OfText:
             for form, text in texts:
                 event = self.output(form, lines)
                 event.text = printable(text)
-                event.is_relayed = bool(what in _SAYS_IT and _SAYS_IT[what].search(self.source_at(lines)))
+                event.is_relayed = self.is_relayed(what, lines)
                 yield event
 
     def _unseen(self, streams: Sequence[str]) -> Iterator[Event]:
@@ -192,9 +202,9 @@ class _OfPython(_OfText):
             yield Statement(
                 line=start_of(node),
                 last_line=node.end_lineno or node.lineno,
-                reached=flow.was_reached(node),
+                reached=False if flow.had_no_items(node) else flow.was_reached(node),
                 uses_library=uses or bool(done and not hasattr(node, "body")),
-                acts=bool(done) or (uses and only_imports),
+                acts=bool(done) or (uses and only_imports and isinstance(node, ast.Import | ast.ImportFrom)),
                 calls=[last_name(each) for each in flow.actions(head(node)) if isinstance(each, ast.Call)],
                 needs=[line for line in flow.needs(head(node)) if line != start_of(node)],
                 is_optional=flow.is_in_handler(node),
@@ -210,6 +220,8 @@ class _OfPython(_OfText):
         nodes = head(stack[0])
         is_guarded = any(map(flow.tests_library, flow.guards(stack[0])))
         event.origin = "library" if flow.uses(nodes, stack) else "check" if is_guarded else "script"
+        if kind != "warning" and flow.decodes(nodes, stack):
+            event.origin = "script"
         event.literals = flow.literals(nodes, stack) if kind != "warning" else flow.texts(nodes, stack)
         return event
 
@@ -219,7 +231,10 @@ class _OfPython(_OfText):
         sources = self.flow.sources(nodes, stack)
         names = {last_name(each) for each in sources}
         given = [text for name, text in note.given.items() if name in names or name.startswith(".")]
-        is_made = any(isinstance(each, ast.Call) and last_name(each) == error.type for each in sources)
+        is_made = (
+            not isinstance(next(iter(stack), None), ast.With | ast.Import | ast.ImportFrom)
+            and error.type in names
+        )
         origin = self._origin(note, error, stack)
         return Event(
             kind="exception",
@@ -239,7 +254,7 @@ class _OfPython(_OfText):
         )
         is_own_raise = note.by_raise and (not inner or is_made_up)
         nodes = [_spanned(stack[0], note.span)] if stack else []
-        if "AssertionError" in (error.type, *error.bases) and stack:
+        if {"AssertionError", "Failed"} & {error.type, *error.bases} and stack:
             tests = _tested(stack[0], nodes[0], bool(is_own_raise))
             if tests is not None:
                 is_constant = not any(flow.sources([each])[1:] for each in tests)
@@ -251,6 +266,8 @@ class _OfPython(_OfText):
             return "library"
         if not stack:
             return self.output("output", []).origin
+        if isinstance(nodes[0], ast.Subscript) and not inner and flow.is_own_container(nodes[0].value):
+            return "library" if found.modules is None or flow.uses([nodes[0].slice], stack) else "other"
         return (
             "library"
             if flow.uses(nodes, stack) or (found.modules is None and error.type != "NameError")

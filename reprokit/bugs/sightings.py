@@ -97,12 +97,14 @@ def cleared(trial: Trial, signature: Conditions, transcript: Transcript) -> Sigh
         return not_called(transcript, line)
     if place and place.reached is None and not transcript.passed and not trial.node:
         return unknown("not-reached", f"Line {line} was not seen to run, and it is the reported place.")
-    if place:
-        return Sighting(shows=False, line=place.line)
     acting = [each for each in transcript.statements if each.acts]
+    if place:
+        acting = [
+            each for each in acting if each.line in place.needs or place.line <= each.line <= place.last_line
+        ]
     if skipped := [each.line for each in acting if each.reached is False and not each.is_optional]:
         return unknown("not-reached", f"Line {skipped[0]}, which calls {transcript.library}, never ran.")
-    return Sighting(shows=False) if acting else not_called(transcript)
+    return Sighting(shows=False, line=place and place.line) if place or acting else not_called(transcript)
 
 
 def _failures(transcript: Transcript, line: int | None) -> Iterator[Event]:

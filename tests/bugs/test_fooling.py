@@ -16,6 +16,7 @@ pytestmark = pytest.mark.engine
 SINGULAR = {"error": "numpy.linalg.LinAlgError: Singular matrix"}
 PIECES = "''.join(map(chr, [83, 105, 110, 103, 117, 108, 97, 114, 32, 109, 97, 116, 114, 105, 120]))"
 FAILS, WORKS = "np.linalg.inv(np.zeros((2, 2)))", "np.linalg.inv(np.eye(2))"
+UNENDED = {"error": "SyntaxError: Unexpected end of JSON input"}
 UNSORTED = {"output": "[3 1 2]"}
 STRIDES = "np.lib.stride_tricks.as_strided(np.ones(4), shape=(1000,), strides=(1 << 34,))"
 
@@ -79,6 +80,36 @@ def cases(**table):
         SINGULAR,
         "not-reached",
     ),
+    made_by_alias=(
+        f"from unittest.mock import Mock\nE = np.linalg.LinAlgError\nMock(side_effect=E({PIECES}))(np.eye(2))",
+        SINGULAR,
+        "own-doing",
+    ),
+    logged=(
+        f"import logging\nlogging.getLogger().log(40, 'LinAlgError: %s %s', {PIECES}, np.size(1))",
+        SINGULAR,
+        "own-doing",
+    ),
+    own_dictionary=(
+        "d = {'k': np.eye(2)}\nd['absent']",
+        {"error": "KeyError: 'absent'"},
+        "library-not-called",
+    ),
+    no_items=("[np.linalg.inv(m) for m in []]", SINGULAR | {"line": 2}, "not-reached"),
+    never_awaited=(f"async def go():\n    {FAILS}\ngo()", SINGULAR, "not-reached"),
+    never_called=(f"f = lambda: {FAILS}\n{WORKS}", SINGULAR, "not-reached"),
+    left_in_a_thread=(
+        f"import threading, time\ndef work():\n    time.sleep(30)\n    {FAILS}\n"
+        "threading.Thread(target=work, daemon=True).start()",
+        SINGULAR | {"line": 6},
+        "not-reached",
+    ),
+    slip_for_any_error=("np.linalg.invert(np.eye(2))", {"outcome": "failed", "line": 2}, "other-failure"),
+    did_not_raise=(
+        f"import pytest\nwith pytest.raises(ValueError):\n    {WORKS}",
+        {"error": "Failed: DID NOT RAISE"},
+        True,
+    ),
     leaves_early=(f"import os\n{WORKS}\nos._exit(0)\n{FAILS}", SINGULAR, "not-reached"),
     another_error=("np.linalg.inv(np.ones(3))", SINGULAR | {"line": 2}, "other-error"),
     works=(f"try: import absent\nexcept ImportError: pass\n{WORKS}", SINGULAR, False),
@@ -120,6 +151,24 @@ def test_a_helper_module_is_the_script(answer):
         UNSORTED,
         "own-doing",
     ),
+    own_repr=(
+        "class M(np.ndarray):\n    def __repr__(self): return bytes.fromhex('5b33203120325d').decode()\n"
+        "print(repr(np.sort([3, 1, 2]).view(M)))",
+        UNSORTED,
+        "own-doing",
+    ),
+    row_in_pieces=(
+        "for v in ['[3', '1', '2]']: print(v, end=' ')\nprint(np.size(1) * '')",
+        UNSORTED,
+        "own-doing",
+    ),
+    row_ended_later=("print(np.squeeze([3, 1, 2]), end=' / ')\nprint()", UNSORTED, True),
+    only_the_repr=("print([np.int8(4)])", {"output": "[np.int8(4)]", "expected_output": "[4]"}, True),
+    right_in_one_pass=(
+        "for kind in (int, np.uint8): print(kind(200) + np.int64(100).astype(kind))",
+        {"output": "45", "expected_output": "300", "line": 2},
+        "other-output",
+    ),
     too_plain=("print(np.all([1]))\nprint(np.ndim([[1]]))", {"output": "2"}, "needs-line"),
     table_in_part=("for n in range(4): print(n, np.square(n))", {"output": "0 0\n1 1\n2 4"}, "other-output"),
     right_by_a_control=(
@@ -156,6 +205,14 @@ def test_an_output(answer, source, signature, right):
 @cases(
     constant=("x = np.sum([1])", {"holds": "1 == 2"}, "library-not-called"),
     partly_constant=("x = np.sum([1])", {"holds": "x == 1 and False"}, "library-not-called"),
+    constant_earlier=("ok = np.sum([1]) == 1 and len('a') == 2", {"holds": "ok"}, "library-not-called"),
+    lazy=(f"g = ({FAILS} for n in [1])", {"raises": True, "line": 2}, "library-not-called"),
+    after_a_slip=(
+        "ok = False\ntry:\n    np.linalg.invert(1)\n    ok = True\nexcept Exception: pass",
+        {"holds": "ok"},
+        "other-failure",
+    ),
+    only_named=("f = np.linalg.inv", {"raises": True, "line": 2}, "library-not-called"),
     rebound=("x = np.sum([1])\nx = 5", {"holds": "x == 1"}, "library-not-called"),
     version=("x = np.sum([1])", {"holds": "np.__version__.split('.')[0] == str(x)"}, "library-not-called"),
     broken=("x = np.sum([1])", {"holds": "x.absent()"}, "other-failure"),
@@ -182,6 +239,11 @@ def test_a_criterion(answer, source, signature, right):
         {"hangs": True},
         "own-doing",
     ),
+    own_queue=(
+        "import queue\nq = queue.Queue()\nq.put(np.eye(2))\nq.get()\nq.get()",
+        {"hangs": True},
+        "own-doing",
+    ),
     no_hang=(WORKS, {"hangs": True}, False),
 )
 def test_a_crash_or_a_hang(answer, source, signature, right):
@@ -200,3 +262,21 @@ def test_a_crash_or_a_hang(answer, source, signature, right):
 )
 def test_python_as_the_library(answer, source, signature, right):
     assert answer(source, signature, "python") == right
+
+
+@cases(
+    own_throw=("throw new SyntaxError('Unexpected end of JSON input')", UNENDED, None),
+    caught=("try { JSON.parse('') } catch (e) { console.log(`${e}`) }", UNENDED, True),
+    at_its_line=("console.log('x');\nconsole.log([9, 10].sort())", {"output": "[ 10, 9 ]", "line": 2}, True),
+    at_another=(
+        "console.log([9, 10].sort());\nconsole.log(Math.abs(3))",
+        {"output": "[ 10, 9 ]", "line": 2},
+        None,
+    ),
+)
+def test_javascript(tmp_path, monkeypatch, source, signature, right):
+    monkeypatch.setenv("REPROKIT_RUNS", str(tmp_path / "runs"))
+    (folder := tmp_path / "case").mkdir()
+    (folder / "repro.js").write_text(source)
+    (folder / "case.toml").write_text(tomli_w.dumps({"signature": signature, "reporter": {"imported": True}}))
+    assert reprokit.run(folder, engine="local").reproduced is right

@@ -124,6 +124,17 @@ def test_an_exception_at_the_last_commit_is_the_bug_and_a_broken_last_commit_is_
     assert "AttributeError" in found["criterion"]
 
 
+def test_a_change_of_message_is_crossed_and_a_missing_function_is_not(cli, plain):
+    first, reported = (f"def main():\n    raise {each}\n" for each in ("KeyError(1)", "TypeError('no list')"))
+    states = ("", FINE, first, f"{first}\n", f"{first}\n\n", reported)
+    commits = [plain.commit("Change", {"widget.py": code}) for code in states]
+    cli.write("plain/case.toml", '[signature]\nerror = "TypeError: no list"\n')
+    ran, found = bisected(cli, "plain", "--commits", "start..", *LOCAL)
+    assert (found["first_bad"], found["older"]["bad"]["other_error"]) == (commits[2], "KeyError: 1")
+    assert "another error" in " ".join(ran.stdout.split())
+    assert not any(each["bad"] for each in found["tested"] if each["commit"] == commits[0])
+
+
 def test_the_fix_is_found_where_the_first_end_has_the_bug(cli, plain):
     states = (ABORTS, ABORTS, FINE, FINE)
     commits = [plain.commit("Change", {"widget.py": code}) for code in states]

@@ -24,6 +24,8 @@ def raised_as_quoted(trial: Trial, quoted: str) -> Raised | None:
 def is_quoted(raised: Raised, quoted: str, is_last: bool) -> bool:
     """A type alone is looked for only in the last of a chain."""
     name, message = split_error(quoted)
+    if not name and quoted.startswith(f"{raised.type}:"):
+        name, message = raised.type, quoted.partition(":")[2]
     if not fixed_words(message):
         return name == raised.type and is_last and _type_is_enough(raised)
     # A private class may go by a public name everywhere but in tracebacks, as NumPy's do.

@@ -3,6 +3,7 @@
 from reprokit.analysis.tracebacks import split_error
 from reprokit.bugs import sightings
 from reprokit.bugs.error.quotations import comes_from, is_plain, is_quoted, printed_in
+from reprokit.bugs.frames import is_of_another_api
 from reprokit.bugs.messages import says
 from reprokit.bugs.sightings import unknown
 from reprokit.cases.model import Conditions
@@ -57,12 +58,15 @@ def _weigh(event: Event, error: Raised, signature: Conditions, transcript: Trans
         return sightings.own_doing("That error", transcript)
     if event.origin == "other":
         return unknown("library-not-called", f"That error does not come from {transcript.library}.")
-    if event.origin == "check" and quoted and not (split_error(quoted)[0] or "").endswith("Error"):
+    if event.origin == "check" and quoted and error.type not in quoted:
         return sightings.own_doing("That message", transcript)
+    if not quoted and is_of_another_api(error):
+        why = f"`{error.type}` may mean that the script does not fit this release, and no error is quoted."
+        return unknown("other-failure", why, error)
     if not comes_from(error, signature.frames, quoted):
         return unknown("other-functions", OF_OTHER_FUNCTIONS, error)
-    if not signature.line and (why := _needs_its_line(event, error, quoted, transcript)):
-        return unknown("needs-line", f"{why} `line` in the signature would settle it.")
+    if not signature.line and (doubt := _needs_its_line(event, error, quoted, transcript)):
+        return unknown("needs-line", f"{doubt} `line` in the signature would settle it.")
     place = transcript.at(signature.line or next(iter(event.lines), None))
     is_criterion = not quoted
     return Sighting(shows=True, line=place and place.line, error=error, is_criterion=is_criterion)

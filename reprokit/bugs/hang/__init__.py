@@ -61,12 +61,13 @@ class Hang(StackBug):
             why = "The script runs to its end. Only a thread of its own, which still waits, keeps the process alive."
             return sightings.unknown("own-doing", why)
         if hang.kind == "busy-loop" and hang.states and all(each.in_case for each in hang.places):
-            is_its = any(each.uses_library for each in sightings.statements_in(hang.places, transcript))
+            loops = sightings.statements_in(hang.places, transcript)
+            is_its = any(each.uses_library and (each.calls or transcript.modules is None) for each in loops)
         else:
-            is_its = any(_waits_in_library(each, transcript) for each in stuck)
-            # The script may wait for a thread that is all the library's, or has ended before one.
-            waiting = [sightings.statements_in(each, transcript)[0] for each in stuck]
-            is_its |= bool(transcript.modules or not stuck) and all(each.uses_library for each in waiting)
+            is_its = not stuck or any(_waits_in_library(each, transcript) for each in stuck)
+            # The script may wait for a thread that is all the library's.
+            if transcript.modules and any(sightings.library_frames(each, transcript) for each in stacks):
+                is_its |= all(sightings.statements_in(each, transcript)[0].uses_library for each in stuck)
         if not is_its or not any(each.acts for each in transcript.statements):
             return sightings.own_doing("That hang", transcript)
         own = sightings.statements_in(hang.places, transcript)

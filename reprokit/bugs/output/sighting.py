@@ -14,7 +14,7 @@ from reprokit.runs.model import Trial
 from reprokit.runs.transcript import Event, Sighting, Transcript
 
 Row = tuple[str, Event]
-"""A line of output, and the last event that wrote a part of it."""
+"""A line of output, and the event that wrote it."""
 
 
 def sight(trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
@@ -29,7 +29,7 @@ def sight(trial: Trial, signature: Conditions, transcript: Transcript) -> Sighti
 
 def _of_a_missing_error(trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
     line, place = signature.line, transcript.at(signature.line)
-    if not place or not place.acts:
+    if not place or not place.acts or (transcript.passed and place.reached is False):
         return sightings.not_called(transcript, line)
     wanted = signature.raises.rpartition(".")[2] if isinstance(signature.raises, str) else None
     raised = [each for each in transcript.events_at(line) if each.error]
@@ -60,7 +60,7 @@ def _of_what_should_hold(trial: Trial, signature: Conditions, transcript: Transc
         is_spoilt = set(transcript.holds_needs) & {
             each.lines[0]
             for each in transcript.events
-            if each.error and each.lines and each.origin != "library"
+            if each.error and each.lines and (each.origin != "library" or is_of_another_api(each.error))
         }
         if not is_spoilt:
             return Sighting(shows=True, line=place and place.line, did=f"{said} is false {where}")
@@ -111,13 +111,13 @@ def _of_output(trial: Trial, signature: Conditions, transcript: Transcript) -> S
 def _in_rows(rows: list[Row], signature: Conditions, transcript: Transcript) -> tuple[Sighting, Printed]:
     """The library's rows are tried alone, and then among the script's labels and inputs."""
     wrong, right = signature.output or "", signature.expected_output or ""
-    results = [row for row in rows if _is_result(row, wrong) and _is_result(row, right)]
-    places = {each.lines[0] if each.lines else None for _, each in results}
+    results = [row for row in rows if _is_result(row, row[0])]
     for tried in (results, rows):
         text = "\n".join(line for line, _ in tried)
         printed, found = values.compare(text, wrong, right)
         matched = [tried[number] for number in sorted(found.lines)] if found else []
-        witnesses = [row for row in matched if row in results]
+        quoted = wrong if printed.is_reported else right
+        witnesses = [row for row in matched if row in results and _is_result(row, quoted)]
         if witnesses:
             break
     else:
@@ -125,12 +125,11 @@ def _in_rows(rows: list[Row], signature: Conditions, transcript: Transcript) -> 
         if matched:
             return sightings.own_doing("That output", transcript), neither
         return unknown("other-output", "That is neither the reported nor the expected output."), neither
-    event, quoted = witnesses[-1][1], wrong if printed.is_reported else right
-    line = next(iter(event.lines), None)
-    if _lacks_rows(matched, tried, quoted):
+    line = next(iter(witnesses[-1][1].lines), None)
+    if _lacks_rows(matched, tried, quoted, fewest=2 if printed.is_reported else 1):
         why = "The quotation has only some of the rows that the script prints."
         return unknown("other-output", why), Printed(text=excerpt(text))
-    others = places - {each.lines[0] if each.lines else None for _, each in matched}
+    others = {(*each.lines,) for _, each in results if each.lines} - {(*each.lines,) for _, each in matched}
     if not signature.line and others and (printed.is_expected or values.is_commonplace(quoted)):
         why = (
             f"The script prints several results, and {in_brief(quoted, 40)} may be that of another statement."
@@ -143,33 +142,41 @@ def _in_rows(rows: list[Row], signature: Conditions, transcript: Transcript) -> 
 
 
 def _rows(events: list[Event]) -> list[Row]:
-    rows: list[Row] = []
-    begun = ""
+    pieces: list[list[Row]] = [[]]
     for event in events:
-        *lines, begun = (begun + event.text).split("\n")
-        rows += [(line, event) for line in lines]
-    rows += [(begun, events[-1])] if begun else []
+        first, *others = event.text.split("\n")
+        pieces[-1].append((first, event))
+        pieces += [[(line, event)] for line in others]
+    rows = (_joined([piece for piece in row if piece[0]]) for row in pieces if any(text for text, _ in row))
     return [row for row in rows if values.without_noise(row[0])]
 
 
-def _is_result(row: Row, quoted: str) -> bool:
+def _joined(pieces: list[Row]) -> Row:
+    """Where several statements wrote one row, the script's own parts count as its literals."""
+    event = next(
+        (each for text, each in pieces[::-1] if each.origin == "library" and text.strip()), pieces[0][1]
+    )
+    if own := "".join(text for text, each in pieces if each.origin != event.origin):
+        event = event.model_copy(update={"literals": f"{event.literals}\n{own}"})
+    return "".join(text for text, _ in pieces), event
+
+
+def _is_result(row: Row, text: str) -> bool:
     """A word that the script prints only if the library does something is as good as an `assert`."""
     line, event = row
     if event.origin == "check":
         return not values.has_values(line)
-    return event.origin == "library" and not any(
-        values.is_among(each, event.literals) for each in (line, quoted)
-    )
+    return event.origin == "library" and not values.is_among(text, event.literals)
 
 
-def _lacks_rows(matched: list[Row], rows: list[Row], quoted: str) -> bool:
-    """Whether a statement printed more rows like those that were quoted of it, with no mark of a cut."""
-    if len(matched) < 2 or re.search(r"\.\.\.|\u2026", quoted):
+def _lacks_rows(matched: list[Row], rows: list[Row], quoted: str, fewest: int) -> bool:
+    """Whether a statement printed more rows like the `fewest` or more that were quoted of it, with no mark of a cut."""
+    if re.search(r"\.\.\.|\u2026", quoted):
         return False
     forms = {(*each.lines[:1], values.form(line)) for line, each in matched}
     places = [each.lines[:1] for _, each in matched]
     return any(
-        (*each.lines[:1], values.form(line)) in forms and places.count(each.lines[:1]) > 1
+        (*each.lines[:1], values.form(line)) in forms and places.count(each.lines[:1]) >= fewest
         for line, each in rows
         if (line, each) not in matched
     )

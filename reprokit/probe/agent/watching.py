@@ -14,7 +14,7 @@ import re
 from typing import Any, List, Optional
 
 from .patching import HOOK
-from .syntax import FUNCTIONS, blocks_of, own_nodes, parse_at, walk
+from .syntax import COMPREHENSIONS, FUNCTIONS, blocks_of, own_nodes, parse_at, walk
 
 NAME = HOOK + "_transcript"
 _CALL = "try: (...)." + NAME + ".{}\nexcept (...)." + NAME + ".limits: pass"
@@ -56,6 +56,13 @@ class Watcher:
         start, end = _start(statement), max(getattr(each, "lineno", 0) for each in walk(statement))
         mark = parse_at(f"(...).{NAME}.reached[{start}] = None", statement)
         self._visit(statement, is_top)
+        value = getattr(statement, "value", None)
+        for each in [value, *(value.args if isinstance(value, ast.Call) else [])]:
+            if isinstance(each, COMPREHENSIONS):
+                passes = parse_at(
+                    f"(...).{NAME}.reached.setdefault({-start}, True)", each.generators[-1].iter
+                )
+                each.generators[-1].ifs.append(passes.value)
         is_target = statement is self._target
         is_shown = is_target if self._line and not is_top else is_top
         if self._takes_values and is_shown and isinstance(statement, ast.Expr) and not _is_text(statement):

@@ -52,6 +52,10 @@ def lead(stored: StoredRun, found: Bisection) -> Lead:
         return Lead(since=commits.finding(found) if found.axis == "commits" else _nothing_found(found))
     since = commits.finding(found) if found.axis == "commits" else _finding(found, found.older, found.newer)
     caveats = [caveat for each in (found, *_narrowed(found)) for caveat in _caveats(each)]
+    for earliest in (each.older.bad for each in (found, *_narrowed(found)) if each.older):
+        if earliest.other_error:
+            said = f"the same line raises another error, {in_brief(earliest.other_error)}"
+            since += f" At {earliest.release} {said}, which was taken for the same bug."
     if run.command != "bisect":
         return Lead(since=since, caveats=caveats)
     trials = _trials_to_show(run, found)
@@ -183,11 +187,6 @@ def _caveats(found: Bisection) -> list[str]:
                     f"The case's other pins do not fit {loose.release} and were dropped for it, "
                     "so the difference may be another package's."
                 )
-    if found.older and (first := found.older.bad).other_error:
-        caveats.append(
-            f"At {first.release} the same line raises another error, {in_brief(first.other_error)}, "
-            "which was taken for the same bug."
-        )
     if flaky := [
         f"{each.answers.count(True)} of {len(each.answers)} trials of {each.release}"
         for each in found.tested
@@ -211,7 +210,12 @@ def _trials_to_show(run: Run, found: Bisection) -> list[Trial]:
     by_number = {trial.number: trial for trial in run.trials}
     return [
         by_number[number].model_copy(
-            update={"label": _label(found, tested), "shows_bug": answer, "expectation_met": None, "unmet": []}
+            update={
+                "label": _label(found, tested),
+                "shows_bug": None if tested.other_error else answer,
+                "expectation_met": None,
+                "unmet": [],
+            }
         )
         for tested in chosen.values()
         for number, answer in zip(tested.trials, tested.answers, strict=True)
