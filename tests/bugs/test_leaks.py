@@ -116,6 +116,8 @@ def test_a_collector_that_is_off_is_named(cli):
     [
         ("other = b'y' * 10**8\na = b'x' * 10**8\ndel a", False, None),
         ("a = [bytes([1]) * 9999 for _ in range(9999)]\npin = a[::99] + a[-1:]\ndel a", True, "allocator"),
+        ("def f():\n    a = b'x' * 10**8\n    del a\n    print(1)\nf()", False, None),
+        ("a = [b'x' * 200_000 + bytes(n) for n in range(500)]\ndel a", False, None),
         ("a = [b'x' * 10**8]\na.append(a)\ndel a", True, "garbage"),
         ("a = b'x' * 10**8\nb = [a]\ndel a\nprint(1)\nb.clear()", None, None),
     ],

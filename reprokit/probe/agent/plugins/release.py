@@ -6,10 +6,14 @@ script's end. What the imports took and what the script's other variables hold i
 
 import ast
 import gc
+import os
+import pickle
 import re
+import signal
 import sys
+import tempfile
 from types import FrameType
-from typing import Any, Dict, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
 from ..board import Board
 from ..letting_go import releases_in
@@ -22,7 +26,7 @@ from ._roots import find_roots, watch_atexit
 from ._script import case_file
 from ._walk import Tree
 
-_MOST_RELEASES = 6
+_MOST_RELEASES, _SECONDS_TO_WALK = 6, 60
 _LEAST_BYTES = 4 << 20
 _USUAL_OBJECT = 64
 _CLEARS_UP = re.compile(r"collect|malloc_trim|empty_cache|clear_session|clear_caches|release_unused")
@@ -52,30 +56,32 @@ def _lines_of(nodes: Any) -> Set[int]:
 
 
 class _Release:
-    def __init__(self, frame: FrameType, line: str, base: int) -> None:
-        self.frame_id = id(frame)
+    def __init__(self, frame: FrameType, line: str, base: int, file: int) -> None:
+        self.frame_id, self.is_open = id(frame), True
         self.facts: Dict[str, Any] = {"line": line}
-        own = own_bytes()
-        self._before = weigh_everything(None)
-        self._base = base + own_bytes() - own  # the walk takes memory too
-        self._taken, self._allocated = own - base, _allocated()
-        self.is_open = True
+        self._base, self._file = base, file
+        self._taken, self._allocated = own_bytes() - base, _allocated()
+        _in_a_copy(file, lambda: weigh_everything(None))
 
     def look(self) -> None:
         """Right after the statements."""
-        own, freed, self.is_open = own_bytes(), self._allocated - _allocated(), False
-        before, self._before = self._before, None
-        after = walk_now(None)
-        then, now = _variables(before), _variables(after.tree if after else None)
-        others = int(sum(min(size, then.get(key, 0)) for key, size in now.items()))
-        stays = max(own - self._base - others, 0)
-        given_back = self._taken - others - stays
-        keepers = find_keepers(before, after, stays) if stays >= _LEAST_BYTES else []
-        kept = next((each.description for each in keepers if each.is_main), None)
-        self.facts.update(taken_bytes=max(self._taken - others, 0), stays_bytes=stays, kept_by=kept)
-        if not kept and freed > given_back + stays / 2:
+        self._own, freed, self.is_open = own_bytes(), self._allocated - _allocated(), False
+        if not _in_a_copy(self._file, self._compare):
+            return
+        others, kept = _read(self._file)
+        taken, stays = max(self._taken - others, 0), max(self._own - self._base - others, 0)
+        self.facts.update(taken_bytes=taken, stays_bytes=stays, kept_by=kept)
+        if not kept and freed > taken - stays / 2:
             self.facts["holder"] = "allocator"
-        self._own = own_bytes()
+
+    def _compare(self) -> Tuple[int, object]:
+        """What the case's other variables hold, and what has come to keep the rest."""
+        before, after = _read(self._file), walk_now(None)
+        assert before and after
+        then = _variables(before)
+        others = int(sum(min(size, then.get(key, 0)) for key, size in _variables(after.tree).items()))
+        keepers = find_keepers(before, after, max(self._own - self._base - others, _LEAST_BYTES))
+        return others, next((each.description for each in keepers if each.is_main), None)
 
     def look_again(self) -> None:
         """As its function or the script ends."""
@@ -83,15 +89,36 @@ class _Release:
             self.facts["lasts"] = self._own - own_bytes() < self.facts["stays_bytes"] / 2
 
 
+def _in_a_copy(file: int, work: Callable[[], object]) -> bool:
+    """Writes the result to the file. A walk in this process would pin the top of its heap, and its frames' values."""
+    try:
+        pid = os.fork()
+        if pid:
+            return not os.waitpid(pid, 0)[1]
+    except OSError:  # no process is left, or the script ignores its children
+        return False
+    try:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(_SECONDS_TO_WALK)  # another thread may have held a lock
+        os.pwrite(file, pickle.dumps(work()), 0)
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+def _read(file: int) -> Any:
+    with open(file, "rb", buffering=0, closefd=False) as start:
+        start.seek(0)
+        return pickle.load(start)
+
+
 def _allocated() -> int:
     """Small objects lie outside malloc, and only their number is known."""
     return live_and_free()[0] + _USUAL_OBJECT * sys.getallocatedblocks()
 
 
-def _variables(tree: Optional[Tree]) -> Weights:
+def _variables(tree: Tree) -> Weights:
     """What each of the case's variables keeps."""
-    if tree is None:
-        return {}
     own = {root.key for root in find_roots()[0] if is_the_cases(root.module)}
     roots = {node: key for node, key in enumerate(tree.root_keys) if key in own}
     nodes = ((node, parent) for node, parent in enumerate(tree.parents) if parent in roots)
@@ -104,6 +131,7 @@ class _Follower:
         self._files: Dict[str, Optional[_Lines]] = {}
         self._releases: List[_Release] = []
         self._before_import: Optional[int] = None
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
 
     def on_call(self, frame: FrameType, event: str, _: object) -> Any:
         name = frame.f_code.co_filename
@@ -120,7 +148,7 @@ class _Follower:
             if last.is_open and (event != "line" or frame.f_lineno not in lines.clearing):
                 last.look()
                 self._board.note("release", **last.facts)
-            elif event == "return" and last.facts["kept_by"]:
+            elif event == "return" and last.facts.get("kept_by"):
                 last.look_again()  # its variables are about to go
         if event == "line" and frame.f_lineno in lines.imports:
             self._before_import = own_bytes()
@@ -132,14 +160,14 @@ class _Follower:
         line = f"{case_file(frame.f_code.co_filename)}:{frame.f_lineno}"
         is_new = all(each.facts["line"] != line for each in self._releases)
         if is_new and len(self._releases) < _MOST_RELEASES and own_bytes() - self._base >= _LEAST_BYTES:
-            self._releases.append(_Release(frame, line, self._base))
+            self._releases.append(_Release(frame, line, self._base, self._file.fileno()))
 
     def stop(self) -> None:
         sys.settrace(None)
         self._releases = []
 
     def end(self) -> None:
-        releases = [each for each in self._releases if not each.is_open]
+        releases = [each for each in self._releases if "stays_bytes" in each.facts]
         self.stop()
         for each in releases:
             each.look_again()
