@@ -97,7 +97,7 @@ def test_a_pool_that_fills_and_threads_that_end_are_no_leak(cli):
 
 @pytest.mark.engine
 def test_threads_that_pile_up_to_the_cap_are_a_leak(cli):
-    run, trial = triage(cli, "Thread leak", THREADS)
+    run, trial = triage(cli, "Threads keep growing", THREADS)
     assert run.reproduced and trial.thread_count.growth_count_per_step == pytest.approx(1, rel=0.1)
 
 

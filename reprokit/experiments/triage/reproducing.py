@@ -83,7 +83,7 @@ def _measured(lab: Lab, request: Request, found: Triage, replaces: int | None) -
         if trial.outcome == "timeout":  # so that later trials, and a replay, end as this one did
             lab.use(case)
         if trial.outcome != "oom":
-            if kind_named(found.symptom).has_curves:
+            if kind_named(request.report.bug).has_curves:
                 with budget.share(_SHARE_OF_TIME):
                     trial = lengthen(lab, plan, trial)
                 found.trial = trial.number
