@@ -50,7 +50,7 @@ def memray(script: Path, flags: list[str], prepare: str = "") -> Timed:
     built = subprocess.run(
         [*REPROKIT, "build", script.name, "--json", *flags], capture_output=True, check=True
     )
-    python = Path(json.loads(built.stdout)["location"], "bin", "python")
+    python = Path(json.loads(built.stdout)["location"], "env", "bin", "python")
     timed(python, "-c", prepare)
     run = timed(python, "-m", "memray", "run", "-f", "-o", "leaks.bin", script.name, OMP_NUM_THREADS="1")
     report = timed(python, "-m", "memray", "table", "--leaks", "-f", "leaks.bin")
@@ -71,6 +71,9 @@ def main() -> None:
     )
     flags = ["--engine", "local", "--python", "3.11", "--env", "OMP_NUM_THREADS=1"]
     flags += [word for name in [*packages, "numpy", "memray"] for word in ("--with", name)]
+    os.environ["PYTHONDONTWRITEBYTECODE"] = (
+        "1"  # memray runs in the cache's environment, which must not change
+    )
     heading()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

@@ -67,7 +67,7 @@ def _print_evidence(run: "Run", found: "Explanation") -> None:
     switches = [[each.name, result(each, found), each.note or ""] for each in found.workarounds]
     for heading, rows in (
         (["kind of memory", growth, "share"], part_rows(found)),
-        (["allocated at", "inside", growth], sites),
+        (["made or stored at", "inside", growth], sites),
         (["at the peak, from", "code", "held"], holders),
         (["type", f"objects/{found.unit}"], [[name, f"{count:,.3g}"] for name, count in found.types.items()]),
         (["remedy", "result", "growth", "peak", "time"], remedies if has_curves else []),

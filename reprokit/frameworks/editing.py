@@ -3,6 +3,7 @@
 import ast
 import difflib
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -84,7 +85,7 @@ class Source:
 
     def insert_after(self, statement: ast.stmt, text: str) -> None:
         stop = self._lines(statement)[1]
-        self._changes.append((stop, stop, f"{self._indent(statement)}{text}\n"))
+        self._changes.append((stop, stop, textwrap.indent(f"{text}\n", self._indent(statement))))
 
     def remove(self, statement: ast.stmt) -> None:
         """Its lines go, or give way to `pass` where its block has nothing else."""

@@ -47,6 +47,8 @@ class Follower:
         stop_when = None if takes_turns and plan.purpose != "explain" else plan.stop_when
         for event in events(running):
             recording.add(event)
+            if event["event"] == "note" and plan.on_note:
+                plan.on_note(event["note"])
             if event["event"] == "start":
                 self._started(event)
                 on_start()

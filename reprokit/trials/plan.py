@@ -34,6 +34,8 @@ class Plan:
     """Install this, instead of resolving the case's environment."""
     stop_when: StopWhen | None = None
     """Asked about once a second, with the samples and notes so far. True ends the trial as `stopped`."""
+    on_note: Callable[[Mapping[str, Any]], None] | None = None
+    """Given each of the agent's notes as it comes."""
     env: Mapping[str, str] = field(default_factory=dict)
     agent: Mapping[str, Any] = field(default_factory=dict)
     """Options for the agent. It also gets `extra`, the folder that holds `extra_files`."""

@@ -108,6 +108,14 @@ def test_a_remedy_is_judged_by_steps_and_its_cost_in_time_is_given():
     assert judged(curves(held=RATE * 0.3)).works is False
 
 
+def test_a_cure_has_the_rate_of_the_cured_loop_where_another_loop_grows():
+    measured, flat = curves(held=RATE), curves(held=0)
+    other = trial_of(flat, "completed").model_copy(update={"growth_bytes_per_step": RATE})
+    cure = Workaround(name="remedy", how="")
+    Baseline(trial_of(measured), measured, WINDOW).judge(cure, other, flat)
+    assert (cure.works, cure.growth_bytes) == (True, 0)
+
+
 def test_a_flat_trial_is_no_cure_unless_it_did_the_work_in_less_memory():
     assert judged(curves(held=0, steps=400), "timeout").works is None
     assert judged(curves(held=0, steps=400), "failed").works is False

@@ -27,9 +27,9 @@ def cures_of(source, path, container="list", room=50, **facts):
     [
         ("self.rows.append(x)", "Log.rows", "list", "del self.rows[:-10]"),
         ("rows += [x]", "rows", "list", "del rows[:-10]"),
-        ("log['é'].append(x)", "log['é']", "deque", "while len(log['é']) > 10: log['é'].popleft()"),
-        ("seen.add(x)", "seen", "set", "while len(seen) > 10: seen.pop()"),
-        ("memo[x] = f(x)", "memo", "dict", "while len(memo) > 10: memo.pop(next(iter(memo)))"),
+        ("log['é'].append(x)", "log['é']", "deque", "while len(log['é']) > 10:\nlog['é'].popleft()"),
+        ("seen.add(x)", "seen", "set", "while len(seen) > 10:\nseen.pop()"),
+        ("memo[x] = f(x)", "memo", "dict", "while len(memo) > 10:\nmemo.pop(next(iter(memo)))"),
         ("groups[x % 9].append(x)", "groups", "dict", "del groups[x % 9][:-10]"),
         ("a = 1; rows.append(x); b = 2", "rows", "list", "del rows[:-10]"),
         ("text += x", "text", None, None),
@@ -38,7 +38,7 @@ def cures_of(source, path, container="list", room=50, **facts):
 )
 def test_a_container_is_bounded(statement, path, container, cure):
     found = cures_of(f"for x in data:\n    {statement} #\n", path, container)
-    assert found == ({"bound": [cure]} if cure else {})
+    assert found == ({"bound": cure.split("\n")} if cure else {})
 
 
 def test_one_change_bounds_several_containers():

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from reprokit.analysis.assess import is_settled
-from reprokit.analysis.steps import Notes
 from reprokit.bugs.kinds import baseline_of, kind_to_explain
 from reprokit.cases.model import Variant
 from reprokit.experiments.ask.measuring import measure_once
@@ -15,7 +14,6 @@ from reprokit.experiments.explain.trials import plan_of
 from reprokit.experiments.explain.window import find_window
 from reprokit.runs.findings.explanation import Explanation
 from reprokit.runs.model import Trial
-from reprokit.runs.samples import Samples
 from reprokit.trials import budget
 from reprokit.trials.lab import Lab
 from reprokit.trials.lengthening import lengthen
@@ -122,14 +120,7 @@ def _measure(lab: Lab, variant: Variant, stop_early: bool, provisional: Provisio
             return measure_once(lab, Plan(case, variant))
     if not kind_to_explain(case.config, None).has_curves:
         return lab.trial(Plan(case, variant))
-
-    def has_enough(samples: Samples, notes: Notes) -> bool:
-        provisional.say(notes)
-        return stop_early and is_settled(samples, notes)
-
     looks = case.runtime == "python" and not _is_about_a_peak(lab)
-    trial = lab.trial(
-        Plan(case, variant, stop_when=has_enough, agent={"plugins": {"first_look": {}}} if looks else {})
-    )
-    provisional.say(lab.stored.notes(trial))
-    return trial
+    agent = {"plugins": {"first_look": {"serves": bool(case.config.server)}}} if looks else {}
+    stop_when = is_settled if stop_early else None
+    return lab.trial(Plan(case, variant, stop_when=stop_when, on_note=provisional.say, agent=agent))

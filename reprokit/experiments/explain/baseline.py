@@ -92,6 +92,12 @@ class Baseline:
         else:
             window = self.steady
             workaround.works = self._by_growth(window, trial, samples) if window else self._by_peak(trial)
+            if (
+                window
+                and workaround.works
+                and (workaround.growth_bytes or 0) > _MOST_GROWTH * (self.rate or 0)
+            ):
+                workaround.growth_bytes = window.rate(samples)  # the verdict is now about another loop
             if workaround.works is None:
                 workaround.note = "Its trial did not get far enough to tell."
             elif window and workaround.growth_bytes is None:

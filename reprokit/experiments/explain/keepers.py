@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from reprokit import progress
 from reprokit.analysis.steps import Notes
@@ -15,7 +15,7 @@ from reprokit.frameworks.keeping import Files, Kept, placed
 from reprokit.runs.findings.explanation import Explanation, Keeper, Leak, Site, Workaround
 from reprokit.units import format_size
 
-_LEAST_SHARE = 0.1
+_LEAST_SHARE, _MOST_SAID = 0.1, 12
 _LONGEST_LINE = 1000
 # A first look that saw less of the live growth leaves room for another cause. More than all was a passing rise.
 _LEAST_LOOKED, _MOST_LOOKED = 0.75, 1.5
@@ -25,17 +25,16 @@ class Provisional:
     """Says what the first look finds while its trial runs, and in the end what became of that."""
 
     def __init__(self, files: Files) -> None:
-        self._files, self._looks = files, 0
+        self._files = files
         self._said: list[str] = []
 
-    def say(self, notes: Notes) -> None:
-        looks = list(read_notes(notes, "first-look", FirstLook))
-        for kept in (placed(each, self._files) for look in looks[self._looks :] for each in look.keepers):
-            if kept.path not in self._said:
-                self._said.append(kept.path)
-                at = f" at `{kept.line}`" if kept.line else ""
-                progress.say(f"Provisional: `{kept.path}` grows{at}, lately by {format_size(kept.bytes)}")
-        self._looks = len(looks)
+    def say(self, note: Mapping[str, object]) -> None:
+        for look in read_notes([note], "first-look", FirstLook):
+            for kept in (placed(each, self._files) for each in look.keepers):
+                if kept.path not in self._said and len(self._said) < _MOST_SAID:
+                    self._said.append(kept.path)
+                    at = f" at `{kept.line}`" if kept.line else ""
+                    progress.say(f"Provisional: `{kept.path}` grows{at}, lately by {format_size(kept.bytes)}")
 
     def settle(self, found: Explanation) -> None:
         named = {each.path for each in (found.kept_by, *(leak.kept_by for leak in found.leaks)) if each}
@@ -83,32 +82,17 @@ class Leaks:
     def add_native(self, native: list[Site]) -> None:
         """Python's objects and tensors come from malloc too, so a line's native leak is what those leave of it."""
         found, rate = self._found, self._found.parts.get("native-heap", 0)
+        total = rate if found.leaks else sum(found.parts.values())
         lines: Counter[str | None] = Counter()
         for site in (*native, *found.sites):
             lines[site.line] += round(site.growth_bytes if site.kind == "native" else -site.growth_bytes)
+        # Of several lines only the largest is a leak for sure: memray takes a replaced block for a new one.
         lines = +lines
-        if found.sites and lines.total() > _MOST_LOOKED * rate:  # they could not be told apart
-            lines = Counter([None])
-        for line, size in lines.items():
-            self._add(Leak(cause="native-heap", line=line, growth_bytes=rate * size / lines.total()))
-        own = {each.line for each in found.leaks if not each.kept_by}
-        found.sites[:0] = [site for site in native if found.cause == "native-heap" or site.line in own]
-
-    def add_in_node(self, path: str | None) -> None:
-        """It is named only if the case's code adds to it, since the heap does not say whose it is."""
-        name = re.escape((path or "").rpartition(".")[2]).encode()
-        adds = re.compile(rb"(?!\s*//).*\b%s(?:\.(?:push|unshift|add|set)\(|\[.*\]\s*=[^=])" % name)
-        lines = [
-            f"{file}:{number}"
-            for file, content in self._files.items()
-            if file.endswith("js")
-            for number, line in enumerate(content.splitlines(), 1)
-            if len(line) < _LONGEST_LINE and adds.match(line)
-        ]
-        if path and lines:
-            found, line = self._found, None if lines[1:] else lines[0]
-            found.kept_by, rate = Keeper(path=path, owner="case"), found.parts.get("js-heap", 0)
-            self._add(Leak(cause="js-heap", line=line, kept_by=found.kept_by, growth_bytes=rate))
+        line, size = max(lines.items(), key=lambda each: each[1], default=(None, 0))
+        is_told_apart = 2 * size > lines.total() and not (found.sites and size > _MOST_LOOKED * total)
+        self._add(Leak(cause="native-heap", line=line if is_told_apart else None, growth_bytes=rate))
+        python = {site.line for site in found.sites} - {line}
+        found.sites[:0] = [site for site in native if site.line not in python]
 
     def _add(self, leak: Leak) -> None:
         found = self._found

@@ -23,7 +23,7 @@ def cures(keepers: Sequence[Kept], files: Files, room: float) -> Iterator[Remedy
         for line, kept in by_line.items()
         if Source.at(files, line)
     ]
-    yield from edited("bound", listed([how for how in hows if how]), source)
+    yield from edited("bound", f"{listed([how for how in hows if how])}, if you need no more", source)
 
 
 def _bound(source: Source, kept: Kept, line: int, room: float) -> str | None:
@@ -47,9 +47,10 @@ def _bound(source: Source, kept: Kept, line: int, room: float) -> str | None:
             ):
                 drop = None  # it is one of the lists in a dict
             source.insert_after(
-                statement, f"while len({name}) > {most}: {name}.{drop}" if drop else f"del {name}[:-{most}]"
+                statement,
+                f"while len({name}) > {most}:\n    {name}.{drop}" if drop else f"del {name}[:-{most}]",
             )
-            return f"keep at most {most} of the items of `{name}`, if you need no more"
+            return f"keep at most {most} of the items of `{name}`"
     return None
 
 

@@ -1,5 +1,6 @@
 """The report's section on what `explain` found."""
 
+import math
 from typing import Any
 
 from reprokit.bugs import wording
@@ -61,7 +62,10 @@ def rate(run: Run, workaround: Workaround | None = None) -> str | None:
     found = run.explanation or Explanation()
     source = workaround or found
     growth = _growth(run, source.trial)
-    if growth and (growth.verdict == "bounded" or growth.growth_bytes_per_step is not None):
+    step = growth.growth_bytes_per_step if growth else None
+    # Once a loop is cured, its trial's verdict may be about another.
+    is_elsewhere = workaround and workaround.works and (step or 0) > (found.growth_bytes or math.inf) / 4
+    if growth and (growth.verdict == "bounded" or step is not None) and not is_elsewhere:
         return wording.rate(growth)
     return None if source.growth_bytes is None else f"{format_size(source.growth_bytes)} a {found.unit}"
 

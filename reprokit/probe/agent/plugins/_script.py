@@ -32,9 +32,8 @@ class StepCount:
     def __init__(self, board: Board, options: Dict[str, Any]) -> None:
         self._board, self._counter = board, options["counter"]
         self._in_children = bool(options.get("in_children"))
-        is_route = str(self._counter).startswith("route_")
-        self._follows_main = is_route or bool(options.get("follows_main"))
-        self._place = (1 + CHILD_SLOTS) * MOST_BYTES if is_route else 0
+        self._is_route = str(self._counter).startswith("route_")
+        self._follows_main = self._is_route or bool(options.get("follows_main"))
         self._mains = 0.0
 
     @property
@@ -52,12 +51,19 @@ class StepCount:
             return monotonic() - _STARTED
         if not self._follows_main:
             return float(getattr(..., HOOK).passes(self._counter))
-        try:
-            line = os.pread(self._board.descriptors[0], MOST_BYTES, self._place).partition(b"\n")[0]
-            self._mains = float(json.loads(line.decode())[self._counter])
-        except (LookupError, ValueError):  # the read met a write, or the loop is not running
-            pass
+        self._mains = float(published(self._board, self._is_route).get(self._counter, self._mains))
         return self._mains
+
+
+def published(board: Board, by_supervisor: bool) -> Dict[str, Any]:
+    """The main process's counters, or the supervisor's. None at all where the read met a write."""
+    try:
+        place = (1 + CHILD_SLOTS) * MOST_BYTES if by_supervisor else 0
+        return dict(
+            json.loads(os.pread(board.descriptors[0], MOST_BYTES, place).partition(b"\n")[0].decode())
+        )
+    except (LookupError, ValueError):
+        return {}
 
 
 def is_main_thread() -> bool:
