@@ -94,6 +94,22 @@ class Leaks:
         python = {site.line for site in found.sites} - {line}
         found.sites[:0] = [site for site in native if site.line not in python]
 
+    def add_in_node(self, path: str | None) -> None:
+        """It is named only if the case's code adds to it, since the heap does not say whose it is."""
+        name = re.escape((path or "").rpartition(".")[2]).encode()
+        adds = re.compile(rb"(?!\s*//).*\b%s(?:\.(?:push|unshift|add|set)\(|\[.*\]\s*=[^=])" % name)
+        lines = [
+            f"{file}:{number}"
+            for file, content in self._files.items()
+            if file.endswith("js")
+            for number, line in enumerate(content.splitlines(), 1)
+            if len(line) < _LONGEST_LINE and adds.match(line)
+        ]
+        if path and lines:
+            found, line = self._found, None if lines[1:] else lines[0]
+            found.kept_by, rate = Keeper(path=path, owner="case"), found.parts.get("js-heap", 0)
+            self._add(Leak(cause="js-heap", line=line, kept_by=found.kept_by, growth_bytes=rate))
+
     def _add(self, leak: Leak) -> None:
         found = self._found
         leaks = sorted([*found.leaks, leak], key=lambda each: -each.growth_bytes)
