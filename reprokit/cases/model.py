@@ -450,6 +450,8 @@ class Original(Table):
     doubts: list[str] = []
     """Those of the case's doubts that are about this code."""
     library: str | None = None
+    report: str = ""
+    """The report's text."""
 
 
 @dataclass(frozen=True)

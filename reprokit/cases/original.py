@@ -3,6 +3,7 @@
 A case is compared when it is loaded, so the repairs and cuts that reprokit then makes are no edits.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,9 +21,11 @@ SETTINGS = "case.toml"
 _QUOTING = {"error", "check", "message", "warning", "output", "signal", "outcome"}
 
 
-def remembering(case: Case, doubts: Sequence[str] = ()) -> Case:
+def remembering(case: Case, doubts: Sequence[str] = (), report: str = "") -> Case:
     """The case as its own original. `doubts` are those of its doubts that are about its code."""
-    original = Original(files=texts_of(case), doubts=[*doubts], library=case.config.reporter.library)
+    original = Original(
+        files=texts_of(case), doubts=[*doubts], library=case.config.reporter.library, report=report
+    )
     return replace(case, original=original)
 
 
@@ -43,7 +46,7 @@ def folder_of(case: Case) -> dict[str, bytes]:
     """All that a case's folder holds. One that only reprokit has changed is remembered as it is now."""
     files = {**case.files, SETTINGS: dump_config(case.config).encode()}
     if case.original and not case.config.reporter.edited:
-        case = remembering(case, case.original.doubts)
+        case = remembering(case, case.original.doubts, case.original.report)
     return files | ({FILE: case.original.model_dump_json(indent=1).encode()} if case.original else {})
 
 
@@ -74,7 +77,8 @@ def compared(case: Case, original: Original) -> Case:
         "imported": True,
         "library": reporter.library or original.library,
         "edited": sorted(edited, key=lambda name: (name == SETTINGS, name)),
-        "criterion": reporter.criterion or _quoted(case.config.signature) != _quoted(then.signature),
+        "criterion": reporter.criterion
+        or not _is_quoted(case.config.signature, then.signature, original.report),
         "doubts": [each for each in reporter.doubts if not (is_rewritten and each in original.doubts)],
     }
     return replace(case, original=original).with_config(reporter=reporter.model_copy(update=changes))
@@ -92,8 +96,18 @@ def _with_its_line(case: Case, then: Conditions | None, source: str) -> Case:
     return case.with_config(signature=now.model_copy(update={"line": line}))
 
 
-def _quoted(signature: Conditions | None) -> dict[str, object]:
-    return (signature or Conditions()).model_dump(include=_QUOTING)
+def _is_quoted(now: Conditions | None, then: Conditions | None, report: str) -> bool:
+    """Whether each of its quotations is the imported one, or else whole lines or a code span of the report."""
+    new, old = ((each or Conditions()).model_dump(include=_QUOTING) for each in (now, then))
+    changed = [value for key, value in new.items() if value and value != old[key]]
+    if (not changed and new != old) or (then and then.expected_output in changed):
+        return False
+    # A traceback has the module's name before an error's, and a warning has its place.
+    start = r"(?m)(?:^[ \t]*(?:\S{1,200}[.:] ?)?|`)"
+    patterns = (
+        start + r"\s+".join(map(re.escape, str(each).split())) + r"[ \t\r]*(?:$|`)" for each in changed
+    )
+    return all(re.search(each, report) for each in patterns)
 
 
 def _code(source: str) -> list[str]:

@@ -68,7 +68,7 @@ class Cleaning:
         settings = dump_config(case.config)
         if (hidden := self.secrets.hide(settings)) != settings:
             self.redacted.add("case.toml")
-        return replace(case, files=self._files(case.files), config=parse_config(hidden))
+        return replace(case, files=self._files(case.files), config=parse_config(hidden), original=None)
 
     def archive(self, path: str) -> str:
         """A wheel is built from a folder's archive, and would hold what that does. Other files stay as they are."""

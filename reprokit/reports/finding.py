@@ -49,7 +49,7 @@ def _whose(results: Results) -> Iterator[str]:
     reporter, signature = results.config.reporter, results.config.signature
     if reporter.reader:
         yield f"The model `{reporter.reader}` wrote the script from the report, and the result was measured."
-    elif names := [f"`{name}`" for name in reporter.edited]:
+    if names := [f"`{name}`" for name in reporter.edited]:
         which = listed(names) if len(names) <= _MOST_NAMED else f"{len(names)} files"
         yield f"This is not the report's own case: {which} {'were' if names[1:] else 'was'} edited."
     if reporter.criterion and signature and basis_of(results.run.bug, results.config) == "criterion":
@@ -58,7 +58,7 @@ def _whose(results: Results) -> Iterator[str]:
             if reporter.words
             else ""
         )
-        yield f"What counts as the bug is not quoted from the report: {wording.conditions(signature)}.{words}"
+        yield f"The case itself states what counts as the bug: {wording.conditions(signature)}.{words}"
 
 
 def _fixes(results: Results) -> str | None:

@@ -46,7 +46,8 @@ def _of_the_run(results: Results, trial: Trial | None) -> tuple[UnknownCode, str
 def _of_the_trial(results: Results, trial: Trial | None) -> tuple[UnknownCode, str]:
     assert trial
     if trial.why_unknown:
-        return trial.why_unknown.code, trial.why_unknown.message
+        did = results.behaviour(trial)
+        return trial.why_unknown.code, f"{did[0].upper()}{did[1:]}. {trial.why_unknown.message}"
     if trial.doubt and stand_ins.lacked_a_download(trial):
         return "needs-download", trial.doubt
     if trial.doubt and stand_ins.made_up(trial):

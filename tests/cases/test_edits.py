@@ -12,6 +12,7 @@ from reprokit.runs.store import StoredRun
 
 SCRIPT = "import json\n\ntext = '[1'\njson.loads(text)\nprint('done')\n"
 ERROR = "JSONDecodeError: Expecting ',' delimiter"
+REPORT = "It gives `[1, 2]`, or:\n\n```\njson.decoder.OddError: the text\n  is odd\n```\n"
 OF_THE_CODE, LASTING = "the script never calls `f`", "the report names Windows"
 
 
@@ -23,7 +24,7 @@ def folder(tmp_path):
         signature=Conditions(error=ERROR, line=4),
     )
     case = Case("issue", config, {"repro.py": SCRIPT.encode(), "util.py": b"A = 1\n"})
-    write_case(original.remembering(case, [OF_THE_CODE]), tmp_path / "issue")
+    write_case(original.remembering(case, [OF_THE_CODE], REPORT), tmp_path / "issue")
     return tmp_path / "issue"
 
 
@@ -75,6 +76,22 @@ def test_a_new_signature_is_a_criterion_even_where_the_settings_were_written_ane
     reporter = load_case(folder).config.reporter
     assert (reporter.edited, reporter.criterion) == (["case.toml"], True)
     assert (reporter.imported, reporter.library) == (True, "python")
+
+
+@pytest.mark.parametrize(
+    ("signature", "is_quoted"),
+    [
+        ('error = "OddError: the text is odd"', True),
+        ('output = "[1, 2]"', True),
+        ('error = "OddError"', False),
+        ('output = "2"', False),
+        ('outcome = "failed"', False),
+        ("line = 2", False),
+    ],
+)
+def test_a_quotation_that_the_rules_missed_is_still_one(folder, signature, is_quoted):
+    (folder / "case.toml").write_text(f"[signature]\n{signature}")
+    assert load_case(folder).config.reporter.criterion != is_quoted
 
 
 @pytest.mark.parametrize("is_edited", [False, True])
