@@ -21,13 +21,15 @@ from reprokit.analysis.weighing import Judgement
 from reprokit.runs.findings.routes import Route
 from reprokit.runs.model import Growth
 from reprokit.runs.samples import Column, Samples
-from reprokit.units import format_size
+from reprokit.units import MIB, format_size
 
 _MOST_ERRORS = 0.1
 """Of a route's requests. With more it clears nothing."""
 _SHARE_AT_REST = 1 / 2
 """Of a route's rise a second. If memory gains that much with no requests, the route may not be why."""
 _SHARE_OF_LIVES = {"growing": 1 / 2, "bounded": 2 / 3}
+_GARBAGE, _MOST_GARBAGE = 128, 4 * MIB
+"""Bytes a request, and in all. A sound aiohttp server was seen to gain 50 for 20,000 requests, until a full collection."""
 _IDLE_WORK = 0.02
 """Of the server's work under a client. So much may pass while the client starts, and again while it ends."""
 _OF_A_PROCESS = ("held", "reserved", "address_space")
@@ -131,6 +133,8 @@ class Routes:
                 verdict_reason=f"Memory also rose with no requests, by {format_size(at_rest)} a second, so "
                 f"`{self._names[key]}` may not be why."
             )
+        elif growth.verdict == "growing" and span.steps and (growth.growth_bytes_per_step or 0) < _GARBAGE:
+            growth = _unless_garbage(growth, rise)
         own = rise_of(samples["main.held"], span.start, span.stop)
         whose = "main." if not children_of(samples) or own >= rise / 2 > 0 else ""
         return JudgedPhase(span, growth, rise, rise > FAINT_UP_TO * HELD.resolution, whose)
@@ -208,6 +212,15 @@ class Routes:
             "Workers were replaced before their memory had a shape. Letting them live longer would settle it."
         )
         return Growth(verdict_reason=reason), rise
+
+
+def _unless_garbage(growth: Growth, rise: float) -> Growth:
+    reason = (
+        f"Held memory rose by only {format_size(rise)}, which may be garbage that waits for the collector. "
+        "A longer run would settle it."
+    )
+    doubt = {"verdict": "inconclusive", "verdict_reason": reason}
+    return growth.model_copy(update=doubt) if rise < _MOST_GARBAGE else growth
 
 
 def _unreached(name: str | None) -> str:

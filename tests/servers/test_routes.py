@@ -58,6 +58,14 @@ def test_errors_clear_nothing_and_hide_nothing():
     assert verdicts(served(FLAT + 64 * KIB * np.nan_to_num(B), **errors))[2] == "growing"
 
 
+@pytest.mark.parametrize(("requests", "verdict"), [(30_000, "inconclusive"), (120_000, "growing")])
+def test_a_few_bytes_a_request_must_last(requests, verdict):
+    counts = between(0, 299, requests)
+    assert (
+        assessed(trial_of(held=FLAT + 50 * counts, route_1=counts), notes=notes("GET /a")).verdict == verdict
+    )
+
+
 def test_a_route_that_had_no_turn_is_not_cleared():
     trial = assessed(trial_of(held=FLAT, route_1=A), notes=notes("GET /a", "GET /b"))
     assert verdicts(trial) == ["inconclusive", "bounded", "inconclusive"]

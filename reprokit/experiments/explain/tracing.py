@@ -58,7 +58,9 @@ class Tracer:
         return next((note.seen for note in notes if note.seen), [])
 
     def in_node(self, window: Window, what: str) -> NodeTrace | None:
-        return self._trace("trace", "js-trace", NodeTrace, window, {"what": what})
+        trace = self._trace("trace", "js-trace", NodeTrace, window, {"what": what})
+        # It is one worker's, which had its share of the steps.
+        return trace and trace.model_copy(update={"span": trace.span / self._processes(window)})
 
     def _python_options(self, window: Window, keep_garbage: bool) -> dict[str, Any]:
         options: dict[str, Any] = {"keep_garbage": keep_garbage}

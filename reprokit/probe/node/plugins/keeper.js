@@ -1,5 +1,6 @@
 'use strict';
-// Finds the variable under which most of the heap's growth hangs, from two snapshots. Ids rise with age.
+// Finds the variable under which most of the heap's growth hangs, from two snapshots.
+// An object of the heap has an odd id, which is higher the newer it is. Native ones have even ids.
 
 const LEAST_SHARE = 0.55;
 // Of the growth. Far more is a buffer whose contents were replaced.
@@ -14,13 +15,11 @@ function heapBytes() {
 }
 
 /** The objects that can be reached, each after the one that holds it, by the shortest chain. */
-function snapshot() {
-  const session = new (require('inspector').Session)();
+function snapshot(session) {
   const chunks = [];
-  session.connect();
   session.on('HeapProfiler.addHeapSnapshotChunk', ({ params }) => chunks.push(params.chunk));
   session.post('HeapProfiler.takeHeapSnapshot');
-  session.disconnect();
+  session.removeAllListeners();
   const { snapshot: { meta }, nodes, edges, strings } = JSON.parse(chunks.splice(0).join(''));
   const [type, id, size, count] = ['type', 'id', 'self_size', 'edge_count'].map((f) => meta.node_fields.indexOf(f));
   const firstEdges = new Map();
@@ -55,8 +54,11 @@ function pathOf(node) {
 
 class KeeperSearch {
   constructor() {
-    const before = process.memoryUsage().heapUsed < LARGEST_HEAP ? snapshot() : [];
-    this._newest = before.reduce((most, each) => (each.kind === 'native' ? most : Math.max(most, each.id)), 0);
+    // V8 forgets the ids when any session ends.
+    this._session = new (require('inspector').Session)();
+    this._session.connect();
+    const before = process.memoryUsage().heapUsed < LARGEST_HEAP ? snapshot(this._session) : [];
+    this._newest = before.reduce((most, each) => (each.id % 2 ? Math.max(most, each.id) : most), 0);
     this._bytes = before.reduce((sum, each) => sum + each.size, 0);
     this._least = Infinity;
     this.isDone = !before.length;
@@ -68,11 +70,11 @@ class KeeperSearch {
     this._least = Math.min(this._least, heapBytes());
     if (this.isDone || (!mustEnd && heapBytes() < this._least + ENOUGH_GROWTH)) return;
     this.isDone = true;
-    const now = snapshot();
+    const now = snapshot(this._session);
     const kept = new Map();
     for (const node of now.slice(1)) {
       const { parent } = node;
-      node.isNew = node.kind === 'native' ? parent.isNew : node.id > this._newest;
+      node.isNew = node.id % 2 ? node.id > this._newest : parent.isNew;
       node.holder = node.kind === 'object' && !node.isNew ? node : parent.holder;
       if (node.isNew && node.holder) kept.set(node.holder, (kept.get(node.holder) || 0) + node.size);
     }

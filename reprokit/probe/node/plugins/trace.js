@@ -99,9 +99,8 @@ function start(board, { what, counter, start: from, stop, in_children: inChildre
     const span = position() - trace.began;
     const isSlow = now() - trace.time > MOST_MS && (!counter || span >= FEWEST_STEPS);
     isDone = hasEnded || isSlow || span >= (stop - from) / 2;
-    const lines = isDone && largest(trace.end());
     if (search) search.advance(isDone);
-    if (isDone) board.note('js-trace', { span, lines, keeper: search && search.keeper });
+    if (isDone) board.note('js-trace', { span, lines: largest(trace.end()), keeper: search && search.keeper });
     return {};
   }
 
