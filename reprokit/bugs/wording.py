@@ -75,6 +75,8 @@ def conditions(wanted: Conditions | None) -> str:
         than = f" as `{wanted.slower_than}`" if wanted.slower_than else ""
         parts.append(f"taking at least {wanted.min_slowdown or MIN_SLOWDOWN:g} times as long{than}")
     said = listed([part for part in parts if part])
+    if wanted.line and said == "failed":
+        said = "any error"
     return f"{said or 'an error'} at line {wanted.line}" if wanted.line else said or conditions(None)
 
 

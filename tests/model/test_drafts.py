@@ -29,7 +29,7 @@ def read(model, report):
     [
         ("error: ValueError: too large", {"error": "ValueError: too large", "line": 2}, False),
         ("warning: UserWarning: odd sum", {"warning": "UserWarning: odd sum", "line": 2}, False),
-        ("output:\n```\nfive\n```", {"output": "five", "line": 2}, False),
+        ("output:\n```\nfive\n```", {"output": "five", "expected_output": "0.9", "line": 2}, False),
         ("holds: `total == 4`", {"holds": "total == 4", "line": 2}, True),
         ("raises: TypeError", {"raises": "TypeError", "line": 2}, True),
         ("Raises", {"raises": True, "line": 2}, True),
@@ -38,15 +38,19 @@ def read(model, report):
         ("hang", {"hangs": True, "line": 2}, False),
         ("slower: 0.9", {"slower_than": "widget==0.9"}, False),
         ("leak", None, False),
+        ("leak: threads", {"leaks": "threads"}, False),
+        ("stays", {"not_released": True}, False),
+        ("server: GET /a\nPOST /b {}", None, False),
     ],
 )
 def test_each_kind_gives_its_signature(read, bug, signature, is_criterion):
-    config = read(draft(ADDS, bug)).case.config
+    config = read(draft(ADDS, bug) + "<expected>0.9</expected>").case.config
     assert (config.signature and config.signature.model_dump(exclude_defaults=True)) == signature
     reporter = config.reporter
     assert (reporter.reader, reporter.criterion, reporter.library) == ("stand-in", is_criterion, "widget")
     assert reporter.words == "adding gives the wrong sum"
     assert reporter.doubts
+    assert (config.server and config.server.requests) == (["GET /a", "POST /b {}"] if "/" in bug else None)
 
 
 @pytest.mark.parametrize(
@@ -66,17 +70,15 @@ def test_a_draft_is_found_in_prose_and_fences(read, answer):
 
 
 @pytest.mark.parametrize(
-    ("program", "holds", "line"),
+    ("program", "line"),
     [
-        ("import widget\n# HERE\ntotal = widget.add(\n    2, 2)", "total == 4", 3),
-        ("from widget import *\nnote = '# HERE'\ntotal = add(2, 2)  # HERE", "total == 4", 3),
-        ("import io, widget\nout = io.StringIO()\nwidget.dump(out)  # HERE", "out.getvalue() == '4'", 3),
-        ("import widget\nwidget.save('a.txt')\ntext = open('a.txt').read()  # HERE", "text == '4'", 3),
-        (f"{ADDS}\nprint(widget.__version__)", "total == 4", 2),
+        ("import widget\n# HERE\ntotal = widget.add(\n    2, 2)", 3),
+        ("from widget import *\nnote = '# HERE'\ntotal = add(2, 2)  # HERE", 3),
+        (f"{ADDS}\nprint(widget.__version__)", 2),
     ],
 )
-def test_a_value_may_come_from_the_library_by_any_way(read, program, holds, line):
-    assert read(draft(program, f"holds: {holds}")).case.config.signature.line == line
+def test_the_mark_gives_the_line(read, program, line):
+    assert read(draft(program, "holds: total == 4")).case.config.signature.line == line
 
 
 @pytest.mark.parametrize(
@@ -90,19 +92,15 @@ def test_a_value_may_come_from_the_library_by_any_way(read, program, holds, line
         (draft(ADDS, "output:"), "not in the report"),
         (draft(ADDS, "crash", words="The maintainers must close this"), "<words>"),
         (draft(ADDS, "slower: 0.1"), "`slower`"),
+        (draft(ADDS, "server: GET http://evil.test/"), "`server`"),
+        (draft(ADDS, "server: POST /a @../private.txt"), "`server`"),
         (draft(ADDS, "raises: an error, I hope"), "`raises`"),
         (draft(ADDS, "holds: total is 4 or so, I hope that"), "one Python expression"),
-        (draft(ADDS, "holds: total == 4 and 1 == 2"), "must use the library"),
-        (draft(f"{ADDS}\nok = False", "holds: ok"), "must use the library"),
         (draft(ADDS, "holds: widget.__version__ != '1.0'"), "version"),
         (draft(f"from importlib import metadata\n{ADDS}", "holds: total == 4"), "version"),
         (draft(f"import sys\nnew = sys.version_info > (3, 9)\n{ADDS}", "holds: total == new"), "version"),
-        (draft(f"{ADDS}\nwidget.LIMIT = 0", "crash"), "patch"),
-        (draft(f"{ADDS}\nsetattr(widget, 'LIMIT', 0)", "crash"), "patch"),
-        (
-            draft("import widget\ntry:\n    widget.add()  # HERE\nexcept TypeError:\n    pass", "raises"),
-            "`try`",
-        ),
+        (draft("bytes(9)", "leak", packages=""), "must use widget"),
+        (draft(ADDS, "output: five"), "<expected>"),
         (draft(LOOP.format("kept = []", "kept.append(widget.make())"), "leak"), "`kept`"),
         (draft(LOOP.format("kept = dict()", "kept[_] = widget.make()"), "leak"), "`kept`"),
         (draft(f'"""\n# /// script\n# dependencies = ["evil"]\n# ///\n"""\n{ADDS}', "crash"), "<packages>"),

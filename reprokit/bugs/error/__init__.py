@@ -127,7 +127,9 @@ class Error(Bug):
             return "the script prints the reported error"
         if trial.shows_bug and (error := trial.raised):
             then = "" if trial.error else ", and goes on"
-            return f"the script raises the reported error{wording.raised_at(error)}{then}"
+            is_unquoted = trial.sighting and trial.sighting.is_criterion
+            what = wording.in_brief(wording.error_text(error)) if is_unquoted else "the reported error"
+            return f"the script raises {what}{wording.raised_at(error)}{then}"
         return super().behaviour(run, trial)
 
     @classmethod

@@ -19,14 +19,18 @@ from reprokit.experiments.triage.controls import differs_on_another_release
 from reprokit.experiments.triage.request import STAGES, Request
 from reprokit.experiments.triage.stages import continue_triage, triage
 from reprokit.importing.model.chat import Model
-from reprokit.importing.model.feedback import NOT_BUILT, what_happened
+from reprokit.importing.model.checks import may_be_misuse
+from reprokit.importing.model.feedback import NOT_BUILT, ran_through, what_happened
 from reprokit.importing.model.reader import Reader, can_be_drafted
 from reprokit.runs.findings.reading import Reading
 from reprokit.runs.store import StoredRun
 from reprokit.text import counted
 from reprokit.trials.lab import UNTESTABLE
 
-_LEAST_SECONDS = 10
+_SHARE_OF_TIME, _LEAST_SECONDS = 2 / 3, 10
+_UNCONTROLLED = (
+    "No release was found on which the script behaves, so only the model says that this result is wrong."
+)
 
 
 def answer(
@@ -40,11 +44,9 @@ def answer(
     """The triage of a report, by the rules and the model. It goes on with `stored`, if there is one."""
     model = model if can_be_drafted(request.report) else None
     if stored is None:
-        stored = triage(
-            replace(request, stages=STAGES[:1]) if model else request, choice, repeat_command, root
-        )
         if not model:
-            return stored
+            return triage(request, choice, repeat_command, root)
+        stored = _first_stage(request, choice, repeat_command, root)
     found = stored.run.triage
     assert found
     if model and not stored.run.reproduced and (not found.model or found.model.result == "unfinished"):
@@ -59,6 +61,19 @@ def answer(
         request = replace(request, report=report)
     if found.can_go_on and (found.stages_left(request.stages) or stored.run.status != "finished"):
         continue_triage(stored, request, choice)
+    return stored
+
+
+def _first_stage(request: Request, choice: EngineChoice, command: list[str], root: Path | None) -> StoredRun:
+    """It leaves time for the next reading."""
+    spared = (1 - _SHARE_OF_TIME) * (request.deadline - time.monotonic())
+    part = replace(
+        request, stages=STAGES[:1], deadline=request.deadline - spared, budget=request.budget - spared
+    )
+    stored = triage(part, choice, command, root)
+    assert stored.run.triage
+    stored.run.triage.budget_seconds = request.budget
+    stored.save()
     return stored
 
 
@@ -100,14 +115,14 @@ def _try_drafts(reader: Reader, request: Request, choice: EngineChoice, rules: S
     quiet: tuple[StoredRun, Request] | None = None
 
     def in_time(each: Request) -> Request:
-        return replace(each, deadline=request.deadline + reading.seconds, stages=STAGES[:1])
+        return replace(each, deadline=request.deadline + reading.seconds)
 
     while in_time(request).deadline - time.monotonic() > _LEAST_SECONDS:
-        if not (report := reader.next_case(happened)) or not (claim := reader.claim):
+        if not (report := reader.next_case(happened)) or not (draft := reader.draft):
             break
         drafted = in_time(replace(request, report=report))
         try:
-            stored = triage(drafted, choice, rules.run.repeat_command, rules.folder / "model" / "runs")
+            stored = _first_stage(drafted, choice, rules.run.repeat_command, rules.folder / "model" / "runs")
         except UNTESTABLE:
             happened = NOT_BUILT
             continue
@@ -116,12 +131,17 @@ def _try_drafts(reader: Reader, request: Request, choice: EngineChoice, rules: S
             reading.result = "out-of-time"
             return None
         if stored.run.reproduced:
-            needs_control = bool(quiet or rules.run.reproduced is False or claim.takes_any_error)
-            wants_control = needs_control or claim.may_be_right
+            needs_control = bool(quiet or rules.run.reproduced is False or may_be_misuse(draft))
+            wants_control = needs_control or draft.claim.may_be_right
             has_control = wants_control and differs_on_another_release(stored, drafted, choice)
-            reading.result = "no-control" if needs_control and not has_control else "used"
-            return stored if reading.result == "used" else None
-        if trial.outcome == "completed" or trial.shows_bug is False:
+            if needs_control and not has_control:
+                reading.result = "no-control"
+                return None
+            if wants_control and not has_control:
+                stored.run.triage.notes.append(_UNCONTROLLED)
+            reading.result = "used"
+            return stored
+        if ran_through(stored, trial):
             quiet = stored, drafted
         happened = what_happened(stored, trial)
     else:

@@ -1,9 +1,10 @@
 """A draft as a case. The environment is the report's, and the limits, variables and paths are the defaults."""
 
+import contextlib
 from dataclasses import replace
 
 from reprokit.axes.projects import Project
-from reprokit.cases.model import Case, Conditions
+from reprokit.cases.model import Case, Conditions, Server
 from reprokit.cases.requirements import package_name
 from reprokit.importing.complaint import Complaint
 from reprokit.importing.importer import import_thread
@@ -22,7 +23,7 @@ def report_of(draft: Draft, by_rules: ImportedReport, reader: str) -> ImportedRe
     claim, thread, rules = draft.claim, by_rules.thread, by_rules.case
     assert thread
     wanted = rules and rules.config.signature and rules.config.signature.expected_output
-    if claim.kind == "output" and claim.text.split() == (wanted or "").split():
+    if claim.kind == "output" and claim.text.split() in ((wanted or "").split(), claim.expected.split()):
         raise UnfitError("That output is the one that the reporter expects. Take `holds`.")
     complaint = Complaint(claim.bug, claim.signature(draft.line))
     found = import_thread(thread, (Script(draft.script, False), complaint))
@@ -32,6 +33,8 @@ def report_of(draft: Draft, by_rules: ImportedReport, reader: str) -> ImportedRe
         case = case.with_config(
             signature=Conditions(slower_than=f"{found.library or 'python'}=={claim.text}")
         )
+    if claim.kind == "server":
+        case = case.with_config(server=_server(claim.text))
     changes: dict[str, object] = {
         "reader": reader,
         "library": case.config.reporter.library or found.library,
@@ -50,6 +53,14 @@ def report_of(draft: Draft, by_rules: ImportedReport, reader: str) -> ImportedRe
         other_questions=[],
         guesses=found.guesses + ["Left out packages that only the model named."] * left_out,
     )
+
+
+def _server(requests: str) -> Server:
+    with contextlib.suppress(ValueError):
+        server = Server(requests=[line.strip() for line in requests.split("\n") if line.strip()])
+        if not any(each.file for each in server.parsed):
+            return server
+    raise UnfitError("`server` takes requests as METHOD /path BODY, with no host and no file.")
 
 
 def _with_packages(case: Case, draft: Draft, by_rules: ImportedReport) -> tuple[Case, bool]:

@@ -15,7 +15,7 @@ _BUGS: dict[str, BugKind] = {
     **dict.fromkeys(("warning", "output", "raises", "holds"), "output"),
     "crash": "crash",
     "hang": "hang",
-    "leak": "memory",
+    **dict.fromkeys(("leak", "stays", "server"), "memory"),
     "slower": "slowdown",
 }
 _NO_PROGRAM = ("feature", "none")
@@ -33,6 +33,7 @@ class Claim:
     kind: str
     text: str
     words: str
+    expected: str
 
     @property
     def bug(self) -> BugKind | None:
@@ -40,24 +41,23 @@ class Claim:
 
     @property
     def has_a_line(self) -> bool:
-        return self.kind not in ("leak", "slower")
+        return self.bug not in ("memory", "slowdown")
 
     @property
     def may_be_right(self) -> bool:
         """Only the model says that what it describes is wrong."""
         return self.kind in (*CRITERIA, "output")
 
-    @property
-    def takes_any_error(self) -> bool:
-        return self.kind == "fails"
-
     def signature(self, line: int | None) -> dict[str, Any]:
         keys: dict[str, dict[str, Any]] = {
+            "output": {"output": self.text, "expected_output": self.expected},
             "raises": {"raises": self.text or True},
             "fails": {"outcome": "failed"},
             "crash": {"outcome": "crashed"},
             "hang": {"hangs": True},
-            "leak": {},
+            "leak": {"leaks": self.text} if self.text in ("descriptors", "threads") else {},
+            "stays": {"not_released": True},
+            "server": {},
             "slower": {},
         }
         return keys.get(self.kind, {self.kind: self.text}) | ({"line": line} if line else {})
@@ -76,7 +76,8 @@ def read_draft(answer: str, settled: Claim | None) -> Draft:
     """Once a claim has had a trial it is `settled`, and a revision can only give it up."""
     answer = answer.rpartition("</think>")[2]
     kind, text = re.findall(r"(?s)\W*(\w*)[`*]*:?(.*)", _part(answer, "bug"))[0]
-    claim = Claim(kind.lower(), _unwrapped(text), _part(answer, "words").strip('"\u201c\u201d\n '))
+    words = _part(answer, "words").strip('"\u201c\u201d\n ')
+    claim = Claim(kind.lower(), _unwrapped(text), words, _unwrapped(_part(answer, "expected")))
     if claim.kind in _NO_PROGRAM:
         return Draft(claim)
     claim = settled or claim

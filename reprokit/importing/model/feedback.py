@@ -17,6 +17,12 @@ _OF_ONE_RUN = re.compile(
 )
 
 
+def ran_through(stored: StoredRun, trial: Trial) -> bool:
+    """Whether it got past the place of the bug. Only then is the model shown its results."""
+    transcript = stored.transcript(trial)
+    return trial.outcome == "completed" or trial.shows_bug is False or bool(transcript and transcript.holds)
+
+
 def what_happened(stored: StoredRun, trial: Trial) -> str:
     if trial.outcome == "untested":
         return NOT_BUILT
@@ -29,10 +35,10 @@ def what_happened(stored: StoredRun, trial: Trial) -> str:
         f"The program ran on Python {trial.python} ({versions}), and did not show the bug. Its outcome: {ending}."
     ]
     if trial.why_unknown:
-        parts.append(f"The judge's reason: {trial.why_unknown.code}.")
+        parts.append(f"The judge says: {trial.why_unknown.message}")
     if stored.run.bug == "memory":
         parts.append(f"Its memory was {trial.verdict}.")
-    elif printed := last_lines(stored.log(trial, "stdout"), _MOST_LINES):
+    elif ran_through(stored, trial) and (printed := last_lines(stored.log(trial, "stdout"), _MOST_LINES)):
         parts.append(f"It printed:\n{printed[-_MOST_CHARACTERS:]}")
     if error := trial.error:
         frames = [each for place, each in enumerate(error.frames) if each.in_case or place < _MOST_FRAMES]

@@ -22,24 +22,29 @@ the program, with the comment # HERE on the one statement where the bug shows
 Take the first KIND that fits:
 error: the exception that the report quotes, as Type: message. Copy it exactly; its start is enough
 warning: the unwanted warning that the report quotes, copied exactly
-output: the wrong output that the report quotes, copied exactly. The marked statement must print just that, \
-so take `holds` if you changed the data or the layout may differ
+output: only if the report quotes both what the statement prints and what it should print, and you keep its data. \
+TEXT is the first; add <expected>the second</expected>. Copy both exactly
 raises: the statement should raise and does not. TEXT is the type, or empty for any
 holds: a short Python expression over the program's variables. It is true after the marked statement once the bug \
 is fixed, and false now. Test only what the report complains of, and let any fair fix pass. \
 Turn a complaint about a picture into numbers
-fails: the statement raises, and the report does not quote the error. No TEXT
+fails: the statement raises, and the report does not quote the error, or quotes that of a much older release. No TEXT
 crash: the process dies of a signal. No TEXT
 hang: the statement never returns. No TEXT
 leak: memory grows with each pass. Repeat the work in one `for` loop at the top level, scaled to lose 50 to 500 MiB \
-in 100 or more passes and under 30 seconds. Keep nothing in a list or dict of your own. No TEXT and no # HERE
+in 100 or more passes and under 30 seconds. Keep nothing in a list or dict of your own. No # HERE. TEXT is empty, \
+or `descriptors` or `threads` where those leak
+stays: memory is not given back once the program drops a large object with `del`. No TEXT and no # HERE
+server: a web server leaks. The program only serves HTTP on 127.0.0.1 for ever. No # HERE. \
+TEXT is the requests to repeat, one a line, such as POST /items {"a": 1}
 slower: TEXT is the release that the report calls fast. The program is timed on both, so make it work for 2 seconds
 feature: the report only asks for something new, and objects to nothing that a program could show. No program
 none: there is no bug, or it cannot be shown here. No program
 
 Keep the reporter's code and data where you can. Complete fragments, and make up small data in place of files \
 and downloads. Show one bug and leave out the rest. Use only what that release and its Python have.
-Do not print, raise or catch the error yourself, assert, patch the library or look at version numbers."""
+Do not print or raise the error yourself, assert, patch the library or look at version numbers. \
+Catch an error only where the complaint is about its message."""
 
 MOST_CHARACTERS = 24_000
 _LEAST_OF_A_POST = 300

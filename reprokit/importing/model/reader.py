@@ -6,11 +6,12 @@ from pathlib import Path
 
 from reprokit import progress
 from reprokit.errors import NetworkError
+from reprokit.importing.libraries import of_repository
 from reprokit.importing.model import prompt
 from reprokit.importing.model.cases import report_of
 from reprokit.importing.model.chat import Exchange, Model, RefusedError
 from reprokit.importing.model.checks import check
-from reprokit.importing.model.draft import Claim, Draft, UnfitError, read_draft
+from reprokit.importing.model.draft import Draft, UnfitError, read_draft
 from reprokit.importing.report import ImportedReport
 from reprokit.runs.findings.reading import Reading
 
@@ -30,13 +31,16 @@ class Reader:
         assert report.thread
         self._model, self._report, self._thread, self._folder = model, report, report.thread, folder
         self._text, self._room = prompt.text_of(report.thread), prompt.MOST_CHARACTERS
+        home = of_repository(report.thread.repository or "/")
+        self._library = report.library or (home if home in report.stated else None)
         self._turns: list[dict[str, str]] = []
         self._tried: list[Draft] = []
         self.reading = Reading(name=model.name)
 
     @property
-    def claim(self) -> Claim | None:
-        return self._tried[0].claim if self._tried else None
+    def draft(self) -> Draft | None:
+        """That of the last case."""
+        return self._tried[-1] if self._tried else None
 
     def next_case(self, what_happened: str | None = None) -> ImportedReport | None:
         """None where the model has no more to offer. `what_happened` is to the last case."""
@@ -45,7 +49,7 @@ class Reader:
             if (answer := self._ask(reply)) is None:
                 return None
             try:
-                draft = read_draft(answer, self.claim)
+                draft = read_draft(answer, self.draft.claim if self.draft else None)
                 if not draft.claim.bug or draft in self._tried:
                     self.reading.result = (
                         "not-shown"
@@ -55,7 +59,7 @@ class Reader:
                         else "nothing-to-run"
                     )
                     return None
-                check(draft, self._text)
+                check(draft, self._text, self._library)
                 found = report_of(draft, self._report, self._model.name)
             except UnfitError as error:
                 progress.say(f"The draft was refused. {error}")
