@@ -27,8 +27,12 @@ def balanced(found: Judgement, samples: Samples) -> Judgement:
     if found.growth.verdict != "bounded":
         return found
     if is_idle(found, samples):
-        reason = "Nothing happened: the case only waited. Work for it, such as requests to a server, would settle it."
-        return replace(found, growth=_unsettled(found, reason), is_idle=True)
+        reason = (
+            "Nothing happened: the program only waited. Work, such as requests to a server, would settle it."
+        )
+        return replace(
+            found, growth=_rise_while_working(found, samples) or _unsettled(found, reason), is_idle=True
+        )
     for check in (_rise_while_working, _rise_across_phases, _rise_in_the_kernel):
         if doubt := check(found, samples):
             return replace(found, growth=doubt)
@@ -103,8 +107,8 @@ def _rise_while_working(found: Judgement, samples: Samples) -> Growth | None:
         growth = measure_growth(times, samples[f"{span.process}held"], working, HELD)
         if stop < last and growth.verdict != "bounded" and growth.growth_bytes_per_second:
             reason = (
-                "Held memory rose for as long as the case worked, and was level only while it waited. "
-                "A loop around the work would settle it."
+                "Held memory rose for as long as the program worked, and was level only while it waited. "
+                "Steady work, or a loop around the work, would settle it."
             )
             return _unsettled(found, reason, growth.growth_bytes_per_second)
     return None

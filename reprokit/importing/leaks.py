@@ -30,7 +30,7 @@ _NOT_RELEASED = re.compile(
 )
 _LOOP = re.compile(r"\b(?:for|while)\b")
 _RAN_OUT = re.compile(r"Too many open files|start new thread")
-_GROWS = re.compile(r"(?i)\b(?:grow|increas|climb|ris[ei]|each|every)")
+_GROWS = re.compile(r"(?i)\b(?:grow|increas|climb|ris[ei]|each|every|loop|iteration)")
 
 
 def leak_signature(title: str, prose: str, code: str, quoted: str) -> dict[str, Any] | None:
@@ -40,7 +40,7 @@ def leak_signature(title: str, prose: str, code: str, quoted: str) -> dict[str, 
     if not _MEMORY.search(title) and (what := _what_leaks(title) or (not is_memory and _what_leaks(prose))):
         # A quoted error or warning is the better evidence, unless it is only where the leak ends.
         return None if quoted and not (_RAN_OUT.search(quoted) and _LOOP.search(code)) else {"leaks": what}
-    says_so = _NOT_RELEASED.search(title) or (
+    says_so = (_NOT_RELEASED.search(title) and not _GROWS.search(title)) or (
         _NOT_RELEASED.search(prose) and not _GROWS.search(title + prose)
     )
     is_about_it = _MEMORY.search(title) or (is_memory and re.search(r"(?i)leak|releas|freed|\bdel\b", title))
@@ -53,7 +53,7 @@ def why_flat_memory_proves_nothing(title: str, prose: str, code: str) -> list[st
         r"(?i)mem|\u5185\u5b58", title + code
     ):
         return ["the report does not say that what leaks is memory"]
-    is_held = _NOT_RELEASED.search(title) and not (_LOOP.search(code) and _GROWS.search(title + prose))
+    is_held = _NOT_RELEASED.search(title) and not _has_a_working_loop(code)
     return (
         ["the report says that memory is not released, and only its growth was looked for"] if is_held else []
     )
@@ -73,6 +73,11 @@ def _what_leaks(words: str) -> str | None:
         )
     ]
     return min(found, key=lambda each: each[0])[1] if found else None
+
+
+def _has_a_working_loop(code: str) -> bool:
+    """One that does more than wait while the reporter looks at the memory."""
+    return bool(re.search(r"(?m)^\s*(?:for|while)\b.*\n(?!\s*(?:(?:\w+\.)?sleep|print|pass)\b)", code))
 
 
 def _lets_go_once(code: str) -> bool:

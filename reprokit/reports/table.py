@@ -93,7 +93,8 @@ def reading_note(results: Results) -> str:
         parts.append("Of repeated trials, the figures and the line are those of the median one.")
     if results.config.signature:
         parts.append(f"The case defines the bug as {conditions(results.config.signature)}.")
-    parts.append("Held memory is anonymous, shared and pinned kernel memory, without page cache.")
+    third = "swapped" if results.run.watch else "pinned kernel"
+    parts.append(f"Held memory is anonymous, shared and {third} memory, without page cache.")
     return " ".join(parts)
 
 

@@ -46,6 +46,8 @@ def test_a_quoted_error_comes_first_unless_it_is_where_the_leak_ends():
 def test_flat_memory_clears_only_a_report_of_growing_memory():
     assert why_flat_memory_proves_nothing("Registry leaks widgets", "", "for _ in x: f()")
     assert why_flat_memory_proves_nothing("Memory is not released by close()", "", "f().close()")
+    assert why_flat_memory_proves_nothing("Memory is not freed", "", "f()\nwhile True:\n    time.sleep(1)")
+    assert not why_flat_memory_proves_nothing("Memory is not freed", "", "for _ in x:\n    f()")
     assert not why_flat_memory_proves_nothing("Leak in f", "RSS climbs.", "for _ in x: f()")
 
 

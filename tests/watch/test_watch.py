@@ -9,10 +9,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
 import reprokit
+from reprokit.analysis.assess import assess
+from reprokit.analysis.watched import add_outlook
 from reprokit.engines.base import host_platform
 from reprokit.errors import InputError
 from reprokit.experiments.explain import tools
@@ -20,6 +23,9 @@ from reprokit.experiments.watch import attaching
 from reprokit.experiments.watch.environment import environment_of
 from reprokit.experiments.watch.sampling import Sampler
 from reprokit.experiments.watch.target import find_target
+from reprokit.runs.findings.watch import Watch
+from reprokit.runs.model import Trial
+from reprokit.runs.samples import Samples
 from tests.support.cli import wait_until
 
 PAGE = Path(__file__).parents[2] / "docs/watch.md"
@@ -119,6 +125,17 @@ def test_any_ending_leaves_a_run_to_report(cli, start, ending, ended_by):
     assert "app.py" in reprokit.report()
 
 
+def test_children_that_each_grow_and_end_are_not_called_a_leak():
+    times = np.arange(0, 60, 0.2)
+    columns = {"t": times, "cpu": times, "main.held": 0 * times + 1e7, "held": 1e7 + 5e6 * (times % 10)}
+    for number in range(6):
+        columns[f"child{number + 1}.held"] = np.where(times // 10 == number, 5e6 * (times % 10), np.nan)
+    trial = Trial(number=1, variant="watched", engine="", limit_bytes=2**30, outcome="completed")
+    assess(trial, samples := Samples.of(columns), [])
+    add_outlook(found := Watch(processes={}, room_bytes=2**30), trial, samples)
+    assert (trial.verdict, found.seconds_to_limit) == ("inconclusive", None)
+
+
 def test_a_day_has_few_samples(start):
     sampler, count = Sampler(find_target(start("idle").pid, None), lambda note: None), 0
     for began in range(0, 86_400, 600):
@@ -141,6 +158,20 @@ def test_what_cannot_be_watched_is_refused_and_stores_nothing(start, tmp_path):
         with pytest.raises(InputError):
             reprokit.watch(**options)
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_process_that_may_not_be_read_is_refused():
+    hidden = (
+        "import ctypes, os; ctypes.CDLL(None).prctl(4, 0); print(flush=True); os.read(0, 1)"  # not dumpable
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", hidden], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        process.stdout.readline()
+        script = "import os, reprokit.experiments.watch.target as t; os.getuid() or os.setuid(65534)\n"
+        script += f"t.find_target({process.pid}, None)"
+        done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "InputError" in done.stderr and "another user's" in done.stderr
 
 
 def test_packages_are_read_and_not_run(tmp_path):

@@ -24,6 +24,7 @@ from reprokit.probe.supervisor.processes import read_text
 from reprokit.runs.findings.watch import Watch, WatchedProcess
 from reprokit.runs.model import Machine, Trial
 from reprokit.runs.store import StoredRun
+from reprokit.text import counted
 from reprokit.trials.recording import Recording
 from reprokit.units import MIB, format_duration, format_size
 
@@ -111,7 +112,7 @@ class _Watcher:
         points = held[:: math.ceil(len(held) / _CURVE_WIDTH)]
         low, height = points.min(), max(points.max() - points.min(), 4 * MIB)
         curve = "".join(_BARS[int((len(_BARS) - 1) * (each - low) / height)] for each in points)
-        counts = f"{sample['descriptors']} descriptors, {sample['threads']} threads"
+        counts = ", ".join(counted(int(sample[f"{each}s"]), each) for each in ("descriptor", "thread"))
         text = f"{format_duration(sample['t'])}: {curve} {format_size(sample['held'])}, {counts}"
         progress.send(
             progress.TrialSampled(

@@ -37,7 +37,7 @@ def trace(process: psutil.Process, memray: Files, seconds: float) -> Trace:
     """What the process allocates in this time and does not free."""
     try:
         with _copied_in(process, memray) as folder, _listening(process.pid) as server:
-            _inject(process, folder, server.getsockname()[1])
+            _inject(process, memray, folder, server.getsockname()[1])
             server.settimeout(_SECONDS_TO_ATTACH)
             with server.accept()[0] as channel, channel.makefile("rb") as answer:
                 code = (paths.PACKAGE / "probe/jobs/attached.py").read_text("utf-8")
@@ -64,7 +64,9 @@ def _copied_in(process: psutil.Process, memray: Files) -> Iterator[Path]:
                 parents=True, exist_ok=True
             )
             shutil.copyfile(source, path)
-        os.chown(made, process.uids().effective, -1)
+        owner = process.uids().effective
+        for path in (*Path(made).rglob("*"), Path(made)):
+            os.chown(path, owner, -1)
         yield Path("/tmp", Path(made).name)
 
 
@@ -82,20 +84,22 @@ def _listening(pid: int) -> socket.socket:
         return thread.submit(listen).result()
 
 
-def _inject(process: psutil.Process, folder: Path, port: int) -> None:
+def _inject(process: psutil.Process, memray: Files, folder: Path, port: int) -> None:
     """gdb must live to detach, so it has its own session and timeout, which no Ctrl-C or kill reaches."""
     if not process.is_running():
         raise psutil.NoSuchProcess(process.pid)
     if process.status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP):
         raise NotTraced("the process is stopped")
-    script = Path(f"/proc/{process.pid}/root{folder}/memray/commands/_attach.gdb")
+    script = memray[
+        f"{MEMRAY_FOLDER}/memray/commands/_attach.gdb"
+    ]  # not the copy, which the process could change
     settings = [f"$rtld_now={os.RTLD_NOW}", f'$libpath="{folder}/memray/_inject.abi3.so"', f"$port={port}"]
     # SIGINT makes it detach, though it misses one while it starts. SIGTERM would leave its breakpoints in.
     interrupt = ["timeout", "--foreground", "--signal=INT"]
     words = [*interrupt, str(3 * _SECONDS_TO_ATTACH), *interrupt, str(_SECONDS_TO_ATTACH)]
     words += ["gdb", "-batch", "-nx", "-p", str(process.pid)]
     words += ["-iex=set auto-solib-add off", "-iex=set auto-load off", "-iex=set debuginfod enabled off"]
-    words += [*(f"-ex=set {each}" for each in settings), f"-x={script}"]
+    words += [*(f"-ex=set {each}" for each in settings), f"-x={script!s}"]
     with tempfile.TemporaryFile() as log:  # it may quote the process's data, so it is never shown
         gdb = subprocess.Popen(
             words, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True

@@ -3,6 +3,7 @@
 import atexit
 import json
 import os
+import shutil
 import sys
 import time
 from typing import Any, Dict, Optional, Tuple
@@ -16,6 +17,13 @@ class Answer(Exception):
 
 
 def trace(folder: str, seconds: float) -> None:
+    try:
+        raise Answer(_traced(folder, seconds))
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)  # reprokit may have been killed
+
+
+def _traced(folder: str, seconds: float) -> Dict[str, Any]:
     sys.path.append(folder)  # last, so that the program's own packages stay the ones that it gets
     try:
         import memray
@@ -23,7 +31,9 @@ def trace(folder: str, seconds: float) -> None:
         sys.path.remove(folder)
     path = os.path.join(folder, "capture.bin")
     tracker = memray.Tracker(
-        path, trace_python_allocators=True, file_format=memray.FileFormat.AGGREGATED_ALLOCATIONS
+        destination=memray.FileDestination(path, compress_on_exit=False),
+        trace_python_allocators=True,
+        file_format=memray.FileFormat.AGGREGATED_ALLOCATIONS,
     )
     tracker.__enter__()
     began, stop = time.monotonic(), tracker.__exit__
@@ -41,9 +51,7 @@ def trace(folder: str, seconds: float) -> None:
             place = _place(leak.stack_trace())
             sizes[place] = sizes.get(place, 0) + leak.size
     largest = sorted(sizes, key=lambda place: -sizes[place])[:20]
-    raise Answer(
-        {"span": span, "lines": [{"line": a, "inside": b, "bytes": sizes[a, b]} for a, b in largest]}
-    )
+    return {"span": span, "lines": [{"line": a, "inside": b, "bytes": sizes[a, b]} for a, b in largest]}
 
 
 def _place(frames: Any) -> Tuple[Optional[str], Optional[str]]:
