@@ -23,8 +23,8 @@ _OLD = datetime.timedelta(days=365)
 """Source of this age may need the build tools of its own time."""
 _IMPORTED_TO_BUILD = {"cffi", "cython", "numpy", "packaging", "pybind11"}
 _COMPILING_TOOLS = {"cffi", "cython", "meson-python", "mypy", "pybind11", "scikit-build", "scikit-build-core"}
-_OTHER_COMPILERS = {"fortran": ["gfortran=12", "openblas", "pkg-config"], "rust": ["rust"]}
-"""Fortran code mostly links to BLAS."""
+_FOR_FORTRAN = ["gfortran=12", "openblas", "pkg-config"]
+"""Most Fortran code links to BLAS."""
 
 
 def surroundings(spec: EnvironmentSpec, sources: dict[str, Distribution], platform: str) -> Lock:
@@ -81,7 +81,7 @@ def builder(
         if all(need.specifier.contains(there[name], True) for need in applying):
             needs.append(Requirement(f"{name}=={there[name]}"))
     compiles = source.has_native_code or any(canonicalize_name(n.name) in _COMPILING_TOOLS for n in needs)
-    others = [spec for language in sorted(source.other_languages) for spec in _OTHER_COMPILERS[language]]
+    others = _FOR_FORTRAN * source.has_fortran + ["rust"] * source.has_rust
 
     def make() -> Lock:
         tools = [*COMPILER, "make", *others] if compiles or others else []

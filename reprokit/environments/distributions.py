@@ -24,7 +24,8 @@ _WANTED = re.compile(
     r"[^/]+/(PKG-INFO|pyproject\.toml|setup\.py|(.+/)?Cargo\.lock|([^/]+/)?[^/]+\.egg-info/requires\.txt)"
 )
 _NATIVE = re.compile(r"\.(c|cc|cpp|cxx|pyx)$")
-_COMPILERS = {".f": "fortran", ".f90": "fortran", ".f95": "fortran", ".rs": "rust"}
+_FORTRAN = re.compile(r"(?!.*/(tests?|docs?)/).*\.f(90|95)?", re.IGNORECASE)
+_BUILDS_RUST = re.compile(r"maturin|setuptools.rust|meson|cargo")
 LARGEST_FILE = 8 << 20
 
 
@@ -33,8 +34,8 @@ class Distribution:
     requires: list[Requirement]
     build_requires: list[Requirement]
     has_native_code: bool
-    other_languages: set[str]
-    """`fortran` and `rust`, where it has such code outside its tests."""
+    has_fortran: bool
+    has_rust: bool
     crates: list[dict[str, object]]
     """The packages of its Cargo.lock."""
     is_buildable: bool
@@ -102,13 +103,15 @@ def _distribution(names: list[str], texts: dict[str, str], time: float) -> Distr
     with contextlib.suppress(InvalidSpecifier):  # pip ignores these too
         pythons = str(SpecifierSet(project.get("requires-python") or metadata.get("Requires-Python", "")))
     imports = set() if "requires" in system else imported_modules(texts.get("setup.py", ""))
-    endings = {Path(name).suffix.lower() for name in names if "/test" not in name and "/doc" not in name}
+    tools = " ".join(system.get("requires", [])) + texts.get("setup.py", "")
+    has_rust = any(name.endswith(".rs") for name in names) and bool(_BUILDS_RUST.search(tools))
     return Distribution(
         requires=_parsed(requires if metadata else project.get("dependencies", [])),
         build_requires=_parsed([*(system.get("requires") or ["setuptools>=40.8"]), "wheel"]),
         has_native_code=any(map(_NATIVE.search, names)),
-        other_languages={_COMPILERS[end] for end in endings & _COMPILERS.keys()},
-        crates=[*map(dict, tomllib.loads(texts.get("Cargo.lock", "")).get("package", []))],
+        has_fortran=any(map(_FORTRAN.fullmatch, names)),
+        has_rust=has_rust,
+        crates=[*map(dict, tomllib.loads(texts.get("Cargo.lock", "") * has_rust).get("package", []))],
         is_buildable=any(name in texts for name in BUILD_FILES),
         backend=system.get("build-backend", "setuptools.build_meta:__legacy__"),
         backend_path=system.get("backend-path", []),
