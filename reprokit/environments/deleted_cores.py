@@ -92,4 +92,7 @@ def _core(framework: Framework, release: Version, package: Package, needs: list[
             with contextlib.suppress(InvalidRequirement):
                 wanted = Requirement(here + bounds)
             requirements.append(wanted)
-    return Core(package, python, [f"{name} {rest}".strip() for name, rest in specs.items()], requirements)
+    # Old packages give an exact version with no operator, which the solver refuses.
+    exact = {name for name, rest in specs.items() if rest[:1].isdigit() and "*" not in rest.split()[0]}
+    libraries = [f"{name} {'==' * (name in exact)}{rest}".strip() for name, rest in specs.items()]
+    return Core(package, python, libraries, requirements)

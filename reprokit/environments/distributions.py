@@ -26,6 +26,8 @@ _WANTED = re.compile(
 _NATIVE = re.compile(r"\.(c|cc|cpp|cxx|pyx)$")
 _FORTRAN = re.compile(r"(?!.*/(tests?|docs?)/).*\.f(90|95)?", re.IGNORECASE)
 _BUILDS_RUST = re.compile(r"maturin|setuptools.rust|meson|cargo")
+_LINKED = {b"\0libgfortran.so.5\0": "libgfortran5", b"\0libopenblas.so.0\0": "libopenblas"}
+_LARGEST_PROGRAM = 256 << 20
 LARGEST_FILE = 8 << 20
 
 
@@ -60,6 +62,18 @@ def wheel_metadata(path: Path) -> str:
             )
     except (zipfile.BadZipFile, EOFError) as error:
         raise ResolveError(f"{path.name} cannot be read: {error}.", "Use another file or release.") from None
+
+
+def linked_libraries(wheel: Path) -> list[str]:
+    """The conda packages that a wheel needs because it was built with Fortran. A published wheel holds its own."""
+    with (
+        contextlib.suppress(zipfile.BadZipFile),
+        zipfile.ZipFile(wheel) as archive,
+    ):  # resolving tells of that
+        members = (each for each in archive.infolist() if each.filename.endswith(".so"))
+        programs = (archive.open(each).read(_LARGEST_PROGRAM) for each in members)
+        return [name for program in programs for mark, name in _LINKED.items() if mark in program]
+    return []
 
 
 def metadata_member(wheel: zipfile.ZipFile, filename: str) -> zipfile.ZipInfo:

@@ -15,6 +15,7 @@ from reprokit.environments import network, pypi, solver
 from reprokit.environments.companions import companions
 from reprokit.environments.cuda import cuda_named
 from reprokit.environments.deleted_cores import core_from_conda
+from reprokit.environments.distributions import linked_libraries
 from reprokit.environments.framework_release import choose_release
 from reprokit.environments.lock import Lock, Package
 from reprokit.environments.lock_cache import conda_lock
@@ -80,7 +81,13 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
             extra = lead and lead.framework.cuda_extra and f"{lead.package}[{lead.framework.cuda_extra}]"
             requirements += map(Requirement, [extra] if extra else cuda.wheels)
 
-    interpreter = _interpreter(python, libraries, platform)
+    linked = {
+        name
+        for path, each in own.items()
+        if not frameworks.owner(each.name)
+        for name in linked_libraries(path)
+    }
+    interpreter = _interpreter(python, [*libraries, *sorted(linked)], platform)
     target = Target(python_of(interpreter), platform)
     constraints = [*map(parse_requirement, spec.constraints)]
     solution = solver.solve(

@@ -64,6 +64,15 @@ def test_of_the_listed_packages_that_the_library_can_use_the_needed_one_is_found
     assert triaged(cli)[0]["trials"][0]["packages"].keys() == {"widget", "pysoap"}
 
 
+@pytest.mark.parametrize(("listed", "answer"), [("oil: 1.0", False), ("oil: 3.0", None), ("gear: 3.0", None)])
+def test_a_no_needs_the_listed_packages_to_have_been_tried(cli, index, listed, answer):
+    for name in ("oil", "gear"):
+        publish(index, {"1.0": ""}, name)
+    publish(index, {"1.0": (FINE, {"requires": ["gear", "oil; extra == 'smooth'"]})})
+    cli.write("issue.md", report(["widget: 1.0", listed]))
+    assert triaged(cli)[0]["reproduced"] is answer
+
+
 def test_a_development_build_is_tried_on_both_sides(cli, index):
     publish(index, {"1.0": FINE, "1.0.1": FINE, "1.1rc1": BENDS, "1.1": FINE, "1.2": FINE})
     cli.write("issue.md", report(["widget: 1.1.dev4+g0123abcd"]))

@@ -7,10 +7,11 @@ import pytest
 from reprokit import frameworks
 from reprokit.axes.projects import Project
 from reprokit.cases.loading import load_case
+from reprokit.cases.model import EnvironmentSpec
 from reprokit.cases.overrides import Overrides
 from reprokit.environments import python_packages
 from reprokit.environments.lock import Lock, Package
-from reprokit.environments.resolve import resolve_case
+from reprokit.environments.resolve import resolve, resolve_case
 from reprokit.errors import InputError, ResolveError
 from reprokit.experiments.bisect.starting import usual_package
 from reprokit.experiments.run.matrix import cells_of
@@ -227,3 +228,12 @@ def test_a_jax_with_no_cuda_extra_is_never_installed_for_a_gpu_without_cuda(lock
         locked(requirements=["jax==0.4.20"], gpu=True)
     assert locked("import jax", gpu=True) == {"jax": "0.4.22", "jaxlib": "0.4.22", "plugin": "1.0"}
     assert "libraries" in locked(requirements=["jax==0.4.20", "jaxlib==0.4.20+cuda12.cudnn89"], gpu=True)
+
+
+@pytest.mark.engine
+def test_a_jaxlib_that_the_index_deleted_comes_from_conda_forge():
+    spec = EnvironmentSpec(requirements=["jax==0.3.17"])
+    lock = resolve(spec, "python", "linux-64")
+    assert [(each.kind, each.name, each.version) for each in lock.rebuilt] == [("conda", "jaxlib", "0.3.15")]
+    assert lock.versions["jaxlib"] == "0.3.15"
+    assert "numpy" not in {each.name for each in lock.of_kind("conda")}

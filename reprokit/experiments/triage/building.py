@@ -15,6 +15,7 @@ from reprokit.experiments.triage.loosening import ever_looser, is_kept
 from reprokit.experiments.triage.mending import with_doubts
 from reprokit.experiments.triage.request import Request
 from reprokit.runs.findings.triage import Triage
+from reprokit.text import listed as in_words
 from reprokit.trials.lab import Lab
 
 
@@ -37,10 +38,7 @@ def build(lab: Lab, request: Request, found: Triage) -> bool:
             found.doubts.append(f"this ran {change}")
         elif why:
             found.notes.append(f"The reporter's commit could not be built, so this ran on a release. {why}.")
-        lock = lab.prepare.environment(case).lock
-        found.doubts += [
-            f"this ran on another build of {each.name}" for each in (lock.rebuilt if lock else ())
-        ]
+        case = _with_differences(lab, case, request, found)
         lab.use(with_doubts(case, found.doubts))
         return True
     flags = request.overrides
@@ -69,22 +67,24 @@ def _built(lab: Lab, case: Case, request: Request, is_as_stated: bool) -> Case:
         case = listed.with_extras_for(lab, case, request)
         pinned = listed.with_indirect_pins(lab, case, request) if is_as_stated else case
         with contextlib.suppress(BuildError):
-            return _noting_other_versions(pinned, request, lab.prepare.environment(pinned).packages)
-    return _noting_other_versions(case, request, lab.prepare.environment(case).packages)
+            lab.prepare.environment(pinned)
+            return pinned
+    lab.prepare.environment(case)
+    return case
 
 
 def _is_resolved(lab: Lab, case: Case) -> bool:
     return case.runtime == "python" and not lab.choice.interpreter
 
 
-def _noting_other_versions(case: Case, request: Request, installed: dict[str, str]) -> Case:
-    """So that the reply shows each listed package that is here at another version."""
-    reporter, stated = case.config.reporter, request.report.stated
-    others = {
-        name: stated[name]
-        for name in sorted(stated.keys() & installed.keys() - {"setuptools"})
-        if not installed[name].startswith(stated[name])
-    }
+def _with_differences(lab: Lab, case: Case, request: Request, found: Triage) -> Case:
+    """A package at another version than the listed one, or of another build, may hide the bug."""
+    lock, reporter = lab.prepare.environment(case).lock, case.config.reporter
+    if not lock or case.runtime != "python":
+        return case
+    others = listed.at_other_versions(case, request, lock.versions)
+    found.doubts += [f"this ran with other versions of {in_words([*others])}"] if others else []
+    found.doubts += [f"this ran on another build of {each.name}" for each in lock.rebuilt]
     return case.with_config(
         reporter=reporter.model_copy(update={"environment": others | reporter.environment})
     )

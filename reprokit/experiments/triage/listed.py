@@ -1,6 +1,6 @@
 """The packages in the reporter's version list that their script does not import."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from packaging.requirements import Requirement
 
@@ -35,12 +35,22 @@ def with_indirect_pins(lab: Lab, case: Case, request: Request) -> Case:
     return case
 
 
-def usable(lab: Lab, case: Case, request: Request) -> list[str]:
-    """Requirements for the listed packages that the library can use, that are not installed, and that fit."""
+def at_other_versions(case: Case, request: Request, installed: Mapping[str, str]) -> dict[str, str]:
+    """The listed version of each indirect package that is installed at another."""
+    stated = request.report.stated
+    names = sorted(stated.keys() & installed.keys() - {"setuptools", *_asked_for(case)})
+    wanted = {
+        name: Requirement(pin(name, stated[name])).specifier for name in names if not frameworks.owner(name)
+    }
+    return {name: stated[name] for name in wanted if not wanted[name].contains(installed[name], True)}
+
+
+def usable(lab: Lab, case: Case, request: Request) -> dict[str, bool]:
+    """A requirement for each listed package that the library can use and lacks, and whether it can be had."""
     lock, report = lock_for(lab.engine, case), request.report
     absent = report.stated.keys() - lock.versions.keys() - {"python", "pip", "setuptools"}
     if not absent or not (library := _library_in(lock, report.library)):
-        return []
+        return {}
     imported = {name for module in optional.imported_modules(library) for name in packages_behind(module)}
     names = sorted(absent & (optional.extras(library) | imported))
     spoken_of, pins = (
@@ -51,7 +61,7 @@ def usable(lab: Lab, case: Case, request: Request) -> list[str]:
     wanted = [text for name, text in pins.items() if name in spoken_of]
     wanted += [text for text in pins.values() if text not in wanted and _has_a_wheel(text, lock)]
     fitting = _with_those_that_fit(lab, case, wanted, with_packages).config.environment.requirements
-    return [text for text in wanted if text in fitting]
+    return {text: text in fitting for text in [*wanted, *pins.values()]}
 
 
 def with_extras_for(lab: Lab, case: Case, request: Request) -> Case:

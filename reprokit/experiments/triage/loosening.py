@@ -103,6 +103,7 @@ def _on_the_nearest_releases(start: Fallback, request: Request, platform: str) -
         return
     with contextlib.suppress(InputError, InvalidVersion):
         releases, day = project.releases(None, platform), case.config.environment.as_of
+        published = releases
         if project.framework and case.runtime == "python":
             own = {str(each.version) for each in pypi.releases(project.name)}
             rebuilt = releases_with_a_core(project.framework, platform)
@@ -114,7 +115,9 @@ def _on_the_nearest_releases(start: Fallback, request: Request, platform: str) -
         wanted = Version(stated or (timely[-1] if timely else "0" if day else ""))
         if stated and f"{project.name}<{stated}" in case.config.environment.requirements:
             wanted = Version(f"{stated}.dev0")
-        for point in nearest(wanted, releases)[:_MOST_RELEASES]:
+        for point in dict.fromkeys(
+            [*nearest(wanted, releases)[:_MOST_RELEASES], *nearest(wanted, published)[:1]]
+        ):
             moved = project.pinned(case if flags.as_of else at_its_own_date(case), point.name)
             python = minor(case.config.environment.python or "")
             if (

@@ -8,6 +8,7 @@ from reprokit import progress
 from reprokit.axes.fallbacks import Fallback, fallbacks
 from reprokit.axes.projects import Project, at_its_own_date
 from reprokit.bugs.kinds import baseline_of
+from reprokit.bugs.signature import judge
 from reprokit.cases.model import Case
 from reprokit.cases.requirements import package_name
 from reprokit.deadline import OutOfTime
@@ -50,9 +51,9 @@ class OtherEnvironments:
                     return case
         return None
 
-    def _shows(self, case: Case, label: str) -> bool:
+    def _shows(self, case: Case, label: str) -> bool | None:
         plan = replace(self._plan_for(case), purpose="bisect", label=label)
-        return bool(self._lab.trial_or_untested(plan).shows_bug)
+        return self._lab.trial_or_untested(plan).shows_bug
 
     def _named_releases(self, project: Project, quiet: Trial) -> Iterator[tuple[Case, str]]:
         """The report's words may not say which of its releases is the bad one."""
@@ -105,21 +106,24 @@ class OtherEnvironments:
             python=lab.case.config.environment.python or minor(quiet.python or "")
         )
 
-        def shows(packages: list[str]) -> bool:
+        def shows(packages: list[str]) -> bool | None:
             label = (
                 f"with {_names(packages)}" if len(packages) < 3 else f"with {len(packages)} listed packages"
             )
             return self._shows(listed.with_packages(case, packages), label)
 
-        was_tried = False
+        usable = listed.usable(lab, case, self._request)
+        needed, is_seen = [text for text in usable if usable[text]], None
         try:
-            if needed := listed.usable(lab, case, self._request):
+            if needed:
                 progress.say(f"Trying with what the reporter also lists: {_names(needed)}")
-                lab.prepare.environment(listed.with_packages(case, needed))
-            is_seen, was_tried = bool(needed) and shows(needed), True
+                is_seen = shows(needed)
         finally:
-            if not was_tried:
-                lab.use(with_doubts(lab.case, ["this ran without some packages that the reporter lists"]))
+            untried = [text for text in usable if is_seen is None or text not in needed]
+            if untried and quiet.shows_bug is False and not is_seen:
+                self._found.doubts.append(f"the reporter also has {_names(untried)}, and this ran without")
+                lab.use(with_doubts(lab.case, self._found.doubts))
+                judge(lab.run, lab.case.config, lab.stored.settings())
         if not is_seen:
             return
         with contextlib.suppress(OutOfTime):
