@@ -29,7 +29,7 @@ _SHARE_AT_REST = 1 / 2
 """Of a route's rise a second. If memory gains that much with no requests, the route may not be why."""
 _SHARE_OF_LIVES = {"growing": 1 / 2, "bounded": 2 / 3}
 _GARBAGE, _MOST_GARBAGE = 128, 4 * MIB
-"""Bytes a request, and in all. A sound aiohttp server was seen to gain 50 for 20,000 requests, until a full collection."""
+"""Bytes a request, and in all. A sound aiohttp server gained 50 a request until its first full collection."""
 _IDLE_WORK = 0.02
 """Of the server's work under a client. So much may pass while the client starts, and again while it ends."""
 _OF_A_PROCESS = ("held", "reserved", "address_space")
