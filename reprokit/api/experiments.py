@@ -4,6 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -193,6 +194,7 @@ def triage(source: Location, **options: Unpack[TriageOptions]) -> Run:
     deadline = time.monotonic() + seconds
     from reprokit.axes import libraries
     from reprokit.experiments import triage as experiment
+    from reprokit.importing.importer import import_thread
     from reprokit.text import is_url
     from reprokit.trackers.github import Issue
     from reprokit.trials.budget import stated_ceiling
@@ -202,8 +204,10 @@ def triage(source: Location, **options: Unpack[TriageOptions]) -> Run:
     model, issue = model_of(flags), import_(source, model="", api_url=flags.one("api_url"))
     named = Issue.match(str(source)) if is_url(str(source)) else None
     with libraries.opened(given) if (given := flags.one("source_")) else contextlib.nullcontext() as library:
-        if library:
-            library.named(flags.one("package") or issue.library)
+        if library and issue.thread and (name := library.named(flags.one("package"))):
+            issue = import_thread(
+                replace(issue.thread, repository=f"source/{name}")
+            )  # the report is about it
         request = experiment.Request(
             issue,
             flags.overrides(),

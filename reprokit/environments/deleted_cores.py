@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from reprokit import frameworks
 from reprokit.environments import conda, metadata, pypi
+from reprokit.environments.companions import core_for
 from reprokit.environments.lock import Package
 from reprokit.environments.target import minor
 from reprokit.errors import ResolveError
@@ -24,7 +26,9 @@ class Core:
     libraries: list[str]
     """Conda specs for what it links to."""
     requirements: list[Requirement]
-    """Its framework's release, and the Python packages that it needs. They come from the index, by date."""
+    """The Python packages that it needs. They come from the index, by date."""
+    release: Requirement
+    """Of its framework."""
 
 
 def core_from_conda(
@@ -40,21 +44,20 @@ def core_from_conda(
         timely = [each for each in allowed if as_of and each.date and each.date <= as_of] or allowed
         if not timely or timely[-1].version >= kept_from:
             continue
-        release = timely[-1]
+        release, kept = timely[-1], [each.version for each in pypi.releases(name)]
+        if any(asked[name].filter(kept)) if asked.get(name) else core_for(framework, release):
+            continue
         # Its extras name the oldest core that it accepts, and the one that it came with.
         named = (each for each in metadata.requirements(release.files[0]) if each.name == name)
-        own = sorted(Version(pin.version).base_version for each in named for pin in each.specifier)
-        builds = [
-            (Version(package.version), package, needs)
-            for package, needs in conda.builds(name, platform)
-            if "cuda" not in package.detail and package.version in asked.get(name, [package.version])
-        ]
-        if not asked.get(name):
-            builds = [each for each in builds if own and min(map(Version, own)) <= each[0] <= release.version]
-        best = max(map(Version, own), default=release.version)
-        builds.sort(key=lambda each: each[0], reverse=True)
-        builds.sort(key=lambda each: max(each[0], best) if each[0] >= best else kept_from)
-        cores = [_core(framework, release.version, package, needs) for _, package, needs in builds]
+        own = [Version(pin.version.partition("+")[0]) for each in named for pin in each.specifier]
+        fits = asked.get(name) or SpecifierSet(f">={min(own, default=release.version)},<={release.version}")
+        best = max(own, default=release.version)
+        builds = [each for each in conda.builds(name, platform) if "cuda" not in each[0].detail]
+        builds = [each for each in builds if each[0].version in fits]
+        builds.sort(
+            key=lambda each: (Version(each[0].version) == best, Version(each[0].version)), reverse=True
+        )
+        cores = [_core(framework, release.version, package, needs) for package, needs in builds]
         fitting = [
             each for each in cores if not (python or " ")[0].isdigit() or each.python == minor(python or "")
         ]
@@ -79,13 +82,13 @@ def releases_with_a_core(framework: Framework, platform: str) -> dict[str, set[s
 
 def _has_lost_cores(framework: Framework) -> bool:
     kept = pypi.releases(framework.core) if framework.core else []
-    return bool(kept) and kept[0].version >= Version(framework.core_kept_from)
+    return bool(kept) and kept[-1].version >= Version(framework.core_kept_from)
 
 
 def _core(framework: Framework, release: Version, package: Package, needs: list[str]) -> Core:
     specs = {name: rest for name, _, rest in (need.partition(" ") for need in needs)}
     python = minor(specs.pop("python").removeprefix(">=").partition(",")[0])
-    requirements = [Requirement(f"{framework.name}=={release}")]
+    requirements = []
     for there, here in framework.core_needs.items():
         if there in specs:
             bounds, wanted = specs.pop(there).replace("a0", ""), Requirement(here)
@@ -95,4 +98,4 @@ def _core(framework: Framework, release: Version, package: Package, needs: list[
     # Old packages give an exact version with no operator, which the solver refuses.
     exact = {name for name, rest in specs.items() if rest[:1].isdigit() and "*" not in rest.split()[0]}
     libraries = [f"{name} {'==' * (name in exact)}{rest}".strip() for name, rest in specs.items()]
-    return Core(package, python, libraries, requirements)
+    return Core(package, python, libraries, requirements, Requirement(f"{framework.name}=={release}"))

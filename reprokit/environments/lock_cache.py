@@ -11,7 +11,7 @@ from reprokit.environments import indexes, intact, python_indexes
 from reprokit.environments.lock import Kind, Lock, parse_lock
 
 _DAY = 86400
-_RULES = "5"
+_RULES = "6"
 """Raise it when the same request should resolve to other packages than before."""
 
 

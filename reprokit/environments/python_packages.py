@@ -55,7 +55,7 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
     )
     provided = {core.package.name} if core else set()
     if core:
-        requirements = [each for each in requirements if each.name not in provided] + core.requirements
+        requirements = [each for each in requirements if each.name not in provided] + [core.release]
     for requirement in requirements:
         name = canonicalize_name(requirement.name)
         # Whether one with a marker applies depends on the Python that the others are about to choose.
@@ -66,7 +66,7 @@ def resolve_python(spec: EnvironmentSpec, platform: str, s3: bool) -> Lock:
         pins, [*(package.name for package in own.values()), *(each.name for each in spec.frameworks)]
     )
     as_of = None if spec.undated else spec.as_of or _fitting_date(pins, lead)
-    besides, cores = ([], {}) if core else companions(requirements, pins, spec.gpu)
+    besides, cores = (core.requirements, {}) if core else companions(requirements, pins, spec.gpu)
     requirements += besides
     python = _choose_python(core.python if core else spec.python, pins | cores, lead, as_of, platform)
     fixed = lead.framework.companions(str(lead.release.version), s3) if lead else {}

@@ -85,7 +85,7 @@ class Framework:
     core: str | None = None
     """A package of compiled code that it cannot do without, numbered as its own releases are."""
     core_kept_from: str = "0"
-    """The index has deleted the releases of its core before this one. conda-forge has builds of them."""
+    """The index has deleted most releases of its core before this one. conda-forge has builds of them."""
     core_needs: Mapping[str, str] = field(default_factory=dict)
     """The Python packages that such a build may need: the index's name for each of conda's."""
     add_ons: tuple[str, ...] = ()

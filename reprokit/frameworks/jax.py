@@ -61,7 +61,7 @@ JAX = Framework(
     title="JAX",
     shorthand="jax",
     core="jaxlib",
-    core_kept_from="0.4.13",
+    core_kept_from="0.4.18",
     core_needs={"python-flatbuffers": "flatbuffers"}
     | {name: name for name in ("absl-py", "ml_dtypes", "numpy", "scipy", "six")},
     add_ons=("jax-cuda12-pjrt", "jax-cuda12-plugin", "jaxlib"),

@@ -108,6 +108,11 @@ def test_with_a_source_the_commit_is_built_and_the_head_is_tried(cli, history):
     assert f"Reproduced on widget at commit {history[1][:10]}" in cli("report").stdout
 
 
+def test_a_source_says_which_library_a_bare_commit_is_of(cli, history):
+    cli.write("issue.md", report([f"I am at commit {history[1][:8]}."]))
+    assert triaged(cli, "--source", "lib")[0]["reproduced"] is True
+
+
 def test_only_the_repository_that_the_user_named_is_cloned(cli, history):
     text = report([f"widget: 1.0.dev1+g{history[1][:8]}"])
     cli.env.update(GIT_CONFIG_COUNT="1", GIT_CONFIG_VALUE_0=REPOSITORY_URL)

@@ -235,5 +235,5 @@ def test_a_jaxlib_that_the_index_deleted_comes_from_conda_forge():
     spec = EnvironmentSpec(requirements=["jax==0.3.17"])
     lock = resolve(spec, "python", "linux-64")
     assert [(each.kind, each.name, each.version) for each in lock.rebuilt] == [("conda", "jaxlib", "0.3.15")]
-    assert lock.versions["jaxlib"] == "0.3.15"
+    assert (lock.versions["jaxlib"], lock.as_of.year) == ("0.3.15", 2022)
     assert "numpy" not in {each.name for each in lock.of_kind("conda")}
