@@ -1,10 +1,13 @@
 """Whose script to take: the report's, or one from a comment."""
 
-from reprokit.importing.blocks import find_blocks, unflatten
+import functools
+from dataclasses import replace
+
 from reprokit.importing.gaps import find_gaps, listing
 from reprokit.importing.lines import without_comments
+from reprokit.importing.passages import Passage, find_passages, unflatten
 from reprokit.importing.repairs import complete
-from reprokit.importing.script import Script, choose_script, notebook_script
+from reprokit.importing.script import Script, choose_script, notebook_block
 from reprokit.importing.statements import OFFERS_A_CURE, WORKS
 from reprokit.importing.syntax import imports
 from reprokit.importing.thread import Post, Thread
@@ -13,16 +16,16 @@ from reprokit.text import printable
 
 def find_script(thread: Thread, posts: list[Post]) -> tuple[Script | None, Post | None]:
     """The report's own script. A comment's takes its place only if that one runs and the report's cannot."""
-    first = _completed(notebook_script(thread.cells)) if thread.cells else _script_of(thread.report)
-    if first and not find_gaps(first, None):
+    first = _script_of(thread, thread.report)
+    if first and _is_whole(first):
         return first, thread.report
     for post in sorted(posts[1:100], key=lambda post: not thread.is_reporters(post)):
         own = thread.is_reporters(post)
         # Beside a reporter's code, someone else's is most likely the cure.
-        script = _script_of(post) if own or not first else None
+        script = _script_of(thread, post) if own or not first else None
         if not script or (not own and _offers_a_cure(post, script)):
             continue
-        whole = imports(script.code, script.javascript) and not find_gaps(script, None)
+        whole = imports(script.code, script.javascript) and _is_whole(script)
         if whole or (own and not first):
             author = "the reporter" if own else f"{listing([post.author or 'someone'])}, not by the reporter"
             script.guesses.insert(0, f"The script is from a comment by {printable(author)}.")
@@ -37,12 +40,24 @@ def _offers_a_cure(post: Post, script: Script) -> bool:
     return bool(WORKS.search(words) or OFFERS_A_CURE.search(words))
 
 
-def _script_of(post: Post) -> Script | None:
-    return _completed(choose_script(find_blocks(unflatten(printable(post.text)))))
+def passages_of(thread: Thread, post: Post) -> list[Passage]:
+    found = _passages(post.text)
+    if thread.cells and post is thread.report:
+        return [
+            notebook_block(tuple(map(printable, thread.cells))),
+            *(each for each in found if each.kind != "code"),
+        ]
+    return found
 
 
-def _completed(script: Script | None) -> Script | None:
-    if script:
-        script.code, added = complete(printable(script.code), script.javascript)
-        script.repairs += added
-    return script
+@functools.lru_cache(maxsize=4)
+def _passages(text: str) -> list[Passage]:
+    return find_passages(unflatten(printable(text)))
+
+
+def _script_of(thread: Thread, post: Post) -> Script | None:
+    return choose_script(passages_of(thread, post))
+
+
+def _is_whole(script: Script) -> bool:
+    return not find_gaps(replace(script, code=complete(script.code, script.javascript)[0]), None)

@@ -10,18 +10,8 @@ _MOST = 200
 _KEYS = ("groupby", "group_by", "set_index", "drop_duplicates")
 _NAMING = (*_KEYS, "sort_values", "sort", "select", "col", "pop", "drop", "agg", "pivot_table", "pivot")
 _KEY_OPTIONS = ("on", "left_on", "right_on", "index_col")
-_OPTIONS = (
-    *_KEY_OPTIONS,
-    "names",
-    "usecols",
-    "parse_dates",
-    "dtype",
-    "by",
-    "subset",
-    "columns",
-    "values",
-    "index",
-)
+_OPTIONS = (*_KEY_OPTIONS, *"names usecols parse_dates dtype by subset columns values index".split())  # noqa: SIM905
+_READS = ("read_", "scan_")
 _NO_COLUMN = re.compile(
     r"T|_.*|at|axes|columns|dtypes?|empty|height|i?loc|iat|index|name|ndim|plot|schema|shape|size|style|values|width"
     r"|str|dt|cat"
@@ -67,7 +57,7 @@ def _tables(tree: ast.AST) -> set[str]:
 def _is_table(node: ast.expr, tables: set[str]) -> bool:
     while not isinstance(node, ast.Name):
         match node:
-            case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)) if re.match("read_|scan_", name):
+            case ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)) if name.startswith(_READS):
                 return True
             case ast.Call(func=inner) | ast.Subscript(value=inner):
                 node = inner
@@ -92,7 +82,7 @@ def _uses(node: ast.expr, tables: set[str]) -> Iterator[tuple[str, Column]]:
         case ast.Attribute(value=column, attr="str" | "dt" as accessor):
             yield from ((name, "text" if accessor == "str" else "date") for name in picked(column))
         case ast.Compare(left=column, comparators=[other]) if values := _texts(other):
-            is_date = re.match(r"\d{4}-\d\d", values[0])
+            is_date = values[0][:4].isdigit() and values[0][4:5] == "-"
             yield from ((name, "date" if is_date else values) for name in picked(column))
         case ast.Call(func=ast.Attribute(attr="to_datetime"), args=[column, *_]):
             yield from ((name, "date") for name in picked(column))
@@ -104,7 +94,7 @@ def _uses(node: ast.expr, tables: set[str]) -> Iterator[tuple[str, Column]]:
 
 def _receiver(call: ast.Call) -> ast.expr:
     assert isinstance(call.func, ast.Attribute)
-    return call if re.match("read_|scan_", call.func.attr) else call.func.value
+    return call if call.func.attr.startswith(_READS) else call.func.value
 
 
 def _named_in(call: ast.Call, method: str) -> Iterator[tuple[str, Column]]:

@@ -4,25 +4,24 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import dropwhile, takewhile
 
-from reprokit.importing.passages import Passage, sentences
+from reprokit.importing.passages import Passage
 from reprokit.importing.repairs import with_lines_first
 from reprokit.importing.script import Script
 from reprokit.importing.statements import OFFERS_A_CURE, WORKS
+from reprokit.importing.words import has_any, last_clause, sentences
 
 _MOST_STEPS, _LONGEST_FILE = 20, 4000
-_ASSIGNMENT = re.compile(r"([A-Z_][A-Z0-9_]*)=(.*)")
 _PROMPT = re.compile(r"^\s*(?:(?:\(\S{1,40}\) )?[\w@:~/.-]{0,80}[$%>] |! ?)?")
 _RUNS_A_SCRIPT = re.compile(
     r"(?:[A-Z_][A-Z0-9_]*=\S+ )*(?:time |mprof run )?(?:python[\d.]*t?|node) .*\.(?:py|m?js)\b"
 )
-_READS_ARGUMENTS = re.compile(
-    r"\bargv\b|\.parse_(?:known_)?args\(\)|\bapp\.run\(|\bFire\(|@click\.|\btyper\."
-)
-_NAMES_THE_BUG = re.compile(r"(?:--)?(?:leaky?|bad|broken|bug(?:gy)?|crash|fail)", re.IGNORECASE)
+_READS_ARGUMENTS = ("argv", ".parse_args()", ".parse_known_args()", "app.run(", "fire(", "@click.", "typer.")
+_NAME_THE_BUG = {"leak", "leaky", "bad", "broken", "bug", "buggy", "crash", "fail"}
 _OWN_PATH = re.compile(r"(?:\./|/tmp/)?\w[\w.-]*(?:/\w[\w.-]*)*/?")
 # These would point at the reporter's own disk.
-_OF_THEIR_MACHINE = re.compile(r"PATH$|^LD_|HOME$|^PYTHON(?:HOME|STARTUP)|PROXY$|DIR$")
+_OF_THEIR_MACHINE = ("PATH", "HOME", "STARTUP", "PROXY", "DIR")
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def _commands(passages: list[Passage]) -> Iterator[_Command]:
                 line
                 for sentence in sentences(passage.text)
                 if not _is_a_cure(sentence)
-                for line in re.findall(r"`([^`]+)`", sentence) or [re.split(r":\** ", sentence)[-1]]
+                for line in sentence.split("`")[1::2] or [sentence.replace(":** ", ": ").rpartition(": ")[2]]
             ]
         else:
             lines = [] if _is_a_cure(passage.lead) else passage.text.replace("\\\n", " ").split("\n")[:200]
@@ -68,23 +67,27 @@ def _commands(passages: list[Passage]) -> Iterator[_Command]:
 
 
 def _is_a_cure(words: str) -> bool:
-    last = re.split(r"(?i)[.!?] +(?=\w)|\bbut\b", words)[-1]
-    return bool(WORKS.search(last) or OFFERS_A_CURE.search(re.sub(r"(?i)\btry\b", "", last)))
+    last = last_clause(words).lower().replace("try", "")
+    return bool(WORKS.search(last) or OFFERS_A_CURE.search(last))
 
 
 def _plain_words(command: str) -> list[str]:
     """Nothing where it takes a shell to know what the words are."""
     try:
-        return [] if re.search(r"[$`|<;]", re.sub(r"'[^']*'", "", command)) else shlex.split(command)
+        return [] if has_any("".join(command.split("'")[::2]), *"$`|<;") else shlex.split(command)
     except ValueError:
         return []
 
 
 def _take_arguments(script: Script, runs: list[_Command]) -> None:
-    reads = bool(_READS_ARGUMENTS.search(script.code))
+    reads = has_any(script.code, *_READS_ARGUMENTS)
     given = [each for each in runs if reads and _arguments(each)]
-    run = max(given, key=lambda each: any(map(_NAMES_THE_BUG.fullmatch, _arguments(each))), default=runs[0])
-    _take_variables(script, run, [word for word in run.words if _ASSIGNMENT.fullmatch(word)][:_MOST_STEPS])
+    run = max(
+        given,
+        key=lambda each: any(word.lstrip("-").lower() in _NAME_THE_BUG for word in _arguments(each)),
+        default=runs[0],
+    )
+    _take_variables(script, run, list(takewhile(lambda word: "=" in word, run.words))[:_MOST_STEPS])
     if reads and (arguments := _arguments(run)):
         script.args = arguments
         script.guesses.append(f"Took the arguments `{shlex.join(arguments)}` from the report's command line.")
@@ -94,36 +97,33 @@ def _take_arguments(script: Script, runs: list[_Command]) -> None:
 
 
 def _arguments(run: _Command) -> list[str]:
-    place = next(
-        (n for n, word in enumerate(run.words) if re.search(r"\.(?:py|m?js)$", word)), len(run.words)
-    )
-    rest = run.words[place + 1 :]
-    return rest[: next((n for n, word in enumerate(rest) if re.match(r"[12&]?>|&$", word)), None)]
+    rest = list(dropwhile(lambda word: not word.endswith((".py", ".js", ".mjs")), run.words))[1:]
+    return list(takewhile(lambda word: word != "&" and word.lstrip("12&")[:1] != ">", rest))
 
 
 def _take_variables(script: Script, command: _Command, words: list[str]) -> None:
-    found = [
-        match for word in words if (match := _ASSIGNMENT.fullmatch(word)) and f"{match[1]}=" in command.text
-    ]
-    if command.words[0] != "export":
-        found = [match for match in found if match[0] not in _arguments(command)]
-    if any(_OF_THEIR_MACHINE.search(match[1]) for match in found):
-        return
-    script.followed.add(command.text)
-    for match in found:
-        script.env[match[1]] = match[2]
-        script.guesses.append(f"Set `{match[0]}`, as the report's command does.")
+    pairs = (word.split("=", 1) for word in words if "=" in word)
+    found = {
+        name: value for name, value in pairs if name.isidentifier() and name.isascii() and name.isupper()
+    }
+    if not any(name.endswith(_OF_THEIR_MACHINE) or name.startswith("LD_") for name in found):
+        script.followed.add(command.text)
+        script.env |= found
+        script.guesses += [
+            f"Set `{name}={value}`, as the report's command does." for name, value in found.items()
+        ]
 
 
 def _make_files(script: Script, commands: list[_Command], passages: list[Passage]) -> None:
     steps = {command.text: lines for command in commands if (lines := _as_python(command.words))}
     steps = dict(list(steps.items())[:_MOST_STEPS])
     script.followed |= steps.keys()
-    script.repairs += [f"Did `{text}` in the script's first lines." for text in steps]
+    script.set_up = [f"Did `{text}` in the script's first lines." for text in steps]
     lines = [line for step in steps.values() for line in step]
     for name, content in _shown_files(script, passages).items():
         lines.append(_writing(name, f"{content}\n"))
-        script.repairs.append(f"Wrote `{name}`, as the report shows it, in the script's first lines.")
+        script.set_up.append(f"Wrote `{name}`, as the report shows it, in the script's first lines.")
+    script.repairs += script.set_up
     if lines:
         script.code = with_lines_first(script.code, ["import pathlib", *lines])
 
@@ -135,7 +135,7 @@ def _as_python(words: list[str]) -> list[str]:
         case ["mkdir", "-p", *paths] | ["mkdir", *paths] if all(map(_OWN_PATH.fullmatch, paths)):
             return [f"pathlib.Path({path!r}).mkdir(parents=True, exist_ok=True)" for path in paths]
         case ["echo" | "printf" as program, *said, ">", path] if said and _OWN_PATH.fullmatch(path):
-            options = said.pop(0) if re.fullmatch(r"-[en]+", said[0]) else ""
+            options = said.pop(0) if said[0] in ("-e", "-n", "-en", "-ne") else ""
             text = " ".join(said)
             if program == "printf" or "e" in options:
                 text = text.replace("\\n", "\n").replace("\\t", "\t")
@@ -154,7 +154,7 @@ def _shown_files(script: Script, passages: list[Passage]) -> dict[str, str]:
     found = {}
     for passage in passages:
         if (name := passage.file_name) and len(passage.text) <= _LONGEST_FILE:
-            uses = re.findall(rf"(?m)^.*['\"](?:\./)?{re.escape(name)}['\"].*", script.code)
-            if uses and not any(re.search(r"write|save|\bto_|dump|['\"]wb?['\"]", use) for use in uses):
+            uses = [line for line in script.code.split("\n") if f"{name}'" in line or f'{name}"' in line]
+            if uses and not has_any(" ".join(uses), "write", "save", "to_", "dump", '"w', "'w"):
                 found[name] = passage.text
     return found

@@ -1,15 +1,22 @@
 """The bug that a report is about, as a signature."""
 
+import ast
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from reprokit.analysis.tracebacks import Quoted
-from reprokit.importing import errors, leaks, outputs, silences, speeds
+from reprokit.importing import errors, leaks, speeds, syntax, words
+from reprokit.importing.habits import habits_of
 from reprokit.importing.lines import is_code
 from reprokit.importing.passages import Passage, prose_of
+from reprokit.importing.quotations import find_values
+from reprokit.importing.readings import Claims, Reading
+from reprokit.importing.releases import Mentions, good_and_bad
 from reprokit.importing.script import Script
+from reprokit.importing.session import Session
 from reprokit.importing.symptoms import Symptom, is_plainly_memory
+from reprokit.importing.words import has_any
 from reprokit.runs.evidence import BugKind
 
 _HANGS = re.compile(
@@ -27,14 +34,9 @@ _SLOW = re.compile(
     r"|\btakes? (?:much |far |way |a lot )?(?:longer|too long)|^PERF\b",
     re.IGNORECASE,
 )
-_WRONG = re.compile(
-    r"\bwrong|incorrect|inaccura|inconsisten|unexpected (?:result|output|value)|mismatch|\bnan\b", re.I
-)
-_NOT_RAISED = re.compile(
-    r"(?:\bnot|n't|\bno|without|should) (?:\w+ ){0,2}(?:rais|throw|error|exception)|silently", re.I
-)
-_COUNTS_REFERENCES = re.compile(r"getrefcount|gettotalrefcount|get_objects|weakref\.|__del__")
-_ABOUT_MEMORY = re.compile(r"memory|resource ?exhausted\w*\W*$|allocat|\boom\b|bad_alloc", re.IGNORECASE)
+_WRONG = re.compile(r"(?i)wrong|incorrect|inaccura|\bnan\b(?!.*(?<!\bor) (?:raises|throws)\b)")
+"""Before "raises", a NaN is the input."""
+_COUNTS_REFERENCES = ("getrefcount", "gettotalrefcount", "get_objects", "weakref.", "__del__")
 
 
 @dataclass
@@ -46,6 +48,9 @@ class Complaint:
     doubts: list[str] = field(default_factory=list)
     question: str | None = None
     guess: str | None = None
+    script: Script | None = None
+    """Where the bug is tied to statements: the script that has them. The signature's line is one of its own."""
+    claims: Claims | None = None
 
 
 def find_complaint(
@@ -57,49 +62,72 @@ def find_complaint(
     stated: dict[str, str],
 ) -> Complaint:
     """The likeliest reading. If it could as well be about wrong output, a quiet trial does not clear it."""
-    found = outputs.find_outputs(title, passages, script)
-    complaint = _likeliest(title, passages, symptom, script, library, stated, found)
-    if complaint.kind in ("error", "crash"):
-        outputs.echo_a_session(script, passages)
+    passages = _by_release(title, passages, library)
+    session = Session(passages, script)
+    claims = Claims(session, title, habits_of(library), find_values(title, session))
+    complaint = _likeliest(claims, symptom, script, library, stated)
     is_pasted = complaint.error and complaint.error.frames
-    # Before "raises", a NaN is the input.
-    speaks_of_a_result = re.search(
-        r"(?i)wrong|incorrect|inaccura|\bnan\b(?!.*(?<!\bor) (?:raises|throws)\b)", title
-    )
-    may_be_output = speaks_of_a_result or (found.got and found.expected)
+    may_be_output = _WRONG.search(title) or 0 < len(claims.wrong) < len(claims.values)
     if complaint.kind in ("error", "hang", "slowdown") and may_be_output and not is_pasted:
         complaint.doubts.append("the report also speaks of a wrong result, which was not looked for")
+    if (
+        complaint.kind in ("error", "output", None)
+        and not script.javascript
+        and "warning" not in complaint.signature
+    ):
+        claims.error = claims.error or {
+            key: text for key, text in complaint.signature.items() if key == "error"
+        }
+        complaint.claims = claims
     return complaint
 
 
+def _by_release(title: str, passages: list[Passage], library: str | None) -> list[Passage]:
+    """What is shown for a release before the one that the report blames, or shows too, is how it used to be."""
+    if not library:
+        return passages
+    mentions = Mentions(library, library)
+    led = {
+        number: named[0]["number"]
+        for number, each in enumerate(passages)
+        if (each.kind == "log" or each.shown)
+        and each.lead.lower().startswith(("in ", "on ", "with ", "using "))
+        if len(named := mentions.in_text(each.lead)) == 1 and not each.stance
+    }
+    bad = good_and_bad(title, passages, library, next(iter(led.values()))).bad if led else []
+    order = {each: tuple(map(int, each.split("."))) for each in [*bad, *led.values()]}
+    return [
+        replace(each, is_former=True)
+        if number in led and led[number] not in bad and order[led[number]] < max(order.values())
+        else each
+        for number, each in enumerate(passages)
+    ]
+
+
 def _likeliest(
-    title: str,
-    passages: list[Passage],
-    symptom: Symptom,
-    script: Script,
-    library: str | None,
-    stated: dict[str, str],
-    found: outputs.Outputs,
+    claims: Claims, symptom: Symptom, script: Script, library: str | None, stated: dict[str, str]
 ) -> Complaint:
     """The title says what the report is about. After it, what is pasted counts for more than what is said."""
-    prose, error = prose_of(passages), errors.quoted_error(passages)
-    is_other = error and not _ABOUT_MEMORY.search(error.text)
-    is_other = is_other or any(words.search(title) for words in (_HANGS, _SLOW, _WRONG))
+    title, passages = claims.title, claims.session.passages
+    prose, (error, place) = prose_of(passages), errors.quoted_error(passages) or (None, 0)
+    is_other = error and not has_any(error.text, "memory", "exhausted", "allocat", "oom ", "bad_alloc")
+    is_other = is_other or any(each.search(title) for each in (_HANGS, _SLOW, _WRONG))
     if "getrefcount" in script.code and errors.has_assertion(script.code):
         return Complaint("error", {"error": "AssertionError"})  # a leaked reference may hold no memory
     quoted = error.text if error else errors.unwanted_warning(title, passages)
     if leak := leaks.leak_signature(title, prose, script.code, quoted or ""):
         return Complaint("memory", leak)
     if symptom.kind == "memory" and (is_plainly_memory(title, prose) or not is_other):
-        if not _COUNTS_REFERENCES.search(script.code):
+        if not has_any(script.code, *_COUNTS_REFERENCES):
             return Complaint("memory", doubts=leaks.why_flat_memory_proves_nothing(title, prose, script.code))
-        if found.got and (found.is_stated or not re.search(r"(?m)^\s*(?:for|while) ", script.code)):
-            return _output(found, script, passages)
+        has_loop = any(isinstance(node, ast.For | ast.While) for node in ast.walk(syntax.parse(script.code)))
+        if claims.wrong and (_is_stated(claims) or not has_loop):
+            return _output(claims)
         return Complaint(
             "memory", doubts=["the script follows references, which can leak and hold no memory"]
         )
     if (hang := _HANGS.search(title)) and not (error and hang[0].lower() in error.text.lower()):
-        return Complaint("hang", {"hangs": True})
+        return _hang(claims)
     if _SLOW.search(title) and not symptom.signal:
         return _slowdown(title, passages, script, library, stated)
     if symptom.signal:
@@ -108,56 +136,79 @@ def _likeliest(
         return Complaint("crash", {"outcome": "crashed", "signal": signal, "check": check})
     caught = None if script.javascript else errors.caught_error(script.code, title, passages)
     if error and not (caught and not error.frames and error.type in ("Error", "Exception")):
-        complaint = Complaint("error", errors.signature_of_error(error, script.code), error)
         # The error may be the right behaviour, shown beside a call that lacks it.
-        if _NOT_RAISED.search(title) and found.got and not error.frames:
-            return Complaint("output", {"output": found.got})
-        return complaint
+        if errors.SILENCE.search(title) and claims.wrong and not error.frames:
+            return _output(claims)
+        claims.error = errors.signature_of_error(error, script.code)
+        claims.error_lines = errors.lines_that_raise(claims.session, error, place)
+        if error.type == "AssertionError" and any(
+            claims.session.entries[each].asserts for each in claims.error_lines
+        ):
+            claims.error = {"error": error.type}  # its message is the script's own
+        return replace(_read(claims.of_error()) or Complaint("error", claims.error), error=error)
     if caught:
         return Complaint("error", {"error": caught})
     if _HANGS.search(prose):
-        return Complaint("hang", {"hangs": True})
-    return _from_weaker_signs(title, passages, symptom, script, found) or (
-        _slowdown(title, passages, script, library, stated)
-        if _SLOW.search(prose)
-        else _output(found, script, passages)
+        return _hang(claims)
+    return _from_weaker_signs(claims, symptom, script) or (
+        _slowdown(title, passages, script, library, stated) if _SLOW.search(prose) else _output(claims)
     )
 
 
-def _from_weaker_signs(
-    title: str, passages: list[Passage], symptom: Symptom, script: Script, found: outputs.Outputs
-) -> Complaint | None:
-    words = f"{title}\n{prose_of(passages)}"
+def _is_stated(claims: Claims) -> bool:
+    """Whether the report's words call a value wrong or right. Otherwise there is only a log."""
+    return any(each.stance == "right" or each.source == "sentence" for each in claims.values)
+
+
+def _read(reading: Reading | None) -> Complaint | None:
+    if not reading or reading.needs_control:
+        return None
+    return Complaint(reading.kind, reading.signature, script=reading.script)
+
+
+def _hang(claims: Claims) -> Complaint:
+    """At the one statement that the sentences on the hang name, or whose comment says so."""
+    session, said = claims.session, [claims.title, *words.clauses(prose_of(claims.session.passages))]
+    calls = {"".join(groups) for each in filter(_HANGS.search, said) for groups in words.CODE.findall(each)}
+    places = [
+        place
+        for place, entry in enumerate(session.entries)
+        if entry.is_in_a_block and entry.is_simple and entry.text in session.first.code
+        if _HANGS.search(entry.remark) or any("(" in call and call in entry.text for call in calls)
+    ]
+    if len(places) != 1:
+        return Complaint("hang", {"hangs": True})
+    above = session.first.code.rpartition(session.entries[places[0]].text)[0]
+    return Complaint("hang", {"hangs": True, "line": above.count("\n") + 1})
+
+
+def _from_weaker_signs(claims: Claims, symptom: Symptom, script: Script) -> Complaint | None:
+    title, passages, got = claims.title, claims.session.passages, claims.wrong
+    said = f"{title}\n{prose_of(passages)}"
     warning = errors.unwanted_warning(title, passages)
-    if warning and not (found.is_stated and found.got and "warn" not in title.lower()):
+    if warning and not (_is_stated(claims) and got and "warn" not in title.lower()):
         return Complaint("output", {"warning": warning})
-    if not found.got and silences.watch_for_silence(script, words):
-        return Complaint("output", {"output": silences.NOT_RAISED, "expected_output": silences.RAISED})
-    if logged := errors.rust_panic(passages) or errors.logged_status(passages):
-        return Complaint("error", {"error": logged})
-    if named := errors.named_error(title, passages, script.code):
+    if not got and (silent := _read(claims.of_silence(errors.missing_error(said)))):
+        return silent
+    if named := errors.logged_error(passages) or errors.named_error(title, passages, script.code):
         return Complaint("error", {"error": named})
-    if re.search(r"(?i)\bpanic", title) and not found.got:
+    if "panic" in title.lower() and not got:
         return Complaint("error", {"error": "PanicException"})
-    says_it_fails = re.search(r"(?i)\bassert|\b(?:test|check)s? (?:\w+ )?fails", words)
-    if errors.has_assertion(script.code) and (says_it_fails or not (found.got or _SLOW.search(words))):
+    says_it_fails = has_any(said, "assert", "test fails", "check fails", "tests fail", "test below fails")
+    if errors.has_assertion(script.code) and (says_it_fails or not (got or _SLOW.search(said))):
         doubts = [] if says_it_fails else ["the report does not say that the script's assertion fails"]
         return Complaint("error", {"error": "AssertionError"}, doubts=doubts)
-    if found.is_stated and found.got:
-        return _output(found, script, passages)
-    if symptom.kind == "crash":
-        return Complaint("crash", {"outcome": "crashed"})
-    return None
+    if _is_stated(claims) and got:
+        return _output(claims)
+    return Complaint("crash", {"outcome": "crashed"}) if symptom.kind == "crash" else None
 
 
-def _output(found: outputs.Outputs, script: Script, passages: list[Passage]) -> Complaint:
-    if not (found.got or found.expected):
-        return Complaint(
-            None, question="What does the script print or raise for you, and what did you expect?"
-        )
-    outputs.echo(script, passages, found.got or "")
-    outputs.print_variables(script, found)
-    return Complaint("output", {"output": found.got, "expected_output": found.expected})
+def _output(claims: Claims) -> Complaint:
+    question = "What does the script print or raise for you, and what did you expect?"
+    complaint = _read(claims.of_output()) or Complaint(None, question=question)
+    if complaint.kind and not claims.wrong and claims.values[0].source in ("prompt", "log"):
+        complaint.doubts.append("the report shows only output that it calls right")
+    return complaint
 
 
 def _slowdown(
@@ -176,9 +227,9 @@ def _slowdown(
     if not named:
         complaint.guess = f"The report names no fast release, so the case is timed against `{baseline}`."
         complaint.doubts.append("the report does not say which release is fast")
-    timers = len(re.findall(r"\b(?:Timer|timeit|repeat)\(", script.code)) if "timeit" in script.code else 0
+    timers = sum(map(script.code.count, ("Timer(", "timeit(", "repeat("))) * ("timeit" in script.code)
     if timers > 1:
         complaint.doubts.append("the script times several statements, and this compared their sum")
-    elif not timers and re.search(r"\btime\(\)|perf_counter|monotonic\(|\.now\(", script.code):
+    elif not timers and has_any(script.code, "time()", "perf_counter", "monotonic(", ".now("):
         complaint.doubts.append("the script times a part of itself, and this timed all of it")
     return complaint

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 
 from reprokit import frameworks
 from reprokit.importing import syntax
-from reprokit.importing.lines import mask, without_comments
+from reprokit.importing.lines import mask, without_comments, words_in
 from reprokit.importing.names import may_be_exported
-from reprokit.importing.script import Script, is_flattened
+from reprokit.importing.passages import is_flattened
+from reprokit.importing.script import Script
 from reprokit.importing.stand_ins import PICTURE, READS_PICTURES, choose_stand_ins, picture_paths
+from reprokit.importing.words import has_any
 from reprokit.new_syntax import python_needed
 
 _LINK = re.compile(
@@ -32,13 +34,12 @@ _READS = re.compile(
     rf"|truetype|readFileSync|readdirSync|load(?:Layers|Graph|Saved)Model){_ARGUMENT}[^\n]{{0,40}}"
 )
 _LISTS_FILES = re.compile(r"\b(glob|listdir|list_files|readdirSync|\w{1,20}_from_directory|ImageFolder)\(")
-_SYSTEM_PATH = re.compile(r"/(?:proc|sys|dev)/")
+_SYSTEM_PATHS = ("/proc/", "/sys/", "/dev/")
 _WRITES = re.compile(
     r"\b(?:\w{0,20}[sS]ave\w{0,20}|to_(?:csv|parquet|json|excel|pickle|hdf|feather)|\w{0,20}Writer"
     r"|\w{0,4}write\w{0,10}"
     r"|dump|export|makedirs|mkdir\w{0,4}|ModelCheckpoint)\(|, ?(?:mode ?= ?)?['\"][wax]b?\+?['\"]"
 )
-_COLAB = r"\bfrom google\.colab\b"
 _PLACEHOLDER = re.compile(r"['\"](/?(?:path[/_]to|your[/_])[^'\"\n]{0,100}|(?:s3|gs|hdfs)://[^'\"\n]{0,100})")
 _BROWSER = {"document", "window", "navigator", "requestAnimationFrame", "Image"}
 _MOST_NAMED = 8
@@ -116,7 +117,7 @@ def _broken(script: Script, python: str | None) -> Iterator[Gap]:
         line = lines[error.lineno - 1] if error.lineno and error.lineno <= len(lines) else ""
         where = f" on line {error.lineno}, {listing([line.strip()])}" if line.strip() else ""
         yield Gap(f"There is a syntax error{where}: {error.msg.rstrip('.?')}.", again)
-    elif (series := re.match(r"3\.(\d+)", python or "")) and int(series[1]) < (
+    elif (python or "")[:2] == "3." and int((python or "")[2:].rstrip("t")) < (
         needed := python_needed(script.code)
     ):
         yield Gap(f"The code has syntax of Python 3.{needed}, which is a syntax error on {python}.", again)
@@ -128,8 +129,12 @@ def _undefined(script: Script) -> Iterator[Gap]:
         yield Gap("The code needs a browser.", "Does it also happen in Node, and with what script?", True)
         undefined -= _BROWSER
     if undefined:
-        is_exported = not script.javascript and may_be_exported(script.code, undefined)
-        yield replace(undefined_names(undefined), names=undefined if is_exported else frozenset())
+        gap = undefined_names(undefined)
+        if not script.javascript:
+            # Until triage has looked, only a name that is passed around is likely the reporter's own data.
+            own = frozenset(name for name in undefined if not may_be_exported(script.code, frozenset([name])))
+            gap = replace(gap, names=undefined, question=undefined_names(own).question if own else None)
+        yield gap
 
 
 def undefined_names(names: frozenset[str]) -> Gap:
@@ -142,7 +147,7 @@ def _bare(script: Script) -> str:
 
 
 def _data(script: Script) -> Iterator[Gap]:
-    code, stand_ins = re.sub(_download_calls(), "(", _bare(script)), choose_stand_ins(script)
+    code, stand_ins = _downloads_in().sub("(", _bare(script)), choose_stand_ins(script)
     files = list(dict.fromkeys([*_PLACEHOLDER.findall(code), *_files_read(code)]))
     listers = code
     if "images" in stand_ins.allow:
@@ -161,25 +166,25 @@ def _data(script: Script) -> Iterator[Gap]:
     elif (
         (reader := _LISTS_FILES.search(listers))
         and not _WRITES.search(code)
-        and not _SYSTEM_PATH.search(code)
+        and not has_any(code, *_SYSTEM_PATHS)
     ):
         yield Gap(
             f"The code reads a folder of data files (`{reader[1]}`) that the report does not include.",
             "Could you replace the files with generated data of the same shape, type and size?",
         )
-    if re.search(_COLAB, code):
+    if "from google.colab" in code:
         yield Gap(
             "The code needs Colab (`google.colab`).",
             "Does it also happen without Colab, and with what script?",
         )
 
 
-def _download_calls() -> str:
-    return "|".join(pattern for spelling in frameworks.spellings() for pattern in spelling.downloads)
+def _downloads_in() -> re.Pattern[str]:
+    return re.compile("|".join(pattern for each in frameworks.spellings() for pattern in each.downloads))
 
 
 def _downloads(script: Script) -> Iterator[Gap]:
-    if download := re.search(_download_calls(), _bare(script)):
+    if download := _downloads_in().search(_bare(script)):
         shown = listing([download[0].rstrip("(")])
         yield Gap(
             f"The code downloads data ({shown}). A case has no network, and reprokit has no stand-in for it.",
@@ -191,9 +196,11 @@ def _arguments(script: Script) -> Iterator[Gap]:
     code = _bare(script)
     if script.args:
         return
-    if re.search(r"\bsys\.argv\[[1-9]\]", code) and not re.search(r"len\(sys\.argv|IndexError", code):
+    if any(f"sys.argv[{n}]" in code for n in range(1, 10)) and not has_any(
+        code, "len(sys.argv", "indexerror"
+    ):
         yield Gap("The script needs command-line arguments (`sys.argv`).", _WHICH_ARGUMENTS)
-    elif re.search(r"\.parse_args\(\)", code) and (required := list(_required_arguments(script))):
+    elif ".parse_args()" in code and (required := list(_required_arguments(script))):
         yield Gap(f"The script needs command-line arguments ({listing(required)}).", _WHICH_ARGUMENTS)
 
 
@@ -212,14 +219,15 @@ def _files_read(code: str) -> Iterator[str]:
         re.findall(r"(?m)^[ \t]{0,40}(?:const |let )?(\w+) ?= ?\[?r?['\"]([^'\"\n]{1,200})", code)
     )
     written = "\n".join(line for line in code.split("\n") if _WRITES.search(line))
-    written_names = set(re.findall(r"\w+", written))
+    written_names = set(words_in(written))
     written += "\n".join(value for name, value in constants.items() if name in written_names)
     for found in _READS.finditer(code):
         path = found[2] or constants.get(found[3], "")
-        if not re.match(r"[^{\[,]*\w[^,]*$", path) or _SYSTEM_PATH.match(path) or _WRITES.search(found[0]):
+        is_a_path = words_in(path) and path[0] not in "{[" and "," not in path
+        if not is_a_path or path.startswith(_SYSTEM_PATHS) or _WRITES.search(found[0]):
             continue
         # A script often reads back what it wrote, under a pattern or a folder's name.
-        parts = re.findall(r"[\w-]{2,}", re.sub(r"\.\w+$", "", path)) or [path]
+        parts = [each for each in words_in(path.rpartition(".")[0] or path) if each[1:]] or [path]
         if not any(part in written for part in parts):
             yield path
 

@@ -5,18 +5,17 @@ from dataclasses import replace
 from itertools import chain
 
 from reprokit import frameworks
+from reprokit.cases.lines import followed
 from reprokit.cases.model import Case, CaseConfig, Conditions, EnvironmentSpec, Reporter, Variant
 from reprokit.cases.original import remembering
 from reprokit.environments.target import is_free_threaded
 from reprokit.importing import free_threading, symptoms
-from reprokit.importing.authors import find_script
-from reprokit.importing.blocks import unflatten
+from reprokit.importing.authors import find_script, passages_of
 from reprokit.importing.calls import add_calls
 from reprokit.importing.commands import follow_commands
 from reprokit.importing.complaint import Complaint, find_complaint
-from reprokit.importing.doubts import find_doubts
+from reprokit.importing.doubts import doubts_of_code, other_doubts
 from reprokit.importing.environment import choose_environment, python_series
-from reprokit.importing.errors import quoted_error
 from reprokit.importing.fields import machine_fields, without_boilerplate
 from reprokit.importing.gaps import Gap, find_gaps, needs_consent, no_code, unknown_modules
 from reprokit.importing.guesses import (
@@ -28,16 +27,15 @@ from reprokit.importing.guesses import (
 )
 from reprokit.importing.libraries import MEASURING_TOOLS, known_modules, of_repository
 from reprokit.importing.names import only_imports
-from reprokit.importing.passages import Passage, find_passages, prose_of
+from reprokit.importing.passages import Passage, prose_of, unflatten
 from reprokit.importing.releases import Mentions, among, clauses, good_and_bad, says_it_is_bad
-from reprokit.importing.repairs import Repair, is_es_module
+from reprokit.importing.repairs import Repair, complete, is_es_module
 from reprokit.importing.report import ImportedReport
 from reprokit.importing.requirements import Needs, find_needs
 from reprokit.importing.script import Script
 from reprokit.importing.sources import check_size, read_thread
 from reprokit.importing.stand_ins import choose_stand_ins
 from reprokit.importing.statements import Place, Statement, find_statements, unnamed_version
-from reprokit.importing.symptoms import Symptom
 from reprokit.importing.thread import Thread
 from reprokit.importing.topics import other_topic
 from reprokit.importing.triggers import pull_triggers
@@ -62,8 +60,9 @@ def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None)
     trusted = [post for post in posts if thread.is_reporters(post) or post is source]
     title = " ".join(printable(thread.title).split())[:200]
     texts = [without_boilerplate(unflatten(printable(post.text))) for post in trusted]
-    told = (part for post, part in zip(trusted, texts, strict=True) if post in (thread.report, source))
-    passages = find_passages("\n\n".join(told))
+    passages = [
+        each for post in trusted if post in (thread.report, source) for each in passages_of(thread, post)
+    ]
     texts[0] = "\n".join([title, texts[0], *map(printable, thread.cells)])
     text = "\n".join(texts)
     by_post = [find_statements(part) for part in texts]
@@ -79,9 +78,8 @@ def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None)
 
     repository = of_repository(thread.repository) if thread.repository else None
     symptom = symptoms.find_symptom(title, text)
-    if script and not given:
-        _finish(script, title, passages, symptom)
-    needs = find_needs(script, versions, text, repository) if script else Needs()
+    draft = script and replace(script, code=complete(script.code, script.javascript)[0])
+    needs = find_needs(draft, versions, text, repository) if draft else Needs()
     library = _library(repository, stated, needs, text)
     if library and library not in stated and (unnamed := unnamed_version(text, library)):
         stated[library], versions[library] = unnamed, unnamed.version.number
@@ -90,6 +88,11 @@ def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None)
         if given
         else find_complaint(title, passages, symptom, script or Script("", False), library, versions)
     )
+    script = complaint.script or script
+    line = complaint.signature.get("line")
+    unfinished = script.code if script else ""
+    if script and not given:
+        _finish(script, title, passages, complaint, library)
     if symptom.kind == "memory" and complaint.kind != "memory":
         symptom = replace(symptom, kind="other", on_gpu=False)
     good = None
@@ -134,6 +137,7 @@ def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None)
         stated=versions,
         development=find_development(stated[library].version if library in stated else None, text),
         thread=thread,
+        claims=complaint.claims,
     )
     report.other_questions = version_questions(report, script)
     if not given and (topic := other_topic(title, text)) and not _can_show_a_bug(script, report):
@@ -167,8 +171,10 @@ def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None)
         script.code = f"{'//' if script.javascript else '#'} {_NOT_THE_REPORTERS}\n{script.code}"
         report.borrowed = script.guesses[0]
         report.other_questions.append("The script is from someone else's comment. Does it show your problem?")
+    report.choice, report.set_up = script.choice, script.set_up
     report.guesses = [
         *script.guesses,
+        *script.choice,
         *find_guesses(report, script, shown, text),
         *departures,
         *needs.guesses,
@@ -183,27 +189,36 @@ def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None)
             ]
     if library in stated and stated[library].version.doubt:
         complaint.doubts.append(unsure_of_release(library))
-    doubts = [*complaint.doubts, *not_the_reporters(report), *find_doubts(title, passages, script, text)]
+    of_code = doubts_of_code(title, passages, script)
+    doubts = [*complaint.doubts, *not_the_reporters(report), *of_code, *other_doubts(title, passages, text)]
     reporter = Reporter(
         memory=symptoms.machine_memory(text),
         needs_memory=symptoms.needed_memory(text),
         imported=True,
+        library=_subject(repository, library, stated, needs),
         environment={name: shown[name].version.build or versions[name] for name in shown} | machine,
         questions=report.questions,
         unclear=complaint.kind is None,
         good_release=f"{library}=={good}" if good else None,
         doubts=list(dict.fromkeys(doubts)) if complaint.kind else [],
     )
-    report.case = remembering(_case(thread, report, script, environment, reporter, complaint), script.doubts)
+    if line and not given:
+        complaint.signature["line"] = followed(line, unfinished, script.code)
+    case = _case(thread, report, script, environment, reporter, complaint)
+    report.case = remembering(case, of_code)
     return report
 
 
-def _finish(script: Script, title: str, passages: list[Passage], symptom: Symptom) -> None:
+def _finish(
+    script: Script, title: str, passages: list[Passage], complaint: Complaint, library: str | None
+) -> None:
     """Add what the report gives outside its code."""
     follow_commands(script, passages)
     pull_triggers(script, passages)
-    is_memory = symptom.kind == "memory"
-    add_calls(script, passages, is_memory, symptom.kind == "other" and not quoted_error(passages))
+    if not complaint.script:
+        add_calls(script, passages, complaint.kind == "memory")
+    script.code, added = complete(script.code, script.javascript, library)
+    script.repairs += added
     failing = [title, *(each for each in clauses(prose_of(passages)) if says_it_is_bad(each) is not False)]
     for spelling in frameworks.spellings():
         for name, value in spelling.variables(script.with_modules, failing).items():
@@ -233,7 +248,7 @@ def _take_the_bad_release(
 
 def _can_show_a_bug(script: Script | None, report: ImportedReport) -> bool:
     """A report is filed under the wrong heading often enough that a script which could show its bug is run."""
-    if not script or not report.bug or any(not gap.names for gap in report.gaps):
+    if not script or not report.bug or any(gap.question or not gap.names for gap in report.gaps):
         return False
     return script.javascript or not only_imports(script.code)
 
@@ -252,6 +267,15 @@ def _library(repository: str | None, stated: dict[str, Statement], needs: Needs,
     candidates = [cores.get(name, name) for name in candidates]
     # Nearly every script imports NumPy, and few reports that name another library are about it.
     return min(candidates, key=lambda name: name == "numpy", default=None)
+
+
+def _subject(
+    repository: str | None, library: str | None, stated: dict[str, Statement], needs: Needs
+) -> str | None:
+    """The library that the script must call, where no other could be meant."""
+    if repository in (library, "python"):
+        return repository
+    return library if {*needs.packages, *stated} - {"python", "node", *MEASURING_TOOLS} == {library} else None
 
 
 def _case(

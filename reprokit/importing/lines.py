@@ -13,10 +13,13 @@ PROMPT = re.compile(r"\s{0,40}(?:>>>|In ?\[[\d ]{0,6}\]:)(?: |$)")
 APOSTROPHE = re.compile(r"(?<=[a-z])'(?=(?:s|t|m|re|ve|ll|d) )", re.IGNORECASE)
 SHELL_LINE = re.compile(r"(\s*)(?:[!%]%?[a-zA-Z]|[!$] +[a-z]|(?:python3? -m )?pip3? install )")
 LOG_START = re.compile(
-    r"Traceback \(most recent|Line # +Mem usage|Filename: |\d{4}-\d\d-\d\d[ T]\d\d:|Epoch \d+/\d"
-    r"|[\w.]{0,80}(?:Error|Warning)(?::| +Traceback)|(?:WARNING|INFO|ERROR):|[EWIF]\d{4} |Output:?\s*$",
+    r"Traceback \(most recent|Line # +Mem usage|Filename: |\d{4}-\d\d-\d\d[ T]\d\d:|Epoch \d+/\d|-{70}"
+    r"|(?:E +)?[\w.]{0,80}(?:Error|Warning)(?::| +Traceback)|(?:WARNING|INFO|ERROR):|[EWIF]\d{4} "
+    r"|\s{0,40}(?:File \".{1,300}\", line \d|-{1,4}> +\d+ )",
     re.IGNORECASE,
 )
+_WORD = re.compile(r"[\w$]+")
+_PLAIN_QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
 
 _STRINGS = (
     r'"""[\s\S]*?(?:"""|\Z)|' r"'''[\s\S]*?(?:'''|\Z)|" r'"(?:\\.|[^"\\\n])*+"?|' r"'(?:\\.|[^'\\\n])*+'?"
@@ -30,19 +33,7 @@ JAVASCRIPT_KEYWORDS = frozenset(
     switch this throw true try typeof undefined var void while yield
     """.split()  # noqa: SIM905
 )
-_KEYWORDS = {
-    *keyword.kwlist,
-    "print",
-    "match",
-    "case",
-    "const",
-    "let",
-    "var",
-    "function",
-    "new",
-    "of",
-    "extends",
-}
+_KEYWORDS = {*keyword.kwlist, *"print match case const let var function new of extends".split()}  # noqa: SIM905
 _STATEMENT = re.compile(
     r"import [\w.{*'\"]|from [\w.]+ ?import |(?:async )?(?:def|function\*?) ?[\w$]* ?[(\[]"
     r"|class \w+ ?(?:[(:{\[]|extends)"
@@ -64,7 +55,7 @@ def mask(code: str, javascript: bool = False) -> str:
     """The code with its comments and the insides of its strings blanked. Positions are kept."""
 
     def blank(found: re.Match[str]) -> str:
-        spaces = re.sub(r"[^\n]", " ", found[0])
+        spaces = "\n".join(" " * len(line) for line in found[0].split("\n"))
         return spaces if found[0][0] in "#/" else f'"{spaces[1:-1]}"'[: len(spaces)]
 
     return (_NOT_JAVASCRIPT_CODE if javascript else _NOT_PYTHON_CODE).sub(blank, code)
@@ -81,17 +72,31 @@ def without_comments(code: str, javascript: bool = False) -> str:
     return pattern.sub(lambda found: "" if found[0][0] in "#/" else found[0], code)
 
 
+def words_in(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def nesting(bare: str) -> int:
+    """How many more brackets it opens than it closes."""
+    return sum(map(bare.count, "([{")) - sum(map(bare.count, ")]}"))
+
+
+def squeezed(code: str) -> str:
+    """Code without what retyping changes."""
+    return "".join(code.translate(_PLAIN_QUOTES).split()).replace("'", "").replace('"', "")
+
+
 def is_javascript(code: str) -> bool:
-    return bool(_JAVASCRIPT.search(code)) and not re.search(r"(?m)^(?:def |from [\w.]+ import )", code)
+    is_python = any(line.startswith(("def ", "from ")) for line in code.split("\n"))
+    return bool(_JAVASCRIPT.search(code)) and not is_python
 
 
 def is_prose(line: str) -> bool:
     """Code never has two plain words in a row, unless one is a keyword."""
-    words = _bare(line).split()
     return any(
-        re.fullmatch(r"\w+", first) and re.match(r"[^\W\d]", second)
-        and first not in _KEYWORDS and re.split(r"\W", second)[0] not in _KEYWORDS
-        for first, second in pairwise(words)
+        first.replace("_", "a").isalnum() and second[0].isidentifier()
+        and not {first, *words_in(second)[:1]} & _KEYWORDS
+        for first, second in pairwise(_bare(line).split())
     )  # fmt: skip
 
 
@@ -103,5 +108,6 @@ def is_code(line: str) -> bool:
 
 
 def _bare(line: str) -> str:
-    line = re.sub("[\u201c\u201d]", '"', re.sub("[\u2018\u2019]", "'", for_this_parser(line.strip()[:400])))
-    return " ".join(re.sub(r"(?<=[;{,)]) +//.*", "", mask(APOSTROPHE.sub("_", line))).split())
+    bare = mask(APOSTROPHE.sub("_", for_this_parser(line.strip()[:400]).translate(_PLAIN_QUOTES)))
+    before, slashes, _ = bare.partition(" //")
+    return " ".join((before if slashes and before.rstrip().endswith((*";{,)",)) else bare).split())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from reprokit.importing import syntax
 
-_CONSTANT = re.compile(r"nan|inf|pi|(?:u?int|b?float|complex|bool)\d*_?|[A-Z][a-z]\w*|NA")
+_CONSTANT = re.compile(r"nan|inf|z?oo|pi|(?:u?int|b?float|complex|bool)\d*_?|[A-Z][a-z]\w*|NA")
 
 
 @dataclass

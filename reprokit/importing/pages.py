@@ -85,6 +85,6 @@ def _is_only_a_header(lines: list[str]) -> bool:
 
 def _title(head: list[str]) -> str:
     line = next((line for line in head if not _PAGE_FURNITURE.search(line[:120])), "")
-    if len(line) > 200 or is_form_line(line) or is_code(line) or re.match(r"[`~<>|*!%-]", line):
+    if len(line) > 200 or is_form_line(line) or is_code(line) or line.startswith((*"`~<>|*!%-",)):
         return ""
-    return re.sub(r"(?i)^(?:#+|title:) *", "", line)
+    return (line[6:] if line.lower().startswith("title:") else line.lstrip("#")).lstrip()

@@ -6,6 +6,7 @@ from typing import Any
 
 from reprokit.cases.model import Case
 from reprokit.importing.gaps import Gap
+from reprokit.importing.readings import Claims
 from reprokit.importing.symptoms import Symptom
 from reprokit.importing.thread import Thread
 from reprokit.importing.versions import Development
@@ -50,6 +51,12 @@ class ImportedReport:
     """Releases of the library that it names too, where it is not plain which has the bug."""
     other_topic: str | None = None
     """What it is about, where that is nothing to run: documentation, say."""
+    choice: list[str] = field(default_factory=list)
+    """Those of the guesses that say which blocks were taken."""
+    set_up: list[str] = field(default_factory=list)
+    """Those of the repairs that make the files which any of its scripts expects."""
+    claims: Claims | None = field(default=None, repr=False, compare=False)
+    """Its session and quotations, where other statements than the case's may show the bug."""
     thread: Thread | None = field(default=None, repr=False, compare=False)
     """What it was read from, for another reader."""
     model: Reading | None = None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from reprokit.importing.passages import Passage
 from reprokit.importing.releases import Mentions, among, clauses
-from reprokit.importing.repairs import Repair
+from reprokit.importing.repairs import TIMEIT, Repair
 from reprokit.importing.script import Script
 from reprokit.units import parse_duration
 
@@ -21,7 +21,6 @@ _WAS_FASTER = re.compile(
     r"regress|(?:prior|previous|older?|earlier) (?:\w+ )?(?:version|release)|upgrad|bec[ao]me (?:\w+ )?slow",
     re.I,
 )
-_TIMEIT = re.compile(r"%timeit(?: -\w ?\d*)* +([^\n]+)")
 TIMED = "Turned %timeit into a call of the timeit module."
 
 
@@ -57,7 +56,12 @@ def series_before(text: str, library: str | None, stated: dict[str, str]) -> Rel
 
 def restore_timeit(script: Script, passages: list[Passage]) -> None:
     """Make the script time the statements that had a %timeit."""
-    timed = {each.strip() for passage in passages for each in _TIMEIT.findall(passage.text)}
+    timed = {
+        line[found.end() :].strip()
+        for each in passages
+        for line in each.text.split("\n")
+        if (found := TIMEIT.search(line))
+    } - {""}
     lines = script.code.split("\n")
     if Repair.LOST_TIMEIT not in script.repairs or not timed & {line.rstrip() for line in lines}:
         return

@@ -16,7 +16,7 @@ PICTURE = re.compile(r"\.(?:png|jpe?g|bmp|gif|tiff?|webp)(?:\?[^'\"\s]*)?(?:['\"
 READS_PICTURES = re.compile(
     r"\b(?:Image\.open|imread|load_img|read_image|ImageFolder|(?:image_dataset|flow)_from_directory)\("
 )
-_READS_TABLE = re.compile(r"(?:read|scan)_(?:csv|table|parquet|feather|json|excel)")
+_TABLES = ("csv", "table", "parquet", "feather", "json", "excel")
 _FETCHES_DATA = r"\bfetch_(?:california_housing|olivetti_faces|20newsgroups|openml)"
 _LOADS_MODEL = ("from_pretrained", "SentenceTransformer", "CrossEncoder")
 _DRAWS = re.compile(r"(?m)^.*\b(?:\w*save\w*|\w*write\w*|plot_model)\(.*$")
@@ -33,11 +33,13 @@ def choose_stand_ins(script: Script) -> StandIns:
         allow.add("images")
     tree = syntax.parse(script.with_modules)
     calls = _literal_calls(tree)
-    tables = list(dict.fromkeys(path for name, path in calls if _READS_TABLE.fullmatch(name)))
+    tables = list(
+        dict.fromkeys(path for name, path in calls if name[:5] in ("read_", "scan_") and name[5:] in _TABLES)
+    )
     columns = columns_of(tree) if tables else {}
     return StandIns(
         allow=sorted(allow),
-        tables={path: columns for path in tables if columns and re.fullmatch(r"[^\n{\[]{1,300}", path)},
+        tables={path: columns for path in tables if columns and len(path) <= 300 and not {*path} & {*"\n{["}},
         models=list(dict.fromkeys(_models(tree, calls, code))),
     )
 

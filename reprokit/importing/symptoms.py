@@ -89,8 +89,10 @@ class Symptom:
 def find_symptom(title: str, text: str) -> Symptom:
     title, text = _DENIED.sub("", title), _DENIED.sub("", text)
     everything = f"{title}\n{text}"
-    signal = next((name for name, words in _SIGNALS.items() if re.search(words, everything, _FLAGS)), None)
     fatal = _FATAL_MESSAGE.search(text)
+    signals = [name for name, words in _SIGNALS.items() if re.search(words, everything, _FLAGS)]
+    # People call any crash a segfault, so the message of an abort counts for more.
+    signal = "SIGABRT" if fatal and "segmentation fault (" not in text.lower() else next(iter(signals), None)
     message = fatal[0].strip() if fatal else _last_exception(text)
     # A process that runs out of memory is often said to crash, and may abort.
     if _MEMORY.search(title) or (_GREW_OR_RAN_OUT if signal else _MEMORY).search(text):
@@ -107,7 +109,7 @@ def _last_exception(text: str) -> str | None:
     """As much of it as another run would print too. Its type alone would match any other error."""
     quoted: str = next(reversed(_EXCEPTION.findall(text)), "")
     lasting = _OF_ONE_RUN.split(quoted)[0].rstrip()
-    return lasting if re.search(r"\w", lasting.partition(":")[2]) else None
+    return lasting if any(map(str.isalnum, lasting.partition(":")[2])) else None
 
 
 def machine_memory(text: str) -> int | None:
@@ -130,7 +132,9 @@ def needed_memory(text: str) -> int | None:
 def _is_host_memory(found: re.Match[str]) -> bool:
     before = found.string[max(0, found.start() - 30) : found.start()].rpartition("\n")[2]
     after = found.string[found.end() : found.end() + 12]
-    return not _ON_A_GPU.search(before) and not re.match(r"(?i) (?:of )?(?:gpu|vram|disk)", after)
+    return not _ON_A_GPU.search(before) and not after.lower().replace(" of", "").startswith(
+        (" gpu", " vram", " disk")
+    )
 
 
 def _bytes(found: re.Match[str], base: int) -> int:

@@ -2,15 +2,16 @@
 
 import ast
 import builtins
+import functools
 import re
 import symtable
 import warnings
 from dataclasses import dataclass
 
-from reprokit.importing.lines import JAVASCRIPT_KEYWORDS, mask, without_comments
+from reprokit.importing.lines import JAVASCRIPT_KEYWORDS, mask, without_comments, words_in
 from reprokit.new_syntax import for_this_parser, type_parameters
 
-_PYTHON_GLOBALS = {*dir(builtins), "__file__", "__builtins__", "__annotations__", "exit", "quit"}
+PYTHON_GLOBALS = {*dir(builtins), "__file__", "__builtins__", "__annotations__", "exit", "quit"}
 _JAVASCRIPT_GLOBALS = set(
     """
     AbortController Array ArrayBuffer BigInt Boolean Buffer DataView Date Error Function Infinity Intl JSON
@@ -32,6 +33,8 @@ _JAVASCRIPT_NAME = re.compile(r"(?<![\w$.#\\/])[A-Za-z_$][\w$]*+(?! *:)")
 class Names:
     defined: frozenset[str] = frozenset()
     undefined: frozenset[str] = frozenset()
+    unbound: frozenset[str] = frozenset()
+    """The same, with those that an `import *` may define."""
 
 
 def syntax_error(code: str) -> SyntaxError | None:
@@ -56,8 +59,9 @@ def readable_part(code: str) -> str:
             break
         line = lines[error.lineno - 1]
         indent = line[: len(line) - len(line.lstrip())]
-        target = re.match(r"\s*([A-Za-z_]\w*) *=", line)
-        stub = "if True:" if line.rstrip().endswith(":") else f"{target[1]} = None" if target else "pass"
+        target = line.partition("=")[0].strip()
+        assigned = f"{target} = None" if "=" in line and target.isidentifier() else "pass"
+        stub = "if True:" if line.rstrip().endswith(":") else assigned
         if line == indent + stub:
             break
         lines[error.lineno - 1] = indent + stub
@@ -73,6 +77,7 @@ def parse(code: str) -> ast.Module:
         return ast.parse("")
 
 
+@functools.lru_cache(maxsize=64)
 def names(code: str, javascript: bool) -> Names:
     return _javascript_names(mask(code, True)) if javascript else _python_names(code)
 
@@ -111,9 +116,8 @@ def _python_names(code: str) -> Names:
         if not tables:
             tables = [table for table in waiting if table.get_name() in used or table.get_name() not in bound]
             waiting = [table for table in waiting if table not in tables]
-    if re.search(r"\bimport \*", code):
-        used = set()
-    return Names(frozenset(bound), frozenset(used - bound - type_parameters(code) - _PYTHON_GLOBALS))
+    unbound = frozenset(used - bound - type_parameters(code) - PYTHON_GLOBALS)
+    return Names(frozenset(bound), frozenset() if "import *" in code else unbound, unbound)
 
 
 def _javascript_names(code: str) -> Names:
@@ -123,8 +127,8 @@ def _javascript_names(code: str) -> Names:
     for name, parameters in _JAVASCRIPT_PARAMETERS.findall(code):
         if name not in ("if", "for", "while", "switch"):
             bindings += [name, parameters]
-    bound = set(re.findall(r"[\w$]+", " ".join(bindings)))
+    bound = set(words_in(" ".join(bindings)))
     used = {
-        name for name in _JAVASCRIPT_NAME.findall(code) if not re.fullmatch(r"\w+\d+(Clamped)?Array", name)
+        name for name in _JAVASCRIPT_NAME.findall(code) if not (name[0].isupper() and name.endswith("Array"))
     }
     return Names(frozenset(bound), frozenset(used - bound - JAVASCRIPT_KEYWORDS - _JAVASCRIPT_GLOBALS))

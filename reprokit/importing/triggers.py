@@ -3,22 +3,20 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from reprokit.importing import syntax
-from reprokit.importing.lines import is_code, mask
-from reprokit.importing.passages import Passage, prose_of, sentences
+from reprokit.importing.lines import is_code, mask, words_in
+from reprokit.importing.passages import Passage, prose_of
 from reprokit.importing.script import Script
 from reprokit.importing.statements import WORKS
+from reprokit.importing.words import NUMBERED, UNREAL, clauses, has_any
 
 _SHOWS_THE_BUG = re.compile(
     r"\bto (?:see|trigger|reproduce|repro|observe|cause)\b|\b(?:leaks|grows|crashes|hangs|fails|segfaults)\b",
     re.IGNORECASE,
 )
-_HIDES_THE_BUG = re.compile(
-    r"\b(?:without|no|not|fix\w*|avoid\w*|prevent\w*|stops?|work.?around|normal|correct|expected)\b|n't\b",
-    re.IGNORECASE,
-)
-_CHANGES = r"(?i:\b(?:set|chang|switch|toggl|flip|increas|decreas|rais|lower)\w*)"
+_CHANGES = ("set", "chang", "switch", "toggl", "flip", "increas", "decreas", "rais", "lower")
 _MOST_SETTINGS = 50
 
 
@@ -26,26 +24,29 @@ def pull_triggers(script: Script, passages: list[Passage]) -> None:
     """Each change is declared. Where the words are not plain enough to follow, they become a doubt."""
     if script.javascript or syntax.syntax_error(script.code):
         return
-    clauses = [
-        clause
-        for sentence in sentences(prose_of(passages)[:20_000])
-        for clause in re.split(r"(?i);|\b(?:but|while|whereas|however)\b", sentence)
-    ]
-    _give_flags(script, clauses)
-    _change_settings(script, clauses)
-    _replace(script, clauses)
+    said = clauses(prose_of(passages))
+    _give_flags(script, said)
+    _change_settings(script, said)
+    _replace(script, said)
     _uncomment(script)
 
 
 def _brings_it_out(words: str) -> bool:
-    return bool(_SHOWS_THE_BUG.search(words)) and not (_HIDES_THE_BUG.search(words) or WORKS.search(words))
+    return bool(_SHOWS_THE_BUG.search(words)) and not _hides_it(words)
+
+
+def _hides_it(words: str) -> bool:
+    return bool(UNREAL.search(words) or WORKS.search(words)) or has_any(words, "normal", "correct")
 
 
 def _give_flags(script: Script, clauses: list[str]) -> None:
-    for flag, rest in re.findall(r"""add_argument\(\s*['"](--[\w-]+)['"](.*)""", script.code)[
-        :_MOST_SETTINGS
-    ]:
-        named = [each for each in clauses if re.search(rf"(?<![\w-]){flag}(?![\w-])", each)]
+    for call in script.code.split("add_argument(")[1:_MOST_SETTINGS]:
+        flag, rest = call.lstrip()[1:].replace('"', "'").partition("'")[0], call.partition("\n")[0]
+        named = [
+            each
+            for each in clauses
+            if flag[:2] == "--" and flag in (word.strip("`.,=") for word in each.split())
+        ]
         if not named or any(argument.partition("=")[0] == flag for argument in script.args):
             continue
         if "store_" in rest and any(map(_brings_it_out, named)):
@@ -71,9 +72,8 @@ def _change_settings(script: Script, clauses: list[str]) -> None:
         above = (
             lines[value.lineno - 2] if value.lineno > 1 and lines[value.lineno - 2].startswith("#") else ""
         )
-        asks = rf"{_CHANGES} (?:the )?`?{name}\b|`{name} ?= ?(?!{re.escape(repr(value.value))}`)\w"
-        said = [each for each in (comment, above) if re.search(_CHANGES, each) and " to " in each]
-        said += [each for each in clauses if re.search(asks, each)]
+        said = [each for each in (comment, above) if has_any(each, *_CHANGES) and " to " in each]
+        said += [each for each in clauses if _asks_to_change(each, name, repr(value.value))]
         wanted = (
             re.search(rf"(?:\bto |\b{name}`? ?= ?)`?(True|False|\d+(?:\.\d+)?)\b", each)
             for each in said
@@ -85,15 +85,23 @@ def _change_settings(script: Script, clauses: list[str]) -> None:
         if new and line.isascii():
             lines[value.lineno - 1] = line[: value.col_offset] + new + line[value.end_col_offset :]
             script.repairs.append(f"Set `{name} = {new}`, with which the report says that the bug shows.")
-        elif any(not _HIDES_THE_BUG.search(each) and not WORKS.search(each) for each in said):
+        elif not all(map(_hides_it, said)):
             script.doubts.append(f"the report speaks of changing `{name}`, and the script ran as it stands")
     script.code = "\n".join(lines)
+
+
+def _asks_to_change(clause: str, name: str, value: str) -> bool:
+    used, tight = [each for each in words_in(clause) if each != "the"], clause.replace(" ", "")
+    is_changed = any(one.lower().startswith(_CHANGES) and other == name for one, other in pairwise(used))
+    return is_changed or (f"`{name}=" in tight and f"`{name}={value}`" not in tight)
 
 
 def _replace(script: Script, clauses: list[str]) -> None:
     """As in "if I replace `sum` with `mean`, it leaks". The words may as well describe the script as it stands."""
     for clause in filter(_brings_it_out, clauses):
-        if not re.search(r"(?i)\b(?:replac|swap|chang|switch)(?:e|ing)?\b", clause):
+        if not {"replace", "replacing", "swap", "change", "changing", "switch", "switching"} & {
+            *words_in(clause.lower())
+        }:
             continue
         pair = re.search(r"(?i)\b(?:replac|swap|chang)\w* `([^`]+)` (?:with|by|for|to) `([^`]+)`", clause)
         uses = list(re.finditer(rf"(?<!def )(?<!\w){re.escape(pair[1])}(?!\w)", script.code)) if pair else []
@@ -102,7 +110,7 @@ def _replace(script: Script, clauses: list[str]) -> None:
             if not syntax.syntax_error(code):
                 script.code = code
                 script.repairs.append(f"Replaced `{pair[1]}` with `{pair[2]}`, as the report says to.")
-        if not (pair and not uses and pair[2] in script.code) and not re.search(r"\d\.\d", clause):
+        if not (pair and not uses and pair[2] in script.code) and not NUMBERED.search(clause):
             script.doubts.append("the report says that a change to the script brings the bug out")
         return
 
@@ -112,7 +120,7 @@ def _uncomment(script: Script) -> None:
     lines, masked = script.code.split("\n"), mask(script.code).split("\n")
     blamed = {}
     for number, line in enumerate(lines):
-        new = re.sub(r"^(\s*)# ?", r"\1", line)
+        new = line.replace("# " if line.lstrip()[:2] == "# " else "#", "", 1)
         if new != line and not masked[number].strip() and is_code(new):
             above = lines[number - 1].strip() if number else ""
             is_remark = above.startswith("#") and not is_code(above.lstrip("# "))

@@ -51,6 +51,10 @@ class Event(Record):
     literals: str = ""
     """What the script itself put in, which may only have come back."""
 
+    @property
+    def printed(self) -> str:
+        return self.text if self.kind == "output" else ""
+
 
 class Transcript(Record):
     script: str

@@ -16,7 +16,7 @@ def report(title, words="", code=SUM, versions="numpy 1.26.4, Python 3.11"):
 
 def signature(found):
     wanted = found.case.config.signature
-    return wanted and wanted.model_dump(exclude_defaults=True)
+    return wanted and wanted.model_dump(exclude_defaults=True, exclude={"line"})
 
 
 def log(text):

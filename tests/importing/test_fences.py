@@ -2,7 +2,6 @@
 
 import pytest
 
-from reprokit.importing.blocks import find_blocks
 from reprokit.importing.passages import find_passages
 
 CODE = 'import re\nparts = re.split("```", "a")\nprint(parts)'
@@ -13,4 +12,4 @@ def test_three_backticks_in_a_string_are_no_fence(written):
     text = f"This is what I ran.\n\n{written}\n\nAnd it does not work for me at all."
     passages = find_passages(text)
     assert [each.kind for each in passages] == ["prose", "code", "prose"]
-    assert [passages[1].text] == [each.text for each in find_blocks(text)] == [CODE]
+    assert passages[1].text == passages[1].code == CODE

@@ -81,22 +81,18 @@ def test_a_function_that_leaks_when_repeated_gets_a_loop():
     assert "for _ in range(1000):  # added by reprokit\n    work()" in case.source
 
 
-@pytest.mark.parametrize(("call", "line"), [("int('7')", "No error"), ("int('x')", "The expected error")])
-def test_an_error_that_should_be_raised_is_watched_for(call, line):
-    text = f"# Lax\n\n{fenced(call)}\nIt should raise a ValueError, but runs without an error."
-    wanted = signature(text)
-    assert ran(text).stdout.startswith(line)
-    assert (wanted.output, wanted.expected_output) == (
-        "No error was raised.",
-        "The expected error was raised.",
+def test_an_error_that_should_be_raised_is_watched_for():
+    wanted = signature(
+        f"# Lax\n\n{fenced('int(7)')}\nIt should raise a ValueError, but runs without an error."
     )
+    assert (wanted.raises, wanted.line) == ("ValueError", 1)
 
 
 @pytest.mark.parametrize(
     "words", ["It should not raise an error.", "It should raise a clearer error.", "No error."]
 )
 def test_half_of_that_complaint_changes_nothing(words):
-    assert source_of(f"# Odd\n\n{fenced('print(int(7))')}\n{words}") == "print(int(7))\n"
+    assert signature(f"# Odd\n\n{fenced('print(int(7))')}\n{words}") is None
 
 
 @pytest.mark.parametrize(
@@ -202,7 +198,7 @@ def test_of_two_command_lines_the_bad_one_is_taken():
 
 
 def test_an_error_that_is_not_raised_is_not_looked_for():
-    assert signature(f"# ValueError not raised\n\n{fenced('int(7)')}").output == "No error was raised."
+    assert signature(f"# ValueError not raised\n\n{fenced('int(7)')}").raises == "ValueError"
 
 
 def test_a_python_that_cannot_be_built_is_a_doubt():

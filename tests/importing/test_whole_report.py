@@ -109,9 +109,9 @@ def test_output_inside_the_fence_is_dropped(pasted):
     assert source_of(fenced(f"{code}\n{pasted}")).strip() == code
 
 
-def test_output_between_two_prints_is_commented_out():
+def test_output_between_two_prints_is_dropped():
     source = source_of(fenced("import numpy as np\nprint(np.ones(2))\n[1. 1.]\nprint(2)"))
-    assert source.splitlines()[2:] == ["# [1. 1.]", "print(2)"]
+    assert source.splitlines()[2:] == ["print(2)"]
 
 
 @pytest.mark.parametrize(

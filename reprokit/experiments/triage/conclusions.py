@@ -6,7 +6,7 @@ from packaging.version import InvalidVersion, Version
 
 from reprokit import frameworks
 from reprokit.axes.projects import Project, same_version
-from reprokit.bugs.kinds import kind_named
+from reprokit.bugs.kinds import kind_named, looked_for
 from reprokit.cases.model import Case
 from reprokit.experiments.triage.request import Request
 from reprokit.runs.findings.bisection import Tested
@@ -18,7 +18,7 @@ from reprokit.units import format_size
 def conclude(run: Run, request: Request, case: Case) -> None:
     found = run.triage
     assert found
-    run.bug = request.report.bug
+    run.bug = looked_for(case.config) if found.trial else request.report.bug
     if found.newest and found.newest.shows_bug is False and (tested := _newest_in_bisection(run)):
         found.newest.shows_bug, found.newest.trial = tested.bad, tested.trials[tested.answers.index(True)]
         found.newest.answers, found.newest.confidence = tested.answers, None

@@ -16,8 +16,8 @@ from reprokit.experiments.triage.request import Request
 from reprokit.importing import syntax
 from reprokit.importing.gaps import listing, undefined_names
 from reprokit.importing.libraries import canonical, known_modules
-from reprokit.importing.names import may_be_exported, uses_of, without_unused_import
-from reprokit.importing.repairs import lacked, with_lines_first
+from reprokit.importing.names import uses_of, without_unused_import
+from reprokit.importing.repairs import ADDED, lacked, with_lines_first
 from reprokit.runs.evidence import Raised
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Trial
@@ -52,14 +52,16 @@ class Mender:
         self._lab, self._request, self._found = lab, request, found
         self._library = request.report.library
         self._left = MOST_MENDS
-        self._looked_up: set[str] = set()
+        self._imports: dict[str, looking_up.Import | None] = {}
+        """What each name that was looked up is."""
+        self.installed: list[str] = []
+        """The repairs that hold for any script in the environment."""
         self._environments: set[str] = set()
 
     def before_running(self, case: Case) -> Case:
         """With the names that are plainly undefined. A script that catches every error would not report them."""
         names = {name for gap in self._request.report.gaps for name in gap.names}
-        mend = self._with_names(case, names) if names else None
-        case = self._declared(mend) if mend else case
+        case = self._declared(self.with_names(case, names))
         if left := sorted(names & syntax.names(case.source, False).undefined):
             return with_doubts(case, [f"nothing defines {listing(left)}"])
         return case
@@ -81,7 +83,8 @@ class Mender:
         error, report = trial.error, self._request.report
         if trial.shows_bug or trial.outcome != "failed" or not error:
             return
-        undefined = syntax.names(self._lab.case.source, False).undefined
+        known = syntax.names(self._lab.case.source, False)
+        undefined = known.undefined | known.unbound & {*_UNDEFINED.findall(error.message)}
         if error.type == "NameError" and undefined & {*_UNDEFINED.findall(error.message)}:
             gap = undefined_names(undefined)
         elif {*report.unknown_modules} & {*_NO_MODULE.findall(error.message)}:
@@ -98,12 +101,13 @@ class Mender:
     def _mends(self, case: Case, trial: Trial, error: Raised) -> Iterator[Mend]:
         frame = next((each for each in error.frames if each.in_case), None)
         if error.type == "NameError" and error.frames and error.frames[0].file == case.config.script:
-            names = frozenset(_UNDEFINED.findall(error.message)) - self._looked_up
-            if names and may_be_exported(case.source, names) and (mend := self._with_names(case, names)):
+            mend = self.with_names(case, _UNDEFINED.findall(error.message))
+            if mend.repairs:
                 yield mend
         for package in self._wanted_packages(case, trial, error)[:_MOST_PACKAGES_TRIED]:
             if more := self._with_package(case, package):
-                yield Mend(more, [f"Installed `{package}`, which the script failed without."])
+                self.installed.append(f"Installed `{package}`, which the script failed without.")
+                yield Mend(more, self.installed[-1:])
         if not frame or frame.file != case.config.script or not _is_import(frame.source):
             return
         if without := without_unused_import(case.source, frame.line or 0):
@@ -120,9 +124,11 @@ class Mender:
                 note = f"With the stated packages an import raised `{error.type}`, so this ran {change}."
                 yield Mend(other, doubts=[f"this ran {change}"], note=note)
 
-    def _with_names(self, case: Case, names: Collection[str]) -> Mend | None:
-        self._looked_up |= {*names}
-        found, repairs = looking_up.imports_for(self._lab, case, self._library, names), []
+    def with_names(self, case: Case, names: Collection[str] | None = None) -> Mend:
+        """With an import of each that a library has. By default, of all that the script lacks. Nothing is declared."""
+        lacking = syntax.names(case.source, False).unbound if names is None else names
+        names, repairs = {*lacking} - {*self._imports}, []
+        found = looking_up.imports_for(self._lab, case, self._library, names) if names else {}
         for name, package in self._packages_behind(case, {*names} - {*found})[:_MOST_PACKAGES_TRIED]:
             more = None if name in found else self._with_package(case, package)
             if more and (line := looking_up.imports_for(self._lab, more, package, [name])):
@@ -130,10 +136,12 @@ class Mender:
                 repairs.append(f"Installed `{package}`, for `{name}`.")
         # A library that cannot be imported was not found, and its failure is the next thing to mend.
         plain = sorted({*names} & known_modules().keys() - {*found})
-        found |= {name: looking_up.Import(f"import {name}", True) for name in plain}
-        if not found:
-            return None
-        lines = [each.line for each in found.values()]
+        found |= {
+            name: looking_up.Import(f"import {name}", True) for name in plain if f"{name}." in case.source
+        }
+        self._imports |= dict.fromkeys(names) | found
+        found = {name: known for name in sorted(lacking) if (known := self._imports[name])}
+        lines = [each.line for each in found.values() if f"{each.line}  {ADDED}" not in case.source]
         unsure = [name for name, each in found.items() if not each.is_sure]
         return Mend(
             case.with_source(with_lines_first(case.source, lines)),

@@ -1,6 +1,7 @@
 """The first stage: the reporter's script, on the nearest to their versions that can be had."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 
 from reprokit import progress
@@ -15,6 +16,7 @@ from reprokit.experiments.triage.building import build
 from reprokit.experiments.triage.mending import Mender
 from reprokit.experiments.triage.other_environments import OtherEnvironments
 from reprokit.experiments.triage.request import Request
+from reprokit.experiments.triage.sessions import Sessions
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
@@ -45,7 +47,9 @@ def reproduce(lab: Lab, request: Request, found: Triage, on_built: Callable[[], 
     while mended := mender.after(trial, lab.case):
         lab.use(mended)
         trial = _measured(lab, request, found, trial.number)
-    if other := OtherEnvironments(lab, request, found, lambda case: _plan(case, request)).with_the_bug(trial):
+    plan_for = functools.partial(_plan, request=request)
+    other = Sessions(lab, request, found, mender, plan_for).with_the_bug(trial)
+    if other := other or OtherEnvironments(lab, request, found, plan_for).with_the_bug(trial):
         lab.use(other)
         return _measured(lab, request, found, trial.number)
     mender.name_what_is_missing(trial)

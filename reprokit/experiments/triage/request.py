@@ -52,7 +52,8 @@ class Request:
         has_consent = report.case.config.stand_ins.models and self.overrides.models
         gaps = report.gaps[1:] if has_consent else report.gaps
         certain = gaps[:-1] if report.unknown_modules and (has_packages or has_library) else gaps
-        if all(gap.names for gap in certain):
+        # A framework takes minutes to build, and exports no data: a name that is only passed around is asked for.
+        if all(gap.names and (not gap.question or (has_library and not spec.frameworks)) for gap in certain):
             return []
         return certain if has_packages else gaps
 

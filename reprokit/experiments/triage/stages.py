@@ -336,7 +336,7 @@ class _Stages:
     def _require_a_fair_trial(self) -> None:
         if not self._found.runnable:
             raise _Skip("the script cannot run")
-        if not self._request.has_criterion:
+        if not self._found.has_criterion:
             raise _Skip("the report names nothing that reprokit can look for")
         if self._trial.outcome == "oom" and self._trial.shows_bug is None:
             raise _Skip("the limit was too small")

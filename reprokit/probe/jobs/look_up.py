@@ -59,7 +59,7 @@ def allows(thing: Any, uses: Dict[str, Any]) -> bool:
     if thing is MISSING or any(member(thing, name) is MISSING for name in uses["attributes"]):
         return False
     if not uses["calls"] and not uses["is_extended"]:
-        return bool(uses["attributes"]) or not inspect.isroutine(thing)
+        return bool(uses["attributes"]) or not (inspect.isroutine(thing) or inspect.ismodule(thing))
     if not callable(thing):
         return False
     try:

@@ -1,0 +1,65 @@
+"""The little English that the rules read. Whatever it leaves open is settled by running."""
+
+import re
+from typing import Literal
+
+from reprokit.importing.statements import WORKS
+
+Stance = Literal["right", "wrong"] | None
+
+_SENTENCE_END = re.compile(r"(?<=[a-z`\d\])])[.!?] +|\n")
+_CLAUSE_END = re.compile(r";|,? (?=(?:but|while|whereas|however)\b)", re.IGNORECASE)
+_CUE = re.compile(
+    r"\b(?:(?P<wrong>(?:not|no longer|\w+n['\u2019]t) (?:\w+ ){0,2}(?:expect|correct|work|want|right)|unexpect"
+    r"|actual|instead(?! of)|but\b|however|current|got\b|gets?\b|wrong|incorrect|observed|bug(?:gy)?\b|fail|break)"
+    r"|(?P<wish>(?:expect\w*|should|would|ought)\b(?:.{0,20}\b(?:get|got)\W*$)?|desired|supposed|want)"
+    r"|(?<!to )correct(?:ly)?\b|right(?:ly| answer| result)|works\b|fine\b|ok\b|good\b|used to|previously|work.?around"
+    r"|^(?:before|earlier)\b(?! (?:the|this|it|I)\b))",
+    re.IGNORECASE,
+)
+UNREAL = re.compile(
+    r"\b(?:should|expect\w*|ought|instead of|rather than|without|not|never|no|used to|previously|avoid\w*"
+    r"|prevent\w*|stops?|work.?around|fix(?:e[sd])?)\b|n't\b|\d\.\d+ (?:it|this) (?:raised|threw|gave|failed)",
+    re.IGNORECASE,
+)
+"""Words that deny what follows them, wish for it, or put it in the past."""
+ANOTHER_WAY = re.compile(
+    r"work.?around|\bfix(?:e[sd])?\b|instead(?! of)|\bsolution|\bsolved?\b|alternativ|\btried\b"
+    r"|(?:another|different) (?:error|exception)",
+    re.IGNORECASE,
+)
+COMPLAINS = re.compile(
+    r"wrong|incorrect|inaccura|inconsisten|unexpected|\bdiffer|mismatch|not the same|\bbug\b|disagree"
+    r"|(?:not|n't) (?:match|equal|agree)|chang\w+ the (?:result|output|value)",
+    re.IGNORECASE,
+)
+NUMBERED = re.compile(r"\d\.\d")
+"""Words that name a release."""
+CODE = re.compile(r"`([^`\n]{3,300})`|(?<![\w`.])(\w+(?:\.\w+)*\((?:[^()\n`]|\([^()\n`]*\))+\))")
+"""Code in a sentence: a span, or a call."""
+
+
+def sentences(prose: str) -> list[str]:
+    return _SENTENCE_END.split(prose[:20_000])
+
+
+def clauses(prose: str) -> list[str]:
+    return [clause for sentence in sentences(prose) for clause in _CLAUSE_END.split(sentence)]
+
+
+def last_clause(words: str) -> str:
+    return clauses(words.strip())[-1]
+
+
+def stance(words: str, with_wishes: bool = True) -> Stance:
+    """What the last clause says of the thing that it introduces, or stands beside. Its last cue decides."""
+    clause = CODE.sub("_", last_clause(words))
+    if WORKS.search(clause) or "as expected" in clause.lower().replace("work as expected", ""):
+        return "right"
+    cues = [cue for cue in _CUE.finditer(clause) if with_wishes or not cue["wish"]]
+    return ("wrong" if cues[-1]["wrong"] else "right") if cues else None
+
+
+def has_any(text: str, *parts: str) -> bool:
+    lowered = text.lower()
+    return any(part in lowered for part in parts)
