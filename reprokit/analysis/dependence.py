@@ -7,6 +7,7 @@ import ast
 import builtins
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Literal
 
 from reprokit.analysis.variables import (
     DEFINITIONS,
@@ -33,6 +34,10 @@ _DECODES = re.compile(r"chr|fromhex|unhexlify|b\d\ddecode|decompress")
 _RUNS_BY_NAME = re.compile(r"run|call|check_\w+|system|[Pp]open|import_module|__import__|exec|eval")
 
 
+Trail = Literal["possible", "sure", "direct"]
+"""All that a value may come from; not through calls that were only given it; not through what the library computes."""
+
+
 class Dependence(Variables):
     def __init__(
         self, trees: Sequence[ast.Module], modules: Collection[str] | None, reached: Collection[int] | None
@@ -45,15 +50,19 @@ class Dependence(Variables):
 
     def needs(self, nodes: Iterable[ast.AST]) -> list[int]:
         """The first lines of the script's statements that these nodes depend on."""
-        found = (each for each in self.sources(nodes) if isinstance(each, ast.stmt | ast.Call | ast.alias))
+        found = (
+            each
+            for each in self._follow(nodes, (), "sure")
+            if isinstance(each, ast.stmt | ast.Call | ast.alias)
+        )
         return sorted(start_of(each) for each in self._own.intersection(map(self.statement_of, found)))
 
     def sources(self, nodes: Iterable[ast.AST], callers: Sequence[ast.stmt] = ()) -> list[ast.AST]:
         """The nodes, and all that their values may come from. A version is no result, and ends the trail."""
-        return list(self._follow(nodes, callers, is_direct=False))
+        return list(self._follow(nodes, callers, "possible"))
 
     def uses(self, nodes: Iterable[ast.AST], callers: Sequence[ast.stmt] = ()) -> bool:
-        return any(map(self._is_library, self._follow(nodes, callers, is_direct=False)))
+        return any(map(self._is_library, self._follow(nodes, callers, "possible")))
 
     def tests_library(self, test: ast.AST, callers: Sequence[ast.stmt] = ()) -> bool:
         """Whether a condition turns on something that the library did, in each of its parts."""
@@ -102,12 +111,12 @@ class Dependence(Variables):
 
     def literals(self, nodes: Iterable[ast.AST], callers: Sequence[ast.stmt] = ()) -> str:
         """The script's own values that come out of these nodes with nothing done to them."""
-        return _written(self._follow(nodes, callers, is_direct=True))
+        return _written(self._follow(nodes, callers, "direct"))
 
     def decodes(self, nodes: Sequence[ast.AST], callers: Sequence[ast.stmt] = ()) -> bool:
         """Whether what comes out of these nodes has text that the script spelt in some code."""
         found = self.sources(self._own_reprs(nodes, callers))
-        found += self._follow(nodes, callers, is_direct=True)
+        found += self._follow(nodes, callers, "direct")
         return any(
             _DECODES.fullmatch(last_name(each)) and not self._uses_one(self._parents[each]) for each in found
         )
@@ -155,31 +164,36 @@ class Dependence(Variables):
         return False
 
     def _follow(
-        self, nodes: Iterable[ast.AST], callers: Sequence[ast.stmt], is_direct: bool
+        self, nodes: Iterable[ast.AST], callers: Sequence[ast.stmt], trail: Trail
     ) -> Iterator[ast.AST]:
         seen, pending = set(), list(nodes)[::-1]
         while pending:
             node = pending.pop()
-            if node not in seen and not (is_direct and self._computes(node)):
+            if node not in seen and not (trail == "direct" and self._computes(node)):
                 seen.add(node)
                 yield node
-                key = (node, is_direct, *callers[1:])
+                key = (node, trail, *callers[1:])
                 if key not in self._steps:
-                    self._steps[key] = self._step(node, callers[1:], is_direct)[::-1]
+                    self._steps[key] = self._step(node, callers[1:], trail)[::-1]
                 pending += self._steps[key]
 
-    def _step(self, node: ast.AST, callers: Sequence[ast.stmt], is_direct: bool) -> list[ast.AST]:
+    def _step(self, node: ast.AST, callers: Sequence[ast.stmt], trail: Trail) -> list[ast.AST]:
         if _VERSION.fullmatch(last_name(node)) and not self._is_defined(node):
             return []
         is_target = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
         bound = [] if is_target else self._bound(node, callers)
-        changes = (each.values[0] for each in bound if isinstance(each.statement, ast.Expr) and each.values)
-        if is_direct and any(map(self._computes, changes)):
+        bound = [each for each in bound if not (each.is_argument and trail == "sure")]
+        changes = (
+            each.values[0]
+            for each in bound
+            if isinstance(each.statement, ast.Expr) and not SHOWS.fullmatch(last_name(each.statement.value))
+        )
+        if trail == "direct" and any(map(self._computes, changes)):
             return []
         found = list(ast.iter_child_nodes(node))
         for binding in bound:
             found += binding.values if self.was_reached(binding.statement) is not False else []
-            found += [] if is_direct else self.guards(binding.statement)
+            found += [] if trail == "direct" else self.guards(binding.statement)
         return found
 
     def _computes(self, node: ast.AST) -> bool:
@@ -223,7 +237,8 @@ class Dependence(Variables):
                 module = getattr(self._parents[node], "module", None) or name
                 return module.partition(".")[0] in self._modules
             case ast.Name(name) if not hasattr(builtins, name) and all(
-                isinstance(each.statement, ast.Expr) for each in self._bindings.get(name, [])
+                each.is_argument or isinstance(each.statement, ast.Expr)
+                for each in self._bindings.get(name, [])
             ):
                 return any(self._is_library(each.values[0]) for each in self._bindings.get("*", []))
             case ast.Call() if _RUNS_BY_NAME.fullmatch(last_name(node)):

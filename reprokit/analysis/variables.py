@@ -23,6 +23,8 @@ class Binding(NamedTuple):
     values: Sequence[ast.AST]
     replaces: bool
     """The name loses its earlier value."""
+    is_argument: bool = False
+    """It was given to a call, which may have changed it."""
 
 
 def start_of(statement: ast.stmt) -> int:
@@ -156,10 +158,12 @@ class Variables:
                 values = [statement] if isinstance(statement, ast.With | ast.AsyncWith) else head(statement)
                 bind(node, values, is_plain and isinstance(node, ast.Name))
             case ast.Expr(ast.Call() as call) | ast.Expr(ast.Await(ast.Call() as call)):
-                changed = [*call.args, *(each.value for each in call.keywords)]
-                for each in [call.func, *changed] if not SHOWS.fullmatch(last_name(call)) else []:
-                    if not isinstance(each, ast.Call) or each is call.func:
-                        bind(each, [call])
+                if not SHOWS.fullmatch(last_name(call)):
+                    bind(call.func, [call])
+            case ast.Call(_, arguments, keywords) if not SHOWS.fullmatch(last_name(node)):
+                for each in [*arguments, *(keyword.value for keyword in keywords)]:
+                    if not isinstance(each, ast.Call) and (given := variable_of(root_of(each))):
+                        self._bindings[given].append(Binding(statement, [node], False, is_argument=True))
 
     def _bound(self, node: ast.AST, callers: Sequence[ast.stmt]) -> list[Binding]:
         """What may have given a variable the value that it has here."""
@@ -169,6 +173,9 @@ class Variables:
                 each for each in self._bindings.get(node.attr, []) if isinstance(each.statement, FUNCTIONS)
             ]
         found = self._bindings.get(name, []) if name else []
+        values = [getattr(each.statement, "value", None) for each in found if not each.is_argument]
+        is_fixed = values and all(isinstance(each, ast.Constant) and not variable_of(each) for each in values)
+        found = [each for each in found if not (each.is_argument and (is_fixed or each.statement is here))]
         fixed = [each for each in found if isinstance(each.statement, (*IMPORTS, *DEFINITIONS))]
         found = [each for each in found if each.replaces or each in fixed] if fixed else found
         function = self._function(node)

@@ -55,6 +55,7 @@ def bisected(tmp_path, history, start, confirmed=None, events=None, has_time=Tru
         is_bad=lambda attempt: answers(history)(attempt).shows_bug,
         answer=answers(history),
         ask=answers(confirmed or history),
+        other_error=lambda _: None,
         is_built=lambda _: False,
         record=lambda attempt: bisection.Tested(release=attempt.point.name),
     )

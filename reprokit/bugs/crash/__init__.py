@@ -83,10 +83,13 @@ class Crash(StackBug):
         found, crash = super().sight(trial, signature, transcript), _crash_of(trial)
         if not found.shows or not crash:
             return found
-        is_asked_for = "crashes" in transcript.habits or any(map(_ASKED_FOR.fullmatch, crash.frames[:1]))
+        frames = failing_frames(trial)
+        is_asked_for = any(map(_ASKED_FOR.fullmatch, crash.frames[:1]))
+        # A library may abort on purpose.
+        is_asked_for &= not (transcript.modules and sightings.library_frames(frames, transcript))
+        is_asked_for |= "crashes" in transcript.habits
         if (is_asked_for and transcript.library != "ctypes") or crash.signal in _ALARMS:
             return sightings.own_doing("That signal", transcript)
-        frames = failing_frames(trial)
         own = sightings.statements_in(frames, transcript)
         if own and not sightings.is_at(signature.line, frames, transcript):
             return sightings.elsewhere("The crash", signature.line)
