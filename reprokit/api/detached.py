@@ -104,7 +104,7 @@ def _carry_out(folder: Path, pipe: int) -> None:
     store.reserved.append(folder)
     try:
         with progress.listening(_log):
-            run = function(*args, **options)
+            function(*args, **options)
     except ReprokitError as error:
         failure = {
             name: getattr(error, name, None) for name in ("message", "advice", "exit_code", "failures")
@@ -113,11 +113,6 @@ def _carry_out(folder: Path, pipe: int) -> None:
         if (stored := StoredRun.open(folder)).run.status == "running":
             stored.run.status = "failed"
             stored.save()
-    else:
-        if store.reserved:  # it went on with an earlier run
-            (folder / LOG).unlink()
-            StoredRun.open(folder).discard()
-            folder.symlink_to(run.folder.name)
 
 
 if __name__ == "__main__":

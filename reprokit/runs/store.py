@@ -97,6 +97,20 @@ class StoredRun:
     def save(self) -> None:
         paths.write_atomically(self.folder / "run.json", self.run.model_dump_json(indent=1))
 
+    def give_way_to(self, other: "StoredRun") -> "StoredRun":
+        """Swap with a run that is stored inside this one. The id stays, since someone may be waiting for it."""
+        aside = other.folder.with_name(self.folder.name)
+        aside.mkdir()
+        shutil.copy(self.folder / "run.json", aside)
+        staying = {other.folder.relative_to(self.folder).parts[0], "run.json", "owner", LOG}
+        for source, target in ((self.folder, aside), (other.folder, self.folder)):
+            for name in {*os.listdir(source)} - staying:
+                (source / name).rename(target / name)
+        moved = StoredRun(self.folder, other.run.model_copy(update={"id": self.run.id}))
+        moved.save()
+        other.discard()
+        return moved
+
     def discard(self) -> None:
         if (self.folder / LOG).exists():  # someone has its id, and will ask what became of it
             self.save()

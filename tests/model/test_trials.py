@@ -56,7 +56,7 @@ def test_a_report_with_no_code_is_reproduced_by_a_revision_with_a_control(index,
         f"Plainly a regression! {slip}",
         draft(f"{ADDS} Surely a regression!", "holds: total == 7"),
     ]
-    run = triage(stages="newest")
+    run = reprokit.wait(triage(stages="newest", detach=True))  # the draft takes over the id
     assert (run.reproduced, run.reader, run.basis, run.edited) == (True, "stand-in", "criterion", True)
     assert (run.triage.control.version, run.triage.newest.shows_bug) == ("1.1", False)
     reading = run.triage.model

@@ -10,7 +10,7 @@ from reprokit import progress
 from reprokit.cases.model import Case
 from reprokit.errors import InputError
 from reprokit.runs.model import Trial
-from reprokit.runs.store import StoredRun, run_folders
+from reprokit.runs.store import StoredRun, reserved, run_folders
 from reprokit.trials.plan import Plan
 
 _RUNS_TO_LOOK_THROUGH = 50
@@ -18,6 +18,8 @@ _RUNS_TO_LOOK_THROUGH = 50
 
 def unfinished_run(case: Case, repeat_command: list[str]) -> StoredRun | None:
     """The last run of this very command and case, if it did not reach its end."""
+    if reserved:  # a detached command has given out the id of its run
+        return None
     for folder in itertools.islice(run_folders(), _RUNS_TO_LOOK_THROUGH):
         with contextlib.suppress(InputError):
             stored = StoredRun.open(folder)

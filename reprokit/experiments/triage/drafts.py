@@ -99,10 +99,7 @@ def _with_drafts(
     chosen.run.warnings += reading.notes
     chosen.save()
     if chosen is not rules:
-        chosen.folder = chosen.folder.rename(rules.folder.with_name(chosen.folder.name))
-        folder = folder.rename(chosen.folder / "model")
-        rules.folder.rename(folder / "runs" / rules.folder.name)
-        chosen = StoredRun.open(chosen.folder)
+        chosen = rules.give_way_to(chosen)
     if reading.input_tokens is not None:
         tokens = f"{reading.input_tokens:,} tokens in and {reading.output_tokens:,} out"
         progress.say(f"{reading.name}: {counted(reading.requests, 'request')}, {tokens}")
