@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from reprokit.frameworks.editing import FUNCTIONS, LOOPS, Source
+from reprokit.frameworks.editing import FUNCTIONS, LOOPS, Source, names
 
 Files = Mapping[str, bytes]
 
@@ -100,48 +100,57 @@ def placed(kept: Kept, files: Files) -> Kept:
 
 
 def only_grows(kept: Kept, files: Files, step_line: str | None) -> bool:
-    """Whether it is a list that every step appends to, and that nothing can shorten or replace while the loop runs.
+    """Whether every step adds a new item to it, and nothing can shorten or replace it while the loop runs.
 
-    Whatever is not known to be harmless, such as passing the list to a function, makes this false.
+    Whatever is not known to be harmless, such as passing it to a function, makes this false.
     """
-    stack, steps = [Source.at(files, line) for line in kept.lines], Source.at(files, step_line)
-    if (
-        kept.container != "list"
-        or not steps
-        or not stack
-        or not all(each and _always_runs(each) for each in stack)
-    ):
+    stack = [source for line in kept.lines if (source := Source.at(files, line))]
+    steps = Source.at(files, step_line)
+    if kept.container not in ("list", "dict") or not steps or not _loops(steps) or not stack:
         return False
-    loop = [each for each in steps.around() if isinstance(each, LOOPS)][-1:]
     # The function that has the loop must run once, or its variables are made anew.
-    if not loop or sum(_loops(each) for each in stack if each) > 1:
+    if not all(map(_always_runs, stack)) or sum(map(_loops, stack)) > 1:
         return False
-    name, harmless, uses = kept.names[-1], set(), []
+    loop = [each for each in steps.around() if isinstance(each, LOOPS)][-1]
+    name, adds, reads, uses = kept.names[-1], set(), set(), set()
     for source, node in mentions(files, name):
         line = getattr(node, "lineno", 0)
         match node:
-            case ast.Attribute(value, "append" | "extend") | ast.Call(
-                ast.Name("len" | "sum" | "min" | "max"), [value]
-            ):
-                harmless.add(value)
+            case ast.Attribute(value, "append" | "extend") if kept.container == "list":
+                adds.add(value)
+            case ast.Subscript(value, ast.Name(key), ast.Store()) if key == _counted_by(loop):
+                adds |= (
+                    {value}
+                    if source.file == steps.file and _function(source, line) == _function(steps)
+                    else set()
+                )
+            case ast.Call(ast.Name("len" | "sum" | "min" | "max"), [value]):
+                reads.add(value)
         is_made = _is_stored(node) or isinstance(node, ast.Call)
-        if not (_is_named(node, name) or (is_made and last_name(getattr(node, "func", node)) in kept.names)):
-            continue
-        function = _function(source, line)
-        is_beside = (source.file, function) == (steps.file, _function(steps))
-        runs_once = (is_beside or not function or function[0] == "__init__") and not _loops(source, line)
-        if not (runs_once and (is_made or (is_beside and line > loop[0].lineno))):
-            uses.append(node)
-    return bool(harmless) and harmless.issuperset(uses)
+        if _is_named(node, name) or (is_made and _is_named(getattr(node, "func", node), *kept.names)):
+            function = _function(source, line)
+            is_beside = (source.file, function) == (steps.file, _function(steps))
+            runs_once = (is_beside or not function or function[0] == "__init__") and not _loops(source, line)
+            if not (runs_once and (is_made or (is_beside and line > loop.lineno))):
+                uses.add(node)
+    return bool(uses & adds) and uses <= adds | reads
+
+
+def _counted_by(loop: ast.stmt) -> str | None:
+    """The variable that has a new number at each pass."""
+    match loop:
+        case ast.For(ast.Name(name), ast.Call(ast.Name("range"))):
+            return name if [each.id for each in names(loop, ast.Store)].count(name) == 1 else None
+    return None
 
 
 def _is_stored(node: ast.AST) -> bool:
     return isinstance(getattr(node, "ctx", None), ast.Store)
 
 
-def _is_named(node: ast.AST, name: str) -> bool:
+def _is_named(node: ast.AST, *wanted: str) -> bool:
     is_item = isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Constant)
-    return last_name(node) == name and not is_item
+    return last_name(node) in wanted and not is_item
 
 
 def _function(source: Source, line: int | None = None) -> tuple[str, int] | None:

@@ -121,6 +121,20 @@ def test_a_list_that_may_be_a_cache_does_not(body, before):
     assert not grows(body, before)
 
 
+@pytest.mark.parametrize(
+    ("body", "answer"),
+    [
+        ("memo[n] = x #", True),
+        ("memo[n % 9] = x #", False),
+        ("memo[x] = n #", False),
+        ("n %= 9\n    memo[n] = x #", False),
+    ],
+)
+def test_a_dict_only_grows_by_the_loops_own_number(body, answer):
+    files, lines = case(f"memo = {{}}\nfor n in range(99):\n    {body}\n")
+    assert only_grows(Kept("memo", "case", lines=lines, container="dict"), files, "a.py:2") is answer
+
+
 def test_nor_does_a_list_that_has_a_second_name_or_a_new_owner():
     files, lines = case("rows = []\nsame = rows\nfor x in data:\n    rows.append(x) #\n    del same[:-400]\n")
     assert not only_grows(Kept("rows", "case", lines=lines, container="list"), files, "a.py:3")

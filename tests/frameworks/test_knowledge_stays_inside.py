@@ -16,7 +16,7 @@ RELEASED = {
     "cli/report.py": {"tensorflow", "torch", "jax"},  # the templates' names
     "runs/findings/explanation.py": {"tensorflow"},  # the JSON field `explanation.tensorflow`
     "experiments/explain/notes.py": {"tensorflow"},  # the probe's note that fills that field
-    "experiments/explain/explainer.py": {"tensorflow"},  # fills it
+    "experiments/explain/keepers.py": {"tensorflow"},  # fills it
     "experiments/explain/wording.py": {"tensorflow"},  # reads it
 }
 

@@ -14,7 +14,7 @@ from reprokit.experiments.explain.trials import ExtraTrials, as_written
 from reprokit.experiments.explain.window import Window, find_window, subject
 from reprokit.frameworks import Remedy
 from reprokit.frameworks.keeping import only_grows
-from reprokit.runs.findings.explanation import Buffer, Explanation, Keeper, Workaround
+from reprokit.runs.findings.explanation import Buffer, Explanation, Workaround
 from reprokit.runs.model import Trial
 from reprokit.runs.samples import Samples
 from reprokit.trials.lab import Lab
@@ -43,6 +43,12 @@ class Explainer:
             parts.with_malloc(baseline.window, baseline.samples) if baseline.window else baseline.samples
         )
         self._leaks = keepers.Leaks(explanation, lab.case.files, self._try)
+        notes, steady = lab.stored.notes(as_written(lab, self._trial)), baseline.steady
+        self._look = (
+            keepers.first_look(notes, steady, self._split_as_measured(steady), lab.case.files)
+            if steady
+            else None
+        )
         self._live_heap_lasts = False
         self._may_be_buffer = False
         """A pipeline's buffer was neither shown to be the cause nor ruled out."""
@@ -71,26 +77,19 @@ class Explainer:
 
     def needs_no_longer_trial(self) -> bool:
         """A list that only grows is no cache, if a bound on it stops the growth."""
-        trace, files = self._first_look(), self._lab.case.files
-        is_plain = trace and all(only_grows(each, files, self._trial.step_line) for each in trace.keepers)
+        look, files = self._look, self._lab.case.files
+        is_plain = look and all(only_grows(each, files, self._trial.step_line) for each in look.keepers)
         return bool(is_plain and self._confirmed_look())
-
-    def _first_look(self) -> PythonTrace | None:
-        window, notes = self._baseline.steady, self._lab.stored.notes(as_written(self._lab, self._trial))
-        split = self._split_as_measured(window) if window else {}
-        return keepers.first_look(notes, window, split, self._lab.case.files) if window else None
 
     def _confirmed_look(self) -> PythonTrace | None:
         """Takes the first look for the cause, and tries its cure. With no time to confirm it, it stays provisional."""
-        found, window, look = self._found, self._baseline.window, self._first_look()
+        found, window, look = self._found, self._baseline.window, self._look
         found.withdraw_cause()
         if not look or not window:
             return None
         found.cause, found.parts, found.provisional = look.cause, self._split_as_measured(window), True
-        self._take_living(look, window)
-        self._name_keeper(look)
+        self._leaks.add_kept(look, window, is_held=True)
         self._describe()
-        self._leaks.held = look.keepers
         cure = self._leaks.cure(window)
         if cure and not remedies.leaves_much(cure, found.growth_bytes):
             found.provisional = False
@@ -214,14 +213,13 @@ class Explainer:
         found.cause = "allocator"
         trace = self._tracer.python(window, keep_garbage=True) if self._has_time_for("tracemalloc") else None
         if trace and parts.piles_up_in_malloc(trace, window):
-            self._take_trace(trace, window)
+            self._leaks.take(trace, window, trace.kept_by)
             found.sites, found.cause = parts.living_sites({}, trace, window), parts.living_cause(trace)
-            self._name_keeper(trace)
             self._mechanisms.between_freed_blocks(trace)
         elif self._live_heap_lasts and parts.share(found.parts, "live") >= parts.LEAST_LIVE_SHARE:
             found.cause = "native-heap"
             if trace:
-                self._take_trace(trace, window)
+                self._leaks.take(trace, window)
             self._trace_native(window)
 
     def _has_time_for(self, label: str) -> bool:
@@ -281,47 +279,22 @@ class Explainer:
         # What piles up may only be waiting for the collector. With time for one trial, the trace must count that too.
         collects = self._extra.has_time_for_a_remedy_and_a_look() and not self._mechanisms.proved
         trace = self._tracer.python(window, keep_garbage=not collects)
-        if (
-            collects
-            and not (trace and parts.is_mostly_traced(found.parts, trace, window))
-            and self._keeps_garbage()
-        ):
+        is_alive = trace and parts.is_mostly_traced(found.parts, trace, window)
+        if collects and not is_alive and self._keeps_garbage():
             trace = self._tracer.python(window, keep_garbage=True) or trace
-        if trace is None:
-            return
-        if not parts.saw_the_growth(found.parts, trace, window):
+        if trace and not parts.saw_the_growth(found.parts, trace, window):
             found.skipped.append("`tracemalloc`: memory did not grow while it was traced.")
-            return
-        self._take_living(trace, window)
-        if found.cause == "gpu" or self._leaks.held:
-            self._name_keeper(trace)
-            self._mechanisms.in_a_worker(trace)
-
-    def _take_living(self, trace: PythonTrace, window: Window) -> None:
-        found = self._found
-        sites = parts.living_sites(found.parts, trace, window)
-        self._leaks.add_kept(trace, window)
-        self._take_trace(trace, window)
-        found.sites = parts.weighty(sites, sum(parts.living(found.parts).values()))
-
-    def _name_keeper(self, trace: PythonTrace) -> None:
-        if trace.kept_by:
-            self._found.kept_by = Keeper(path=trace.kept_by.path, owner=trace.kept_by.owner)
-            self._found.library = trace.kept_by.library
-
-    def _take_trace(self, trace: PythonTrace, window: Window) -> None:
-        found = self._found
-        found.parts = parts.with_trace(found.parts, trace, window)
-        found.types = parts.piling_up(trace.types, trace.census_span, window)
-        found.tensorflow = parts.piling_up(trace.tensorflow, trace.census_span, window)
+        elif trace:
+            self._leaks.add_kept(trace, window, is_held=parts.is_mostly_traced(found.parts, trace, window))
+            if self._leaks.held:
+                self._mechanisms.in_a_worker(trace)
 
     def _trace_native(self, window: Window) -> None:
         if trace := self._tracer.native(window, not self._leaks.held and self._keeps_garbage()):
             self._leaks.add_native(trace.sites("native"))
 
     def _keeps_garbage(self) -> bool:
-        """What piles up may only be waiting for the collector. A trace may collect once that is ruled out."""
-        # Where only one of the two trials fits, the trace is the one that names the cause.
+        """A trace may collect only once that was seen not to help. With time for one trial, the trace comes first."""
         has_time = self._extra.has_time_for_a_remedy_and_a_look() and not self._mechanisms.proved
         collecting = self._try(remedies.GC_COLLECT) if has_time else None
         return collecting is None or collecting.works is not False

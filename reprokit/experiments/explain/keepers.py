@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from reprokit import progress
 from reprokit.analysis.steps import Notes
@@ -56,7 +57,8 @@ def first_look(notes: Notes, window: Window, split: parts.Parts, files: Files) -
     is_most = share >= _LEAST_LOOKED * live or sum(each.share for each in look.keepers) >= _LEAST_LOOKED
     if not (is_most and parts.LEAST_LIVE_SHARE <= share <= _MOST_LOOKED):
         return None
-    tensors, kept = min(look.tensor_bytes, size), [placed(each, files) for each in look.keepers]
+    kept = [replace(placed(each, files), share=each.bytes / size) for each in look.keepers]
+    tensors = min(look.tensor_bytes, size)
     figures = {"python_bytes": size - tensors, "tensor_bytes": tensors, "own_bytes": size}
     return PythonTrace(span=span, census_span=span, types=look.types, keepers=kept, **figures)
 
@@ -69,15 +71,25 @@ class Leaks:
         self.held: list[Kept] = []
         """The keepers, where they hold most of the growth."""
 
-    def add_kept(self, trace: PythonTrace, window: Window) -> None:
-        per_step = parts.scale_of(self._found.parts, trace, window) / trace.span
-        is_most = trace.kept_by and parts.is_mostly_traced(self._found.parts, trace, window)
-        self.held = trace.keepers if is_most else []
+    def take(self, trace: PythonTrace, window: Window, kept: Kept | None = None) -> None:
+        found = self._found
+        found.parts = parts.with_trace(found.parts, trace, window)
+        found.types = parts.piling_up(trace.types, trace.census_span, window)
+        found.tensorflow = parts.piling_up(trace.tensorflow, trace.census_span, window)
+        if kept:
+            found.kept_by, found.library = Keeper(path=kept.path, owner=kept.owner), kept.library
+
+    def add_kept(self, trace: PythonTrace, window: Window, is_held: bool) -> None:
+        found, self.held = self._found, trace.keepers if is_held and trace.kept_by else []
+        sites, scale = (
+            parts.living_sites(found.parts, trace, window),
+            parts.scale_of(found.parts, trace, window),
+        )
+        self.take(trace, window, next(iter(self.held), None))
+        found.sites = parts.weighty(sites, sum(parts.living(found.parts).values()))
         for kept in trace.keepers:
-            keeper = Keeper(path=kept.path, owner=kept.owner)
-            self._add(
-                Leak(cause=trace.cause, line=kept.line, kept_by=keeper, growth_bytes=per_step * kept.bytes)
-            )
+            keeper, rate = Keeper(path=kept.path, owner=kept.owner), scale * kept.bytes / trace.span
+            self._add(Leak(cause=trace.cause, line=kept.line, kept_by=keeper, growth_bytes=rate))
 
     def add_native(self, native: list[Site]) -> None:
         """Python's objects and tensors come from malloc too, so a line's native leak is what those leave of it."""
