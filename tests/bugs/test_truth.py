@@ -11,6 +11,7 @@ pytestmark = pytest.mark.engine
 NO_YES, NO_NO = (False, None), (True, None)
 RIGHT = {
     "crash_own_alarm": NO_YES,
+    "error_at_another_line": (None,),
     "error_became_a_warning": (False,),
     "error_caught_silently": (True,),
     "error_code_never_runs": NO_NO,
@@ -21,6 +22,7 @@ RIGHT = {
     "error_without_the_library": (None,),
     "hang_at_another_line": NO_YES,
     "hang_guarded_by_timeout": NO_NO,
+    "output_comment_is_expected": NO_YES,
     "output_control_is_expected": NO_NO,
     "output_is_a_part": NO_YES,
     "output_is_the_input": NO_YES,
