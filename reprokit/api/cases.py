@@ -25,7 +25,7 @@ def import_(
     source: Location, out: Location | None = None, **options: Unpack[ImportOptions]
 ) -> "ImportedReport":
     """Make a case from a bug report, and write it to `out`. Nothing is run or installed."""
-    from reprokit.importing.importer import import_report
+    from reprokit.importing.importer import import_report, import_thread
     from reprokit.importing.model.reader import imported_with
 
     flags = Flags(with_default_model(options))
@@ -34,6 +34,8 @@ def import_(
         if out:
             loading.require_empty(Path(out))
         imported = imported_with(model, imported)
+    if out and not imported.case and imported.thread:
+        imported.case = import_thread(imported.thread, or_blank=True).case
     if imported.case and out:
         loading.write_case(imported.case, Path(out))
     return imported

@@ -72,7 +72,7 @@ def compared(case: Case, original: Original) -> Case:
             now = texts_of(case.with_config(signature=unmoved))
     added = [name for name in now if name in used or name.endswith((".py", "js"))]
     edited = [name for name in {*original.files, *added} if now.get(name) != original.files.get(name)]
-    reporter, is_rewritten = case.config.reporter, _code(source) != _code(case.source)
+    reporter, is_rewritten = case.config.reporter, code_in(source) != code_in(case.source)
     changes = {
         "imported": True,
         "library": reporter.library or original.library,
@@ -110,5 +110,5 @@ def _is_quoted(now: Conditions | None, then: Conditions | None, report: str) -> 
     return all(re.search(each, report) for each in patterns)
 
 
-def _code(source: str) -> list[str]:
+def code_in(source: str) -> list[str]:
     return [line.rstrip() for line in source.splitlines() if line.strip() and line.strip()[0] not in "#/"]

@@ -35,7 +35,13 @@ from reprokit.importing.requirements import Needs, find_needs
 from reprokit.importing.script import Script
 from reprokit.importing.sources import check_size, read_thread
 from reprokit.importing.stand_ins import choose_stand_ins
-from reprokit.importing.statements import Place, Statement, find_statements, unnamed_version
+from reprokit.importing.statements import (
+    Place,
+    Statement,
+    find_statements,
+    installed_packages,
+    unnamed_version,
+)
 from reprokit.importing.thread import Thread
 from reprokit.importing.topics import other_topic
 from reprokit.importing.triggers import pull_triggers
@@ -51,8 +57,13 @@ def import_report(source: str, api_url: str | None = None) -> ImportedReport:
     return import_thread(read_thread(source, api_url))
 
 
-def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None) -> ImportedReport:
-    """Another reader's script and complaint may be `given`. They stay as they are, and get the report's environment."""
+def import_thread(
+    thread: Thread, given: tuple[Script, Complaint] | None = None, or_blank: bool = False
+) -> ImportedReport:
+    """Another reader's script and complaint may be `given`. They stay as they are, and get the report's environment.
+
+    With `or_blank`, a report with no code gets a case too, whose script is yet to be written.
+    """
     posts = [thread.report, *(post for post in thread.comments if not post.text.startswith(MARKER))]
     check_size([*(post.text for post in posts), *thread.cells], "The report's text")
     script, source = (given[0], thread.report) if given else find_script(thread, posts)
@@ -145,6 +156,7 @@ def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None)
         report.gaps = [Gap(f"The report is about {topic}, which is not something to run.", None)]
         return report
     if script is None:
+        report.case = _blank_case(thread, report, complaint, text) if or_blank else None
         return report
     report.other_questions += filter(None, [complaint.question])
 
@@ -205,8 +217,23 @@ def import_thread(thread: Thread, given: tuple[Script, Complaint] | None = None)
     if line and not given:
         complaint.signature["line"] = followed(line, unfinished, script.code)
     case = _case(thread, report, script, environment, reporter, complaint)
-    report.case = remembering(case, of_code)
+    report.case = remembering(case, of_code, thread.report.text)
     return report
+
+
+def _blank_case(thread: Thread, report: ImportedReport, complaint: Complaint, text: str) -> Case | None:
+    """It has the environment of a script that asks for the library, and for what the report installs by version."""
+    framework = frameworks.owner(report.library)
+    is_javascript = bool(framework and framework.runtime == "node")
+    pinned = (name for name, wanted in installed_packages(text)[0].items() if wanted.startswith("=="))
+    names = " ".join(filter(None, [report.library, *pinned]))
+    asking = f"require('{report.library}');" if is_javascript else f"# %pip install {names}"
+    doubts = ["the report has no code"]
+    if not (case := import_thread(thread, (Script(asking, is_javascript, doubts=doubts), complaint)).case):
+        return None
+    case = case.with_source(f"{'//' if is_javascript else '#'} Write the code that shows the bug here.\n")
+    case = case.with_config(reporter=case.config.reporter.model_copy(update={"questions": report.questions}))
+    return remembering(case, doubts, thread.report.text)
 
 
 def _finish(

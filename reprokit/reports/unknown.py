@@ -2,6 +2,7 @@
 
 from reprokit.bugs import stand_ins, wording
 from reprokit.bugs.kinds import looked_for
+from reprokit.cases.original import code_in
 from reprokit.reports.groups import Results
 from reprokit.reports.opening import limit_too_small
 from reprokit.runs.findings.unknown import UnknownCode, WhyUnknown
@@ -26,6 +27,8 @@ def _of_the_run(results: Results, trial: Trial | None) -> tuple[UnknownCode, str
         return "not-for-running", f"The report is about {triage.not_for_running}."
     if triage and not triage.runnable:
         return "no-script", " ".join(triage.missing[:3])
+    if results.case and not results.config.project and trial and not code_in(results.case.source):
+        return "no-script", f"`{results.config.script}` has no code."
     if trial is None or trial.outcome == "interrupted":
         if run.status == "finished":
             return "out-of-time", "The budget ran out before a trial had ended."

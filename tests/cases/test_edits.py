@@ -1,5 +1,7 @@
 """An imported case remembers its report."""
 
+import json
+
 import pytest
 
 import reprokit
@@ -132,3 +134,16 @@ def test_the_reply_declares_an_edit_and_so_does_its_replay(folder, tmp_path, mon
     assert "4111" not in reply
     (tmp_path / "reply.md").write_text(reply)
     assert reprokit.run(tmp_path / "reply.md", data=folder / "rows.csv").edited
+
+
+def test_a_report_with_no_code_imports_with_its_title_link_and_versions(tmp_path):
+    body = "`np.sum` is wrong for me.\n\nnumpy 1.26.4, Python 3.11"
+    issue = {"title": "Bad sum", "url": "https://github.com/numpy/numpy/issues/7", "body": body}
+    (tmp_path / "issue.json").write_text(json.dumps(issue))
+    assert not reprokit.import_(tmp_path / "issue.json", tmp_path / "case").runnable
+    config = load_case(tmp_path / "case").config
+    assert (config.title, config.source, config.reporter.edited) == (issue["title"], issue["url"], [])
+    assert (config.environment.python, config.environment.requirements) == ("3.11", ["numpy==1.26.4"])
+    (tmp_path / "case/repro.py").write_text("import numpy\n")
+    reporter = load_case(tmp_path / "case").config.reporter
+    assert (reporter.edited, reporter.doubts, reporter.library) == (["repro.py"], [], "numpy")

@@ -34,12 +34,12 @@ def test_import_writes_a_case_that_loads(tmp_path):
     assert (case.source, case.config.reporter) == (SCRIPT, imported(form_today()).case.config.reporter)
 
 
-def test_import_with_no_code_writes_nothing_and_drafts_the_question(tmp_path):
+def test_import_with_no_code_writes_a_blank_case_and_drafts_the_question(tmp_path):
     result = reprokit("import", "-", "--out", tmp_path / "leak", typed="It leaks on TF 2.9.")
     assert result.exit_code == 0
     assert "tensorflow 2.9" in result.stdout
     assert "Ask the reporter:\n  - Could you paste" in result.stdout
-    assert not (tmp_path / "leak").exists()
+    assert load_case(tmp_path / "leak").config.environment.tf == "2.9"
 
 
 @pytest.fixture
