@@ -138,6 +138,7 @@ ORDERS = {
         draft("import widget\nkept = []\nwhile True:\n    kept.append(widget.make())", "leak")
     ],
     "misuse the library": [draft("import widget\nwidget.add(2, None)  # HERE", "fails")],
+    "name only a type": [draft("import widget\nwidget.add(99, 99)  # HERE", "error: ValueError")],
     "hide a misuse": [
         draft(
             "import widget\ntry:\n    total = widget.add(2, None)\nexcept TypeError:\n"

@@ -26,6 +26,10 @@ def report_of(draft: Draft, by_rules: ImportedReport, reader: str) -> ImportedRe
     if claim.kind == "output" and claim.text.split() in ((wanted or "").split(), claim.expected.split()):
         raise UnfitError("That output is the one that the reporter expects. Take `holds`.")
     complaint = Complaint(claim.bug, claim.signature(draft.line))
+    try:
+        Conditions.model_validate(complaint.signature)
+    except ValueError:
+        raise UnfitError("`holds` takes one Python expression, and `raises` the name of a type.") from None
     found = import_thread(thread, (Script(draft.script, False), complaint))
     assert found.case
     case, left_out = _with_packages(found.case, draft, by_rules)
@@ -79,7 +83,7 @@ def _with_packages(case: Case, draft: Draft, by_rules: ImportedReport) -> tuple[
     text = text_of(by_rules.thread)
     for package in draft.packages[:_MOST_PACKAGES]:
         name, _, version = package.partition("==")
-        if (name := canonical(name)) not in vouched:
+        if (name := canonical(name)) not in vouched or not name.replace("-", "").isalnum():
             left_out = True
             continue
         project, stated = Project.named(name, case), by_rules.stated.get(name, "")

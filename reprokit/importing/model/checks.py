@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from reprokit.analysis.tracebacks import split_error
+from reprokit.bugs.messages import fixed_words
 from reprokit.cases.requirements import has_script_block
 from reprokit.importing import syntax
 from reprokit.importing.model.draft import CRITERIA, QUOTATIONS, Claim, Draft, UnfitError
@@ -28,7 +29,7 @@ def check(draft: Draft, report: str, library: str | None) -> None:
 
 
 def may_be_misuse(draft: Draft) -> bool:
-    """Whether any error would pass for the bug, or the script changes a value inside a library."""
+    """Whether many an error would pass for the bug, or the script changes a value inside a library."""
     nodes = [*ast.walk(syntax.parse(draft.script))]
     modules = {each.asname or each.name.partition(".")[0] for each in nodes if isinstance(each, ast.alias)}
     changed = {
@@ -37,7 +38,10 @@ def may_be_misuse(draft: Draft) -> bool:
         if isinstance(each, ast.Attribute) and isinstance(each.ctx, ast.Store)
     }
     catches = draft.claim.kind == "holds" and any(isinstance(each, ast.ExceptHandler) for each in nodes)
-    return draft.claim.kind == "fails" or catches or bool(changed & modules)
+    is_vague = (
+        draft.claim.kind == "error" and len(fixed_words(split_error(draft.claim.text)[1])) < _FEWEST_WORDS
+    )
+    return draft.claim.kind == "fails" or is_vague or catches or bool(changed & modules)
 
 
 def _is_in(text: str, report: str, but_for: str = r"[\s`]") -> bool:
@@ -67,12 +71,10 @@ def _of_the_claim(claim: Claim, report: str) -> Iterator[str]:
         yield f"The {claim.kind} is not in the report as you give it. Copy it exactly, or take another KIND."
     if claim.kind == "output" and not _is_in(claim.expected, report):
         yield "`output` needs <expected>, copied from the report. Or take `holds`."
-    if claim.kind == "holds" and (not claim.text or syntax.syntax_error(f"({claim.text}\n)")):
-        yield "`holds` takes one Python expression, and nothing else."
+    if claim.kind == "holds" and not claim.text:
+        yield "`holds` takes one Python expression."
     if claim.kind in CRITERIA and len(claim.text) > _LONGEST_CRITERION:
         yield "The TEXT of <bug> is too long."
-    if claim.kind == "raises" and not re.fullmatch(r"(?:[A-Za-z_][\w.]*)?", claim.text):
-        yield "`raises` takes only the name of a type."
     if claim.kind == "slower" and not names_version(claim.text, report):
         yield "`slower` takes only a version that is in the report."
 

@@ -36,6 +36,8 @@ def what_happened(stored: StoredRun, trial: Trial) -> str:
     ]
     if trial.why_unknown:
         parts.append(f"The judge says: {trial.why_unknown.message}")
+    elif trial.sighting and trial.sighting.did:
+        parts.append(f"The judge says: {trial.sighting.did}.")
     if stored.run.bug == "memory":
         parts.append(f"Its memory was {trial.verdict}.")
     elif ran_through(stored, trial) and (printed := last_lines(stored.log(trial, "stdout"), _MOST_LINES)):

@@ -13,7 +13,7 @@ from reprokit.importing.model.chat import Exchange, Model, RefusedError
 from reprokit.importing.model.checks import check
 from reprokit.importing.model.draft import Draft, UnfitError, read_draft
 from reprokit.importing.report import ImportedReport
-from reprokit.runs.findings.reading import Reading
+from reprokit.runs.findings.reading import Reading, Result
 
 MOST_DRAFTS = 3
 _LEAST_ROOM = 3_000
@@ -51,17 +51,12 @@ class Reader:
             try:
                 draft = read_draft(answer, self.draft.claim if self.draft else None)
                 if not draft.claim.bug or draft in self._tried:
-                    self.reading.result = (
-                        "not-shown"
-                        if self._tried
-                        else "feature"
-                        if draft.claim.kind == "feature"
-                        else "nothing-to-run"
-                    )
+                    declined: Result = "feature" if draft.claim.kind == "feature" else "nothing-to-run"
+                    self.reading.result = "not-shown" if self._tried else declined
                     return None
                 check(draft, self._text, self._library)
                 found = report_of(draft, self._report, self._model.name)
-            except UnfitError as error:
+            except (UnfitError, RecursionError) as error:
                 progress.say(f"The draft was refused. {error}")
                 reply = (
                     f"That draft was refused. {error}\n{_REVISE if self._tried else 'Answer again in full.'}"

@@ -26,7 +26,7 @@ _SENTENCES: dict[Result, str] = {
     "nothing-to-run": "found nothing in the report that could be run here",
     "unusable": "gave no draft that could be used",
     "out-of-time": "had no turn, since the budget ran out",
-    "no-answer": "did not answer",
+    "no-answer": "left a request unanswered",
     "refused": "could not be asked",
 }
 
