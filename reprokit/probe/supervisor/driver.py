@@ -232,7 +232,7 @@ class Driver:
         if seconds > _SECONDS_OF_PATIENCE and self._counters[key + ".errors"] == count:
             return True
         if recycled:
-            return recycled >= 2 * len(self._workers)
+            return recycled >= 2 * len(self._workers) or seconds >= _WHILE_RISING[1]
         least = max(options["count"] or _FEWEST_REQUESTS, options["least"] if key == options["focus"] else 0)
         if count < least or options["count"]:
             return bool(count >= least)
