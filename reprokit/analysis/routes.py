@@ -143,6 +143,8 @@ class Routes:
         errors, requests, status = (int(self._last(key + part)) for part in (".errors", "", ".status"))
         if errors <= _MOST_ERRORS * requests:
             return None
+        if key not in self._names:
+            return "The client failed, so its work may not have been done."
         return (
             f"{errors:,} of the {requests:,} requests to `{self._names[key]}` got "
             f"{_FAILURES.get(status, f'an error, such as status {status}')}, so its work may not have been done."

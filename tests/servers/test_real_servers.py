@@ -5,12 +5,18 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import reprokit
+from reprokit.api.flags import Flags
+from reprokit.experiments.explain.notes import PythonTrace, has_note, read_notes
+from reprokit.experiments.replay.source import open_case
 from reprokit.runs.store import StoredRun
+from reprokit.trials.lab import open_lab
+from reprokit.trials.plan import Plan
 from reprokit.units import KIB, MIB
 
 pytestmark = pytest.mark.engine
@@ -45,6 +51,21 @@ def test_the_pages_commands_print_what_it_shows(tmp_path):
     driven, loaded = (StoredRun.open(each).run.trials[0] for each in sorted(tmp_path.glob("runs/2*")))
     assert driven.routes[1].growth_bytes_per_request == pytest.approx(64 * KIB, rel=0.1)
     assert loaded.peak_bytes < 100 * MIB  # the client alone keeps 150 MiB
+
+
+@pytest.mark.parametrize("counter", ["route_1", None])
+def test_a_trace_reaches_the_workers_once_they_are_at_work(tmp_path, monkeypatch, counter):
+    monkeypatch.setenv("REPROKIT_RUNS", str(tmp_path / "runs"))
+    driving = {"request": UPLOAD} if counter else {"load": "python load.py {port}"}
+    flags = Flags({"command": "gunicorn app:app", "engine": "local", **driving})
+    case = open_case(str(copied("flask_app", tmp_path, count=3000)), flags.overrides())
+    trace = {"counter": counter, "in_children": True, "start": 10, "stop": 100, "imports": 0, "rise": 8 * MIB}
+    agent = {"plugins": {"trace": trace}}
+    plan = Plan(case, case.config.variants[0], "explain", agent=agent)
+    with open_lab(flags.choice(), case, "explain", []) as lab:
+        trial = lab.trial(replace(plan, stop_when=lambda _, notes: has_note(notes, "python-trace")))
+        (found,) = read_notes(lab.stored.notes(trial), "python-trace", PythonTrace)
+    assert (found.kept_by.path, found.lines[0].line) == ("uploads", "app.py:17")
 
 
 def test_a_node_cluster_is_measured_over_its_workers(cli, docker):

@@ -66,6 +66,12 @@ def test_a_few_bytes_a_request_must_last(requests, verdict):
     )
 
 
+@pytest.mark.parametrize(("errors", "verdict"), [(0, "bounded"), (1, "inconclusive")])
+def test_a_client_that_failed_clears_nothing(errors, verdict):
+    samples = trial_of(held=FLAT, cpu=COUNT / 100, load=1 + 0 * COUNT, **{"load.errors": errors + 0 * COUNT})
+    assert assessed(samples, notes=notes()).verdict == verdict
+
+
 def test_a_route_that_had_no_turn_is_not_cleared():
     trial = assessed(trial_of(held=FLAT, route_1=A), notes=notes("GET /a", "GET /b"))
     assert verdicts(trial) == ["inconclusive", "bounded", "inconclusive"]

@@ -13,8 +13,8 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
 
 def where_it_rose(trial: Trial, script: str) -> list[str]:
     """Nothing for a trial that is one loop of the entry script: the table says all of that."""
-    if trial.routes:
-        return _other_routes(trial)
+    if trial.is_server:
+        return _other_routes(trial) if trial.routes else []
     phases = notable_phases(trial)
     rising = [each for each in phases if each.verdict == "growing" and not each.is_set_up]
     flat = [each for each in phases if each.verdict == "bounded"]

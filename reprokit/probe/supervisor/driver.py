@@ -2,7 +2,7 @@
 
 It chooses how long to drive and judges nothing. Each sample gets `route_N`, the requests so far, with `route_N.errors`,
 the `route_N.status` of the last error, the `route_N.recycled` workers, and `route_N.rest` while no requests are sent.
-A client has `load` while it runs, and `load.recycled`.
+A client has `load` while it runs, `load.recycled`, and `load.errors` if it failed.
 """
 
 import bisect
@@ -61,6 +61,8 @@ class Driver:
                 },
             )
         queue("note", note={"kind": "server", "focus": self._options["focus"]})
+        if self._options["load"]:
+            board.tell({"waiting": 1})
         self._counters: Dict[str, float] = {}
         self._now = self._cpu = self._held = 0.0
         self._pids: List[int] = []
@@ -102,6 +104,9 @@ class Driver:
             self.problem = str(problem)
         except Exception as error:
             self.problem = "reprokit could not drive the server: %r." % error
+        if self.problem and "load" in self._counters:
+            self._counters["load.errors"] = 1
+            self._next_sample()
         self.is_done = True
 
     def _next_sample(self, after: Optional[float] = None) -> None:
@@ -250,6 +255,7 @@ class Driver:
     def _run_client(self, address: Address) -> None:
         words = [word.replace("{port}", str(address[1])) for word in self._options["load"]]
         accepted = connections_accepted()
+        self._board.tell({})
         self._counters.update({"load": 1, "load.recycled": 0})
         with tempfile.TemporaryFile() as output:
             status = self._wait_for_client(words, address[1], output)
@@ -273,6 +279,8 @@ class Driver:
                 stderr=output,
                 start_new_session=True,
             )
+        with contextlib.suppress(OSError), open("/proc/%d/oom_score_adj" % client.pid, "w") as file:
+            file.write("1000")  # as the server's, so that the kernel kills whichever is larger
         while client.returncode is None and self._seconds_left() > 0:
             self._next_sample()
             self._has_lost_workers("load")

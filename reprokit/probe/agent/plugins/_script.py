@@ -38,7 +38,9 @@ class StepCount:
 
     @property
     def acts_here(self) -> bool:
-        return self._board.is_main != self._in_children
+        """A server's instruments wait for its client, or they would take its start-up for the growth."""
+        waits = self._counter is None and "waiting" in published(self._board, by_supervisor=True)
+        return self._board.is_main != self._in_children and not waits
 
     @property
     def needs_thread(self) -> bool:
