@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -101,13 +102,12 @@ def test_the_manuals_watch_names_the_worker_and_the_pins_and_keeps_no_secret(cli
     assert not [each for each in cli.runs.rglob("*") if each.is_file() and SECRET in each.read_text()]
 
 
-@pytest.mark.parametrize(
-    ("does", "reproduced", "descriptors"),
-    [("work", False, "bounded"), ("idle", None, "inconclusive"), ("open", True, "growing")],
-)
-def test_only_a_working_process_is_cleared(start, does, reproduced, descriptors):
-    run = reprokit.watch(start(does).pid, for_=3.5)
-    assert (run.reproduced, run.trials[0].descriptors.verdict) == (reproduced, descriptors)
+def test_only_a_working_process_is_cleared(start):
+    pids = [start(does).pid for does in ("work", "idle", "open")]
+    with ThreadPoolExecutor() as pool:
+        runs = pool.map(lambda pid: reprokit.watch(pid, for_=4), pids)
+    answers = [(run.reproduced, run.trials[0].descriptors.verdict) for run in runs]
+    assert answers == [(False, "bounded"), (None, "inconclusive"), (True, "growing")]
 
 
 @pytest.mark.parametrize(("ending", "ended_by"), [("ctrl-c", "user"), ("kill", None), ("exit", "exit")])

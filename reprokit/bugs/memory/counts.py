@@ -3,7 +3,7 @@
 from reprokit.bugs import wording
 from reprokit.bugs.base import Summary
 from reprokit.bugs.conditions import Check
-from reprokit.runs.model import CountGrowth, Trial
+from reprokit.runs.model import CountGrowth, Run, Trial
 from reprokit.text import listed
 
 FIELDS: dict[str, str] = {"descriptors": "descriptors", "threads": "thread_count"}
@@ -27,6 +27,14 @@ def check(trial: Trial, what: str) -> Check:
 
 def clauses(trial: Trial) -> list[str]:
     return [f"{what} grow by {wording.count_rate(count)}" for what, count in growing(trial).items()]
+
+
+def stopped(run: Run, trial: Trial) -> list[str]:
+    """Clauses for those that grow in another trial of the run, as before a fix, and not in this one."""
+    grew = [what for what in FIELDS if any(what in growing(each) for each in run.trials)]
+    return [
+        f"{what} stay bounded" for what in grew if (count := of(trial, what)) and count.verdict == "bounded"
+    ]
 
 
 def summary(trial: Trial, what: str) -> Summary:

@@ -77,7 +77,7 @@ def behaviour(run: Run, trial: Trial) -> str:
     """What a trial did, as a clause: the shape of its memory, then how it ended."""
     if trial.unreleased:
         return releases.summary(trial).behaviour
-    shapes = [*counts.clauses(trial), *_rising(trial)]
+    shapes = [*counts.clauses(trial), *counts.stopped(run, trial), *_rising(trial)]
     if wording.held_grows(trial) and run.triage:
         shapes[-1] += _own_doing(run, run.triage, trial)
     if trial.verdict == "bounded" and trial.outcome != "oom":
