@@ -122,6 +122,8 @@ def _in_rows(rows: list[Row], signature: Conditions, transcript: Transcript) -> 
             break
     else:
         neither = Printed(text=printed.text)
+        if not any(each.uses_library for each in transcript.statements):
+            return sightings.not_called(transcript), neither
         if matched:
             return sightings.own_doing("That output", transcript), neither
         return unknown("other-output", "That is neither the reported nor the expected output."), neither
