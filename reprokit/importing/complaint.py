@@ -137,7 +137,13 @@ def _likeliest(
     caught = None if script.javascript else errors.caught_error(script.code, title, passages)
     if error and not (caught and not error.frames and error.type in ("Error", "Exception")):
         # The error may be the right behaviour, shown beside a call that lacks it.
-        if errors.SILENCE.search(title) and claims.wrong and not error.frames:
+        is_pythons = all(frame.function == "<module>" for frame in error.frames)
+        later = (each for each in passages[place + 1 :] if each.shown and words.COMPLAINS.search(each.lead))
+        if (
+            claims.wrong
+            and is_pythons
+            and (errors.SILENCE.search(title) or (passages[place].shown and any(later)))
+        ):
             return _output(claims)
         claims.error = errors.signature_of_error(error, script.code)
         claims.error_lines = errors.lines_that_raise(claims.session, error, place)

@@ -96,18 +96,13 @@ def lines_that_raise(session: Session, error: Quoted, number: int) -> dict[int, 
     ]  # by pytest
     arrowed = (line.lstrip("-> 0123456789") if line[:1] in "->" else line for line in [*marked[:1], *log])
     own = {place: entry for place, entry in enumerate(session.entries) if entry.is_in_a_block and entry.runs}
-    for line in filter(None, (squeezed(without_comments(each)) for each in arrowed)):
-        found = {
-            place: offset
-            for place, entry in own.items()
-            for offset, text in enumerate(without_comments(entry.text).split("\n"))
-            if squeezed(text) == line and len(line) > 3
-        }
-        if (
-            earlier := {place: offset for place, offset in found.items() if own[place].passage <= number}
-            or found
-        ):
-            return earlier
+    typed_at: dict[str, dict[int, int]] = {}
+    for place, entry in own.items():
+        for offset, text in enumerate(without_comments(entry.text).split("\n")):
+            typed_at.setdefault(squeezed(text), {})[place] = offset
+    for line in (squeezed(without_comments(each)) for each in arrowed):
+        if len(line) > 3 and (found := typed_at.get(line)):
+            return {place: offset for place, offset in found.items() if own[place].passage <= number} or found
     shown = [line.lstrip("-> 0123456789") for line in log if line.startswith("--") and "> " in line[:8]]
     shown += [frame.source or "" for frame in error.frames if frame.function == "<module>"]
     if shown and len(syntax.parse(shown[0]).body) == 1 and not syntax.syntax_error(shown[0]):

@@ -220,7 +220,9 @@ class _Scanner:
         """Its last lines are output if they are values, and the line above them says so."""
         lines, self._paragraph = self._paragraph, []
         start = max((number + 1 for number, line in enumerate(lines) if not _is_a_value(line)), default=0)
-        if not _LEADS_TO_OUTPUT.search(plain(lines[start - 1][-300:]) if start else self._lead):
+        lead = plain(lines[start - 1][-300:]) if start else self._lead
+        is_announced = lead.endswith(":") or lead == self._section or lead.rpartition(" ")[2].isalpha()
+        if not (is_announced and _LEADS_TO_OUTPUT.search(lead)):
             start = len(lines)
         if prose := without_boilerplate("\n".join(lines[:start])).strip():
             self._add(Passage(prose, "prose", self._lead, self._section))
@@ -289,7 +291,7 @@ class _Scanner:
             is_paused = is_open or (following[:1].isspace() and body[-1].rstrip().endswith((":", ".")))
             if line.startswith(("import ", "from ")) or not (line.strip() or is_paused):
                 break
-            is_open &= not (LOG_START.match(line) and "Error:" in line)
+            is_open &= not (LOG_START.match(line.lstrip()) and "Error:" in line)
             body.append(self._lines.pop())
         self._add(Passage(textwrap.dedent("\n".join(body)).strip(), "log", self._lead, self._section))
 
@@ -378,7 +380,10 @@ def _is_a_value(line: str) -> bool:
     )
     has_figures = value in ("True", "False", "None", "nan") or any(each in value for each in "0123456789([{<")
     is_words = is_prose(value) or value.endswith(":") or "`" in value or _LEADS_TO_OUTPUT.search(value)
-    return has_figures and not is_markup and not is_words
+    is_a_version = any(
+        word.count(".") == 2 and word[0].isdigit() and word[-1] != "." for word in value.split()
+    )
+    return has_figures and not (is_markup or is_words or is_a_version)
 
 
 def _unwrapped(line: str) -> str:

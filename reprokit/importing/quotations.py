@@ -10,7 +10,7 @@ from typing import Literal
 from reprokit.analysis.tracebacks import exceptions_in
 from reprokit.bugs.output import values
 from reprokit.importing import syntax, words
-from reprokit.importing.lines import SHELL_LINE, is_prose, squeezed, words_in
+from reprokit.importing.lines import SHELL_LINE, is_prose, squeezed, without_comments, words_in
 from reprokit.importing.passages import Passage, prose_of
 from reprokit.importing.session import Entry, Session
 from reprokit.importing.words import Stance, has_any
@@ -101,6 +101,13 @@ def _in_code(session: Session, block: Passage, number: int) -> Iterator[Quotatio
             since = []
             continue
         stance = entry.stance or block.stance
+        if block.section_stance == "right":  # it types the script's statement again
+            same = (
+                n
+                for n, each in enumerate(session.entries)
+                if squeezed(without_comments(each.text)) == squeezed(entry.text)
+            )
+            since = [next(same, place)]
         is_control = not (entry.stance or block.is_former or block.section_stance)
         if shown := entry.shown:
             aside = " ".join(_ASIDE.findall(shown))
@@ -115,8 +122,9 @@ def _in_code(session: Session, block: Passage, number: int) -> Iterator[Quotatio
                 is_control and not words.stance(aside),
             )
             since = []
-        if entry.remark and (entry.has_a_value or entry.prints or not entry.node):
-            yield from _in_remark(session, entry, Quotation("", (place,), stance, "comment"))
+        if entry.remark and (entry.has_a_value or entry.prints or not entry.runs):
+            own = (place,) if entry.runs else tuple(places)
+            yield from _in_remark(session, entry, Quotation("", own, stance, "comment"))
 
 
 def _literal(text: str) -> object:

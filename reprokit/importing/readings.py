@@ -116,6 +116,7 @@ class Claims:
             ] or showing
         if (
             len(showing) == 1
+            and all(showing[0] in each.places for each in quoted)
             and showing[0] in lines
             and isinstance(session.entries[showing[0]].node, ast.Expr)
         ):

@@ -31,6 +31,7 @@ class Entry:
     remark: str = ""
     """The comments beside it and right below it."""
     shown: str = ""
+    prints: bool = False
     is_in_a_block: bool = True
 
     @property
@@ -64,13 +65,6 @@ class Entry:
         names = {each.id for each in ast.walk(read or ast.Pass()) if isinstance(each, ast.Name)}
         own = {*self.defines, *(each.arg for each in self.nodes if isinstance(each, ast.arg))}
         return names | syntax.names(self.text, False).unbound if self.is_simple else names - own
-
-    @property
-    def prints(self) -> bool:
-        called = (
-            ast.unparse(each.func).rpartition(".")[2] for each in self.nodes if isinstance(each, ast.Call)
-        )
-        return self.runs and any(name.endswith(_PRINTS) or name[:5] == "print" for name in called)
 
     @property
     def has_a_value(self) -> bool:
@@ -118,7 +112,14 @@ class Session:
 
     def name(self, statement: str, passage: int, remark: str = "") -> int:
         """Enter a statement that the report gives outside its blocks."""
-        entry = Entry(statement, passage, syntax.parse(statement).body[0], remark=remark, is_in_a_block=False)
+        entry = Entry(
+            statement,
+            passage,
+            syntax.parse(statement).body[0],
+            remark=remark,
+            prints="print(" in statement,
+            is_in_a_block=False,
+        )
         return self._enter([entry])[0]
 
     def in_order(self, places: Collection[int]) -> list[int]:
@@ -216,7 +217,7 @@ def _entries(block: Passage, number: int) -> Iterator[Entry]:
         yield Entry(block.code.strip("\n"), number, remark=remark, shown="\n".join(block.shown.values()))
         return
     firsts = [min(each.lineno for each in [node, *getattr(node, "decorator_list", [])]) for node in body]
-    start, first = 0, None
+    start, first, printers = 0, None, set[str]()
     for (node, at), (_, following) in pairwise([*zip(body, firsts, strict=True), (body[-1], len(lines) + 1)]):
         first, last = first or at, node.end_lineno or at
         if following <= last:  # it shares its line with the next
@@ -224,9 +225,26 @@ def _entries(block: Passage, number: int) -> Iterator[Entry]:
         end = last
         while end < following - 1 and lines[end].startswith("#"):
             end += 1
-        remark = "\n".join(filter(None, comments[first - 1 : end]))
+        while (
+            end == following - 1 > last
+            and following <= len(lines)
+            and comments[end - 1].replace(" ", "").isalpha()
+        ):
+            end -= 1  # words right above the next statement are about that one
+        is_compound = hasattr(node, "body")
+        own = (n for n in range(first - 1, end) if not is_compound or n >= last or "print(" in lines[n])
+        remark = "\n".join(filter(None, (comments[n] for n in own)))
         shown = "\n".join(text for line, text in block.shown.items() if first <= line < following)
         above = "".join(f"{line}\n" for line in lines[start : first - 1]).lstrip("\n" * (not start))
         start = len(lines) if following > len(lines) else last
-        yield Entry("\n".join(lines[first - 1 : start]).rstrip(), number, node, above, remark, shown)
+        text = "\n".join(lines[first - 1 : start]).rstrip()
+        called = {
+            ast.unparse(each.func).rpartition(".")[2] for each in ast.walk(node) if isinstance(each, ast.Call)
+        }
+        prints = any(
+            name.endswith(_PRINTS) or name.startswith("print") or name in printers for name in called
+        )
+        if isinstance(node, _DEFINITIONS):
+            printers |= {node.name} if prints else set()
+        yield Entry(text, number, node, above, remark, shown, prints and not isinstance(node, _DEFINITIONS))
         first = None

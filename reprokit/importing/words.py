@@ -11,6 +11,7 @@ _SENTENCE_END = re.compile(r"(?<=[a-z`\d\])])[.!?] +|\n")
 _CLAUSE_END = re.compile(r";|,? (?=(?:but|while|whereas|however)\b)", re.IGNORECASE)
 _CUE = re.compile(
     r"\b(?:(?P<wrong>(?:not|no longer|\w+n['\u2019]t) (?:\w+ ){0,2}(?:expect|correct|work|want|right)|unexpect"
+    r"|(?:used to|previously) work"
     r"|actual|instead(?! of)|but\b|however|current|got\b|gets?\b|wrong|incorrect|observed|bug(?:gy)?\b|fail|break)"
     r"|(?P<wish>(?:expect\w*|should|would|ought)\b(?:.{0,20}\b(?:get|got)\W*$)?|desired|supposed|want)"
     r"|(?<!to )correct(?:ly)?\b|right(?:ly| answer| result)|works\b|fine\b|ok\b|good\b|used to|previously|work.?around"

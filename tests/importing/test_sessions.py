@@ -192,3 +192,16 @@ def test_an_error_that_is_not_quoted_is_shown_to_come_and_go_and_is_no_yes(cli, 
     run = triaged(cli, index, fenced("import widget\nwidget.turn(5)"))
     assert run["reproduced"] is None
     assert [each for each in run["triage"]["notes"] if "ValueError" in each and "widget 1.1" in each]
+
+
+@pytest.mark.parametrize(
+    ("text", "output"),
+    [
+        (fenced(f"{HEAD}print(a.sum())") + "**Expected:** 6\n**Actual:** 7", "7"),
+        (fenced(f"{HEAD}# correct\nprint(a.max())  # 3\n# wrong\nprint(a.sum())  # 7"), "7"),
+        (fenced(f"{HEAD}def main():\n    print(a.sum())  # 7\n\nmain()"), "7"),
+        (f"This used to work:\n{fenced(f'{HEAD}>>> a.sum(){chr(10)}7')}", "7"),
+    ],
+)
+def test_the_blamed_value_is_found_among_others(text, output):
+    assert read(text)[0].output == output

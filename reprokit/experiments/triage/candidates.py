@@ -20,7 +20,7 @@ from reprokit.runs.transcript import Transcript
 
 _TELLING_WORDS = 4
 OF_A_SKETCH = ("NameError", "ImportError", "ModuleNotFoundError")
-_DRAWS = "__import__('matplotlib.pyplot').pyplot.gcf().canvas.draw()"
+_DRAWS = "plt.gcf().canvas.draw()"
 
 
 @dataclass(frozen=True)
