@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Literal
 
 from reprokit.analysis.tracebacks import exceptions_in
@@ -15,7 +15,7 @@ from reprokit.importing.passages import Passage, prose_of
 from reprokit.importing.session import Entry, Session
 from reprokit.importing.words import Stance, has_any
 
-_MOST_LINES, _LONGEST_LINE = 40, 400
+_MOST_LINES, _LONGEST_LINE, _MOST_VALUES = 40, 400, 40
 _VERBS = r"(?:be|get|give|return|print|output|equal|produce|yield|see|show|(?:reduce|evaluate|simplify) to)"
 _VALUE = re.compile(
     rf"(?:\b(?:(?P<right>expect(?:ed|s|ing)?(?:(?: \w+){{0,3}} to {_VERBS})?|correct|right|, not"
@@ -57,7 +57,7 @@ def find_values(title: str, session: Session) -> list[Quotation]:
     found = [
         replace(each, text=text)
         for number, passage in enumerate(session.passages)
-        for each in _READERS[passage.kind](session, passage, number)
+        for each in islice(_READERS[passage.kind](session, passage, number), _MOST_VALUES)
         if each.places and (text := shortened(each.text)) and not exceptions_in(text)
     ]
     prose = prose_of(session.passages)
@@ -210,7 +210,9 @@ def _named_by(session: Session, clause: str) -> list[int]:
     """The call that these words name, as in "`f(x)` gives"."""
     calls = {squeezed("".join(groups)) for groups in words.CODE.findall(clause)}
     places = (
-        n for n, each in enumerate(session.entries) if each.has_a_value and squeezed(each.text) in calls
+        n
+        for n, each in enumerate(session.entries)
+        if calls and each.has_a_value and squeezed(each.text) in calls
     )
     return list(places)[-1:]
 

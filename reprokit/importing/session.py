@@ -98,6 +98,8 @@ class Session:
         self.words = {word for each in passages for word in words_in(each.code)}
         modules, known = [code.strip() for code in script.modules.values()], dict[str, list[int]]()
         for number, passage in enumerate(passages):
+            if len(self.entries) > _MOST_STATEMENTS:
+                break
             if passage.kind == "code" and passage.code.strip() not in modules:
                 self.repeated[number] = entries = list(_entries(passage, number))
                 key = f"{len(entries)} {squeezed(without_comments(passage.code, passage.javascript))}"
