@@ -21,7 +21,7 @@ _OTHER_SYSTEM = re.compile(
     r"|\bm[1-4] (?:pro|max|chip|mac)|\bandroid\b|\bios\b|raspberry|jetson|aarch64|\barm(?:64|v\d)|ppc64|s390x"
     r"|32.bit (?:python|system|build)|(?<!GPU/)\btpu\b|\b[a-z]:\\users|(?-i:/Users/)"
     r"|\b(?:chrome|chromium|firefox|safari|webgl|webgpu|pyodide|jupyterlite|pypy|deno|react.native)\b"
-    r"|\bbrowser\b(?! v)",
+    r"|\bbrowser\b(?! v)|\b(?:qt|tk|gtk|wx)\d?agg\b",
     re.IGNORECASE,
 )
 _SAID = re.compile(

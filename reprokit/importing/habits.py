@@ -30,8 +30,6 @@ class Habits:
     symbol: str = ""
     function: str = ""
     """The line that defines such a name, and one that is called."""
-    env: Mapping[str, str] = field(default_factory=dict)
-    """What stands in for the reporter's screen."""
     display: Callable[[str], str] = lambda shown: ECHOED
     """How a script prints a value so that it looks as the library's shell showed these."""
 
@@ -55,11 +53,10 @@ _GREEK = "alpha delta epsilon eta kappa lamda mu nu omega phi psi rho sigma tau 
 _HABITS = {
     "astropy": Habits({"u": "import astropy.units as u", "const": "import astropy.constants as const"}),
     "dask": Habits({"da": "import dask.array as da", "dd": "import dask.dataframe as dd"}),
-    "matplotlib": Habits(env={"MPLBACKEND": "Agg"}),
     "networkx": Habits({"nx": "import networkx as nx"}),
     "polars": Habits({"pl": "import polars as pl"}),
     "pyarrow": Habits({"pa": "import pyarrow as pa", "pq": "import pyarrow.parquet as pq"}),
-    "seaborn": Habits({"so": "import seaborn.objects as so"}, env={"MPLBACKEND": "Agg"}),
+    "seaborn": Habits({"so": "import seaborn.objects as so"}),
     "sympy": Habits(
         {name: f"import sympy as {name}" for name in ("sp", "sy", "sym", "sm", "smp")},
         symbols=frozenset([*ascii_lowercase, *_GREEK.split()]),

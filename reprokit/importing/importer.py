@@ -25,7 +25,6 @@ from reprokit.importing.guesses import (
     unsure_of_release,
     version_questions,
 )
-from reprokit.importing.habits import habits_of
 from reprokit.importing.libraries import MEASURING_TOOLS, known_modules, of_repository
 from reprokit.importing.names import only_imports
 from reprokit.importing.passages import Passage, prose_of, unflatten
@@ -246,7 +245,6 @@ def _finish(
     add_calls(script, [] if complaint.script else passages, complaint.kind == "memory")
     script.code, added = complete(script.code, script.javascript, library)
     script.repairs += added
-    script.env = {**habits_of(library).env, **script.env}
     failing = [title, *(each for each in clauses(prose_of(passages)) if says_it_is_bad(each) is not False)]
     for spelling in frameworks.spellings():
         for name, value in spelling.variables(script.with_modules, failing).items():

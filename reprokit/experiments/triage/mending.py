@@ -60,6 +60,11 @@ class Mender:
 
     def before_running(self, case: Case) -> Case:
         """With the names that are plainly undefined. A script that catches every error would not report them."""
+        # Before 3.0, Matplotlib does not fall back to a back end that needs no screen.
+        if self._lab.prepare.environment(case).packages.get("matplotlib", "")[:2] in ("1.", "2."):
+            self.installed.append("Set `MPLBACKEND=Agg`, since there is no screen.")
+            env = {"MPLBACKEND": "Agg", **case.config.environment.env}
+            case = self._declared(Mend(case.with_environment(env=env), self.installed[-1:]))
         names = {name for gap in self._request.report.gaps for name in gap.names}
         case = self._declared(self.with_names(case, names))
         if left := sorted(names & syntax.names(case.source, False).undefined):
