@@ -151,7 +151,10 @@ def _likeliest(
             claims.session.entries[each].asserts for each in claims.error_lines
         ):
             claims.error = {"error": error.type}  # its message is the script's own
-        return replace(_read(claims.of_error()) or Complaint("error", claims.error), error=error)
+        untied = Complaint("error", claims.error)
+        if error.frames and not script.javascript:
+            untied.doubts.append("the report's traceback shows no statement of the script")
+        return replace(_read(claims.of_error()) or untied, error=error)
     if caught:
         return Complaint("error", {"error": caught})
     if _HANGS.search(prose):

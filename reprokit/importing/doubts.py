@@ -29,6 +29,7 @@ _SAID = re.compile(
     r"|race condition|every (?:few|other)|\d+ (?:out )?of \d+ (?:runs|times))"
     r"|(?P<long>(?:after|over|takes?) (?:[\w~]+ ){0,4}(?:hours?|days?|weeks?)\b|overnight)"
     r"|(?P<build>only\b[^.\n]{0,60}\b(?:conda|mkl|from source|musl|alpine)\b)"
+    r"|(?P<hand>mouse|hover|click(?:ing| on)|drag(?:ging)?\b|zoom(?:ing)? (?:in|out)|resiz\w+ the window)"
     r"|(?P<gpu>(?:on|with|using) (?:an? |the |my )?(?:gpu|cuda)\b))",
     re.IGNORECASE,
 )
@@ -36,6 +37,7 @@ _MEANS = {
     "rare": "the report says that it does not happen every time",
     "long": "the report says that it takes hours to show",
     "build": "the report blames a particular build of the library",
+    "hand": "the report speaks of using the mouse",
     "gpu": "the report speaks of a GPU",
 }
 _EDITS = (

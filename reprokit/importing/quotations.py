@@ -30,7 +30,7 @@ _VALUE = re.compile(
     re.IGNORECASE,
 )
 _LABEL = re.compile(r"(?im)^(?:-+>|=>|>+|(?:prints?|outputs?|result|gives|returns|shows)\b:?)\s*")
-_ASIDE = re.compile(r"(?<=\S)[ \t]+(?:#|<-+) (.*)")
+_ASIDE = re.compile(r"(?<=\S)[ \t]+(?:#+ | #+|<-+ )(.*)")
 _DIVIDER = re.compile(r"(?im)^[# ]*(expected|actual|got|output)(?: output| result)?:?[^\S\n]*$")
 _COMMANDS = tuple(
     f"{each} "
