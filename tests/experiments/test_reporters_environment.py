@@ -125,3 +125,11 @@ def test_only_the_repository_that_the_user_named_is_cloned(cli, history):
         cli.env.update(GITHUB_API_URL=github.api, GH_TOKEN=TOKEN)
         assert triaged(cli, source=ISSUE_URL)[0]["reproduced"] is True
         github.shutdown()
+
+
+def test_another_named_release_is_tried_without_the_listed_versions_that_it_cannot_have(cli, index):
+    publish(index, {"1.0": "", "2.0": ""}, "gear")
+    publish(index, {"1.1": (FINE, {"requires": ["gear"]}), "1.2": (BENDS, {"requires": ["gear>=2"]})})
+    cli.write("issue.md", report(["gear: 1.0", "\nI compared widget 1.1 and widget 1.2."]))
+    run, trial = triaged(cli)
+    assert (run["reproduced"], trial["packages"]) == (True, {"widget": "1.2", "gear": "2.0"})

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from reprokit import progress
-from reprokit.axes.fallbacks import Fallback, fallbacks
+from reprokit.axes.fallbacks import Fallback, Wish, fallbacks
 from reprokit.axes.projects import Project, at_its_own_date
 from reprokit.bugs.kinds import baseline_of
 from reprokit.bugs.signature import judge
@@ -62,8 +62,8 @@ class OtherEnvironments:
             return
         for release in report.other_releases[:_MOST_OTHER_RELEASES]:
             wanted = f"{release}.*" if release.count(".") == 1 and not project.leads else release
-            case = at_its_own_date(project.pinned(self._lab.case, wanted))
-            if self._shows(case, release):
+            case = self._obtainable(project.pinned(self._lab.case, wanted))
+            if case and self._shows(case, release):
                 good = f"{report.library}=={project.version_in(quiet.packages)}"
                 yield (
                     case.with_config(reporter=case.config.reporter.model_copy(update={"good_release": good})),
@@ -77,11 +77,7 @@ class OtherEnvironments:
         if case.config.environment.sources or project.leads or is_chosen(project.name, case, request):
             return
         for release in releases_after(project.name, own, request.report.stated.get(project.name)):
-            start = Fallback(at_its_own_date(project.moved(case, release)))
-            looser = fallbacks(
-                start, ["pins"] if request.overrides.python else ["python", "pins"], is_kept(case, request)
-            )
-            later = next((each for each, _ in [start, *looser] if self._can_be_had(each)), None)
+            later = self._obtainable(project.moved(case, release))
             if later and self._shows(later, release):
                 yield (
                     later,
@@ -137,10 +133,15 @@ class OtherEnvironments:
             f"It needs {which}, which the reporter lists and the script does not import.",
         )
 
-    def _can_be_had(self, case: Case) -> bool:
-        with contextlib.suppress(*UNTESTABLE):
-            return bool(self._lab.prepare.environment(case))
-        return False
+    def _obtainable(self, case: Case) -> Case | None:
+        """Another release may not fit the reporter's date, Python or other packages."""
+        start, request = Fallback(at_its_own_date(case)), self._request
+        may_drop: list[Wish] = ["pins"] if request.overrides.python else ["python", "pins"]
+        for each, _ in [start, *fallbacks(start, may_drop, is_kept(case, request))]:
+            with contextlib.suppress(*UNTESTABLE):
+                self._lab.prepare.environment(each)
+                return each
+        return None
 
 
 def _stopped_in_the_script(trial: Trial) -> bool:
