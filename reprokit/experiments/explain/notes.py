@@ -48,7 +48,7 @@ class Trace(BaseModel):
     def growth(self) -> float:
         return sum(line.bytes for line in self.lines)
 
-    def sites(self, kind: Literal["python", "native", "tensors", "js"]) -> list[Site]:
+    def sites(self, kind: Literal["python", "native", "any", "tensors", "js"]) -> list[Site]:
         """The places that matter, the largest first."""
         total = sum(max(line.bytes, 0) for line in self.lines)
         return [

@@ -54,7 +54,7 @@ class Explaining:
             found.reason = f"Nothing was traced: {why}."
             return
         least = _LEAST_SHARE * (trial.growth_bytes_per_second or 0) / len(run.watch.processes)
-        found.sites = [each for each in trace.sites("native") if each.growth_bytes >= least]
+        found.sites = [each for each in trace.sites("any") if each.growth_bytes >= least]
         named = [each for each in found.sites if each.line or each.inside]
         found.line = named[0].line if named else None
         found.reason = (

@@ -45,7 +45,7 @@ class Site(Record):
     """`FILE:LINE` of the library code that it had called."""
     function: str | None = None
     """The native or JavaScript function that allocated."""
-    kind: Literal["python", "native", "tensors", "js"]
+    kind: Literal["python", "native", "any", "tensors", "js"]
     growth_bytes: float
     growth_count: float | None = None
 
