@@ -81,22 +81,36 @@ def mentions(files: Files, name: str) -> Iterator[tuple[Source, ast.AST]]:
 
 def placed(kept: Kept, files: Files) -> Kept:
     """With what the probe cannot see: a line that another thread runs, and whose object hangs on a library's."""
-    name, adders, targets = kept.names[-1], [], []
+    name = kept.names[-1]
     for source, node in mentions(files, name):
-        line = getattr(node, "lineno", 0)
         if decorator := cache_of(node, kept):
             return replace(kept, lines=[f"{source.file}:{decorator.lineno}"])
-        is_adder = last_name(filled(node)) == name
-        if is_adder and (_loops(source, line) or _function(source, line)):
-            adders.append(f"{source.file}:{line}")
-        if isinstance(node, ast.expr) and _is_stored(node) and _is_named(node, name):
-            targets.append(ast.unparse(node))
+    adders = _adders(files, name, may_be_bare=len(kept.names) == 1)
+    # A library sets its own attributes. A key, or an attribute of an object on the path, is the case's if it sets it.
+    targets = [
+        ast.unparse(node)
+        for _, node in mentions(files, name)
+        if isinstance(node, ast.Attribute | ast.Subscript) and _is_stored(node) and _is_named(node, name)
+        if kept.path.endswith("]") or last_name(node.value) in kept.names
+    ]
     if kept.owner == "library" and adders and targets:
         kept = replace(kept, path=targets[0], owner="case", library=None)
+    if kept.reset and not adders and not kept.lines and len(kept.names) > 1:
+        adders = _adders(files, kept.names[-2], may_be_bare=True)  # the library fills a metric's list
     seen = Source.at(files, kept.line)
-    if kept.owner == "case" and len(adders) == 1 and not (seen and any(map(filled, seen.around()))):
-        return replace(kept, lines=adders)
-    return kept
+    is_seen = seen and any(map(filled, seen.around()))
+    return replace(kept, lines=adders) if kept.owner == "case" and len(adders) == 1 and not is_seen else kept
+
+
+def _adders(files: Files, name: str, may_be_bare: bool) -> list[str]:
+    """The lines that may run again and again, and add to something of this name."""
+    return [
+        f"{source.file}:{node.lineno}"
+        for source, node in mentions(files, name)
+        if isinstance(node, ast.stmt) and (collection := filled(node)) and last_name(collection) == name
+        if may_be_bare or not isinstance(collection, ast.Name)
+        if _loops(source, node.lineno) or _function(source, node.lineno)
+    ]
 
 
 def only_grows(kept: Kept, files: Files, step_line: str | None) -> bool:

@@ -124,6 +124,13 @@ def test_a_small_share_of_live_objects_is_blamed_only_if_its_cure_works(
     assert (found.cause, found.mechanism, found.recommended) == answer
 
 
+def test_where_the_script_cannot_do_without_small_objects_a_bound_on_them_is_the_proof(explained):
+    trace = kept(500)
+    trace["keepers"][0]["container"] = "list"
+    found, _ = explained({"keep-less": BROKEN, "bound": FLAT, "tcmalloc": FLAT}, trace=trace, live=0.03)
+    assert (found.mechanism, found.recommended) == ("fragmentation", "bound")
+
+
 def test_a_note_of_the_wrong_shape_is_passed_over(explained):
     found, _ = explained({}, [GRAPH | {"rate": "many"}])
     assert (found.cause, found.mechanism) == ("allocator", None)

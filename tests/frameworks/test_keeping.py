@@ -84,9 +84,22 @@ def test_an_object_that_hangs_on_a_librarys_is_the_cases(target, path):
     assert (kept.path, kept.owner, kept.library, kept.lines) == (target, "case", None, lines)
 
 
-@pytest.mark.parametrize("source", ["handler.buffer = []", "for x in data: handler.buffer.append(x)"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "handler.buffer = []",
+        "for x in data: handler.buffer.append(x)",
+        "buffer = []\nfor x in data: buffer.append(x)",
+        "mine.buffer = []\nfor x in data: mine.buffer.append(x)",
+    ],
+)
 def test_to_empty_or_fill_a_librarys_list_does_not_make_it_the_cases(source):
     assert placed(Kept("handler.buffer", "library", "logging"), case(source)[0]).owner == "library"
+
+
+def test_a_metric_whose_line_was_not_seen_has_that_of_its_update():
+    files, lines = case("for x in data:\n    preds.append(x)\n    auc.update(x) #\n")
+    assert placed(Kept("auc.preds", "case", reset="reset"), files).lines == lines
 
 
 def grows(body, before="", after=""):

@@ -64,7 +64,7 @@ class Explainer:
             elif not found.provisional:
                 self._find_cause()
             self._mechanisms.settle()
-            if not found.mechanism:
+            if not (found.mechanism or look):
                 peaks.look(self._lab, self._baseline, found, is_trouble)
             self._describe()
             self._try_remedies()
@@ -345,7 +345,8 @@ class Explainer:
         found = self._found
         is_cured = self._mechanisms.proved and any(each.works for each in found.workarounds)
         is_cured = is_cured or bool(self._leaks.cure(self._baseline.window))
-        known = [] if is_cured else remedies.fitting(found, self._frameworks, bool(self._leaks.held))
+        is_held = bool(self._leaks.held or (self._mechanisms.proved and found.kept_by))
+        known = [] if is_cured else remedies.fitting(found, self._frameworks, is_held)
         fixes = [
             variant
             for variant in self._lab.case.config.variants
@@ -355,7 +356,8 @@ class Explainer:
         ]
         for remedy in [*map(remedies.of_variant, fixes), *known]:
             self._try(remedy)
-        self._try_relief()
+        if not (is_cured and self._leaks.held):
+            self._try_relief()
         # With no counter to say so, another way of allocating that cures it is evidence too.
         if (
             found.cause == "unknown"

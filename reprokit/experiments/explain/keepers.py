@@ -20,6 +20,8 @@ _LEAST_SHARE, _MOST_SAID = 0.1, 12
 _LONGEST_LINE = 1000
 # A first look that saw less of the live growth leaves room for another cause. More than all was a passing rise.
 _LEAST_LOOKED, _MOST_LOOKED = 0.75, 1.5
+# Of the growth, with the freed memory around it. Less than this is for `fragmentation` to explain.
+_LEAST_OF_ALL = 0.05
 
 
 class Provisional:
@@ -40,7 +42,7 @@ class Provisional:
     def settle(self, found: Explanation) -> None:
         named = {each.path for each in (found.kept_by, *(leak.kept_by for leak in found.leaks)) if each}
         for path in self._said:
-            if path not in named:
+            if path not in named or found.cause == "allocator":
                 progress.say(f"Withdrawn: `{path}` was not shown to be a leak")
             elif not found.provisional:
                 progress.say(f"Confirmed: `{path}`")
@@ -55,7 +57,7 @@ def first_look(notes: Notes, window: Window, split: parts.Parts, files: Files) -
     size, span = sum(each.bytes for each in look.keepers), look.passes[key]
     share, live = size / span / sum(split.values()), 1 - parts.share(split, "freed")
     is_most = share >= _LEAST_LOOKED * live or sum(each.share for each in look.keepers) >= _LEAST_LOOKED
-    if not (is_most and parts.LEAST_LIVE_SHARE <= share <= _MOST_LOOKED):
+    if not (is_most and _LEAST_OF_ALL <= share <= _MOST_LOOKED):
         return None
     kept = [replace(placed(each, files), share=each.bytes / size) for each in look.keepers]
     tensors = min(look.tensor_bytes, size)

@@ -8,6 +8,8 @@ from reprokit.experiments.explain import remedies
 from reprokit.experiments.explain.notes import PythonTrace
 from reprokit.frameworks import Remedy
 from reprokit.frameworks.cures.common import keep_less, smaller_kernel_cache
+from reprokit.frameworks.cures.keeping import cures
+from reprokit.frameworks.keeping import Kept
 from reprokit.frameworks.observed import Observed
 from reprokit.frameworks.sighting import Mechanism, Sighting
 from reprokit.runs.findings.explanation import Cause, Explanation, Keeper, Part, Site, Workaround
@@ -39,6 +41,7 @@ class Mechanisms:
     ) -> None:
         self._files, self._trial, self._found, self._attempt = lab.case.files, trial, found, attempt
         self._unproved: list[Sighting] = []
+        self._keepers: list[Kept] = []
         self.proved: Sighting | None = None
         """The one that was cured."""
         self.named: Sighting | None = None
@@ -55,10 +58,10 @@ class Mechanisms:
             elif not seen.needs_cure and not self._is_ruled_out(seen, self._found.workarounds[tried:]):
                 self._unproved.append(seen)
 
-    def _is_ruled_out(self, seen: Sighting, cures: list[Workaround]) -> bool:
+    def _is_ruled_out(self, seen: Sighting, tried: list[Workaround]) -> bool:
         """A cure in vain is not enough, since a second variable may keep the same graph."""
         is_too_small = seen.rate * _MOST_BYTES_OF_A_NODE < self._live_bytes
-        return seen.mechanism == "autograd-graph" and is_too_small and any(map(remedies.ran_in_vain, cures))
+        return seen.mechanism == "autograd-graph" and is_too_small and any(map(remedies.ran_in_vain, tried))
 
     @property
     def _live_bytes(self) -> float:
@@ -84,6 +87,7 @@ class Mechanisms:
 
     def between_freed_blocks(self, trace: PythonTrace) -> None:
         """The live objects are a small share, so they are blamed only if the growth stops without them."""
+        self._keepers = trace.keepers
         mechanism: Mechanism = "worker-cache" if trace.in_loader_worker else "fragmentation"
         self.put_to_the_test([replace(self._kept(mechanism, trace), needs_cure=True)])
         if not self.proved:
@@ -136,5 +140,6 @@ class Mechanisms:
                 yield from framework.cures(case)
         if case.seen.mechanism in ("worker-cache", "fragmentation"):
             yield from keep_less(case)
+            yield from cures(self._keepers, self._files, room=0) if self._keepers else ()
         elif case.seen.mechanism == "kernel-cache":
             yield from smaller_kernel_cache()
