@@ -151,16 +151,19 @@ class _Minimizer:
         case = self._lab.case.with_config(signature=signature)
         with contextlib.suppress(OutOfTime), budget.share(1 / 3), budget.enforced():
             for control in possible_controls(self._lab, self._bug):
-                if self._is_clean_on(control, case):
+                if self._seen_on(control, case) is False:
                     return control
         return None
 
-    def _is_clean_on(self, control: Change | None, case: Case) -> bool:
-        if control is None:
-            return True
+    def _passes_control(self, case: Case) -> bool:
+        """A flat trial may be too short for a verdict, but a leak of the script's own would show there as well."""
+        seen = self._seen_on(self._control, case) if self._control else False
+        return seen is False or (seen is None and self._bug.has_curves)
+
+    def _seen_on(self, control: Change, case: Case) -> bool | None:
         plan = Plan(within(case, 4 * self._seconds + 30), case.config.variants[0], "minimize").under(control)
         plan = dataclasses.replace(plan, label=f"on {control.name}", stop_when=self._bug.stop_when(BISECT))
-        return self._bug.seen_in(self._lab.trial_or_untested(plan), BISECT) is False
+        return self._bug.seen_in(self._lab.trial_or_untested(plan), BISECT)
 
     def run(self) -> None:
         try:
@@ -219,7 +222,7 @@ class _Minimizer:
             label = f"candidate {self._finding.candidates}, {layout.count_lines(case.source)} lines"
             trial = self._try(label, case, self._lock, min(limit, budget.left() - reserve), self._tolerance)
             if self._bug.seen_in(trial, self._tolerance) and self._pins.are_met_by(trial, case.source):
-                if not self._is_clean_on(self._control, case):
+                if not self._passes_control(case):
                     return False
                 self._steps.append(flow)
                 self._keep(Candidate(case, self._lock, trial))
@@ -282,9 +285,7 @@ class _Minimizer:
             if trial.outcome == "timeout":
                 budget.require(2)  # the budget's end says nothing against the script
             return False
-        if result.case.files.keys() != self._best.case.files.keys() and not self._is_clean_on(
-            self._control, result.case
-        ):
+        if result.case.files.keys() != self._best.case.files.keys() and not self._passes_control(result.case):
             return False
         self._keep(dataclasses.replace(result, trial=trial, confirmed=True))
         return True
