@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from reprokit.analysis.lengthening import plan_longer
+from reprokit.experiments.explain.window import find_window
 from reprokit.runs.samples import Samples
 from reprokit.units import KIB, MIB
 from tests.analysis.curves import trial_of
@@ -107,3 +108,15 @@ def test_recycled_workers_are_judged_over_their_lives(kept, life, verdict):
     (route,) = assessed(samples, notes=notes("GET /a")).routes
     assert route.verdict == verdict
     assert verdict != "growing" or route.growth_bytes_per_request == pytest.approx(64 * KIB, rel=0.1)
+
+
+def test_explain_looks_between_the_ends_of_two_workers():
+    requests = np.arange(800.0)
+    held = {
+        f"child{n + 1}.held": np.where(requests // 200 == n, requests % 200 * 64 * KIB, np.nan)
+        for n in range(4)
+    }
+    total = {"held": requests % 200 * 64 * KIB, "route_1": requests, "route_1.recycled": requests // 200}
+    samples, told = Samples.of({"t": requests / 40, **total, **held}), notes("GET /a")
+    window = find_window(assessed(samples, notes=told), samples, told)
+    assert window.stop < 200 and window.rate(samples) == pytest.approx(64 * KIB)

@@ -49,8 +49,8 @@ def where_it_rose(trial: Trial, script: str) -> list[str]:
 
 
 def _other_routes(trial: Trial) -> list[str]:
-    """The first sentence has the route that decides, unless all are bounded."""
-    is_told = trial.verdict != "bounded"
+    """The first sentence has the route that grows most."""
+    is_told = trial.verdict == "growing"
     others = [
         each
         for each in trial.routes

@@ -173,6 +173,7 @@ def find_window(trial: Trial, samples: Samples, notes: Notes) -> Window | None:
         # The count of an earlier phase stands for all the time between the two.
         start = steps.first + 1 if steps.first else 0
         window = Window(steps.key, start, steps.first + steps.count, column, is_steady, process)
+        window = _between_recyclings(window, samples)
     else:
         window = _in_seconds(trial, samples, column)
     if trial.outcome == "oom":  # what comes after is only pressed against the limit
@@ -186,6 +187,17 @@ def find_window(trial: Trial, samples: Samples, notes: Notes) -> Window | None:
         # A remedy for running out of memory has to get past the step at which that happened.
         window = window if trial.outcome == "oom" else _shortened(window, samples, trial)
     return window if (window.rate(samples) or 0) > 0 else None
+
+
+def _between_recyclings(window: Window, samples: Samples) -> Window:
+    """The earliest long stretch of a route in which no worker ended, and took its growth along."""
+    ends = window.positions(samples)[1:][np.diff(samples[f"{window.counter}.recycled"]) > 0]
+    if not len(ends):
+        return window
+    edges = np.array([window.start, *ends, window.stop])
+    place = int(np.argmax(np.diff(edges) >= np.diff(edges).max() / 2))
+    start, stop = edges[place : place + 2]
+    return replace(window, start=float(start), stop=float(stop - (stop - start) / 10))
 
 
 def _whose(trial: Trial, column: str, counting: str) -> str:
