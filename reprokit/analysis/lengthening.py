@@ -110,23 +110,12 @@ def why_set_aside(
 
 
 def _driving(judgement: Judgement) -> JudgedPhase:
-    """The deciding phase, or if it has no loop, the one that ran beside it, as a client's does beside a server.
-
-    Lacking that, a loop that rose with no clear shape. What follows it may only work on what it has kept.
-    """
+    """The deciding phase, or if it has no loop, the one that ran beside it, as a client's does beside a server."""
     span = judgement.phase.span
     beside = [
         each for each in judgement.phases if each.span.steps and each.span.lies_in(span) and not span.steps
     ]
-    unclear = [
-        each
-        for each in judgement.phases
-        if each.span.steps and not span.steps and not each.is_set_up
-        if each.has_risen and each.growth.verdict == "inconclusive"
-    ]
-    return max(
-        beside or unclear, key=lambda each: (each.is_marked, each.span.seconds), default=judgement.phase
-    )
+    return max(beside, key=lambda each: (each.is_marked, each.span.seconds), default=judgement.phase)
 
 
 def _children(notes: Notes) -> int:
