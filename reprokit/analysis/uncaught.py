@@ -8,6 +8,7 @@ from typing import Any
 from reprokit.analysis.places import Places
 from reprokit.analysis.tracebacks import Quoted, exceptions_in
 from reprokit.runs.evidence import Raised
+from reprokit.text import printable
 
 _START = "Traceback (most recent call last):"
 _OWNER = re.compile(r"Exception in thread (.+):|Process (\S+):")
@@ -49,6 +50,7 @@ def of_chain(chain: Any, places: Places) -> Raised | None:
                 each
                 | {
                     "module": None if each["module"] == "builtins" else each["module"],
+                    "message": printable(each["message"]),
                     "frames": places.frames(map(tuple, each["frames"])),
                 }
             )

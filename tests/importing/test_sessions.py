@@ -147,7 +147,7 @@ def test_a_report_in_a_public_form_is_reproduced(cli, path):
 WIDGET = """
 def turn(times):
     if times > {most}:
-        raise ValueError("the spindle cannot turn so often")
+        raise ValueError("the spindle \\x1b[1mcannot\\x1b[0m turn so often")
     return [times, {second}]
 """
 BENT, MENDED = WIDGET.format(most=3, second=17.5), WIDGET.format(most=9, second=18.5)

@@ -169,7 +169,7 @@ class Mender:
         return sorted(found, key=lambda pair: f"-{pair[0][-1]}" not in pair[1])
 
     def _wanted_packages(self, case: Case, trial: Trial, error: Raised) -> list[str]:
-        """An error's text is the script's to choose, so a package must be well known, or one that a library names."""
+        """An error's text is the script's to choose, so a package must be well known, listed, or named by a library."""
         errors = [error, *error.causes]
         texts = [
             each.message
@@ -186,7 +186,7 @@ class Mender:
             for name in absent
             if not ((own := frameworks.owner(name)) and own.package_in(trial.packages))
         ]
-        if well_known := [name for name in absent if name in known.values()]:
+        if well_known := [name for name in absent if name in (*known.values(), *self._request.report.stated)]:
             return well_known
         optional = {*map(canonical, looking_up.optional_packages(self._lab, case))} if absent else set()
         return [name for name in absent if name in optional]
