@@ -1,4 +1,4 @@
-"""Reproduce a bug in a pinned, memory-limited container and write the reply. See docs/api.md."""
+"""Reproduce a bug in a pinned, memory-limited container and write the reply. See docs/commands.md."""
 
 __version__ = "0.1.0"
 

@@ -1,4 +1,4 @@
-"""Collects case folders as tests that fail if the bug shows. See docs/verify.md.
+"""Collects case folders as tests that fail if the bug shows. See docs/bisect.md.
 
 pytest loads this module in every run, so the rest of reprokit is imported only when a case runs.
 """

@@ -19,7 +19,7 @@ from reprokit.cases.model import Case, CaseConfig
 from reprokit.cli.main import app
 from reprokit.runs.store import StoredRun
 
-DOCS = Path(__file__).parents[1] / "docs/api.md"
+DOCS = Path(__file__).parents[1] / "docs/commands.md"
 
 
 @pytest.fixture(autouse=True)

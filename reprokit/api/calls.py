@@ -76,7 +76,7 @@ def _checked(called: str, signature: inspect.Signature, args: Any, kwargs: Any) 
     try:
         given = signature.bind(*args, **kwargs).arguments
     except TypeError as error:
-        raise InputError(f"{called}: {error}.", "docs/api.md shows how to call it.") from None
+        raise InputError(f"{called}: {error}.", "docs/commands.md shows how to call it.") from None
     for name, value in given.items():
         parameter = signature.parameters[name]
         config = ConfigDict(strict=True, arbitrary_types_allowed=True)

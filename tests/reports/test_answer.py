@@ -27,7 +27,7 @@ def opened(made):
 
 
 def test_the_manual_lists_every_code():
-    table = (ROOT / "docs/answers.md").read_text().partition("| Code |")[2]
+    table = (ROOT / "docs/commands.md").read_text().partition("| Code |")[2].partition("\n\n")[0]
     assert sorted(re.findall(r"(?m)^\| `([\w-]+)` \|", table)) == sorted(get_args(UnknownCode))
 
 

@@ -3,6 +3,10 @@
 The thread is sent a signal that it handles. At the handler's first instruction, ptrace points it at
 `backtrace` instead, so the kernel saves and restores all of its state. The supervisor is an ancestor
 of the case and has the same user, so this takes no capability.
+
+No ready tool serves. py-spy leaves out threads that Python did not start. pystack is refused in a container
+with no capabilities, and has no wheel for Python 3.6. The host decides where a core file goes. gdb would be
+in every environment, and would load symbols inside the trial's memory limit.
 """
 
 import contextlib

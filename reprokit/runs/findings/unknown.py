@@ -1,4 +1,4 @@
-"""Why a run or a trial could not tell. The codes are public: docs/answers.md lists each."""
+"""Why a run or a trial could not tell. The codes are public: docs/commands.md lists each."""
 
 from typing import Literal
 
