@@ -79,13 +79,13 @@ class LibraryCommits(Commits):
         if commit.hash not in self._archives:
             with trees.scratch() as scratch:
                 self.repository.copy(commit.hash, scratch / "copy")
-                folder, label = scratch / "copy" / self._inner, f"g{commit.name}"
+                folder = scratch / "copy" / self._inner
                 if not sources.is_buildable(folder):
                     raise InputError(
                         f"Commit {commit.name} has no pyproject.toml or setup.py, so it cannot be built.",
                         "Give --source the folder that you would give to `pip install`.",
                     )
-                self._archives[commit.hash] = str(sources.pack_folder(folder, self.name, label, commit.time))
+                self._archives[commit.hash] = str(sources.pack_folder(folder, self.name, commit.time))
         return self._archives[commit.hash]
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from reprokit import paths
 from reprokit.cases import git
-from reprokit.cases.checkout import is_in_a_repository, read_checkout, walk
+from reprokit.cases.checkout import Checkout, is_in_a_repository, read_checkout, walk
 from reprokit.cases.model import is_file
 from reprokit.cases.requirements import package_name
 from reprokit.errors import InputError
@@ -71,7 +71,7 @@ def is_path(text: str) -> bool:
     return bool(re.match(r"[./~\\]|[A-Za-z]:\\|[\w. -]+[/\\]", text))
 
 
-def pack_folder(folder: Path, name: str | None = None, label: str = "folder", time: int = UNDATED) -> Path:
+def pack_folder(folder: Path, name: str | None = None, time: int = UNDATED) -> Path:
     """An archive of the folder as it is now, without what git ignores. The folder is only read."""
     if not os.path.isdir(folder):
         raise InputError(f"{folder} is not a folder.", "Give a source folder, a source archive or a wheel.")
@@ -81,7 +81,9 @@ def pack_folder(folder: Path, name: str | None = None, label: str = "folder", ti
             "Give the folder that you would give to `pip install`.",
         )
     folder = folder.resolve()
-    names = [name for name in _files_in(folder) if not _is_stale(folder / name)]
+    checkout = _files_in(folder)
+    names = [name for name in checkout.names if not _is_stale(folder / name)]
+    label = f"g{checkout.commit[:10]}" if checkout.commit and not checkout.is_changed else "folder"
     size = sum((folder / name).lstat().st_size for name in names)
     if size > _MOST_BYTES:
         raise InputError(
@@ -89,6 +91,12 @@ def pack_folder(folder: Path, name: str | None = None, label: str = "folder", ti
             "List its data in .gitignore, or build a wheel and give that.",
         )
     return pack(read_entries(folder, names), name or folder.name, label, lambda: git.version_at(folder), time)
+
+
+def commit_of(archive: str) -> str | None:
+    """Where `pack_folder` made it of a checkout with no changes, the start of that commit's hash."""
+    found = re.search(r"-g([0-9a-f]{10})\.tar\.gz$", archive)
+    return found[1] if found else None
 
 
 def pack(
@@ -168,13 +176,13 @@ def read_entries(folder: Path, names: Iterable[str]) -> Iterator[Entry]:
             yield Entry(name, path.read_bytes(), is_program=bool(path.stat().st_mode & 0o100))
 
 
-def _files_in(folder: Path) -> list[str]:
+def _files_in(folder: Path) -> Checkout:
     # An unpacked source archive needs its generated files, which its own .gitignore may list.
     asks_git = is_in_a_repository(folder) and not (folder / "PKG-INFO").exists()
-    if asks_git and (names := read_checkout(folder).names):
-        return names
+    if asks_git and (checkout := read_checkout(folder)).names:
+        return checkout
     found = walk(folder, lambda path: _LEFT_BY_TOOLS.fullmatch(path.relative_to(folder).as_posix()))
-    return sorted(path.relative_to(folder).as_posix() for path in found)
+    return Checkout(sorted(path.relative_to(folder).as_posix() for path in found))
 
 
 def _is_stale(path: Path) -> bool:

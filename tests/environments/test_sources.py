@@ -9,7 +9,7 @@ from reprokit.cases.loading import load_case
 from reprokit.cases.model import Case, CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import package_name
-from reprokit.cases.sources import pack_folder
+from reprokit.cases.sources import commit_of, pack_folder
 from reprokit.environments import pypi
 from reprokit.errors import InputError
 from tests.support.sources import PYPROJECT, Repository, extension, state_of, write
@@ -35,6 +35,14 @@ def test_a_checkout_gives_what_git_does_not_ignore_and_stays_as_it_was(tmp_path)
     before = state_of(repository.folder)
     assert names_in(pack_folder(repository.folder)) == {*PROJECT, ".gitignore", "new.py"}
     assert state_of(repository.folder) == before
+
+
+def test_an_archive_names_its_commit_only_if_it_has_just_that(tmp_path):
+    repository = Repository(tmp_path)
+    commit = repository.commit("Start", PROJECT | {".gitignore": "vendored/\n"})
+    assert commit_of(str(pack_folder(tmp_path))) == commit[:10]
+    assert commit_of(str(pack_folder(write(tmp_path / "vendored", PROJECT)))) is None
+    assert commit_of(str(pack_folder(write(tmp_path, {"mylib.py": "VALUE = 2\n"})))) is None
 
 
 def test_leftovers_of_an_earlier_build_are_not_taken(tmp_path):

@@ -2,6 +2,8 @@
 
 from reprokit import frameworks
 from reprokit.cases.model import Case
+from reprokit.cases.requirements import package_name
+from reprokit.cases.sources import commit_of
 from reprokit.engines.base import Environment
 from reprokit.errors import BuildError
 from reprokit.experiments.verify.checkouts import changed_files
@@ -61,10 +63,14 @@ def _local(environment: Environment) -> dict[str, str]:
 
 
 def _named(environment: Environment, case: Case, fix: Fix) -> list[str]:
-    """A path would tell the report's readers about this machine, and a hash would be taken for a commit."""
+    """A path would tell the report's readers about this machine, and a wheel's hash would be taken for a commit."""
     local, project = _local(environment), case.config.project
+    commits = {package_name(path, "python"): commit_of(path) for path in case.config.environment.sources}
+    builds = {
+        name: f" at commit {commits[name]}" if commits.get(name) else " (local build)" for name in local
+    }
     return [
-        f"{frameworks.title(name)} {version}" + (" (local build)" if name in local else "")
+        f"{frameworks.title(name)} {version}{builds.get(name, '')}"
         for name, version in environment.packages.items()
         if fix.covers(name, case) and (case.has_another_project or not (project and project.package == name))
     ]
