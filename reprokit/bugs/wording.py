@@ -1,9 +1,7 @@
 """A signature, and what any trial did, in plain text."""
 
 import re
-from collections.abc import Callable
 
-from reprokit.bugs.conditions import judged_growth
 from reprokit.cases.model import Conditions
 from reprokit.cases.signals import signal_name
 from reprokit.runs.evidence import Raised
@@ -207,16 +205,18 @@ def failure(trial: Trial) -> str:
     return " ".join(" ".join([first, *(errors[:1] or log[-1:])]).split()).rstrip(".")[:200]
 
 
-def lengthening(run: Run, trial: Trial, growth: Callable[[Trial], Growth] = judged_growth) -> list[str]:
+def lengthening(run: Run, trial: Trial) -> list[str]:
     """Declares that a trial is not the case as written, or that a longer one was tried in vain."""
-    if how := trial.lengthened:
-        before = run.numbered(how.of)
-        first = f" As written, its verdict was {growth(before).verdict}." if before else ""
-        return [f"This trial was lengthened: {_how(how)}.{first}"]
+    if trial.lengthened:
+        return ["The trial was lengthened."]
     tried = (each.lengthened for each in run.trials if each.lengthened and each.lengthened.of == trial.number)
     return [
         f"A longer trial was tried and set aside, because {how.set_aside}." for how in tried if how.set_aside
     ]
+
+
+def how_lengthened(how: Lengthening) -> str:
+    return f"This trial was lengthened: {_how(how)}."
 
 
 def _how(how: Lengthening) -> str:

@@ -56,6 +56,8 @@ def print_run(run: "Run", as_json: bool = False, brief: bool = False) -> None:
     """The run as JSON, or its finding and a table of its measured trials."""
     if print_for_programs(run, as_json, brief):
         return
+    from reprokit.bugs.wording import how_lengthened
+
     print(textwrap.fill(printable(run.headline), 100, break_on_hyphens=False))
     trials, has_evidence = run.measured, _print_evidence(run)
     if trials and not has_evidence:
@@ -65,6 +67,7 @@ def print_run(run: "Run", as_json: bool = False, brief: bool = False) -> None:
         )
         _print_routes(trials)
     notes = [(trial, trial.reason) for trial in trials if trial.reason and not (has_evidence and trial.stack)]
+    notes += [(trial, how_lengthened(trial.lengthened)) for trial in trials if trial.lengthened]
     if run.command != "bisect":  # it stops trials before they could do as expected
         for trial in trials:
             answer = "Not as expected" if trial.expectation_met is False else "Could not be checked"

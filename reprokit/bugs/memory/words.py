@@ -18,16 +18,7 @@ def summary(results: Groups, group: Group) -> Summary:
     if signature and (signature.leaks or signature.not_released) and trial.outcome != "untested":
         own = counts.summary(trial, signature.leaks) if signature.leaks else releases.summary(trial)
         why = " ".join(filter(None, [own.why, results.not_ruled_out if group.shows_bug is None else None]))
-        return Summary(
-            own.behaviour,
-            why,
-            [
-                *own.remarks,
-                *wording.lengthening(
-                    results.run, trial, lambda each: counts.of(each, signature.leaks or "") or each
-                ),
-            ],
-        )
+        return Summary(own.behaviour, why, [*own.remarks, *wording.lengthening(results.run, trial)])
     remarks = phases.where_it_rose(trial, results.config.script) if trial.outcome != "untested" else []
     remarks += [*phases.first_use(trial), *_evidence(results, group), *weight.weighed(results, group)]
     did = _high_peak(trial) if _is_about_the_peak(results, group) else behaviour(results.run, trial)
@@ -65,7 +56,13 @@ def table_row(results: Groups, group: Group) -> tuple[str, list[str | None]]:
     found += [
         own.verdict_reason for own in (trial.gpu, trial.tensors) if own and own.verdict == "inconclusive"
     ]
-    if group is not results.main:
+    leaks = results.config.signature.leaks if results.config.signature else None
+    if (how := trial.lengthened) and (first := results.run.numbered(how.of)):
+        growth = (counts.of(first, leaks) if leaks else None) or judged_growth(first)
+        found.append(f"{wording.how_lengthened(how)} As written, its verdict was {growth.verdict}.")
+    elif how:
+        found.append(wording.how_lengthened(how))
+    elif group is not results.main:
         found += wording.lengthening(results.run, trial)
     why_slight = weight.slight(results, group)
     if why_slight and group is not results.main:
