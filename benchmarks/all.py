@@ -1,22 +1,13 @@
-"""Every figure that the docs quote: all.py [NAME...]. It takes about two hours, and wants a quiet machine."""
+"""Each benchmark that needs no corpus and no model: all.py [NAME...]. It takes two hours, on a quiet machine."""
 
 import subprocess
 import sys
 from pathlib import Path
 
 NAMES = [
-    *["scale", "inbox", "overhead", "counting", "suites", "build", "sharing", "downloads"],
-    *[
-        "accuracy",
-        "planted_cases",
-        "known_bugs",
-        "mechanisms",
-        "explain",
-        "bisect_cost",
-        "commits",
-        "minimize",
-        "whole",
-    ],
+    *["scale", "inbox", "overhead", "counting", "suites", "build", "sharing", "downloads", "accuracy"],
+    *["planted_cases", "known_bugs", "watching", "mechanisms", "explain", "bisect_cost", "commits"],
+    *["minimize", "whole"],
 ]
 
 

@@ -46,7 +46,7 @@ def main() -> None:
     heading()
     with tempfile.TemporaryDirectory() as folder:
         measured, bare = _compare(Path(folder), [], "", pairs)
-        _show("Run of an empty script", measured - bare, bare, "{:+.2f} s", 1)
+        _show("Run of an empty script", measured - bare, bare, "{:+.2f} s", 0.4)
         for what, (flags, script) in CASES.items():
             measured, bare = _compare(Path(folder), flags, script, pairs)
             _show(what, measured / bare - 1, bare, "{:+.1%}", 0.03)

@@ -34,7 +34,7 @@ def _local() -> None:
         python = Path(bare.built[0]["location"], "env/bin/python")
         times = alternated(lambda: _ours("local", [*_MORE], disk), lambda: _uv(python), _on_an_interpreter)
     show_ratio("Cold, local", times["cold"], times["uv cold"], "uv, empty cache", 1.2)
-    show_ratio("The same, given the interpreter", times["wheels"], times["uv cold"], "uv, empty cache", 1.2)
+    show_ratio("The same, given the interpreter", times["wheels"], times["uv cold"], "uv, empty cache", 0.7)
     show_ratio("Plus one package, local", times["one more"], times["uv warm"], "uv, warm cache", 0.5)
     _show_disk(disk, "one more", 0.05)
     show_ratio("A week later, local", times["later"], times["cold"], "The cold build", 0.25)

@@ -1,4 +1,4 @@
-"""A whole triage and a whole bisection from an empty cache, beside the first release of reprokit.
+"""A whole triage and a whole bisection from an empty cache, beside the last release of reprokit.
 
     python benchmarks/whole.py [--engine local] [--alone] [--keep DIR] [NAME...]
 
@@ -22,7 +22,7 @@ from typing import Any
 from cold import cold
 from timing import REPROKIT, heading, show
 
-BASELINE = "f0d01b0"
+BASELINE = "ba199f8"
 ROOT = Path(__file__).parent.parent
 
 
@@ -40,7 +40,7 @@ WORKS = {
         0.5, ("triage", "issue.md", "--budget", "2h"), "SciPy version: 1.7.0\nPython version: 3.9"
     ),
     "tf_function_call_loop": Work(None, versions="TensorFlow version: 2.9.1\nPython version: 3.9"),
-    "cache_s3": Work(0.4, ("bisect", "cache_s3", "--range", "2.3..2.16")),
+    "cache_s3": Work(0.5, ("bisect", "cache_s3", "--range", "2.3..2.16")),
 }
 
 
