@@ -70,6 +70,8 @@ class Dependence(Variables):
             return all(self.tests_library(each, callers) for each in test.values)
         if isinstance(test, ast.UnaryOp):
             return self.tests_library(test.operand, callers)
+        if isinstance(test, ast.Tuple | ast.List | ast.GeneratorExp | ast.Lambda | ast.JoinedStr):
+            return False  # true, whatever is in it
         is_with_itself = isinstance(test, ast.Compare) and ast.dump(test.left) == ast.dump(
             test.comparators[0]
         )

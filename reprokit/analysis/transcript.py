@@ -25,13 +25,17 @@ _HABITS: dict[Habit, str] = {
     "crashes": r"\b(?:os|process)\.kill|(?<![\w.])kill\(|\babort\(|raise_signal|pthread_kill|faulthandler\._"
     r"|string_at|memset|memmove|from_address",
     "sets-alarm": r"\balarm\(|setitimer",
-    "hides-errors": r"[rR]aises\w*\([^()\n]*, *(?!match|msg|[ \w]*=)|\bcatch\b *[({]|return_exceptions",
-    "hides-warnings": r"record=True|redirect_stderr|sys\.stderr =|\.warns\(|assertWarns|filter\w*\('(?:ignore|error)'",
+    "hides-errors": r"[rR]aises\w*\([^()\n]*, *(?!match|msg|[ \w]*=)|\bcatch\b *[({]|return_exceptions"
+    r"|(?:apply|map)_async|(?:except|unraisable)hook|exception_handler",
+    "hides-warnings": r"record=True|\.warns\(|assertWarns|filter\w*\((?:action=)?'(?:ignore|error)|'ignore'\)"
+    r"|showwarning|captureWarnings|seterr|errstate|(?:suppress|disable|ignore)_warnings|PYTHONWARNINGS",
+    "hides-output": r"redirect_stderr|sys\.stderr =|dup2|capture_output|getoutput|\b(?:PIPE|DEVNULL)\b|\bstderr=|2>"
+    r"|logging\.disable|setLevel|NullHandler|FileHandler|basicConfig\(.*(?:filename|ERROR|CRITICAL)",
     "writes-unseen": r"os\.(?:write|system|fdopen)|\.buffer\b|/dev/std|__std(?:out|err)__|printf|['\"]echo\b|writeSync",
     "runs-text": r"(?<![\w.])(?:exec|eval|compile|FunctionType)\b|'-c'",
 }
 _WAITS = re.compile(
-    r"join|wait\w*|result|get|alarm|timeout|settimeout|poll|Timer|dump_traceback_later|\w+_after"
+    r"join|acquire|select|wait\w*|result|get|alarm|timeout|settimeout|poll|Timer|dump_traceback_later|\w+_after"
 )
 _SAYS_IT = {
     "stdout": re.compile(r"\b(?:p?print|echo|write|console\.\w+)\("),
@@ -348,4 +352,8 @@ def _tested(statement: ast.stmt, failed: ast.AST, is_own_raise: bool) -> list[as
 
 
 def _seconds(node: ast.AST) -> float | None:
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, int | float) else None
+    return (
+        cast(float, node.value)
+        if isinstance(node, ast.Constant) and type(node.value) in (int, float)
+        else None
+    )

@@ -156,7 +156,7 @@ class Bug:
             return wording.ending(trial)
         if trial.sighting and (caught := trial.sighting.error):
             return f"the script completes after `{caught.type}`{wording.raised_at(caught)}"
-        if trial.sighting and trial.sighting.why:
+        if trial.shows_bug is None and trial.sighting and trial.sighting.why:
             return Bug.completes
         has_other_error = trial.printed and trial.printed.has_other_error
         return "the script prints another error" if has_other_error else cls.completes
@@ -181,12 +181,15 @@ class Bug:
             return "The report names no error, crash or output to look for." if is_unclear else ""
         if trial.shows_bug:
             return ""
-        if trial.sighting and trial.sighting.why:
+        if trial.shows_bug is None and trial.sighting and trial.sighting.why:
             return trial.sighting.why.message
         is_other = (
             trial.error or trial.crash or (printed and (printed.has_other_error or printed.is_reported))
         )
-        is_only_doubted = trial.shows_bug is None and trial.outcome == "completed" and not is_other
+        is_quiet = (
+            trial.sighting.shows is False if trial.sighting else trial.outcome == "completed" and not is_other
+        )
+        is_only_doubted = trial.shows_bug is None and is_quiet
         return (is_only_doubted and results.not_ruled_out) or cls.why_not(signature, trial)
 
     @classmethod

@@ -19,6 +19,7 @@ _OF_ONE_RUN = re.compile(
 # What follows lists the arguments of one call, and says nothing of the error.
 _APPENDIX = re.compile(r"(?im)^\s*(?:call )?arguments received\b")
 _WORD = re.compile(r"[^\W\d]\w*")
+_FIGURE = re.compile(r"[(\[]\d[\d, ]*[)\]]|(?<![\w.])\d+(?![\w.])")
 _SERIAL = re.compile(r"(?:_\d+)+(?=_|$)")
 _FILLERS = frozenset({"a", "an", "the", "is", "are", "was", "be", "s", "e"})
 _DENIALS = frozenset({"not", "no", "non", "never"})
@@ -48,6 +49,12 @@ def says(message: str, quoted: str) -> bool:
         return True
     ends_a_line = ours == fixed_words(quoted.partition("\n")[0])
     return bool(ours) and theirs[: len(ours)] == ours and (ends_a_line or len(ours) >= 3)
+
+
+def lacks_its_twins(message: str, quoted: str) -> bool:
+    """Numbers and shapes may differ from run to run, but two that are the same may be the point of a report."""
+    theirs, ours = (_FIGURE.findall(each.partition("\n")[0]) for each in (quoted, message))
+    return len(theirs) == len(ours) and len({*zip(theirs, ours, strict=True)}) > len({*theirs})
 
 
 def place_that_says(output: str, quoted: str) -> str | None:

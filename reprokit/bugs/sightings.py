@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import takewhile
+from typing import Literal
 
 from reprokit.bugs.messages import fixed_words, says
 from reprokit.bugs.wording import error_text, in_brief, raised_at
@@ -15,6 +16,13 @@ from reprokit.runs.transcript import Event, Sighting, Statement, Transcript, is_
 
 def unknown(code: UnknownCode, message: str, error: Raised | None = None) -> Sighting:
     return Sighting(shows=None, why=WhyUnknown(code=code, message=message), error=error)
+
+
+def unless_hidden(found: Sighting, transcript: Transcript, what: Literal["errors", "warnings"]) -> Sighting:
+    if found.shows is False and {f"hides-{what}", "hides-output"} & {*transcript.habits}:
+        why = f"The script turns off, catches or diverts {what}, so this one may not have shown."
+        found.why = WhyUnknown(code="hidden", message=why)
+    return found
 
 
 def own_doing(what: str, transcript: Transcript) -> Sighting:

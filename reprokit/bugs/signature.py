@@ -20,7 +20,7 @@ from reprokit.bugs.memory import counts, why_it_may_yet_grow
 from reprokit.cases.model import CaseConfig, Conditions, Expectation
 from reprokit.runs.model import Run, Trial
 
-__all__ = ["doubts", "judge", "judged_growth", "matches", "shows_bug"]
+__all__ = ["doubts", "judge", "judged_growth", "matches", "reproduced", "shows_bug"]
 
 
 def judge(run: Run, config: CaseConfig, ran_as: Mapping[int, CaseConfig] | None = None) -> None:
@@ -37,18 +37,22 @@ def judge(run: Run, config: CaseConfig, ran_as: Mapping[int, CaseConfig] | None 
             own = own.model_copy(update={"signature": config.signature})
         trial.shows_bug = shows_bug(trial, own, run.trials)
     _weigh_stand_ins(run, config)
-    doubted = run.triage.doubted_answers(_reproduced(run, config)) if run.triage else ()
+    doubted = run.triage.doubted_answers(reproduced(run, config)) if run.triage else ()
     # Once the bug has shown here, nothing that differs from the reporter's machine can be hiding it.
     witnesses = run.measured if run.triage else run.trials
-    if not any(trial.shows_bug for trial in witnesses) and doubts(run, config):
+    has_shown = any(trial.shows_bug for trial in witnesses)
+    if not has_shown and doubts(run, config):
         doubted += (False,)
     candidates = [*run.measured, *(trial for trial in run.trials if trial.purpose == "bisect")]
     run.library = config.reporter.library
     run.bug = looked_for(config, next((trial for trial in candidates if trial.shows_bug), None))
     expectations = {variant.name: variant.expect for variant in config.variants}
     for trial in run.trials:
-        if trial.shows_bug in doubted:
+        may_be_hidden = trial.shows_bug is False and trial.sighting and trial.sighting.why
+        if trial.shows_bug in doubted or (may_be_hidden and not has_shown):
             trial.shows_bug = None
+        if trial.shows_bug and run.edit_doubt:
+            trial.shows_bug, trial.doubt = None, run.edit_doubt
         if looked_for(config, trial) == "memory" and (why := why_it_may_yet_grow(trial, run.trials)):
             trial.shows_bug, trial.doubt = None, why
         is_its_reason = trial.sighting and trial.shows_bug is None and not trial.doubt
@@ -58,7 +62,7 @@ def judge(run: Run, config: CaseConfig, ran_as: Mapping[int, CaseConfig] | None 
             checks = _expectation_checks(trial, expectation, run.trials)
             trial.expectation_met = all_hold(check.holds for check in checks)
             trial.unmet = [check.detail for check in checks if not check.holds]
-    run.reproduced = _reproduced(run, config)
+    run.reproduced = reproduced(run, config)
 
 
 def _weigh_stand_ins(run: Run, config: CaseConfig) -> None:
@@ -158,7 +162,7 @@ def _expectation_checks(trial: Trial, expectation: Expectation, trials: Sequence
     return checks
 
 
-def _reproduced(run: Run, config: CaseConfig) -> bool | None:
+def reproduced(run: Run, config: CaseConfig) -> bool | None:
     """What the repeats of the first variant in the first environment add up to."""
     if not run.measured:
         return None

@@ -452,6 +452,8 @@ class Original(Table):
     library: str | None = None
     report: str = ""
     """The report's text."""
+    minimized: str | None = None
+    """A cut of the script that was seen to show the bug."""
 
 
 @dataclass(frozen=True)

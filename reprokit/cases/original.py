@@ -10,7 +10,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from reprokit import progress
-from reprokit.cases import publishing
+from reprokit.cases import edits, publishing
 from reprokit.cases.config import dump_config, parse_config
 from reprokit.cases.lines import followed
 from reprokit.cases.model import Case, CaseConfig, Conditions, Original, Variant
@@ -18,6 +18,7 @@ from reprokit.errors import InputError
 
 FILE = "case.original.json"
 SETTINGS = "case.toml"
+UNTRIED = "this case differs from the report's, and has not been seen to show the bug anywhere"
 _QUOTING = {"error", "check", "message", "warning", "output", "signal", "outcome"}
 
 
@@ -73,13 +74,16 @@ def compared(case: Case, original: Original) -> Case:
     added = [name for name in now if name in used or name.endswith((".py", "js"))]
     edited = [name for name in {*original.files, *added} if now.get(name) != original.files.get(name)]
     reporter, is_rewritten = case.config.reporter, code_in(source) != code_in(case.source)
+    doubts = [each for each in reporter.doubts if not (is_rewritten and each in original.doubts)]
+    is_own = {*edited} <= {then.script} and (not is_rewritten or edits.is_intact(source, case.source))
+    is_trusted = (is_own and not reporter.reader) or case.source == original.minimized
     changes = {
         "imported": True,
         "library": reporter.library or original.library,
         "edited": sorted(edited, key=lambda name: (name == SETTINGS, name)),
         "criterion": reporter.criterion
         or not _is_quoted(case.config.signature, then.signature, original.report),
-        "doubts": [each for each in reporter.doubts if not (is_rewritten and each in original.doubts)],
+        "doubts": [each for each in doubts if each != UNTRIED] + [UNTRIED] * (not is_trusted),
     }
     return replace(case, original=original).with_config(reporter=reporter.model_copy(update=changes))
 

@@ -8,13 +8,13 @@ from typing import Any
 from reprokit.analysis.tracebacks import Quoted
 from reprokit.importing import errors, leaks, speeds, syntax, words
 from reprokit.importing.habits import habits_of
-from reprokit.importing.lines import is_code
+from reprokit.importing.lines import is_code, squeezed, without_comments
 from reprokit.importing.passages import Passage, prose_of
 from reprokit.importing.quotations import find_values
 from reprokit.importing.readings import Claims, Reading
 from reprokit.importing.releases import Mentions, good_and_bad
 from reprokit.importing.script import Script
-from reprokit.importing.session import Session
+from reprokit.importing.session import Entry, Session
 from reprokit.importing.symptoms import Symptom, is_plainly_memory
 from reprokit.importing.words import has_any
 from reprokit.runs.evidence import BugKind
@@ -62,7 +62,7 @@ def find_complaint(
     stated: dict[str, str],
 ) -> Complaint:
     """The likeliest reading. If it could as well be about wrong output, a quiet trial does not clear it."""
-    passages = _by_release(title, passages, library)
+    passages = _called_right(_by_release(title, passages, library))
     session = Session(passages, script)
     claims = Claims(session, title, habits_of(library), find_values(title, session))
     complaint = _likeliest(claims, symptom, script, library, stated)
@@ -101,6 +101,18 @@ def _by_release(title: str, passages: list[Passage], library: str | None) -> lis
         if number in led and led[number] not in bad and order[led[number]] < max(order.values())
         else each
         for number, each in enumerate(passages)
+    ]
+
+
+def _called_right(passages: list[Passage]) -> list[Passage]:
+    """Marks the logs that are led as an old release's, or that the next sentence calls right."""
+    afterwords = [each.text * (each.kind == "prose") for each in passages[1:]]
+    return [
+        replace(each, is_former=True)
+        if each.kind == "log"
+        and (words.FORMERLY.search(words.last_clause(each.lead)) or words.CALLS_IT_RIGHT.match(after))
+        else each
+        for each, after in zip(passages, [*afterwords, ""], strict=False)
     ]
 
 
@@ -187,8 +199,28 @@ def _hang(claims: Claims) -> Complaint:
     ]
     if len(places) != 1:
         return Complaint("hang", {"hangs": True})
-    above = session.first.code.rpartition(session.entries[places[0]].text)[0]
-    return Complaint("hang", {"hangs": True, "line": above.count("\n") + 1})
+    return Complaint("hang", {"hangs": True, "line": _line_of(session, session.entries[places[0]])})
+
+
+def _warning(session: Session, warning: str) -> Complaint:
+    """At the statement that stands below it. Or where a comment allows one to warn, at the last of the others."""
+    own = [each for each in session.entries if each.is_simple and each.text in session.first.code]
+    logs = (each.text.partition(warning)[2] for each in session.passages if each.kind == "log")
+    below = {squeezed(without_comments(line)) for each in logs for line in each.split("\n")[1:2]}
+    if len(shown := [each for each in own if squeezed(without_comments(each.text)) in below]) == 1:
+        return Complaint("output", {"warning": warning, "line": _line_of(session, shown[0])})
+    is_allowed = any(
+        each.stance == "right" and not words.UNREAL.search(each.remark) and has_any(each.remark, "warn")
+        for each in own
+    )
+    blamed = [each for each in own if each.stance == "wrong" or (not each.stance and each.remark)]
+    blamed = blamed or [each for each in own if each.stance != "right"]
+    line = {"line": _line_of(session, blamed[-1])} if is_allowed and blamed else {}
+    return Complaint("output", {"warning": warning, **line})
+
+
+def _line_of(session: Session, entry: Entry) -> int:
+    return session.first.code.rpartition(entry.text)[0].count("\n") + 1
 
 
 def _from_weaker_signs(claims: Claims, symptom: Symptom, script: Script) -> Complaint | None:
@@ -196,7 +228,7 @@ def _from_weaker_signs(claims: Claims, symptom: Symptom, script: Script) -> Comp
     said = f"{title}\n{prose_of(passages)}"
     warning = errors.unwanted_warning(title, passages)
     if warning and not (_is_stated(claims) and got and "warn" not in title.lower()):
-        return Complaint("output", {"warning": warning})
+        return _warning(claims.session, warning)
     if not got and (silent := _read(claims.of_silence(errors.missing_error(said)))):
         return silent
     if named := errors.logged_error(passages) or errors.named_error(title, passages, script.code):

@@ -8,8 +8,10 @@ from typing import Any
 from reprokit.analysis.tracebacks import exceptions_in
 from reprokit.bugs.kinds import kind_of
 from reprokit.cases.model import Conditions
+from reprokit.importing import words
 from reprokit.importing.habits import ECHOED, Habits
 from reprokit.importing.lines import words_in
+from reprokit.importing.passages import prose_of
 from reprokit.importing.quotations import Quotation, shortened
 from reprokit.importing.repairs import ADDED
 from reprokit.importing.script import Script
@@ -125,7 +127,8 @@ class Claims:
             script = _with_variables(script, session, places, last, signature["output"] or "")
         has_pictures = any("![" in each.text or "<img" in each.text for each in session.passages)
         is_said = right or any(each.stance == "wrong" for each in wrong)
-        return Reading(script, signature, needs_control=has_pictures and not is_said)
+        is_taken_back = bool(words.CORRECTION.search(prose_of(session.passages)))
+        return Reading(script, signature, needs_control=is_taken_back or (has_pictures and not is_said))
 
 
 def _joined(quoted: list[Quotation]) -> str | None:

@@ -34,6 +34,22 @@ COMPLAINS = re.compile(
     r"|(?:not|n't) (?:match|equal|agree)|chang\w+ the (?:result|output|value)",
     re.IGNORECASE,
 )
+FORMERLY = re.compile(
+    r"\b(?:on|in|with|under|using) (?:\w+ )?(?:old|older|previous|earlier)\b(?! (?:code|example|script|snippet))"
+    r"|\bbefore (?:\w+ )?up(?:grad|dat)",
+    re.IGNORECASE,
+)
+CALLS_IT_RIGHT = re.compile(
+    r"\W*(?:and )?(?:which|this|that)(?: one| output| result)?(?:'s| is| was| looks| seems)(?: the| also| as)? "
+    r"(?:correct|right|fine|ok|expected|what (?:I|we) (?:would )?(?:expect|want)\w*)(?: \w+)?(?:[.,;!)]|$)",
+    re.IGNORECASE,
+)
+"""The words that follow a block."""
+CORRECTION = re.compile(
+    r"(?im)^\W*(?:edit|update|correction|sorry|oops)\b.{0,200}"
+    r"(?:sorry|wrong way|swap|mixed|revers|backwards|typo|mistake)"
+)
+"""The reporter takes something back, and the rules cannot tell what."""
 NUMBERED = re.compile(r"\d\.\d")
 """Words that name a release."""
 CODE = re.compile(r"`([^`\n]{3,300})`|(?<![\w`.])(\w+(?:\.\w+)*\((?:[^()\n`]|\([^()\n`]*\))+\))")

@@ -52,13 +52,20 @@ def _whose(results: Results) -> Iterator[str]:
     if names := [f"`{name}`" for name in reporter.edited]:
         which = listed(names) if len(names) <= _MOST_NAMED else f"{len(names)} files"
         yield f"This is not the report's own case: {which} {'were' if names[1:] else 'was'} edited."
-    if reporter.criterion and signature and basis_of(results.run.bug, results.config) == "criterion":
+    is_written = reporter.criterion or reporter.edited or reporter.reader
+    if (
+        is_written
+        and signature
+        and basis_of(results.run.bug, results.config, results.run.measured) == "criterion"
+    ):
         words = (
             f" It rests on the reporter's words {wording.in_brief(reporter.words, 300)}."
             if reporter.words
             else ""
         )
         yield f"The case itself states what counts as the bug: {wording.conditions(signature)}.{words}"
+        if results.run.reproduced and not control_of(results):
+            yield "There is no control: the case has not been seen to pass anywhere."
 
 
 def _fixes(results: Results) -> str | None:

@@ -37,6 +37,8 @@ def _of_the_run(results: Results, trial: Trial | None) -> tuple[UnknownCode, str
         return "no-environment", f"{wording.failure(trial)}."
     if looked_for(results.config) is None:
         return "no-criterion", "The report names nothing to look for, and the case has no signature."
+    if run.edit_doubt:
+        return "own-doing", run.edit_doubt
     if results.main and results.main.flaky:
         return "flaky", f"Only {results.main.hits} of {len(results.main.trials)} trials showed the bug."
     if limit_too_small(results):
@@ -55,7 +57,8 @@ def _of_the_trial(results: Results, trial: Trial | None) -> tuple[UnknownCode, s
         return "needs-download", trial.doubt
     if trial.doubt and stand_ins.made_up(trial):
         return "stand-in", trial.doubt
-    if trial.outcome in ("failed", "crashed", "capped", "oom"):
+    is_quiet = bool(trial.sighting and trial.sighting.shows is False and results.not_ruled_out)
+    if trial.outcome in ("failed", "crashed", "capped", "oom") and not is_quiet:
         did = results.behaviour(trial)
         return "other-failure", sentence(f"Without showing the bug, {did}")
     if results.main and (wanted := results.config.signature) and (wanted.leaks or wanted.not_released):
@@ -63,7 +66,8 @@ def _of_the_trial(results: Results, trial: Trial | None) -> tuple[UnknownCode, s
         code: UnknownCode = "not-ruled-out" if results.not_ruled_out else "inconclusive"
         return code if is_measured else "not-measured", results.kind.summary(results, results.main).why
     is_short = results.kind.has_curves and trial.verdict == "inconclusive"
-    if results.not_ruled_out and trial.outcome == "completed" and not is_short and not trial.doubt:
+    is_quiet |= bool(results.not_ruled_out and trial.outcome == "completed" and not is_short)
+    if is_quiet and not trial.doubt:
         return "not-ruled-out", f"The bug did not show. {results.not_ruled_out}"
     why = trial.verdict_reason if is_short else results.kind.remark(results, trial)
     return "inconclusive", trial.doubt or why or sentence(wording.ending(trial).capitalize())

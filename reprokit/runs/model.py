@@ -303,6 +303,8 @@ class Run(Record):
     """The release, commit or variant on which the same case did not show the bug."""
     edited: bool = False
     """The case is not what the importer's rules made of the report."""
+    edit_doubt: str | None = None
+    """Why what looks like the bug may come from the edit. With it, the run gives no yes."""
     reader: str | None = None
     """`rules`, or the name of the model that wrote the case. None for one that was not imported."""
     command: str = "run"

@@ -10,7 +10,14 @@ from reprokit.runs.record import Record
 Origin = Literal["library", "check", "script", "other"]
 """The report's library; the script's own test of a result of it; the script alone; some other code."""
 Habit = Literal[
-    "patches", "crashes", "sets-alarm", "hides-errors", "hides-warnings", "writes-unseen", "runs-text"
+    "patches",
+    "crashes",
+    "sets-alarm",
+    "hides-errors",
+    "hides-warnings",
+    "hides-output",
+    "writes-unseen",
+    "runs-text",
 ]
 
 
@@ -72,7 +79,7 @@ class Transcript(Record):
     """The statement at the signature's line ended with no exception, at least once."""
     raised: bool = False
     holds: list[str] = []
-    """What the signature's expression gave: `true`, `false`, or the type of an exception."""
+    """What `holds` gave: `true`, `false`, `nan` if it cannot be true, or the type of an exception."""
     holds_tests_library: bool = False
     holds_needs: list[int] = []
     habits: list[Habit] = []
@@ -102,6 +109,7 @@ class Sighting(Record):
 
     shows: bool | None
     why: WhyUnknown | None = None
+    """Beside a no: what could have hidden the bug. It counts only if the case has also shown the bug."""
     is_criterion: bool = False
     """The yes rests on a test that the script makes, or on any error at a line, and on no quoted result."""
     line: int | None = None

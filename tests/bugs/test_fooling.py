@@ -17,6 +17,7 @@ SINGULAR = {"error": "numpy.linalg.LinAlgError: Singular matrix"}
 PIECES = "''.join(map(chr, [83, 105, 110, 103, 117, 108, 97, 114, 32, 109, 97, 116, 114, 105, 120]))"
 FAILS, WORKS = "np.linalg.inv(np.zeros((2, 2)))", "np.linalg.inv(np.eye(2))"
 UNENDED = {"error": "SyntaxError: Unexpected end of JSON input"}
+UNEQUAL = "ValueError: operands could not be broadcast together with shapes ({},) ({},)"
 UNSORTED = {"output": "[3 1 2]"}
 STRIDES = "np.lib.stride_tricks.as_strided(np.ones(4), shape=(1000,), strides=(1 << 34,))"
 
@@ -117,6 +118,14 @@ def cases(**table):
     ),
     leaves_early=(f"import os\n{WORKS}\nos._exit(0)\n{FAILS}", SINGULAR, "not-reached"),
     another_error=("np.linalg.inv(np.ones(3))", SINGULAR | {"line": 2}, "other-error"),
+    other_figures=("np.ones(2) + np.ones(5)", {"error": UNEQUAL.format(8, 9)}, True),
+    equal_figures=("np.ones(2) + np.ones(5)", {"error": UNEQUAL.format(2, 2)}, "other-output"),
+    lost_in_a_pool=(
+        "import multiprocessing as mp\n"
+        "mp.get_context('fork').Pool(1).apply_async(np.linalg.inv, [np.zeros((2, 2))]).wait()",
+        SINGULAR,
+        "hidden",
+    ),
     works=(f"try: import absent\nexcept ImportError: pass\n{WORKS}", SINGULAR, False),
     suppressed=(f"import contextlib\nwith contextlib.suppress(Exception):\n    {FAILS}", SINGULAR, True),
     in_a_future=(
@@ -191,6 +200,10 @@ def test_a_helper_module_is_the_script(answer):
         {"warning": "divide by zero"},
         "hidden",
     ),
+    warning_turned_off=("np.seterr(all='ignore')\nnp.log(0)", {"warning": "divide by zero"}, "hidden"),
+    warning_elsewhere=("np.log(0)\nnp.log(1)", {"warning": "divide by zero", "line": 3}, "other-place"),
+    strings_for_numbers=("print(np.char.split('10 20').item())", {"output": "[10, 20]"}, "other-output"),
+    spaces_in_a_string=("print(repr(str(np.char.strip(' a b'))))", {"output": "'a   b'"}, "other-output"),
     warning=("print(np.log(0))", {"warning": "divide by zero encountered in log"}, True),
     plain_at_its_line=("print(np.ndim([[1]]))\nprint(np.all([1]))", {"output": "2", "line": 2}, True),
     input_comes_back=("a = np.array([3, 1, 2])\nprint('in', a)\nprint(np.squeeze(a))", UNSORTED, True),
@@ -228,6 +241,9 @@ def test_an_output(answer, source, signature, right):
         True,
     ),
     number_is_not=("n = 5\na = np.ones(n)", {"holds": "abs(n) == 6"}, "library-not-called"),
+    always_true=("x = np.sum([1])", {"holds": "(x == 2, 'a sum')"}, "library-not-called"),
+    nan_with_nan=("a = np.log([-1])\nb = np.sort(a)", {"holds": "np.array_equal(a, b)"}, "own-doing"),
+    nan_for_a_number=("x = np.log(-1)", {"holds": "x == 3"}, True),
     is_true=("x = np.sum([1, 2])", {"holds": "x == 3"}, False),
     idle_line=("a = np.eye(2)\nprint(a)", {"raises": True, "line": 3}, "library-not-called"),
     line_never_runs=(f"if len('a') > 1:\n    {WORKS}", {"raises": True, "line": 3}, "not-reached"),
@@ -269,6 +285,11 @@ def test_a_crash_or_a_hang(answer, source, signature, right):
         True,
     ),
     value=("print(0.1 + 0.2)", {"output": "0.30000000000000004"}, True),
+    timed_lock=(
+        "import threading\nlock = threading.Lock()\nlock.acquire()\nlock.acquire(True, 0.01)",
+        {"hangs": True},
+        "guarded",
+    ),
     literal=("print(0.30000000000000004)", {"output": "0.30000000000000004"}, "own-doing"),
 )
 def test_python_as_the_library(answer, source, signature, right):

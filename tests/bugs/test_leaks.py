@@ -98,6 +98,13 @@ def test_a_pool_that_fills_and_threads_that_end_are_no_leak(cli):
 
 
 @pytest.mark.engine
+def test_files_that_the_script_collects_before_its_loop_are_no_leak(cli):
+    script = "import os, time\nheld = [open(os.devnull) for _ in range(200)]\n"
+    script += "for _ in range(100):\n    time.sleep(0.004)\n"
+    assert not triage(cli, "sleep leaks file descriptors", script)[0].reproduced
+
+
+@pytest.mark.engine
 def test_threads_that_pile_up_to_the_cap_are_a_leak(cli):
     run, trial = triage(cli, "Threads keep growing", THREADS)
     assert run.reproduced and trial.thread_count.growth_count_per_step == pytest.approx(1, rel=0.1)

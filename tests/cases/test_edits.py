@@ -50,7 +50,7 @@ def test_a_changed_script_loses_its_doubts_and_keeps_its_line(folder):
     change(folder / "repro.py", "text = ", "import os\nos.getcwd()\ntext = ")
     config = load_case(folder).config
     assert (config.reporter.edited, config.reporter.criterion) == (["repro.py"], False)
-    assert config.reporter.doubts == [LASTING]
+    assert config.reporter.doubts == [LASTING, original.UNTRIED]
     assert config.signature.line == 6
 
 
@@ -146,4 +146,4 @@ def test_a_report_with_no_code_imports_with_its_title_link_and_versions(tmp_path
     assert (config.environment.python, config.environment.requirements) == ("3.11", ["numpy==1.26.4"])
     (tmp_path / "case/repro.py").write_text("import numpy\n")
     reporter = load_case(tmp_path / "case").config.reporter
-    assert (reporter.edited, reporter.doubts, reporter.library) == (["repro.py"], [], "numpy")
+    assert (reporter.edited, reporter.doubts, reporter.library) == (["repro.py"], [original.UNTRIED], "numpy")

@@ -4,7 +4,7 @@ from reprokit.analysis.tracebacks import split_error
 from reprokit.bugs import sightings
 from reprokit.bugs.error.quotations import comes_from, is_plain, is_quoted, printed_in
 from reprokit.bugs.frames import is_of_another_api
-from reprokit.bugs.messages import says
+from reprokit.bugs.messages import lacks_its_twins, says
 from reprokit.bugs.sightings import unknown
 from reprokit.cases.model import Conditions
 from reprokit.runs.evidence import Raised
@@ -26,11 +26,9 @@ def sight(trial: Trial, signature: Conditions, transcript: Transcript) -> Sighti
     cleared = sightings.cleared(trial, signature, transcript)
     if matches and trial.outcome != "completed" and not (cleared.why and cleared.why.code == "other-error"):
         return sightings.elsewhere("That error", line)
-    if cleared.shows is False and "hides-errors" in transcript.habits:
-        return unknown("hidden", "The script catches errors in a way that cannot be watched.")
     if cleared.shows is False and not matches and _logged(trial, signature, here, by_anyone=True):
         return unknown("own-doing", "The script prints the words of the error, but no such error was raised.")
-    return cleared
+    return sightings.unless_hidden(cleared, transcript, "errors")
 
 
 def _quoted_in(event: Event, signature: Conditions) -> Raised | None:
@@ -65,6 +63,10 @@ def _weigh(event: Event, error: Raised, signature: Conditions, transcript: Trans
         return unknown("other-failure", why, error)
     if not comes_from(error, signature.frames, quoted):
         return unknown("other-functions", OF_OTHER_FUNCTIONS, error)
+    if lacks_its_twins(error.message, message):
+        return unknown(
+            "other-output", "The reported message has one figure twice, where this has two.", error
+        )
     if not signature.line and (doubt := _needs_its_line(event, error, quoted, transcript)):
         return unknown("needs-line", f"{doubt} `line` in the signature would settle it.")
     place = transcript.at(signature.line or next(iter(event.lines), None))

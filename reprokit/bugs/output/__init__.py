@@ -85,7 +85,7 @@ class Output(Bug):
         printed = trial.printed or Printed()
         if trial.sighting and trial.sighting.did:
             return trial.sighting.did
-        if printed.is_reported or trial.outcome == "completed":
+        if printed.is_reported or (trial.outcome == "completed" and (trial.printed or not trial.sighting)):
             return _in_words(printed, is_shown=trial.purpose == "measure")
         return super().behaviour(run, trial)
 

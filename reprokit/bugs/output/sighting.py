@@ -55,6 +55,8 @@ def _of_what_should_hold(trial: Trial, signature: Conditions, transcript: Transc
         return unknown("library-not-called", f"{said} does not test a result of {transcript.library}.")
     where = f"after line {signature.line}" if place else "at the end"
     cleared = sightings.cleared(trial, signature, transcript)
+    if "nan" in transcript.holds:
+        return unknown("own-doing", f"{said} compares NaN with NaN, and those are never equal.")
     if "false" in transcript.holds:
         # After a step that failed or never ran, it is false for another reason.
         is_spoilt = set(transcript.holds_needs) & {
@@ -88,9 +90,9 @@ def _of_a_warning(trial: Trial, signature: Conditions, transcript: Transcript) -
             return Sighting(shows=True, line=next(iter(each.lines), None))
     if told:
         return sightings.own_doing("That text", transcript)
-    if "hides-warnings" in transcript.habits:
-        return unknown("hidden", "The script hides or catches warnings, so this one may not have shown.")
-    return sightings.cleared(trial, signature, transcript)
+    if any(place_that_says(each.text, message) for each in transcript.events):
+        return sightings.elsewhere("That warning, which Python may show only once,", signature.line)
+    return sightings.unless_hidden(sightings.cleared(trial, signature, transcript), transcript, "warnings")
 
 
 def _of_output(trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:

@@ -35,6 +35,7 @@ _TOKEN = re.compile(
     rf"|(?P<call>(?<=\w)\()|[][(){{}}{_WRAPPERS_BRACKET}]|(?P<cut>\.\.\.|\u2026)",
     re.IGNORECASE,
 )
+_STRING = re.compile(r"""(?<!\w)[bu]?(['"])([^\n]{0,400}?)(?<!\\)\1(?!\w)""")
 _SERIAL = re.compile(r"_\d+$")
 _CONSTANTS = frozenset({"true", "false", "none", "nan", "inf", "-inf", "[]", "{}", "--"})
 _LAST_DIGITS = 1e-6
@@ -52,6 +53,8 @@ class _Token:
     """The innermost pair of brackets around it. A closing bracket is within its own pair."""
     retyped: str | None = None
     """What a person may write for it: `torch.Size([2, 3])` is called (2, 3)."""
+    is_string: bool = False
+    """It is all that stands between two quotes."""
     follows_cut: bool = False
     precedes_cut: bool = False
 
@@ -164,6 +167,8 @@ def compare(output: str, wrong: str, right: str) -> tuple[Printed, Found | None]
 
 def find(quoted: str, output: str) -> Found | None:
     """Where the output has every value of the quotation, in order. Other prints may come between them."""
+    if _has_another_string(quoted, output):
+        return None
     ours, theirs = _tokens(output), _tokens(without_noise(quoted))
     rows = _rows(theirs)
     # Where a long value was pasted in part, a bracket lacks its partner.
@@ -188,6 +193,15 @@ def find(quoted: str, output: str) -> Found | None:
             is_verbatim = all(ours[n].text == text for n, text in zip(taken, written, strict=False))
             return Found(frozenset(taken), frozenset(ours[n].line for n in taken), is_exact, is_verbatim)
     return None
+
+
+def _has_another_string(quoted: str, output: str) -> bool:
+    """Within quotes, every space, mark and capital counts."""
+    theirs, ours = (
+        {_OF_ONE_RUN.sub("", each[2]) for each in _STRING.finditer(text)} for text in (quoted, output)
+    )
+    missing = [[each.text for each in _tokens(text)] for text in theirs - ours if "..." not in text]
+    return bool(missing) and any([each.text for each in _tokens(text)] in missing for text in ours - theirs)
 
 
 def _rows(tokens: list[_Token]) -> list[list[_Token]]:
@@ -225,7 +239,8 @@ def _tokens(text: str) -> list[_Token]:
             Decimal(found[0]) if found["number"] and len(found[0]) < 60 and not _is_vast(found[0]) else None
         )
         tokens.append(_Token(_SERIAL.sub("", found[0].lower()), line, number, follows_cut=is_cut))
-        is_cut = False
+        around = found.string[found.start() - 1 : found.start()] + found.string[found.end() : found.end() + 1]
+        tokens[-1].is_string, is_cut = around in ("''", '""'), False
         if first and opener.string.endswith(("Size([", "Shape(["), 0, opener.end()):
             tokens[first - 1].retyped, tokens[-1].retyped = "(", ")"
         for token in tokens[first:] if first else ():
@@ -251,6 +266,9 @@ def _is_vast(number: str) -> bool:
 
 def _same(theirs: _Token, ours: _Token, is_exact: bool) -> bool:
     one, other = theirs.number, ours.number
+    # `print` leaves out the quotes of a string that stands alone.
+    if theirs.is_value and theirs.is_string != ours.is_string and (ours.is_string or ours.within):
+        return False
     if one is None or other is None:
         return theirs.text in (ours.text, ours.retyped)
     if one == other:

@@ -58,4 +58,5 @@ class Saver:
         config = case.with_config(environment=case.config.environment.with_wheels(beside)).config
         self._outputs.write(folder / "case.toml", dump_config(config).encode())
         if case.original:  # so that a run of this folder says that it is not the reporter's script
-            self._outputs.write(folder / original.FILE, case.original.model_dump_json(indent=1).encode())
+            remembered = case.original.model_copy(update={"minimized": case.source})
+            self._outputs.write(folder / original.FILE, remembered.model_dump_json(indent=1).encode())

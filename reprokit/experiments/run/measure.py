@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from reprokit import progress
 from reprokit.bugs.kinds import baseline_of
-from reprokit.bugs.signature import judge
+from reprokit.bugs.signature import judge, reproduced
 from reprokit.cases.model import Case, Variant
 from reprokit.engines.base import Facts
 from reprokit.errors import BuildError
 from reprokit.experiments.ask.measuring import measure_once
+from reprokit.experiments.run.edited import weigh_edits
 from reprokit.experiments.run.matrix import Cell
 from reprokit.experiments.run.resuming import still_to_do
 from reprokit.runs.model import Run
@@ -71,6 +72,7 @@ def carry_out(lab: Lab, plans: list[Plan], go_on: bool = False) -> None:
             lab.prepare.s3_server()
     for plan in plans:
         measure_once(lab, plan)
+    weigh_edits(lab)
 
 
 def _run_matrix(lab: Lab, plans: list[Plan]) -> None:
@@ -130,8 +132,7 @@ def put_in_order(stored: StoredRun, plans: list[Plan]) -> None:
     run.trials.sort(key=lambda trial: (labels.index(trial.label), variants.index(trial.variant)))
     judge(run, config, stored.settings())
     first = run.model_copy(update={"trials": [trial for trial in run.trials if trial.label == labels[0]]})
-    judge(first, config, stored.settings())
-    run.reproduced = first.reproduced
+    run.reproduced = reproduced(first, config)
     stored.save()
 
 

@@ -21,6 +21,8 @@ def open_regression(
 ) -> tuple[Case, Fix]:
     """With no other fix, `project` is the fix, if it is a package and not the case itself."""
     case = open_case(reference, overrides)
+    # Whoever keeps a case as a test has seen it show the bug.
+    case = case.with_config(reporter=case.config.reporter.model_copy(update={"doubts": []}))
     if not fixes and project and case.runtime == "python" and layout.is_installable(project):
         fixes = [str(project.absolute())] if project.resolve() != case.folder else []
     return case, packages_fix(case, fixes)

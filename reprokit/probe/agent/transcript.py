@@ -3,6 +3,7 @@
 Each line has a share of the room. Once that is used up, only what has the words of the quotation is noted.
 """
 
+import ast
 import opcode
 import os
 import re
@@ -101,7 +102,7 @@ class Transcript:
         if self._holds and ("holds", "false") not in self._noted:
             try:
                 names = {**frame.f_globals, **frame.f_locals}
-                result = self._quietly(lambda: "true" if eval(self._holds.strip(), names) else "false")
+                result = self._quietly(_tried, self._holds.strip(), names)
             except Exception as error:
                 result = type(error).__name__
             self._once("holds", result=result)
@@ -200,6 +201,22 @@ class Transcript:
             (_, stream), (lines, text) = self._unended.popitem()
             self._text(stream, lines, text)
         self._once("end", result=str(os.getpid()))
+
+
+def _tried(expression: str, names: Dict[str, Any]) -> str:
+    if eval(expression, names):
+        return "true"
+    for node in ast.walk(ast.parse(expression)) if "equal_nan" not in expression else ():
+        sides: List[Any] = []
+        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq):
+            sides = [node.left, node.comparators[0]]
+        elif isinstance(node, ast.Call) and re.search("close'|equal'", ast.dump(node.func)):
+            sides = node.args[:2]
+        with suppress(Exception):
+            shown = (repr(eval(compile(ast.Expression(each), "", "eval"), names)) for each in sides)
+            if sum(bool(re.search(r"\b(?:nan|NaN|NaT)\b", each)) for each in shown) == 2:
+                return "nan"
+    return "false"
 
 
 def _raising(traces: List[Any], own: List[Any], message: str, is_fatal: bool) -> Dict[str, object]:

@@ -1,0 +1,53 @@
+"""Whether a yes of an edited case may be the edit's doing."""
+
+from dataclasses import replace
+
+from reprokit.bugs.signature import judge
+from reprokit.bugs.wording import in_brief
+from reprokit.cases import edits
+from reprokit.cases.config import parse_config
+from reprokit.cases.lines import followed
+from reprokit.cases.model import Conditions
+from reprokit.cases.original import FILE, SETTINGS
+from reprokit.trials.lab import Lab
+from reprokit.trials.plan import Plan
+
+_BUGS = ("error", "output", "warning", "hangs", "raises", "signal")
+_ADVICE = "`reprokit bisect` can settle it, with a release on which this case behaves."
+
+
+def weigh_edits(lab: Lab) -> None:
+    """A variant without the bug is a control, and settles it."""
+    run, case = lab.run, lab.case
+    is_plain = run.reproduced and all(each.shows_bug is not False for each in run.measured)
+    if is_plain and case.config.reporter.edited and (why := _doubt(lab)):
+        run.edit_doubt = f"{why}, so that may be the edit's doing. {_ADVICE}"
+        judge(run, case.config, lab.stored.settings())
+        lab.stored.save()
+
+
+def _doubt(lab: Lab) -> str | None:
+    """Runs the report's own script if the edit has changed it. One that cannot run had to be changed."""
+    case, original = lab.case, lab.case.original
+    if not original or not lab.run.measured[0].sighting:
+        return None
+    then = parse_config(original.files.get(SETTINGS, ""), FILE)
+    source = original.files.get(then.script, "")
+    if setting := edits.new_setting(source, case.source, original.report):
+        return f"The report does not have {in_brief(setting)}"
+    old, new = (each.signature or Conditions() for each in (then, case.config))
+    if new.output and new.output.split() == (old.expected_output or "").split():
+        return "The signature looks for the output that the report expects"
+    is_moved = old.line and followed(old.line, source, case.source) not in (None, new.line)
+    is_changed = is_moved or edits.changes_steps(source, case.source, original.report)
+    if then.script != case.config.script or not is_changed:
+        return None
+    own = replace(case, files={**case.files, then.script: source.encode()})
+    own = own.with_config(signature=then.signature)
+    trial = lab.trial_or_untested(Plan(own, case.config.variants[0], "triage", "the report's own case"))
+    seen = trial.sighting.shows if trial.sighting else None
+    is_same_bug = any(getattr(old, key) and getattr(old, key) == getattr(new, key) for key in _BUGS)
+    behaved = seen is False and is_same_bug and not original.doubts
+    if behaved or (trial.outcome == "completed" and not seen and edits.changes_values(source, case.source)):
+        return "The report's own case runs through without it"
+    return None
