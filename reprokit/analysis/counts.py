@@ -22,15 +22,11 @@ def counted(phases: Phases, column: str) -> CountGrowth | None:
     if growth.verdict == "bounded" and (is_idle(found, phases.samples) or (steps and steps.loop.only_waits)):
         reason = "It was level only while the case waited. A loop around the suspect call would settle it."
         return CountGrowth(peak_count=growth.peak_bytes, verdict_reason=reason)
-    loops = [each.span.steps.loop for each in found.phases if each.span.steps]
-    is_set_up = steps and steps.loop.kind == "comprehension" and steps.loop.has("builds")
-    if (
-        growth.verdict == "growing"
-        and steps
-        and is_set_up
-        and any(each.order > steps.loop.order for each in loops)
-    ):
-        reason = f"It rose during {steps.label}, which builds the script's own collection before its loop."
+    is_kept = steps and steps.loop.kind == "comprehension" and steps.loop.has("assigned")
+    if growth.verdict == "growing" and steps and is_kept:
+        reason = (
+            f"It rose during {steps.label}, whose results the script keeps. A plain loop would settle it."
+        )
         return CountGrowth(peak_count=growth.peak_bytes, verdict_reason=reason)
     return CountGrowth(
         verdict=growth.verdict,

@@ -37,6 +37,10 @@ _HABITS: dict[Habit, str] = {
 _WAITS = re.compile(
     r"join|acquire|select|wait\w*|result|get|alarm|timeout|settimeout|poll|Timer|dump_traceback_later|\w+_after"
 )
+_MARKS = re.compile(
+    r"(?i)\b(?:spaces|spacing|white.?space|(?:extra|missing|leading|trailing|a) space|indent\w*|newlines?|line.?break"
+    r"|blank lines?|tabs|separators?|commas?|punctuation|quot(?:es|ing)|escap\w+|(?:back)?slash\w*|hyphens?)\b"
+)
 _SAYS_IT = {
     "stdout": re.compile(r"\b(?:p?print|echo|write|console\.\w+)\("),
     "stderr": re.compile(
@@ -95,6 +99,7 @@ class _OfText:
         found.passed, found.raised = ("left", "passed") in results, ("left", "raised") in results
         found.holds = sorted(result for what, result in results if what == "holds")
         found.habits += [name for name, pattern in _HABITS.items() if re.search(pattern, self.code)]
+        found.is_about_marks = bool(_MARKS.search(self.case.config.title))
         found.statements = list(self.statements())
         found.events = [*self._events(), *self._unseen(streams)]
         if trial.node and trial.error:

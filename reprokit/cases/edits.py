@@ -15,15 +15,16 @@ def is_intact(before: str, after: str) -> bool:
     """Whether all of a script is still there, and only imports, prints and calls with no arguments are new."""
     old, new = _statements(before), _statements(after)
     added = (each for each in new if each not in old)
-    is_kept = bool(old) and [each for each in new if each in old] == old
+    is_kept = bool(old) and [each for each in new if each in old] == old and not _swaps_imports(before, after)
     return is_kept and all(re.fullmatch(r"print\(.*|\w+\(\)", each) for each in added)
 
 
 def changes_steps(before: str, after: str, report: str) -> bool:
     """Whether it changes the old steps, other than by adding to their end, or by taking others from the report."""
-    old, new, said = _statements(before), _statements(after), _squeezed(report)
-    are_reported = {_squeezed(each) in said for each in new if each not in old} == {True}
-    return new[: len(old)] != old and not are_reported
+    old, new = _statements(before), _statements(after)
+    spelt = (r"[\s'\"]*".join(map(re.escape, _squeezed(each))) for each in new if each not in old)
+    are_reported = {bool(re.search(rf"(?i)(?<![\w.]){each}", report)) for each in spelt} == {True}
+    return (new[: len(old)] != old and not are_reported) or _swaps_imports(before, after)
 
 
 def changes_values(before: str, after: str) -> bool:
@@ -38,7 +39,7 @@ def changes_values(before: str, after: str) -> bool:
 def new_setting(before: str, after: str, report: str) -> str | None:
     """Code that sets the state of something imported, and of which the report does not speak."""
     nodes, known, said = [*ast.walk(_tree(after))], ast.unparse(_tree(before)), _squeezed(report)
-    imported = {each.asname or each.name.partition(".")[0] for each in nodes if isinstance(each, ast.alias)}
+    imported = {name.partition(".")[0] for name in _imports(after)}
     for node in nodes:
         match node:
             case ast.Assign([ast.Attribute() | ast.Subscript() as target]):
@@ -73,6 +74,21 @@ def _statements(source: str) -> list[str]:
             shown = computed[0]
         found += [] if isinstance(node, ast.Import | ast.ImportFrom) else [ast.unparse(shown)]
     return found
+
+
+def _swaps_imports(before: str, after: str) -> bool:
+    old, new = _imports(before), _imports(after)
+    return any(new.get(name, origin) != origin for name, origin in old.items())
+
+
+def _imports(source: str) -> dict[str, str]:
+    """Where each imported name comes from."""
+    return {
+        (each.asname or each.name): f"{getattr(node, 'module', '')}.{each.name}"
+        for node in ast.walk(_tree(source))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for each in node.names
+    }
 
 
 def _stores(nodes: list[ast.AST]) -> Iterator[str]:

@@ -205,9 +205,9 @@ def _hang(claims: Claims) -> Complaint:
 def _warning(session: Session, warning: str) -> Complaint:
     """At the statement that stands below it. Or where a comment allows one to warn, at the last of the others."""
     own = [each for each in session.entries if each.is_simple and each.text in session.first.code]
-    logs = (each.text.partition(warning)[2] for each in session.passages if each.kind == "log")
+    logs = (each.text.partition(warning)[2] for each in session.passages)
     below = {squeezed(without_comments(line)) for each in logs for line in each.split("\n")[1:2]}
-    if len(shown := [each for each in own if squeezed(without_comments(each.text)) in below]) == 1:
+    if shown := [each for each in own if squeezed(without_comments(each.text)) in below]:
         return Complaint("output", {"warning": warning, "line": _line_of(session, shown[0])})
     is_allowed = any(
         each.stance == "right" and not words.UNREAL.search(each.remark) and has_any(each.remark, "warn")

@@ -84,6 +84,8 @@ class Transcript(Record):
     holds_needs: list[int] = []
     habits: list[Habit] = []
     """What the script does that could forge or hide a bug."""
+    is_about_marks: bool = False
+    """The case's title speaks of spacing or punctuation, so those count in its output."""
     guard_seconds: float | None = None
     """The shortest time after which the script gives up waiting."""
 

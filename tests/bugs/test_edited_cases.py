@@ -24,6 +24,11 @@ EDITS = {
         "m = np.zeros((2, 2))\nnp.linalg.inv(m)",
         "own-doing",
     ),
+    "import_swapped": (
+        "from numpy.linalg import pinv as f\nf(np.zeros((2, 2)))",
+        "from numpy.linalg import inv as f\nf(np.zeros((2, 2)))",
+        "own-doing",
+    ),
     "setting": (FAILS, f"np.set_printoptions(precision=0)\n{FAILS}", "own-doing"),
     "smaller_input": (FAILS.replace("2", "9"), FAILS, True),
     "fragment": ("np.linalg.inv(m)", "m = np.zeros((2, 2))\nnp.linalg.inv(m)", True),

@@ -27,13 +27,13 @@ def answer(tmp_path, monkeypatch):
     """Of a script whose line 1 imports NumPy: True, False, or the code of why it could not tell."""
     monkeypatch.setenv("REPROKIT_RUNS", str(tmp_path / "runs"))
 
-    def run(source, signature, library="numpy", **files):
+    def run(source, signature, library="numpy", title="", **files):
         folder = tmp_path / "case"
         folder.mkdir()
         first = "import numpy as np" if library == "numpy" else "import sys"
         for name, text in {"repro": f"{first}\n{textwrap.dedent(source).strip()}\n", **files}.items():
             (folder / f"{name}.py").write_text(text)
-        table = {"signature": signature, "reporter": {"imported": True, "library": library}}
+        table = {"title": title, "signature": signature, "reporter": {"imported": True, "library": library}}
         (folder / "case.toml").write_text(tomli_w.dumps(table))
         found = reprokit.run(folder, engine="local", python=sys.executable, timeout=20)
         return found.reproduced if found.reproduced is not None else found.why_unknown.code
@@ -151,6 +151,11 @@ def test_an_error(answer, source, signature, right):
     assert answer(source, signature) == right
 
 
+@pytest.mark.parametrize(("output", "right"), [("[0 1 2]", True), ("[0  1  2]", "other-output")])
+def test_spacing_counts_where_the_report_is_about_it(answer, output, right):
+    assert answer("print(np.arange(3))", {"output": output}, title="Too many spaces") == right
+
+
 def test_a_helper_module_is_the_script(answer):
     helper = f"import numpy as np\ndef solve(m):\n    raise getattr(np.linalg, 'LinAlgError')({PIECES})\n"
     assert answer("import helper\nhelper.solve(np.eye(2))", SINGULAR, helper=helper) == "own-doing"
@@ -203,6 +208,8 @@ def test_a_helper_module_is_the_script(answer):
     warning_turned_off=("np.seterr(all='ignore')\nnp.log(0)", {"warning": "divide by zero"}, "hidden"),
     warning_elsewhere=("np.log(0)\nnp.log(1)", {"warning": "divide by zero", "line": 3}, "other-place"),
     strings_for_numbers=("print(np.char.split('10 20').item())", {"output": "[10, 20]"}, "other-output"),
+    capitals=("print(np.char.upper('left right'))", {"output": "Left Right"}, "other-output"),
+    sign_of_a_word=("print(np.char.replace('+tan(y)', '+', '-'))", {"output": "tan(y)"}, "other-output"),
     spaces_in_a_string=("print(repr(str(np.char.strip(' a b'))))", {"output": "'a   b'"}, "other-output"),
     warning=("print(np.log(0))", {"warning": "divide by zero encountered in log"}, True),
     plain_at_its_line=("print(np.ndim([[1]]))\nprint(np.all([1]))", {"output": "2", "line": 2}, True),

@@ -133,6 +133,11 @@ def _in_rows(rows: list[Row], signature: Conditions, transcript: Transcript) -> 
     if _lacks_rows(matched, tried, quoted, fewest=2 if printed.is_reported else 1):
         why = "The quotation has only some of the rows that the script prints."
         return unknown("other-output", why), Printed(text=excerpt(text))
+    if transcript.is_about_marks and quoted.strip("\n") not in text:
+        why = (
+            "The report is about spacing or punctuation, and the output differs from its quotation in those."
+        )
+        return unknown("other-output", why), Printed(text=excerpt(text))
     others = {(*each.lines,) for _, each in results if each.lines} - {(*each.lines,) for _, each in matched}
     if not signature.line and others and (printed.is_expected or values.is_commonplace(quoted)):
         why = (

@@ -53,6 +53,7 @@ class _Token:
     """The innermost pair of brackets around it. A closing bracket is within its own pair."""
     retyped: str | None = None
     """What a person may write for it: `torch.Size([2, 3])` is called (2, 3)."""
+    is_sign: bool = False
     is_string: bool = False
     """It is all that stands between two quotes."""
     follows_cut: bool = False
@@ -196,7 +197,7 @@ def find(quoted: str, output: str) -> Found | None:
 
 
 def _has_another_string(quoted: str, output: str) -> bool:
-    """Within quotes, every space, mark and capital counts."""
+    """Within quotes, every space and mark counts."""
     theirs, ours = (
         {_OF_ONE_RUN.sub("", each[2]) for each in _STRING.finditer(text)} for text in (quoted, output)
     )
@@ -238,7 +239,9 @@ def _tokens(text: str) -> list[_Token]:
         number = (
             Decimal(found[0]) if found["number"] and len(found[0]) < 60 and not _is_vast(found[0]) else None
         )
-        tokens.append(_Token(_SERIAL.sub("", found[0].lower()), line, number, follows_cut=is_cut))
+        written = found[0].lower() if found["number"] or found[0].lower() in _CONSTANTS else found[0]
+        tokens.append(_Token(_SERIAL.sub("", written), line, number, follows_cut=is_cut))
+        tokens[-1].is_sign = found[0] == "-" and not found.string.startswith(" ", found.end())
         around = found.string[found.start() - 1 : found.start()] + found.string[found.end() : found.end() + 1]
         tokens[-1].is_string, is_cut = around in ("''", '""'), False
         if first and opener.string.endswith(("Size([", "Shape(["), 0, opener.end()):
@@ -323,7 +326,7 @@ def _is_a_part(
         is_quoted = place in taken if step < 0 else following and _same(following[0], other, False)
         if is_quoted or other.line != ours[at].line:
             continue
-        if other.text in _ARITHMETIC or (is_formula and other.text == "-"):
+        if other.text in _ARITHMETIC or (is_formula and other.text == "-") or (other.is_sign and step < 0):
             return True
         is_an_item = is_plain and ((within and other.within) or (step < 0 and other.text == "shape"))
         # A telling value, such as nan, may be quoted for the array that holds it.

@@ -6,13 +6,11 @@ from reprokit.bugs.signature import judge
 from reprokit.bugs.wording import in_brief
 from reprokit.cases import edits
 from reprokit.cases.config import parse_config
-from reprokit.cases.lines import followed
-from reprokit.cases.model import Conditions
 from reprokit.cases.original import FILE, SETTINGS
+from reprokit.runs.transcript import Sighting
 from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Plan
 
-_BUGS = ("error", "output", "warning", "hangs", "raises", "signal")
 _ADVICE = "`reprokit bisect` can settle it, with a release on which this case behaves."
 
 
@@ -35,19 +33,20 @@ def _doubt(lab: Lab) -> str | None:
     source = original.files.get(then.script, "")
     if setting := edits.new_setting(source, case.source, original.report):
         return f"The report does not have {in_brief(setting)}"
-    old, new = (each.signature or Conditions() for each in (then, case.config))
-    if new.output and new.output.split() == (old.expected_output or "").split():
-        return "The signature looks for the output that the report expects"
-    is_moved = old.line and followed(old.line, source, case.source) not in (None, new.line)
-    is_changed = is_moved or edits.changes_steps(source, case.source, original.report)
-    if then.script != case.config.script or not is_changed:
+    has_other_signature = SETTINGS in case.config.reporter.edited
+    is_changed = edits.changes_steps(source, case.source, original.report)
+    if then.script != case.config.script or not (
+        is_changed or (has_other_signature and edits.is_intact(source, case.source))
+    ):
         return None
     own = replace(case, files={**case.files, then.script: source.encode()})
     own = own.with_config(signature=then.signature)
     trial = lab.trial_or_untested(Plan(own, case.config.variants[0], "triage", "the report's own case"))
-    seen = trial.sighting.shows if trial.sighting else None
-    is_same_bug = any(getattr(old, key) and getattr(old, key) == getattr(new, key) for key in _BUGS)
-    behaved = seen is False and is_same_bug and not original.doubts
-    if behaved or (trial.outcome == "completed" and not seen and edits.changes_values(source, case.source)):
-        return "The report's own case runs through without it"
+    seen = trial.sighting or Sighting(shows=None)
+    quoted = (each.signature and each.signature.output for each in (then, case.config))
+    prints_otherwise = seen.why and seen.why.code == "other-output" and len({*quoted}) == 1 and is_changed
+    behaved = (seen.shows is False or prints_otherwise) and not original.doubts
+    ran_through = trial.outcome == "completed" and not seen.shows
+    if behaved or (ran_through and edits.changes_values(source, case.source)):
+        return "The report's own case does not show it"
     return None
