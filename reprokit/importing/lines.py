@@ -15,7 +15,7 @@ SHELL_LINE = re.compile(r"(\s*)(?:[!%]%?[a-zA-Z]|[!$] +[a-z]|(?:python3? -m )?pi
 LOG_START = re.compile(
     r"Traceback \(most recent|Line # +Mem usage|Filename: |\d{4}-\d\d-\d\d[ T]\d\d:|Epoch \d+/\d|-{70}"
     r"|(?:E +)?[\w.]{0,80}(?:Error|Warning)(?::| +Traceback)|(?:WARNING|INFO|ERROR):|[EWIF]\d{4} "
-    r"|\s{0,40}(?:File \".{1,300}\", line \d|-{1,4}> +\d+ )",
+    r"|\s{0,40}(?:File \".{1,300}\", line \d|-{1,4}> +\d+ )|\S{1,300}:\d+: \w{0,80}Warning: ",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[\w$]+")

@@ -251,7 +251,9 @@ class _Scanner:
         block = replace(whole, text=script, repairs=taken_out or repairs or [])
         is_other = tag in _OTHER_TAGS or len(text) > _LONGEST_BLOCK or _OTHER_LANGUAGES.search(text)
         has_code = any(_starts_code(line.removeprefix("> ")) for line in script.split("\n"))
-        if not is_other and (has_code or is_flattened(script)):
+        # Python shows a line of source below a warning.
+        is_warning = all(LOG_START.match(line) and "Warning: " in line for line in text.split("\n")[::2])
+        if not (is_other or is_warning) and (has_code or is_flattened(script)):
             block = as_code(block)
         if block.kind == "code" and _is_program(block) and not self._is_output(block):
             self._add(block)
