@@ -137,3 +137,22 @@ def test_the_skills_commands_answer_an_issue_with_no_code(cli, index):
     ]
     shell(reporting)
     assert "+widget.parse('')" in (cli.folder / "reply.md").read_text()
+
+
+@pytest.mark.engine
+def test_a_written_case_gives_a_no_only_beside_its_yes(cli, index):
+    for day, (version, code) in enumerate({"1.0": BROKEN, "1.1": FINE}.items(), 1):
+        index.add(f"2024-05-0{day}", wheel("widget", version, code=code))
+    cli.write("issue.md", ISSUE)
+    cli("import", "issue.md", "--out", "case")
+    cli.write("case/repro.py", "import widget\n\nwidget.parse('')\n")
+
+    def answer(*words):
+        cli(*words, "--engine", "local")
+        return reprokit.open_run(max(cli.runs.iterdir(), key=lambda each: each.stat().st_mtime))
+
+    assert answer("run", "case").why_unknown.code == "not-ruled-out"
+    matrix = answer("run", "case", "--matrix", "widget=1.1,1.0")
+    assert [matrix.reproduced, *(each.shows_bug for each in matrix.trials)] == [False, False, True]
+    bisected = answer("bisect", "case", "--package", "widget", "--range", "1.0..1.1")
+    assert bisected.bisection.first_fixed == "1.1"
