@@ -66,7 +66,9 @@ def doubts_of_code(title: str, passages: list[Passage], script: Script) -> list[
     defined = (node.name for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef))
     idle = next((name for name in defined if used.count(name) == 1), "")
     is_edited = has_any(f"{title}\n{prose_of(passages)}\n{script.code}", *_EDITS, *_REPEATS)
+    unset = next((name for name in re.findall(r"(\w+)=[^=\s]", title) if name not in used), "")
     doubts = {
+        f"the script does not set `{unset[:80]}`, as the title does": unset,
         f"the script never calls `{idle[:80]}`": idle,
         "`%timeit` ran its code many times, and the script runs it once": Repair.LOST_TIMEIT
         in script.repairs,

@@ -85,6 +85,13 @@ def test_an_error_needs_both_its_type_and_its_message(quoted, is_same):
         ("[]", None, "[[]]", None),
         ("sin(x) + 1", None, "sin(x + 1)", None),
         ("x + 1", None, "x + 1 - y", None),
+        (
+            "\u250c\u2500\u2510\n\u2502ab\u2502",
+            None,
+            "\u250c\u2500\u2500\u2510\n\u2502 ab \u2502",
+            "reported",
+        ),
+        ("\u250c\u2500\u2510\n\u2502ab\u2502", None, "\u2500\u252c\u2500\u252c\n\u2502ab\u2502", None),
         ("-0.0", None, "0.0", None),
         ("-0.0", "0.0", "0.0", "expected"),
         ("-0.0", None, "-0.0", "reported"),

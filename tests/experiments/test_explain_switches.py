@@ -79,10 +79,9 @@ def test_each_switch_has_its_result_and_memory_is_not_mentioned(cli, kind):
 
 @pytest.mark.engine
 def test_a_triage_tries_the_switches_too(cli):
-    code = (
-        'import os, numpy\nif os.environ.get("OMP_NUM_THREADS") != "1":\n    raise ValueError("rows overlap")'
-    )
-    words = "numpy version: 1.26.4\nPython version: 3.11\n\nIt raises `ValueError: rows overlap`."
+    code = 'import os, numpy\nnumpy.ones(1).reshape(int(os.environ.get("OMP_NUM_THREADS", "5")))'
+    words = "numpy version: 1.26.4\nPython version: 3.11\n\n"
+    words += "It raises `ValueError: cannot reshape array of size 1 into shape (5,)`."
     cli.write("issue.md", f"# Rows overlap\n\n{words}\n\n```python\n{code}\n```\n")
     answer = cli("triage", "issue.md", "--stages", "explain").stdout.partition("<details>")[0]
     assert "**Reproduced on numpy 1.26.4" in answer

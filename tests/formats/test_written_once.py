@@ -78,7 +78,8 @@ def test_a_repair_changes_no_earlier_trial(watcher, engine, tmp_path):
     first, mended = ((run.folder / "files" / each.case_files / "repro.py").read_text() for each in run.trials)
     assert "\nfrom os import long_gone" in first
     assert first != mended == stored.case().source
-    assert [len(each.reporter.doubts) for each in stored.settings().values()] == [0, 1]
+    before, after = ({*each.reporter.doubts} for each in stored.settings().values())
+    assert before < after
 
 
 @pytest.mark.engine

@@ -111,6 +111,13 @@ def test_with_no_fast_release_named_the_series_before_is_a_declared_guess():
     assert found.case.config.reporter.doubts
 
 
+@pytest.mark.parametrize(("arguments", "is_doubted"), [("[1]", True), ("[1], keepdims=True", False)])
+def test_code_that_lacks_the_titles_argument_cannot_clear_the_report(arguments, is_doubted):
+    code = f"import numpy as np\nnp.sum({arguments})"
+    found = report("sum fails with keepdims=True", "```\nIndexError: list index out of range\n```", code)
+    assert bool(found.case.config.reporter.doubts) == is_doubted
+
+
 def test_a_timeit_magic_goes_on_timing_its_statement():
     found = report("Sum is slower than on numpy 1.25", code="import numpy as np\n%timeit -n 5 np.sum([1])")
     assert "timeit.Timer('np.sum([1])', globals=globals()).autorange()" in found.case.source

@@ -188,6 +188,14 @@ def test_of_two_quoted_outputs_another_release_says_which_is_the_bug(cli, index,
 
 
 @pytest.mark.engine
+def test_values_beside_a_wish_are_not_the_bug(cli, index):
+    wish = fenced(">>> import widget\n>>> widget.turn(3)\n[3, 90.5]")
+    today = fenced(">>> widget.turn(1)\n[1, 17.5]")
+    text = f"An idea:\n{wish}Small turns are another matter. There I get the wrong result:\n{today}"
+    assert triaged(cli, index, text, (BENT, BENT))["reproduced"] is None
+
+
+@pytest.mark.engine
 def test_an_error_that_is_not_quoted_is_shown_to_come_and_go_and_is_no_yes(cli, index):
     run = triaged(cli, index, fenced("import widget\nwidget.turn(5)"))
     assert run["reproduced"] is None

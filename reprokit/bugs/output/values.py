@@ -168,7 +168,7 @@ def compare(output: str, wrong: str, right: str) -> tuple[Printed, Found | None]
 
 def find(quoted: str, output: str) -> Found | None:
     """Where the output has every value of the quotation, in order. Other prints may come between them."""
-    if _has_another_string(quoted, output):
+    if _has_another_string(quoted, output) or not _drawn(without_noise(quoted)) <= _drawn(output):
         return None
     ours, theirs = _tokens(output), _tokens(without_noise(quoted))
     rows = _rows(theirs)
@@ -203,6 +203,12 @@ def _has_another_string(quoted: str, output: str) -> bool:
     )
     missing = [[each.text for each in _tokens(text)] for text in theirs - ours if "..." not in text]
     return bool(missing) and any([each.text for each in _tokens(text)] in missing for text in ours - theirs)
+
+
+def _drawn(text: str) -> set[str]:
+    """What each line has of a frame or a drawing, whatever the length of its strokes."""
+    strokes = (re.sub(r"[^\u2500-\u257f]", "", line) for line in text.split("\n"))
+    return {"".join(each for each, _ in itertools.groupby(line)) for line in strokes if line}
 
 
 def _rows(tokens: list[_Token]) -> list[list[_Token]]:

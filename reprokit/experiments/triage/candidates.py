@@ -135,7 +135,8 @@ def _agreeing(claims: Claims, seen: dict[int, Seen], failing: list[int], is_whol
     reading = claims.showing(met, failing, is_whole)
     if rivals and len(met) == 1:
         reading.signature["expected_output"] = reading.signature["expected_output"] or rivals[0].text
-    return replace(reading, needs_control=reading.needs_control or bool(rivals))
+    # A value that the library lacks may be a wish, and so the real complaint.
+    return replace(reading, needs_control=reading.needs_control or bool(others))
 
 
 def as_case(case: Case, code: str, signature: dict[str, Any], library: str | None) -> tuple[Case, list[str]]:
