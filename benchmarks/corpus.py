@@ -71,7 +71,7 @@ class Runner:
         """The same script and signature. The other packages and the Python stay, unless it then fails."""
         moved = Path(shutil.copytree(case, self._folder / "fixed"))
         config = tomllib.loads((case / "case.toml").read_text())
-        config.get("reporter", {}).pop("doubts", None)  # they are about the reporter's release
+        config.get("reporter", {}).pop("doubts", None)  # for a reprokit that gives no `why_unknown`
         same = {key: value for key, value in config.get("environment", {}).items() if key != "as_of"}
         others = [text for text in same.get("with", []) if package_name(text, "python") != package]
         loose = {key: value for key, value in same.items() if key in ("tf", "env")}
@@ -83,7 +83,9 @@ class Runner:
             (moved / "case.toml").write_text(tomli_w.dumps(config))
             run = self._call("fixed", "run", str(moved), "--timeout", "60s")
             if run and (run["reproduced"] is not None or run["trials"][0]["outcome"] == "completed"):
-                return ANSWERS[run["reproduced"]]
+                # This case has shown the bug, so no doubt about the report or its reader can be hiding it.
+                is_only_doubted = (run.get("why_unknown") or {}).get("code") == "not-ruled-out"
+                return "no" if is_only_doubted else ANSWERS[run["reproduced"]]
         return "unknown"
 
     def _call(self, name: str, *words: str) -> dict[str, Any] | None:
