@@ -29,8 +29,9 @@ PART_NAMES: dict[Part, str] = {
 
 def lead(stored: StoredRun, found: Explanation) -> Lead:
     if not kind_named(found.bug).has_curves:
-        # Beside a triage's other findings, that nothing was tried is not worth a sentence.
-        return Lead(workaround=found.reason if found.workarounds or stored.run.command == "explain" else None)
+        # Beside a triage's other findings, only a switch that works is worth a sentence.
+        is_news = stored.run.command == "explain" or any(each.works for each in found.workarounds)
+        return Lead(workaround=found.reason if is_news else None)
     return Lead(why=found.reason, workaround=_workaround(found, stored.run))
 
 
