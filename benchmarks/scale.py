@@ -10,7 +10,8 @@ from pathlib import Path
 from timing import REPROKIT, heading, medians, show, timed
 
 from reprokit.analysis.assess import assess
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 from reprokit.units import GIB, MIB

@@ -9,7 +9,8 @@ import os
 import sys
 import tempfile
 
-from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig, EnvironmentSpec
 from reprokit.engines.cache.downloads import Downloads
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments import network

@@ -15,7 +15,8 @@ import typer.main
 import reprokit
 from reprokit import progress
 from reprokit.api.flags import Flags
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig
 from reprokit.cli.main import app
 from reprokit.runs.store import StoredRun
 

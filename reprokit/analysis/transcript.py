@@ -13,7 +13,7 @@ from reprokit.analysis import uncaught
 from reprokit.analysis.dependence import Dependence
 from reprokit.analysis.places import Places
 from reprokit.analysis.variables import head, last_name, start_of
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.runs.evidence import Frame, Raised
 from reprokit.runs.model import Trial
 from reprokit.runs.record import Record

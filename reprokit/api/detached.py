@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from reprokit import paths, progress
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig
 from reprokit.errors import InputError, ReprokitError
 from reprokit.results import CheckError, Run
 from reprokit.runs import store

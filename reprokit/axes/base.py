@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from reprokit.axes.fallbacks import without_pins
 from reprokit.axes.history import Commit, Range, Repository
 from reprokit.axes.projects import Project, at_its_own_date, with_python
 from reprokit.cases import sources
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.cases.requirements import package_name
 from reprokit.engines.cache import trees
 from reprokit.environments.target import is_free_threaded

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from reprokit.axes.projects import at_its_own_date, unpinned, with_python
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.cases.requirements import package_name
 from reprokit.environments.target import is_free_threaded, minor, number
 from reprokit.trials.plan import Change

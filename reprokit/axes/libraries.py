@@ -15,7 +15,7 @@ from packaging.version import InvalidVersion, Version
 from reprokit import frameworks, progress
 from reprokit.axes.history import Repository
 from reprokit.cases import git, sources
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.cases.requirements import package_name
 from reprokit.engines.cache import trees
 from reprokit.errors import InputError, NetworkError

@@ -9,7 +9,8 @@ from packaging.version import InvalidVersion, Version
 from reprokit.axes.base import Point
 from reprokit.axes.projects import Project, same_version
 from reprokit.axes.releases import Published
-from reprokit.cases.model import Case, is_file
+from reprokit.cases.case import Case
+from reprokit.cases.model import is_file
 from reprokit.cases.requirements import package_name
 from reprokit.environments import pypi
 from reprokit.environments.target import pythons_with_wheels

@@ -12,9 +12,9 @@ from reprokit.axes.base import Point
 from reprokit.axes.commits import Commits
 from reprokit.axes.history import Commit, Repository
 from reprokit.cases import git, layout, sources, tests
+from reprokit.cases.case import Case
 from reprokit.cases.checkout import read_checkout
 from reprokit.cases.data import is_given, parse_data
-from reprokit.cases.model import Case
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.cache import trees
 from reprokit.errors import InputError

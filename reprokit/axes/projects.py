@@ -11,7 +11,8 @@ from packaging.version import InvalidVersion, Version
 
 from reprokit import frameworks
 from reprokit.axes.base import Point
-from reprokit.cases.model import Case, EnvironmentSpec, Runtime, is_file
+from reprokit.cases.case import Case
+from reprokit.cases.model import EnvironmentSpec, Runtime, is_file
 from reprokit.cases.requirements import layered, package_name
 from reprokit.environments import npm, pypi
 from reprokit.environments.companions import core_for

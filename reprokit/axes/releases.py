@@ -8,7 +8,8 @@ from packaging.version import InvalidVersion, Version
 from reprokit.axes.base import Axis, Point
 from reprokit.axes.fallbacks import without_pins
 from reprokit.axes.projects import Project, Span, at_its_own_date, same_version, with_python
-from reprokit.cases.model import Case, is_file
+from reprokit.cases.case import Case
+from reprokit.cases.model import is_file
 from reprokit.environments.target import PYTHONS, minor
 from reprokit.errors import InputError
 

@@ -8,7 +8,8 @@ from reprokit.bugs.hang import Hang
 from reprokit.bugs.memory import Memory
 from reprokit.bugs.output import Output
 from reprokit.bugs.slowdown import Slowdown
-from reprokit.cases.model import Case, CaseConfig, Conditions
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig, Conditions
 from reprokit.runs.evidence import BugKind
 from reprokit.runs.model import Run, Trial
 

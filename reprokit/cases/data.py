@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.errors import InputError
 from reprokit.text import listed
 

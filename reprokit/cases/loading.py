@@ -10,12 +10,13 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from reprokit import frameworks, paths, progress
 from reprokit.cases import dependencies, original, sources, tests
+from reprokit.cases.case import Case
 from reprokit.cases.checkout import walk
 from reprokit.cases.commands import Command, parse_command
 from reprokit.cases.config import parse_config
 from reprokit.cases.data import is_given, parse_data
 from reprokit.cases.loose_json import as_object
-from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
+from reprokit.cases.model import CaseConfig, EnvironmentSpec
 from reprokit.cases.pasted import refuse_pasted
 from reprokit.cases.project import LoadOptions, load_project
 from reprokit.cases.requirements import layered, with_script_environment

@@ -11,9 +11,10 @@ from pydantic import ValidationError
 
 from reprokit import progress
 from reprokit.cases import edits, publishing
+from reprokit.cases.case import Case, Original
 from reprokit.cases.config import dump_config, parse_config
 from reprokit.cases.lines import followed
-from reprokit.cases.model import Case, CaseConfig, Conditions, Original, Variant
+from reprokit.cases.model import CaseConfig, Conditions, Variant
 from reprokit.errors import InputError
 
 FILE = "case.original.json"

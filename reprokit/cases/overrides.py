@@ -7,9 +7,10 @@ from pathlib import Path
 
 from reprokit import frameworks
 from reprokit.cases import dependencies, sources
+from reprokit.cases.case import Case
 from reprokit.cases.config import validated
 from reprokit.cases.data import parse_data, with_data
-from reprokit.cases.model import Case, EnvironmentSpec, Limits, Runtime, Server, StandIns
+from reprokit.cases.model import EnvironmentSpec, Limits, Runtime, Server, StandIns
 from reprokit.cases.project import LoadOptions
 from reprokit.cases.requirements import layered, moved_frameworks, package_name
 from reprokit.errors import InputError

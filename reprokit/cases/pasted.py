@@ -2,7 +2,7 @@
 
 import re
 
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.errors import InputError
 from reprokit.new_syntax import syntax_error
 

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from reprokit import progress, text
 from reprokit.cases import commands, dependencies, file_kinds, git, layout, sources, tests
+from reprokit.cases.case import Case
 from reprokit.cases.checkout import Checkout, read_checkout
 from reprokit.cases.data import is_given, is_under, parse_data, with_data
-from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec, Project
+from reprokit.cases.model import CaseConfig, EnvironmentSpec, Project
 from reprokit.cases.pyproject import Pyproject
 from reprokit.cases.requirements import layered, package_name
 from reprokit.errors import InputError

@@ -10,8 +10,9 @@ from typing import Literal
 
 from reprokit import paths, text
 from reprokit.cases import file_kinds, sources
+from reprokit.cases.case import Case
 from reprokit.cases.config import dump_config, parse_config
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.model import CaseConfig
 from reprokit.cases.secrets import LARGEST_SEARCHED, Secrets
 
 Private = Literal["secrets", "data"]

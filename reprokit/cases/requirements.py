@@ -11,8 +11,9 @@ from packaging.utils import canonicalize_name
 
 from reprokit import frameworks
 from reprokit.cases import layout
+from reprokit.cases.case import Case
 from reprokit.cases.config import validated
-from reprokit.cases.model import Case, EnvironmentSpec, Runtime, is_file
+from reprokit.cases.model import EnvironmentSpec, Runtime, is_file
 from reprokit.errors import InputError
 from reprokit.frameworks import Framework
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from reprokit import progress, text
 from reprokit.cases import dependencies, layout, sources, tests
+from reprokit.cases.case import Case
 from reprokit.cases.checkout import Checkout, read_checkout
-from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec, Reporter
+from reprokit.cases.model import CaseConfig, EnvironmentSpec, Reporter
 from reprokit.cases.notebooks import read_notebook
 from reprokit.cases.project import LoadOptions, load_project
 from reprokit.cases.requirements import has_script_block, imported_modules, layered

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from reprokit import text
 from reprokit.cases import file_kinds
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 
 REDACTED = "[redacted]"
 LARGEST_SEARCHED = 1_000_000

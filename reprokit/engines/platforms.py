@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 
 from reprokit import progress
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.engines.base import Engine
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments.resolve import resolve

@@ -13,7 +13,8 @@ from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
 
 from reprokit import deadline, paths, progress
-from reprokit.cases.model import Case, EnvironmentSpec, Limits
+from reprokit.cases.case import Case
+from reprokit.cases.model import EnvironmentSpec, Limits
 from reprokit.cases.requirements import layered, package_name
 from reprokit.engines import base, ownership
 from reprokit.engines.base import Engine, Job

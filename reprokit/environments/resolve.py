@@ -4,7 +4,8 @@ import datetime
 import re
 
 from reprokit import frameworks, progress
-from reprokit.cases.model import Case, EnvironmentSpec, Runtime
+from reprokit.cases.case import Case
+from reprokit.cases.model import EnvironmentSpec, Runtime
 from reprokit.cases.overrides import check_date
 from reprokit.environments import tools
 from reprokit.environments.lock import Lock, parse_lock

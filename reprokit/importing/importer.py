@@ -5,8 +5,9 @@ from dataclasses import replace
 from itertools import chain
 
 from reprokit import frameworks
+from reprokit.cases.case import Case
 from reprokit.cases.lines import followed
-from reprokit.cases.model import Case, CaseConfig, Conditions, EnvironmentSpec, Reporter, Variant
+from reprokit.cases.model import CaseConfig, Conditions, EnvironmentSpec, Reporter, Variant
 from reprokit.cases.original import remembering
 from reprokit.environments.target import is_free_threaded
 from reprokit.importing import free_threading, symptoms

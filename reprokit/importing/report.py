@@ -4,7 +4,7 @@ import datetime
 from dataclasses import dataclass, field
 from typing import Any
 
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.importing.gaps import Gap
 from reprokit.importing.readings import Claims
 from reprokit.importing.symptoms import Symptom

@@ -3,7 +3,7 @@
 import difflib
 
 from reprokit.cases import original
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.reports.redaction import Redactor
 from reprokit.text import printable
 

@@ -12,8 +12,8 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from reprokit.cases.case import Case
 from reprokit.cases.config import parse_config
-from reprokit.cases.model import Case
 from reprokit.environments.lock import Lock, parse_lock
 from reprokit.errors import InputError, NewerFormatError
 from reprokit.reports.manifest import (

@@ -8,7 +8,8 @@ from reprokit.bugs.evidence import Evidence
 from reprokit.bugs.groups import Group, Groups
 from reprokit.bugs.kinds import kind_in, signature_of
 from reprokit.bugs.signature import doubts
-from reprokit.cases.model import Case, CaseConfig, Conditions, Variant
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig, Conditions, Variant
 from reprokit.errors import InputError
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun

@@ -7,8 +7,8 @@ from typing import Literal
 from markupsafe import Markup
 
 from reprokit.cases import file_kinds, publishing
+from reprokit.cases.case import Case
 from reprokit.cases.config import dump_config
-from reprokit.cases.model import Case
 from reprokit.reports import escaping
 from reprokit.reports.curves import line_name
 from reprokit.reports.groups import Results

@@ -26,8 +26,9 @@ import psutil
 
 from reprokit import paths
 from reprokit.cases import original
+from reprokit.cases.case import Case
 from reprokit.cases.config import dump_config, parse_config
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.model import CaseConfig
 from reprokit.environments import intact
 from reprokit.environments.lock import Lock, parse_lock
 from reprokit.errors import InputError, NewerFormatError

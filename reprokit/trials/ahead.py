@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from reprokit import progress
 from reprokit.bugs.kinds import kind_of, signature_of
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig
 from reprokit.deadline import Background, OutOfTime
 from reprokit.engines.base import BUILD_MEMORY
 from reprokit.engines.cache import holds

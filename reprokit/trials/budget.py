@@ -14,8 +14,9 @@ from contextvars import ContextVar
 import psutil
 
 from reprokit import deadline
+from reprokit.cases.case import Case
 from reprokit.cases.config import validated
-from reprokit.cases.model import Case, Limits
+from reprokit.cases.model import Limits
 from reprokit.deadline import OutOfTime, cut_off_at
 from reprokit.trials.lab import Lab
 from reprokit.units import MIB, format_duration

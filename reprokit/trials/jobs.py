@@ -11,8 +11,8 @@ from typing import Any
 
 from reprokit import deadline, paths
 from reprokit.analysis.outcome import MOST_OUTPUT, MOST_PROCESSES, Ending, classify
+from reprokit.cases.case import Case
 from reprokit.cases.commands import parse_command, with_console_script
-from reprokit.cases.model import Case
 from reprokit.cases.requirements import package_name
 from reprokit.engines.base import Engine, Job, Running
 from reprokit.environments.lock import Lock

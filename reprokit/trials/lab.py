@@ -11,7 +11,8 @@ from reprokit import frameworks, progress
 from reprokit.bugs.kinds import kind_named, kind_of, signature_of
 from reprokit.bugs.signature import judge
 from reprokit.bugs.watching import agent_options
-from reprokit.cases.model import Case, Conditions, Outcome
+from reprokit.cases.case import Case
+from reprokit.cases.model import Conditions, Outcome
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.base import Engine, Environment, Job
 from reprokit.engines.choose import EngineChoice

@@ -10,7 +10,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from reprokit import frameworks, progress
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.engines.cache.holds import Hold
 from reprokit.environments import intact, network
 from reprokit.environments.lock import parse_lock

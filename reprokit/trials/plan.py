@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from reprokit.bugs.base import StopWhen
-from reprokit.cases.model import Case, Variant
+from reprokit.cases.case import Case
+from reprokit.cases.model import Variant
 from reprokit.environments.lock import Lock
 from reprokit.environments.recipe import Files
 from reprokit.runs.findings.routes import Route

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from reprokit import deadline, frameworks, progress
+from reprokit.cases.case import Case
 from reprokit.cases.data import require_data
-from reprokit.cases.model import Case, Limits
+from reprokit.cases.model import Limits
 from reprokit.engines.base import Card, Engine, Environment, Given, Job
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments import cuda, tools

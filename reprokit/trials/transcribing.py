@@ -5,7 +5,7 @@ from reprokit.analysis.places import Places
 from reprokit.analysis.transcript import transcribe
 from reprokit.bugs import watching
 from reprokit.bugs.kinds import signature_of
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.runs.model import Trial
 from reprokit.trials.recording import Recording
 

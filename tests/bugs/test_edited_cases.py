@@ -6,8 +6,9 @@ import pytest
 
 import reprokit
 from reprokit.cases import edits, original
+from reprokit.cases.case import Case
 from reprokit.cases.loading import write_case
-from reprokit.cases.model import Case, CaseConfig, Conditions, Reporter, Variant
+from reprokit.cases.model import CaseConfig, Conditions, Reporter, Variant
 
 NUMPY = "import numpy as np\n"
 SINGULAR = {"error": "LinAlgError: Singular matrix"}

@@ -6,9 +6,10 @@ import pytest
 
 import reprokit
 from reprokit.cases import original
+from reprokit.cases.case import Case
 from reprokit.cases.lines import followed
 from reprokit.cases.loading import load_case, write_case
-from reprokit.cases.model import Case, CaseConfig, Conditions, Reporter
+from reprokit.cases.model import CaseConfig, Conditions, Reporter
 from reprokit.errors import InputError
 from reprokit.runs.store import StoredRun
 

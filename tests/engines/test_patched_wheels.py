@@ -4,7 +4,8 @@ import zipfile
 
 import pytest
 
-from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig, EnvironmentSpec
 from reprokit.cases.sources import Entry, pack
 from reprokit.engines import source_builds
 from reprokit.engines.local.engine import LocalEngine

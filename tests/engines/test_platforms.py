@@ -9,7 +9,8 @@ import tarfile
 import pytest
 
 import reprokit
-from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig, EnvironmentSpec
 from reprokit.engines.docker.engine import DockerEngine
 from reprokit.engines.platforms import platform_for
 from reprokit.environments import python_packages

@@ -5,8 +5,9 @@ import tarfile
 
 import pytest
 
+from reprokit.cases.case import Case
 from reprokit.cases.loading import load_case
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.model import CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import package_name
 from reprokit.cases.sources import commit_of, pack_folder

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig
 from reprokit.experiments.explain.switches import usual_switches
 from tests.reports.made_runs import FLAT, MadeRun
 

@@ -4,8 +4,9 @@ import signal
 
 import pytest
 
+from reprokit.cases.case import Case
 from reprokit.cases.loading import load_case
-from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
+from reprokit.cases.model import CaseConfig, EnvironmentSpec
 from reprokit.engines.local.engine import LocalEngine
 from reprokit.environments.resolve import resolve_case
 from reprokit.experiments.minimize import trimming

@@ -5,7 +5,8 @@ import textwrap
 import libcst as cst
 import pytest
 
-from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig, EnvironmentSpec
 from reprokit.errors import InputError
 from reprokit.experiments.minimize import layout, require_minimizable
 from reprokit.experiments.minimize.flow import Flow

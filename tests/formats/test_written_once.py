@@ -7,8 +7,8 @@ import pytest
 import reprokit
 from reprokit import progress
 from reprokit.bugs.signature import judge
+from reprokit.cases.case import Case
 from reprokit.cases.config import parse_config
-from reprokit.cases.model import Case
 from reprokit.runs.model import Trial, TrialFacts
 from reprokit.runs.store import StoredRun
 

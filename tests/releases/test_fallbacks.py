@@ -5,7 +5,8 @@ import datetime
 import pytest
 
 from reprokit.axes.fallbacks import Fallback, fallbacks, on_python
-from reprokit.cases.model import Case, CaseConfig, EnvironmentSpec
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig, EnvironmentSpec
 from reprokit.trials.plan import Change, Plan
 
 DAY = datetime.date(2024, 1, 1)

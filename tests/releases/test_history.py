@@ -11,7 +11,8 @@ import reprokit
 from reprokit.axes import history, libraries
 from reprokit.axes.commits import LibraryCommits
 from reprokit.axes.own_commits import OwnCommits
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.project import LoadOptions
 from reprokit.errors import InputError

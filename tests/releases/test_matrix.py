@@ -4,8 +4,8 @@ import datetime
 
 import pytest
 
+from reprokit.cases.case import Case
 from reprokit.cases.config import parse_config
-from reprokit.cases.model import Case
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.base import Facts
 from reprokit.errors import InputError

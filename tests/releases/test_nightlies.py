@@ -5,7 +5,8 @@ import pytest
 from reprokit.axes.nightlies import Nightlies
 from reprokit.axes.projects import Project
 from reprokit.axes.releases import Releases
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.environments.resolve import resolve_case
 from reprokit.errors import InputError

@@ -6,8 +6,9 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+from reprokit.cases.case import Case
 from reprokit.cases.config import parse_config
-from reprokit.cases.model import Case, EnvironmentSpec
+from reprokit.cases.model import EnvironmentSpec
 from reprokit.environments.lock import Lock, Package
 from reprokit.runs.model import EnvironmentRecord, Machine, Trial
 from reprokit.runs.store import StoredRun

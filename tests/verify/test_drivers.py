@@ -2,7 +2,8 @@
 
 import pytest
 
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig
 from reprokit.experiments.verify.drivers import changed_drivers, does_the_same_work, with_drivers_of
 
 SCRIPT = "total = 0\nfor step in range(900):\n    loss = train(step)\n    total += loss\n    log(loss)\n"

@@ -16,7 +16,7 @@ from reprokit.bugs.base import Bug
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.kinds import baseline_of, kind_of, signature_of
 from reprokit.bugs.tolerance import BISECT
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.experiments.ask.measuring import measure_once, time_pair
 from reprokit.experiments.ask.reference import Reference
 from reprokit.runs.model import Trial

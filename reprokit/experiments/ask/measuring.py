@@ -8,8 +8,8 @@ from dataclasses import replace
 from reprokit import paths
 from reprokit.axes.projects import Project, at_its_own_date, with_python
 from reprokit.bugs.kinds import baseline_of
+from reprokit.cases.case import Case
 from reprokit.cases.commands import parse_command, with_console_script
-from reprokit.cases.model import Case
 from reprokit.environments.target import is_free_threaded, minor
 from reprokit.errors import InputError
 from reprokit.runs.model import Trial

@@ -4,7 +4,7 @@ import difflib
 import re
 import zlib
 
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.runs.model import Trial
 
 _KEY = re.compile(r"((?:child\d+\.)?(?:loop|comprehension)_)(\d+)(_[0-9a-f]{8}|)")

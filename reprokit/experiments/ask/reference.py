@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from reprokit.bugs.base import Bug
 from reprokit.bugs.kinds import bug_in, signature_of
 from reprokit.bugs.tolerance import REPLAY
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.experiments.ask.glances import Glance
 from reprokit.experiments.ask.moved_loops import followed
 from reprokit.runs.model import Trial

@@ -10,7 +10,7 @@ from reprokit.axes.commits import Commits, LibraryCommits
 from reprokit.axes.nightlies import Nightlies
 from reprokit.axes.own_commits import OwnCommits
 from reprokit.axes.projects import Project
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.cache import trees
 from reprokit.errors import InputError

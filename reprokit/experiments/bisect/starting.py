@@ -3,7 +3,7 @@
 from reprokit import frameworks
 from reprokit.axes.base import Axis, Point
 from reprokit.axes.projects import Project, Span, unpinned
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.errors import InputError
 from reprokit.experiments.bisect.search import OLDER, Search
 from reprokit.experiments.bisect.trials import Attempt, Tester

@@ -13,7 +13,8 @@ from reprokit.axes.history import Commit
 from reprokit.axes.projects import with_python
 from reprokit.bugs.tolerance import BISECT
 from reprokit.bugs.wording import error_text
-from reprokit.cases.model import Case, Conditions
+from reprokit.cases.case import Case
+from reprokit.cases.model import Conditions
 from reprokit.deadline import OutOfTime
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments.lock import Lock, parse_lock

@@ -1,6 +1,7 @@
 """`reprokit build`: an environment with no trial."""
 
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.base import describe
 from reprokit.engines.choose import EngineChoice

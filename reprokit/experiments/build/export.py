@@ -8,9 +8,10 @@ from pathlib import Path
 import jinja2
 
 from reprokit import paths, progress
+from reprokit.cases.case import Case
 from reprokit.cases.commands import parse_command, with_console_script
 from reprokit.cases.loading import require_empty, write_case
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.model import CaseConfig
 from reprokit.cases.publishing import Cleaning
 from reprokit.cases.secrets import REDACTED, Secrets, code_words, secrets_of
 from reprokit.engines.base import PREFIX, host_platform

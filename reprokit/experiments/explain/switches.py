@@ -5,7 +5,7 @@ from dataclasses import replace
 from reprokit import frameworks
 from reprokit.bugs.kinds import bug_in, kind_named, signature_of
 from reprokit.bugs.tolerance import BISECT
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.cases.signals import signal_name
 from reprokit.deadline import OutOfTime
 from reprokit.experiments.ask.asker import Asker, Question

@@ -14,7 +14,8 @@ from typing import Any
 from reprokit import progress
 from reprokit.axes.projects import Project, same_version
 from reprokit.axes.releases import Releases
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig
 from reprokit.errors import InputError, NetworkError
 from reprokit.experiments.inbox.jobs import Settings, forget_releases
 from reprokit.experiments.triage.stages import newest_of

@@ -5,7 +5,7 @@ import builtins
 import re
 from collections.abc import Iterator
 
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.new_syntax import parse
 
 _AROUND_ANY_BUG = {

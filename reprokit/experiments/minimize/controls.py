@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reprokit import frameworks
 from reprokit.axes.projects import Project, at_its_own_date
 from reprokit.bugs.base import Bug
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Change
 

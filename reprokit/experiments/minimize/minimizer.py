@@ -12,7 +12,8 @@ from reprokit import progress
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.kinds import baseline_of, bug_in, kind_of, signature_of
 from reprokit.bugs.tolerance import BISECT, MINIMIZE, Tolerance
-from reprokit.cases.model import Case, Conditions
+from reprokit.cases.case import Case
+from reprokit.cases.model import Conditions
 from reprokit.deadline import OutOfTime
 from reprokit.environments.lock import Lock
 from reprokit.errors import InputError

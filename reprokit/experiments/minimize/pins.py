@@ -10,7 +10,7 @@ from typing import Any
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.experiments.minimize import compacting, layout
 from reprokit.runs.model import Trial
 

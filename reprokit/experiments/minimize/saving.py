@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reprokit.cases import original
+from reprokit.cases.case import Case
 from reprokit.cases.config import dump_config
-from reprokit.cases.model import Case
 from reprokit.environments.lock import Lock
 from reprokit.outputs import Outputs
 from reprokit.runs.model import Trial

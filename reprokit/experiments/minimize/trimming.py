@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from reprokit import frameworks
-from reprokit.cases.model import Case, EnvironmentSpec
+from reprokit.cases.case import Case
+from reprokit.cases.model import EnvironmentSpec
 from reprokit.cases.requirements import imported_modules, package_name
 from reprokit.engines.base import Engine
 from reprokit.engines.source_builds import lock_for

@@ -13,9 +13,10 @@ import psutil
 from packaging.requirements import InvalidRequirement, Requirement
 
 from reprokit import paths, progress
+from reprokit.cases.case import Case
 from reprokit.cases.data import parse_data, require_data, with_data
 from reprokit.cases.loading import SCRIPT_SUFFIXES, load_case
-from reprokit.cases.model import Case, Limits
+from reprokit.cases.model import Limits
 from reprokit.cases.original import UNTRIED
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import package_name

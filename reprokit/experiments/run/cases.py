@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reprokit.bugs.kinds import baseline_of
+from reprokit.cases.case import Case
 from reprokit.cases.loading import SCRIPT_SUFFIXES
-from reprokit.cases.model import Case
 from reprokit.engines.choose import EngineChoice
 from reprokit.errors import InputError
 from reprokit.experiments.run.measure import carry_out, require_a_measurement

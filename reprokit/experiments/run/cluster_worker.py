@@ -13,7 +13,7 @@ from distributed import Status, get_worker
 from filelock import FileLock, Timeout
 
 from reprokit import __version__, paths
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.engines.choose import EngineChoice
 from reprokit.engines.platforms import open_for
 from reprokit.errors import EngineError, ReprokitError

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from reprokit.axes.projects import Project, Span, at_its_own_date
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.cases.overrides import Overrides, is_list
 from reprokit.cases.requirements import package_name
 from reprokit.environments.target import FREE_THREADED, PYTHONS, is_free_threaded, number

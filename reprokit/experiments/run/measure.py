@@ -7,7 +7,8 @@ from dataclasses import replace
 from reprokit import progress
 from reprokit.bugs.kinds import baseline_of
 from reprokit.bugs.signature import judge, reproduced
-from reprokit.cases.model import Case, Variant
+from reprokit.cases.case import Case
+from reprokit.cases.model import Variant
 from reprokit.engines.base import Facts
 from reprokit.errors import BuildError
 from reprokit.experiments.ask.measuring import measure_once

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from reprokit import progress
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.errors import InputError
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun, reserved, run_folders

@@ -8,7 +8,7 @@ from reprokit import progress
 from reprokit.bugs.answer import Answer
 from reprokit.bugs.kinds import signature_of
 from reprokit.bugs.signature import judged_growth
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.cases.tests import with_test
 from reprokit.engines.base import Job
 from reprokit.errors import InputError, suggestion

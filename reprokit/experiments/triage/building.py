@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from reprokit import frameworks
 from reprokit.axes.projects import unpinned
-from reprokit.cases.model import Case, is_file
+from reprokit.cases.case import Case
+from reprokit.cases.model import is_file
 from reprokit.cases.requirements import package_name
 from reprokit.environments import pypi
 from reprokit.errors import BuildError, GpuError, InputError

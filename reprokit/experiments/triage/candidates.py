@@ -10,7 +10,8 @@ from typing import Any
 
 from reprokit.analysis.tracebacks import split_error
 from reprokit.bugs.messages import fixed_words, says
-from reprokit.cases.model import Case, Conditions
+from reprokit.cases.case import Case
+from reprokit.cases.model import Conditions
 from reprokit.importing.habits import AS_TYPED
 from reprokit.importing.passages import prose_of
 from reprokit.importing.readings import Claims, Reading

@@ -7,7 +7,7 @@ from packaging.version import InvalidVersion, Version
 from reprokit import frameworks
 from reprokit.axes.projects import Project, same_version
 from reprokit.bugs.kinds import kind_named, looked_for
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.experiments.triage.request import Request
 from reprokit.runs.findings.bisection import Tested
 from reprokit.runs.findings.triage import Difference

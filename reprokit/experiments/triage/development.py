@@ -10,7 +10,7 @@ from reprokit.axes import libraries
 from reprokit.axes.commits import LibraryCommits
 from reprokit.axes.history import Range
 from reprokit.axes.projects import Project
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.environments import pypi
 from reprokit.errors import InputError, NetworkError
 from reprokit.experiments.triage.loosening import is_chosen

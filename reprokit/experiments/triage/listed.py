@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from packaging.requirements import Requirement
 
 from reprokit import frameworks
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.cases.requirements import package_name
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments import optional, pypi

@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass
 from pydantic import BaseModel, ValidationError
 
 from reprokit import frameworks, progress
-from reprokit.cases.model import Case, Limits
+from reprokit.cases.case import Case
+from reprokit.cases.model import Limits
 from reprokit.engines.base import Job
 from reprokit.importing import syntax
 from reprokit.importing.libraries import known_modules

@@ -12,7 +12,8 @@ from reprokit import frameworks
 from reprokit.axes.base import Point
 from reprokit.axes.fallbacks import Fallback, Wish, fallbacks, joined, on_python, without_pins
 from reprokit.axes.projects import Project, at_its_own_date, release, same_version, with_python
-from reprokit.cases.model import Case, EnvironmentSpec
+from reprokit.cases.case import Case
+from reprokit.cases.model import EnvironmentSpec
 from reprokit.cases.requirements import package_name
 from reprokit.environments import pypi
 from reprokit.environments.deleted_cores import releases_with_a_core

@@ -8,7 +8,7 @@ from itertools import chain
 from reprokit import frameworks, progress
 from reprokit.axes.fallbacks import Fallback
 from reprokit.axes.projects import Project
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.errors import BuildError, InputError
 from reprokit.experiments.triage import looking_up
 from reprokit.experiments.triage.loosening import with_a_later_release, with_other_packages

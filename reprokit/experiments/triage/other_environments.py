@@ -9,7 +9,7 @@ from reprokit.axes.fallbacks import Fallback, Wish, fallbacks
 from reprokit.axes.projects import Project, at_its_own_date
 from reprokit.bugs.kinds import baseline_of
 from reprokit.bugs.signature import judge
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.cases.requirements import package_name
 from reprokit.deadline import OutOfTime
 from reprokit.environments.target import minor

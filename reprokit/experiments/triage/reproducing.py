@@ -7,7 +7,8 @@ from collections.abc import Callable
 from reprokit import progress
 from reprokit.bugs.base import StopWhen
 from reprokit.bugs.kinds import baseline_of, kind_named, kind_of
-from reprokit.cases.model import Case, Conditions
+from reprokit.cases.case import Case
+from reprokit.cases.model import Conditions
 from reprokit.deadline import OutOfTime
 from reprokit.errors import GpuError
 from reprokit.experiments.ask.asker import Asker, Question

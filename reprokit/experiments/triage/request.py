@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import get_args
 
 from reprokit.axes.libraries import Library
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import with_script_environment
 from reprokit.errors import InputError

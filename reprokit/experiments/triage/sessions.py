@@ -7,7 +7,7 @@ from itertools import islice
 
 from reprokit import frameworks, progress
 from reprokit.bugs import wording
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.deadline import OutOfTime
 from reprokit.experiments.bisect.starting import good_point
 from reprokit.experiments.triage.candidates import OF_A_SKETCH, as_case, candidates, seen_in, session_script

@@ -10,7 +10,7 @@ from reprokit import progress
 from reprokit.axes.base import Axis, Point
 from reprokit.axes.projects import Project, same_version
 from reprokit.bugs.kinds import kind_named, kind_to_explain
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments.target import minor

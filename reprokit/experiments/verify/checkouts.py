@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from reprokit.cases import layout, sources, tests
+from reprokit.cases.case import Case
 from reprokit.cases.data import is_under, parse_data
 from reprokit.cases.loading import SCRIPT_SUFFIXES
-from reprokit.cases.model import Case, CaseConfig
+from reprokit.cases.model import CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.project import load_project
 from reprokit.cases.pyproject import Pyproject

@@ -1,7 +1,7 @@
 """What differs between the case before a fix and after it."""
 
 from reprokit import frameworks
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.cases.requirements import package_name
 from reprokit.cases.sources import commit_of
 from reprokit.engines.base import Environment

@@ -5,8 +5,8 @@ import posixpath
 from collections import Counter
 from dataclasses import replace
 
+from reprokit.cases.case import Case
 from reprokit.cases.commands import parse_command
-from reprokit.cases.model import Case
 from reprokit.experiments.verify.checkouts import changed_files, is_of_the_tests
 from reprokit.importing import syntax
 

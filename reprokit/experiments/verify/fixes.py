@@ -10,7 +10,8 @@ from pathlib import Path
 from reprokit import frameworks
 from reprokit.axes.fallbacks import Fallback, fallbacks
 from reprokit.bugs.kinds import baseline_of
-from reprokit.cases.model import Case, EnvironmentSpec
+from reprokit.cases.case import Case
+from reprokit.cases.model import EnvironmentSpec
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import layered, package_name
 from reprokit.engines.base import Environment

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reprokit.bugs.base import Bug
 from reprokit.bugs.watching import watched_in
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 from reprokit.trials.plan import Plan

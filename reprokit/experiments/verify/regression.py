@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reprokit.cases import layout
-from reprokit.cases.model import Case
+from reprokit.cases.case import Case
 from reprokit.cases.overrides import Overrides
 from reprokit.experiments.ask.asker import Asker, Length, Question
 from reprokit.experiments.replay.source import open_case

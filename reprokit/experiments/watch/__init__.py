@@ -14,7 +14,8 @@ from reprokit.analysis.assess import assess
 from reprokit.analysis.watched import add_outlook
 from reprokit.bugs.growth import so_far
 from reprokit.bugs.signature import judge
-from reprokit.cases.model import Case, CaseConfig, Variant
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig, Variant
 from reprokit.experiments.watch.environment import environment_of, program_of
 from reprokit.experiments.watch.explaining import Explaining
 from reprokit.experiments.watch.sampling import Sampler

@@ -4,7 +4,8 @@ import contextlib
 from dataclasses import replace
 
 from reprokit.axes.projects import Project
-from reprokit.cases.model import Case, Conditions, Server
+from reprokit.cases.case import Case
+from reprokit.cases.model import Conditions, Server
 from reprokit.cases.requirements import package_name
 from reprokit.importing.complaint import Complaint
 from reprokit.importing.importer import import_thread
