@@ -13,14 +13,16 @@ _CUE = re.compile(
     r"\b(?:(?P<wrong>(?:not|no longer|\w+n['\u2019]t) (?:\w+ ){0,2}(?:expect|correct|work|want|right)|unexpect"
     r"|(?:used to|previously) work"
     r"|actual|instead(?! of)|but\b|however|current|got\b|gets?\b|wrong|incorrect|observed|bug(?:gy)?\b|fail|break)"
-    r"|(?P<wish>(?:expect\w*|should|would|ought)\b(?:.{0,20}\b(?:get|got)\W*$)?|desired|supposed|want)"
+    r"|(?P<wish>(?:expect\w*|should|would|ought)\b(?:.{0,20}\b(?:get|got)\W*$)?|desired|supposed|want"
+    r"|hop(?:e[ds]?|ing) (?:for|to)|(?:once|when|if) (?:\w+ ){0,2}fixed|(?:with|after) (?:the|my|a) (?:fix|patch))"
     r"|(?<!to )correct(?:ly)?\b|right(?:ly| answer| result)|works\b|fine\b|ok\b|good\b|used to|previously|work.?around"
     r"|^(?:before|earlier)\b(?! (?:the|this|it|I)\b))",
     re.IGNORECASE,
 )
 UNREAL = re.compile(
-    r"\b(?:should|expect\w*|ought|instead of|rather than|without|not|never|no|used to|previously|avoid\w*"
-    r"|prevent\w*|stops?|work.?around|fix(?:e[sd])?)\b|n't\b|\d\.\d+ (?:it|this) (?:raised|threw|gave|failed)",
+    r"\b(?:should|expect\w*|ought|hop(?:e[ds]?|ing)|instead of|rather than|without|not|never|no|used to"
+    r"|previously|avoid\w*|prevent\w*|stops?|work.?around|fix(?:e[sd])?)\b|n't\b"
+    r"|\d\.\d+ (?:it|this) (?:raised|threw|gave|failed)",
     re.IGNORECASE,
 )
 """Words that deny what follows them, wish for it, or put it in the past."""
@@ -40,7 +42,8 @@ FORMERLY = re.compile(
     re.IGNORECASE,
 )
 CALLS_IT_RIGHT = re.compile(
-    r"\W*(?:and )?(?:which|this|that)(?: one| output| result)?(?:'s| is| was| looks| seems)(?: the| also| as)? "
+    r"\W*(?:(?:and )?(?:which|this|that)(?: one| output| result)?(?:'s| is| was| looks| seems)(?: the| also| as)? "
+    r"|as |(?=(?:fine|ok|correct)[.,]))"
     r"(?:correct|right|fine|ok|expected|what (?:I|we) (?:would )?(?:expect|want)\w*)(?: \w+)?(?:[.,;!)]|$)",
     re.IGNORECASE,
 )

@@ -92,6 +92,7 @@ def test_an_error_needs_both_its_type_and_its_message(quoted, is_same):
             "reported",
         ),
         ("\u250c\u2500\u2510\n\u2502ab\u2502", None, "\u2500\u252c\u2500\u252c\n\u2502ab\u2502", None),
+        ("array([1.5, 2.5])", None, "array([1.5, 2.5], dtype=float32)", None),
         ("-0.0", None, "0.0", None),
         ("-0.0", "0.0", "0.0", "expected"),
         ("-0.0", None, "-0.0", "reported"),

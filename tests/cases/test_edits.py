@@ -148,3 +148,17 @@ def test_a_report_with_no_code_imports_with_its_title_link_and_versions(tmp_path
     (tmp_path / "case/repro.py").write_text("import numpy\n")
     reporter = load_case(tmp_path / "case").config.reporter
     assert (reporter.edited, reporter.doubts, reporter.library) == (["repro.py"], [original.UNTRIED], "numpy")
+
+
+@pytest.mark.engine
+def test_an_error_is_not_missing_where_the_reports_own_script_raises_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("REPROKIT_RUNS", str(tmp_path / "runs"))
+    (tmp_path / "issue.md").write_text(
+        "# Commas\n\nPython 3.11\n\n```python\nimport json\njson.loads('[1,]')\n```\n"
+    )
+    reprokit.import_(tmp_path / "issue.md", tmp_path / "case")
+    change(tmp_path / "case/repro.py", "[1,]", "[1]")
+    with open(tmp_path / "case/case.toml", "a") as settings:
+        settings.write('\n[signature]\nline = 2\nraises = "JSONDecodeError"\n')
+    run = reprokit.run(tmp_path / "case", engine="local")
+    assert (run.reproduced, run.why_unknown.code) == (None, "own-doing")

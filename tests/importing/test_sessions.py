@@ -96,6 +96,8 @@ def test_every_value_of_a_session_must_agree_even_where_its_lead_reads_as_praise
         fenced(f"{HEAD}print(a.sum())  # 6, as expected"),
         fenced(f"{HEAD}print(a.sum())  # should be 6"),
         fenced(f"{HEAD}print(a.sum())") + f"### Expected output\n{fenced('6', '')}",
+        fenced(f"{HEAD}print(a.sum())") + f"Once fixed, the output is:\n{fenced('6', '')}",
+        fenced(f"{HEAD}print(a.sum())") + f"Here I get\n{fenced('6', '')}fine. Elsewhere it is worse.",
         fenced(f"{HEAD}print(a.sum())") + f"This correctly prints\n{fenced('6', '')}",
         f"This works fine:\n{fenced(f'{HEAD}>>> a.sum()' + chr(10) + '6')}",
         fenced(f"{HEAD}print(a.sum())") + f"I get\n{fenced('6', '')}### Expected\n{fenced('6', '')}",
@@ -104,6 +106,11 @@ def test_every_value_of_a_session_must_agree_even_where_its_lead_reads_as_praise
 def test_an_output_that_the_report_calls_right_is_never_the_bug(text):
     wanted, _ = read(text)
     assert not (wanted and wanted.output)
+
+
+def test_an_error_that_the_report_hopes_for_is_not_the_bug():
+    wanted, _ = read(fenced(f"{HEAD}a.sum()") + f"I was hoping for this:\n{fenced(ERROR, '')}")
+    assert not (wanted and wanted.error)
 
 
 def test_a_value_in_a_sentence_is_the_librarys_and_not_the_echoed_input():

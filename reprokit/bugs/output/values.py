@@ -190,6 +190,8 @@ def find(quoted: str, output: str) -> Found | None:
                 start + n for start in fitting[: None if len(rows) == 1 else 1] for n in range(len(row))
             ]
         else:
+            if _lacks_its_type(quoted, [output.split("\n")[ours[n].line] for n in taken[-1:]]):
+                return None
             written = itertools.cycle(token.text for token in theirs[:_MOST_TOKENS])
             is_verbatim = all(ours[n].text == text for n, text in zip(taken, written, strict=False))
             return Found(frozenset(taken), frozenset(ours[n].line for n in taken), is_exact, is_verbatim)
@@ -203,6 +205,12 @@ def _has_another_string(quoted: str, output: str) -> bool:
     )
     missing = [[each.text for each in _tokens(text)] for text in theirs - ours if "..." not in text]
     return bool(missing) and any([each.text for each in _tokens(text)] in missing for text in ours - theirs)
+
+
+def _lacks_its_type(quoted: str, ends: list[str]) -> bool:
+    """A whole `repr` with no dtype has the default one."""
+    is_bare = re.search(r"\b(?:array|tensor)\([^=]*\]\)\s*$", quoted)
+    return bool(is_bare) and all("dtype=" in line for line in ends)
 
 
 def _drawn(text: str) -> set[str]:

@@ -47,6 +47,8 @@ def _doubt(lab: Lab) -> str | None:
     prints_otherwise = seen.why and seen.why.code == "other-output" and len({*quoted}) == 1 and is_changed
     behaved = (seen.shows is False or prints_otherwise) and not original.doubts
     ran_through = trial.outcome == "completed" and not seen.shows
-    if behaved or (ran_through and edits.changes_values(source, case.source)):
+    missing = case.config.signature and case.config.signature.raises
+    raises_it = trial.error and missing in (trial.error.type, *trial.error.bases)
+    if behaved or raises_it or (ran_through and edits.changes_values(source, case.source)):
         return "The report's own case does not show it"
     return None
