@@ -24,7 +24,8 @@ from reprokit.analysis.variables import (
 from reprokit.text import printable
 
 _OPERATIONS = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Subscript, ast.Attribute, ast.AugAssign, ast.For)
-_VERSION = re.compile(r"(?i)_*(?:\w*_)?(?:hex)?versions?(?:_info|_tuple)?_*")
+_VERSION = re.compile(r"(?!Version$)(?i:_*(?:\w*_)?(?:hex)?versions?(?:_info|_tuple)?_*)")
+"""A class of that name only holds what it is given."""
 _BUILDS = re.compile(
     r"(?:as_?(?:any)?)?(?:array|tensor)|constant|convert_to_tensor|(?:deep)?copy|clone|(?:to_?)?(?:list|numpy)|item"
     r"|tuple|(?:u?int|float|str|bool)\d*_?|Series|DataFrame|DataArray|Index|Matrix|Tensor|Variable|Symbol|Integer"

@@ -85,7 +85,9 @@ def why_set_aside(
     """Why a lengthened trial says nothing of the case as it is written, as a clause."""
     how = longer.lengthened
     assert how
-    if ran_out(longer):
+    # A leak that comes and goes may fill the limit before the first added step.
+    is_as_written = longer.loop == before.loop and 0 < (longer.steps or 0) < (before.steps or 0)
+    if ran_out(longer) or (is_as_written and (longer.outcome, longer.verdict) == ("oom", "growing")):
         return None
     if longer.outcome in ("failed", "crashed", "capped", "oom"):
         return f"it broke only when it was lengthened ({(longer.reason or longer.outcome).rstrip('.')})"

@@ -19,6 +19,8 @@ _NOTHING_MEASURED = {
 
 def opening(results: Results) -> str:
     main = results.main
+    if results.run.status == "running" and (main is None or main.typical.outcome == "interrupted"):
+        return _NOTHING_MEASURED["running"]
     if main is None:
         if results.run.trials:
             return "No result: the run has only an experiment's trials, and no conclusion from them."

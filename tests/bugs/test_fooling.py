@@ -319,3 +319,11 @@ def test_javascript(tmp_path, monkeypatch, source, signature, right):
     (folder / "repro.js").write_text(source)
     (folder / "case.toml").write_text(tomli_w.dumps({"signature": signature, "reporter": {"imported": True}}))
     assert reprokit.run(folder, engine="local").reproduced is right
+
+
+@pytest.mark.parametrize(
+    ("compared", "right"), [("Version('2.0')", True), ("Version(__version__)", "library-not-called")]
+)
+def test_a_class_named_version_is_the_librarys_but_its_own_number_is_not(answer, compared, right):
+    source = f"from packaging import __version__\nfrom packaging.version import Version\nold = {compared}"
+    assert answer(source, {"holds": "old < Version('1.9')"}, "packaging") == right

@@ -93,6 +93,13 @@ def test_runs_with_little_in_them_still_report(make, template):
     assert "None" not in report
 
 
+def test_a_trial_that_is_under_way_is_not_called_interrupted(make):
+    made = make()
+    made.trial(**FLAT | {"outcome": "interrupted"})
+    made.run.status = "running"
+    assert render_markdown(made.stored).split("\n\n")[1].startswith("**No result yet")
+
+
 def test_not_reproduced_asks_before_the_folds(make):
     made = make('[reporter]\nquestions = ["Your training loop"]' + VARIANTS)
     made.trial(**FLAT)
