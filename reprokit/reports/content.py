@@ -91,7 +91,7 @@ class Content:
             "reading_note": table.reading_note(results),
             "sections": [*self._sections(stored)],
             "cure": sections.explanation.cure(run.explanation) if run.explanation else None,
-            "compares": len(results.groups) > 1 and not (run.triage or run.bisection),
+            "compares": self._compares(),
             "not_reproduced": not_reproduced and not any(group.hits for group in results.groups),
             "environment": [item for item in fields if not item.is_for_forms],
             "fields": {item.name: item.value for item in fields},
@@ -101,6 +101,12 @@ class Content:
             "nightly": nightly_answer(results),
             "command": public_command(run.repeat_command),
         }
+
+    def _compares(self) -> bool:
+        """Whether the table stays in view. A chart tells variants apart, and a headline releases."""
+        results = self.results
+        is_charted = self.whole.charts and not any(group.label for group in results.groups)
+        return len(results.groups) > 1 and not (is_charted or results.run.triage or results.run.bisection)
 
     def _sections(self, stored: StoredRun) -> Iterator[Markup]:
         for name, (section, found) in sections.present(stored).items():
