@@ -38,6 +38,8 @@ def leak_signature(title: str, prose: str, code: str, quoted: str) -> dict[str, 
     prose = prose[:5000]
     is_memory = bool(_MEMORY.search(f"{title}\n{prose}"))
     if not _MEMORY.search(title) and (what := _what_leaks(title) or (not is_memory and _what_leaks(prose))):
+        if what == "descriptors" and _leaves_its_own_open(code, title):
+            what = "descriptors other than those that the script itself leaves open"
         # A quoted error or warning is the better evidence, unless it is only where the leak ends.
         return None if quoted and not (_RAN_OUT.search(quoted) and _LOOP.search(code)) else {"leaks": what}
     says_so = (_NOT_RELEASED.search(title) and not _GROWS.search(title)) or (
@@ -73,6 +75,13 @@ def _what_leaks(words: str) -> str | None:
         )
     ]
     return min(found, key=lambda each: each[0])[1] if found else None
+
+
+def _leaves_its_own_open(code: str, title: str) -> bool:
+    """Nothing closes a bare descriptor but its taker, so the count says nothing of the call that is blamed."""
+    takers = re.findall(r"\b(mkstemp|os\.(?:open|pipe|dup))\(", code)
+    is_closed = "os.close" in code or "fdopen" in code
+    return not is_closed and any(name not in title for name in takers)
 
 
 def _has_a_working_loop(code: str) -> bool:

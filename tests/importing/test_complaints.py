@@ -139,3 +139,14 @@ def test_a_development_build_gives_way_to_the_release_before_it():
     found = report("Sum", log("TypeError: no way"), versions="numpy version: 2.1.0.dev0+git20240601.4357ad1")
     assert found.case.config.environment.requirements == ["numpy<2.1.0"]
     assert found.case.config.reporter.doubts
+
+
+@pytest.mark.parametrize(
+    ("blamed", "closing", "is_counted"),
+    [("np.load", "", False), ("np.load", "; os.close(fd)", True), ("mkstemp", "", True)],
+)
+def test_descriptors_that_the_script_leaves_open_are_not_the_blamed_calls(blamed, closing, is_counted):
+    code = f"import os, tempfile, numpy as np\nfor _ in range(99):\n    fd, p = tempfile.mkstemp(); np.load(p){closing}"
+    assert (
+        signature(report(f"{blamed} leaks descriptors", code=code))["leaks"] == "descriptors"
+    ) == is_counted
