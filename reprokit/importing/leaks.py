@@ -39,7 +39,7 @@ def leak_signature(title: str, prose: str, code: str, quoted: str) -> dict[str, 
     is_memory = bool(_MEMORY.search(f"{title}\n{prose}"))
     if not _MEMORY.search(title) and (what := _what_leaks(title) or (not is_memory and _what_leaks(prose))):
         if what == "descriptors" and _leaves_its_own_open(code, title):
-            what = "descriptors other than those that the script itself leaves open"
+            what = "descriptors besides those of the script"
         # A quoted error or warning is the better evidence, unless it is only where the leak ends.
         return None if quoted and not (_RAN_OUT.search(quoted) and _LOOP.search(code)) else {"leaks": what}
     says_so = (_NOT_RELEASED.search(title) and not _GROWS.search(title)) or (
