@@ -30,6 +30,7 @@ _SHARE_AT_REST = 1 / 2
 _SHARE_OF_LIVES = {"growing": 1 / 2, "bounded": 2 / 3}
 _GARBAGE, _MOST_GARBAGE = 128, 4 * MIB
 """Bytes a request, and in all. A sound aiohttp server gained 50 a request until its first full collection."""
+_LEAST_CLIMB, _SECONDS_OF_A_JUMP = 8 * MIB, 0.5
 _IDLE_WORK = 0.02
 """Of the server's work under a client. So much may pass while the client starts, and again while it ends."""
 _OF_A_PROCESS = ("held", "reserved", "address_space")
@@ -135,6 +136,11 @@ class Routes:
             )
         elif growth.verdict == "growing" and span.steps and (growth.growth_bytes_per_step or 0) < _GARBAGE:
             growth = _unless_garbage(growth, rise)
+        elif growth.verdict == "bounded" and key == "load" and _climbed(samples, span, rise):
+            growth = Growth(
+                verdict_reason=f"Memory climbed by {format_size(rise)} and then stayed level. A cache may have filled, "
+                "or the client may have gone on to other requests. `--request` for each route would settle it."
+            )
         own = rise_of(samples["main.held"], span.start, span.stop)
         whose = "main." if not children_of(samples) or own >= rise / 2 > 0 else ""
         return JudgedPhase(span, growth, rise, rise > FAINT_UP_TO * HELD.resolution, whose)
@@ -223,6 +229,13 @@ def _unless_garbage(growth: Growth, rise: float) -> Growth:
     )
     doubt = {"verdict": "inconclusive", "verdict_reason": reason}
     return growth.model_copy(update=doubt) if rise < _MOST_GARBAGE else growth
+
+
+def _climbed(samples: Samples, span: Span, rise: float) -> bool:
+    """Whether the rise was large, and took too long to be a jump."""
+    held, times = (samples[name][span.start : span.stop + 1] for name in ("held", "t"))
+    begun, done = (times[np.argmax(held >= held[0] + share * rise)] for share in (0.1, 0.9))
+    return bool(rise > _LEAST_CLIMB and done - begun > _SECONDS_OF_A_JUMP)
 
 
 def _unreached(name: str | None) -> str:

@@ -17,6 +17,7 @@ from reprokit.errors import ReprokitError
 from reprokit.options import BisectOptions, RunOptions, flag_name
 from reprokit.reports.finding import results_of
 from reprokit.reports.groups import Results
+from reprokit.reports.redaction import redactor_for
 from reprokit.results import Run
 from reprokit.runs.findings.unknown import WhyUnknown
 from reprokit.runs.store import LOG, StoredRun
@@ -35,7 +36,11 @@ def brief_of(run: Run) -> dict[str, Any]:
     results = results_of(stored)
     fields = {"id", "status", "reproduced", "headline", "why_unknown", "basis", "control", "edited"}
     commands = [shlex.join(["reprokit", *words]) for words in _next(run, results)]
-    return _fitted(run.model_dump(include=fields) | {"error": _error(stored, results), "next": commands})
+    brief = run.model_dump(include=fields) | {"error": _error(stored, results), "next": commands}
+    redact = redactor_for(stored, results)  # an agent passes it on to its model
+    for table, key in _texts(brief):
+        table[key] = table[key] and redact(table[key])
+    return _fitted(brief)
 
 
 def of_failure(error: ReprokitError) -> dict[str, Any]:
@@ -46,14 +51,14 @@ def of_failure(error: ReprokitError) -> dict[str, Any]:
     return _fitted(found | {"why_unknown": why.model_dump(), "error": printable(error.message), "next": []})
 
 
+def _texts(brief: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
+    tables = {"error": brief, "headline": brief, "message": brief["why_unknown"] or {}, "control": brief}
+    return [(table, key) for key, table in tables.items() if key in table]
+
+
 def _fitted(brief: dict[str, Any]) -> dict[str, Any]:
     """Cut until it is small enough. An error keeps its end, and a command is whole or left out."""
-    places = [
-        (brief, "error"),
-        (brief, "headline"),
-        (brief.get("why_unknown") or {}, "message"),
-        (brief, "control"),
-    ]
+    places = _texts(brief)
     while len(json.dumps(brief)) + 1 >= MOST_BYTES:
         table, key = max(places, key=lambda place: len(json.dumps(place[0].get(place[1]))))
         text = table[key]
@@ -82,7 +87,7 @@ def _next(run: Run, results: Results) -> Iterator[list[str]]:
     if run.status == "running":
         yield ["wait", run.id, "--timeout", "100s", "--brief"]
         return
-    if run.repeat_command and run.repeat_command[2] != "-":
+    if run.repeat_command and run.repeat_command[2] != "-" and run.command != "watch":
         yield from _going_on(run, results)
     yield ["report", run.id]
 

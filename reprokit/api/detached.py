@@ -56,8 +56,9 @@ def start(function: Callable[..., object], args: Sequence[Any], options: Mapping
             (stored.folder / LOG).unlink()
             stored.discard()
             raise
-    progress.say(f"It goes on as process {process.pid}. `reprokit wait {stored.run.id}` gives the result.")
-    return _as_it_stands(stored.folder)
+    if (run := wait(stored.folder, 0)).status == "running":
+        progress.say(f"It goes on as process {process.pid}. `reprokit wait {run.id}` gives the result.")
+    return run
 
 
 def wait(folder: Path, seconds: float) -> Run:

@@ -156,3 +156,10 @@ def test_a_written_case_gives_a_no_only_beside_its_yes(cli, index):
     assert [matrix.reproduced, *(each.shows_bug for each in matrix.trials)] == [False, False, True]
     bisected = answer("bisect", "case", "--package", "widget", "--range", "1.0..1.1")
     assert bisected.bisection.first_fixed == "1.1"
+
+
+@pytest.mark.engine
+def test_a_brief_hides_a_secret_that_the_script_prints(cli):
+    cli.write("bug.py", "import os\nraise SystemExit(os.environ['API_TOKEN'])\n")
+    ran = cli("run", "bug.py", "--engine", "local", "--env", "API_TOKEN=made-up-7f3a9c", "--brief")
+    assert json.loads(ran.stdout)["error"] == "[redacted]"

@@ -73,6 +73,14 @@ def test_a_client_that_failed_clears_nothing(errors, verdict):
     assert assessed(samples, notes=notes()).verdict == verdict
 
 
+@pytest.mark.parametrize(("samples_of_rise", "verdict"), [(2, "bounded"), (len(COUNT) // 4, "inconclusive")])
+def test_a_climb_that_ends_under_a_client_clears_nothing(samples_of_rise, verdict):
+    held = FLAT + 100 * MIB * np.clip((np.arange(len(COUNT)) - 10) / samples_of_rise, 0, 1)
+    assert (
+        assessed(trial_of(held=held, cpu=COUNT / 100, load=1 + 0 * COUNT), notes=notes()).verdict == verdict
+    )
+
+
 def test_a_route_that_had_no_turn_is_not_cleared():
     trial = assessed(trial_of(held=FLAT, route_1=A), notes=notes("GET /a", "GET /b"))
     assert verdicts(trial) == ["inconclusive", "bounded", "inconclusive"]

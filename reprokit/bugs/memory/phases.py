@@ -63,7 +63,7 @@ def _other_routes(trial: Trial) -> list[str]:
     ]
     for verdict, start in (
         ("bounded", "Memory is bounded for"),
-        ("inconclusive", "Nothing could be told of"),
+        ("inconclusive", "Nothing could be told of memory for"),
     ):
         if names := [f"`{each.route}`" for each in others if each.verdict == verdict]:
             told.append(f"{start} {listed(names)}.")
