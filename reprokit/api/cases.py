@@ -17,7 +17,7 @@ from reprokit.options import (
 )
 
 if TYPE_CHECKING:
-    from reprokit.importing.report import ImportedReport
+    from reprokit.importing.imported import ImportedReport
 
 
 @use_case

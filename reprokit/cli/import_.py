@@ -13,7 +13,7 @@ from reprokit.options import ImportOptions
 from reprokit.text import printable
 
 if TYPE_CHECKING:
-    from reprokit.importing.report import ImportedReport
+    from reprokit.importing.imported import ImportedReport
 
 
 @takes(ImportOptions)

@@ -4,12 +4,12 @@ import re
 from itertools import chain
 
 from reprokit import frameworks
-from reprokit.importing.gaps import listing
-from reprokit.importing.releases import among
-from reprokit.importing.repairs import Repair
-from reprokit.importing.report import ImportedReport
-from reprokit.importing.script import Script
-from reprokit.importing.statements import Place, Statement
+from reprokit.importing.code.repairs import Repair
+from reprokit.importing.imported import ImportedReport
+from reprokit.importing.report.releases import among
+from reprokit.importing.report.script import Script
+from reprokit.importing.report.statements import Place, Statement
+from reprokit.importing.rules.gaps import listing
 
 
 def version_questions(report: ImportedReport, script: Script | None) -> list[str]:

@@ -10,15 +10,9 @@ from reprokit.cases.lines import followed
 from reprokit.cases.model import CaseConfig, Conditions, EnvironmentSpec, Reporter, Variant
 from reprokit.cases.original import remembering
 from reprokit.environments.target import is_free_threaded
-from reprokit.importing import free_threading, symptoms
-from reprokit.importing.authors import find_script, passages_of
-from reprokit.importing.calls import add_calls
-from reprokit.importing.commands import follow_commands
-from reprokit.importing.complaint import Complaint, find_complaint
-from reprokit.importing.doubts import doubts_of_code, other_doubts
-from reprokit.importing.environment import choose_environment, python_series
-from reprokit.importing.fields import machine_fields, without_boilerplate
-from reprokit.importing.gaps import Gap, find_gaps, needs_consent, no_code, unknown_modules
+from reprokit.importing.code.libraries import MEASURING_TOOLS, known_modules, of_repository
+from reprokit.importing.code.names import only_imports
+from reprokit.importing.code.repairs import Repair, complete, is_es_module
 from reprokit.importing.guesses import (
     find_guesses,
     not_the_reporters,
@@ -26,27 +20,33 @@ from reprokit.importing.guesses import (
     unsure_of_release,
     version_questions,
 )
-from reprokit.importing.libraries import MEASURING_TOOLS, known_modules, of_repository
-from reprokit.importing.names import only_imports
-from reprokit.importing.passages import Passage, prose_of, unflatten
-from reprokit.importing.releases import Mentions, among, clauses, good_and_bad, says_it_is_bad
-from reprokit.importing.repairs import Repair, complete, is_es_module
-from reprokit.importing.report import ImportedReport
-from reprokit.importing.requirements import Needs, find_needs
-from reprokit.importing.script import Script
-from reprokit.importing.sources import check_size, read_thread
-from reprokit.importing.stand_ins import choose_stand_ins
-from reprokit.importing.statements import (
+from reprokit.importing.imported import ImportedReport
+from reprokit.importing.report import free_threading, symptoms
+from reprokit.importing.report.fields import machine_fields, without_boilerplate
+from reprokit.importing.report.passages import Passage, prose_of, unflatten
+from reprokit.importing.report.releases import Mentions, among, clauses, good_and_bad, says_it_is_bad
+from reprokit.importing.report.script import Script
+from reprokit.importing.report.sources import check_size, read_thread
+from reprokit.importing.report.statements import (
     Place,
     Statement,
     find_statements,
     installed_packages,
     unnamed_version,
 )
-from reprokit.importing.thread import Thread
-from reprokit.importing.topics import other_topic
-from reprokit.importing.triggers import pull_triggers
-from reprokit.importing.versions import Version, find_development
+from reprokit.importing.report.thread import Thread
+from reprokit.importing.report.topics import other_topic
+from reprokit.importing.report.versions import Version, find_development
+from reprokit.importing.rules.authors import find_script, passages_of
+from reprokit.importing.rules.calls import add_calls
+from reprokit.importing.rules.commands import follow_commands
+from reprokit.importing.rules.complaint import Complaint, find_complaint
+from reprokit.importing.rules.doubts import doubts_of_code, other_doubts
+from reprokit.importing.rules.environment import choose_environment, python_series
+from reprokit.importing.rules.gaps import Gap, find_gaps, needs_consent, no_code, unknown_modules
+from reprokit.importing.rules.requirements import Needs, find_needs
+from reprokit.importing.rules.stand_ins import choose_stand_ins
+from reprokit.importing.rules.triggers import pull_triggers
 from reprokit.reports.manifest import MARKER
 from reprokit.text import printable
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import reprokit
-from reprokit.importing.leaks import leak_signature, why_flat_memory_proves_nothing
+from reprokit.importing.rules.leaks import leak_signature, why_flat_memory_proves_nothing
 
 ISSUES = Path(__file__).parent / "issues"
 DELETES = "a = bytearray(10**8)\ndel a\n"

@@ -1,8 +1,8 @@
 """Reports written for these tests, in the forms that trackers use."""
 
+from reprokit.importing.imported import ImportedReport
 from reprokit.importing.importer import import_thread
-from reprokit.importing.report import ImportedReport
-from reprokit.importing.sources import parse_thread
+from reprokit.importing.report.sources import parse_thread
 
 SCRIPT = """\
 import tensorflow as tf

@@ -7,9 +7,9 @@ from packaging.requirements import Requirement
 
 from reprokit.cases.config import dump_config, parse_config
 from reprokit.errors import InputError
+from reprokit.importing.code.syntax import syntax_error
 from reprokit.importing.importer import import_thread
-from reprokit.importing.sources import parse_thread
-from reprokit.importing.syntax import syntax_error
+from reprokit.importing.report.sources import parse_thread
 
 
 def check(text: str) -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reprokit.importing.passages import find_passages
+from reprokit.importing.report.scanner import find_passages
 
 CODE = 'import re\nparts = re.split("```", "a")\nprint(parts)'
 

@@ -6,7 +6,7 @@ import pytest
 
 from reprokit.bugs.signature import doubts
 from reprokit.cases.loading import load_case
-from reprokit.importing import syntax
+from reprokit.importing.code import syntax
 from reprokit.new_syntax import for_this_parser, python_needed
 from reprokit.runs.model import Run, Trial
 from tests.importing.forms import fenced, imported

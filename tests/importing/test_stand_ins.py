@@ -9,7 +9,7 @@ from reprokit.cases.overrides import Overrides
 from reprokit.errors import InputError
 from reprokit.experiments.triage import Request
 from reprokit.importing.importer import import_thread
-from reprokit.importing.thread import Post, Thread
+from reprokit.importing.report.thread import Post, Thread
 
 
 def imported(code):

@@ -7,7 +7,7 @@ import pytest
 
 from reprokit.errors import InputError
 from reprokit.importing.importer import import_report
-from reprokit.importing.sources import parse_thread
+from reprokit.importing.report.sources import parse_thread
 from reprokit.reports.markdown import MARKER
 from reprokit.units import GIB, MIB
 from tests.importing.forms import FORMS, SCRIPT, fenced, form_today, imported

@@ -4,7 +4,7 @@ import pytest
 
 from reprokit.errors import InputError, NetworkError
 from reprokit.importing.importer import import_report
-from reprokit.importing.sources import fetch_thread
+from reprokit.importing.report.sources import fetch_thread
 from reprokit.reports.markdown import MARKER
 from reprokit.trackers import posting
 from reprokit.trackers.github import GitHub, Issue, api_address

@@ -19,10 +19,10 @@ from reprokit.cases.model import CaseConfig
 from reprokit.errors import InputError, NetworkError
 from reprokit.experiments.inbox.jobs import Settings, forget_releases
 from reprokit.experiments.triage.stages import newest_of
+from reprokit.importing.imported import ImportedReport
 from reprokit.importing.importer import import_thread
 from reprokit.importing.model.prompt import text_of
-from reprokit.importing.report import ImportedReport
-from reprokit.importing.sources import parse_thread
+from reprokit.importing.report.sources import parse_thread
 from reprokit.runs.findings.triage import StageName
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun

@@ -11,7 +11,7 @@ from reprokit.experiments.inbox.folder import Notes, Place, outputs, publish, wr
 from reprokit.experiments.inbox.jobs import Job, Outcome, Settings, contained, run_in
 from reprokit.experiments.inbox.piles import pile_of
 from reprokit.experiments.triage.conclusions import is_in_newest
-from reprokit.importing.report import ImportedReport
+from reprokit.importing.imported import ImportedReport
 from reprokit.reports.inbox import render_failure, render_reply, title_and_finding
 from reprokit.runs.findings.inbox import Answer
 from reprokit.runs.findings.triage import StageName

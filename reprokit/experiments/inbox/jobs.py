@@ -16,8 +16,8 @@ from reprokit.environments import npm, pypi
 from reprokit.errors import DiskError, ReprokitError
 from reprokit.experiments.triage.drafts import answer
 from reprokit.experiments.triage.request import Request
+from reprokit.importing.imported import ImportedReport
 from reprokit.importing.model.chat import Model, RefusedError
-from reprokit.importing.report import ImportedReport
 from reprokit.runs.findings.triage import StageName
 from reprokit.runs.store import StoredRun
 from reprokit.text import printable, sentence

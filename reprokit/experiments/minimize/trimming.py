@@ -11,7 +11,7 @@ from reprokit.engines.base import Engine
 from reprokit.engines.source_builds import lock_for
 from reprokit.environments.lock import Lock
 from reprokit.environments.target import minor, python_of
-from reprokit.importing.libraries import PACKAGE_OF_MODULE, canonical
+from reprokit.importing.code.libraries import PACKAGE_OF_MODULE, canonical
 
 
 def requirements_of(case: Case) -> list[str]:

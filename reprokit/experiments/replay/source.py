@@ -61,7 +61,7 @@ def open_source(reference: str, overrides: Overrides) -> Source:
     )
     if not (is_url(reference) or is_text or reference == "-"):
         return Source(load_case(reference, overrides.load_options))
-    from reprokit.importing.sources import read_thread
+    from reprokit.importing.report.sources import read_thread
     from reprokit.reports.embedded import contains_report, read_report
 
     is_thread = is_url(reference) or reference.lower().endswith(".json")

@@ -12,10 +12,10 @@ from reprokit.analysis.tracebacks import split_error
 from reprokit.bugs.messages import fixed_words, says
 from reprokit.cases.case import Case
 from reprokit.cases.model import Conditions
-from reprokit.importing.habits import AS_TYPED
-from reprokit.importing.passages import prose_of
-from reprokit.importing.readings import Claims, Reading
-from reprokit.importing.repairs import ADDED, complete
+from reprokit.importing.code.habits import AS_TYPED
+from reprokit.importing.code.repairs import ADDED, complete
+from reprokit.importing.report.passages import prose_of
+from reprokit.importing.rules.readings import Claims, Reading
 from reprokit.runs.evidence import Raised
 from reprokit.runs.transcript import Transcript
 

@@ -13,8 +13,8 @@ from reprokit.environments.lock import Lock, Package
 from reprokit.environments.target import Target, python_of
 from reprokit.errors import InputError
 from reprokit.experiments.triage.request import Request
-from reprokit.importing.libraries import packages_behind
-from reprokit.importing.requirements import pin
+from reprokit.importing.code.libraries import packages_behind
+from reprokit.importing.rules.requirements import pin
 from reprokit.trials.lab import Lab
 
 

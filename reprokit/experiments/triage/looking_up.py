@@ -11,9 +11,9 @@ from reprokit import frameworks, progress
 from reprokit.cases.case import Case
 from reprokit.cases.model import Limits
 from reprokit.engines.base import Job
-from reprokit.importing import syntax
-from reprokit.importing.libraries import known_modules
-from reprokit.importing.names import uses_of
+from reprokit.importing.code import syntax
+from reprokit.importing.code.libraries import known_modules
+from reprokit.importing.code.names import uses_of
 from reprokit.trials.jobs import Task, printed_by, supervised
 from reprokit.trials.lab import Lab
 

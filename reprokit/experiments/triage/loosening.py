@@ -20,9 +20,9 @@ from reprokit.environments.deleted_cores import releases_with_a_core
 from reprokit.environments.target import is_free_threaded, minor
 from reprokit.errors import InputError
 from reprokit.experiments.triage.request import Request
-from reprokit.importing import syntax
-from reprokit.importing.environment import is_too_old
-from reprokit.importing.libraries import canonical, known_modules
+from reprokit.importing.code import syntax
+from reprokit.importing.code.libraries import canonical, known_modules
+from reprokit.importing.rules.environment import is_too_old
 from reprokit.trials.plan import Change
 
 _MOST_RELEASES = 3

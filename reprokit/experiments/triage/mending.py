@@ -13,11 +13,11 @@ from reprokit.errors import BuildError, InputError
 from reprokit.experiments.triage import looking_up
 from reprokit.experiments.triage.loosening import with_a_later_release, with_other_packages
 from reprokit.experiments.triage.request import Request
-from reprokit.importing import syntax
-from reprokit.importing.gaps import listing, undefined_names
-from reprokit.importing.libraries import canonical, known_modules
-from reprokit.importing.names import uses_of, without_unused_import
-from reprokit.importing.repairs import ADDED, lacked, with_lines_first
+from reprokit.importing.code import syntax
+from reprokit.importing.code.libraries import canonical, known_modules
+from reprokit.importing.code.names import uses_of, without_unused_import
+from reprokit.importing.code.repairs import ADDED, lacked, with_lines_first
+from reprokit.importing.rules.gaps import listing, undefined_names
 from reprokit.runs.evidence import Raised
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Trial

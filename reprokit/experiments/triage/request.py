@@ -9,8 +9,8 @@ from reprokit.cases.model import CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import with_script_environment
 from reprokit.errors import InputError
-from reprokit.importing.gaps import Gap
-from reprokit.importing.report import ImportedReport
+from reprokit.importing.imported import ImportedReport
+from reprokit.importing.rules.gaps import Gap
 from reprokit.runs.findings.triage import StageName
 from reprokit.text import printable
 

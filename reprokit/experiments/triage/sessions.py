@@ -15,10 +15,10 @@ from reprokit.experiments.triage.loosening import library_of
 from reprokit.experiments.triage.mending import Mender
 from reprokit.experiments.triage.other_releases import tester_beside
 from reprokit.experiments.triage.request import Request
-from reprokit.importing import syntax
-from reprokit.importing.habits import ECHOED
-from reprokit.importing.readings import Claims, Reading
-from reprokit.importing.repairs import Repair
+from reprokit.importing.code import syntax
+from reprokit.importing.code.habits import ECHOED
+from reprokit.importing.code.repairs import Repair
+from reprokit.importing.rules.readings import Claims, Reading
 from reprokit.runs.evidence import Raised
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Trial

@@ -8,7 +8,7 @@ from dataclasses import replace
 from reprokit.cases.case import Case
 from reprokit.cases.commands import parse_command
 from reprokit.experiments.verify.checkouts import changed_files, is_of_the_tests
-from reprokit.importing import syntax
+from reprokit.importing.code import syntax
 
 _STEERS = (ast.If, ast.IfExp, ast.BoolOp, ast.While, ast.Try, ast.Return, ast.Break, ast.Continue, ast.Raise)
 

@@ -7,14 +7,14 @@ from reprokit.axes.projects import Project
 from reprokit.cases.case import Case
 from reprokit.cases.model import Conditions, Server
 from reprokit.cases.requirements import package_name
-from reprokit.importing.complaint import Complaint
+from reprokit.importing.code.libraries import canonical, known_modules, of_repository
+from reprokit.importing.imported import ImportedReport
 from reprokit.importing.importer import import_thread
-from reprokit.importing.libraries import canonical, known_modules, of_repository
 from reprokit.importing.model.checks import names_version
 from reprokit.importing.model.draft import CRITERIA, Draft, UnfitError
 from reprokit.importing.model.prompt import text_of
-from reprokit.importing.report import ImportedReport
-from reprokit.importing.script import Script
+from reprokit.importing.report.script import Script
+from reprokit.importing.rules.complaint import Complaint
 
 _MOST_PACKAGES = 12
 _LONGEST_WORDS = 400

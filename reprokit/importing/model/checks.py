@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from reprokit.analysis.tracebacks import split_error
 from reprokit.bugs.messages import fixed_words
 from reprokit.cases.requirements import has_script_block
-from reprokit.importing import syntax
+from reprokit.importing.code import syntax
 from reprokit.importing.model.draft import CRITERIA, QUOTATIONS, Claim, Draft, UnfitError
 
 _FEWEST_WORDS = 2

@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from reprokit.importing.lines import mask, without_comments
+from reprokit.importing.code.lines import mask, without_comments
 from reprokit.runs.evidence import BugKind
 
 QUOTATIONS = ("error", "warning", "output")

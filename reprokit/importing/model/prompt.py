@@ -2,7 +2,7 @@
 
 import re
 
-from reprokit.importing.thread import Thread
+from reprokit.importing.report.thread import Thread
 from reprokit.reports.manifest import MARKER
 from reprokit.text import printable
 

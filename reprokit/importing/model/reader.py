@@ -6,13 +6,13 @@ from pathlib import Path
 
 from reprokit import progress
 from reprokit.errors import NetworkError
-from reprokit.importing.libraries import of_repository
+from reprokit.importing.code.libraries import of_repository
+from reprokit.importing.imported import ImportedReport
 from reprokit.importing.model import prompt
 from reprokit.importing.model.cases import report_of
 from reprokit.importing.model.chat import Exchange, Model, RefusedError
 from reprokit.importing.model.checks import check
 from reprokit.importing.model.draft import Draft, UnfitError, read_draft
-from reprokit.importing.report import ImportedReport
 from reprokit.runs.findings.reading import Reading, Result
 
 MOST_DRAFTS = 3

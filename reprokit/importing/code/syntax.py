@@ -1,0 +1,134 @@
+"""What a script defines, uses and imports. Nothing here runs it."""
+
+import ast
+import builtins
+import functools
+import re
+import symtable
+import warnings
+from dataclasses import dataclass
+
+from reprokit.importing.code.lines import JAVASCRIPT_KEYWORDS, mask, without_comments, words_in
+from reprokit.new_syntax import for_this_parser, type_parameters
+
+PYTHON_GLOBALS = {*dir(builtins), "__file__", "__builtins__", "__annotations__", "exit", "quit"}
+_JAVASCRIPT_GLOBALS = set(
+    """
+    AbortController Array ArrayBuffer BigInt Boolean Buffer DataView Date Error Function Infinity Intl JSON
+    Map Math NaN Number Object Promise Proxy RangeError Reflect RegExp Set SharedArrayBuffer String Symbol
+    TextDecoder TextEncoder TypeError URL WeakMap WeakRef WeakSet WebAssembly __dirname __filename arguments
+    clearInterval clearTimeout console exports fetch gc global globalThis isFinite isNaN module parseFloat
+    parseInt performance process queueMicrotask require setImmediate setInterval setTimeout structuredClone
+    """.split()  # noqa: SIM905
+)
+_JAVASCRIPT_BINDING = re.compile(
+    r"\b(?:const|let|var) +(\{[^}]{0,400}\}|\[[^\]]{0,400}\]|[\w$]+)|\b(?:function\*?|class) +\*? ?([\w$]+)"
+    r"|\bimport ([^\"]{0,400})\"|(?<![\w$.])([\w$]++) *+=(?!=)"
+)
+_JAVASCRIPT_PARAMETERS = re.compile(r"(?<![\w$])([\w$]*+) ?\(((?:[^()]|\([^()]{0,80}\)){0,400})\) *(?:=>|\{)")
+_JAVASCRIPT_NAME = re.compile(r"(?<![\w$.#\\/])[A-Za-z_$][\w$]*+(?! *:)")
+
+
+@dataclass(frozen=True)
+class Names:
+    defined: frozenset[str] = frozenset()
+    undefined: frozenset[str] = frozenset()
+    unbound: frozenset[str] = frozenset()
+    """The same, with those that an `import *` may define."""
+
+
+def syntax_error(code: str) -> SyntaxError | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(for_this_parser(code), "<report>", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError):
+        return SyntaxError("Python cannot parse it")
+    return None
+
+
+def readable_part(code: str) -> str:
+    """The code with its broken lines stubbed out, so that the rest can be examined. It is never run."""
+    lines = for_this_parser(code).split("\n")
+    for _ in range(8):
+        error = syntax_error("\n".join(lines))
+        if error is None:
+            return "\n".join(lines)
+        if not error.lineno or error.lineno > len(lines):
+            break
+        line = lines[error.lineno - 1]
+        indent = line[: len(line) - len(line.lstrip())]
+        target = line.partition("=")[0].strip()
+        assigned = f"{target} = None" if "=" in line and target.isidentifier() else "pass"
+        stub = "if True:" if line.rstrip().endswith(":") else assigned
+        if line == indent + stub:
+            break
+        lines[error.lineno - 1] = indent + stub
+    return ""
+
+
+def parse(code: str) -> ast.Module:
+    """The tree of as much of the code as can be read."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(readable_part(code))
+    except (RecursionError, MemoryError):
+        return ast.parse("")
+
+
+@functools.lru_cache(maxsize=64)
+def names(code: str, javascript: bool) -> Names:
+    return _javascript_names(mask(code, True)) if javascript else _python_names(code)
+
+
+def imports(code: str, javascript: bool) -> list[str]:
+    """The top-level modules that a script imports, in order, even where it does not parse."""
+    if javascript:
+        quoted = r"(?:\brequire\(|\bimport\(|\bfrom |^import )['\"]((?:@[\w.-]+/)?[^'\"/\n]+)"
+        return list(dict.fromkeys(re.findall(quoted, without_comments(code, True), re.MULTILINE)))
+    found: list[str] = []
+    statement = r"\bfrom +([\w.]+) +import\b|\bimport +([\w.]+(?: as \w+)?(?:, *[\w.]+(?: as \w+)?){0,40})"
+    for source, plain in re.findall(statement, mask(code)):
+        modules = [source] if source else [part.split()[0] for part in plain.split(",")]
+        found += [module.partition(".")[0] or module for module in modules]
+    return list(dict.fromkeys(found))
+
+
+def _python_names(code: str) -> Names:
+    with warnings.catch_warnings(action="ignore"):
+        top = symtable.symtable(readable_part(code), "<report>", "exec")
+    bound = {
+        symbol.get_name() for symbol in top.get_symbols() if symbol.is_assigned() or symbol.is_imported()
+    }
+    used: set[str] = set()
+    waiting = top.get_children()
+    tables = [top]
+    while tables:
+        table = tables.pop()
+        tables += [] if table is top else table.get_children()
+        for symbol in table.get_symbols():
+            if symbol.is_declared_global() and (symbol.is_assigned() or symbol.is_imported()):
+                bound.add(symbol.get_name())
+            if symbol.is_referenced() and (table is top or symbol.is_global()):
+                used.add(symbol.get_name())
+        # A name that is missing from a function that nothing calls does not stop the script.
+        if not tables:
+            tables = [table for table in waiting if table.get_name() in used or table.get_name() not in bound]
+            waiting = [table for table in waiting if table not in tables]
+    unbound = frozenset(used - bound - type_parameters(code) - PYTHON_GLOBALS)
+    return Names(frozenset(bound), frozenset() if "import *" in code else unbound, unbound)
+
+
+def _javascript_names(code: str) -> Names:
+    """With no parser, scopes are ignored and whatever looks like a binding counts as one."""
+    code = re.sub(r"(?<=[(=,]) ?/[^/\n]{1,200}/[a-z]{0,4}", '""', code)
+    bindings = ["".join(groups) for groups in _JAVASCRIPT_BINDING.findall(code)]
+    for name, parameters in _JAVASCRIPT_PARAMETERS.findall(code):
+        if name not in ("if", "for", "while", "switch"):
+            bindings += [name, parameters]
+    bound = set(words_in(" ".join(bindings)))
+    used = {
+        name for name in _JAVASCRIPT_NAME.findall(code) if not (name[0].isupper() and name.endswith("Array"))
+    }
+    return Names(frozenset(bound), frozenset(used - bound - JAVASCRIPT_KEYWORDS - _JAVASCRIPT_GLOBALS))

@@ -1,0 +1,1 @@
+"""What a report holds: its posts, blocks, statements, quotations and versions."""
