@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Trials spend much of their time waiting, so two tests share even a small machine well.
-AT_ONCE ?= --numprocesses 2 --dist worksteal
+AT_ONCE ?= --numprocesses 2 --dist loadfile --no-loadscope-reorder
 CONTRACT ?= tests/engines -m engine -k "not [local and not -local]"
 
 .PHONY: demo test test-fast lint engines gpu cases releases benchmarks locks schema
@@ -26,7 +26,7 @@ lint: .venv/.developer
 
 engines: .venv/.developer ## As root: the engine contract on Docker 28 and on Podman; ONLY=podman picks one
 	status=0; for engine in $(or $(ONLY),docker podman); do \
-	    scripts/with-engine.sh $$engine $(BIN)/pytest $(AT_ONCE) $(CONTRACT) || status=1; \
+	    REPROKIT_ENGINE=auto scripts/with-engine.sh $$engine $(BIN)/pytest $(AT_ONCE) $(CONTRACT) || status=1; \
 	done; exit $$status
 
 gpu: .venv/.user ## What needs no card: each TensorFlow's GPU wheel; BUILD="1.15 2.11" builds and tries those

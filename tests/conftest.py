@@ -1,8 +1,13 @@
-"""Fixtures for real engines. With REPROKIT_REQUIRE_ENGINES set, as in CI, a skipped test fails."""
+"""Fixtures for real engines. With REPROKIT_REQUIRE_ENGINES set, as in CI, a skipped test fails.
+
+A trial starts several times sooner on the local engine, so a test runs there unless it asks for `engine` or `docker`,
+has the mark `on_docker`, or REPROKIT_ENGINE is set.
+"""
 
 import functools
 import os
 
+import hypothesis
 import pytest
 
 from reprokit import progress
@@ -15,6 +20,11 @@ from reprokit.environments.tools import tools
 from reprokit.errors import ReprokitError
 from tests.support.cli import Cli
 from tests.support.index import Index
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
+)
+hypothesis.settings.load_profile("seeded")
 
 
 @functools.cache
@@ -34,10 +44,34 @@ def _need(name):
     return name
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("engine") and _why_not("docker"):
-        _need("local")
-        os.environ["REPROKIT_ENGINE"] = "local"
+def _named_engine(item):
+    if "engine" in item.fixturenames:
+        return item.callspec.params["engine"]
+    return "docker" if "docker" in item.fixturenames else None
+
+
+def pytest_itemcollected(item):
+    if _named_engine(item):
+        item.add_marker("engine")
+
+
+def pytest_collection_modifyitems(items):
+    """Files that need an engine go first, so that the workers end together on quick tests."""
+    slow = {item.path for item in items if item.get_closest_marker("engine")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
+@pytest.fixture(autouse=True)
+def _ready_engine(request, monkeypatch):
+    """It comes before other fixtures, which may put an index of their own in place of the real one."""
+    item = request.node
+    if named := _named_engine(item):
+        _need(named)
+    elif item.get_closest_marker("engine"):
+        usual = "docker" if item.get_closest_marker("on_docker") else "local"
+        is_local = os.environ.get("REPROKIT_ENGINE", usual) == "local"
+        first, second = ("local", "docker") if is_local else ("docker", "local")
+        monkeypatch.setenv("REPROKIT_ENGINE", _need(second if _why_not(first) else first))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -57,13 +91,12 @@ def _printed_progress():
 @pytest.fixture(params=["docker", "local"])
 def engine(request):
     """The name of each real engine in turn."""
-    return _need(request.param)
+    return request.param
 
 
 @pytest.fixture
 def docker():
     """The Docker SDK's client for the real engine."""
-    _need("docker")
     from reprokit.engines.docker.client import connect
 
     with connect() as api:

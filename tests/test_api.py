@@ -124,6 +124,7 @@ def test_a_run_is_its_json_and_shows_as_its_report_from_any_folder(monkeypatch):
 
 
 @pytest.mark.engine
+@pytest.mark.on_docker
 def test_the_example_runs_from_a_worker_thread_and_leaves_the_process_as_it_was(capfd):
     def state():
         return dict(os.environ), [signal.getsignal(number) for number in signal.valid_signals()]
@@ -138,6 +139,7 @@ def test_the_example_runs_from_a_worker_thread_and_leaves_the_process_as_it_was(
 
 
 @pytest.mark.engine
+@pytest.mark.on_docker
 def test_two_calls_at_once_keep_apart_and_their_commands_repeat_them(cli):
     def call(number):
         heard = []

@@ -195,6 +195,7 @@ def test_a_timed_script_has_its_stand_ins(cli):
 
 
 @pytest.mark.engine
+@pytest.mark.on_docker
 def test_a_model_is_fetched_with_consent_and_served_offline_at_its_locked_revision(cli):
     name = "sentence-transformers/all-MiniLM-L6-v2"
     code = f"import huggingface_hub\nprint(huggingface_hub.hf_hub_download('{name}', 'model.safetensors'))"

@@ -15,6 +15,7 @@ from reprokit.trials.preparation import GPU_CHECK, gpu_check
 pytestmark = [pytest.mark.engine, pytest.mark.tensorflow]
 
 
+@pytest.mark.on_docker
 def test_cache_s3_from_run_to_report(cli):
     variants = ["--variant", "reported", "--variant", "no-cache"]
     run = cli.json("run", "cache_s3", "--tf", "2.8", *variants, "--check")
@@ -31,6 +32,7 @@ def test_tfjs_generator_meets_its_expectations(cli):
     assert cli.json("run", "tfjs_generator", "--check")["trials"][0]["tensors"]["verdict"] == "growing"
 
 
+@pytest.mark.on_docker
 def test_a_cpu_build_of_tensorflow_fails_the_gpu_check():
     case, engine = load_case("cache_s3"), EngineChoice().open()
     job = Job(

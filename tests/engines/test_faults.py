@@ -37,6 +37,7 @@ def reported(cli):
     return run["status"], [trial["outcome"] for trial in run["trials"]]
 
 
+@pytest.mark.on_docker
 def test_a_killed_run_gets_its_verdict_from_its_samples(cli):
     cli.write(
         "leak.py",

@@ -131,6 +131,7 @@ def test_a_deadlock_is_known_by_where_each_thread_waits(cli, name):
     assert waits <= {(thread["process"].split()[0], thread["waits_for"]) for thread in trial["threads"]}
 
 
+@pytest.mark.on_docker
 def test_a_busy_loop_is_known_by_its_while_although_it_keeps_a_tally(cli):
     script = """\
         def find(values, wanted):

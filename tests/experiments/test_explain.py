@@ -52,6 +52,7 @@ def test_garbage_that_is_never_collected_is_cured_by_collecting(cli):
     assert found["sites"][0]["line"] == STEP_LINE
 
 
+@pytest.mark.on_docker
 def test_a_native_leak_is_named_with_its_function(cli):
     found = explain(cli, "libc.strdup(text)", before=f"text = b'x' * {SIZE}")
     assert (found["cause"], found["kept_by"]) == ("native-heap", None)
@@ -162,6 +163,7 @@ def test_javascript_objects(cli):
 
 
 @pytest.mark.tensorflow
+@pytest.mark.on_docker
 def test_a_shuffle_that_cannot_fit_is_named_before_the_first_step(cli):
     cli.write(
         "case.py",

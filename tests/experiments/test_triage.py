@@ -171,6 +171,7 @@ def test_only_the_stages_that_were_asked_for_run(cli, index):
 
 
 @pytest.mark.engine
+@pytest.mark.on_docker
 def test_from_an_issue_to_a_reply_that_replays(cli, index):
     publish(index, {"1.0": FINE, "1.1": ABORTS, "1.2": FINE})
     words = "It dies with SIGABRT.\n\nGPU: GeForce RTX 3090\n\n```\npip install widget==1.1\n```"

@@ -99,6 +99,7 @@ def test_a_triage_begins_the_release_before_its_own(tmp_path, own, changes, begu
 
 
 @pytest.mark.engine
+@pytest.mark.on_docker
 def test_a_matrix_with_a_release_that_cannot_be_had_ahead_keeps_its_order_and_rates(cli, index):
     broken = leaks(64), {"requires": ["nothing-of-this-name"]}
     publish(index, {"1.0.0": leaks(256), "1.1.0": leaks(512), "1.2.0": broken, "1.3.0": leaks(128)})

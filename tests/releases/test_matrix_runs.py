@@ -37,6 +37,7 @@ def results(run):
     return [(trial["label"], trial["outcome"]) for trial in run["trials"]]
 
 
+@pytest.mark.on_docker
 def test_a_release_that_cannot_be_had_does_not_stop_the_rest(cli):
     run = cli.json("run", "crash", "--matrix", "widget=1.0,4.0,1.2", "--cpus", "1", "--memory", "100m")
     assert results(run) == [
@@ -106,6 +107,7 @@ def cluster(folder):
             yield client, workers
 
 
+@pytest.mark.on_docker
 def test_a_lost_workers_trial_runs_again_on_the_other(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(scratch := tmp_path / "workers"))
     scratch.mkdir()
