@@ -18,6 +18,11 @@ class ReprokitError(Exception):
     def __str__(self) -> str:
         return self.message
 
+    @property
+    def cause(self) -> str:
+        """The message without the log that may follow it, as a clause."""
+        return self.message.partition("\n")[0].rstrip(":.")
+
 
 class InputError(ReprokitError):
     """An option, a case or a report is wrong."""

@@ -86,6 +86,11 @@ class Raised(Record):
     thread: str | None = None
     """None for the main thread."""
 
+    @property
+    def own_frame(self) -> Frame | None:
+        """The innermost that is in the case's own code."""
+        return next((frame for frame in self.frames if frame.in_case), None)
+
 
 class Crashed(Record):
     """What a crash is known by."""
