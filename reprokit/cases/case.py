@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from reprokit.cases.doubts import About, about
 from reprokit.cases.lines import followed
-from reprokit.cases.model import CaseConfig, EnvironmentSpec, Runtime, Table, Variant
+from reprokit.cases.model import CaseConfig, EnvironmentSpec, Runtime, Variant
+from reprokit.cases.values import Table
 from reprokit.errors import InputError, suggestion
 
 
@@ -63,20 +65,29 @@ class Case:
         raise InputError(f"The case has no variant '{name}'.", suggestion(name, names))
 
     def with_config(self, **changes: object) -> "Case":
-        return replace(self, config=self.config.model_copy(update=changes))
+        return replace(self, config=self.config.updated(**changes))
 
     def with_environment(self, **changes: object) -> "Case":
-        return self.with_config(environment=self.config.environment.model_copy(update=changes))
+        return self.with_config(environment=self.config.environment.updated(**changes))
+
+    def with_reporter(self, **changes: object) -> "Case":
+        return self.with_config(reporter=self.config.reporter.updated(**changes))
+
+    def with_doubts(self, *doubts: str) -> "Case":
+        return self.with_reporter(doubts=[*dict.fromkeys([*doubts, *self.config.reporter.doubts])])
+
+    def without_doubts(self, settled: About) -> "Case":
+        return self.with_reporter(
+            doubts=[each for each in self.config.reporter.doubts if about(each) != settled]
+        )
 
     def having_used(self, stand_ins: list[str]) -> "Case":
-        return self.with_config(stand_ins=self.config.stand_ins.model_copy(update={"used": stand_ins}))
+        return self.with_config(stand_ins=self.config.stand_ins.updated(used=stand_ins))
 
     def with_source(self, source: str) -> "Case":
         """The signature's line follows its statement."""
-        case, signature = (
-            replace(self, files={**self.files, self.config.script: source.encode()}),
-            self.config.signature,
-        )
+        case = replace(self, files={**self.files, self.config.script: source.encode()})
+        signature = self.config.signature
         if signature and signature.line and (line := followed(signature.line, self.source, source)):
-            return case.with_config(signature=signature.model_copy(update={"line": line}))
+            return case.with_config(signature=signature.updated(line=line))
         return case

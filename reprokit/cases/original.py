@@ -4,7 +4,6 @@ A case is compared when it is loaded, so the repairs and cuts that reprokit then
 """
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import ValidationError
@@ -13,21 +12,24 @@ from reprokit import progress
 from reprokit.cases import edits, publishing
 from reprokit.cases.case import Case, Original
 from reprokit.cases.config import dump_config, parse_config
+from reprokit.cases.doubts import Doubt, about
 from reprokit.cases.lines import followed
 from reprokit.cases.model import CaseConfig, Conditions, Variant
 from reprokit.errors import InputError
 
 FILE = "case.original.json"
 SETTINGS = "case.toml"
-UNTRIED = "this case differs from the report's, and has not been seen to show the bug anywhere"
+UNTRIED = Doubt(
+    "this case differs from the report's, and has not been seen to show the bug anywhere", "untried"
+)
 _QUOTING = {"error", "check", "message", "warning", "output", "signal", "outcome"}
 
 
-def remembering(case: Case, doubts: Sequence[str] = (), report: str = "") -> Case:
-    """The case as its own original. `doubts` are those of its doubts that are about its code."""
-    original = Original(
-        files=texts_of(case), doubts=[*doubts], library=case.config.reporter.library, report=report
-    )
+def remembering(case: Case, report: str = "") -> Case:
+    """The case as its own original."""
+    reporter = case.config.reporter
+    doubts = [each for each in reporter.doubts if about(each) == "script"]
+    original = Original(files=texts_of(case), doubts=doubts, library=reporter.library, report=report)
     return replace(case, original=original)
 
 
@@ -48,7 +50,7 @@ def folder_of(case: Case) -> dict[str, bytes]:
     """All that a case's folder holds. One that only reprokit has changed is remembered as it is now."""
     files = {**case.files, SETTINGS: dump_config(case.config).encode()}
     if case.original and not case.config.reporter.edited:
-        case = remembering(case, case.original.doubts, case.original.report)
+        case = remembering(case, case.original.report)
     return files | ({FILE: case.original.model_dump_json(indent=1).encode()} if case.original else {})
 
 
@@ -69,24 +71,23 @@ def compared(case: Case, original: Original) -> Case:
     case = _with_its_line(case, then.signature, source)
     now, used = texts_of(case), publishing.used_files(case, None)
     if case.config.signature and then.signature and now.get(then.script) != source:
-        unmoved = case.config.signature.model_copy(update={"line": then.signature.line})
+        unmoved = case.config.signature.updated(line=then.signature.line)
         if unmoved == then.signature:  # a line that moved with the script is no edit of its own
             now = texts_of(case.with_config(signature=unmoved))
     added = [name for name in now if name in used or name.endswith((".py", "js"))]
     edited = [name for name in {*original.files, *added} if now.get(name) != original.files.get(name)]
     reporter, is_rewritten = case.config.reporter, code_in(source) != code_in(case.source)
-    doubts = [each for each in reporter.doubts if not (is_rewritten and each in original.doubts)]
+    case = case.without_doubts("script") if is_rewritten else case
     is_own = {*edited} <= {then.script} and (not is_rewritten or edits.is_intact(source, case.source))
     is_trusted = (is_own and not reporter.reader) or case.source == original.minimized
-    changes = {
-        "imported": True,
-        "library": reporter.library or original.library,
-        "edited": sorted(edited, key=lambda name: (name == SETTINGS, name)),
-        "criterion": reporter.criterion
-        or not _is_quoted(case.config.signature, then.signature, original.report),
-        "doubts": [each for each in doubts if each != UNTRIED] + [UNTRIED] * (not is_trusted),
-    }
-    return replace(case, original=original).with_config(reporter=reporter.model_copy(update=changes))
+    is_quoted = _is_quoted(case.config.signature, then.signature, original.report)
+    return replace(case, original=original).with_reporter(
+        imported=True,
+        library=reporter.library or original.library,
+        edited=sorted(edited, key=lambda name: (name == SETTINGS, name)),
+        criterion=reporter.criterion or not is_quoted,
+        doubts=case.without_doubts("untried").config.reporter.doubts + [UNTRIED] * (not is_trusted),
+    )
 
 
 def _with_its_line(case: Case, then: Conditions | None, source: str) -> Case:
@@ -98,7 +99,7 @@ def _with_its_line(case: Case, then: Conditions | None, source: str) -> Case:
     if line is None:
         progress.warn(f"The statement that was on line {now.line} is gone. Set `line` in [signature] anew.")
         line = now.line if now.raises or now.holds else None
-    return case.with_config(signature=now.model_copy(update={"line": line}))
+    return case.with_config(signature=now.updated(line=line))
 
 
 def _is_quoted(now: Conditions | None, then: Conditions | None, report: str) -> bool:

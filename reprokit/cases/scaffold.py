@@ -5,12 +5,14 @@ import inspect
 import itertools
 import json
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from reprokit import paths
 from reprokit.cases import model
 from reprokit.cases.loading import require_empty
 from reprokit.cases.model import CaseConfig
+from reprokit.cases.values import Table
 
 
 def new_case(folder: Path) -> None:
@@ -22,24 +24,17 @@ def new_case(folder: Path) -> None:
 def case_schema() -> str:
     """The text of docs/case.schema.json."""
     schema = CaseConfig.model_json_schema()
-    texts = _field_docstrings()
     for name, table in {CaseConfig.__name__: schema, **schema["$defs"]}.items():
         cls = getattr(model, name)
-        for field, info in cls.model_fields.items():
-            for owner in cls.__mro__:
-                if text := texts.get((owner.__name__, field)):
-                    table["properties"][info.alias or field]["description"] = text
+        for field, text in _field_docstrings(cls):
+            table["properties"][cls.model_fields[field].alias or field]["description"] = text
     return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema, indent=1) + "\n"
 
 
-def _field_docstrings() -> dict[tuple[str, str], str]:
-    """By class and field. pydantic can read them too, but on import, which would cost every command 50 ms."""
-    found = {}
-    for table in (
-        node for node in ast.parse(inspect.getsource(model)).body if isinstance(node, ast.ClassDef)
-    ):
-        for pair in itertools.pairwise(table.body):
+def _field_docstrings(cls: type[Table]) -> Iterator[tuple[str, str]]:
+    """pydantic can read them too, but on import, which would cost every command 50 ms."""
+    for owner in cls.__mro__[: cls.__mro__.index(Table)]:
+        for pair in itertools.pairwise(ast.iter_child_nodes(ast.parse(inspect.getsource(owner)).body[0])):
             match pair:
                 case ast.AnnAssign(target=ast.Name(field)), ast.Expr(ast.Constant(str(text))):
-                    found[table.name, field] = text
-    return found
+                    yield field, text

@@ -1,13 +1,22 @@
-"""The kinds of value in `case.toml` that people write as text: sizes, times, signals and versions."""
+"""The kinds of value in `case.toml`: tables, and the sizes, times, signals and versions that are written as text."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from reprokit.cases.signals import SIGNALS
 from reprokit.errors import InputError
 from reprokit.units import parse_duration, parse_size
+
+
+class Table(BaseModel):
+    """A table of `case.toml`. Unknown keys are refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, populate_by_name=True, defer_build=True)
+
+    def updated(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
 
 
 def _parsed(parse: Callable[[str], float]) -> BeforeValidator:

@@ -26,10 +26,6 @@ def not_the_reporters(report: ImportedReport) -> list[str]:
     return unstated + (["the script is not the reporter's"] if report.borrowed else [])
 
 
-def unsure_of_release(library: str) -> str:
-    return f"the reporter's {library} may not be this release"
-
-
 def find_guesses(report: ImportedReport, script: Script, shown: dict[str, Statement], text: str) -> list[str]:
     guesses = [
         f"Took {name} {statement.version.number}: {statement.version.doubt}."

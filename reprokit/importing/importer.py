@@ -6,6 +6,7 @@ from itertools import chain
 
 from reprokit import frameworks
 from reprokit.cases.case import Case
+from reprokit.cases.doubts import Doubt
 from reprokit.cases.lines import followed
 from reprokit.cases.model import CaseConfig, Conditions, EnvironmentSpec, Reporter, Variant
 from reprokit.cases.original import remembering
@@ -17,7 +18,6 @@ from reprokit.importing.guesses import (
     find_guesses,
     not_the_reporters,
     rival_versions,
-    unsure_of_release,
     version_questions,
 )
 from reprokit.importing.imported import ImportedReport
@@ -201,8 +201,8 @@ def import_thread(
                 each for each in dict.fromkeys(named) if not among(each, [versions[library]])
             ]
     if library in stated and stated[library].version.doubt:
-        complaint.doubts.append(unsure_of_release(library))
-    of_code = doubts_of_code(title, passages, script)
+        complaint.doubts.append(Doubt(f"the reporter's {library} may not be this release", "release"))
+    of_code = map(Doubt, doubts_of_code(title, passages, script))
     doubts = [*complaint.doubts, *not_the_reporters(report), *of_code, *other_doubts(title, passages, text)]
     reporter = Reporter(
         memory=symptoms.machine_memory(text),
@@ -218,7 +218,7 @@ def import_thread(
     if line and not given:
         complaint.signature["line"] = followed(line, unfinished, script.code)
     case = _case(thread, report, script, environment, reporter, complaint)
-    report.case = remembering(case, of_code, thread.report.text)
+    report.case = remembering(case, thread.report.text)
     return report
 
 
@@ -233,8 +233,8 @@ def _blank_case(thread: Thread, report: ImportedReport, complaint: Complaint, te
     if not (case := import_thread(thread, (Script(asking, is_javascript, doubts=doubts), complaint)).case):
         return None
     case = case.with_source(f"{'//' if is_javascript else '#'} Write the code that shows the bug here.\n")
-    case = case.with_config(reporter=case.config.reporter.model_copy(update={"questions": report.questions}))
-    return remembering(case, doubts, thread.report.text)
+    case = case.with_reporter(questions=report.questions)
+    return remembering(case, thread.report.text)
 
 
 def _finish(

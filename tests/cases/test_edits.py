@@ -1,12 +1,14 @@
 """An imported case remembers its report."""
 
 import json
+import pickle
 
 import pytest
 
 import reprokit
 from reprokit.cases import original
 from reprokit.cases.case import Case
+from reprokit.cases.doubts import Doubt
 from reprokit.cases.lines import followed
 from reprokit.cases.loading import load_case, write_case
 from reprokit.cases.model import CaseConfig, Conditions, Reporter
@@ -16,7 +18,7 @@ from reprokit.runs.store import StoredRun
 SCRIPT = "import json\n\ntext = '[1'\njson.loads(text)\nprint('done')\n"
 ERROR = "JSONDecodeError: Expecting ',' delimiter"
 REPORT = "It gives `[1, 2]`, or:\n\n```\njson.decoder.OddError: the text\n  is odd\n```\n"
-OF_THE_CODE, LASTING = "the script never calls `f`", "the report names Windows"
+OF_THE_CODE, LASTING = Doubt("the script never calls `f`", "script"), "the report names Windows"
 
 
 @pytest.fixture
@@ -27,7 +29,7 @@ def folder(tmp_path):
         signature=Conditions(error=ERROR, line=4),
     )
     case = Case("issue", config, {"repro.py": SCRIPT.encode(), "util.py": b"A = 1\n"})
-    write_case(original.remembering(case, [OF_THE_CODE], REPORT), tmp_path / "issue")
+    write_case(original.remembering(case, REPORT), tmp_path / "issue")
     return tmp_path / "issue"
 
 
@@ -53,6 +55,14 @@ def test_a_changed_script_loses_its_doubts_and_keeps_its_line(folder):
     assert (config.reporter.edited, config.reporter.criterion) == (["repro.py"], False)
     assert config.reporter.doubts == [LASTING, original.UNTRIED]
     assert config.signature.line == 6
+
+
+def test_a_doubt_is_known_by_its_kind_and_not_by_its_words(folder):
+    change(folder / "case.toml", "never calls `f`", "has my own words")
+    change(folder / "case.toml", LASTING, OF_THE_CODE)
+    change(folder / "repro.py", "text = ", "import os\nos.getcwd()\ntext = ")
+    case = pickle.loads(pickle.dumps(load_case(folder)))
+    assert case.without_doubts("untried").config.reporter.doubts == [OF_THE_CODE]
 
 
 def test_a_comment_is_an_edit_that_settles_no_doubt(folder):

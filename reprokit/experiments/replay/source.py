@@ -17,7 +17,6 @@ from reprokit.cases.case import Case
 from reprokit.cases.data import parse_data, require_data, with_data
 from reprokit.cases.loading import SCRIPT_SUFFIXES, load_case
 from reprokit.cases.model import Limits
-from reprokit.cases.original import UNTRIED
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import package_name
 from reprokit.cases.scripts import NOTEBOOK
@@ -97,9 +96,8 @@ def _from_report(report: "EmbeddedReport", overrides: Overrides) -> Source:
                 update=changes | {"criterion": True} if "case.toml" in names else changes
             )
         )
-    elif report.reproduced and UNTRIED in reporter.doubts:
-        doubts = [each for each in reporter.doubts if each != UNTRIED]
-        case = case.with_config(reporter=reporter.model_copy(update={"doubts": doubts}))
+    elif report.reproduced:
+        case = case.without_doubts("untried")
     if report.as_of and not spec.undated:
         spec = spec.model_copy(update={"as_of": spec.as_of or report.as_of})
     # No options leave the spec in the spelling that options would, so that the two can be compared.

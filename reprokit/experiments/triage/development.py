@@ -15,7 +15,6 @@ from reprokit.environments import pypi
 from reprokit.errors import InputError, NetworkError
 from reprokit.experiments.triage.loosening import is_chosen
 from reprokit.experiments.triage.request import Request
-from reprokit.importing.guesses import unsure_of_release
 
 
 def releases_after(library: str, own: str, stated: str | None) -> list[str]:
@@ -64,9 +63,7 @@ def _in(library: libraries.Library, name: str, case: Case, request: Request) -> 
             case, commit
         )
         if named and development.is_exact:
-            reporter = case.config.reporter
-            doubts = [each for each in reporter.doubts if each != unsure_of_release(name)]
-            moved = moved.with_config(reporter=reporter.model_copy(update={"doubts": doubts}))
+            moved = moved.without_doubts("release")
         which = "the one that the report names" if named else f"the last one on the report's day, {day}"
         yield (
             moved,

@@ -40,15 +40,14 @@ def report_of(draft: Draft, by_rules: ImportedReport, reader: str) -> ImportedRe
         )
     if claim.kind == "server":
         case = case.with_config(server=_server(claim.text))
-    changes: dict[str, object] = {
-        "reader": reader,
-        "library": case.config.reporter.library or found.library,
-        "words": " ".join(claim.words.split())[:_LONGEST_WORDS],
-        "criterion": claim.kind in CRITERIA,
-        "needs_memory": None,  # the script is not at the reporter's scale
-        "questions": [],
-    }
-    case = case.with_config(reporter=case.config.reporter.model_copy(update=changes))
+    case = case.with_reporter(
+        reader=reader,
+        library=case.config.reporter.library or found.library,
+        words=" ".join(claim.words.split())[:_LONGEST_WORDS],
+        criterion=claim.kind in CRITERIA,
+        needs_memory=None,  # the script is not at the reporter's scale
+        questions=[],
+    )
     return replace(
         found,
         case=case,

@@ -120,8 +120,6 @@ def imported_with(model: Model, report: ImportedReport) -> ImportedReport:
         return report
     reader = Reader(model, report)
     if (drafted := reader.next_case()) and drafted.case:
-        reporter = drafted.case.config.reporter
-        doubts = ["a model wrote the script, which may never show the bug", *reporter.doubts]
-        case = drafted.case.with_config(reporter=reporter.model_copy(update={"doubts": doubts}))
+        case = drafted.case.with_doubts("a model wrote the script, which may never show the bug")
         report, reader.reading.result = replace(drafted, case=case), "used"
     return replace(report, model=reader.reading, guesses=[*report.guesses, *reader.reading.notes])
