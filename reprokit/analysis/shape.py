@@ -185,6 +185,9 @@ def _doubling_trend(whole: Curve, fitted: Trend) -> Trend | None:
     are_large = np.all(gains[jumps] >= bounds.DOUBLING_GAIN * (kept[jumps + 1] - kept[0]))
     if not are_large or x[-1] > bounds.DOUBLING_SLACK * ratios[-1] * places[-1]:
         return None
+    # The floor of mere noise rises in stairs too, but few samples lie on it.
+    if np.median(whole.y - kept) > bounds.DOUBLING_NOISE * gains[jumps[-1]]:
+        return None
     low, high = (kept[jumps[-1]] - kept[0]) / (x[jumps[-1]] - x[0]), slopes[-1]
     return replace(
         fitted,

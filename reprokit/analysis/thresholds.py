@@ -75,6 +75,8 @@ DOUBLING_JUMPS, DOUBLING_LEAST_JUMP = 3, 0.02
 DOUBLING_FROM, DOUBLING_TO = 1.4, 4.6
 DOUBLING_GAIN = 0.15
 """Each jump's share of all that was gained by then."""
+DOUBLING_NOISE = 1 / 4
+"""How far above the floor a typical sample may lie, as a share of the last jump."""
 DOUBLING_SLACK = 1.15
 """How far the ratios of two successive positions may differ, and the next jump be overdue."""
 

@@ -53,6 +53,20 @@ def test_a_ragged_leak_is_never_bounded():
     assert "growing" in verdicts
 
 
+def test_a_table_that_doubles_is_growing():
+    table = 2 ** np.ceil(np.log2(COUNT + 1)) * 100 * KIB
+    held = FLAT + table + np.random.default_rng(0).uniform(0, MIB / 2, 300)
+    trial = assessed(trial_of(held=held, loop_2=COUNT))
+    assert trial.verdict == "growing"
+    assert trial.growth_interval[0] < 150 * KIB < trial.growth_interval[1]
+
+
+def test_the_floor_of_noise_is_no_table_that_doubles():
+    held = FLAT + np.random.default_rng(0).uniform(20 * MIB, 60 * MIB, 300)
+    held[[50, 100, 200, 297]] = FLAT[0] + np.array([0, 5, 10, 20]) * MIB
+    assert assessed(trial_of(held=held, loop_2=COUNT)).verdict != "growing"
+
+
 def test_a_rise_that_stopped_once_may_stop_again():
     def verdict(*levels):
         held = FLAT + np.interp(COUNT, [0, 75, 165, 299], levels) * MIB
