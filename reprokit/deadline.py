@@ -4,16 +4,19 @@ Python cannot interrupt a thread, so whatever can wait for long does its waiting
 """
 
 import contextlib
+import functools
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from collections import deque
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextvars import ContextVar, copy_context
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 _SECONDS_TO_NOTICE = 0.2
 """How long a wait may go on once its work has been cancelled."""
@@ -44,7 +47,9 @@ def left(at_most: float = threading.TIMEOUT_MAX) -> float:
 
 
 def check() -> None:
-    if time.monotonic() >= _deadline.get() or any(work.is_cancelled for work in _part_of.get()):
+    if any(work.is_cancelled for work in _part_of.get()):
+        raise KeyboardInterrupt from None
+    if time.monotonic() >= _deadline.get():
         raise OutOfTime from None
 
 
@@ -80,31 +85,57 @@ class Background(Generic[T]):
     def __init__(self, work: Callable[[], T]) -> None:
         self.is_cancelled = False
         self.stops: list[Callable[[], object]] = []
-        self._result: Future[T] = Future()
+        self.future: Future[T] = Future()
         run = copy_context().run
         threading.Thread(target=run, args=[self._run, work], name=_THREAD_NAME, daemon=True).start()
 
     def _run(self, work: Callable[[], T]) -> None:
         _part_of.set((*_part_of.get(), self))
         try:
-            self._result.set_result(work())
+            self.future.set_result(work())
         except BaseException as error:
-            self._result.set_exception(error)
+            self.future.set_exception(error)
 
     def cancel(self) -> None:
-        """End it as its deadline would."""
+        """End it as Ctrl-C would."""
         self.is_cancelled = True
         for stop in list(self.stops):
             stop()
 
-    def join(self) -> None:
-        """Wait for its end, whatever that is. At the caller's deadline it is left behind."""
-        while not wait([self._result], left(_SECONDS_TO_NOTICE)).done:
-            check()
+    def join(self, until: float = math.inf) -> None:
+        """Wait for its end, whatever that is. At `until` or the caller's deadline it is left behind."""
+        wait([self.future], min(left(), until - time.monotonic()))
 
     def result(self) -> T:
-        self.join()
-        return self._result.result()
+        while not wait([self.future], left(_SECONDS_TO_NOTICE)).done:
+            check()
+        return self.future.result()
+
+
+def cancel_all(works: Collection[Background[Any]]) -> None:
+    """Give them up, and wait until they have cleared up."""
+    for work in works:
+        work.cancel()
+    for work in works:
+        work.join()
+
+
+def as_they_end(
+    work: Callable[[Item], T], items: Iterable[Item], at_once: int
+) -> Generator[tuple[Item, T], None, None]:
+    """Each item with its result, from work on so many at once. A failure, or closing this, cancels the rest."""
+    waiting = deque(items)
+    running: dict[Background[T], Item] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < at_once:
+                item = waiting.popleft()
+                running[Background(functools.partial(work, item))] = item
+            wait([each.future for each in running], return_when=FIRST_COMPLETED)
+            for ended in [each for each in running if each.future.done()]:
+                yield running.pop(ended), ended.result()
+    finally:
+        cancel_all(running)
 
 
 def call(work: Callable[[], T]) -> T:
@@ -122,9 +153,9 @@ def file_lock(path: Path, on_wait: Callable[[], object] = lambda: None) -> Itera
     from filelock import FileLock, Timeout
 
     lock = FileLock(path)
-    with contextlib.suppress(Timeout):
+    try:
         lock.acquire(blocking=False)
-    if not lock.is_locked:
+    except Timeout:
         on_wait()
     while not lock.is_locked:
         check()

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reprokit.units import format_size
 
@@ -100,11 +100,14 @@ def listening(listener: Listener | None) -> Iterator[None]:
 
 
 def prefixed(prefix: str) -> contextlib.AbstractContextManager[None]:
-    """Mark the messages of this block, to tell them from those of work that runs beside it."""
+    """Mark the lines of this block, to tell them from those of work that runs beside it."""
     listener = _listener.get() or (lambda _: None)
-    return listening(
-        lambda event: listener(Message(prefix + event.text) if type(event) is Message else event)
-    )
+
+    def marked(event: Event) -> Event:
+        is_a_line = isinstance(event, Message | TrialEvent)
+        return replace(event, text=prefix + event.text.lstrip("\n")) if is_a_line else event
+
+    return listening(lambda event: listener(marked(event)))
 
 
 def without_messages() -> contextlib.AbstractContextManager[None]:

@@ -62,9 +62,27 @@ def test_cancelled_work_is_woken_and_ends_as_at_a_deadline():
     work = deadline.Background(lambda: deadline.call(wait))
     waiting.wait()
     work.cancel()
-    with pytest.raises(OutOfTime):
+    with pytest.raises(KeyboardInterrupt):
         work.result()
     assert woken.is_set()
+
+
+def test_work_side_by_side_is_cancelled_and_clears_up_when_one_fails():
+    together, ended = threading.Barrier(2), []
+
+    def work(name):
+        together.wait()
+        if name == "fails":
+            raise ValueError
+        try:
+            while True:
+                deadline.sleep(0.01)
+        finally:
+            ended.append(name)
+
+    with pytest.raises(ValueError):
+        list(deadline.as_they_end(work, ["fails", "waits", "never begins"], 2))
+    assert ended == ["waits"]
 
 
 def test_a_wait_for_a_file_lock_ends(tmp_path):

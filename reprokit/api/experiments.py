@@ -47,9 +47,9 @@ def run_all(
     """Run several cases, or folders of them, with the same options. `each` is given each run as it ends."""
     from reprokit.experiments.replay.comparison import compare
     from reprokit.experiments.replay.source import open_source
-    from reprokit.experiments.run.cases import CasePlans, run_here, run_on_cluster
+    from reprokit.experiments.run.cases import run_here, run_on_cluster
     from reprokit.experiments.run.matrix import cells_of
-    from reprokit.experiments.run.measure import failed_checks, plans_for
+    from reprokit.experiments.run.measure import CasePlans, failed_checks, plans_for
 
     flags = Flags(options)
     choice, overrides, scheduler = flags.choice(), flags.overrides(), flags.one("scheduler")

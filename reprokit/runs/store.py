@@ -24,7 +24,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import psutil
 
-from reprokit import paths
+from reprokit import paths, progress
 from reprokit.cases import original
 from reprokit.cases.case import Case
 from reprokit.cases.config import dump_config, parse_config
@@ -93,6 +93,23 @@ class StoredRun:
         process = psutil.Process(pid)
         paths.write_atomically(self.folder / "owner", f"{process.pid} {process.create_time()}")
         self.run.status, self.run.headline = "running", ""
+        self.save()
+
+    @contextlib.contextmanager
+    def under_way(self) -> Iterator[None]:
+        """However the block ends, the run is left fit to report or resume."""
+        self.claim()
+        try:
+            yield
+        except BaseException as error:
+            self.run.status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
+            if self.run.trials:
+                self.save()
+                progress.say(f"What was measured is kept: `reprokit report {self.run.id}`")
+            else:
+                self.discard()  # or it would hide the last real run from `report`
+            raise
+        self.run.status = "finished"
         self.save()
 
     def save(self) -> None:

@@ -1,13 +1,12 @@
 """Fetching and building the next environment while a trial runs, where that cannot change what it shows."""
 
-import contextlib
 from collections.abc import Callable
 
-from reprokit import progress
+from reprokit import deadline, progress
 from reprokit.bugs.kinds import kind_of, signature_of
 from reprokit.cases.case import Case
 from reprokit.cases.model import CaseConfig
-from reprokit.deadline import Background, OutOfTime
+from reprokit.deadline import Background, cancel_all
 from reprokit.engines.base import BUILD_MEMORY
 from reprokit.engines.cache import holds
 from reprokit.engines.source_builds import lock_for
@@ -18,7 +17,8 @@ from reprokit.trials.preparation import Preparation
 
 _MOST_SLOWING = 3
 """A trial must have this much room in its timeout, since a build can take most of the cores."""
-_SHARE_OF_MEMORY = 0.75
+SHARE_OF_MEMORY = 0.75
+"""Page cache, the engine and everything else on the machine need the rest."""
 
 
 def may_share_machine(like: Trial, config: CaseConfig) -> bool:
@@ -67,6 +67,7 @@ class Ahead:
         def work() -> None:
             for other in earlier:
                 other.join()
+            deadline.check()
             prepare.data(case, prepare.environment(case))
 
         self._start(self._builds, work)
@@ -77,25 +78,18 @@ class Ahead:
 
     def make_way_for(self, plan: Plan) -> None:
         """Wait for all that could disturb the plan's trial. One that is timed is disturbed by a download too."""
-        if not plan.probe:
-            for work in (*self._fetches, *self._builds):
+        if not (plan.probe and plan.shares_machine):
+            for work in self._builds if plan.probe else (*self._fetches, *self._builds):
                 work.join()
-        elif not plan.shares_machine:
-            for work in self._builds:
-                work.join()
+        deadline.check()
 
     def close(self) -> None:
-        """Give up what is unfinished, and wait until it has cleared up."""
         started, self._fetches, self._builds = [*self._fetches, *self._builds], [], []
-        for work in started:
-            work.cancel()
-        with contextlib.suppress(OutOfTime):
-            for work in started:
-                work.join()
+        cancel_all(started)
 
     def _has_room(self, case: Case) -> bool:
         facts, config = self._prepare.engine.facts, case.config
-        fits = config.limits.memory + BUILD_MEMORY <= _SHARE_OF_MEMORY * facts.memory_bytes
+        fits = config.limits.memory + BUILD_MEMORY <= SHARE_OF_MEMORY * facts.memory_bytes
         return fits and facts.cores > 1 and not config.environment.gpu
 
     def _start(self, started: list[Background[object]], work: Callable[[], object]) -> None:

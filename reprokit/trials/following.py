@@ -2,7 +2,6 @@
 
 import importlib
 import socket
-import threading
 import time
 from collections.abc import Callable, Mapping
 
@@ -38,7 +37,7 @@ class Follower:
         self._pace = Pace(plan.case.config.limits)
         self._warn = warn
 
-    def follow(self, running: Running, on_start: Callable[[], None], abandoned: threading.Event) -> None:
+    def follow(self, running: Running, on_start: Callable[[], None]) -> None:
         plan, trial, recording = self._plan, self._trial, self._recording
         importlib.import_module("reprokit.analysis.assess")  # NumPy loads while the supervisor starts
         next_look = time.monotonic() + 1
@@ -63,8 +62,6 @@ class Follower:
                 if self._facts.emulated and trial.outcome == "crashed":
                     self._excuse_missing_instructions()
                 trial.disturbed = trial.outcome == "interrupted"
-                return
-            if abandoned.is_set():
                 return
             if event["event"] != "sample":
                 continue

@@ -13,7 +13,7 @@ from reprokit.bugs.signature import judge
 from reprokit.bugs.watching import agent_options
 from reprokit.cases.case import Case
 from reprokit.cases.model import Conditions, Outcome
-from reprokit.deadline import Background, OutOfTime, cut_off_at
+from reprokit.deadline import Background
 from reprokit.engines.base import Engine, Environment, Job
 from reprokit.engines.choose import EngineChoice
 from reprokit.engines.platforms import open_for
@@ -53,8 +53,6 @@ class Lab:
         self.run = stored.run
         self.prepare = Preparation(engine, choice.interpreter, self.warn)
         self.ahead = Ahead(self.prepare)
-        self.abandoned = threading.Event()
-        """Set it to end the trials of other threads as interrupted."""
         self._is_closed = False
         self._writing = threading.RLock()
 
@@ -146,15 +144,12 @@ class Lab:
         if self._is_closed:
             return
         self._is_closed = True
-        self.abandoned.set()
 
         def clear_up() -> None:
             self.ahead.close()
             self.prepare.close()
 
-        work = Background(clear_up)
-        with contextlib.suppress(OutOfTime), cut_off_at(until):
-            work.result()
+        Background(clear_up).join(until)
 
     def _measure(self, plan: Plan, job: Job, service: services.Service | None, filed_as: Filing) -> Trial:
         config = plan.case.config
@@ -185,7 +180,7 @@ class Lab:
         follower = Follower(plan, trial, recording, self.engine.facts, self.warn)
         try:
             with recording, supervised(self.engine, job, task) as running:
-                follower.follow(running, lambda: self._save(trial), self.abandoned)
+                follower.follow(running, lambda: self._save(trial))
                 if service and service.ended.is_set():
                     trial.disturbed = True
                     trial.reason = f"{trial.reason or ''} The S3 service ended during the trial.".strip()
@@ -274,28 +269,14 @@ def open_lab(
     resume: StoredRun | None = None,
     cells: Sequence[Case] = (),
 ) -> Iterator[Lab]:
-    """A lab with a new run, or one to resume. However the block ends, the run is left fit to report.
+    """A lab with a new run, or one to resume.
 
     `cells` are the cases of a matrix, which the platform has to suit too.
     """
     engine = open_for(choice, [case, *cells])
     stored = resume or StoredRun.create(case, command, repeat_command)
-    stored.claim()
-    lab = Lab(choice, engine, case, stored)
-    try:
+    with stored.under_way(), contextlib.closing(Lab(choice, engine, case, stored)) as lab:
         yield lab
-        stored.run.status = "finished"
-    except BaseException as error:
-        stored.run.status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
-        raise
-    finally:
-        lab.close()
-        if stored.run.status != "finished" and not stored.run.trials:
-            stored.discard()  # or it would hide the last real run from `report`
-        else:
-            stored.save()
-            if stored.run.status != "finished":
-                progress.say(f"What was measured is kept: `reprokit report {stored.run.id}`")
 
 
 def _seconds_between_samples(plan: Plan) -> float | None:

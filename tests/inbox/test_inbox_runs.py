@@ -82,7 +82,8 @@ def test_an_inbox_is_sorted_and_then_follows_edits_and_releases(cli, index, tmp_
 
 def test_a_kill_halfway_loses_nothing(cli, index, tmp_path):
     publish(index, {"1.0": BROKEN, "1.1": RENDER_MENDED})
-    slow = "if widget.VERSION == '1.1':\n    print('under way', flush=True)\n    widget.wait(3)\nwidget.replace('a')"
+    waits = "print('under way', flush=True)\n    time.sleep(3)"  # so it runs on its own, after the first
+    slow = f"import time\n\nif widget.VERSION == '1.1':\n    {waits}\nwidget.replace('a')"
     source, out = (
         export(tmp_path, INSERT, issue(4, "replace fails", body(slow, RAISES)), RENDER),
         tmp_path / "out",

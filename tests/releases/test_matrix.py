@@ -10,7 +10,7 @@ from reprokit.cases.overrides import Overrides
 from reprokit.engines.base import Facts
 from reprokit.errors import InputError
 from reprokit.experiments.bisect.starting import starting_case
-from reprokit.experiments.run.cluster import group_for_workers
+from reprokit.experiments.run.cluster_trials import group_for_workers
 from reprokit.experiments.run.matrix import cells_of
 from reprokit.experiments.run.measure import plans_for, side_by_side
 from reprokit.units import GIB

@@ -14,8 +14,6 @@ from typing import Any
 from reprokit import progress
 from reprokit.axes.projects import Project, same_version
 from reprokit.axes.releases import Releases
-from reprokit.cases.case import Case
-from reprokit.cases.model import CaseConfig
 from reprokit.errors import InputError, NetworkError
 from reprokit.experiments.inbox.jobs import Settings, forget_releases
 from reprokit.experiments.triage.stages import newest_of
@@ -36,16 +34,11 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, default=repr).encode()).hexdigest()
 
 
-def wheels_in(settings: Settings) -> list[Path]:
-    """The user's own wheels. Options that no case could take are refused here, once for all issues."""
-    case = settings.overrides.apply(Case("options", CaseConfig(), {"repro.py": b""}))
-    return [*map(Path, case.config.environment.wheels)]
-
-
 def wheel_digests(settings: Settings) -> list[str]:
     """A wheel may have been rebuilt under the same name."""
+    wheels = settings.blank_case().config.environment.wheels
     try:
-        return [hashlib.sha256(path.read_bytes()).hexdigest() for path in wheels_in(settings)]
+        return [hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in wheels]
     except OSError as error:
         raise InputError(
             f"Cannot read {error.filename}: {error.strerror}.", "Check the wheel's path."

@@ -7,7 +7,7 @@ from reprokit import progress
 from reprokit.errors import InputError
 from reprokit.experiments.inbox import changes
 from reprokit.experiments.inbox.duplicates import Sighting
-from reprokit.experiments.inbox.folder import Notes, Place, outputs, publish, write
+from reprokit.experiments.inbox.folder import Notes, Place, discard_run, outputs, publish, write
 from reprokit.experiments.inbox.jobs import Job, Outcome, Settings, contained, run_in
 from reprokit.experiments.inbox.piles import pile_of
 from reprokit.experiments.triage.conclusions import is_in_newest
@@ -55,11 +55,11 @@ class Entry:
             if (document != saved and not changes.reads_as(saved, report, stored)) or (
                 stored and changes.had_other_options(stored, self._settings, wheels, self._notes.wheels)
             ):
-                self.place.discard_run()
+                discard_run(self.place.runs)
                 outputs(self.place.out).remove(self.place.reply(self._notes))
                 self._note(Notes())
             elif not stored or changes.must_begin_again(stored, self._settings.budget):
-                self.place.discard_run()
+                discard_run(self.place.runs)
             elif stored.run.triage and stored.run.triage.can_go_on:
                 self._watch_the_newest(stored)
                 renewal.apply(stored)

@@ -80,12 +80,13 @@ class Place:
     def saved_issue(self) -> dict[str, Any]:
         return _read(self.issue)
 
-    def discard_run(self) -> None:
-        """It is moved away first, so that a kill leaves no part of a run."""
-        old = self._state / "discarded"
-        shutil.rmtree(old, ignore_errors=True)
-        if self.runs.exists():
-            shutil.rmtree(self.runs.rename(old))
+
+def discard_run(runs: Path) -> None:
+    """It is moved away first, so that a kill leaves no part of a run."""
+    old = runs.with_name("discarded")
+    shutil.rmtree(old, ignore_errors=True)
+    if runs.exists():
+        shutil.rmtree(runs.rename(old))
 
 
 def places(out: Path, issues: Sequence[Listed]) -> list[Place]:

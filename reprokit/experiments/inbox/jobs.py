@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import functools
+import re
 import time
 import uuid
 from collections.abc import Iterator
@@ -10,6 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reprokit.axes.projects import Project
+from reprokit.bugs.kinds import baseline_of, kind_named
+from reprokit.cases.case import Case
+from reprokit.cases.model import CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments import npm, pypi
@@ -22,6 +26,9 @@ from reprokit.runs.findings.triage import StageName
 from reprokit.runs.store import StoredRun
 from reprokit.text import printable, sentence
 from reprokit.trackers.github import RateLimitError
+
+QUICK: tuple[StageName, ...] = ("reproduce", "newest")
+_FEELS_THE_LOAD = re.compile(r"timeout|sleep|\btime\b|thread|asyncio|multiprocessing|concurrent|psutil", re.I)
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,10 @@ class Settings:
     model: Model | None = None
     inbox: uuid.UUID = field(default_factory=uuid.uuid4)
     """It tells a worker that lives for long when another inbox has begun."""
+
+    def blank_case(self) -> Case:
+        """Options that no case could take are refused here, once for all issues."""
+        return self.overrides.apply(Case("options", CaseConfig(), {"repro.py": b""}))
 
     def request(self, report: ImportedReport, stages: tuple[StageName, ...], seconds: float) -> Request:
         deadline = time.monotonic() + seconds
@@ -64,6 +75,23 @@ class Job:
     """What `reprokit triage` would be given."""
     runs: Path
     """The folder of the issue's one run. With none in it, the triage begins."""
+
+    @property
+    def may_share_machine(self) -> bool:
+        """Whether it begins a triage that shows the same beside others. A curve, a time or a race may not.
+
+        A model's draft may be of any kind, and a GPU has no limit that keeps cases apart.
+        """
+        settings, kind = self.settings, kind_named(self.report.bug)
+        if settings.model or not settings.choice.sandboxed or self.runs.exists() or {*self.stages} - {*QUICK}:
+            return False
+        with contained():
+            request = settings.request(self.report, self.stages, self.seconds)
+            case = request.case()
+            has_gpu = case.config.environment.gpu or request.lacks_gpu(case)
+            is_timed = kind.has_curves or kind.may_be_a_race or baseline_of(case)
+            return not (has_gpu or is_timed or _FEELS_THE_LOAD.search(case.source))
+        return False
 
     def do(self) -> Outcome:
         began, settings = time.monotonic(), self.settings

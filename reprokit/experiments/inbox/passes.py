@@ -1,18 +1,16 @@
 """An inbox from start to end: read every issue, do the quick stages for all, and then the slow ones."""
 
 import contextlib
-import functools
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from reprokit import progress
-from reprokit.errors import InputError
 from reprokit.experiments.inbox import changes, folder
 from reprokit.experiments.inbox.duplicates import find_duplicates, find_related
 from reprokit.experiments.inbox.entries import Entry
-from reprokit.experiments.inbox.jobs import Job, Outcome, Settings
+from reprokit.experiments.inbox.jobs import QUICK, Job, Settings
+from reprokit.experiments.inbox.workers import Workers, here, of_cluster
 from reprokit.reports.inbox import render_page
 from reprokit.runs.findings.inbox import Inbox
 from reprokit.runs.findings.triage import StageName
@@ -22,15 +20,10 @@ from reprokit.trackers.github import Repository
 from reprokit.trackers.listed import Listed, Selection
 from reprokit.trackers.repositories import OpenIssues
 
-PASSES: dict[str, tuple[StageName, ...]] = {
-    "quick": ("reproduce", "newest"),
-    "slow": ("explain", "bisect", "minimize"),
-}
+PASSES: dict[str, tuple[StageName, ...]] = {"quick": QUICK, "slow": ("explain", "bisect", "minimize")}
 _ROWS_SHOWN = 5
 _WORK_FOR_EACH_PAGE = 20
 """The page is written again after this many times as long as it last took, so that its cost stays a fixed share."""
-
-Workers = Callable[[list[Job]], Iterator[tuple[Job, Outcome]]]
 
 
 def inbox(
@@ -43,7 +36,7 @@ def inbox(
 ) -> Inbox:
     wheels = changes.wheel_digests(settings)
     with contextlib.ExitStack() as stack:
-        workers = stack.enter_context(_cluster(scheduler, settings)) if scheduler else _here
+        workers = stack.enter_context(of_cluster(scheduler, settings)) if scheduler else here
         tracker = (
             stack.enter_context(OpenIssues(Repository.parse(source), api_url)) if is_url(source) else None
         )
@@ -61,27 +54,6 @@ def inbox(
         finally:
             found = work.publish()
     return found
-
-
-def _here(jobs: list[Job]) -> Iterator[tuple[Job, Outcome]]:
-    jobs[0].settings.choice.open()  # with no engine every issue would fail, so that is the command's error
-    for job in jobs:
-        progress.say(f"\n{job.name}: {job.report.title}")
-        yield job, job.do()
-
-
-@contextlib.contextmanager
-def _cluster(address: str, settings: Settings) -> Iterator[Workers]:
-    from reprokit.experiments.inbox.cluster import do_on
-    from reprokit.experiments.run.cluster import connected
-
-    if changes.wheels_in(settings):
-        raise InputError(
-            "An inbox cannot send a local wheel to a cluster.",
-            "Leave out --scheduler, or serve the wheel from an index and give --index.",
-        )
-    with connected(address) as client:
-        yield functools.partial(do_on, client)
 
 
 class _Inbox:
@@ -121,8 +93,9 @@ class _Inbox:
         with (
             progress.bar(f"The {name} stages", len(jobs), "issues") as advance,
             progress.rows("Latest issues") as show,
+            contextlib.closing(workers(jobs)) as done,
         ):
-            for number, (job, outcome) in enumerate(workers(jobs), 1):
+            for number, (job, outcome) in enumerate(done, 1):
                 entry = self._entries[job.name]
                 entry.take(outcome)
                 entry.reply(None)

@@ -1,32 +1,17 @@
 """All that one `reprokit run` does: each of its cases, here or on a cluster."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from reprokit.bugs.kinds import baseline_of
-from reprokit.cases.case import Case
 from reprokit.cases.loading import SCRIPT_SUFFIXES
 from reprokit.engines.choose import EngineChoice
 from reprokit.errors import InputError
-from reprokit.experiments.run.measure import carry_out, require_a_measurement
+from reprokit.experiments.run.measure import CasePlans, carry_out, require_a_measurement
 from reprokit.experiments.run.resuming import unfinished_run
 from reprokit.experiments.run.tests import run_tests
 from reprokit.runs.store import StoredRun
 from reprokit.trials.lab import open_lab
-from reprokit.trials.plan import Plan
-
-
-@dataclass(frozen=True)
-class CasePlans:
-    """The trials that are wanted of one case."""
-
-    plans: list[Plan]
-    repeat_command: list[str]
-
-    @property
-    def case(self) -> Case:
-        return self.plans[0].case
 
 
 def references_in(reference: str) -> list[str]:
@@ -53,7 +38,7 @@ def run_here(choice: EngineChoice, cases: list[CasePlans]) -> Iterator[StoredRun
 
 
 def run_on_cluster(address: str, choice: EngineChoice, cases: list[CasePlans]) -> list[StoredRun]:
-    from reprokit.experiments.run.cluster import Batch, connected, measure_on
+    from reprokit.experiments.run.cluster_trials import measure_on
 
     if choice.interpreter:
         raise InputError("Workers do not have your own interpreter.", "Give --python a version.")
@@ -63,16 +48,7 @@ def run_on_cluster(address: str, choice: EngineChoice, cases: list[CasePlans]) -
         )
     if any(baseline_of(planned.case) for planned in cases):
         raise InputError("A slowdown must be timed on one machine.", "Leave out --scheduler.")
-    with connected(address) as client:
-        batches = [
-            Batch(
-                unfinished_run(planned.case, planned.repeat_command)
-                or StoredRun.create(planned.case, "run", planned.repeat_command),
-                planned.plans,
-            )
-            for planned in cases
-        ]
-        measure_on(client, choice, batches)
-    if len(batches) == 1:
-        require_a_measurement(batches[0].stored.run)
-    return [batch.stored for batch in batches]
+    runs = measure_on(address, choice, cases)
+    if len(runs) == 1:
+        require_a_measurement(runs[0].run)
+    return runs

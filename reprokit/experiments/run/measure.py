@@ -2,13 +2,14 @@
 
 import contextlib
 import itertools
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from reprokit import progress
 from reprokit.bugs.kinds import baseline_of
 from reprokit.bugs.signature import judge, reproduced
 from reprokit.cases.case import Case
 from reprokit.cases.model import Variant
+from reprokit.deadline import as_they_end
 from reprokit.engines.base import Facts
 from reprokit.errors import BuildError
 from reprokit.experiments.ask.measuring import measure_once
@@ -17,15 +18,24 @@ from reprokit.experiments.run.matrix import Cell
 from reprokit.experiments.run.resuming import still_to_do
 from reprokit.runs.model import Run
 from reprokit.runs.store import StoredRun
-from reprokit.threads import Pool
-from reprokit.trials.ahead import may_share_machine
+from reprokit.trials.ahead import SHARE_OF_MEMORY, may_share_machine
 from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.plan import Plan
 from reprokit.units import GIB
 
-# Page cache, the engine and everything else on the machine need the rest.
-_SHARE_OF_MEMORY = 0.75
 _S3_SERVER_MEMORY = 2 * GIB
+
+
+@dataclass(frozen=True)
+class CasePlans:
+    """The trials that are wanted of one case."""
+
+    plans: list[Plan]
+    repeat_command: list[str]
+
+    @property
+    def case(self) -> Case:
+        return self.plans[0].case
 
 
 def plans_for(
@@ -106,7 +116,7 @@ def side_by_side(case: Case, facts: Facts) -> int:
         return 1
     servers = 1 if config.services.s3 else 0
     by_cores = facts.cores / (config.limits.cpus + servers)
-    by_memory = _SHARE_OF_MEMORY * facts.memory_bytes / (config.limits.memory + servers * _S3_SERVER_MEMORY)
+    by_memory = SHARE_OF_MEMORY * facts.memory_bytes / (config.limits.memory + servers * _S3_SERVER_MEMORY)
     return max(1, int(min(by_cores, by_memory, facts.cores)))
 
 
@@ -116,13 +126,7 @@ def _run_side_by_side(lab: Lab, plans: list[Plan], at_once: int) -> None:
         with contextlib.suppress(*UNTESTABLE):
             lab.prepare.data(plan.case, lab.prepare.environment(plan.case))
     progress.say(f"Running {at_once} trials at a time")
-    with Pool(at_once) as pool:
-        try:
-            list(pool.map(lambda plan: measure_once(lab, plan), plans))
-        except BaseException:
-            lab.abandoned.set()
-            pool.shutdown(cancel_futures=True)
-            raise
+    list(as_they_end(lambda plan: measure_once(lab, plan), plans, at_once))
 
 
 def put_in_order(stored: StoredRun, plans: list[Plan]) -> None:
