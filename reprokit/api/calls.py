@@ -3,6 +3,8 @@
 import contextvars
 import functools
 import inspect
+import json
+import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypeVar, cast, get_args
@@ -37,6 +39,9 @@ def use_case(function: Callable[P, T]) -> Callable[P, T]:
             with progress.listening(given.get("listener")):
                 if kwargs.pop("detach", False):
                     return cast(T, _detached(call, args, kwargs))
+                if "model" in signature.parameters:  # an empty name is no model, whatever the variable says
+                    name = kwargs.get("model")
+                    kwargs["model"] = (os.environ.get("REPROKIT_MODEL") if name is None else name) or None
                 return function(*args, **kwargs)
         except OSError as error:
             raise from_system(error) from error
@@ -80,9 +85,16 @@ def _checked(called: str, signature: inspect.Signature, args: Any, kwargs: Any) 
     for name, value in given.items():
         parameter = signature.parameters[name]
         config = ConfigDict(strict=True, arbitrary_types_allowed=True)
+        what = "that index" if name == "index" else f"{name}={value!r:.80}"  # it may hold a password
         try:
             if value is not parameter.default:
+                json.dumps(value, ensure_ascii=False, skipkeys=True, default=str).encode()
                 TypeAdapter(parameter.annotation, config=config).validate_python(value)
+        except UnicodeEncodeError:
+            raise InputError(
+                f"{called} cannot take {what}, which is not UTF-8 text.",
+                "A run and its reply are stored as UTF-8. Rename the file, or spell the value in UTF-8.",
+            ) from None
         except ValidationError:
             wanted = re.sub(r"[\w.]+\.(?=[A-Za-z])", "", inspect.formatannotation(parameter.annotation))
             advice = (
@@ -90,6 +102,5 @@ def _checked(called: str, signature: inspect.Signature, args: Any, kwargs: Any) 
                 if parameter.annotation in _COUNTS.values()
                 else f"It takes {wanted}."
             )
-            what = "that index" if name == "index" else f"{name}={value!r:.80}"  # it may hold a password
             raise InputError(f"{called} cannot take {what}.", advice) from None
     return given

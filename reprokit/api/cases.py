@@ -7,14 +7,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 from reprokit import paths
 from reprokit.api.calls import use_case
 from reprokit.api.flags import Flags
-from reprokit.api.models import model_of, with_default_model
 from reprokit.cases import loading
-from reprokit.options import (
-    BuildOptions,
-    ExportOptions,
-    ImportOptions,
-    Location,
-)
+from reprokit.options import BuildOptions, ExportOptions, ImportOptions, Location
 
 if TYPE_CHECKING:
     from reprokit.importing.imported import ImportedReport
@@ -28,8 +22,8 @@ def import_(
     from reprokit.importing.importer import import_report, import_thread
     from reprokit.importing.model.reader import imported_with
 
-    flags = Flags(with_default_model(options))
-    model, imported = model_of(flags), import_report(str(source), flags.one("api_url"))
+    flags = Flags(options)
+    model, imported = flags.model(), import_report(str(source), flags.one("api_url"))
     if model:
         if out:
             loading.require_empty(Path(out))

@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING, Unpack
 from reprokit.api.calls import use_case
 from reprokit.api.cases import cases_in, import_
 from reprokit.api.flags import Flags
-from reprokit.api.models import model_of, with_default_model
 from reprokit.cases import loading
 from reprokit.errors import InputError
+from reprokit.experiments.replay.source import open_case, open_source
+from reprokit.experiments.run.cases import run_here, run_on_cluster
+from reprokit.experiments.run.matrix import cells_of
+from reprokit.experiments.run.measure import CasePlans, failed_checks, measure, plans_for
 from reprokit.options import (
     BisectOptions,
     ExplainOptions,
@@ -24,12 +27,17 @@ from reprokit.options import (
     TriageOptions,
     TrialOptions,
     VerifyOptions,
+    WatchOptions,
 )
 from reprokit.results import CheckError, Run
-from reprokit.units import parse_duration
+from reprokit.text import is_url
+from reprokit.trials.budget import seconds_to_wind_up, stated_ceiling, until
+from reprokit.trials.lab import open_lab
 
 if TYPE_CHECKING:
     from reprokit.runs.findings.inbox import Inbox
+
+_TRIAGE_SECONDS, _MINIMIZE_SECONDS = 20 * 60, 5 * 60
 
 
 @use_case
@@ -46,10 +54,6 @@ def run_all(
 ) -> list[Run]:
     """Run several cases, or folders of them, with the same options. `each` is given each run as it ends."""
     from reprokit.experiments.replay.comparison import compare
-    from reprokit.experiments.replay.source import open_source
-    from reprokit.experiments.run.cases import run_here, run_on_cluster
-    from reprokit.experiments.run.matrix import cells_of
-    from reprokit.experiments.run.measure import CasePlans, failed_checks, plans_for
 
     flags = Flags(options)
     choice, overrides, scheduler = flags.choice(), flags.overrides(), flags.one("scheduler")
@@ -79,25 +83,18 @@ def run_all(
     return runs
 
 
-def _end_of_work(budget: str) -> float:
-    """A deadline that leaves the time to clear up within the budget."""
-    began, seconds = time.monotonic(), parse_duration(budget)
-    from reprokit.trials.budget import seconds_to_wind_up
-
-    return began + seconds - seconds_to_wind_up(seconds)
+def _end_of_work(seconds: float) -> float:
+    """A deadline that leaves the time to clear up within a budget."""
+    return time.monotonic() + seconds - seconds_to_wind_up(seconds)
 
 
 @use_case
 def explain(case: Location, **options: Unpack[ExplainOptions]) -> Run:
     """Say why a case's memory grows, and try what might stop it."""
     flags = Flags(options)
-    budget, variant, stop_early = flags.one("budget"), flags.one("variant"), "stop_early" in flags
-    deadline = _end_of_work(budget) if budget else math.inf
+    variant, stop_early = flags.one("variant"), "stop_early" in flags
+    deadline = _end_of_work(flags.seconds("budget", math.inf))
     from reprokit.experiments import explain as experiment
-    from reprokit.experiments.replay.source import open_case
-    from reprokit.experiments.run.measure import failed_checks, measure
-    from reprokit.trials.budget import until
-    from reprokit.trials.lab import open_lab
 
     opened = open_case(str(case), flags.overrides())
     chosen = opened.variant(variant) if variant else None
@@ -115,7 +112,6 @@ def explain(case: Location, **options: Unpack[ExplainOptions]) -> Run:
 def bisect(case: Location, **options: Unpack[BisectOptions]) -> Run:
     """Find the release or the commit that brought a bug, and the one that fixed it."""
     from reprokit.experiments.bisect.request import Request
-    from reprokit.trials.lab import open_lab
 
     flags = Flags(options)
     own = {
@@ -130,11 +126,8 @@ def bisect(case: Location, **options: Unpack[BisectOptions]) -> Run:
 def minimize(case: Location, out: Location, **options: Unpack[MinimizeOptions]) -> Run:
     """Shrink a Python case to the few lines that show the same bug, into the new or empty folder `out`."""
     flags = Flags({"out": out, **options})
-    deadline = _end_of_work(flags.one("budget") or "5m")
+    deadline = _end_of_work(flags.seconds("budget", _MINIMIZE_SECONDS))
     from reprokit.experiments import minimize as experiment
-    from reprokit.experiments.replay.source import open_case
-    from reprokit.trials.budget import until
-    from reprokit.trials.lab import open_lab
 
     loading.require_empty(Path(out))
     opened = open_case(str(case), flags.overrides())
@@ -151,7 +144,6 @@ def minimize(case: Location, out: Location, **options: Unpack[MinimizeOptions]) 
 def verify(case: Location, fix: Location | Sequence[Location], **options: Unpack[VerifyOptions]) -> Run:
     """Run a bug before and after a fix: a requirement, a wheel or a checkout, or several of them."""
     from reprokit.experiments import verify as experiment
-    from reprokit.trials.lab import open_lab
 
     flags = Flags({"fix": fix, **options})
     opened, wanted = experiment.open_with_fix(str(case), flags.all("fix"), flags.overrides())
@@ -173,7 +165,6 @@ def recheck(
 ) -> Run:
     """Run a case with a fix, or else with a project's checkout. Raises `CheckError` unless the bug stays away."""
     from reprokit.experiments import verify as experiment
-    from reprokit.trials.lab import open_lab
 
     flags, fixes = Flags(options), Flags({"fix": fix}).all("fix")
     opened, wanted = experiment.open_regression(
@@ -189,19 +180,17 @@ def recheck(
 @use_case
 def triage(source: Location, **options: Unpack[TriageOptions]) -> Run:
     """Import a bug report from an issue's URL or a file, then run, explain, bisect and minimize it."""
-    flags = Flags(with_default_model(options))
-    seconds = parse_duration(flags.one("budget") or "20m")
+    flags = Flags(options)
+    seconds = flags.seconds("budget", _TRIAGE_SECONDS)
     deadline = time.monotonic() + seconds
     from reprokit.axes import libraries
     from reprokit.experiments import triage as experiment
     from reprokit.importing.importer import import_thread
-    from reprokit.text import is_url
     from reprokit.trackers.github import Issue
-    from reprokit.trials.budget import stated_ceiling
 
     choice, ceiling = flags.choice(), stated_ceiling(flags.one("max_memory"))
     stages = experiment.parse_stages(flags.one("stages"))
-    model, issue = model_of(flags), import_(source, model="", api_url=flags.one("api_url"))
+    model, issue = flags.model(), import_(source, model="", api_url=flags.one("api_url"))
     named = Issue.match(str(source)) if is_url(str(source)) else None
     with libraries.opened(given) if (given := flags.one("source_")) else contextlib.nullcontext() as library:
         if library and issue.thread and (name := library.named(flags.one("package"))):
@@ -229,25 +218,33 @@ def inbox(source: Location, out: Location, **options: Unpack[InboxOptions]) -> "
     from reprokit.experiments import inbox as experiment
     from reprokit.experiments.triage import parse_stages
     from reprokit.trackers.listed import Selection
-    from reprokit.trials.budget import stated_ceiling
 
-    def without(*names: str) -> Flags:
-        return Flags(
-            {name: value for name, value in with_default_model(options).items() if name not in names}
-        )
-
-    flags, own = without(), ("label", "since", "limit", "scheduler")
+    flags, own = Flags(options), ("label", "since", "limit")
+    of_triage = Flags({name: value for name, value in options.items() if name not in own})
     settings = experiment.Settings(
         choice=flags.choice(),
         overrides=flags.overrides(),
-        budget=parse_duration(flags.one("budget") or "20m"),
+        budget=flags.seconds("budget", _TRIAGE_SECONDS),
         package=flags.one("package"),
         max_memory=stated_ceiling(flags.one("max_memory")),
         stages=parse_stages(flags.one("stages")),
-        flags=without(*own).command("triage", "")[3:],
-        model=model_of(flags),
+        flags=of_triage.command("triage")[2:],
+        model=flags.model(),
     )
     selection = Selection.parse(flags.all("label"), flags.one("since"), options.get("limit"))
     return experiment.inbox(
         str(source), Path(out), selection, settings, flags.one("api_url"), flags.one("scheduler")
     )
+
+
+@use_case
+def watch(pid: int | None = None, **options: Unpack[WatchOptions]) -> Run:
+    """Measure a running process with its children, or a container, until `for_` is up, it ends, or Ctrl-C."""
+    from reprokit.experiments import watch as experiment
+    from reprokit.experiments.watch.target import find_target
+
+    flags = Flags(options)
+    seconds = flags.seconds("for_", 0)
+    target = find_target(pid, flags.one("container"))
+    command = flags.command("watch", *[pid] if pid else [])
+    return Run.ended(experiment.watch(target, seconds, "explain" in flags, command))

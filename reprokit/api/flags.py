@@ -4,7 +4,7 @@ import datetime
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from reprokit import frameworks
 from reprokit.cases.overrides import Overrides
@@ -12,9 +12,13 @@ from reprokit.cases.project import LoadOptions
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments import python_indexes
 from reprokit.errors import InputError
-from reprokit.options import InboxOptions, Location, declared, flag_name
+from reprokit.options import InboxOptions, declared, flag_name
 from reprokit.text import listed
 from reprokit.trials.choice import EngineAndIndexes
+from reprokit.units import parse_duration
+
+if TYPE_CHECKING:
+    from reprokit.importing.model.chat import Model
 
 _INSTALLING = (*frameworks.options(), "with_", "requirements", "extra", "matrix", "index", "as_of")
 
@@ -44,9 +48,9 @@ class Flags:
     def indexes(self) -> tuple[python_indexes.Index, ...]:
         return tuple(map(python_indexes.parse_index, self.all("index")))
 
-    def command(self, name: str, subject: Location) -> list[str]:
+    def command(self, name: str, *subject: object) -> list[str]:
         """The command that repeats the call. Which cluster did the work is of no use to a reader."""
-        words = ["reprokit", name, str(subject)]
+        words = ["reprokit", name, *map(str, subject)]
         for key, values in self._values.items():
             flag = flag_name(key)
             if key == "index":
@@ -77,6 +81,20 @@ class Flags:
             self.indexes,
             platform=self.one("platform"),
         )
+
+    def model(self) -> "Model | None":
+        if not (name := self.one("model")):
+            return None
+        if "no_sandbox" in self:
+            raise InputError(
+                "What a model writes runs only in the sandbox.", "Leave out --no-sandbox, or give --model ''."
+            )
+        from reprokit.importing.model.chat import Model
+
+        return Model.named(name, self.one("model_timeout"))
+
+    def seconds(self, name: str, default: float) -> float:
+        return default if (text := self.one(name)) is None else parse_duration(text)
 
     def overrides(self) -> Overrides:
         single = (*frameworks.options(), "node", "as_of", "cuda", "memory", "disk", "timeout", "load", "port")

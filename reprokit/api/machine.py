@@ -4,12 +4,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from reprokit.api.calls import use_case
 from reprokit.api.flags import Flags
-from reprokit.options import (
-    BaseImage,
-    CleanOptions,
-    Engine,
-    Platform,
-)
+from reprokit.options import BaseImage, CleanOptions, Engine, Platform
 from reprokit.units import parse_duration, parse_size
 
 if TYPE_CHECKING:

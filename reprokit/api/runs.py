@@ -9,16 +9,10 @@ from reprokit import progress
 from reprokit.api.calls import use_case
 from reprokit.api.flags import Flags
 from reprokit.errors import InputError
-from reprokit.options import (
-    ApiUrl,
-    Location,
-    ReportFile,
-    WaitTimeout,
-)
+from reprokit.options import ApiUrl, Location, ReportFile, WaitTimeout
 from reprokit.results import Run
 from reprokit.runs.store import StoredRun, find_folder, run_folders
 from reprokit.trials.recovery import recovered
-from reprokit.units import parse_duration
 
 
 @use_case
@@ -44,9 +38,7 @@ def wait(run: Run | Location | None = None, *, timeout: WaitTimeout = None) -> R
     """A run, by default the newest, once it has ended. After `timeout` it comes back as `running`."""
     from reprokit.api import detached
 
-    text = Flags({"timeout": timeout}).one("timeout")
-    folder = find_folder(run.folder if isinstance(run, Run) else run)
-    return detached.wait(folder, parse_duration(text) if text else math.inf)
+    return detached.wait(_folder(run), Flags({"timeout": timeout}).seconds("timeout", math.inf))
 
 
 @use_case
@@ -59,7 +51,11 @@ def brief(run: Run | Location | None = None) -> dict[str, Any]:
 
 def _open(run: Run | Location | None) -> StoredRun:
     """The one place where the API opens a stored run."""
-    return recovered(StoredRun.open(find_folder(run.folder if isinstance(run, Run) else run)))
+    return recovered(StoredRun.open(_folder(run)))
+
+
+def _folder(run: Run | Location | None) -> Path:
+    return find_folder(run.folder if isinstance(run, Run) else run)
 
 
 @use_case

@@ -1,1 +1,1 @@
-"""The command line: a module per command, which parses, calls and prints."""
+"""The command line. Each command parses, calls the API and prints."""

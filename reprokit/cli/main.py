@@ -8,61 +8,27 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from reprokit import __version__, deadline, progress
-from reprokit.cli.bisect import bisect
-from reprokit.cli.build import build
-from reprokit.cli.clean import clean
-from reprokit.cli.doctor import doctor
-from reprokit.cli.explain import explain
-from reprokit.cli.export import export
-from reprokit.cli.import_ import import_
-from reprokit.cli.inbox import inbox
-from reprokit.cli.list_ import list_
-from reprokit.cli.minimize import minimize
-from reprokit.cli.new import new
+from reprokit.cli import cases, experiments, machine, runs
 from reprokit.cli.output import print_json
-from reprokit.cli.post import post
 from reprokit.cli.printing import Printer
-from reprokit.cli.report import report
-from reprokit.cli.run import run
-from reprokit.cli.skill import skill
-from reprokit.cli.triage import triage
-from reprokit.cli.verify import verify
-from reprokit.cli.wait import wait
-from reprokit.cli.watch import watch
 from reprokit.errors import InputError, ReprokitError, from_system
 
-COMMANDS: dict[str, Callable[..., None]] = {
-    "run": run,
-    "wait": wait,
-    "report": report,
-    "build": build,
-    "explain": explain,
-    "bisect": bisect,
-    "minimize": minimize,
-    "verify": verify,
-    "watch": watch,
-    "import": import_,
-    "triage": triage,
-    "inbox": inbox,
-    "post": post,
-    "export": export,
-    "new": new,
-    "skill": skill,
-    "list": list_,
-    "clean": clean,
-    "doctor": doctor,
-}
+_COMMANDS = (
+    *(experiments.run, experiments.wait, runs.report, cases.build, experiments.explain, experiments.bisect),
+    *(experiments.minimize, experiments.verify, experiments.watch, cases.import_, experiments.triage),
+    *(experiments.inbox, runs.post, cases.export, cases.new, cases.skill),
+    *(machine.list_, machine.clean, machine.doctor),
+)
 
 # Plain help, because rich's takes longer to import than all the rest.
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for name, command in COMMANDS.items():
-    app.command(name)(command)
+for command in _COMMANDS:
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -103,7 +69,7 @@ def main() -> None:
 def _run_command() -> int:
     # reprokit's own arithmetic is small, and idle BLAS threads would spin on the case's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # imports make many objects and little garbage
+    gc.set_threshold(400_000)  # imports make many objects and little garbage
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package
     if isinstance(sys.stdout, io.TextIOWrapper):  # a report is UTF-8 whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
@@ -132,6 +98,9 @@ def _own_words() -> list[str]:
 
 
 def _fail(error: ReprokitError) -> int:
+    if failures := getattr(error, "failures", None):  # its runs have been printed
+        progress.say("\n".join(f"check failed: {failure}" for failure in failures))
+        return error.exit_code
     progress.say(f"error: {error.message}\n{error.advice}")
     if "--brief" in (words := _own_words()):
         from reprokit.api.briefs import of_failure
@@ -146,5 +115,5 @@ def _fail_usage(error: typer.TyperException) -> int:
     if len(sys.argv) == 1:
         print(error.format_message())
         return 0
-    command = f"reprokit {sys.argv[1]}" if sys.argv[1] in COMMANDS else "reprokit"
+    command = f"reprokit {sys.argv[1]}" if len(app.registered_commands) == 1 else "reprokit"
     return _fail(InputError(error.format_message(), f"`{command} --help` lists what it takes."))

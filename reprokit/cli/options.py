@@ -18,8 +18,14 @@ _SHARED = [
 
 
 @functools.cache
-def _option(keyword: str, kind: Any, flag: Flag) -> Parameter:
+def _parameter(keyword: str, hint: Any) -> Parameter:
     """Only numbers are parsed here. The API gets any other value as it was typed."""
+    hint = _ScriptArguments if keyword == "args" else hint
+    kind, flag = declared(hint)
+    if not isinstance(flag, Flag):  # it is declared for typer already
+        return Parameter(
+            keyword, Parameter.KEYWORD_ONLY, default=False if kind is bool else None, annotation=hint
+        )
     is_count = kind in (int, int | None)
     typed: Any = list[str] if flag.repeats else int if is_count else float if kind == float | None else str
     text, least = flag.help + " Repeatable." * flag.repeats, 1 if is_count else None
@@ -28,12 +34,11 @@ def _option(keyword: str, kind: Any, flag: Flag) -> Parameter:
     return Parameter(keyword, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[typed, option])
 
 
-def takes(group: type | None = None, **more: Any) -> Callable[[Command], Command]:
+def takes(group: type | None = None, /, **more: Any) -> Callable[[Command], Command]:
     """Show typer these options too. The command's `**options` are those that were given, as they were ordered."""
-    hints = [*(group.__annotations__ if group else {}).items(), *more.items()]
+    hints = [*more.items(), *(group.__annotations__ if group else {}).items()]
     hints.sort(key=lambda each: _SHARED.index(each) if each in _SHARED else -1)
-    kinds = ((keyword, *declared(hint)) for keyword, hint in hints)
-    options = [_option(keyword, kind, flag) for keyword, kind, flag in kinds if flag]
+    options = [_parameter(keyword, hint) for keyword, hint in hints if keyword != "listener"]
 
     def decorate(command: Command) -> Command:
         own = [each for each in signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
@@ -71,8 +76,9 @@ SourceArgument = Annotated[
         help="An issue's URL, `gh issue view --json` output, a text file, a notebook, or - for stdin."
     ),
 ]
-ScriptArguments = Annotated[list[str] | None, typer.Argument(metavar="[-- SCRIPT ARGS]", show_default=False)]
+_ScriptArguments = Annotated[list[str] | None, typer.Argument(metavar="[-- SCRIPT ARGS]", show_default=False)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-BriefOption = Annotated[
-    bool, typer.Option("--brief", help="Print a short JSON answer, and what to try next.")
-]
+FOR_PROGRAMS = {
+    "as_json": JsonOption,
+    "brief": Annotated[bool, Flag(None, "Print a short JSON answer, and what to try next.")],
+}

@@ -12,6 +12,8 @@ from reprokit import __version__
         (["case.py", "--memory", "lots"], 2, "'lots' is not a size", "512m"),
         (["cache_s4"], 2, "no folder or bundled case", "'cache_s3'"),
         (["case.py", "--memry", "1g"], 2, "--memory", "--help"),
+        (["case.py", "--", "caf\udce9"], 2, "not UTF-8", "Rename"),
+        (["caf\udce9.py", "--detach"], 2, "not UTF-8", "Rename"),
         (["case.py", "--engine", "docker"], 3, "No Docker engine answers", "--engine local"),
     ],
 )

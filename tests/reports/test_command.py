@@ -5,7 +5,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from reprokit.cli.report import report
+from reprokit.cli.runs import report
 from reprokit.errors import DiskError, InputError
 from tests.reports.made_runs import SCRIPT
 

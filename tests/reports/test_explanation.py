@@ -1,4 +1,4 @@
-from reprokit.cli.explain import _print_evidence
+from reprokit.cli.answers import print_explanation
 from reprokit.reports.finding import headline
 from reprokit.reports.markdown import render_markdown
 from reprokit.runs.findings.explanation import Explanation, Site, Workaround
@@ -77,7 +77,7 @@ def test_a_trial_has_the_one_rate_of_its_verdict(make, capsys):
     assert "| Use `flat` | **works** | under 2 KiB a step |" in report
     assert "| Use `creeping` | **works** | 6 KiB a step |" in report
     assert "with which memory stayed bounded" in report
-    _print_evidence(stored.run, stored.run.explanation)
+    print_explanation(stored.run, stored.run.explanation)
     printed = capsys.readouterr().out
     assert "under 2 KiB a step" in printed
     assert not any(f"{rate} KiB" in report + printed for rate in (77, 88, 299))

@@ -34,8 +34,8 @@ _SECONDS_BETWEEN_LOOKS = 1
 _BARS, _CURVE_WIDTH = "▁▂▃▄▅▆▇█", 24
 
 
-def watch(target: Target, seconds: float | None, explain: bool, repeat_command: list[str]) -> StoredRun:
-    """Ctrl-C ends the watch, and not the command."""
+def watch(target: Target, seconds: float, explain: bool, repeat_command: list[str]) -> StoredRun:
+    """Ctrl-C ends the watch, and not the command. `seconds` is 0 for the default."""
     seconds = seconds or (_SECONDS_TO_EXPLAIN if explain else math.inf)
     explaining = Explaining(target, seconds) if explain else None
     watcher = _Watcher(target, repeat_command)

@@ -1,16 +1,45 @@
-"""`reprokit post`"""
+"""The commands that write and post the reply of a stored run."""
 
 import sys
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 
 import reprokit
 from reprokit import progress
 from reprokit.cli.options import RunArgument, takes
+from reprokit.cli.output import print_report
 from reprokit.errors import InputError
 from reprokit.options import ApiUrl, ReportFile
 from reprokit.text import printable
+
+
+def report(
+    run: RunArgument = None,
+    format: Annotated[
+        Literal["markdown", "html", "json"],
+        typer.Option(help="Markdown to paste, a page with zoomable curves, or JSON."),
+    ] = "markdown",
+    assets: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write the charts there as PNG files.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write there, not to standard output."),
+    ] = None,
+    template: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE|NAME",
+            help="A Jinja2 template. 'tensorflow', 'pytorch' and 'jax' fill those projects' issue forms.",
+        ),
+    ] = None,
+) -> None:
+    """Write the report of a stored run."""
+    text = reprokit.report(run, format=format, template=template, assets=assets, output=output)
+    if output is None:
+        print_report(text)
 
 
 @takes(file=ReportFile, api_url=ApiUrl)

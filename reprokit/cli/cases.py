@@ -1,4 +1,4 @@
-"""`reprokit import`"""
+"""The commands that make cases and their environments."""
 
 import shlex
 from pathlib import Path
@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import reprokit
-from reprokit.cli.options import JsonOption, SourceArgument, takes
-from reprokit.cli.output import print_json
-from reprokit.options import ImportOptions
+from reprokit.cli.options import JsonOption, OptionalCase, SourceArgument, takes
+from reprokit.cli.output import print_json, print_report
+from reprokit.options import BuildOptions, ExportOptions, ImportOptions
 from reprokit.text import printable
 
 if TYPE_CHECKING:
@@ -59,3 +59,41 @@ def _summary(report: "ImportedReport", out: Path) -> str:
         if items:
             lines += ["", f"{title}:", *(f"  - {item}" for item in items)]
     return "\n".join(lines)
+
+
+@takes(BuildOptions)
+def build(case: OptionalCase = None, as_json: JsonOption = False, **options: Any) -> None:
+    """Build an environment ahead of a run. With --gpu, check that its CUDA libraries load."""
+    built = reprokit.build(case, **options)
+    if as_json:
+        print_json(built)
+    else:
+        print(f"{built['environment']}  {built['description']}")
+
+
+@takes(ExportOptions)
+def export(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
+    case: OptionalCase = None,
+    **options: Any,
+) -> None:
+    """Write a Dockerfile, lock and script that reproduce a case without reprokit."""
+    reprokit.export(case, out=out, **options)
+    print(f"Wrote {out}. Its README.md has the two Docker commands.")
+
+
+def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
+    """Start a case from a small working example."""
+    reprokit.new(folder)
+    print(f"Put your code in {folder / 'repro.py'}, then: reprokit run {shlex.quote(str(folder))}")
+
+
+def skill(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder of skills, such as .agents/skills.")
+    ] = None,
+) -> None:
+    """Print SKILL.md, which teaches a coding agent to use reprokit, or write the skill's folder."""
+    text = reprokit.skill(out)
+    if not out:
+        print_report(text)
