@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 NAMES = [
-    *["scale", "inbox", "overhead", "counting", "suites", "build", "sharing", "downloads", "accuracy"],
+    *["commands", "inbox", "overhead", "counting", "suites", "build", "sharing", "downloads", "accuracy"],
     *["planted_cases", "known_bugs", "watching", "mechanisms", "explain", "bisect_cost", "commits"],
     *["minimize", "whole"],
 ]

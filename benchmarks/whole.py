@@ -1,25 +1,31 @@
-"""A whole triage and a whole bisection from an empty cache, beside the last release of reprokit.
+"""A whole triage, bisection or inbox from an empty cache, beside the last release of reprokit.
 
     python benchmarks/whole.py [--engine local] [--alone] [--keep DIR] [NAME...]
+    python benchmarks/whole.py [--engine local] [--alone] [--keep DIR] --inbox FOLDER --rows 1-60
 
 The baseline is checked out from git. Each side has its own empty cache and, on Docker, its own base image, and
 both start at the same moment so that they meet the same load. `tf_function_call_loop` has no baseline: its
 target is to finish every stage within the default budget. All three take over an hour.
+
+With --inbox, the work is an inbox of those rows of FOLDER's `issues.json`, as far as the stage `newest`. One side
+may find more scripts to run than the other, so each side's time is divided by the issues that had a trial.
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from cold import cold
+from corpus import row_numbers
 from timing import REPROKIT, heading, show
 
 BASELINE = "ba199f8"
@@ -49,6 +55,8 @@ class Result:
     seconds: float
     was_stopped: bool
     run: dict[str, Any]
+    cpu_seconds: float
+    """A Docker engine's work is not in it."""
 
     @property
     def ends(self) -> list[str]:
@@ -102,28 +110,66 @@ def carry_out(command: list[str], folder: Path, variables: dict[str, str], limit
         assert process.stderr
         for line in process.stderr:
             log.write(f"{time.monotonic() - began:7.1f} {line.decode()}")
-    was_stopped = process.returncode == 124
-    if process.returncode and not was_stopped:
+        _, status, usage = os.wait4(process.pid, 0)
+    was_stopped = os.waitstatus_to_exitcode(status) == 124
+    if status and not was_stopped:
         sys.exit(f"{' '.join(command)} failed:\n{(folder / 'progress.txt').read_text()[-3000:]}")
     documents = sorted(folder.glob("runs/*/run.json"))
     run = json.loads(documents[-1].read_text()) if documents else {}
-    return Result(min(time.monotonic() - began, limit), was_stopped, run)
+    return Result(min(time.monotonic() - began, limit), was_stopped, run, usage.ru_utime + usage.ru_stime)
 
 
-def compare(name: str, programs: dict[str, list[str]], engine: str, keep: Path, limit: float) -> bool:
-    work = WORKS[name]
-    with cold(engine) as first, cold(engine) as second, ThreadPoolExecutor() as pool:
-        started = []
-        for (side, program), fresh in zip(programs.items(), (first, second), strict=False):
-            folder = keep / name / side
-            folder.mkdir(parents=True, exist_ok=True)
-            if work.versions:
-                code = (ROOT / f"benchmarks/known-bugs/{name}.py").read_text()
-                words = "# Memory leak in a loop\n\nMemory grows with every call and is never freed."
-                (folder / "issue.md").write_text(f"{words}\n\n{work.versions}\n\n```python\n{code}```\n")
-            command = [*program, *work.words, "--engine", engine]
-            started.append(pool.submit(carry_out, command, folder, fresh.variables, limit))
-        ours, *others = (each.result() for each in started)
+@dataclass(frozen=True)
+class Sides:
+    programs: dict[str, list[str]]
+    engine: str
+    keep: Path
+    limit: float
+
+    def at_once(self, name: str, words: tuple[str, ...], files: dict[str, str]) -> dict[Path, Result]:
+        """By each side's folder, which starts with these files."""
+        with cold(self.engine) as first, cold(self.engine) as second, ThreadPoolExecutor() as pool:
+            started = {}
+            for (side, program), fresh in zip(self.programs.items(), (first, second), strict=False):
+                shutil.rmtree((folder := self.keep / name / side) / "inbox", ignore_errors=True)
+                folder.mkdir(parents=True, exist_ok=True)
+                for file, text in files.items():
+                    (folder / file).write_text(text)
+                command = [*program, *words, "--engine", self.engine]
+                started[folder] = pool.submit(carry_out, command, folder, fresh.variables, self.limit)
+            return {folder: each.result() for folder, each in started.items()}
+
+
+def compare_inboxes(corpus: Path, rows: list[int], sides: Sides) -> bool:
+    issues = json.loads((corpus / "issues.json").read_text())
+    files = {"issues.json": json.dumps([issues[row - 1] for row in rows])}
+    words = "inbox", "issues.json", "--out", "inbox", "--stages", "reproduce,newest"
+    figures, times = [], []
+    for folder, result in sides.at_once("inbox", words, files).items():
+        runs = [json.loads(path.read_text()) for path in folder.glob("inbox/state/*/runs/*/run.json")]
+        ran = [run for run in runs if any(trial["seconds"] for trial in run["trials"])]
+        times.append(result.seconds / max(1, len(ran)))
+        figures.append(
+            f"{times[-1]:.1f} s each ({'stopped at ' * result.was_stopped}{result.seconds:.0f} s, "
+            f"{result.cpu_seconds:.0f} s of CPU, {len(ran)} run, "
+            f"{sum(bool(run['reproduced']) for run in ran)} reproduced)"
+        )
+    what, ratio = f"An inbox of {len(rows)} issues", times[0] / times[-1]
+    if not figures[1:]:
+        show(what, figures[0], "not run", "0.5x", None)
+        return True
+    show(what, f"{ratio:.2f}x: {figures[0]}", f"{BASELINE}: {figures[1]}", "0.5x", ratio <= 0.5)
+    return ratio <= 0.5
+
+
+def compare(name: str, sides: Sides) -> bool:
+    work, files = WORKS[name], {}
+    if work.versions:
+        code = (ROOT / f"benchmarks/known-bugs/{name}.py").read_text()
+        words = "# Memory leak in a loop\n\nMemory grows with every call and is never freed."
+        files["issue.md"] = f"{words}\n\n{work.versions}\n\n```python\n{code}```\n"
+    sides = sides if work.most else replace(sides, programs={"ours": REPROKIT})
+    ours, *others = sides.at_once(name, work.words, files).values()
     if not work.most:
         show(name, str(ours), "", "every stage within the budget", ours.is_whole)
         return ours.is_whole
@@ -148,6 +194,8 @@ def main() -> int:
     parser.add_argument("--alone", action="store_true", help="leave out the baseline")
     parser.add_argument("--minutes", type=float, default=40, help="when to stop either side; default 40")
     parser.add_argument("--keep", type=Path, help="a folder for each side's run, output and progress")
+    parser.add_argument("--inbox", type=Path, metavar="FOLDER", help="a corpus, as corpus.py takes it")
+    parser.add_argument("--rows", type=row_numbers, default="1-60", help="of that corpus; default 1-60")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(WORKS):
         parser.error(f"there is no {', '.join(unknown)}")
@@ -156,11 +204,12 @@ def main() -> int:
         keep, ours = (arguments.keep or Path(temporary)).resolve(), {"ours": REPROKIT}
         is_paired = not arguments.alone and any(WORKS[name].most for name in arguments.names)
         both = ours | {"baseline": install_baseline(Path(temporary) / BASELINE)} if is_paired else ours
+        sides = Sides(both, arguments.engine, keep, 60 * arguments.minutes)
         heading()
-        met = [
-            compare(name, both if WORKS[name].most else ours, arguments.engine, keep, 60 * arguments.minutes)
-            for name in arguments.names
-        ]
+        if arguments.inbox:
+            met = [compare_inboxes(arguments.inbox, arguments.rows, sides)]
+        else:
+            met = [compare(name, sides) for name in arguments.names]
     return int(not all(met))
 
 
