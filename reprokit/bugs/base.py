@@ -3,25 +3,24 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from reprokit.bugs import sightings, stacks, wording
 from reprokit.bugs.conditions import ENDED_BY_US, NOT_RUN, Check, all_hold, check_conditions
 from reprokit.bugs.evidence import Evidence, beside, cut, of_failure
+from reprokit.bugs.explaining import Explainer, Trials
+from reprokit.bugs.explaining import StopWhen as StopWhen
 from reprokit.bugs.fixes import Effect, breaks, new_printed_error
 from reprokit.bugs.groups import Group, Groups
 from reprokit.bugs.tolerance import VERIFY, Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.runs.evidence import BugKind, Frame, Raised
+from reprokit.runs.findings.unknown import WhyUnknown
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
 from reprokit.runs.transcript import Sighting, Transcript
 from reprokit.text import printable
 
-if TYPE_CHECKING:
-    from reprokit.runs.samples import Samples
-
-StopWhen = Callable[["Samples", list[dict[str, Any]]], bool]
 CallsAt = Callable[[Frame | None], list[str]]
 """The library's functions that the script calls on a frame's line."""
 
@@ -208,6 +207,16 @@ class Bug:
     def table_row(cls, results: Groups, group: Group) -> tuple[str, list[str | None]]:
         """A group's verdict, and the notes on it."""
         return wording.verdict(group.typical), []
+
+    @classmethod
+    def explainer(cls, trials: Trials) -> Explainer | None:
+        """Its own way to find a cause. With none, `explain` tries switches."""
+        return None
+
+    @classmethod
+    def why_unknown(cls, results: Groups, group: Group) -> WhyUnknown | None:
+        """Why a group that ran could not tell, where only this kind knows."""
+        return None
 
     def after_fix(self, stored: StoredRun, trial: Trial) -> Effect:
         """What one trial with a fix says. The bug is gone only if nothing else broke."""

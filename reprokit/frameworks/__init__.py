@@ -5,15 +5,16 @@ A framework only knows things. It reads no index and runs nothing, so every laye
 
 from collections.abc import Mapping
 
-from reprokit.frameworks.base import Buffers, Framework, Gpu, Remedy, Triaged
+from reprokit.frameworks.base import Buffers, Framework, Gpu, Triaged
 from reprokit.frameworks.in_reports import InReports
 from reprokit.frameworks.jax import JAX
-from reprokit.frameworks.keras import back_end_variable
+from reprokit.frameworks.keras import variables
+from reprokit.frameworks.remedies import Remedy
 from reprokit.frameworks.tensorflow import TENSORFLOW
 from reprokit.frameworks.tfjs import TENSORFLOW_JS
 from reprokit.frameworks.torch import PYTORCH
 
-__all__ = ["Buffers", "Framework", "Gpu", "InReports", "Remedy", "Triaged"]
+__all__ = ["Buffers", "Framework", "Gpu", "InReports", "Remedy", "Triaged", "variables"]
 
 FRAMEWORKS = [TENSORFLOW, TENSORFLOW_JS, PYTORCH, JAX]
 """Where an environment has several, the earlier one counts."""
@@ -70,8 +71,3 @@ def title(package: str) -> str:
     """What a reply calls a package."""
     framework = owner(package)
     return framework.title if framework and framework.runtime == "python" else package
-
-
-def variables(packages: Mapping[str, str]) -> dict[str, str]:
-    """The variables that an environment's frameworks need, unless the case sets them."""
-    return back_end_variable(packages)

@@ -4,34 +4,14 @@ import functools
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from packaging.version import Version
 
 from reprokit.errors import ResolveError
-from reprokit.frameworks.editing import Edit
 from reprokit.frameworks.in_reports import InReports
-from reprokit.frameworks.observed import Observed
+from reprokit.frameworks.remedies import Remedy
 from reprokit.frameworks.series import Series, read_table
-from reprokit.frameworks.switches import Switch
-
-
-@dataclass(frozen=True)
-class Remedy:
-    """A change to how a case runs that may take its bug away."""
-
-    name: str
-    how: str
-    env: Mapping[str, str] = field(default_factory=dict)
-    allocator: str | None = None
-    call: str | None = None
-    """What the `remedy` plugin calls between steps."""
-    shrink: Mapping[str, Any] | None = None
-    """The option of the plugin that watches buffers."""
-    variant: str | None = None
-    """The name of the case's own variant to run."""
-    edit: Edit | None = None
-    """A change to the case's code."""
+from reprokit.frameworks.sighting import Observed
 
 
 @dataclass(frozen=True)
@@ -130,7 +110,7 @@ class Framework:
     """The packages that a release needs at one version, with or without S3, unless the case pins them."""
     cures: Callable[[Observed], Iterable[Remedy]] | None = None
     """The usual cures for what the probe's `mechanisms` plugin saw, the likeliest first. None if it cannot look."""
-    switches: Callable[[str, Mapping[str, str]], list[Switch]] = lambda source, packages: []
+    switches: Callable[[str, Mapping[str, str]], Iterable[Remedy]] = lambda source, packages: []
     """What to try on a script against a bug that is not about memory, the likeliest first."""
     build_in: Callable[[Mapping[str, str]], str | None] = lambda packages: None
     """Which of its builds these packages are, where a release has several."""

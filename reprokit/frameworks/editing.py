@@ -15,7 +15,8 @@ Node = ast.stmt | ast.expr | ast.keyword
 
 @dataclass(frozen=True)
 class Edit:
-    file: str
+    file: str | None
+    """None for the script that the case starts in."""
     before: str
     after: str
 

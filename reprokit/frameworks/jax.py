@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from reprokit.frameworks.base import Framework, Gpu
 from reprokit.frameworks.cures.jax import cures
 from reprokit.frameworks.in_reports import InReports
-from reprokit.frameworks.switches import Switch, setting
+from reprokit.frameworks.remedies import setting
 
 _NUMBER = r"\d\.\d{1,2}\.\d{1,2}[\w.+]{0,30}"
 # The form from 2022 to early 2024 asked for both in one field, and printed NumPy's and Python's bare.
@@ -49,13 +49,6 @@ def _add_needs(packages: list[str], versions: Mapping[str, str], code: str, file
     return []
 
 
-def _switches(source: str, packages: Mapping[str, str]) -> list[Switch]:
-    return [
-        setting("no-jit", "no JIT", JAX_DISABLE_JIT="1"),
-        setting("64-bit", "64-bit numbers", JAX_ENABLE_X64="1"),
-    ]
-
-
 JAX = Framework(
     name="jax",
     title="JAX",
@@ -81,7 +74,10 @@ JAX = Framework(
         ),
     ),
     cures=cures,
-    switches=_switches,
+    switches=lambda source, packages: [
+        setting("no-jit", "no JIT", JAX_DISABLE_JIT="1"),
+        setting("64-bit", "64-bit numbers", JAX_ENABLE_X64="1"),
+    ],
     in_reports=InReports(
         family=_FAMILY,
         uses_gpu=(r"\bdevices\(['\"](?:gpu|cuda)['\"]|\bbackend ?= ?['\"](?:gpu|cuda)['\"]",),

@@ -8,8 +8,8 @@ _BACK_END = "(jax|torch|tensorflow)"
 _SET = re.compile(rf"keras_backend\W{{1,8}}{_BACK_END}|[\"']backend[\"']\W{{1,4}}{_BACK_END}")
 
 
-def back_end_variable(packages: Mapping[str, str]) -> dict[str, str]:
-    """Keras imports TensorFlow unless it is told otherwise, even where another back end is the only one."""
+def variables(packages: Mapping[str, str]) -> dict[str, str]:
+    """Those that these packages need. Keras imports TensorFlow unless told otherwise, even where it is missing."""
     installed = [name for name in ("jax", "torch") if name in packages]
     has_tensorflow = any(re.fullmatch(r"(tensorflow|tf-nightly)(-[cg]pu)?", name) for name in packages)
     is_the_only_one = len(installed) == 1 and not has_tensorflow

@@ -1,7 +1,11 @@
 """`Sighting`: what a framework was seen to do at every step, as the probe's `mechanisms` plugin notes it."""
 
+import ast
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
+
+from reprokit.frameworks.editing import LOOPS, Source
 
 Mechanism = Literal[
     "autograd-graph",
@@ -62,3 +66,24 @@ class Sighting:
     """The most entries of a cache, or the length of what is copied."""
     is_plain: bool = False
     """What is copied is a list of only strings or only numbers."""
+
+
+@dataclass(frozen=True)
+class Observed:
+    """A case, and what was seen in it. A cure is made from this."""
+
+    seen: Sighting
+    files: Mapping[str, bytes]
+    packages: Mapping[str, str]
+    step_line: str | None
+
+    def source(self, place: str | None = None) -> Source | None:
+        """A fresh copy of the file with this place, by default the sighting's line."""
+        return Source.at(self.files, place or self.seen.line)
+
+    def loop(self) -> tuple[Source, ast.For | ast.While | ast.AsyncFor] | None:
+        """The loop that makes the steps, or else the innermost around the sighting's line."""
+        for source in filter(None, (self.source(self.step_line), self.source())):
+            if loop := next((each for each in source.around() if isinstance(each, LOOPS)), None):
+                return source, loop
+        return None

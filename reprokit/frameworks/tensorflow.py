@@ -1,21 +1,17 @@
 """TensorFlow, and the Keras and tensorflow-io that go with it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 
 from packaging.version import Version
 
-from reprokit.frameworks.base import Buffers, Framework, Gpu, Remedy, Triaged
+from reprokit.frameworks.base import Buffers, Framework, Gpu, Triaged
 from reprokit.frameworks.cures.tensorflow import cures
 from reprokit.frameworks.in_reports import InReports
 from reprokit.frameworks.keras import named_back_end
-from reprokit.frameworks.observed import Observed
-from reprokit.frameworks.switches import Switch, argument, setting, statement
+from reprokit.frameworks.remedies import Remedy, argument, between_steps, setting, statement
 
 _IO = "tensorflow-io"
-_CLEAR_SESSION = Remedy(
-    "clear_session", "call `tf.keras.backend.clear_session()` in the loop", call="clear_session"
-)
 _FAMILY = (
         "keras", "keras-cv", "keras-hub", "keras-nlp", "keras-tuner", "tensorboard", "tensorflow-addons",
         "tensorflow-datasets", "tensorflow-hub", "tensorflow-io", "tensorflow-probability", "tensorflow-text",
@@ -33,14 +29,16 @@ _COMPONENTS = {
 
 
 def _buffer_remedies(op: str, line: str, size: int) -> list[Remedy]:
-    shrink = {"op": op, "line": line, "to": size}
+    def shrunk(name: str, how: str, to: int) -> Remedy:
+        return Remedy(name, how, plugins={"datasets": {"shrink": {"op": op, "line": line, "to": to}}})
+
     if op == "cache":
         # In 2.5 to 2.12 a cache in a file can grow just as fast, so its failure clears nothing.
         return [
-            Remedy("cache-to-file", f"give the `cache` at `{line}` a file name", shrink=shrink),
-            Remedy("without-cache", f"remove the `cache` at `{line}`", shrink=shrink | {"to": 0}),
+            shrunk("cache-to-file", f"give the `cache` at `{line}` a file name", size),
+            shrunk("without-cache", f"remove the `cache` at `{line}`", 0),
         ]
-    return [Remedy(f"smaller-{op}", f"give the `{op}` at `{line}` a buffer of {size:,}", shrink=shrink)]
+    return [shrunk(f"smaller-{op}", f"give the `{op}` at `{line}` a buffer of {size:,}", size)]
 
 
 def _companions(version: str, s3: bool) -> dict[str, str]:
@@ -48,27 +46,24 @@ def _companions(version: str, s3: bool) -> dict[str, str]:
     return {_IO: series.s3} if s3 and series and series.s3 and series.s3 != "built-in" else {}
 
 
-def _cures(case: Observed) -> Iterable[Remedy]:
-    return cures(case, TENSORFLOW.version_in(case.packages) or "0")
+def _release(packages: Mapping[str, str]) -> tuple[int, ...]:
+    return Version(TENSORFLOW.version_in(packages) or "0").release[:2]
 
 
-def _switches(source: str, packages: Mapping[str, str]) -> list[Switch]:
-    def call(name: str, title: str, code: str) -> Switch:
-        return statement(name, title, code, "import tensorflow as tf", TENSORFLOW.modules)
+def _switches(source: str, packages: Mapping[str, str]) -> Iterator[Remedy]:
+    def call(name: str, title: str, code: str) -> Iterator[Remedy]:
+        return statement(name, title, source, code, "import tensorflow as tf", TENSORFLOW.modules)
 
-    release = Version(TENSORFLOW.version_in(packages) or "0").release[:2]
-    found = [
-        argument("no-jit", "no JIT", "jit_compile", "True", "False"),
-        argument("no-jit", "no JIT", "experimental_compile", "True", "False"),
-    ]
+    for keyword in ("jit_compile", "experimental_compile"):
+        yield from argument("no-jit", "no JIT", source, keyword, "True", "False")
+    release = _release(packages)
     if release >= (2, 9):  # before, oneDNN was off unless asked for
-        found.append(setting("onednn-off", "oneDNN off", TF_ENABLE_ONEDNN_OPTS="0"))
+        yield setting("onednn-off", "oneDNN off", TF_ENABLE_ONEDNN_OPTS="0")
     if release >= (2, 0) and _MAKES_A_GRAPH.search(source):
         prefix = "" if release >= (2, 3) else "experimental_"
-        found.append(call("eager", "eager mode", f"tf.config.{prefix}run_functions_eagerly(True)"))
+        yield from call("eager", "eager mode", f"tf.config.{prefix}run_functions_eagerly(True)")
         options = "tf.config.optimizer.set_experimental_options({'disable_meta_optimizer': True})"
-        found.append(call("no-grappler", "Grappler off", options))
-    return found
+        yield from call("no-grappler", "Grappler off", options)
 
 
 def _labels(found: Triaged) -> list[str]:
@@ -141,9 +136,9 @@ TENSORFLOW: Framework = Framework(
             "model.fit(numpy.ones((8, 8, 8, 3), 'float32'), numpy.ones((8, 1), 'float32'), verbose=0)"
         ),
     ),
-    remedies=(_CLEAR_SESSION,),
+    remedies=(between_steps("clear_session", "tf.keras.backend.clear_session()"),),
     companions=_companions,
-    cures=_cures,
+    cures=lambda case: cures(case, _release(case.packages)),
     switches=_switches,
     labels=_labels,
     in_reports=InReports(

@@ -1,12 +1,12 @@
 """PyTorch."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from reprokit.frameworks.base import Framework, Gpu
 from reprokit.frameworks.cures.torch import cures
 from reprokit.frameworks.in_reports import InReports
-from reprokit.frameworks.switches import Switch, argument, setting, statement
+from reprokit.frameworks.remedies import Remedy, argument, setting, statement
 
 _FAMILY = ("pytorch-lightning", "torchaudio", "torchvision")
 
@@ -31,20 +31,15 @@ def _build_in(packages: Mapping[str, str]) -> str:
     return "the default one" + (f", for CUDA {'.'.join(runtime.split('.')[:2])}" if runtime else "")
 
 
-def _switches(source: str, packages: Mapping[str, str]) -> list[Switch]:
-    found = []
+def _switches(source: str, packages: Mapping[str, str]) -> Iterator[Remedy]:
     if re.search(r"torch\.compile|_dynamo", source):
-        found.append(setting("eager", "eager mode", TORCHDYNAMO_DISABLE="1"))
+        yield setting("eager", "eager mode", TORCHDYNAMO_DISABLE="1")
     if re.search(r"\bjit\.", source):
-        found.append(setting("no-torchscript", "TorchScript off", PYTORCH_JIT="0"))
-    return [
-        *found,
-        argument("no-workers", "no loader workers", "num_workers", r"[1-9]\d*", "0"),
-        statement(
-            "onednn-off", "oneDNN off", "torch.backends.mkldnn.enabled = False", "import torch", ["torch"]
-        ),
-        setting("no-simd", "no vector instructions", ATEN_CPU_CAPABILITY="default"),
-    ]
+        yield setting("no-torchscript", "TorchScript off", PYTORCH_JIT="0")
+    yield from argument("no-workers", "no loader workers", source, "num_workers", r"[1-9]\d*", "0")
+    code = "torch.backends.mkldnn.enabled = False"
+    yield from statement("onednn-off", "oneDNN off", source, code, "import torch", ["torch"])
+    yield setting("no-simd", "no vector instructions", ATEN_CPU_CAPABILITY="default")
 
 
 PYTORCH = Framework(

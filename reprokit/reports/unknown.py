@@ -61,10 +61,8 @@ def _of_the_trial(results: Results, trial: Trial | None) -> tuple[UnknownCode, s
     if trial.outcome in ("failed", "crashed", "capped", "oom") and not is_quiet:
         did = results.behaviour(trial)
         return "other-failure", sentence(f"Without showing the bug, {did}")
-    if results.main and (wanted := results.config.signature) and (wanted.leaks or wanted.not_released):
-        is_measured = wanted.not_released or wanted.leaks in ("descriptors", "threads")
-        code: UnknownCode = "not-ruled-out" if results.not_ruled_out else "inconclusive"
-        return code if is_measured else "not-measured", results.kind.summary(results, results.main).why
+    if own := results.main and results.kind.why_unknown(results, results.main):
+        return own.code, own.message
     is_short = results.kind.has_curves and trial.verdict == "inconclusive"
     is_quiet |= bool(results.not_ruled_out and trial.outcome == "completed" and not is_short)
     if is_quiet and not trial.doubt:

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from reprokit.bugs.memory.explaining.remedies import recommend
 from reprokit.experiments.explain import explain
-from reprokit.experiments.explain.remedies import best
-from reprokit.runs.findings.explanation import Workaround
+from reprokit.runs.findings.explanation import Explanation, Workaround
 from tests.reports.made_runs import FLAT, MadeRun
 
 
@@ -34,5 +34,6 @@ def test_a_remedy_that_leaves_much_of_the_growth_is_not_the_one_recommended():
     tried = [
         Workaround(name=name, how="", works=True, growth_bytes=left) for name, left in [("a", 42), ("b", 7)]
     ]
-    assert best(tried, [], 257).name == "b"
-    assert best(tried, [], 2570).name == "a"
+    for growth, name in [(257, "b"), (2570, "a")]:
+        recommend(found := Explanation(workarounds=tried, growth_bytes=growth), [])
+        assert found.recommended == name

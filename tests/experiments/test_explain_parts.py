@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from reprokit.analysis.assess import assess
-from reprokit.experiments.explain import buffers, parts
-from reprokit.experiments.explain.baseline import Baseline
-from reprokit.experiments.explain.notes import Allocation, PythonTrace, read_notes
-from reprokit.experiments.explain.window import Window, find_window
+from reprokit.analysis.plugin_notes import Allocation, PythonTrace, read_notes
+from reprokit.bugs.memory.explaining import buffers, parts
+from reprokit.bugs.memory.explaining.baseline import Baseline
+from reprokit.bugs.memory.explaining.window import Window, find_window
 from reprokit.runs.findings.explanation import Workaround
 from reprokit.runs.model import Trial
 from reprokit.runs.samples import Samples

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from reprokit.bugs.switches import usual_switches
 from reprokit.cases.case import Case
 from reprokit.cases.model import CaseConfig
-from reprokit.experiments.explain.switches import usual_switches
 from tests.reports.made_runs import FLAT, MadeRun
 
 GRAPH = """\
@@ -51,8 +51,8 @@ def test_only_switches_that_could_change_something_are_tried(tmp_path, source, p
 
 def test_a_switch_that_edits_the_script_keeps_its_lines(tmp_path):
     found = switches(tmp_path, GRAPH, **{"tensorflow-cpu": "2.12.0"})
-    assert found["no-jit"].edit(GRAPH) == GRAPH.replace("True", "False")
-    first, *rest = found["eager"].edit(GRAPH).splitlines()
+    assert found["no-jit"].edit.after == GRAPH.replace("True", "False")
+    first, *rest = found["eager"].edit.after.splitlines()
     assert "tf.config.run_functions_eagerly(True)" in first
     assert rest == GRAPH.splitlines()[1:]
 

@@ -6,8 +6,7 @@ import pytest
 
 from reprokit.frameworks import owner
 from reprokit.frameworks.cures.common import keep_less
-from reprokit.frameworks.observed import Observed
-from reprokit.frameworks.sighting import Change, Sighting, Statement
+from reprokit.frameworks.sighting import Change, Observed, Sighting, Statement
 
 
 def observed(source, mechanism, package="torch", version="2.8.4", **seen):

@@ -13,11 +13,11 @@ RELEASED = {
     "cases/config.py": {"tf"},  # that key, as the example in an error
     "cases/overrides.py": {"tf", "torch", "jax"},  # the options
     "options.py": {"tf", "tensorflow", "torch", "jax"},  # the options and their help
-    "cli/report.py": {"tensorflow", "torch", "jax"},  # the templates' names
+    "cli/runs.py": {"tensorflow", "torch", "jax"},  # the templates' names
     "runs/findings/explanation.py": {"tensorflow"},  # the JSON field `explanation.tensorflow`
-    "experiments/explain/notes.py": {"tensorflow"},  # the probe's note that fills that field
-    "experiments/explain/keepers.py": {"tensorflow"},  # fills it
-    "experiments/explain/wording.py": {"tensorflow"},  # reads it
+    "analysis/plugin_notes.py": {"tensorflow"},  # the probe's note that fills that field
+    "bugs/memory/explaining/keepers.py": {"tensorflow"},  # fills it
+    "bugs/memory/explaining/wording.py": {"tensorflow"},  # reads it
 }
 
 

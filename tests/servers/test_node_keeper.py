@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from reprokit import paths
-from reprokit.experiments.explain.keepers import Leaks
+from reprokit.bugs.memory.explaining.keepers import add_in_node
 from reprokit.runs.findings.explanation import Explanation
 
 SCRIPT = """const { KeeperSearch } = require(process.argv[1]);
@@ -37,5 +37,5 @@ def test_what_grows_is_named_with_its_line_and_a_ring_is_not(statement, path):
     command = ["node", "-e", f"(() => {{{source}}})()", paths.PACKAGE / "probe/node/plugins/keeper.js"]
     named = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True).stdout.strip()
     found = Explanation(parts={"js-heap": 65536})
-    Leaks(found, {"server.js": source.encode()}, lambda _: None).add_in_node(named)
+    add_in_node(found, {"server.js": source.encode()}, named)
     assert (found.kept_by and found.kept_by.path, found.line) == (path, path and "server.js:5")

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import reprokit
+from reprokit.analysis.plugin_notes import PythonTrace, has_note, read_notes
 from reprokit.api.flags import Flags
-from reprokit.experiments.explain.notes import PythonTrace, has_note, read_notes
 from reprokit.experiments.replay.source import open_case
 from reprokit.runs.store import StoredRun
 from reprokit.trials.lab import open_lab

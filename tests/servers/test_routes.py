@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from reprokit.analysis.lengthening import plan_longer
-from reprokit.experiments.explain.window import find_window
+from reprokit.bugs.memory.explaining.window import find_window
 from reprokit.runs.samples import Samples
 from reprokit.units import KIB, MIB
 from tests.analysis.curves import trial_of

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from reprokit.bugs.base import Bug, CallsAt, Match, StopWhen, Written, all_of
 from reprokit.bugs.conditions import ENDED_BY_US, Check
+from reprokit.bugs.explaining import Explainer, Trials
 from reprokit.bugs.fixes import Effect, breaks
 from reprokit.bugs.growth import may_have_paused, so_far
 from reprokit.bugs.memory import counts, fixes, releases, words
@@ -47,6 +48,7 @@ class Memory(Bug):
     briefly = staticmethod(words.briefly)
     summary = staticmethod(words.summary)
     table_row = staticmethod(words.table_row)
+    why_unknown = staticmethod(words.why_unknown)
 
     @classmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
@@ -80,6 +82,12 @@ class Memory(Bug):
             )
 
         return None if _needs_the_end(signature) else surely_grows
+
+    @classmethod
+    def explainer(cls, trials: Trials) -> Explainer:
+        from reprokit.bugs.memory.explaining.explainer import MemoryExplainer  # it needs NumPy
+
+        return MemoryExplainer(trials)
 
     @property
     def is_per_step(self) -> bool:

@@ -6,6 +6,7 @@ from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.groups import Group, Groups
 from reprokit.bugs.memory import counts, phases, releases, weight
 from reprokit.runs.findings.triage import Triage
+from reprokit.runs.findings.unknown import UnknownCode, WhyUnknown
 from reprokit.runs.model import Run, Trial
 from reprokit.text import listed, sentence
 from reprokit.units import format_size
@@ -23,6 +24,16 @@ def summary(results: Groups, group: Group) -> Summary:
     remarks += [*phases.first_use(trial), *_evidence(results, group), *weight.weighed(results, group)]
     did = _high_peak(trial) if _is_about_the_peak(results, group) else behaviour(results.run, trial)
     return Summary(did, _why(results, group), remarks + wording.lengthening(results.run, trial))
+
+
+def why_unknown(results: Groups, group: Group) -> WhyUnknown | None:
+    """For a leak of something that is counted, or memory that is not released."""
+    wanted = results.config.signature
+    if not wanted or not (wanted.leaks or wanted.not_released):
+        return None
+    code: UnknownCode = "not-ruled-out" if results.not_ruled_out else "inconclusive"
+    is_measured = wanted.not_released or wanted.leaks in counts.FIELDS
+    return WhyUnknown(code=code if is_measured else "not-measured", message=summary(results, group).why)
 
 
 def briefly(run: Run, trial: Trial) -> str:

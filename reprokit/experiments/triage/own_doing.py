@@ -8,11 +8,7 @@ import numpy as np
 from reprokit import progress
 from reprokit.bugs.wording import held_grows
 from reprokit.deadline import OutOfTime
-from reprokit.experiments.explain.baseline import Baseline
-from reprokit.experiments.explain.tracing import Tracer
-from reprokit.experiments.explain.trials import ExtraTrials
-from reprokit.experiments.explain.window import find_window
-from reprokit.runs.findings.explanation import Explanation, Keeper
+from reprokit.experiments.explain import explainer_of
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
@@ -28,11 +24,7 @@ def find_own_doing(lab: Lab, trial: Trial, found: Triage, will_explain: bool) ->
     samples = lab.stored.samples(trial)
     was_off = any(np.nanmax(samples[name]) > 0 for name in samples.names if name.endswith("collector_off"))
     found.collector_off = was_off and any(map(_TURNS_IT_OFF.search, lab.case.files.values()))
-    if will_explain or not (window := find_window(trial, samples, lab.stored.notes(trial))):
-        return
-    progress.say("Looking for what keeps the memory")
-    baseline = Baseline(trial, samples, window)
-    with contextlib.suppress(OutOfTime), budget.share(1 / 4):
-        tracer = Tracer(lab, baseline, ExtraTrials(lab, baseline, Explanation()))
-        if (trace := tracer.python(window, keep_garbage=True)) and trace.kept_by:
-            found.kept_by = Keeper(path=trace.kept_by.path, owner=trace.kept_by.owner)
+    if not will_explain and (explainer := explainer_of(lab, trial)):
+        progress.say("Looking for what keeps the memory")
+        with contextlib.suppress(OutOfTime), budget.share(1 / 4):
+            found.kept_by = explainer.keeper(trial)

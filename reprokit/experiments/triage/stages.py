@@ -10,6 +10,7 @@ from reprokit import progress
 from reprokit.axes.base import Axis, Point
 from reprokit.axes.projects import Project, same_version
 from reprokit.bugs.kinds import kind_named, kind_to_explain
+from reprokit.bugs.switches import usual_switches
 from reprokit.cases.case import Case
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.choose import EngineChoice
@@ -17,9 +18,7 @@ from reprokit.environments.target import minor
 from reprokit.errors import NetworkError, ResolveError
 from reprokit.experiments.bisect import bisect
 from reprokit.experiments.bisect.starting import build_ahead_of_search
-from reprokit.experiments.explain import explain
-from reprokit.experiments.explain.peaks import is_notable
-from reprokit.experiments.explain.switches import usual_switches
+from reprokit.experiments.explain import explain, explainer_of
 from reprokit.experiments.minimize import minimize
 from reprokit.experiments.triage import conclusions
 from reprokit.experiments.triage.other_releases import (
@@ -306,7 +305,7 @@ class _Stages:
             and kind_named(lab.run.bug).has_curves
             and trial.outcome in ("completed", "oom")
         )
-        return is_fair and lab.case.runtime == "python" and is_notable(trial, lab.stored.samples(trial))
+        return bool(is_fair and (explainer := explainer_of(lab, trial)) and explainer.is_notable(trial))
 
     def _bisect(self) -> bool:
         self._require_the_bug()

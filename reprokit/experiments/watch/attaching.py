@@ -15,9 +15,9 @@ import psutil
 from pydantic import ValidationError
 
 from reprokit import paths
+from reprokit.analysis.plugin_notes import Trace
 from reprokit.environments.recipe import Files
 from reprokit.errors import InputError
-from reprokit.experiments.explain.notes import Trace
 from reprokit.experiments.explain.tools import MEMRAY_FOLDER
 
 _SECONDS_TO_ATTACH, _SECONDS_TO_ANSWER = 20, 30

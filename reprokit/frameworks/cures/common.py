@@ -3,17 +3,29 @@
 import ast
 from collections.abc import Iterator
 
-from reprokit.frameworks.base import Remedy
 from reprokit.frameworks.editing import FUNCTIONS, LOOPS, Source, names
 from reprokit.frameworks.keeping import filled
-from reprokit.frameworks.observed import Observed
-from reprokit.text import listed
+from reprokit.frameworks.remedies import Remedy, edited, setting
+from reprokit.frameworks.sighting import Observed
+
+# PyTorch keeps a cache of its own in front of oneDNN's, and that one must have room for an entry.
+SMALL_KERNEL_CACHE = setting(
+    "small-kernel-cache",
+    ONEDNN_PRIMITIVE_CACHE_CAPACITY="8",
+    DNNL_PRIMITIVE_CACHE_CAPACITY="8",
+    LRU_CACHE_CAPACITY="8",
+)
 
 
-def edited(name: str, how: str, source: Source) -> Iterator[Remedy]:
-    """The remedy that makes the source's changes, if there are any."""
-    if edit := source.edit():
-        yield Remedy(name, how, edit=edit)
+def call_in_the_loop(
+    case: Observed, module: str, function: str, usual: str | None = None
+) -> Iterator[Remedy]:
+    """Begins each step with a call, unless the loop makes it already. `usual` is the module's usual alias."""
+    name = function.rpartition(".")[2]
+    if (found := case.loop()) and f"{name}()" not in ast.unparse(found[1]):
+        source, loop = found
+        source.insert_before(loop.body[0], f"{source.module(module, usual)}.{function}()")
+        yield from edited(name, f"call `{usual or module}.{function}()` in the loop", source)
 
 
 def keep_less(case: Observed) -> Iterator[Remedy]:
@@ -27,14 +39,6 @@ def keep_less(case: Observed) -> Iterator[Remedy]:
         source.remove(source.statement)
     how = f"stop filling `{source.text(collection)}` at `{case.seen.line}`, if you can do without it"
     yield from edited("keep-less", how, source)
-
-
-def smaller_kernel_cache() -> Iterator[Remedy]:
-    """PyTorch keeps a cache of its own in front of oneDNN's, and that one must have room for an entry."""
-    env = dict.fromkeys(
-        ["ONEDNN_PRIMITIVE_CACHE_CAPACITY", "DNNL_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"], "8"
-    )
-    yield Remedy("small-kernel-cache", f"set {listed([f'`{name}=8`' for name in env])}", env=env)
 
 
 def loop_around(source: Source) -> ast.stmt | None:
@@ -54,9 +58,7 @@ def is_invariant(node: ast.AST, loop: ast.stmt) -> bool:
 
 def define_once(case: Observed) -> Iterator[Remedy]:
     """Moves the definition of the function that the sighting's line calls out of its loop."""
-    source = case.source()
-    loop = loop_around(source) if source else None
-    if source is None or loop is None:
+    if not (source := case.source()) or not (loop := loop_around(source)):
         return
     called = {case.seen.function, *(ast.unparse(each.func) for each in source.calls())}
     for statement in getattr(loop, "body", []):

@@ -3,14 +3,14 @@
 import ast
 from collections.abc import Iterator
 
-from reprokit.frameworks.base import Remedy
 from reprokit.frameworks.cures.common import (
+    call_in_the_loop,
     changing_argument,
     compiling_calls,
     define_once,
-    edited,
 )
-from reprokit.frameworks.observed import Observed
+from reprokit.frameworks.remedies import Remedy, edited
+from reprokit.frameworks.sighting import Observed
 
 
 def cures(case: Observed) -> Iterator[Remedy]:
@@ -21,11 +21,7 @@ def cures(case: Observed) -> Iterator[Remedy]:
         yield from define_once(case)
     elif seen.change.kind == "number":
         yield from _trace_the_number(case)
-    if found := case.loop():
-        source, loop = found
-        if "clear_caches()" not in ast.unparse(loop):
-            source.insert_before(loop.body[0], f"{source.module('jax')}.clear_caches()")
-        yield from edited("clear_caches", "call `jax.clear_caches()` in the loop", source)
+    yield from call_in_the_loop(case, "jax", "clear_caches")
     if seen.change and seen.change.kind == "shape":
         yield from _pad(case, seen.change.examples)
 

@@ -3,10 +3,9 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from reprokit.frameworks.base import Remedy
-from reprokit.frameworks.cures.common import edited
 from reprokit.frameworks.editing import FUNCTIONS, LOOPS, Source
 from reprokit.frameworks.keeping import Files, Kept, cache_of, filled, last_name, mentions
+from reprokit.frameworks.remedies import Remedy, edited
 from reprokit.text import listed
 
 _UPDATES, _READS = ("update", "update_state"), ("compute", "result")

@@ -3,12 +3,11 @@
 import ast
 from collections.abc import Iterator
 
-from reprokit.frameworks.base import Remedy
-from reprokit.frameworks.cures.common import define_once, edited
+from reprokit.frameworks.cures.common import call_in_the_loop, define_once
 from reprokit.frameworks.editing import Source, names
 from reprokit.frameworks.keeping import ADDING
-from reprokit.frameworks.observed import Observed
-from reprokit.frameworks.sighting import Statement
+from reprokit.frameworks.remedies import Remedy, edited
+from reprokit.frameworks.sighting import Observed, Statement
 
 
 def cures(case: Observed) -> Iterator[Remedy]:
@@ -16,10 +15,8 @@ def cures(case: Observed) -> Iterator[Remedy]:
         yield from _drop_the_graph(case)
     elif case.seen.mechanism == "copy-on-write":
         yield from _share_the_data(case)
-    elif case.seen.mechanism == "caching-allocator" and (found := case.loop()):
-        source, loop = found
-        source.insert_before(loop.body[0], f"{source.module('torch')}.cuda.empty_cache()")
-        yield from edited("empty_cache", "call `torch.cuda.empty_cache()` in the loop", source)
+    elif case.seen.mechanism == "caching-allocator":
+        yield from call_in_the_loop(case, "torch", "cuda.empty_cache")
     elif case.seen.mechanism == "recompilation" and case.seen.change is None:
         yield from define_once(case)
 
@@ -90,7 +87,7 @@ def _cut(source: Source, statement: Statement, method: str) -> None:
     tensors = [
         each for value in values for each in _tensors(value, statement) if source.text(each) not in stored
     ]
-    if tensors and (method == "detach" or all(_is_scalar(each, statement) for each in tensors)):
+    if tensors and (method == "detach" or all(statement.graphs[each.id] == "scalar" for each in tensors)):
         for each in tensors:
             source.call_method(each, method)
     elif not tensors and (kept := _kept_value(source.statement, stored, source)):
@@ -120,10 +117,6 @@ def _tensors(value: ast.expr, statement: Statement) -> list[ast.Name]:
     }
     found = [each for each in names(value) if statement.graphs.get(each.id) in ("scalar", "tensor")]
     return [each for each in found if each not in asked]
-
-
-def _is_scalar(name: ast.Name, statement: Statement) -> bool:
-    return statement.graphs[name.id] == "scalar"
 
 
 def _kept_value(statement: ast.stmt, stored: set[str], source: Source) -> ast.expr | None:

@@ -5,19 +5,27 @@ Otherwise it works if the trial gets to its end, or settles, without the bug and
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from reprokit.analysis.assess import is_settled
 from reprokit.analysis.steps import Notes
-from reprokit.experiments.explain.parts import Parts
-from reprokit.experiments.explain.window import Window, growth_of, subject
+from reprokit.bugs.memory.explaining.parts import Parts, split, with_malloc
+from reprokit.bugs.memory.explaining.window import Window, find_window, growth_of, subject
 from reprokit.runs.findings.explanation import Workaround
-from reprokit.runs.model import Trial
+from reprokit.runs.model import Run, Trial
 from reprokit.runs.samples import Samples
+from reprokit.runs.store import StoredRun
 
 _MOST_GROWTH = 1 / 4
 _HOPELESS_RISE = 1 / 3
 _MOST_PEAK = 3 / 4
 _NOT_JUDGED = ("untested", "interrupted", "capped")
+
+
+def as_written(run: Run, trial: Trial) -> Trial:
+    """The trial that this one makes longer, or else itself."""
+    shorter = trial.lengthened and run.numbered(trial.lengthened.of)
+    return as_written(run, shorter) if shorter else trial
 
 
 @dataclass(frozen=True)
@@ -28,14 +36,28 @@ class Baseline:
     samples: Samples
     window: Window | None
 
+    @classmethod
+    def of(cls, stored: StoredRun, trial: Trial) -> "Baseline":
+        samples = stored.samples(trial)
+        return cls(trial, samples, find_window(trial, samples, stored.notes(trial)))
+
     @property
     def steady(self) -> Window | None:
         """The window, where remedies can be judged by growth a step."""
         return self.window if self.window and self.window.is_steady else None
 
-    @property
-    def rate(self) -> float | None:
-        return self.window.rate(self.samples) if self.window else None
+    @cached_property
+    def rate(self) -> float:
+        return (self.window and self.window.rate(self.samples)) or 0.0
+
+    @cached_property
+    def parts(self) -> Parts:
+        """By the counters that every trial has."""
+        return (
+            self.as_measured(split(self.window, with_malloc(self.window, self.samples)))
+            if self.window
+            else {}
+        )
 
     @property
     def quoted_rate(self) -> float | None:
@@ -75,12 +97,8 @@ class Baseline:
 
     def judge(self, workaround: Workaround, trial: Trial, samples: Samples) -> None:
         """Fills in a workaround from its trial."""
-        workaround.trial, workaround.peak_bytes, workaround.steps = (
-            trial.number,
-            trial.peak_bytes,
-            trial.steps,
-        )
-        workaround.time_ratio = self._time_ratio(trial, samples)
+        workaround.trial, workaround.peak_bytes = trial.number, trial.peak_bytes
+        workaround.steps, workaround.time_ratio = trial.steps, self._time_ratio(trial, samples)
         workaround.growth_bytes = self._quoted_rate(trial, samples)
         if trial.outcome in _NOT_JUDGED or trial.disturbed:
             workaround.note = trial.reason
@@ -92,21 +110,17 @@ class Baseline:
         else:
             window = self.steady
             workaround.works = self._by_growth(window, trial, samples) if window else self._by_peak(trial)
-            if (
-                window
-                and workaround.works
-                and (workaround.growth_bytes or 0) > _MOST_GROWTH * (self.rate or 0)
-            ):
+            if window and workaround.works and (workaround.growth_bytes or 0) > _MOST_GROWTH * self.rate:
                 workaround.growth_bytes = window.rate(samples)  # the verdict is now about another loop
             if workaround.works is None:
                 workaround.note = "Its trial did not get far enough to tell."
             elif window and workaround.growth_bytes is None:
                 workaround.note = "The loop became too fast to sample, so it was judged by its peak."
 
-    def is_hopeless(self, samples: Samples) -> bool:
+    def is_hopeless(self, samples: Samples, notes: Notes = ()) -> bool:
         """Whether it has kept so much already that it would fail even if it grew no more."""
         if self.steady:
-            return self.steady.lasting_rise(samples) > _HOPELESS_RISE * (self.rate or 0) * self.steady.span
+            return self.steady.lasting_rise(samples) > _HOPELESS_RISE * self.rate * self.steady.span
         has_peak = len(samples) and self.trial.outcome != "oom" and subject(self.trial)[0] == "held"
         return bool(has_peak and samples["peak"][-1] > _MOST_PEAK * (self.trial.peak_bytes or 0))
 
@@ -119,8 +133,10 @@ class Baseline:
         if rate is None:
             return self._saves_the_growth(window, trial, samples) or None
         # To take all the memory at the start, and so not grow, is no cure.
-        is_lower = window.level(samples) < window.level(self.samples) or self._is_slight(window)
-        return rate <= _MOST_GROWTH * (self.rate or 0) and is_lower
+        # A slight rise is less than the differences between allocators, or between two starts.
+        level = window.level(self.samples)
+        is_lower = window.level(samples) < level or self.rate * window.span < level / 2
+        return rate <= _MOST_GROWTH * self.rate and is_lower
 
     def _saves_the_growth(self, window: Window, trial: Trial, samples: Samples) -> bool:
         """A remedy may make the loop too fast to sample, as when nothing is compiled any more. Its peak still tells."""
@@ -128,11 +144,7 @@ class Baseline:
             return False
         steps = min(window.reached(samples), window.reached(self.samples))
         held = replace(window, start=0.8 * steps, stop=steps, process="").level(self.samples)
-        return held - trial.peak_bytes >= (1 - _MOST_GROWTH) * (self.rate or 0) * steps
-
-    def _is_slight(self, window: Window) -> bool:
-        """Whether the whole rise is less than the differences between allocators, or between two starts."""
-        return (self.rate or 0) * window.span < window.level(self.samples) / 2
+        return held - trial.peak_bytes >= (1 - _MOST_GROWTH) * self.rate * steps
 
     def _by_peak(self, trial: Trial) -> bool | None:
         if trial.shows_bug:

@@ -4,22 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from reprokit.experiments.explain.notes import Allocation, PythonTrace, Trace
-from reprokit.experiments.explain.window import Window
+from reprokit.analysis.plugin_notes import Allocation, PythonTrace, Trace
+from reprokit.bugs.memory.explaining.window import Window
 from reprokit.runs.findings.explanation import Cause, Part, Site
 from reprokit.runs.samples import Samples
 
 Parts = dict[Part, float]
 
-_CAUSES: dict[Part, Cause] = {
-    "python-objects": "python-objects",
-    "native-heap": "native-heap",
-    "freed": "allocator",
-    "shared-memory": "shared-memory",
-    "kernel": "kernel",
-    "tensors": "tensors",
-    "js-heap": "js-heap",
-}
+ALIVE: tuple[Part, ...] = ("live", "native-heap", "python-objects", "tensors")
 # Below this, a kind cannot be told from the error of the others.
 _LEAST_SHARE = 0.005
 # Children are what is left between two gauges that are read at different moments, which is a larger error.
@@ -160,10 +152,6 @@ def piles_up_in_malloc(trace: PythonTrace, window: Window) -> bool:
     return piles_up and rate >= _LEAST_BYTES_TO_PIN
 
 
-def living_cause(trace: PythonTrace) -> Cause:
-    return "tensors" if any(each.bytes > 0 for each in trace.tensor_lines) else "python-objects"
-
-
 def live_heap_lasts(window: Window, samples: Samples) -> bool:
     """Whether malloc's live bytes rise for good, and do not only go up and down as a buffer's do."""
     live = replace(window, column="malloc_live")
@@ -181,16 +169,17 @@ def main_part(parts: Parts) -> Part | None:
 
 
 def cause_of(parts: Parts) -> Cause:
-    main = main_part(parts)
-    return _CAUSES.get(main, "unknown") if main else "unknown"
+    match main := main_part(parts):
+        case "live" | "child-processes" | "other" | None:
+            return "unknown"
+        case "freed":
+            return "allocator"
+    return main
 
 
 def living(parts: Parts) -> Parts:
     """The parts that decide the cause. Freed memory counts only where it is most of the growth."""
-    is_beside = (
-        main_part(parts) != "freed"
-        and share(parts, "live", "native-heap", "python-objects", "tensors") >= LEAST_LIVE_SHARE
-    )
+    is_beside = main_part(parts) != "freed" and share(parts, *ALIVE) >= LEAST_LIVE_SHARE
     return {part: rate for part, rate in parts.items() if part != "freed" or not is_beside}
 
 

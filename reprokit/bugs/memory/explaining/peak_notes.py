@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from pydantic import BaseModel, Field
 
+from reprokit.analysis.plugin_notes import Count, Name, read_notes
 from reprokit.analysis.steps import Notes
-from reprokit.experiments.explain.notes import Count, Name, read_notes
-from reprokit.experiments.explain.trials import Recorded
+from reprokit.bugs.explaining import Recorded
 from reprokit.runs.findings.peak import Holder, Peak
 from reprokit.runs.model import Trial
 

@@ -1,28 +1,47 @@
 """A cause and its evidence, in a sentence or two. `Backticks` mark code."""
 
 from reprokit import frameworks
-from reprokit.bugs.signature import judged_growth
-from reprokit.experiments.explain.parts import main_part, share
-from reprokit.experiments.explain.sentences import sentence_of
-from reprokit.frameworks.sighting import Sighting
-from reprokit.runs.findings.explanation import Buffer, Explanation, Leak, Part
+from reprokit.bugs.conditions import judged_growth
+from reprokit.bugs.memory.explaining.inquiry import Inquiry
+from reprokit.bugs.memory.explaining.parts import main_part, share
+from reprokit.bugs.memory.explaining.sentences import peak_sentence, sentence_of
+from reprokit.runs.findings.explanation import Buffer, Explanation, Leak
 from reprokit.runs.model import Trial
 from reprokit.units import format_size
 
 _NOTABLY_FREED = 0.45
-_WHAT: dict[str, tuple[Part, str]] = {
-    "python-objects": ("python-objects", "Python objects that stay alive"),
-    "native-heap": ("native-heap", "native memory that is never freed"),
-    "shared-memory": ("shared-memory", "shared memory that is never released"),
-    "kernel": ("kernel", "kernel memory behind pipes, sockets or threads that are never closed"),
-    "tensors": ("tensors", "tensors that stay alive"),
-    "js-heap": ("js-heap", "JavaScript objects that stay alive"),
+_WHAT = {
+    "python-objects": "Python objects that stay alive",
+    "native-heap": "native memory that is never freed",
+    "shared-memory": "shared memory that is never released",
+    "kernel": "kernel memory behind pipes, sockets or threads that are never closed",
+    "tensors": "tensors that stay alive",
+    "js-heap": "JavaScript objects that stay alive",
 }
 
 
-def reason(found: Explanation, trial: Trial, seen: Sighting | None = None, is_proved: bool = True) -> str:
+def describe(inquiry: Inquiry, longer: Trial | None = None) -> None:
+    """Sets the reason and saves the run, so that a kill leaves what is known. The growth ended in `longer`."""
+    found, trial, seen = inquiry.found, inquiry.trial, inquiry.named
     if seen:
-        return f"{sentence_of(seen, found.unit, is_proved)}{_pinned(found)}{_counts(found, trial)}"
+        said = [sentence_of(seen, found.unit, bool(inquiry.proved)) + _pinned(found) + _counts(found, trial)]
+    else:
+        said = [_cause(found, trial)]
+    if found.peak and (measured := inquiry.trials.stored.run.numbered(found.peak.measured_trial)):
+        words = peak_sentence(found.peak, measured)
+        said.append(
+            words
+            if measured.number == trial.number
+            else f"With the steps as written, {words[0].lower()}{words[1:]}"
+        )
+    if longer:
+        ending = "levelled off" if longer.verdict == "bounded" else "did not go on evenly"
+        said.append(f"In a longer trial the growth {ending}.")
+    found.reason = " ".join(filter(None, said))
+    inquiry.trials.stored.save()
+
+
+def _cause(found: Explanation, trial: Trial) -> str:
     if found.cause == "none":
         return _none(found, trial)
     if found.cause == "peak":
@@ -42,27 +61,19 @@ def reason(found: Explanation, trial: Trial, seen: Sighting | None = None, is_pr
     )
     if len(found.leaks) > 1:
         return f"What stays alive has {len(found.leaks)} {likely}sources: {'; '.join(map(_leak, found.leaks))}.{doubt}"
-    part, what = _WHAT[found.cause]
-    amount = f" ({share(found.parts, part):.0%} of the growth)" if main_part(found.parts) == part else ""
+    what, main = _WHAT[found.cause], main_part(found.parts)
+    amount = f" ({share(found.parts, main):.0%} of the growth)" if main and main == found.cause else ""
     what += " in a child process" if trial.process not in (None, "main") else ""
     evidence = _keeper(found, "them") + _pinned(found) + _counts(found, trial)
     return f"The {likely}cause is {what}{amount}{_where(found)}.{evidence}{doubt}"
 
 
 def _leak(leak: Leak) -> str:
-    if not leak.kept_by:
-        return f"{leak.share:.0%} is {_WHAT[leak.cause][1]}" + (
-            f", allocated at `{leak.line}`" if leak.line else ""
-        )
-    whose = "the script's own" if leak.kept_by.owner == "case" else "a library's"
-    return f"{leak.share:.0%} is in {whose} `{leak.kept_by.path}`" + (
-        f", stored at `{leak.line}`" if leak.line else ""
-    )
-
-
-def how_it_ended(longer: Trial) -> str:
-    ending = "levelled off" if longer.verdict == "bounded" else "did not go on evenly"
-    return f"In a longer trial the growth {ending}."
+    what, verb = _WHAT[leak.cause], "allocated"
+    if leak.kept_by:
+        whose = "the script's own" if leak.kept_by.owner == "case" else "a library's"
+        what, verb = f"in {whose} `{leak.kept_by.path}`", "stored"
+    return f"{leak.share:.0%} is {what}" + (f", {verb} at `{leak.line}`" if leak.line else "")
 
 
 def _pinned(found: Explanation) -> str:
@@ -72,7 +83,7 @@ def _pinned(found: Explanation) -> str:
     return f" {freed:.0%} of the growth is freed memory that glibc's malloc keeps around what is still alive."
 
 
-def arithmetic(buffer: Buffer) -> str | None:
+def _arithmetic(buffer: Buffer) -> str | None:
     """Such as `2,000 elements of 768 KiB, 1.46 GiB in all`."""
     about = "about " if buffer.sampled else ""
     if buffer.elements is None or buffer.full_bytes is None or buffer.element_bytes is None:
@@ -84,7 +95,7 @@ def arithmetic(buffer: Buffer) -> str | None:
 
 
 def _buffer(buffer: Buffer, trial: Trial) -> str:
-    holds = arithmetic(buffer) or "its elements"
+    holds = _arithmetic(buffer) or "its elements"
     too_large = (
         trial.outcome == "oom" and (buffer.full_bytes or 0) + buffer.held_before_bytes >= trial.limit_bytes
     )
@@ -101,19 +112,20 @@ def _none(found: Explanation, trial: Trial) -> str:
     large = [buffer for buffer in found.buffers if (buffer.full_bytes or 0) > (trial.peak_bytes or 0) / 10]
     if not large:
         return f"{text}, so there is no cause to name."
-    return f"{text}. The `{large[0].op}` at `{large[0].line}` keeps {arithmetic(large[0])}, and then no more."
+    return (
+        f"{text}. The `{large[0].op}` at `{large[0].line}` keeps {_arithmetic(large[0])}, and then no more."
+    )
 
 
 def _allocator(found: Explanation) -> str:
-    if main_part(found.parts) == "freed":
-        freed = share(found.parts, "freed")
-        return f"{freed:.0%} of the growth is memory that was freed, but that glibc's malloc keeps.{_also_live(found)}"
-    return "the same work does not grow when malloc is replaced or tuned, so the memory was freed but kept."
-
-
-def _also_live(found: Explanation) -> str:
+    if main_part(found.parts) != "freed":
+        return (
+            "the same work does not grow when malloc is replaced or tuned, so the memory was freed but kept."
+        )
     line = next((site.line for site in found.sites if site.line), None)
-    return f" Objects from `{line}` pile up too, but were not shown to cause it." if line else ""
+    also = f" Objects from `{line}` pile up too, but were not shown to cause it." if line else ""
+    freed = share(found.parts, "freed")
+    return f"{freed:.0%} of the growth is memory that was freed, but that glibc's malloc keeps.{also}"
 
 
 def _unknown(found: Explanation, trial: Trial) -> str:
@@ -144,14 +156,17 @@ def _unknown(found: Explanation, trial: Trial) -> str:
 
 def _where(found: Explanation) -> str:
     kind = {"native-heap": "native", "js-heap": "js", "python-objects": "python"}.get(found.cause, "tensors")
-    by_line: dict[str, float] = {}
     sites = [site for site in found.sites if site.kind == kind]
-    for site in sites:
-        if site.line:
-            by_line[site.line] = by_line.get(site.line, 0) + site.growth_bytes
+    by_line = {
+        site.line: sum(each.growth_bytes for each in sites if each.line == site.line)
+        for site in sites
+        if site.line
+    }
     line = max(by_line, key=lambda each: by_line[each], default=None)
     # The lines must account for the growth, or they are only what happened to be allocated last.
-    growth = max(found.parts.get(_WHAT[found.cause][0], 0), sum(site.growth_bytes for site in sites))
+    growth = max(
+        dict[str, float](found.parts.items()).get(found.cause, 0), sum(site.growth_bytes for site in sites)
+    )
     stored = next((each.line for each in found.leaks if each.kept_by), None)
     places = [f"stored at `{stored}`"] if stored else []
     if line and line != stored and by_line[line] > growth / 2:

@@ -43,6 +43,8 @@ class Trace(BaseModel):
     span: Span
     """The steps, or the seconds, that it covers."""
     lines: list[Allocation] = []
+    keeper: Name | None = None
+    """In a Node server, the variable under which most of the growth hangs."""
 
     @property
     def growth(self) -> float:
@@ -53,9 +55,7 @@ class Trace(BaseModel):
         total = sum(max(line.bytes, 0) for line in self.lines)
         return [
             Site(
-                line=line.line,
-                inside=line.inside,
-                function=line.function,
+                **line.model_dump(include={"line", "inside", "function"}),
                 kind=kind,
                 growth_bytes=line.bytes / self.span,
                 growth_count=line.count and line.count / self.span,
@@ -63,11 +63,6 @@ class Trace(BaseModel):
             for line in self.lines
             if line.bytes > _LEAST_SHARE * total or (line.count or 0) >= self.span / 2
         ][:_MOST_SITES]
-
-
-class NodeTrace(Trace):
-    keeper: Name | None = None
-    """The variable under which most of a server's growth hangs."""
 
 
 class _Keepers(BaseModel):
@@ -122,10 +117,6 @@ class BufferNote(BaseModel):
     before: Count
 
 
-class AllocatorNote(BaseModel):
-    name: Literal["glibc", "tcmalloc", "jemalloc", "other"]
-
-
 Note = TypeVar("Note", bound=BaseModel)
 
 
@@ -138,5 +129,5 @@ def read_notes(notes: Notes, kind: str, shape: type[Note]) -> Iterator[Note]:
                 continue
 
 
-def has_note(notes: Notes, kind: str) -> bool:
-    return any(note.get("kind") == kind for note in notes)
+def has_note(notes: Notes, *kinds: str) -> bool:
+    return any(note.get("kind") in kinds for note in notes)

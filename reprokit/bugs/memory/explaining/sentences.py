@@ -1,12 +1,17 @@
-"""A mechanism and the line that causes it, in one sentence. `Backticks` mark code."""
+"""A mechanism with its line, and the holders of a peak, each in a sentence or two. `Backticks` mark code."""
 
 from reprokit import frameworks
+from reprokit.bugs.memory.explaining.peaks import LEAST_NAMED, NEAR
 from reprokit.frameworks.sighting import Sighting
-from reprokit.text import rounded
+from reprokit.runs.findings.peak import Peak
+from reprokit.runs.model import Trial
+from reprokit.text import listed, rounded
 from reprokit.units import format_size
 
+_MOST_NAMED = 3
 
-def sentence_of(seen: Sighting, unit: str, is_proved: bool = True) -> str:
+
+def sentence_of(seen: Sighting, unit: str, is_proved: bool) -> str:
     what = _cause(seen, unit)
     return (
         f"The cause is {what}." if is_proved else f"The likely cause is {what}. No cure has confirmed this."
@@ -15,10 +20,8 @@ def sentence_of(seen: Sighting, unit: str, is_proved: bool = True) -> str:
 
 def _cause(seen: Sighting, unit: str) -> str:
     framework = frameworks.owner(seen.package)
-    title, at = (
-        framework.title if framework else "the framework",
-        f"`{seen.line}`" if seen.line else "the script",
-    )
+    title = framework.title if framework else "the framework"
+    at = f"`{seen.line}`" if seen.line else "the script"
     holder = " at ".join(f"`{each}`" for each in (seen.holder, seen.line) if each) or "something"
     match seen.mechanism:
         case "autograd-graph":
@@ -77,3 +80,25 @@ def _because(seen: Sighting) -> str:
         "value": f", because {argument} changes: {examples}",
         "object": f", because {argument} is a new {examples} each time",
     }[seen.change.kind]
+
+
+def peak_sentence(peak: Peak, measured: Trial) -> str:
+    named = [each for each in peak.holders if each.bytes >= LEAST_NAMED * peak.bytes][:_MOST_NAMED]
+    shares = [
+        f"{format_size(each.bytes)} {'was being taken by' if each.is_running else 'came from'} "
+        + listed([f"`{line}`" for line in each.lines])
+        for each in named
+    ]
+    if shares and peak.in_child:
+        shares[0] = f"in one child process {shares[0]}"
+    if peak.outside_bytes:
+        shares.append(f"{format_size(peak.outside_bytes)} was shared memory or in other processes")
+    whole = f"At the peak of {format_size(peak.bytes)}"
+    if peak.bytes < NEAR * (measured.peak_bytes or 0):
+        whole = (
+            f"In a trial where malloc gave freed memory back at once, the peak was only {format_size(peak.bytes)}."
+            " At that peak"
+        )
+    elif measured.outcome == "oom" and peak.bytes >= NEAR * measured.limit_bytes:
+        whole = f"When memory ran out, at the limit of {format_size(measured.limit_bytes)}"
+    return f"{whole}, {'; '.join(shares) or 'no one line held a tenth of the memory'}."
