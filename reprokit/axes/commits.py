@@ -1,16 +1,20 @@
 """The commits of a repository, as an axis: those of a library that the case uses."""
 
+import contextlib
 import datetime
-from collections.abc import Mapping
+import functools
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from reprokit.axes.base import Axis, Point
 from reprokit.axes.fallbacks import without_pins
 from reprokit.axes.history import Commit, Range, Repository
 from reprokit.axes.projects import Project, at_its_own_date, with_python
-from reprokit.cases import sources
+from reprokit.cases import git, sources
 from reprokit.cases.case import Case
 from reprokit.cases.requirements import package_name
+from reprokit.cases.snapshots import LINK, Entry, File, Snapshot
 from reprokit.engines.cache import trees
 from reprokit.environments.target import is_free_threaded
 from reprokit.errors import InputError
@@ -55,14 +59,23 @@ class LibraryCommits(Commits):
         """`inner` is the library's folder within the repository. `name` serves where its files state none."""
         super().__init__(repository, span, name or (repository.top / inner).name.removesuffix(".git"))
         self._inner = inner
-        self._archives: dict[str, str] = {}
-        self._library = Project.named(name or package_name(self._archive(span.commits[-1]), "python"), case)
+        self._snapshots: dict[str, CommitSnapshot] = {}
+        name = name or package_name(str(self._snapshot(span.commits[-1]).archive), "python")
+        self._library = Project.named(name, case)
         self.name, self.title = self._library.name, self._library.title
 
     def apply(self, case: Case, point: Point) -> Case:
         """The other packages are those of one day for all commits, so that only the commit varies."""
         assert isinstance(point, Commit)
-        case = self._library.moved(case, self._archive(point))
+        snapshot = self._snapshot(point)
+        # A commit on its own becomes the run's case, which outlasts the clone. Large files show only in a copy.
+        if len(self._commits) == 1 or self.repository.large_files:
+            case = self._library.moved(case, str(snapshot.whole()))
+        else:
+            with contextlib.suppress(InputError):
+                snapshot.relatives = [self._snapshot(self.start)]
+            archive = str(snapshot.archive)
+            case = replace(self._library.moved(case, archive), snapshots={archive: snapshot})
         spec, today = case.config.environment, datetime.date.today()
         if spec.as_of or spec.undated or (spec.frameworks and not self._library.leads):
             return case
@@ -75,18 +88,50 @@ class LibraryCommits(Commits):
     def point_name_in(self, packages: Mapping[str, str]) -> str | None:
         return self._library.version_in(packages)
 
-    def _archive(self, commit: Commit) -> str:
-        if commit.hash not in self._archives:
+    def _snapshot(self, commit: Commit) -> "CommitSnapshot":
+        if commit.hash not in self._snapshots:
+            self._snapshots[commit.hash] = CommitSnapshot(self.repository, commit, self._inner, self.name)
+        return self._snapshots[commit.hash]
+
+
+class CommitSnapshot(Snapshot):
+    """Its archive holds only the build files. The rest is read from git, and checked out only for a real build."""
+
+    def __init__(self, repository: Repository, commit: Commit, inner: Path, name: str) -> None:
+        self._repository, self._commit, self._inner, self._name = repository, commit, inner, name
+        self._tracked = repository.files_at(commit.hash, inner)
+        self._whole: Path | None = None
+        if not self._tracked.keys() & sources.BUILD_FILES:
+            raise InputError(
+                f"Commit {commit.name} has no pyproject.toml or setup.py, so it cannot be built.",
+                "Give --source the folder that you would give to `pip install`.",
+            )
+        entries = [
+            Entry(each, content, is_link=self._tracked[each].mode == LINK)
+            for each, content in self._from_git(sources.NAMING_FILES).items()
+        ]
+        version = functools.partial(git.version_at, repository.top, commit.hash)
+        super().__init__(sources.pack(entries, name, f"g{commit.hash[:10]}", version, commit.time))
+
+    @functools.cached_property
+    def files(self) -> dict[str, File]:
+        return Snapshot(self.archive).files | self._tracked
+
+    def read(self, names: Collection[str]) -> dict[str, bytes]:
+        return super().read(names) | self._from_git(names)
+
+    def whole(self) -> Path:
+        if not self._whole:
             with trees.scratch() as scratch:
-                self.repository.copy(commit.hash, scratch / "copy")
-                folder = scratch / "copy" / self._inner
-                if not sources.is_buildable(folder):
-                    raise InputError(
-                        f"Commit {commit.name} has no pyproject.toml or setup.py, so it cannot be built.",
-                        "Give --source the folder that you would give to `pip install`.",
-                    )
-                self._archives[commit.hash] = str(sources.pack_folder(folder, self.name, commit.time))
-        return self._archives[commit.hash]
+                self._repository.copy(self._commit.hash, scratch / "copy")
+                self._whole = sources.pack_folder(
+                    scratch / "copy" / self._inner, self._name, self._commit.time
+                )
+        return self._whole
+
+    def _from_git(self, names: Collection[str]) -> dict[str, bytes]:
+        files = {name: self._tracked[name] for name in names if name in self._tracked}
+        return dict(zip(files, self._repository.contents([*files.values()]), strict=True)) if files else {}
 
 
 class Head(LibraryCommits):

@@ -1,15 +1,19 @@
 """The commits of a range, and copies of them. The repository itself is only read."""
 
 import datetime
+import functools
+import io
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from reprokit import progress
 from reprokit.axes.base import Point
 from reprokit.cases import git
+from reprokit.cases.snapshots import SUBMODULE, File
 from reprokit.errors import InputError
 
 _MOST_COMMITS = 50_000
@@ -98,46 +102,54 @@ class Repository:
         found = (_readable(os.fsencode(name)) for name in names.split("\0") if name)
         return sorted(found, key=lambda name: name.startswith("."))
 
+    def files_at(self, commit: str, folder: Path = Path()) -> dict[str, File]:
+        """By their paths within the folder."""
+        listed = self.ask("ls-tree", "-r", "-z", f"{commit}:{'/'.join(folder.parts)}")
+        found = re.findall(r"(?s)(\d+) \w+ (\w+)\t(.+?)\0", listed)
+        return {name: File(mode, digest) for mode, digest, name in found}
+
+    def contents(self, files: Sequence[File]) -> list[bytes]:
+        asked = "".join(f"{file.hash}\n" for file in files).encode()
+        said, contents = io.BytesIO(git.output(self.top, "cat-file", "--batch", given=asked)), []
+        for _ in files:
+            if not (size := said.readline().split()[-1]).isdigit():
+                raise InputError(
+                    f"{self.top} lacks a file of that commit.", self._advice_on_missing_history()
+                )
+            contents.append(said.read(int(size) + 1)[:-1])
+        return contents
+
+    @functools.cached_property
+    def large_files(self) -> Path | None:
+        """The store of Git LFS, if there is one."""
+        store = self.top / self.ask("rev-parse", "--git-common-dir") / "lfs/objects"
+        return store if store.is_dir() else None
+
     def copy(self, commit: str, target: Path) -> None:
         """Check a commit out in a new clone, with the submodules and large files that this repository has."""
         target.parent.mkdir(parents=True, exist_ok=True)
-        clone = [
-            "clone",
-            "--quiet",
-            "--shared",
-            "--no-checkout",
-            "--template=",
-            "--",
-            str(self.top),
-            str(target),
-        ]
-        git.output(target.parent, "-c", "protocol.file.allow=always", *clone)
+        clone = ["clone", "--quiet", "--shared", "--no-checkout", "--template=", "--"]
+        git.output(target.parent, "-c", "protocol.file.allow=always", *clone, str(self.top), str(target))
         # The user's settings could name hooks and filters, which run programs and reach the network.
         git.output(target, "checkout", "--quiet", "--detach", commit, "--", plain=True)
         if status := git.output(target, "ls-files", "--deleted", plain=True):
             name = _readable(status).partition("\n")[0]
             raise InputError(f"{self.top} lacks {name} of that commit.", self._advice_on_missing_history())
-        self._fill_in_large_files(target)
-        entries = os.fsdecode(git.output(target, "ls-files", "-z", "--stage")).split("\0")
-        for found in filter(None, (re.fullmatch(r"(?s)160000 (\w+) 0\t(.+)", each) for each in entries)):
-            inner = Repository(self.top / found[2])
-            if not (inner.top / ".git").exists() or not inner.ask("cat-file", "-t", found[1]):
-                progress.warn(
-                    f"The submodule {found[2]} is left out, since {self.top} does not have its commit "
-                    f"{found[1][:_SHORTEST_NAME]}. `git submodule update --init --recursive` fetches it."
-                )
-            else:
-                inner.copy(found[1], target / found[2])
+        for name, file in self.files_at(commit).items():
+            if file.mode == SUBMODULE:
+                self._copy_submodule(name, file.hash, target)
+            elif self.large_files:
+                _fill_in(target / name, self.large_files)
 
-    def _fill_in_large_files(self, target: Path) -> None:
-        store = self.top / self.ask("rev-parse", "--git-common-dir") / "lfs/objects"
-        for name in git.output(target, "ls-files", "-z").split(b"\0") if store.is_dir() else ():
-            path = target / os.fsdecode(name)
-            is_small = not path.is_symlink() and path.is_file() and path.stat().st_size < _LARGEST_POINTER
-            if is_small and (pointer := _LFS_POINTER.match(path.read_bytes())):
-                digest = pointer[1].decode()
-                if (content := store / digest[:2] / digest[2:4] / digest).is_file():
-                    shutil.copyfile(content, path)
+    def _copy_submodule(self, name: str, commit: str, target: Path) -> None:
+        inner = Repository(self.top / name)
+        if (inner.top / ".git").exists() and inner.ask("cat-file", "-t", commit):
+            inner.copy(commit, target / name)
+        else:
+            progress.warn(
+                f"The submodule {name} is left out, since {self.top} does not have its commit "
+                f"{commit[:_SHORTEST_NAME]}. `git submodule update --init --recursive` fetches it."
+            )
 
     def _hash_of(self, name: str) -> str:
         found = "\0" not in name and self.ask(
@@ -155,6 +167,15 @@ class Repository:
     def _log(self, *words: str) -> list[str]:
         said = git.output(self.top, "log", "-z", "--no-notes", "--encoding=UTF-8", _FORMAT, *words, "--")
         return [record for record in _readable(said).split("\0") if record]
+
+
+def _fill_in(path: Path, store: Path) -> None:
+    """Put a large file in the place of its pointer."""
+    is_small = not path.is_symlink() and path.is_file() and path.stat().st_size < _LARGEST_POINTER
+    if is_small and (pointer := _LFS_POINTER.match(path.read_bytes())):
+        digest = pointer[1].decode()
+        if (content := store / digest[:2] / digest[2:4] / digest).is_file():
+            shutil.copyfile(content, path)
 
 
 def _commits(records: list[str]) -> list[Commit]:

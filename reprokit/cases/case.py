@@ -7,6 +7,7 @@ from pathlib import Path
 from reprokit.cases.doubts import About, about
 from reprokit.cases.lines import followed
 from reprokit.cases.model import CaseConfig, EnvironmentSpec, Runtime, Variant
+from reprokit.cases.snapshots import Snapshot
 from reprokit.cases.values import Table
 from reprokit.errors import InputError, suggestion
 
@@ -40,6 +41,8 @@ class Case:
     folder: Path | None = field(default=None, compare=False)
     """Where it was loaded from."""
     original: Original | None = field(default=None, compare=False)
+    snapshots: Mapping[str, Snapshot] = field(default_factory=dict, compare=False)
+    """The whole of each source archive that holds only its build files. No file can name one."""
 
     @property
     def runtime(self) -> Runtime:

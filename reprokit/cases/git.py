@@ -22,11 +22,11 @@ def variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in others}
 
 
-def output(folder: Path, *words: str, plain: bool = False) -> bytes:
-    """`plain` leaves out the user's own settings."""
+def output(folder: Path, *words: str, plain: bool = False, given: bytes = b"") -> bytes:
+    """`plain` leaves out the user's own settings. `given` is its input."""
     env = variables() | ({"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"} if plain else {})
     try:
-        done = subprocess.run(command(folder, *words), stdin=subprocess.DEVNULL, capture_output=True, env=env)
+        done = subprocess.run(command(folder, *words), input=given, capture_output=True, env=env)
     except FileNotFoundError:
         raise InputError(f"Reading the history of {folder} needs git.", "Install git.") from None
     if done.returncode:

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from reprokit import paths, text
+from reprokit import text
 from reprokit.cases import file_kinds, sources
 from reprokit.cases.case import Case
 from reprokit.cases.config import dump_config, parse_config
 from reprokit.cases.model import CaseConfig
 from reprokit.cases.secrets import LARGEST_SEARCHED, Secrets
+from reprokit.cases.snapshots import unpack
 
 Private = Literal["secrets", "data"]
 
@@ -73,9 +74,9 @@ class Cleaning:
 
     def archive(self, path: str) -> str:
         """A wheel is built from a folder's archive, and would hold what that does. Other files stay as they are."""
-        if not path.endswith(".tar.gz") or not Path(path).is_relative_to(paths.cache("downloads")):
+        if not sources.is_packed(Path(path)):
             return path
-        entries = sources.unpack(Path(path))
+        entries = [*unpack(Path(path))]
         kept = self._files(files := {entry.name: entry.content for entry in entries})
         name, _, label = Path(path).name.removesuffix(".tar.gz").partition("-")
         cleaned = (replace(entry, content=kept[entry.name]) for entry in entries if entry.name in kept)

@@ -12,7 +12,6 @@ import tarfile
 import tempfile
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from reprokit import paths
@@ -20,11 +19,14 @@ from reprokit.cases import git
 from reprokit.cases.checkout import Checkout, is_in_a_repository, read_checkout, walk
 from reprokit.cases.model import is_file
 from reprokit.cases.requirements import package_name
+from reprokit.cases.snapshots import Entry
 from reprokit.errors import InputError
 from reprokit.units import GIB, format_size
 
 BUILD_FILES = ("pyproject.toml", "setup.py")
 """A folder can be built if it has one of these."""
+NAMING_FILES = (*BUILD_FILES, "setup.cfg", "PKG-INFO")
+"""These say what a package is called and what it needs."""
 VERSION_FILE = ".reprokit-version"
 """For a build that would ask git for its version. An archive has no history."""
 UNDATED = 315619200
@@ -36,17 +38,6 @@ _LEFT_BY_TOOLS = re.compile(
     r"(.*/)?(\.(git|hg|tox|nox|eggs|reprokit)|\.\w+_cache|__pycache__|[^/]+\.(o|cpython-[^/]+\.so))"
     r"|build/(lib|(lib|temp|bdist)\.[^/]+)"
 )
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One file of a source tree."""
-
-    name: str
-    content: bytes
-    """For a link, its target."""
-    is_program: bool = False
-    is_link: bool = False
 
 
 def is_buildable(folder: Path) -> bool:
@@ -116,7 +107,7 @@ def pack(
         ):
             for entry in entries:
                 _add(archive, entry, time)
-                if entry.name in (*BUILD_FILES, "setup.cfg", "PKG-INFO"):
+                if entry.name in NAMING_FILES:
                     texts[entry.name] = entry.content.decode("utf-8", "replace")
             if "PKG-INFO" not in texts and _ASKS_GIT.search("".join(texts.values())):
                 _add(archive, Entry(VERSION_FILE, version().encode()), time)
@@ -127,17 +118,9 @@ def pack(
         return draft.replace(home / f"{stem}-{label}.tar.gz")
 
 
-def unpack(path: Path) -> list[Entry]:
-    """The entries of an archive that `pack` made."""
-    entries = []
-    with tarfile.open(path) as archive:
-        for member in archive:
-            file = archive.extractfile(member) if member.isfile() else None
-            content = file.read() if file else os.fsencode(member.linkname)
-            entries.append(
-                Entry(member.name.partition("/")[2], content, bool(member.mode & 0o100), member.issym())
-            )
-    return entries
+def is_packed(path: Path) -> bool:
+    """Whether `pack` made it. Any other archive may hold what `unpack` does not show."""
+    return path.name.endswith(".tar.gz") and path.is_relative_to(paths.cache("downloads"))
 
 
 def _add(archive: tarfile.TarFile, entry: Entry, time: int) -> None:

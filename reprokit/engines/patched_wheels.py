@@ -1,7 +1,8 @@
-"""The wheel of a pure-Python project, made from that of another commit with no build.
+"""The wheel of a pure-Python project, made with no build from that of another commit.
 
-It is done only where the first build did nothing but copy files, and the two differ only in what a build copies or
-ignores. In any doubt the caller builds.
+That is done only where the real build did nothing but copy files, and the two commits differ only in the text of
+those files and in files that no build reads. In any doubt the caller builds. The new wheel keeps the old one's
+description and licence texts.
 """
 
 import base64
@@ -11,41 +12,75 @@ import re
 import zipfile
 from pathlib import Path, PurePosixPath
 
-from reprokit.cases.sources import VERSION_FILE, unpack
-from reprokit.environments import network
+from reprokit import paths
+from reprokit.cases.snapshots import SUBMODULE, File, Snapshot, hash_of
+from reprokit.cases.sources import VERSION_FILE
+from reprokit.environments import intact, network
 
-Files = dict[str, bytes]
+Contents = dict[str, bytes]
 
+_MOST_TRIED = 4
 _LAYOUTS = ("", "src/", "lib/")
-_IGNORED = re.compile(
-    r"(\.\w+|tests?|testing|docs?|examples?|benchmarks?|changelog[\w.]*)/.+|[^/]+\.(md|rst)"
+_BUILD_CODE = ("setup.py", "hatch_build.py", "pdm_build.py", "build.py")
+_SETTINGS = ("pyproject.toml", "setup.cfg", "hatch.toml")
+_NAMES_A_FILE = re.compile(rb".*\b(?:files?|path)\b.*(?:\n[ \t].*)*")
+_NOT_SHIPPED = re.compile(
+    r"(\.\w+|tests?|testing|docs?|examples?|benchmarks?|changelog[\w.]*)/.+"
+    r"|[^/]+\.(md|rst|lock|ya?ml)|tox\.ini|noxfile\.py|CHANGES|AUTHORS"
 )
 _SETS_THE_VERSION = re.compile(
     rb"(?im)^\w*(?:version|major|minor|micro|patch|release)\w*\s*[:=](?:.*\n[ )].*)*.*"
 )
 
 
-def patched_wheel(wheel: Path, built_from: Path, archive: Path) -> Path | None:
-    """The wheel that `archive` would give, if `wheel` tells that."""
-    if not wheel.name.endswith("-none-any.whl") or {built_from.suffix, archive.suffix} != {".gz"}:
-        return None
+class PureWheels:
+    """The pure wheels that were really built in the same `circumstances`, and the others that they give."""
+
+    def __init__(self, circumstances: str) -> None:
+        self._circumstances = circumstances
+        self._built: dict[Path, Snapshot] = {}
+
+    def add(self, wheel: Path, source: Snapshot) -> None:
+        if wheel.name.endswith("-none-any.whl"):
+            self._built[wheel] = source
+            # A later command may have a submodule that this one lacked.
+            if all(file.mode != SUBMODULE for file in source.files.values()):
+                intact.keep(self._note(source), wheel.parent.name)
+
+    def wheel_of(self, source: Snapshot) -> Path | None:
+        for each in (source, *source.relatives):
+            if (kept := intact.recall(self._note(each))) and (wheel := network.cached(kept)):
+                self._built[wheel] = each
+                if each is source:
+                    return wheel
+        nearest = sorted(
+            [*self._built.items()], key=lambda pair: len(pair[1].files.items() ^ source.files.items())
+        )
+        tries = (
+            patched_wheel(wheel, each, source) for wheel, each in nearest[:_MOST_TRIED] if wheel.exists()
+        )
+        return next(filter(None, tries), None)
+
+    def _note(self, source: Snapshot) -> Path:
+        key = hashlib.sha256(repr((self._circumstances, sorted(source.files.items()))).encode()).hexdigest()
+        return paths.cache("locks") / f"{key[:24]}.built"
+
+
+def patched_wheel(wheel: Path, built_from: Snapshot, source: Snapshot) -> Path | None:
+    """The wheel that `source` would give, if `wheel` tells that."""
+    name, version, tags = wheel.name.split("-", 2)
     with zipfile.ZipFile(wheel) as built:
         members = {each.filename: built.read(each) for each in built.infolist() if not each.is_dir()}
         modes = {each.filename: each.external_attr for each in built.infolist()}
-    name, version, tags = wheel.name.split("-", 2)
-    about = {
-        path.partition("/")[2]: members.pop(path)
-        for path in [*members]
-        if re.match(r"[^/]+\.dist-info/", path)
-    }
-    then, now = ({each.name: each.content for each in unpack(path)} for path in (built_from, archive))
-    if then.get(VERSION_FILE) == version.encode() and VERSION_FILE in now:
-        then.pop(VERSION_FILE)
-        version = now.pop(VERSION_FILE).decode()
-        about["METADATA"] = re.sub(
-            rb"(?m)^Version: .*", f"Version: {version}".encode(), about["METADATA"], count=1
-        )
-    if not re.fullmatch(r"[\w.!+]+", version) or not (files := _copied(members, then, now)):
+    own = [path for path in members if re.match(r"[^/]+\.dist-info/", path)]
+    about = {path.partition("/")[2]: members.pop(path) for path in own}
+    then, now = dict(built_from.files), dict(source.files)
+    if VERSION_FILE in then and VERSION_FILE in now and then[VERSION_FILE].hash == hash_of(version.encode()):
+        del then[VERSION_FILE], now[VERSION_FILE]
+        version = source.read([VERSION_FILE])[VERSION_FILE].decode()
+        line = f"Version: {version}".encode()
+        about["METADATA"] = re.sub(rb"(?m)^Version: .*", line, about["METADATA"], count=1)
+    if not re.fullmatch(r"[\w.!+]+", version) or not (files := _copied(members, then, now, source, version)):
         return None
     folder = f"{name}-{version}.dist-info"
     files |= {f"{folder}/{path}": content for path, content in about.items() if path != "RECORD"}
@@ -60,30 +95,59 @@ def patched_wheel(wheel: Path, built_from: Path, archive: Path) -> Path | None:
         return network.store(draft, f"{name}-{version}-{tags}", os.replace)
 
 
-def _copied(members: Files, then: Files, now: Files) -> Files | None:
+def _copied(
+    members: Contents, then: dict[str, File], now: dict[str, File], source: Snapshot, version: str
+) -> Contents | None:
     """What a build of `now` would copy, where that of `then` copied `members`."""
-    roots = (root for root in _LAYOUTS if all(then.get(root + path) == members[path] for path in members))
-    if (root := next(roots, None)) is None:
+    if (root := _copied_from(members, then)) is None:
         return None
-    packages = {PurePosixPath(root + path).parent for path in members if "/" in path}
     tops = {(root + path).partition("/")[0] for path in members}
-    files = dict(members)
-    for name in sorted(name for name in {*then, *now} if then.get(name) != now.get(name)):
-        path, member = PurePosixPath(name), name.removeprefix(root)
-        if path.parts[0] not in tops and _IGNORED.fullmatch(name):
-            continue
-        is_copied = name.startswith(root) and member in members if name in then else path.parent in packages
-        is_read_by_the_build = path.stem != "__init__" and path.stem.encode() in now.get("setup.py", b"")
-        before, after = (_SETS_THE_VERSION.findall(each.get(name, b"")) for each in (then, now))
-        if path.suffix != ".py" or not is_copied or is_read_by_the_build or before != after:
+    changed = {name for name in {*then, *now} if then.get(name) != now.get(name)}
+    edited = {name for name in changed if name in then and name in now and then[name].mode == now[name].mode}
+    shipped = edited & {root + path for path in members}
+    for name in changed - shipped:
+        makes_a_package = name.endswith("/__init__.py") and name not in edited
+        if makes_a_package or name.partition("/")[0] in tops or not _NOT_SHIPPED.fullmatch(name):
             return None
-        if name in now:
-            files[member] = now[name]
-        elif path.stem == "__init__":
-            return None
+    read = source.read(shipped | now.keys() & {*_BUILD_CODE, *_SETTINGS})
+    if _may_read_any(read, changed):
+        return None
+    new = {name.removeprefix(root): read[name] for name in shipped}
+    if any(_changes_the_version(members[path], new[path], version) for path in new):
+        return None
+    return members | new
+
+
+def _changes_the_version(old: bytes, new: bytes, version: str) -> bool:
+    is_gone = f"'{version}'".encode() in old.replace(b'"', b"'") and version.encode() not in new
+    return is_gone or _SETS_THE_VERSION.findall(old) != _SETS_THE_VERSION.findall(new)
+
+
+def _copied_from(members: Contents, files: dict[str, File]) -> str | None:
+    """The folder that has each of the wheel's files, byte for byte."""
+    there = {(name, file.hash) for name, file in files.items()}
+    hashes = {path: hash_of(content) for path, content in members.items()}
+    return next(
+        (root for root in _LAYOUTS if {(root + path, hashes[path]) for path in hashes} <= there), None
+    )
+
+
+def _may_read_any(build_files: Contents, names: set[str]) -> bool:
+    """Whether the build may take its version or its requirements from one of these files."""
+    code = b"\n".join(build_files.get(name, b"") for name in _BUILD_CODE)
+    settings = b"\n".join(
+        line for name in _SETTINGS for line in _NAMES_A_FILE.findall(build_files.get(name, b""))
+    )
+    for path in map(PurePosixPath, names):
+        if path.name == "__init__.py":
+            pattern, text = rf"__init__\.py|(import|from) +{re.escape(path.parent.name)}", code
+        elif path.suffix == ".py":
+            pattern, text = re.escape(path.stem), code
         else:
-            del files[member]
-    return files
+            pattern, text = re.escape(path.name), code + settings
+        if path.stem.upper() != "README" and re.search(os.fsencode(rf"(?<!\w)({pattern})(?!\w)"), text):
+            return True
+    return False
 
 
 def _digest(content: bytes) -> str:

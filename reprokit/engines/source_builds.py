@@ -16,10 +16,12 @@ from reprokit import deadline, paths, progress
 from reprokit.cases.case import Case
 from reprokit.cases.model import EnvironmentSpec, Limits
 from reprokit.cases.requirements import layered, package_name
+from reprokit.cases.snapshots import Snapshot
+from reprokit.cases.sources import is_packed
 from reprokit.engines import base, ownership
 from reprokit.engines.base import Engine, Job
 from reprokit.engines.cache import holds
-from reprokit.engines.patched_wheels import patched_wheel
+from reprokit.engines.patched_wheels import PureWheels
 from reprokit.environments import crates, intact, network
 from reprokit.environments.distributions import Distribution, read_distribution
 from reprokit.environments.lock import Lock
@@ -33,7 +35,6 @@ _SCRIPT = "build_wheel.py"
 _REVISION = "1"
 """Of the way that a wheel is built. Raising it makes every user build theirs again."""
 _LARGEST_WHEEL = 4 * GIB
-_MOST_TO_PATCH = 4
 _LONGEST_ANSWER = 1 << 16
 _MEMORY_A_COMPILER = 1 * GIB
 _COMPILER_CALL = re.compile(r"^(?:error: Command '\[')?(?:gcc|g\+\+)(?: -|', ).*", re.MULTILINE)
@@ -45,8 +46,8 @@ _ADVICE = (
 
 _failed: weakref.WeakKeyDictionary[Engine, dict[str, BuildError | ResolveError]] = weakref.WeakKeyDictionary()
 """A build that failed is not tried again by the same command."""
-_built: dict[str, dict[Path, Path]] = {}
-"""The wheels that this process has seen built, by their build's environment and then by their archive."""
+_built: weakref.WeakKeyDictionary[Engine, dict[str, PureWheels]] = weakref.WeakKeyDictionary()
+"""By the environment that they were built for."""
 
 
 def lock_for(engine: Engine, case: Case) -> Lock:
@@ -61,10 +62,7 @@ def lock_for(engine: Engine, case: Case) -> Lock:
     with holds.Hold(*(Path(path).parent.name for path in spec.sources)):
         sources = {path: _read(Path(path)) for path in spec.sources}
         around = surroundings(spec, sources, platform)
-        builds = [
-            _Build(engine, Path(path), each, around, case.config.limits) for path, each in sources.items()
-        ]
-        wheels = [str(build.wheel()) for build in builds]
+        wheels = [str(_wheel(engine, case, Path(path), each, around)) for path, each in sources.items()]
     python = spec.python if (spec.python or " ")[0].isdigit() else minor(python_of(around))
     rest = spec.with_wheels(lambda path: None if path in sources else path)
     extras = [text for text in rest.requirements if "[" in text and text not in rest.wheels]
@@ -79,6 +77,21 @@ def lock_for(engine: Engine, case: Case) -> Lock:
         project=names.get(spec.project or ""),
     )
     return resolve_case(case.with_config(environment=layered(rest, built, "python")), platform)
+
+
+def _wheel(engine: Engine, case: Case, archive: Path, source: Distribution, around: Lock) -> Path:
+    if not is_packed(archive):
+        return _Build(engine, archive, source, around, case.config.limits).wheel()
+    snapshot = case.snapshots.get(str(archive)) or Snapshot(archive)
+    circumstances = f"{around.digest} {engine.name} {_REVISION}"
+    pure = _built.setdefault(engine, {}).setdefault(circumstances, PureWheels(circumstances))
+    if not (wheel := pure.wheel_of(snapshot)):
+        whole = snapshot.whole()
+        with holds.Hold(whole.parent.name):
+            source = source if whole == archive else _read(whole)
+            wheel = _Build(engine, whole, source, around, case.config.limits).wheel()
+        pure.add(wheel, snapshot)
+    return wheel
 
 
 def _read(archive: Path) -> Distribution:
@@ -112,18 +125,9 @@ class _Build:
         # The local engine's build can link to the host's libraries, so the engines share no wheel.
         key = hashlib.sha256(f"{digest} {newest.digest} {self._engine.name} {_REVISION}".encode()).hexdigest()
         note = paths.cache("locks") / f"{key[:24]}.built"
-        others = _built.setdefault(f"{newest.digest} {self._engine.name}", {})
         with ownership.building(key[:24]):
             if (kept := intact.recall(note)) and (found := network.cached(kept)):
-                return others.setdefault(self._archive, found)
-            for archive, other in [*others.items()][::-1][:_MOST_TO_PATCH]:
-                if (
-                    archive.exists()
-                    and other.exists()
-                    and (found := patched_wheel(other, archive, self._archive))
-                ):
-                    intact.keep(note, found.parent.name)
-                    return found
+                return found
             if key in (failed := _failed.setdefault(self._engine, {})):
                 raise failed[key]
             failures: list[BuildError | ResolveError] = []
@@ -134,7 +138,6 @@ class _Build:
                         progress.say(f"Building {self._title} from source{tools}")
                         wheel = self._with_tools_of(as_of)
                         intact.keep(note, wheel.parent.name)
-                        others[self._archive] = wheel
                         return wheel
                 except (BuildError, ResolveError) as error:
                     failures.append(error)

@@ -1,21 +1,22 @@
 """A wheel that is made from another commit's has what a build gives, or is not made."""
 
+import uuid
 import zipfile
 
 import pytest
 
 from reprokit.cases.case import Case
 from reprokit.cases.model import CaseConfig, EnvironmentSpec
-from reprokit.cases.sources import Entry, pack
-from reprokit.engines import source_builds
+from reprokit.cases.snapshots import Entry, Snapshot
+from reprokit.cases.sources import pack
+from reprokit.engines import patched_wheels, source_builds
 from reprokit.engines.local.engine import LocalEngine
-from reprokit.engines.patched_wheels import patched_wheel
 from reprokit.environments import network
 from tests.support.sources import PYPROJECT
 
 FILES = {
     "pyproject.toml": PYPROJECT.format(name="lib"),
-    "setup.py": "import setuptools\n\nsetuptools.setup()  # it could read needs.py\n",
+    "setup.py": "import setuptools\n\nsetuptools.setup()  # it could read needs.py, or tests/needs.txt\n",
     "src/lib/__init__.py": "__version__ = (\n    1,\n)\n",
     "src/lib/core.py": "VALUE = 1\n",
     "src/lib/needs.py": "NEEDS = []\n",
@@ -24,8 +25,8 @@ FILES = {
 }
 EDITS = {
     "src/lib/core.py": "VALUE = 2\n",
-    "src/lib/new.py": "NEW = 1\n",
-    "src/lib/old.py": None,
+    "tests/test_new.py": "",
+    "tox.ini": "",
     "tests/test_core.py": "assert False\n",
 }
 
@@ -33,6 +34,12 @@ EDITS = {
 def archive(files, version="1.0"):
     entries = [Entry(name, text.encode()) for name, text in files.items() if text is not None]
     return pack(entries, "lib", "folder", lambda: version)
+
+
+def patched_wheel(wheel, then, now):
+    pure = patched_wheels.PureWheels(str(uuid.uuid4()))
+    pure.add(wheel, Snapshot(then))
+    return pure.wheel_of(Snapshot(now))
 
 
 def made_up_wheel(folder, more=None, tag="py3-none-any"):
@@ -49,9 +56,8 @@ def contents(path):
 
 
 @pytest.mark.engine
-def test_it_has_what_a_real_build_gives(monkeypatch):
+def test_it_has_what_a_real_build_gives():
     def built(source):
-        monkeypatch.setattr(source_builds, "_built", {})
         spec = EnvironmentSpec(requirements=[str(source)], python="3.12")
         lock = source_builds.lock_for(LocalEngine(), Case("lib", CaseConfig(environment=spec), {}))
         return network.cached(lock.of_kind("file")[0].digest)
@@ -68,6 +74,11 @@ def test_it_has_what_a_real_build_gives(monkeypatch):
         {"src/lib/__init__.py": None},
         {"src/lib/needs.py": "NEEDS = ['six']\n"},
         {"src/lib/table.csv": ""},
+        {"src/lib/new.py": ""},
+        {"src/lib/old.py": None},
+        {"tests/__init__.py": ""},
+        {"tests/needs.txt": "six"},
+        {".gitignore": "core.py"},
         {"src/lib/part/__init__.py": ""},
         {"src/other.py": ""},
         {"tools/generate.py": ""},

@@ -67,6 +67,19 @@ def test_the_commit_of_a_c_extension_is_found_and_its_builds_are_kept(cli):
     assert (found["first_bad"], builds(again)) == (commits[4], 0)
 
 
+def test_a_pure_library_is_built_again_only_where_its_build_files_change(cli):
+    repository, commits = Repository(cli.folder / "repo"), []
+    for number in range(8):
+        files = {
+            "lib/pyproject.toml": PYPROJECT.format(name="widget") + f"# {cli.folder} {number >= 2}\n",
+            "lib/widget.py": f"{ABORTS if number >= 2 else FINE}# {number}\n",
+        }
+        commits.append(repository.commit("Change", files))
+    cli.write("repro.py", SCRIPT)
+    ran, found = bisected(cli, "repro.py", "--source", "repo/lib", "--commits", "HEAD~7..", *LOCAL)
+    assert (found["first_bad"], builds(ran), len(found["tested"])) == (commits[2], 2, 4)
+
+
 @pytest.fixture
 def plain(cli):
     """A script and the module beside it, so that no commit needs a build."""

@@ -15,6 +15,7 @@ from reprokit.cases.case import Case
 from reprokit.cases.model import CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.project import LoadOptions
+from reprokit.cases.snapshots import Snapshot
 from reprokit.errors import InputError
 from reprokit.experiments.ask.moved_loops import followed
 from reprokit.experiments.replay.source import open_case
@@ -133,11 +134,12 @@ def test_a_library_keeps_its_extras_and_one_date_at_every_commit(repository):
     case = Overrides(requirements=["widget[fast]==1.0"]).apply(Case("a", CaseConfig(), {"repro.py": b""}))
     with libraries.opened(repository.folder.as_uri()) as library:
         axis = LibraryCommits(library.repository, library.repository.range("v1.0.."), Path(), case, None)
-        old, new = (axis.apply(case, commit).config.environment for commit in axis.points())
-    assert (text_in(old.requirements[0], "widget.py"), old.requirements[1:]) == (
-        "VALUE = 0\n",
-        ["widget[fast]"],
-    )
+        cases = [axis.apply(case, commit) for commit in axis.points()]
+        old, new = (each.config.environment for each in cases)
+        snapshot = cases[0].snapshots[old.requirements[0]]
+        assert snapshot.read(["widget.py"]) == {"widget.py": b"VALUE = 0\n"}
+        assert snapshot.files == Snapshot(snapshot.whole()).files
+    assert old.requirements[1:] == ["widget[fast]"]
     assert old.as_of == new.as_of is not None
     assert not library.repository.top.exists()
 
