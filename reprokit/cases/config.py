@@ -12,13 +12,8 @@ from pydantic import BaseModel, ValidationError
 
 from reprokit.cases.model import CASE_FORMAT, CaseConfig
 from reprokit.errors import InputError, NewerFormatError, suggestion
-from reprokit.units import size_flag
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
-
-_SIZE_KEYS = {
-    "memory", "disk", "needs_memory", "min_peak", "max_peak", "min_growth_per_step", "max_growth_per_step",
-}  # fmt: skip
 
 
 def parse_config(text: str, origin: str = "case.toml") -> CaseConfig:
@@ -36,7 +31,7 @@ def parse_config(text: str, origin: str = "case.toml") -> CaseConfig:
 
 def dump_config(config: CaseConfig) -> str:
     """The text of a `case.toml` that `parse_config` reads back to the same settings."""
-    return tomli_w.dumps(_readable(config.to_table()))
+    return tomli_w.dumps(config.to_table())
 
 
 def validated(model: type[ModelT], table: Mapping[str, Any], origin: str) -> ModelT:
@@ -75,11 +70,3 @@ def _keys_at(model: type[BaseModel], location: tuple[int | str, ...]) -> list[st
             inner = (hint, *typing.get_args(hint))
             model = next(kind for kind in inner if isinstance(kind, type) and issubclass(kind, BaseModel))
     return [field.alias or name for name, field in model.model_fields.items()]
-
-
-def _readable(value: Any, key: str = "") -> Any:
-    if isinstance(value, dict):
-        return {name: _readable(item, name) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_readable(item) for item in value]
-    return size_flag(value) if key in _SIZE_KEYS and isinstance(value, int) else value

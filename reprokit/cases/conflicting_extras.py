@@ -1,6 +1,7 @@
 """Which version of a package a `uv.lock` means, where extras or groups that conflict each have their own."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -24,7 +25,7 @@ def versions_in_use(lock: Entry, project: str, extras: Collection[str]) -> dict[
     named: dict[str, list[Entry]] = {}
     for package in lock["package"]:
         named.setdefault(package["name"], []).append(package)
-    found: dict[str, dict[str, list[str]]] = {}
+    found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     reached = [
         (package, extra)
         for package in named.get(project, [])
@@ -39,12 +40,9 @@ def versions_in_use(lock: Entry, project: str, extras: Collection[str]) -> dict[
                 marker = f"({_any_of([need.get('marker', '')])}) and ({_any_of(other.get('resolution-markers', []))})"
                 marker = _answered(marker, chosen)
                 if holds_on_linux(Marker(marker)):
-                    found.setdefault(other["name"], {}).setdefault(other.get("version", ""), []).append(
-                        marker
-                    )
-                    reached += [
-                        (other, each) for each in ("", *need.get("extra", [])) if (other, each) not in reached
-                    ]
+                    found[other["name"]][other.get("version", "")].append(marker)
+                    more = ((other, each) for each in ("", *need.get("extra", [])))
+                    reached += [each for each in more if each not in reached]
     return {
         name: {
             version: _any_of(markers) if len(versions) > 1 else "" for version, markers in versions.items()

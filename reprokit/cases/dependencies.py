@@ -4,7 +4,7 @@ import glob
 import itertools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,10 +14,11 @@ from packaging.utils import canonicalize_name
 
 from reprokit import progress, text
 from reprokit.cases import layout, sources
+from reprokit.cases.files import is_within, text_in
 from reprokit.cases.markers import holds_on_linux
 from reprokit.cases.model import EnvironmentSpec, is_file
 from reprokit.cases.pyproject import Pyproject
-from reprokit.cases.requirement_files import Listed, declared_in, is_within, read_listing
+from reprokit.cases.requirement_files import Listed, declared_in, read_listing
 from reprokit.cases.requirements import overridden
 from reprokit.errors import InputError
 
@@ -56,10 +57,7 @@ def of_project(
         _keep_locked_versions(listings[0], listings[1], files[0].name)
     files += [path for path in more if is_within(path, folder)]
     listings += [read_listing(path, folder) for path in files[len(listings) :]]
-    used = [
-        *(["pyproject.toml"] if pyproject.dependencies else []),
-        *(_shown(path, folder) for path in files),
-    ]
+    used = ["pyproject.toml"] * bool(pyproject.dependencies) + [_shown(path, folder) for path in files]
     if used:
         progress.say(f"Packages come from {text.listed(used)}")
     warn_of_unread(folder, files, [REQUIREMENTS] if used else _NOT_READ)
@@ -139,23 +137,24 @@ def _python(folder: Path, pyproject: Pyproject) -> str | None:
             'Write it as requires-python = ">=3.9".',
         ) from None
     for path in _present(folder, [".python-version"]):
-        found = _PINNED_PYTHON.match(text.decode(path.read_bytes(), "replace"))
+        found = _PINNED_PYTHON.match(text_in(path))
         if found and f"{found[1]}.20" in allowed:
             return found[1] + "t" * bool(found[2])
     return str(allowed) or None
 
 
 def _uv_sources(folder: Path, pyproject: Pyproject) -> dict[str, str]:
-    tables = {
-        name: each for name, each in pyproject.get("tool.uv.sources", dict).items() if isinstance(each, dict)
-    }
-    in_workspace = {canonicalize_name(name) for name, each in tables.items() if each.get("workspace")}
-    members = _members(_workspace_above(folder) or folder) if in_workspace else {}
-    return {name: members[name] for name in in_workspace & members.keys()} | {
-        canonicalize_name(name): str(os.path.join(folder, each["path"]) if "path" in each else each["git"])
-        for name, each in tables.items()
-        if "path" in each or "git" in each
-    }
+    places: dict[str, str] = {}
+    for key, source in pyproject.get("tool.uv.sources", dict).items():
+        name = canonicalize_name(key)
+        match source:
+            case {"path": path}:
+                places[name] = os.path.join(folder, path)
+            case {"git": address}:
+                places[name] = str(address)
+            case {"workspace": True} if member := _members(_workspace_above(folder) or folder).get(name):
+                places[name] = member
+    return places
 
 
 def _workspace_above(folder: Path) -> Path | None:
@@ -175,11 +174,10 @@ def _spec(listings: list[Listed], folder: Path | None, own_name: str, is_trusted
     places = {
         name: place for listing in listings for name, place in listing.places.items() if name != own_name
     }
-    constraints = [each for listing in listings for each in listing.constraints if _is_for_linux(each)]
-    wanted = [each for listing in listings for each in listing.requirements if _is_for_linux(each)]
+    constraints = _for_linux(each for listing in listings for each in listing.constraints)
+    wanted = _for_linux(each for listing in listings for each in listing.requirements)
     overrides = list(dict.fromkeys(each for listing in listings for each in listing.overrides))
-    replaced = overridden(map(Requirement, wanted), [*map(Requirement, overrides)])
-    wanted = [str(each) for each in replaced if holds_on_linux(each.marker)]
+    wanted = _for_linux(map(str, overridden(map(Requirement, wanted), [*map(Requirement, overrides)])))
     wanted += sorted((_needed(wanted, listings) - set(map(_name, wanted))) & places.keys())
     paths = [each for listing in listings for each in listing.paths]
     requirements: list[str] = []
@@ -247,6 +245,6 @@ def _name(requirement: str) -> str:
     return canonicalize_name(re.split(r"[^\w.-]", requirement)[0])
 
 
-def _is_for_linux(requirement: str) -> bool:
+def _for_linux(requirements: Iterable[str]) -> list[str]:
     """One for another system must go now, or it could be taken for the framework that the case wants."""
-    return holds_on_linux(Requirement(requirement).marker)
+    return [each for each in requirements if holds_on_linux(Requirement(each).marker)]

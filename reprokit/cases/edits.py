@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from reprokit import new_syntax
+from reprokit.cases.lines import squeezed
 
 _SETS = re.compile(r"\.(?:set(?:_\w+|err\w*|recursionlimit|locale)|errstate|printoptions|\w*context|update)$")
 _HARMLESS = re.compile(r"seed|start_method|os\.environ")
@@ -22,7 +23,7 @@ def is_intact(before: str, after: str) -> bool:
 def changes_steps(before: str, after: str, report: str) -> bool:
     """Whether it changes the old steps, other than by adding to their end, or by taking others from the report."""
     old, new = _statements(before), _statements(after)
-    spelt = (r"[\s'\"]*".join(map(re.escape, _squeezed(each))) for each in new if each not in old)
+    spelt = (r"[\s'\"]*".join(map(re.escape, squeezed(each))) for each in new if each not in old)
     are_reported = {bool(re.search(rf"(?i)(?<![\w.]){each}", report)) for each in spelt} == {True}
     return (new[: len(old)] != old and not are_reported) or _swaps_imports(before, after)
 
@@ -38,7 +39,7 @@ def changes_values(before: str, after: str) -> bool:
 
 def new_setting(before: str, after: str, report: str) -> str | None:
     """Code that sets the state of something imported, and of which the report does not speak."""
-    nodes, known, said = [*ast.walk(_tree(after))], ast.unparse(_tree(before)), _squeezed(report)
+    nodes, known, said = [*ast.walk(_tree(after))], ast.unparse(_tree(before)), squeezed(report.lower())
     imported = {name.partition(".")[0] for name in _imports(after)}
     for node in nodes:
         match node:
@@ -94,7 +95,3 @@ def _imports(source: str) -> dict[str, str]:
 def _stores(nodes: list[ast.AST]) -> Iterator[str]:
     stored = (each for each in nodes if isinstance(getattr(each, "ctx", None), ast.Store))
     return (re.split(r"\W", ast.unparse(each))[0] for each in stored)
-
-
-def _squeezed(text: str) -> str:
-    return re.sub(r"[\s'\"]", "", text.lower())

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from reprokit import text
+from reprokit.cases.files import text_in
 from reprokit.cases.pyproject import Pyproject
 from reprokit.new_syntax import parse
 
-_MARKS_OF_A_PROJECT = ("pyproject.toml", "setup.py", "requirements.txt", "uv.lock", "pylock.toml", ".git")
+_MARKS_OF_A_WHOLE = ("pyproject.toml", "setup.py", ".git")
+_MARKS_OF_A_PROJECT = (*_MARKS_OF_A_WHOLE, "requirements.txt", "uv.lock", "pylock.toml")
 _PACKAGE_DIR = re.compile(r"""package_dir\s*=\s*(?:\{\s*(?:""|'')\s*:\s*["']|=\s*)([\w./-]+)""")
 _KEY_IN_CODE = re.compile(r"""["']([\w.-]+)["']\s*(?::|\]\s*=)|\b(\w+)\s*=\s*\[""")
 _EXTRAS_SECTION = re.compile(r"(?ms)^\[options\.extras_require\](.*?)(?=^\[|\Z)")
@@ -32,13 +33,16 @@ def project_around(path: Path) -> Path | None:
     return None
 
 
+def outer_project(top: Path) -> Path | None:
+    """The project around one that is only a folder with requirements."""
+    is_whole = any(os.path.exists(top / name) for name in _MARKS_OF_A_WHOLE)
+    return None if is_whole else project_around(top.parent)
+
+
 def imported_case_around(path: Path) -> Path | None:
     """The folder that `import` wrote, if the file is in one. Even a `case.toml` that is broken tells."""
     for folder in (path.parent.resolve(), *path.resolve().parents):
-        settings = folder / "case.toml"
-        if os.path.isfile(settings) and re.search(
-            rb"(?m)^[^#\n]*\bimported\s*=\s*true", settings.read_bytes()
-        ):
+        if re.search(r"(?m)^[^#\n]*\bimported\s*=\s*true", text_in(folder / "case.toml")):
             return folder
     return None
 
@@ -50,24 +54,20 @@ def is_crowded(folder: Path) -> bool:
 
 def source_folders(folder: Path) -> list[str]:
     """The folders that its packages are imported from, the project's own last."""
-    named = Pyproject.of(folder).source_folders
-    for path in filter(Path.is_file, (folder / "setup.py", folder / "setup.cfg")):
-        named += map(posixpath.normpath, _PACKAGE_DIR.findall(text.decode(path.read_bytes(), "replace")))
-    inside = (
-        each for each in [*named, "src"] if each.split("/")[0] not in ("", ".", "..") and ":" not in each
-    )
+    setup = f"{text_in(folder / 'setup.py')}\n{text_in(folder / 'setup.cfg')}"
+    named = [*Pyproject.of(folder).source_folders, *_PACKAGE_DIR.findall(setup), "src"]
     plain = (
-        each for each in inside if (folder / each).is_dir() and not (folder / each / "__init__.py").exists()
+        each
+        for each in map(posixpath.normpath, named)
+        if each.split("/")[0] not in ("", ".", "..") and ":" not in each
+        if (folder / each).is_dir() and not (folder / each / "__init__.py").exists()
     )
     return [*dict.fromkeys(plain), "."]
 
 
 def extras_of_the_build(folder: Path) -> set[str]:
     """The extras that only the built wheel lists. `setup.py` is not run here, so any key in it may be one."""
-    code, settings = (
-        text.decode(path.read_bytes(), "replace") if path.is_file() else ""
-        for path in (folder / "setup.py", folder / "setup.cfg")
-    )
+    code, settings = text_in(folder / "setup.py"), text_in(folder / "setup.cfg")
     names = [*Pyproject.of(folder).get("tool.setuptools.dynamic.optional-dependencies", dict)]
     names += map("".join, _KEY_IN_CODE.findall(code) if "extras_require" in code else ())
     names += re.findall(r"(?m)^([\w.-]+)\s*=", "".join(_EXTRAS_SECTION.findall(settings)))
@@ -82,18 +82,19 @@ def is_installable(folder: Path) -> bool:
         return False
     if "poetry" in pyproject.get("build-system.build-backend", str) and "packages" not in poetry:
         return any(_find(folder / each, pyproject.name.replace("-", "_")) for each in (".", "src"))
-    setup = folder / "setup.py"
-    calls_setup = setup.is_file() and re.search(rb"setuptools|distutils|skbuild", setup.read_bytes())
+    calls_setup = re.search(r"setuptools|distutils|skbuild", text_in(folder / "setup.py"))
     is_laid_out = pyproject.name and (
         pyproject.get("tool.setuptools", dict) or any(folder.glob("src/*/__init__.py"))
     )
     return bool(calls_setup or uv.get("package") or "build-system" in pyproject.table or is_laid_out)
 
 
-def imported_files(source: str, folders: Sequence[Path], provided: Collection[str] = ()) -> dict[str, Path]:
-    """The modules and packages in `folders` that a script imports, directly or through them, by top-level name."""
+def imported_files(
+    scripts: list[str], folders: Sequence[Path], provided: Collection[str] = ()
+) -> dict[str, Path]:
+    """The modules and packages in `folders` that scripts import, directly or through them, by top-level name."""
     found: dict[str, Path] = {}
-    pending, read = [source], 0
+    pending, read = [*scripts], 0
     while pending and read < _MOST_MODULES:
         for module in imports(pending.pop()):
             top = module.partition(".")[0]
@@ -101,10 +102,8 @@ def imported_files(source: str, folders: Sequence[Path], provided: Collection[st
                 continue
             if path := next(filter(None, (_find(folder, module) for folder in folders)), None):
                 found[top] = path
-                files = (
-                    [path] if path.is_file() else [*filter(Path.is_file, path.rglob("*.py"))][:_MOST_MODULES]
-                )
-                pending += [text.decode(file.read_bytes(), "replace") for file in files]
+                files = [path] if path.is_file() else [*path.rglob("*.py")][:_MOST_MODULES]
+                pending += map(text_in, files)
                 read += len(files)
     return found
 

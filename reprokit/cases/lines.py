@@ -1,8 +1,10 @@
-"""Following a line of a script through a change."""
+"""Knowing a line of a script again, after a change or where it was retyped."""
 
 import difflib
+import re
 
 _ALIKE = 0.6
+_QUOTES = re.compile(r"[\s'\"\u2018\u2019\u201c\u201d]+")
 
 
 def followed(line: int, before: str, after: str) -> int | None:
@@ -18,3 +20,8 @@ def followed(line: int, before: str, after: str) -> int | None:
             del changed[number]
     alike = difflib.get_close_matches(old[line - 1], changed.values(), 1, _ALIKE)
     return next((number for number, text in changed.items() if [text] == alike), None)
+
+
+def squeezed(code: str) -> str:
+    """Code without what retyping changes."""
+    return _QUOTES.sub("", code)

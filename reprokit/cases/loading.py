@@ -15,24 +15,17 @@ from reprokit.cases.checkout import walk
 from reprokit.cases.commands import Command, parse_command
 from reprokit.cases.config import parse_config
 from reprokit.cases.data import is_given, parse_data
+from reprokit.cases.files import is_within, read_all, read_text
 from reprokit.cases.loose_json import as_object
 from reprokit.cases.model import CaseConfig, EnvironmentSpec
 from reprokit.cases.pasted import refuse_pasted
 from reprokit.cases.project import LoadOptions, load_project
 from reprokit.cases.requirements import layered, with_script_environment
-from reprokit.cases.scripts import (
-    MOST_BYTES,
-    MOST_FILES,
-    NOTEBOOK,
-    load_command,
-    load_script,
-    load_tests,
-    read_text,
-)
+from reprokit.cases.scripts import NOTEBOOK, load_command, load_script, load_tests
 from reprokit.errors import InputError, suggestion
-from reprokit.units import format_size
 
 SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs")
+_MODULES = {*sys.stdlib_module_names, "imp", "numpy"}.union(*(each.modules for each in frameworks.FRAMEWORKS))
 _NOT_NEEDED = {"__pycache__", "node_modules", "case.toml", original.FILE}
 
 
@@ -63,16 +56,11 @@ def load_case(reference: str | Path, options: LoadOptions | None = None) -> Case
         raise InputError(
             f"{path} is not a case.", "Give a case folder, a .py or .js file, or a reprokit report."
         )
-    if case.config.project:
-        return with_script_environment(case)
-    if options.extras:
-        raise InputError("--extra is for a project.", "Give the project's folder, with --command.")
-    refuse_pasted(case)
-    modules = {*sys.stdlib_module_names, "imp", "numpy"}.union(
-        *(each.modules for each in frameworks.FRAMEWORKS)
-    )
-    for name in case.files:
-        if name.endswith(".py") and name[:-3] in modules:
+    if not case.config.project:
+        if options.extras:
+            raise InputError("--extra is for a project.", "Give the project's folder, with --command.")
+        refuse_pasted(case)
+        for name in case.files.keys() & {f"{module}.py" for module in _MODULES}:
             progress.warn(f"{name} hides the module of that name, which can break imports. Rename it.")
     return with_script_environment(case)
 
@@ -107,80 +95,69 @@ def _locate(reference: str) -> Path:
 
 def _load_folder(settings: Path, options: LoadOptions) -> Case:
     folder = settings.parent.resolve()
-    if settings.exists():
-        config = parse_config(read_text(_inside(folder, settings.name, "The file")), str(settings))
-    else:
-        config = CaseConfig()
+    written = read_text(_inside(folder, settings.name, "The file")) if settings.exists() else ""
+    config = parse_config(written, str(settings))
     if (text := options.command or config.command) and (node := parse_command(text)).words[0] == "node":
         config, options = _as_node_script(config, node, folder), replace(options, command=None)
     config = _with_own_packages(
-        config,
-        folder,
-        is_python=bool(options.command or config.command) or config.script.lower().endswith(".py"),
+        config.updated(command=options.command) if options.command else config, folder
     )
     if config.test and not options.command:
         return load_project(folder, config, options)
-    if command := options.command or config.command:
-        return load_command(folder, config.model_copy(update={"command": command, "test": None}), options)
-    is_project = not settings.exists() and (
-        dependencies.are_listed_in(folder) or sources.is_buildable(folder)
-    )
+    if config.command:
+        return load_command(folder, config.updated(test=None), options)
     if "script" not in config.model_fields_set and not (folder / config.script).exists():
         scripts = [
             p.name for p in folder.iterdir() if p.suffix.lower() in SCRIPT_SUFFIXES and p.name != config.setup
         ]
-        if is_project:
+        if not settings.exists() and (dependencies.are_listed_in(folder) or sources.is_buildable(folder)):
             return _load_only_script(folder, [name for name in scripts if name != "setup.py"], options)
         if len(scripts) != 1:
             raise InputError(
                 f"{settings.parent} has {len(scripts) or 'no'} scripts, and no case.toml says which to run.",
-                'Give the script itself, write script = "repro.py" in case.toml. For a project, add --command.',
+                'Give the script itself, or write script = "repro.py" in case.toml. For a project, add --command.',
             )
-        config = config.model_copy(update={"script": scripts[0]})
+        config = config.updated(script=scripts[0])
 
     files = _other_files(folder, config.files, parse_data(options.data, folder))
-    changes: dict[str, object] = {}
     for key, name in (("script", config.script), ("setup", config.setup)):
         if name is not None:
-            path = _inside(folder, name, f"The {key}")
+            path, relative = _inside(folder, name, f"The {key}"), PureWindowsPath(name).as_posix()
             if path.suffix.lower() not in SCRIPT_SUFFIXES:
                 raise InputError(f"The {key} '{name}' is not a .py or .js file.", "Name one in case.toml.")
-            changes[key] = relative = PureWindowsPath(name).as_posix()
-            files[relative] = read_text(path).encode()
+            files[relative], config = read_text(path).encode(), config.updated(**{key: relative})
+    case = Case(folder.name, config, files, folder=folder)
     if (
-        not options.has_packages
-        and config.script.lower().endswith(".py")
+        case.runtime == "python"
+        and not options.has_packages
         and (folder / dependencies.REQUIREMENTS).is_file()
     ):
-        if settings.exists() or options.requirement_files:
-            dependencies.warn_of_unread(folder, options.files)
-        else:
-            changes["environment"] = layered(
-                dependencies.of_project(folder).spec, config.environment, "python"
+        if not (settings.exists() or options.requirement_files):
+            return case.with_config(
+                environment=layered(dependencies.of_project(folder).spec, config.environment, "python")
             )
-    return Case(folder.name, config.model_copy(update=changes), files, folder=folder)
+        dependencies.warn_of_unread(folder, options.files)
+    return case
 
 
 def _as_node_script(config: CaseConfig, command: Command, folder: Path) -> CaseConfig:
     """`node FILE ARGS` is that script with the folder's other files, and the dependencies in its package.json."""
     _, script, *args = command.words
-    listed = {}
-    if (folder / "package.json").exists():
-        try:
-            listed = json.loads(read_text(_inside(folder, "package.json", "The file"))).get(
-                "dependencies", {}
-            )
-        except (ValueError, AttributeError):
-            raise InputError(f"The package.json in {folder} is not a JSON object.", "Mend it.") from None
+    manifest = (
+        read_text(_inside(folder, "package.json", "The file")) if (folder / "package.json").exists() else "{}"
+    )
+    try:
+        listed = json.loads(manifest).get("dependencies")
+    except (ValueError, AttributeError):
+        raise InputError(f"The package.json in {folder} is not a JSON object.", "Mend it.") from None
     own = EnvironmentSpec(requirements=[f"{name}@{wanted}" for name, wanted in as_object(listed).items()])
     spec = layered(own, config.environment, "node")
-    changes = {
-        "script": script.removeprefix("./"),
-        "command": None,
-        "environment": spec.model_copy(update={"env": spec.env | command.env}),
-        "variants": [each.model_copy(update={"args": args + each.args}) for each in config.variants],
-    }
-    return config.model_copy(update=changes)
+    return config.updated(
+        script=script.removeprefix("./"),
+        command=None,
+        environment=spec.updated(env=spec.env | command.env),
+        variants=[each.updated(args=args + each.args) for each in config.variants],
+    )
 
 
 def _load_only_script(folder: Path, scripts: list[str], options: LoadOptions) -> Case:
@@ -194,23 +171,21 @@ def _load_only_script(folder: Path, scripts: list[str], options: LoadOptions) ->
     return load_command(folder, CaseConfig(command=shlex.join(["python", f"./{scripts[0]}"])), options)
 
 
-def _with_own_packages(config: CaseConfig, folder: Path, is_python: bool) -> CaseConfig:
+def _with_own_packages(config: CaseConfig, folder: Path) -> CaseConfig:
     """The settings with the folder's wheels and sources located. Only a run says what a `project` is."""
     spec = config.environment.with_wheels(lambda name: str(_inside(folder, name, "The wheel")))
-    if is_python:
+    if config.command or config.script.lower().endswith(".py"):
         packed = sources.with_folders_packed(spec.requirements, lambda name: _source_folder(folder, name))
-        spec = spec.model_copy(update={"requirements": packed})
-    return config.model_copy(update={"environment": spec, "project": None})
+        spec = spec.updated(requirements=packed)
+    return config.updated(environment=spec, project=None)
 
 
 def _inside(folder: Path, name: str, what: str) -> Path:
     """A file of the case. A stranger wrote the name, so it may not lead to any other of the host's."""
     relative = PurePosixPath(PureWindowsPath(name).as_posix())
-    if "\0" in name or relative.is_absolute() or ".." in relative.parts:
+    if relative.is_absolute() or ".." in relative.parts or not is_within(folder / relative, folder):
         raise _outside(what, name)
     path = Path(os.path.realpath(folder / relative))
-    if not path.is_relative_to(folder):
-        raise _outside(what, name)
     if not path.is_file():
         raise InputError(f"{what} '{name}' is not a file in {folder}.", suggestion(name, os.listdir(folder)))
     return path
@@ -219,7 +194,7 @@ def _inside(folder: Path, name: str, what: str) -> Path:
 def _source_folder(folder: Path, name: str) -> Path | None:
     if not sources.is_path(name):
         return None
-    if "\0" in name or not Path(os.path.realpath(folder / name)).is_relative_to(folder):
+    if not is_within(folder / name, folder):
         raise _outside("The folder", name)
     return folder / name
 
@@ -234,23 +209,14 @@ def _other_files(folder: Path, patterns: list[str] | None, data: Mapping[str, Pa
     for pattern in patterns or ():
         if not pattern.strip("./") or pattern.startswith("/") or ".." in PurePosixPath(pattern).parts:
             raise _outside("The pattern", pattern)
-    chosen = (
-        [folder]
-        if patterns is None
-        else [path for pattern in patterns for path in _matching(folder, pattern)]
-    )
+    chosen = [folder] if patterns is None else [path for each in patterns for path in _matching(folder, each)]
     found = {file for path in chosen for file in (walk(path, _is_left_out) if path.is_dir() else [path])}
     found.discard(folder / "case.toml")
     names = [path.relative_to(folder).as_posix() for path in sorted(found)]
     real = {name: _inside(folder, name, "The file") for name in names if not is_given(name, data)}
-    size = sum(path.stat().st_size for path in real.values())
-    if size > MOST_BYTES or len(real) > MOST_FILES:
-        raise InputError(
-            f"{folder} has {len(real)} files of {format_size(size)}; a case may have {MOST_FILES} of "
-            f"{format_size(MOST_BYTES)}.",
-            "List the needed ones under `files` in case.toml, and give large data with --data.",
-        )
-    return {name: path.read_bytes() for name, path in real.items()}
+    return read_all(
+        real, str(folder), "List the needed ones under `files` in case.toml, and give large data with --data."
+    )
 
 
 def _matching(folder: Path, pattern: str) -> list[Path]:

@@ -327,5 +327,5 @@ class CaseConfig(Table):
 
     def to_table(self) -> dict[str, Any]:
         """The settings that differ from the defaults, as TOML would hold them."""
-        table = self.model_dump(by_alias=True, exclude_none=True, exclude_defaults=True)
+        table = self.model_dump(by_alias=True, exclude_none=True, exclude_defaults=True, context="toml")
         return {"format": self.format, "script": self.script} | table

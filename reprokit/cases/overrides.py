@@ -89,17 +89,15 @@ class Overrides:
             "timeout": self.timeout and parse_duration(self.timeout),
         }
         limits = dict(case.config.limits) | {
-            name: value for name, value in flagged.items() if value is not None
+            key: value for key, value in flagged.items() if value is not None
         }
         flags = self._without_own_project(case)._environment(case.runtime)
         variants = [
-            variant.model_copy(
-                update={
-                    "args": variant.args + self.args,
-                    "env": {name: value for name, value in variant.env.items() if name not in flags.env},
-                }
+            each.updated(
+                args=each.args + self.args,
+                env={key: each.env[key] for key in each.env if key not in flags.env},
             )
-            for variant in case.config.variants
+            for each in case.config.variants
         ]
         below = case.config.environment
         if self.project.requirement_files and not case.config.project:  # a project was loaded with them
@@ -114,7 +112,7 @@ class Overrides:
         if any(
             below.wanted(each) not in (None, "", wanted) for each, wanted in flags.frameworks.items()
         ) or any(each.shorthand in self.frameworks for each in moved_frameworks(below, flags)):
-            below = below.model_copy(update={"as_of": None})  # that date was the other release's
+            below = below.updated(as_of=None)  # that date was the other release's
         environment = layered(below, flags, case.runtime)
         return self._with_models(case).with_config(
             environment=environment,

@@ -3,8 +3,10 @@
 import hashlib
 import os
 import posixpath
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from reprokit import progress, text
@@ -38,7 +40,7 @@ class LoadOptions:
     install: bool = True
     has_packages: bool = False
     """The user's own interpreter runs it, so nothing is installed."""
-    provided: frozenset[str] = field(default_factory=frozenset)
+    provided: frozenset[str] = frozenset()
     """The modules that other flags install. A script means those, and not a folder of the same name."""
     cwd: Path | None = None
     """Where the user is, for a copy of their folder."""
@@ -90,10 +92,7 @@ def load_project(
 
     spec, package, archive = EnvironmentSpec(), pyproject.name or None, None
     if not options.has_packages:
-        extras, more = (
-            [name for each in options.extras for name in each.replace(",", " ").split()],
-            list[Path](),
-        )
+        extras, more = ",".join(options.extras).replace(",", " ").split(), list[Path]()
         if config.test and not (extras or options.files):
             extras, more = tests.needed_by_tests(folder, config.test)
         beside = posixpath.join(posixpath.dirname(script), dependencies.REQUIREMENTS)
@@ -102,11 +101,10 @@ def load_project(
         found = dependencies.of_project(folder, options.files, extras, more)
         spec = found.spec
         if options.install and (found.installs_project or layout.is_installable(folder)):
-            archive = _archive(
-                folder,
-                [name for name in checkout.names if name not in large and not is_given(name, data)],
-                checkout,
-            )
+            # It is built for the project's metadata, compiled modules and generated files.
+            built = [name for name in checkout.names if name not in large and not is_given(name, data)]
+            version = partial(git.version_at, folder) if checkout.commit else lambda: "0"
+            archive = str(sources.pack(sources.read_entries(folder, built), folder.name, "folder", version))
             package = package_name(archive, "python")
             with_extras = [f"{package}[{','.join(found.built_extras)}]"] if found.built_extras else []
             own = EnvironmentSpec(requirements=[archive, *with_extras], project=package)
@@ -130,10 +128,8 @@ def load_project(
         paths=roots,
         scripts={name: target for name, target in scripts.items() if name == command.words[0]},
     )
-    spec = spec.model_copy(update={"env": spec.env | command.env})
-    config = config.model_copy(
-        update={"script": script, "environment": spec, "project": project, "files": None}
-    )
+    spec = spec.updated(env=spec.env | command.env)
+    config = config.updated(script=script, environment=spec, project=project, files=None)
     return with_data(Case(folder.name, config, files, folder=folder), large | data)
 
 
@@ -149,16 +145,9 @@ def _warn_of_absent(arguments: list[str], start: Path, folder: Path, names: list
     for word in (argument.rpartition("=")[2] for argument in arguments):
         path = Path(os.path.normpath(start / word))
         name = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else None
-        is_there = (
-            name and not os.path.isabs(word) and any(is_under(a, name) or is_under(name, a) for a in names)
-        )
-        if (
-            word
-            and name != "."
-            and os.path.exists(path)
-            and not is_there
-            and not word.startswith(_IN_A_SANDBOX)
-        ):
+        is_listed = name and any(is_under(each, name) or is_under(name, each) for each in names)
+        is_there = name == "." or word.startswith(_IN_A_SANDBOX) or (is_listed and not os.path.isabs(word))
+        if word and os.path.exists(path) and not is_there:
             progress.warn(
                 f"The command names {word}, which the sandbox does not have. If it reads that, give it with "
                 "--data PATH:NAME, and write NAME in the command."
@@ -199,10 +188,9 @@ def _read(folder: Path, paths: dict[str, Path]) -> tuple[dict[str, bytes], dict[
         if size > _MOST_COPIED and sizes[name] >= _FEWEST_BYTES_OF_DATA and not name.endswith((".py", ".so")):
             large[name], size = paths[name], size - sizes[name]
     if len(paths) > _MOST_FILES or size > 4 * _MOST_COPIED or sum(sizes.values()) > _MOST_READ_ONLY:
-        tops: dict[str, int] = {}
+        tops = Counter[str]()
         for name in sizes:
-            top = name.partition("/")[0]
-            tops[top] = tops.get(top, 0) + (1 if len(paths) > _MOST_FILES else sizes[name])
+            tops[name.partition("/")[0]] += 1 if len(paths) > _MOST_FILES else sizes[name]
         most = max(tops, key=tops.__getitem__)
         raise InputError(
             f"{folder} has {text.counted(len(paths), 'file')} of {format_size(sum(sizes.values()))} that git "
@@ -213,13 +201,3 @@ def _read(folder: Path, paths: dict[str, Path]) -> tuple[dict[str, bytes], dict[
         names = [*large][:3] + ([f"{len(large) - 3} more"] if len(large) > 3 else [])
         progress.say(f"Given read-only, for size: {text.listed(names)}")
     return {name: path.read_bytes() for name, path in paths.items() if name not in large}, large
-
-
-def _archive(folder: Path, names: list[str], checkout: Checkout) -> str:
-    """The source that is built, for the project's metadata, compiled modules and generated files."""
-    entries = sources.read_entries(folder, names)
-    return str(
-        sources.pack(
-            entries, folder.name, "folder", lambda: git.version_at(folder) if checkout.commit else "0"
-        )
-    )

@@ -10,7 +10,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from reprokit import text
+from reprokit.cases.files import read_text
 from reprokit.errors import InputError, suggestion
 
 _TABLES_OF_EXTRAS = ("tool.pdm.dev-dependencies", "dependency-groups", "project.optional-dependencies")
@@ -18,8 +18,8 @@ _TABLES_OF_EXTRAS = ("tool.pdm.dev-dependencies", "dependency-groups", "project.
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(text.decode(path.read_bytes()))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.", "Mend that line.") from None
 
 
@@ -60,16 +60,13 @@ class Pyproject:
         found = [
             self.get("tool.setuptools.package-dir", dict).get(""),
             *self.get("tool.setuptools.packages.find.where", list),
-            *(
-                posixpath.dirname(str(each))
-                for each in self.get("tool.hatch.build.targets.wheel.packages", list)
-            ),
+            *map(posixpath.dirname, map(str, self.get("tool.hatch.build.targets.wheel.packages", list))),
             *(each.get("from") for each in self.get("tool.poetry.packages", list) if isinstance(each, dict)),
             self.get("tool.pdm.build.package-dir", str),
             self.get("tool.maturin.python-source", str),
             self.get("tool.uv.build-backend.module-root", str),
         ]
-        return [posixpath.normpath(each) for each in found if each and isinstance(each, str)]
+        return [each for each in found if isinstance(each, str)]
 
     @property
     def dependencies(self) -> list[str]:

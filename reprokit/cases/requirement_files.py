@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 
 from reprokit import progress, text
 from reprokit.cases.conflicting_extras import versions_in_use
+from reprokit.cases.files import is_within
 from reprokit.cases.model import is_file
 from reprokit.cases.pyproject import Pyproject, read_toml
 from reprokit.cases.sources import is_buildable, is_path
@@ -19,7 +20,6 @@ from reprokit.errors import InputError
 
 _OPTION = re.compile(r"(--[\w-]+|-\w)[\s=]*(.*)")
 _INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links")
-_ANOTHER_WAY = "Download it, and give its folder or wheel with --with."
 
 
 @dataclass
@@ -79,10 +79,6 @@ def checked(requirement: object, origin: str) -> Requirement:
         ) from None
 
 
-def is_within(path: Path | str, folder: Path | None) -> bool:
-    return folder is None or Path(os.path.realpath(path)).is_relative_to(folder)
-
-
 def _read_pip(path: Path, within: Path | None, listed: Listed, constrains: bool, above: list[Path]) -> None:
     if path.resolve() in above:
         return
@@ -93,7 +89,7 @@ def _read_pip(path: Path, within: Path | None, listed: Listed, constrains: bool,
         flag, value = (option[1], option[2].strip("\"'")) if option else (None, line)
         if flag in ("-r", "--requirement", "-c", "--constraint"):
             other = path.parent / value
-            if "://" in value or "\0" in value or not is_within(other, within) or not other.is_file():
+            if "://" in value or not is_within(other, within) or not os.path.isfile(other):
                 raise InputError(
                     f"{origin} names {value[:80]!r}, which is not a file of the project.",
                     "Put that file in the project, or give this one with --requirements.",
@@ -111,7 +107,9 @@ def _read_pip(path: Path, within: Path | None, listed: Listed, constrains: bool,
 def _add(value: str, origin: str, top: Path, listed: Listed, constrains: bool) -> None:
     if re.match(r"[\w+]+://", value) and not value.startswith("file:"):
         if not (egg := re.search(r"[#&]egg=([\w.-]+)", value)):
-            progress.warn(f"{origin} is an address, so it is left out. {_ANOTHER_WAY}")
+            progress.warn(
+                f"{origin} is an address, so it is left out. Download it, and give its folder or wheel with --with."
+            )
             return
         value = f"{egg[1]} @ {value}"
     value = re.sub(r"^file:(?://)?", "", value)
@@ -136,10 +134,8 @@ def _pylock(table: dict[str, Any], path: Path) -> Listed:
     """It lists all that is to be installed."""
     listed = Listed(python=table.get("requires-python"))
     for package in table["packages"]:
-        name, marker = (
-            package["name"],
-            _without_groups(package.get("marker", ""), table.get("default-groups", [])),
-        )
+        name = package["name"]
+        marker = _without_groups(package.get("marker", ""), table.get("default-groups", []))
         place = package.get("directory") or package.get("vcs") or package.get("archive") or {}
         if "path" in place:
             listed.paths.append(os.path.join(path.parent, place["path"]))

@@ -53,7 +53,7 @@ def layered(lower: EnvironmentSpec, upper: EnvironmentSpec, runtime: Runtime) ->
     changes["overrides"] = lower.overrides + upper.overrides
     if upper.as_of or upper.undated:
         changes |= {"as_of": upper.as_of, "undated": upper.undated}
-    spec = lower.model_copy(update=changes)
+    spec = lower.updated(**changes)
     for framework in keyed if runtime == "node" else ():
         spec = _moved_to_requirements(spec, framework)
     return spec
@@ -145,7 +145,7 @@ def _moved_to_key(spec: EnvironmentSpec, framework: Framework) -> EnvironmentSpe
             wanted = exact[1] + (exact[2] or ".0")
         others = [other for other in spec.requirements if other != text]
         spec = spec.wanting(framework, spec.wanted(framework) or wanted or unversioned)
-        spec = spec.model_copy(update={"requirements": others})
+        spec = spec.updated(requirements=others)
     return spec
 
 
@@ -164,4 +164,4 @@ def _script_block(source: str, script: str) -> EnvironmentSpec:
     spec = validated(EnvironmentSpec, settings, origin)
     if spec.wheels:
         raise InputError(f"{origin} names a wheel or an archive by its path.", "Pass it with --with.")
-    return spec.model_copy(update={"python": str(pythons) or None})
+    return spec.updated(python=str(pythons) or None)

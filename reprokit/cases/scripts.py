@@ -7,19 +7,18 @@ import sys
 from pathlib import Path
 
 from reprokit import progress, text
-from reprokit.cases import dependencies, layout, sources, tests
+from reprokit.cases import dependencies, layout, tests
 from reprokit.cases.case import Case
 from reprokit.cases.checkout import Checkout, read_checkout
+from reprokit.cases.data import is_under
+from reprokit.cases.files import is_within, read_all, read_text
 from reprokit.cases.model import CaseConfig, EnvironmentSpec, Reporter
 from reprokit.cases.notebooks import read_notebook
 from reprokit.cases.project import LoadOptions, load_project
 from reprokit.cases.requirements import has_script_block, imported_modules, layered
 from reprokit.errors import InputError
-from reprokit.units import MIB, format_size
 
 NOTEBOOK = ".ipynb"
-MOST_BYTES = 32 * MIB
-MOST_FILES = 2000
 _QUOTED_PATH = re.compile(r"""["'](?:\./)?(\w[\w .-]{0,99}(?:/\w[\w .-]{0,99})*)/?["']""")
 
 
@@ -36,17 +35,11 @@ def load_script(path: Path, options: LoadOptions) -> Case:
     top = None if is_a_strangers else layout.project_around(folder)
     provided = {*options.provided, path.stem.lower()}
     roots = [folder, *(top / each for each in layout.source_folders(top))] if top else [folder]
-    imported = layout.imported_files(case.source, roots, provided)
+    imported = layout.imported_files([case.source], roots, provided)
     # A folder of examples may have requirements of its own, and import the project above it.
-    if (
-        top
-        and not sources.is_buildable(top)
-        and not (top / ".git").exists()
-        and (outer := layout.project_around(top.parent))
-    ):
-        more = layout.imported_files(
-            case.source, roots + [outer / each for each in layout.source_folders(outer)], provided
-        )
+    if top and (outer := layout.outer_project(top)):
+        roots += [outer / each for each in layout.source_folders(outer)]
+        more = layout.imported_files([case.source], roots, provided)
         top, imported = (outer, more) if more != imported else (top, imported)
     if top and (imported or options.extras or _reads_files_beside(case, path, top)):
         return _in_project(case, folder, top, options)
@@ -57,11 +50,10 @@ def load_script(path: Path, options: LoadOptions) -> Case:
 
 def load_command(folder: Path, config: CaseConfig, options: LoadOptions) -> Case:
     """A project with its command, which may name a notebook."""
-    words = (config.command or "").split()
     name = (config.command or "").strip().removeprefix("python ").strip(" \"'")
-    if words and name.endswith(NOTEBOOK):
+    if name.endswith(NOTEBOOK):
         path = folder / name
-        if not path.is_file() or not path.resolve().is_relative_to(folder):
+        if not path.is_file() or not is_within(path, folder):
             raise InputError(
                 f"The project has no notebook {name[:80]!r}.", "Write its path from the project's folder."
             )
@@ -79,9 +71,7 @@ def load_tests(reference: str, options: LoadOptions) -> Case:
                 f"{top} is no project's folder.", "Name one file of tests, or give them a folder."
             )
         own = [path for path in (file, top / "conftest.py") if path.is_file()]
-        imported = {
-            name: path for each in own for name, path in layout.imported_files(read_text(each), [top]).items()
-        }
+        imported = layout.imported_files([*map(read_text, own)], [top])
         checkout = Checkout(sorted({*(path.name for path in own), *_files_of(imported, top)}))
     case = load_project(top, CaseConfig(title=test, test=test), options, checkout)
     if file.is_file() and not case.config.script:
@@ -91,13 +81,6 @@ def load_tests(reference: str, options: LoadOptions) -> Case:
     return case
 
 
-def read_text(path: Path) -> str:
-    try:
-        return text.decode(path.read_bytes())
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text (byte {error.start}).", "Save it as UTF-8.") from None
-
-
 def _from_script(path: Path) -> Case:
     return Case(path.stem, CaseConfig(script=path.name), {path.name: read_text(path).encode()})
 
@@ -105,17 +88,13 @@ def _from_script(path: Path) -> Case:
 def _from_notebook(path: Path, config: CaseConfig | None = None) -> Case:
     notebook, config = read_notebook(path.read_bytes(), path.name), config or CaseConfig()
     script = f"{path.name}.py"  # under its stem it could hide a module that it imports
-    doubts = []
-    if notebook.skipped:
-        doubts = [
-            f"These commands of the notebook did not run: {text.listed([*dict.fromkeys(notebook.skipped)][:6])}."
-        ]
-        progress.warn(doubts[0])
+    skipped = text.listed([*dict.fromkeys(notebook.skipped)][:6])
+    doubts = [f"These commands of the notebook did not run: {skipped}."] if skipped else []
+    for doubt in doubts:
+        progress.warn(doubt)
     spec = layered(EnvironmentSpec(requirements=notebook.requirements), config.environment, "python")
-    changes = {"script": script, "environment": spec, "reporter": Reporter(doubts=doubts)}
-    return Case(
-        path.stem, config.model_copy(update=changes), {**notebook.files, script: notebook.script.encode()}
-    )
+    config = config.updated(script=script, environment=spec, reporter=Reporter(doubts=doubts))
+    return Case(path.stem, config, {**notebook.files, script: notebook.script.encode()})
 
 
 def _in_project(case: Case, folder: Path, top: Path, options: LoadOptions) -> Case:
@@ -127,7 +106,7 @@ def _in_project(case: Case, folder: Path, top: Path, options: LoadOptions) -> Ca
     script = case.config.script if starts_beside else (place / case.config.script).as_posix()
     command = shlex.join(["python", f"./{script}" if script.startswith("-") else script])
     added = {(place / name).as_posix(): content for name, content in case.files.items()}
-    config = case.config.model_copy(update={"command": command})
+    config = case.config.updated(command=command)
     return load_project(top, config, options, added=added, start=place.as_posix() if starts_beside else ".")
 
 
@@ -137,26 +116,22 @@ def _reads_files_beside(case: Case, path: Path, top: Path) -> bool:
         return False
     named = {name for name in _QUOTED_PATH.findall(case.source) if os.path.exists(top / name)} - {path.name}
     taken = read_checkout(top).names if named else []
-    return any(f"{file}/".startswith(f"{name}/") for name in named for file in taken)
+    return any(is_under(file, name) for name in named for file in taken)
 
 
 def _files_of(imported: dict[str, Path], folder: Path) -> dict[str, bytes]:
     """The modules and packages beside a script that is in no project."""
-    paths = {name: path for name, path in imported.items() if path.is_file()}
-    found = list(paths.values())
-    for package in (path for path in imported.values() if path.is_dir()):
-        inner = (name for name in read_checkout(package).names if "/." not in f"/{name}")
-        found += [package / name for name in inner]
-    found = [path for path in found if path.is_file() and path.resolve().is_relative_to(folder)]
-    size = sum(path.stat().st_size for path in found)
-    if size > MOST_BYTES or len(found) > MOST_FILES:
-        raise InputError(
-            f"What the script imports from {folder} has {text.counted(len(found), 'file')} of {format_size(size)}.",
-            'Give that folder as a project, with --command "python SCRIPT".',
-        )
+    found = [path for path in imported.values() if path.is_file()]
+    for package in filter(Path.is_dir, imported.values()):
+        found += [package / name for name in read_checkout(package).names if "/." not in f"/{name}"]
+    inside = (path for path in found if path.is_file() and is_within(path, folder))
     if imported:
         progress.say(f"With the script come {text.listed(sorted(path.name for path in imported.values()))}")
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+    return read_all(
+        {path.relative_to(folder).as_posix(): path for path in inside},
+        f"What the script imports from {folder}",
+        'Give that folder as a project, with --command "python SCRIPT".',
+    )
 
 
 def _asked_beside(case: Case, folder: Path, options: LoadOptions) -> EnvironmentSpec:

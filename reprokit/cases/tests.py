@@ -4,16 +4,19 @@ import ast
 import os
 import re
 import shlex
+from itertools import takewhile
 from pathlib import Path
 
-from reprokit import text
-from reprokit.cases import dependencies, layout, sources
+from reprokit.cases import dependencies, layout
+from reprokit.cases.files import text_in
 from reprokit.cases.model import CaseConfig
 from reprokit.cases.pyproject import Pyproject
 from reprokit.errors import InputError, suggestion
 from reprokit.new_syntax import parse
 
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _TEST_FILE = re.compile(r"(test_.*|.*_test|tests)\.py")
+_HOW = "Write a test with two colons: tests/test_x.py::test_y."
 _TEST_FOLDERS = ("test", "tests", "testing")
 _PYTEST_SETTINGS = ("pytest.ini", "tox.ini", "setup.cfg")
 _FOR_TESTS = ("test", "tests", "testing", "dev")
@@ -46,23 +49,18 @@ def locate_test(reference: str) -> tuple[Path, str]:
     """The project's folder, and the id from there."""
     place, colons, rest = reference.partition("::")
     path = Path(place).resolve()
-    if not colons and ".py:" in place and not os.path.exists(path):
-        raise InputError(
-            f"{reference} does not exist.", "Write a test with two colons: tests/test_x.py::test_y."
-        )
     if not place or not os.path.exists(path):
-        near = os.listdir(path.parent) if os.path.isdir(path.parent) else []
-        advice = f"Write a test as tests/test_x.py::test_y. {suggestion(path.name, near) if place else ''}"
-        raise InputError(f"{place or 'The file of the test'} does not exist.", advice.strip())
+        near = suggestion(path.name, os.listdir(path.parent)) if place and os.path.isdir(path.parent) else ""
+        raise InputError(f"{place or 'The file of the test'} does not exist.", f"{_HOW} {near}".strip())
     if colons and not rest:
-        raise InputError(f"{reference} names no test.", "Write a test as tests/test_x.py::test_y.")
+        raise InputError(f"{reference} names no test.", _HOW)
     top = top_of(path if path.is_dir() else path.parent)
     return top, path.relative_to(top).as_posix() + colons + rest
 
 
 def with_test(config: CaseConfig, test: str) -> CaseConfig:
     word = f"./{test}" if test.startswith(("-", "@")) else test
-    return config.model_copy(update={"test": test, "command": shlex.join(["python", "-m", "pytest", word])})
+    return config.updated(test=test, command=shlex.join(["python", "-m", "pytest", word]))
 
 
 def needed_by_tests(folder: Path, test: str) -> tuple[list[str], list[Path]]:
@@ -85,15 +83,10 @@ def _listed_for_tests(folder: Path) -> tuple[list[str], list[Path]]:
 def top_of(folder: Path) -> Path:
     """The project that a folder's tests are of. A requirements.txt of their own does not make them one."""
     if top := layout.project_around(folder):
-        is_whole = sources.is_buildable(top) or (top / ".git").exists()
-        outer = None if is_whole else layout.project_around(top.parent)
+        outer = layout.outer_project(top)
         holds_tests = outer and not {top.name, top.relative_to(outer).parts[0]}.isdisjoint(_TEST_FOLDERS)
         return top_of(outer) if outer and holds_tests else top
-    above = []
-    for each in (folder, *folder.parents):
-        if layout.is_crowded(each):
-            break
-        above.append(each)
+    above = [*takewhile(lambda each: not layout.is_crowded(each), (folder, *folder.parents))]
     with_settings = (each for each in above if any((each / name).is_file() for name in _PYTEST_SETTINGS))
     with_tests = (each.parent for each in above[:-1] if each.name in _TEST_FOLDERS)
     return next(with_settings, None) or next(with_tests, folder)
@@ -101,26 +94,18 @@ def top_of(folder: Path) -> Path:
 
 def _is_test_module(path: Path) -> bool:
     """Whether it defines tests, and does no work of its own when it is run."""
-    tree = (
-        os.path.isfile(path) and os.access(path, os.R_OK) and parse(text.decode(path.read_bytes(), "replace"))
-    )
+    tree = os.access(path, os.R_OK) and parse(text_in(path))
     body = tree.body if tree else []
-    definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-    own = {
-        node.name
-        for node in body
-        if isinstance(node, definitions)
-        and any(
-            isinstance(each, definitions) and each.name.startswith("test")
-            for each in (node.body if isinstance(node, ast.ClassDef) else [node])
-        )
-    }
-    # A class may inherit all its tests.
-    own |= {
-        node.name for node in body if isinstance(node, ast.ClassDef) and node.bases and "Test" in node.name
-    }
-    rest = [inner for node in body if not isinstance(node, definitions) for inner in ast.walk(node)]
+    own = {node.name for node in body if isinstance(node, _Definition) and _is_a_test(node)}
+    rest = [inner for node in body if not isinstance(node, _Definition) for inner in ast.walk(node)]
     called = {ast.unparse(node.func) for node in rest if isinstance(node, ast.Call)}
     if any(name.endswith(".main") for name in called):  # as a script, it hands over to a test runner
         return bool(own and layout.project_around(path.resolve().parent))
     return bool(own) and not called & {*own, "main"}
+
+
+def _is_a_test(node: _Definition) -> bool:
+    if not isinstance(node, ast.ClassDef):
+        return node.name.startswith("test")
+    may_inherit_them = bool(node.bases) and "Test" in node.name
+    return may_inherit_them or any(getattr(each, "name", "").startswith("test") for each in node.body)

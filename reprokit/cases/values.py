@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
 from reprokit.cases.signals import SIGNALS
 from reprokit.errors import InputError
-from reprokit.units import parse_duration, parse_size
+from reprokit.units import parse_duration, parse_size, size_flag
 
 
 class Table(BaseModel):
@@ -43,7 +43,8 @@ def _signal_number(name: str) -> int:
 
 
 _TEXT_OR_NUMBER = WithJsonSchema({"type": ["string", "number"]})
-Size = Annotated[int, _parsed(parse_size), _TEXT_OR_NUMBER]
+_AS_TYPED = PlainSerializer(lambda size, info: size_flag(size) if info.context == "toml" else size)
+Size = Annotated[int, _parsed(parse_size), _AS_TYPED, _TEXT_OR_NUMBER]
 Duration = Annotated[float, _parsed(parse_duration), _TEXT_OR_NUMBER]
 Signal = Annotated[int, _parsed(_signal_number), _TEXT_OR_NUMBER]
 # The loader keeps TOML floats as they were typed, so `tf = 2.10` arrives here as "2.10".

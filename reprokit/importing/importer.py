@@ -167,7 +167,7 @@ def import_thread(
     is_about_python = not needs.packages and complaint.kind not in (None, "memory") and is_stated
     if is_about_python and re.fullmatch(r"3\.\d+\.\d+t?", versions["python"]):
         # Python's own bugs are fixed in its patch releases.
-        environment = environment.model_copy(update={"python": versions["python"]})
+        environment = environment.updated(python=versions["python"])
     elif is_about_python and repository == "python":
         complaint.doubts.append(
             "the report names no patch release of Python, and the newest may have the fix"
@@ -318,7 +318,7 @@ def _case(
         title=report.title,
         source=report.url or "",
         script=file,
-        environment=environment.model_copy(update={"env": script.env}),
+        environment=environment.updated(env=script.env),
         variants=[Variant(name="reported", args=script.args)],
         stand_ins=choose_stand_ins(script),
         reporter=reporter,

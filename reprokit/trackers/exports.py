@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from reprokit import progress
+from reprokit.cases.files import read_text
 from reprokit.errors import InputError
-from reprokit.text import counted, decode, listed
+from reprokit.text import counted, listed
 from reprokit.trackers.listed import Listed, Selection
 
 _ADVICE = (
@@ -15,16 +16,12 @@ _ADVICE = (
     "`gh issue list --json number,title,body,comments,author,createdAt,updatedAt,url,labels`."
 )
 _GH_MOST = 100
-_SPACE = re.compile(r"\s*")
+_NEXT = re.compile(r"\S|\A\s*\Z")
+"""The start of a document. An empty file is one too, and is not valid."""
 
 
 def read_export(path: Path, selection: Selection) -> list[Listed]:
-    try:
-        text = decode(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.", _ADVICE) from None
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 or UTF-16 text.", _ADVICE) from None
+    text = read_text(path, _ADVICE)
     try:
         issues = [Listed.read(item) for document in _documents(text) for item in _items(document)]
     except (ValueError, RecursionError) as error:
@@ -55,16 +52,9 @@ def read_export(path: Path, selection: Selection) -> list[Listed]:
 def _documents(text: str) -> Iterator[object]:
     """`gh api --paginate` may write one array after another."""
     decoder, place = json.JSONDecoder(), 0
-    while True:
-        document, place = decoder.raw_decode(text, _after_space(text, place))
+    while found := _NEXT.search(text, place):
+        document, place = decoder.raw_decode(text, found.start())
         yield document
-        if _after_space(text, place) == len(text):
-            return
-
-
-def _after_space(text: str, place: int) -> int:
-    found = _SPACE.match(text, place)
-    return found.end() if found else place
 
 
 def _items(document: object) -> Iterator[object]:

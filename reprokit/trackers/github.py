@@ -1,6 +1,5 @@
 """GitHub's REST API, as far as reading issues and commenting on them need."""
 
-import datetime
 import os
 import re
 import time
@@ -21,15 +20,10 @@ LONGEST_WAIT = 120
 _ATTEMPTS = 4
 _MOST_PAGES = 50
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_NAME = r"(?!\.+/)[\w.-]{1,100}"
-_ISSUE_URL = re.compile(
-    rf"(https?://)?(?:www\.)?([\w.-]+)(:\d+)?/({_NAME}/{_NAME})/(?:issues|pull)/(\d{{1,12}})/?(?:[?#]\S*)?",
-    re.IGNORECASE | re.ASCII,
-)
-_REPOSITORY_URL = re.compile(
-    rf"(https?://)?(?:www\.)?([\w.-]+)(:\d+)?/({_NAME}/(?!\.+$){_NAME})(?:/issues)?/?",
-    re.IGNORECASE | re.ASCII,
-)
+_NAME = r"(?!\.+(?:/|$))[\w.-]{1,100}"
+_REPOSITORY = rf"(?ai)(https?://)?(?:www\.)?([\w.-]+)(:\d+)?/({_NAME}/{_NAME})"
+_ISSUE_URL = re.compile(rf"{_REPOSITORY}/(?:issues|pull)/(\d{{1,12}})/?(?:[?#]\S*)?")
+_REPOSITORY_URL = re.compile(rf"{_REPOSITORY}(?:/issues)?/?")
 _COMMENTS_URL = re.compile(rf"(/repos/{_NAME}/{_NAME}/issues/\d{{1,12}})/comments$", re.ASCII)
 
 
@@ -62,10 +56,6 @@ class Issue:
             "Write it as https://github.com/OWNER/REPOSITORY/issues/NUMBER. "
             "To import another kind of page, save its text to a file.",
         )
-
-    @property
-    def path(self) -> str:
-        return f"/repos/{self.repository}/issues/{self.number}"
 
 
 @dataclass(frozen=True)
@@ -267,11 +257,11 @@ class GitHub(Connection):
     ) -> None:
         super().__init__(issue, api_url, sleep)
         self.issue = issue
-        self._path = issue.path
+        self._path = f"/repos/{issue.repository}/issues/{issue.number}"
 
     def read_issue(self) -> dict[str, Any]:
         """GitHub redirects a transferred issue but not its comments, so from here on its new path is used."""
-        issue = self._object(self._send("GET", f"{self._api}{self.issue.path}"))
+        issue = self._object(self._send("GET", f"{self._api}{self._path}"))
         if found := _COMMENTS_URL.search(str(issue.get("comments_url"))):
             self._path = found[1]
         return issue
@@ -324,5 +314,4 @@ def _until_reset(headers: httpx.Headers) -> float | None:
     """The seconds until requests are allowed again, where an answer says that none is left."""
     if headers.get("x-ratelimit-remaining") != "0" or not headers.get("x-ratelimit-reset", "").isdecimal():
         return None
-    now = datetime.datetime.now(datetime.UTC).timestamp()
-    return max(1.0, float(headers["x-ratelimit-reset"]) - now + 1)
+    return max(1.0, float(headers["x-ratelimit-reset"]) - time.time() + 1)

@@ -35,26 +35,22 @@ class Listed:
         fields = _fields(item)
         url = _text(fields.get("htmlurl")) or _IN_THE_API.sub(r"\1\2/", _text(fields.get("url")))
         address, number = Issue.match(url), str(fields.get("number"))
-        labels, comments = fields.get("labels"), fields.get("comments")
-        post = read_post(item)
+        labels, comments, post = fields.get("labels"), fields.get("comments"), read_post(item)
+        if isinstance(labels, list):
+            labels = frozenset(
+                (_text(each) or _text(_fields(each).get("name"))).casefold() for each in labels
+            )
+        comments = [*map(read_post, comments)] if isinstance(comments, list) else comments
         return cls(
-            number=int(number)
-            if re.fullmatch(r"[0-9]{1,12}", number)
-            else address.number
-            if address
-            else None,
+            number=int(number) if re.fullmatch(r"[0-9]{1,12}", number) else getattr(address, "number", None),
             title=" ".join(printable(_text(fields.get("title"))).split()),
             address=address,
             body=post["body"] if "body" in fields else None,
             author=post["author"],
             created=post["created"],
             updated=_text(fields.get("updatedat")),
-            labels=frozenset((_text(each) or _text(_fields(each).get("name"))).casefold() for each in labels)
-            if isinstance(labels, list)
-            else None,
-            comments=[*map(read_post, comments)]
-            if isinstance(comments, list)
-            else (comments if isinstance(comments, int) else 0),
+            labels=labels if isinstance(labels, frozenset) else None,
+            comments=comments if isinstance(comments, list | int) else 0,
             is_pull_request=bool(fields.get("pullrequest") is not None or re.search(r"/pull/\d+/?$", url)),
         )
 
@@ -92,10 +88,10 @@ class Selection:
 
     @classmethod
     def parse(cls, labels: Sequence[str], since: str | None, limit: int | None) -> "Selection":
-        if since and not _moment(since):
+        if since and not moment_of(since):
             raise InputError(f"'{since}' is not a date.", "Write --since as 2024-03-10.")
         names = (name.strip() for text in labels for name in text.split(","))
-        return cls(tuple(filter(None, names)), _moment(since or ""), limit)
+        return cls(tuple(filter(None, names)), moment_of(since or ""), limit)
 
     def of(self, issues: Iterable[Listed]) -> Iterator[Listed]:
         """The wanted ones, each once. No more are read than it takes."""
@@ -110,13 +106,13 @@ class Selection:
                     return
 
     def _wants(self, issue: Listed) -> bool:
-        changed = _moment(issue.updated) or _moment(issue.created)
+        changed = moment_of(issue.updated) or moment_of(issue.created)
         is_older = self.since and changed and changed < self.since
         has_labels = all(name.casefold() in (issue.labels or ()) for name in self.labels)
         return has_labels and not is_older and not issue.is_pull_request
 
 
-def _moment(text: str) -> datetime.datetime | None:
+def moment_of(text: str) -> datetime.datetime | None:
     try:
         moment = datetime.datetime.fromisoformat(text)
         return moment.astimezone(datetime.UTC) if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)

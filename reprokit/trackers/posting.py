@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reprokit import progress
+from reprokit.cases.files import read_text
 from reprokit.errors import InputError
 from reprokit.reports.markdown import LONGEST_REPORT, MARKER, render_markdown
 from reprokit.runs.store import StoredRun
-from reprokit.text import decode
 from reprokit.trackers.github import GitHub, Issue
 from reprokit.units import MIB
 
@@ -37,18 +37,7 @@ def report_of(stored: StoredRun, issue: Issue, is_named: bool) -> str:
 
 
 def read_report(file: Path) -> str:
-    try:
-        with file.open("rb") as report:
-            data = report.read(MIB + 1)
-        if len(data) > MIB:
-            raise InputError(
-                f"{file} is far too long for a comment.", "Give --file a report that reprokit wrote."
-            )
-        return decode(data).lstrip()
-    except OSError as error:
-        raise InputError(f"Cannot read {file}: {error.strerror}.", "Check the path after --file.") from None
-    except UnicodeError:
-        raise InputError(f"{file} is not UTF-8 or UTF-16 text.", "Save the report as UTF-8.") from None
+    return read_text(file, "Give --file a report that reprokit wrote.", MIB).lstrip()
 
 
 def prepare(github: GitHub, body: str) -> Draft:

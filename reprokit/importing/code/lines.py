@@ -81,11 +81,6 @@ def nesting(bare: str) -> int:
     return sum(map(bare.count, "([{")) - sum(map(bare.count, ")]}"))
 
 
-def squeezed(code: str) -> str:
-    """Code without what retyping changes."""
-    return "".join(code.translate(_PLAIN_QUOTES).split()).replace("'", "").replace('"', "")
-
-
 def is_javascript(code: str) -> bool:
     is_python = any(line.startswith(("def ", "from ")) for line in code.split("\n"))
     return bool(_JAVASCRIPT.search(code)) and not is_python

@@ -9,8 +9,9 @@ from typing import Literal
 
 from reprokit.analysis.tracebacks import exceptions_in
 from reprokit.bugs.output import values
+from reprokit.cases.lines import squeezed
 from reprokit.importing.code import syntax
-from reprokit.importing.code.lines import SHELL_LINE, has_any, is_prose, squeezed, without_comments, words_in
+from reprokit.importing.code.lines import SHELL_LINE, has_any, is_prose, without_comments, words_in
 from reprokit.importing.report import words
 from reprokit.importing.report.passages import Passage, prose_of
 from reprokit.importing.report.session import Entry, Session

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
+from reprokit.cases.lines import squeezed
 from reprokit.importing.code import syntax
 from reprokit.importing.code.habits import AS_TYPED
-from reprokit.importing.code.lines import code_and_comments, squeezed, without_comments, words_in
+from reprokit.importing.code.lines import code_and_comments, without_comments, words_in
 from reprokit.importing.code.repairs import ADDED
 from reprokit.importing.report import words
 from reprokit.importing.report.passages import Passage

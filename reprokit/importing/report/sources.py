@@ -1,25 +1,25 @@
 """Reading a thread from a URL, a file or standard input."""
 
-import datetime
 import json
 import re
-import sys
 from pathlib import Path
-from typing import Any
 
-from reprokit.cases.loose_json import as_object, as_objects, as_text
+from reprokit.cases.files import read_text
+from reprokit.cases.loose_json import as_text
 from reprokit.cases.notebooks import Cells
 from reprokit.errors import InputError
 from reprokit.importing.report.pages import split_page
 from reprokit.importing.report.thread import Post, Thread
-from reprokit.text import decode, is_url
+from reprokit.text import is_url
 from reprokit.trackers.github import GitHub, Issue
+from reprokit.trackers.listed import Listed, moment_of
 from reprokit.units import MIB, format_size
 
 LARGEST_REPORT = MIB
 LARGEST_NOTEBOOK = 16 * MIB
 """Most of a notebook is pictures, which are not read."""
 MOST_LINES = 30_000
+_SOURCES = "Give an issue's URL, a text, JSON or notebook file without long logs, or - for standard input."
 
 
 def read_thread(source: str, api_url: str | None = None) -> Thread:
@@ -28,25 +28,9 @@ def read_thread(source: str, api_url: str | None = None) -> Thread:
         return fetch_thread(source, api_url)
     name = "Standard input" if source == "-" else source
     limit = LARGEST_NOTEBOOK if source.lower().endswith(".ipynb") else LARGEST_REPORT
-    try:
-        if source == "-":
-            data = sys.stdin.buffer.read(limit + 1)
-        else:
-            with Path(source).open("rb") as file:
-                data = file.read(limit + 1)
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {source}: {error.strerror}.",
-            "Give an issue's URL, a text, JSON or notebook file, or - for standard input.",
-        ) from None
-    if len(data) > limit:
-        raise _too_large(name, format_size(limit))
-    try:
-        text = decode(data)
-    except UnicodeError:
-        text = "\0"
+    text = read_text(None if source == "-" else Path(source), _SOURCES, limit)
     if "\0" in text:
-        raise InputError(f"{name} is not UTF-8 or UTF-16 text.", "Save the report as UTF-8 text.")
+        raise InputError(f"{name} is not UTF-8 text.", "Save it as UTF-8.")
     return parse_thread(text, name)
 
 
@@ -54,7 +38,7 @@ def fetch_thread(url: str, api_url: str | None = None) -> Thread:
     """An issue's body and all its comments, from GitHub."""
     with GitHub(Issue.parse(url), api_url) as github:
         issue = github.read_issue()
-        return _from_issue({**issue, "html_url": github.issue.url, "comments": github.comments()})
+        return _from_issue(Listed.read(issue | {"html_url": github.issue.url, "comments": github.comments()}))
 
 
 def parse_thread(text: str, name: str = "The report") -> Thread:
@@ -73,49 +57,38 @@ def parse_thread(text: str, name: str = "The report") -> Thread:
         raise InputError(f"{name} is not valid JSON: {error}.", advice) from None
     if isinstance(document, list) and len(document) == 1:
         document = document[0]
-    fields = as_object(document)
     if cells := Cells.of(document):
         return _from_notebook(cells)
-    if "body" in fields:
-        return _from_issue(fields)
+    if (issue := Listed.read(document)).body is not None:
+        return _from_issue(issue)
     raise InputError(f"{name} is JSON, but not one issue with a `body` or a notebook with `cells`.", advice)
 
 
 def check_size(texts: list[str], name: str) -> None:
     """Refuse more text than can be searched in a few seconds."""
-    if sum(map(len, texts)) > LARGEST_REPORT:
-        raise _too_large(name, format_size(LARGEST_REPORT))
-    if sum(text.count("\n") for text in texts) > MOST_LINES:
-        raise _too_large(name, f"{MOST_LINES:,} lines")
+    is_large = sum(map(len, texts)) > LARGEST_REPORT
+    if is_large or sum(text.count("\n") for text in texts) > MOST_LINES:
+        limit = format_size(LARGEST_REPORT) if is_large else f"{MOST_LINES:,} lines"
+        raise InputError(
+            f"{name} is too large: the limit is {limit}.",
+            "Cut the long logs out, and keep the versions and the code.",
+        )
 
 
-def _too_large(name: str, limit: str) -> InputError:
-    return InputError(
-        f"{name} is too large: the limit is {limit}.",
-        "Cut the long logs out, and keep the versions and the code.",
-    )
-
-
-def _from_issue(issue: dict[str, Any]) -> Thread:
-    """`gh` and the REST API name the same things differently, and both are read."""
-    address = Issue.match(as_text(issue.get("html_url") or issue.get("url")))
+def _from_issue(issue: Listed) -> Thread:
+    comments = issue.comments if isinstance(issue.comments, list) else []
     return Thread(
-        report=_post(issue),
-        comments=tuple(_post(comment) for comment in as_objects(issue.get("comments"))),
-        title=as_text(issue.get("title")),
-        url=address.url if address else None,
-        repository=address.repository if address else None,
+        report=_post(issue.body or "", issue.author, issue.created),
+        comments=tuple(_post(**each) for each in comments),
+        title=issue.title,
+        url=issue.address.url if issue.address else None,
+        repository=issue.address.repository if issue.address else None,
     )
 
 
-def _post(fields: dict[str, Any]) -> Post:
-    author = as_object(fields.get("author") or fields.get("user")).get("login")
-    try:
-        moment = datetime.datetime.fromisoformat(as_text(fields.get("createdat") or fields.get("created_at")))
-        date = (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date()
-    except (ValueError, OverflowError):
-        date = None
-    return Post(as_text(fields.get("body")), as_text(author) or None, date)
+def _post(body: str, author: str, created: str) -> Post:
+    moment = moment_of(created)
+    return Post(as_text(body), as_text(author) or None, moment.date() if moment else None)
 
 
 def _from_notebook(cells: Cells) -> Thread:

@@ -2,8 +2,9 @@
 
 import ast
 
+from reprokit.cases.lines import squeezed
 from reprokit.importing.code import syntax
-from reprokit.importing.code.lines import has_any, squeezed, words_in
+from reprokit.importing.code.lines import has_any, words_in
 from reprokit.importing.code.repairs import ADDED
 from reprokit.importing.report import words
 from reprokit.importing.report.passages import Passage, prose_of

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from reprokit.analysis.tracebacks import Quoted
+from reprokit.cases.lines import squeezed
 from reprokit.importing.code import syntax
 from reprokit.importing.code.habits import habits_of
-from reprokit.importing.code.lines import has_any, is_code, squeezed, without_comments
+from reprokit.importing.code.lines import has_any, is_code, without_comments
 from reprokit.importing.report import words
 from reprokit.importing.report.passages import Passage, prose_of
 from reprokit.importing.report.quotations import find_values

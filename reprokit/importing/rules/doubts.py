@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 
 from reprokit.analysis.tracebacks import exceptions_in
+from reprokit.cases.lines import squeezed
 from reprokit.importing.code import syntax
-from reprokit.importing.code.lines import has_any, is_code, squeezed, without_comments, words_in
+from reprokit.importing.code.lines import has_any, is_code, without_comments, words_in
 from reprokit.importing.code.repairs import ADDED, Repair
 from reprokit.importing.report import words
 from reprokit.importing.report.passages import Passage, prose_of

@@ -56,7 +56,7 @@ def choose_environment(
             date = None
     if not python and (needed := python_needed(script.with_modules)):
         python = f">=3.{needed}"
-    return spec.model_copy(update={"python": python, "as_of": date}), notes
+    return spec.updated(python=python, as_of=date), notes
 
 
 def python_series(version: str | None) -> str | None:

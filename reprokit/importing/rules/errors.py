@@ -8,8 +8,9 @@ from typing import Any
 from reprokit.analysis.tracebacks import Quoted, exceptions_in
 from reprokit.bugs.messages import fixed_words, without_frames
 from reprokit.bugs.output import values
+from reprokit.cases.lines import squeezed
 from reprokit.importing.code import syntax
-from reprokit.importing.code.lines import code_and_comments, has_any, squeezed, without_comments, words_in
+from reprokit.importing.code.lines import code_and_comments, has_any, without_comments, words_in
 from reprokit.importing.report import words
 from reprokit.importing.report.passages import Passage, prose_of
 from reprokit.importing.report.session import Session
