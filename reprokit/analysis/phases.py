@@ -137,6 +137,8 @@ class Phases:
     def _whose(self, span: Span, values: Column) -> str:
         """The process whose own memory accounts for the rise; nothing where it is spread over the children."""
         stop = max(span.start, span.stop - 2)
+        if not span.steps and rise_of(values, span.start, stop) < FAINT_UP_TO * HELD.resolution:
+            stop = _top(values, span.start, stop)  # a server may let go of all as it shuts down
         rise = rise_of(values, span.start, stop)
         rises = {
             name: rise_of(self.samples[f"{name}held"], span.start, stop)
@@ -147,6 +149,10 @@ class Phases:
             return "main."
         most = max(rises, key=lambda name: rises[name])
         return most if rises[most] >= rise / (2 * len(self._children)) else ""
+
+
+def _top(values: Column, start: int, stop: int) -> int:
+    return start + int(np.argmax(np.nan_to_num(values[start : stop + 1])))
 
 
 def _is_more_than(total: JudgedPhase, workers: list[JudgedPhase]) -> bool:
@@ -166,7 +172,7 @@ def _judged(span: Span, growth: Growth, values: Column, quantity: Quantity, proc
     # The last samples can show what followed the loop.
     stop = max(span.start, span.stop - 2)
     if growth.verdict == "growing" and not span.steps:  # or a process that ended just before
-        stop = span.start + int(np.argmax(np.nan_to_num(values[span.start : stop + 1])))
+        stop = _top(values, span.start, stop)
     rise = rise_of(values, span.start, stop)
     if span.noted_rise and quantity is HELD and span.stop - span.start < FEWEST_POINTS:
         return JudgedPhase(span, growth, span.noted_rise, True, process)

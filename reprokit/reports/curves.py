@@ -126,10 +126,8 @@ class Chart:
 def charts(stored: StoredRun, results: Results) -> list[Chart]:
     """The quantity that grows comes first. Descriptors and threads get a chart only where they are the subject."""
     lines: dict[Quantity, list[Line]] = {quantity: [] for quantity in TITLES}
-    groups = _charted(results)
-    main_first = sorted(groups, key=lambda group: group is not results.main)
-    for group in groups:
-        square, colour = COLOURS[main_first.index(group)]
+    main_first = sorted(_charted(results), key=lambda group: group is not results.main)
+    for group, (square, colour) in zip(main_first, COLOURS, strict=False):
         curves = read_curves(stored, group.typical)
         for quantity in TITLES:
             found = curves.get(column_of(quantity, group.typical))
@@ -174,17 +172,25 @@ def _curves(stored: StoredRun, trial_json: str) -> dict[str, Curve]:
     loop = find_steps(samples, stored.notes(trial), cut_short=trial.outcome not in ("completed", "failed"))
     seconds = samples["t"]
     steps = np.nan_to_num(loop.column) if loop else np.zeros(len(samples))
-    curves = {}
+    end, curves = _end_of_life(samples["held"]), {}
     for column in filter(samples.__contains__, COLUMNS):
         values = samples[column]
         if column == "held":
             # A new peak above the sample beside it is a spike that came and went between two samples.
             peak = np.fmax.accumulate(samples["peak"])
+            peak[end:] = peak[-1]
             values = np.where(np.diff(peak, prepend=0) > 0, np.fmax(values, peak), values)
         known = np.isfinite(seconds) & (values >= 0) & (values < _LARGEST_VALUE)
+        known[end + 1 :] = False
         if known.sum() >= 2:
             curves[column] = Curve(seconds[known], steps[known], values[known])
     return curves
+
+
+def _end_of_life(held: Column) -> int:
+    """The last sample before the fall with which the case's processes end."""
+    holds_on = np.flatnonzero((np.diff(held) >= 0) & (held[1:] >= MIB))
+    return int(holds_on[-1]) + 1 if len(holds_on) else len(held) - 1
 
 
 def line_name(results: Results, group: Group) -> str:

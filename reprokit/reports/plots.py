@@ -42,9 +42,7 @@ def _figure(chart: Chart, redact: Callable[[str], str]) -> Figure:
         handles += axes.plot(place, values, color=line.colour, linewidth=1.5)
         names.append(printable(redact(line.name))[:60].replace("$", r"\$"))
         if line.group.typical.outcome in ("oom", "crashed", "failed"):
-            # The very last samples are taken as the dead process lets go of its memory.
-            end = int(values[-5:].argmax()) - len(values[-5:])
-            axes.plot(place[end], values[end], "x", color=line.colour, markersize=9, markeredgewidth=2)
+            axes.plot(place[-1], values[-1], "x", color=line.colour, markersize=9, markeredgewidth=2)
             names[-1] += f" ({outcome(line.group.typical)})"
     if chart.limit:
         handles.append(axes.axhline(chart.limit / unit, color=LIMIT_COLOUR[1], linestyle="--"))

@@ -37,6 +37,12 @@ def test_a_flat_client_does_not_clear_its_server(marked):
     assert plan_longer(trial, samples, notes, 600).loop == "loop_4"
 
 
+def test_a_server_that_frees_all_as_it_shuts_down_is_still_the_one_that_grew():
+    server = np.where(COUNT < 292, FLAT + rise(20, 292, 55 * MIB), FLAT)
+    trial = assessed(served(server), notes=[loop("loop_4")])
+    assert (trial.verdict, trial.process) == ("growing", "child 1")
+
+
 def test_a_server_grows_with_its_clients_steps_however_the_machine_slows():
     steps = np.floor(900 * np.sqrt(rise(20, 295, 1)))
     samples = served(FLAT + steps * 64 * KIB, **{"child2.loop_4": np.where(COUNT < 20, np.nan, steps)})

@@ -108,7 +108,7 @@ def test_it_starts_from_measured_trials_and_returns_what_it_knows_at_a_deadline(
         with budget.until(time.monotonic()):
             late = bisect(lab, "widget")
         assert (late.complete, late.first_fixed_status, len(lab.run.trials)) == (False, "unknown", 1)
-        assert "the search ended before it could say more" in headline(lab.stored)
+        assert "search ended before it could say more" in headline(lab.stored)
 
         with budget.until(time.monotonic() + 900):
             found = bisect(lab, "widget")

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from reprokit.reports import mermaid
-from reprokit.reports.curves import Curve
+from reprokit.reports.curves import Curve, read_curves
 from reprokit.reports.embedded import read_report
 from reprokit.reports.markdown import LONGEST_REPORT, MARKER, render_markdown
 from reprokit.runs.model import CountGrowth, GpuGrowth
@@ -49,6 +49,14 @@ def test_the_chart_ends_with_the_trial_that_died_and_no_line_falls(make):
     assert died[-1] == 1000
     assert set(control) == {250}
     assert set(limit) == {1024}
+
+
+def test_the_fall_with_which_a_process_ends_is_not_drawn(make):
+    made, falling = make(), {198: 300 * MIB, 199: 20 * MIB, 200: 0}
+    ending = {"steps": 200, "growth_bytes_per_step": MIB}
+    trial = made.trial(**LEAK | ending, extra=lambda step: {"held": falling[step]} if step in falling else {})
+    held = read_curves(made.stored, trial)["held"].values
+    assert (len(held), list(held)) == (198, sorted(held))
 
 
 def test_a_spike_between_two_samples_is_in_the_chart(make):

@@ -23,7 +23,9 @@ def summary(results: Groups, group: Group) -> Summary:
     remarks = phases.where_it_rose(trial, results.config.script) if trial.outcome != "untested" else []
     remarks += [*phases.first_use(trial), *_evidence(results, group), *weight.weighed(results, group)]
     did = _high_peak(trial) if _is_about_the_peak(results, group) else behaviour(results.run, trial)
-    return Summary(did, _why(results, group), remarks + wording.lengthening(results.run, trial))
+    if not (trial.lengthened and _only_grows(trial)):  # the fold says how
+        remarks += wording.lengthening(results.run, trial)
+    return Summary(did, _why(results, group), remarks)
 
 
 def why_unknown(results: Groups, group: Group) -> WhyUnknown | None:
@@ -91,7 +93,13 @@ def behaviour(run: Run, trial: Trial) -> str:
     if trial.verdict == "bounded" and trial.outcome != "oom":
         peak = f" (peak {format_size(trial.peak_bytes)})" if trial.peak_bytes else ""
         shapes = [f"{listed(shapes)} while " * bool(shapes) + f"held memory stays bounded{peak}"]
-    return ", and ".join(filter(None, [listed(shapes), wording.ending(trial)]))
+    ending = "" if _only_grows(trial) else wording.ending(trial)
+    return ", and ".join(filter(None, [listed(shapes), ending]))
+
+
+def _only_grows(trial: Trial) -> bool:
+    """Whether the rate is all that there is to say, since nothing else happened."""
+    return bool(trial.shows_bug and _rising(trial)) and trial.outcome == "completed"
 
 
 def _own_doing(run: Run, found: Triage, trial: Trial) -> str:

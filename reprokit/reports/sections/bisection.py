@@ -15,7 +15,6 @@ from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
 from reprokit.text import counted, listed
 
-_ENDED_EARLY = "; the search ended before it could say more"
 _MOST_NAMED = 6
 _ANSWERS = {True: "bad", False: "good", None: "could not test"}
 
@@ -72,12 +71,13 @@ def context(stored: StoredRun, found: Bisection) -> dict[str, Any]:
 
 def _finding(found: Bisection, since: Boundary, until: Boundary) -> str:
     older, newer = _since(found, since), _until(found, until)
-    if _ENDED_EARLY in newer:
-        older = older.replace(_ENDED_EARLY, "")
+    edges = (since, found.first_bad_status), (until, found.first_fixed_status)
+    is_early = any(status == "unknown" and _ended_early(found, edge) for edge, status in edges)
     came, went = (
         commits.narrowing(each) if each else None for each in (found.older_commits, found.newer_commits)
     )
-    return " ".join(filter(None, [older, came, newer, went, _backports(found)]))
+    early = "The search ended before it could say more." if is_early else None
+    return " ".join(filter(None, [older, came, newer, went, _backports(found), early]))
 
 
 def _narrowed(found: Bisection) -> list[Bisection]:
@@ -153,14 +153,19 @@ def _until(found: Bisection, edge: Boundary) -> str:
     return f"It lasts at least until {bad.release}{_why_no_closer(found, edge)}."
 
 
+def _tried_between(found: Bisection, edge: Boundary) -> list[str]:
+    tried = (each.release for each in sorted(found.tested, key=_order))
+    return [release for release in dict.fromkeys(tried) if release in edge.between]
+
+
+def _ended_early(found: Bisection, edge: Boundary) -> bool:
+    return not found.complete and not 0 < len(edge.between) == len(_tried_between(found, edge))
+
+
 def _why_no_closer(found: Bisection, edge: Boundary) -> str:
-    between = edge.between
-    failed = [each.release for each in sorted(found.tested, key=_order) if each.release in between]
-    if not found.complete and (not between or len(set(failed)) < len(between)):
-        return _ENDED_EARLY
-    if not failed:
+    between, names = edge.between, _tried_between(found, edge)
+    if not names or _ended_early(found, edge):
         return ""
-    names = list(dict.fromkeys(failed))
     if len(names) == len(between) <= _MOST_NAMED:
         return f"; {listed(names)} could not be tested"
     return f"; of the {found.axis} from {between[0]} to {between[-1]}, the {len(names)} tried could not be tested"
