@@ -7,7 +7,7 @@ import pytest
 pytestmark = pytest.mark.engine
 
 SHAPES = Path(__file__).parents[1] / "shapes"
-FLAGS = ("--python", "3.11", "--with", "numpy", "--memory", "1g", "--timeout", "3m")
+FLAGS = ("--python", "3.11", "--with", "numpy==1.26.4", "--memory", "1g", "--timeout", "3m")
 
 
 def last_trial(cli, name, *flags):

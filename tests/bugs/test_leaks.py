@@ -113,7 +113,7 @@ def test_threads_that_pile_up_to_the_cap_are_a_leak(cli):
 @pytest.mark.engine
 def test_a_collector_that_is_off_is_named(cli):
     code = "import gc, time\ngc.disable()\nfor i in range(200):\n"
-    code += "    a = [b'x' * 99999]\n    a.append(a)\n    time.sleep(0.002)"
+    code += "    a = [b'x' * 99999]\n    a.append(a)\n    time.sleep(0.006)"
     run, _ = triage(cli, "Memory leak", code)
     assert run.reproduced and run.triage.collector_off
     assert "collector" in run.headline.partition(". ")[0]

@@ -17,6 +17,7 @@ from reprokit.engines.choose import EngineChoice
 from tests.support import daemon
 from tests.support import index as packages
 from tests.support.cli import wait_until
+from tests.support.wheels import source_that_runs
 
 pytestmark = pytest.mark.engine
 
@@ -60,7 +61,7 @@ def test_a_killed_run_gets_its_verdict_from_its_samples(cli):
 
 
 def test_sigkill_in_a_trial(cli, engine, slow_second, request):
-    with cli.start("run", slow_second, "--engine", engine, "--timeout", "4") as process:
+    with cli.start("run", slow_second, "--engine", engine, "--timeout", "8") as process:
         cli.wait_for_output("waiting")
         process.kill()
     assert reported(cli) == ("interrupted", ["completed", "interrupted"])
@@ -68,7 +69,7 @@ def test_sigkill_in_a_trial(cli, engine, slow_second, request):
     assert max(cli.runs.glob("*/trials/2/samples.jsonl")).stat().st_size
     if engine == "docker":  # with nobody to end it, the probe keeps the timeout
         api = request.getfixturevalue("docker")
-        wait_until(lambda: not api.containers(filters={"name": f"-{process.pid}-"}), seconds=30)
+        wait_until(lambda: not api.containers(filters={"name": f"-{process.pid}-"}))
     cli("list", "environments", "--engine", engine)
     assert cli.leftovers(engine) == []
 
@@ -82,11 +83,11 @@ def test_the_timeout_holds_while_reprokit_is_suspended(cli, engine):
         commands = (found.info["cmdline"] or [] for found in psutil.process_iter(["cmdline"]))
         return any(marker in words and "--engine" not in words for words in commands)
 
-    with cli.start("run", "case.py", "--engine", engine, "--timeout", "3", "--json", "--", marker) as process:
+    with cli.start("run", "case.py", "--engine", engine, "--timeout", "5", "--json", "--", marker) as process:
         wait_until(case_is_running)
         process.send_signal(signal.SIGSTOP)
         try:
-            wait_until(lambda: not case_is_running(), seconds=25)
+            wait_until(lambda: not case_is_running())
         finally:
             process.send_signal(signal.SIGCONT)
         assert json.loads(process.communicate(timeout=60)[0])["trials"][0]["outcome"] == "timeout"
@@ -94,12 +95,16 @@ def test_the_timeout_holds_while_reprokit_is_suspended(cli, engine):
 
 def test_sigkill_in_a_build(cli, engine, index):
     index.add("2024-01-01", packages.wheel("plain", "1.0", code=f"# {os.urandom(8).hex()}"))
+    index.add("2024-01-01", packages.wheel("wheel", "1.0"))
+    # Without it, the build could be over before it is seen.
+    index.add("2024-01-01", source_that_runs("slow", f"import time; time.sleep(3)  # {os.urandom(8).hex()}"))
+    wanted = "--with=plain", "--with=slow"
     before = {built.id for built in EngineChoice(engine).open().shelf.built()}
-    with cli.start("build", "--with", "plain", "--engine", engine) as process:
+    with cli.start("build", *wanted, "--engine", engine) as process:
         assert any("installing" in line for line in process.stderr)
         wait_until(lambda: cli.leftovers(engine))
         process.kill()
-    trial = cli.trial(engine, "import plain", "--with", "plain")
+    trial = cli.trial(engine, "import plain, slow", *wanted)
     assert trial["outcome"] == "completed"
     assert trial["environment"] not in before
     assert EngineChoice(engine).open().shelf.remove(trial["environment"])

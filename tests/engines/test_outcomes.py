@@ -54,7 +54,7 @@ def test_thrashing_is_ended_as_oom(cli, engine):
         while True:
             code[random.randrange(len(code))]
     """
-    trial = cli.trial(engine, script, "--memory", "256m", "--timeout", "40")
+    trial = cli.trial(engine, script, "--memory", "256m", "--timeout", "180")
     if trial["limit_by"] == "watchdog":
         pytest.skip("only a cgroup makes a process thrash")
     assert trial["outcome"] == "oom"

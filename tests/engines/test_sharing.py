@@ -139,7 +139,7 @@ def test_a_part_that_was_edited_on_the_host_is_made_again(cli, engine, index, sh
 
 @only_local
 def test_a_build_that_is_killed_leaves_nothing_half_made(cli, engine, index, shared):
-    index.add("2024-01-01", source_that_runs("slow", f"import time; time.sleep(2)  # {os.urandom(8).hex()}"))
+    index.add("2024-01-01", source_that_runs("slow", f"import time; time.sleep(4)  # {os.urandom(8).hex()}"))
     with cli.start("build", "--engine", engine, "--with=shared", "--with=slow") as process:
         wait_until(lambda: any(paths.cache("jobs").glob(f"*-{process.pid}-*/input/uv-cache")))
         process.kill()

@@ -1,5 +1,6 @@
 """`--with FOLDER`: what is taken from a folder, and its build in the engine."""
 
+import json
 import os
 import tarfile
 
@@ -99,9 +100,10 @@ def test_a_c_extension_is_built_once_and_measured(cli, engine):
     )
     before, flags = state_of(folder), ["--with", "lib", "--engine", engine]
     assert "Building fastlib from source" in cli("build", *flags).stderr
-    ran = cli("run", "bug.py", "--memory", "512m", *flags)
+    ran = cli("run", "bug.py", "--memory", "512m", *flags, "--json")
+    (trial,) = json.loads(ran.stdout)["trials"]
     assert "from source" not in ran.stderr
-    assert "growing at 25" in ran.stderr
+    assert (trial["verdict"], trial["growth_bytes_per_step"]) == ("growing", pytest.approx(1 << 18, rel=0.05))
     assert state_of(folder) == before
     assert cli.leftovers(engine) == []
 

@@ -117,7 +117,7 @@ def test_the_end_is_published_after_a_thread_that_outlives_the_script(python, tm
 
 
 def test_numba_compiles_a_function_that_pandas_gives_it(tmp_path):
-    environment = built(**{"python": "3.12", "with": ["pandas", "numba"]})
+    environment = built(**{"python": "3.12", "with": ["pandas==3.0.1", "numba"]})
     source = """
         import pandas as pd
         def total(window):

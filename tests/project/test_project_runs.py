@@ -18,7 +18,7 @@ def main():
     kept = []
     for step in range(600):
         kept.append(b"x" * (1 << 17))
-        time.sleep(0.002)
+        time.sleep(0.003)
 """
 
 

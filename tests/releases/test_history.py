@@ -148,7 +148,9 @@ def test_a_release_is_found_by_its_tag_its_hash_or_its_day(repository):
     head = repository.git("rev-parse", "HEAD")
     for tag in ("rel_1_2_0", "other-1.3", "widget-v1.4"):
         repository.git("tag", tag)
-    today = datetime.datetime.now(datetime.UTC).date()
+    today = datetime.datetime.fromtimestamp(
+        int(repository.git("log", "-1", "--format=%ct")), datetime.UTC
+    ).date()
     with libraries.opened(".") as library:
         versions = ("1.0.0", "1.2", "1.3", "1.4", f"2.0.dev0+git20250101.{head[:7]}")
         found = [library.commit_of("widget", version, None, False) for version in versions]
