@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+import reprokit
+from reprokit.analysis import assess
 from reprokit.units import KIB, MIB
 from tests.analysis.test_shapes import SHAPES
 from tests.support.index import wheel
@@ -59,10 +61,12 @@ def test_an_idle_server_clears_nothing(server):
     assert reproduced is None
 
 
-def test_a_trial_that_was_stopped_before_the_leak_clears_nothing(cli):
-    found = cli.json("explain", SHAPES / "periodic_leak.py", *FLAGS, "--stop-early")
-    assert (found["reproduced"], found["trials"][0]["outcome"]) == (None, "stopped")
-    assert found["explanation"]["cause"] == "unknown"
+def test_a_trial_that_was_stopped_before_the_leak_clears_nothing(cli, monkeypatch):
+    monkeypatch.setenv("REPROKIT_RUNS", str(cli.runs))
+    monkeypatch.setattr(assess, "_SECONDS_TO_SETTLE", {"growing": 2, "bounded": 4})
+    found = reprokit.explain(SHAPES / "periodic_leak.py", python="3.11", memory="1g", stop_early=True)
+    assert (found.reproduced, found.trials[0].outcome) == (None, "stopped")
+    assert found.explanation.cause == "unknown"
 
 
 def test_a_small_leak_is_not_ruled_out(cli):

@@ -62,7 +62,7 @@ def test_what_timeit_measures_is_compared_without_the_rest_of_the_script(cli, in
 @pytest.mark.on_docker
 def test_a_script_that_the_timeout_ends_is_slower_by_at_least_that_much(cli, index):
     publish(index, {"1.0": FINE, "1.1": sleeps(600)})
-    flags = ("--stages", "reproduce", "--timeout", "20")
+    flags = ("--stages", "reproduce", "--timeout", "12")
     run = triage(cli, "widget 1.1 is slower than widget 1.0", SCRIPT, "", *flags)
     assert (run["reproduced"], [trial["outcome"] for trial in run["trials"]]) == (
         True,

@@ -156,11 +156,16 @@ def test_filling_dev_shm(cli, engine):
     assert cli.trial(engine, script, "--memory", "100m")["outcome"] == "oom"
 
 
-@pytest.mark.parametrize("flags", [[], ["--python", sys.executable, "--no-sandbox"]], ids=["sandbox", "none"])
+@pytest.mark.parametrize(
+    ("engine", "flags"),
+    [("docker", []), ("local", []), ("local", ["--python", sys.executable, "--no-sandbox"])],
+    ids=["docker", "local", "local-bare"],
+    indirect=["engine"],
+)
 def test_a_daemon_does_not_outlive_the_trial(cli, engine, flags):
     marker = f"61.{os.getpid()}"
     script = f"import subprocess; subprocess.Popen(['sleep', '{marker}'], start_new_session=True)"
-    assert cli.trial("local" if flags else engine, script, *flags)["outcome"] == "completed"
+    assert cli.trial(engine, script, *flags)["outcome"] == "completed"
     assert not [
         found for found in psutil.process_iter(["cmdline"]) if marker in (found.info["cmdline"] or [])
     ]

@@ -109,7 +109,7 @@ def test_a_kill_halfway_loses_nothing(cli, index, tmp_path):
 
 def test_two_rates_of_one_leak_in_the_library_are_duplicates(index, tmp_path):
     publish(index, {"1.0": BROKEN})
-    loop = "for step in range(200):\n    widget.remember({})\n    widget.wait(0.01)"
+    loop = "for step in range(200):\n    widget.remember({})\n    widget.wait(0.005)"
     issues = (issue(n, "A leak", body(loop.format(size), LEAKS)) for n, size in ((1, 200_000), (2, 600_000)))
     found = reprokit.inbox(export(tmp_path, *issues), tmp_path / "out", stages="explain", memory="512m")
     assert [(each.reproduced, each.duplicate_of) for each in found.issues] == [(True, None), (True, 1)]

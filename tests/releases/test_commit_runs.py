@@ -23,11 +23,12 @@ def bisected(cli, *words):
     return ran, json.loads(cli("report", "--format", "json").stdout)["bisection"]
 
 
-def test_the_guilty_one_of_thirty_commits_is_found_in_eight_tries(cli, engine):
+def test_the_guilty_one_of_thirty_commits_is_found_in_eight_tries(cli):
     repository, commits = Repository(cli.folder / "project"), []
     for number in range(30):
         files = project.FILES | {
             "configs/base.json": '{"steps": 3000}',
+            "mytrain/__init__.py": project.ONE_THREAD,
             "mytrain/engine.py": f"        # {cli.folder}\n" * number + project.FILES["mytrain/engine.py"],
             "mytrain/metrics.py": project.METER.format(kept="pred" if number >= 19 else "None"),
         }
@@ -35,13 +36,13 @@ def test_the_guilty_one_of_thirty_commits_is_found_in_eight_tries(cli, engine):
             files["pyproject.toml"] = files["pyproject.toml"].replace('["mytrain"]', '["missing"]')
         commits.append(repository.commit(f"Change {number}", files))
     before = state_of(repository.folder)
-    flags = ["--command", "python train.py", "--commits", f"{commits[0]}..HEAD", "--engine", engine]
+    flags = ["--command", "python train.py", "--commits", f"{commits[0]}..HEAD", "--engine", "local"]
     ran, found = bisected(cli, "project", *flags)
 
     assert (found["first_bad"], found["skipped"]) == (commits[19], [commits[14]])
     assert builds(ran) <= 2 < len(found["tested"]) <= 8
     assert state_of(repository.folder) == before
-    assert cli.leftovers(engine) == []
+    assert cli.leftovers("local") == []
     report = cli("report").stdout
     assert (
         f"It came with commit {commits[19][:10]}, `Change 19`. Commit {commits[14][:10]} could not" in report

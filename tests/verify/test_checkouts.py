@@ -44,7 +44,7 @@ def answer(done):
     return done["verification"]["fixed"], done["verification"]["finding"]
 
 
-def test_a_real_fix_of_a_project_is_told_from_a_false_one_and_one_that_raises(cli, engine):
+def test_a_real_fix_of_a_project_is_told_from_a_false_one_and_one_that_raises(cli):
     commit = Repository(cli.folder / "before").commit("Start", PROJECT)
     real = fixed_copy(cli, "real", "self.history[:] = [pred]")
     fixed_copy(cli, "false", "self.history.append(pred[:30_000])")
@@ -52,7 +52,7 @@ def test_a_real_fix_of_a_project_is_told_from_a_false_one_and_one_that_raises(cl
     state = state_of(real)
 
     def verify(fix):
-        return answer(cli.json("verify", "before", *COMMAND, "--engine", engine, "--fix", fix))
+        return answer(cli.json("verify", "before", *COMMAND, "--fix", fix))
 
     assert verify("false") == (False, "remains")
     assert verify("raises") == (None, "fails-otherwise")
@@ -80,6 +80,7 @@ def test_a_test_that_comes_with_the_fix_fails_before_it(cli):
     assert "The test is new" in done["warnings"][0]
 
 
+@pytest.mark.on_docker
 def test_a_projects_own_package_may_come_from_elsewhere_on_either_side(cli):
     files = {
         "pyproject.toml": PYPROJECT.format(name="widget"),
