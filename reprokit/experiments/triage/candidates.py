@@ -14,7 +14,6 @@ from reprokit.cases.case import Case
 from reprokit.cases.model import Conditions
 from reprokit.importing.code.habits import AS_TYPED
 from reprokit.importing.code.repairs import ADDED, complete
-from reprokit.importing.report.passages import prose_of
 from reprokit.importing.rules.readings import Claims, Reading
 from reprokit.runs.evidence import Raised
 from reprokit.runs.transcript import Transcript
@@ -108,7 +107,7 @@ def _as_reported(claims: Claims, place: int, error: Raised | None, is_first: boo
     if fixed_words(quoted):
         return claims.error if says(error.message, quoted) else None
     message = error.message.partition("\n")[0]
-    said = " ".join(fixed_words(f"{claims.title}\n{prose_of(claims.session.passages)}"))
+    said = " ".join(fixed_words(claims.contents.said))
     if len(own := fixed_words(message)) >= _TELLING_WORDS and " ".join(own) in said:
         return {"error": f"{error.type}: {message}"}
     entry = claims.session.entries[place]

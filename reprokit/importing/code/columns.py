@@ -86,15 +86,9 @@ def _uses(node: ast.expr, tables: set[str]) -> Iterator[tuple[str, Column]]:
             yield from ((name, "date" if is_date else values) for name in picked(column))
         case ast.Call(func=ast.Attribute(attr="to_datetime"), args=[column, *_]):
             yield from ((name, "date") for name in picked(column))
-        case ast.Call(func=ast.Attribute(attr=method)) if method == "col" or _is_table(
-            _receiver(node), tables
-        ):
-            yield from _named_in(node, method)
-
-
-def _receiver(call: ast.Call) -> ast.expr:
-    assert isinstance(call.func, ast.Attribute)
-    return call if call.func.attr.startswith(_READS) else call.func.value
+        case ast.Call(func=ast.Attribute(value=owner, attr=method)):
+            if method == "col" or method.startswith(_READS) or _is_table(owner, tables):
+                yield from _named_in(node, method)
 
 
 def _named_in(call: ast.Call, method: str) -> Iterator[tuple[str, Column]]:

@@ -36,11 +36,12 @@ def uses_of(code: str, names: set[str] | frozenset[str]) -> dict[str, Uses]:
     return found
 
 
-def may_be_exported(code: str, names: frozenset[str]) -> bool:
-    """Whether a library could supply them all. A name that is only passed around is the reporter's own data."""
-    return all(
-        uses.attributes or uses.calls or uses.is_extended or _CONSTANT.fullmatch(name)
+def own_data(code: str, names: frozenset[str]) -> frozenset[str]:
+    """Those that are only passed around, and so are hardly a library's."""
+    return frozenset(
+        name
         for name, uses in uses_of(code, names).items()
+        if uses == Uses() and not _CONSTANT.fullmatch(name)
     )
 
 

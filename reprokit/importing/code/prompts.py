@@ -25,11 +25,16 @@ _LABEL = re.compile(r"\s*(?:Out ?\[\d*\]: ?|>{1,3} )")
 _PRINTED_VALUE = re.compile(
     r"\s*(?:\w+\.)?(?:array|[tT]ensor|TensorShape|Size|dtype|(?:float|u?int)\d+)\((?!.*\)[.\[]\w)"
 )
+_BANNERS = ("Python ", "[GCC", "[Clang", "Type ", "IPython ", "$ ")
 _STARTS_A_SCRIPT = ("import ", "from ", "def ", "class ", "for ", "while ", "with ")
 
 
+def has_prompts(code: str) -> bool:
+    return any(map(PROMPT.match, mask(code).split("\n")))
+
+
 def without_prompts(code: str) -> str:
-    return with_output_marked(code) if any(map(PROMPT.match, mask(code).split("\n"))) else code
+    return with_output_marked(code) if has_prompts(code) else code
 
 
 def with_output_marked(code: str) -> str:
@@ -82,7 +87,7 @@ class _Block:
     def _is_typed(self, line: str, bare: str) -> bool:
         """Of a line with no prompt."""
         if LOG_START.match(line) or not (self._statement or is_code(line) or self._is_prompted):
-            return not self._statement and not self._is_prompted and not self._is_banner(line)
+            return not self._statement and not self._is_prompted and not line.startswith(_BANNERS)
         is_statement = is_code(line) and not _PRINTED_VALUE.match(bare)
         if not self._in_output and (self._depth > 0 or (self.lines[-1:] and self.lines[-1].endswith("\\"))):
             return True
@@ -100,9 +105,6 @@ class _Block:
         is_remark = line.startswith("http") or (is_prose(line) and "print" not in self._statement)
         has_printed = _may_show(self._statement) or not self.lines[-1].strip() or "print" in self._statement
         return not self._in_output and (is_remark or not has_printed or bare.rstrip().endswith(":"))
-
-    def _is_banner(self, line: str) -> bool:
-        return line.startswith(("Python ", "[GCC", "[Clang", "Type ", "IPython ", "$ "))
 
     def _typed(self, line: str, bare: str) -> None:
         if self._depth <= 0 and bare.strip():
@@ -137,15 +139,10 @@ def with_values_marked(code: str) -> str:
         known.update(words_in(mask("\n".join(above))))
         is_next = isinstance(before, ast.Expr) and node.lineno - 1 == before.end_lineno
         if isinstance(node, ast.Expr) and (is_next or has_any(above[-1], "print(", _MARK)):
-            is_call = any(
-                isinstance(each, ast.Call | ast.Attribute | ast.Subscript) for each in ast.walk(node)
-            )
-            is_known = any(getattr(each, "id", "") in known for each in ast.walk(node))
-            if (
-                not is_known
-                and lines[span][0] != "..."
-                and (not is_call or _PRINTED_VALUE.match(lines[span][0]))
-            ):
+            parts, first = [*ast.walk(node)], lines[node.lineno - 1]
+            is_call = any(isinstance(each, ast.Call | ast.Attribute | ast.Subscript) for each in parts)
+            is_known = any(getattr(each, "id", "") in known for each in parts)
+            if not is_known and first != "..." and (not is_call or _PRINTED_VALUE.match(first)):
                 lines[span] = [_MARK + line for line in lines[span]]
     return "\n".join(lines)
 

@@ -10,7 +10,7 @@ from reprokit import frameworks
 from reprokit.importing.code import prompts
 from reprokit.importing.code.habits import SHORT_NAMES, habits_of
 from reprokit.importing.code.libraries import known_modules
-from reprokit.importing.code.lines import APOSTROPHE, PROMPT, SHELL_LINE, is_code, is_prose, mask
+from reprokit.importing.code.lines import APOSTROPHE, SHELL_LINE, is_code, is_prose, mask
 from reprokit.importing.code.names import uses_of
 from reprokit.importing.code.syntax import names, syntax_error
 
@@ -25,6 +25,7 @@ class Repair(Enum):
 
 
 Repairs = list[Repair | str]
+_Step = tuple[Repair | str, Callable[[str], str]]
 
 _DROPPED_OUTPUT = "Removed output that was pasted with the code."
 _MAGICS_STATEMENT = r"(?: -\w ?\d*)* +(?=\S)"
@@ -43,14 +44,15 @@ _USUAL_JAVASCRIPT = {name: f"const {name} = require('{name}');" for name in ("fs
 
 def repair(code: str, javascript: bool) -> tuple[str, Repairs]:
     """The mended code, and each repair. Python that parses is left as it is."""
-    steps: list[tuple[Repair | str, Callable[[str], str]]] = [
+    steps: list[_Step] = [
         ("Replaced non-breaking and invisible spaces.", lambda code: _swap(code, _SPACES, javascript)),
         ("Straightened curly quotes.", lambda code: _swap(code, _QUOTES, javascript)),
         ("Removed the indentation of the whole block.", textwrap.dedent),
     ]
     done: Repairs = []
     for repaired, step in steps if javascript else [*steps, *_PYTHON_STEPS]:
-        if not javascript and not syntax_error(code) and not _is_ipython(code):
+        # Python reads `In [1]: x = 2` as an annotated assignment.
+        if not javascript and not syntax_error(code) and not prompts.has_prompts(code):
             break
         if (mended := step(code)) != code:
             code = mended
@@ -58,11 +60,6 @@ def repair(code: str, javascript: bool) -> tuple[str, Repairs]:
     if not javascript and (marked := prompts.with_values_marked(code)) != code:
         return marked, list(dict.fromkeys([*done, _DROPPED_OUTPUT]))
     return code, done
-
-
-def _is_ipython(code: str) -> bool:
-    """Python reads `In [1]: x = 2` as an annotated assignment."""
-    return "In" in code and any(map(PROMPT.match, mask(code).split("\n")))
 
 
 def complete(code: str, javascript: bool, library: str | None = None) -> tuple[str, list[str]]:
@@ -128,14 +125,6 @@ def _swap(code: str, table: dict[str, str], javascript: bool) -> str:
     return "".join(table.get(written, written) if written == bare else written for written, bare in pairs)
 
 
-def _without(magic: re.Pattern[str]) -> Callable[[str], str]:
-    def step(code: str) -> str:
-        bare = mask(code)
-        return magic.sub(lambda found: found[1] if "%" in bare[slice(*found.span())] else found[0], code)
-
-    return step
-
-
 def _without_magics(code: str) -> str:
     lines = code.split("\n")
     kept: list[str] = []
@@ -166,7 +155,7 @@ def _first_line_apart(code: str) -> str:
     return f"{first.lstrip()}\n{textwrap.dedent(rest)}"
 
 
-def _in_code(pattern: str, replacement: str) -> Callable[[str], str]:
+def _in_code(pattern: str | re.Pattern[str], replacement: str) -> Callable[[str], str]:
     """A substitution that leaves strings and comments alone."""
 
     def step(code: str) -> str:
@@ -225,10 +214,10 @@ _PRINT_CALLS = _in_code(r"(?m)^( *print) +(?=[^\s(=>])(.*?)( +#[^'\"\n]*)?$", r"
 _STATEMENTS_APART = _in_code(
     r"(?m)^( *)(\S[^'\"\n]{0,400}?\))(?=[A-Za-z_][\w.]{0,80}(?:\(| = ))", r"\1\2\n\1"
 )
-_PYTHON_STEPS: list[tuple[Repair | str, Callable[[str], str]]] = [
+_PYTHON_STEPS: list[_Step] = [
     ("Removed the interpreter's prompts and what it printed.", prompts.without_prompts),
-    (Repair.LOST_TIMEIT, _without(TIMEIT)),
-    ("Removed timing magics, and kept the code that they timed.", _without(_TIMING_MAGIC)),
+    (Repair.LOST_TIMEIT, _in_code(TIMEIT, r"\1")),
+    ("Removed timing magics, and kept the code that they timed.", _in_code(_TIMING_MAGIC, r"\1")),
     ("Commented out shell commands and notebook magics.", _without_magics),
     (
         "Turned HTML entities back into characters.",

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from reprokit.importing.code.lines import JAVASCRIPT_KEYWORDS, mask, without_comments, words_in
 from reprokit.new_syntax import for_this_parser, type_parameters
 
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 PYTHON_GLOBALS = {*dir(builtins), "__file__", "__builtins__", "__annotations__", "exit", "quit"}
 _JAVASCRIPT_GLOBALS = set(
     """
@@ -80,6 +81,16 @@ def parse(code: str) -> ast.Module:
 @functools.lru_cache(maxsize=64)
 def names(code: str, javascript: bool) -> Names:
     return _javascript_names(mask(code, True)) if javascript else _python_names(code)
+
+
+def has_loop(code: str) -> bool:
+    return any(isinstance(node, ast.For | ast.While) for node in ast.walk(parse(code)))
+
+
+def only_defines(code: str) -> bool:
+    """A script of imports alone does more than that: it is how a crash on import is reported."""
+    rest = [node for node in parse(code).body if not isinstance(node, ast.Import | ast.ImportFrom)]
+    return all(isinstance(node, Definition) for node in rest) and bool(rest or not parse(code).body)
 
 
 def imports(code: str, javascript: bool) -> list[str]:

@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any
 
-from reprokit.importing.code.lines import mask, without_comments
+from reprokit.importing.code.lines import code_and_comments, without_comments
 from reprokit.runs.evidence import BugKind
 
 QUOTATIONS = ("error", "warning", "output")
@@ -106,11 +106,9 @@ def _unwrapped(text: str) -> str:
 
 def _marked(code: str) -> int:
     """The line with the mark or, where that has a line to itself, the next line of code."""
-    lines = list(zip(code.split("\n"), mask(code).split("\n"), strict=True))
-    marks = [
-        n for n, (line, bare) in enumerate(lines) if re.search(r"#\W*HERE\b", line[len(bare.rstrip()) :])
-    ]
-    with_code = [n for n, (_, bare) in enumerate(lines) if bare.strip()]
+    lines = [*code_and_comments(code)]
+    marks = [number for number, (_, comment) in enumerate(lines) if re.search(r"#\W*HERE\b", comment)]
+    with_code = [number for number, (bare, _) in enumerate(lines) if bare.strip()]
     if len(marks) != 1 or not with_code:
         raise UnfitError("Exactly one statement of the program must have the comment # HERE.")
     return next((n for n in with_code if n >= marks[0]), with_code[-1]) + 1

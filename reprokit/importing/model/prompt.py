@@ -3,7 +3,6 @@
 import re
 
 from reprokit.importing.report.thread import Thread
-from reprokit.reports.manifest import MARKER
 from reprokit.text import printable
 
 INSTRUCTIONS = """\
@@ -73,11 +72,10 @@ def _posts(thread: Thread) -> list[str]:
     about = {"Title": thread.title, "Repository": thread.repository, "Date": thread.report.date}
     head = "".join(f"{name}: {value}\n" for name, value in about.items() if value)
     posts = ["\n".join([head, thread.report.text, *thread.cells])]
-    for post in thread.comments:
-        if not post.text.startswith(MARKER):
-            posts.append(
-                f"Comment by {'the reporter' if thread.is_reporters(post) else 'someone else'}:\n{post.text}"
-            )
+    for post in thread.posts[1:]:
+        posts.append(
+            f"Comment by {'the reporter' if thread.is_reporters(post) else 'someone else'}:\n{post.text}"
+        )
     # What a page hides from people is a form's hint, or an order.
     hidden = re.compile(r"(?s)(```.*?```)|<!--(?:(?!<!--).)*?-->")
     return [hidden.sub(lambda found: found[1] or "", printable(post)).strip() for post in posts]

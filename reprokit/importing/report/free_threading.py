@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from reprokit.environments.target import FREE_THREADED, minor
 from reprokit.importing.report.releases import says_it_is_bad
-from reprokit.importing.report.statements import OFFERS_A_CURE, WORKS, split_clauses
+from reprokit.importing.report.statements import split_clauses
+from reprokit.importing.report.words import WORKS, offers_a_cure
 
 _NUMBERED = re.compile(
     r"(?:(?<![\d.])3\.|(?:cp|py|python-?)3)(1[3-9]|2\d)(\.\d{1,2})?(?:(?:a|b|rc)\d)?"
@@ -62,7 +63,7 @@ def forces_the_gil_off(text: str) -> bool:
 
 def _may_be_bad(clause: str) -> bool:
     verdict = says_it_is_bad(clause)
-    return not OFFERS_A_CURE.search(clause.lower().replace("try", "")) if verdict is None else verdict
+    return not offers_a_cure(clause) if verdict is None else verdict
 
 
 def _clauses(text: str) -> Iterator[str]:

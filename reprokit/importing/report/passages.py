@@ -57,11 +57,8 @@ class Passage:
 
     @property
     def section_stance(self) -> words.Stance:
-        return (
-            words.stance(self.section)
-            if has_any(self.section, "expect", "desired", "actual", "current")
-            else None
-        )
+        is_telling = has_any(self.section, "expect", "desired", "actual", "current")
+        return words.stance(self.section) if is_telling else None
 
     @property
     def is_expected(self) -> bool:
@@ -103,3 +100,8 @@ def as_code(passage: Passage) -> Passage:
     code, shown = take_out_marked(mended)
     repairs = passage.repairs + repairs
     return replace(passage, kind="code", code=code, shown=shown, repairs=repairs, javascript=javascript)
+
+
+def joined(blocks: list[Passage]) -> tuple[str, Repairs]:
+    code = "\n\n".join(block.code.strip("\n") for block in blocks).rstrip() + "\n"
+    return code, [*dict.fromkeys(each for block in blocks for each in block.repairs)]

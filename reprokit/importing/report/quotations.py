@@ -13,7 +13,8 @@ from reprokit.cases.lines import squeezed
 from reprokit.importing.code import syntax
 from reprokit.importing.code.lines import SHELL_LINE, has_any, is_prose, without_comments, words_in
 from reprokit.importing.report import words
-from reprokit.importing.report.passages import Passage, prose_of
+from reprokit.importing.report.contents import Contents
+from reprokit.importing.report.passages import Passage
 from reprokit.importing.report.session import Entry, Session
 from reprokit.importing.report.words import Stance
 
@@ -33,11 +34,9 @@ _VALUE = re.compile(
 )
 _LABEL = re.compile(r"(?im)^(?:-+>|=>|>+|(?:prints?|outputs?|result|gives|returns|shows)\b:?)\s*")
 _ASIDE = re.compile(r"(?<=\S)[ \t]+(?:#+ | #+|<-+ )(.*)")
+_IN_A_STRING = re.compile(r"""(?s)('{3}|"{3})(?:.*? = )?(.*)\1\s*""")
 _DIVIDER = re.compile(r"(?im)^[# ]*(expected|actual|got|output)(?: output| result)?:?[^\S\n]*$")
-_COMMANDS = tuple(
-    f"{each} "
-    for each in ["pip", "pip3", "conda", "python", "python3", "touch", "mkdir", "cd", "echo", "export", "git"]
-)
+_COMMAND = re.compile(r"[$ ]*(?:pip3?|conda|python3?|touch|mkdir|cd|echo|export|git) ")
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Quotation:
         return bool(values.find(self.text, printed))
 
 
-def find_values(title: str, session: Session) -> list[Quotation]:
+def find_values(contents: Contents, session: Session) -> list[Quotation]:
     """Those that are called right, and of the others the best kind: what is pasted beats what is retold."""
     found = [
         replace(each, text=text)
@@ -62,8 +61,7 @@ def find_values(title: str, session: Session) -> list[Quotation]:
         for each in islice(_READERS[passage.kind](session, passage, number), _MOST_VALUES)
         if each.places and (text := shortened(each.text)) and not exceptions_in(text)
     ]
-    prose = prose_of(session.passages)
-    if any("comment" in each and words.stance(each) == "right" for each in words.clauses(prose)):
+    if any("comment" in each and words.stance(each) == "right" for each in words.clauses(contents.prose)):
         found = [replace(each, stance="right") if each.source == "comment" else each for each in found]
     right = [each for each in found if each.stance == "right"]
     called_right = {(squeezed(each.text), place) for each in right for place in each.places}
@@ -72,7 +70,7 @@ def find_values(title: str, session: Session) -> list[Quotation]:
         for each in found
         if not any((squeezed(each.text), place) in called_right for place in each.places)
     }.values()
-    complains = words.COMPLAINS.search(f"{title}\n{prose}") or "should" in prose
+    complains = words.COMPLAINS.search(contents.said) or "should" in contents.prose
     kinds = [("prompt", "log"), ("sentence",), ("comment",) if complains else ()]
     best = next(filter(None, ([each for each in rest if each.source in kind] for kind in kinds)), [])
     # What a session shows to work goes with the rest, so that a misread lead cannot leave only the controls.
@@ -104,36 +102,18 @@ def _in_code(session: Session, block: Passage, number: int) -> Iterator[Quotatio
             continue
         stance = entry.stance or block.stance
         if block.section_stance == "right":  # it types the script's statement again
-            same = (
-                n
-                for n, each in enumerate(session.entries)
-                if squeezed(without_comments(each.text)) == squeezed(entry.text)
-            )
-            since = [next(same, place)]
+            typed_as = [squeezed(without_comments(each.text)) for each in session.entries]
+            since = [typed_as.index(again) if (again := squeezed(entry.text)) in typed_as else place]
         is_control = not (entry.stance or block.is_former or block.section_stance)
         if shown := entry.shown:
-            aside = " ".join(_ASIDE.findall(shown))
-            text = _ASIDE.sub("", shown)
-            if isinstance(string := _literal(text), str) and text.startswith(("'''", '"""')):
-                text = string.strip().partition(" = ")[2] or string
-            yield Quotation(
-                text,
-                tuple(since),
-                words.stance(aside) or stance,
-                "prompt",
-                is_control and not words.stance(aside),
-            )
+            aside, text = words.stance(" ".join(_ASIDE.findall(shown))), _ASIDE.sub("", shown)
+            if string := _IN_A_STRING.fullmatch(text):
+                text = string[2]
+            yield Quotation(text, tuple(since), aside or stance, "prompt", is_control and not aside)
             since = []
         if entry.remark and (entry.has_a_value or entry.prints or not entry.runs):
             own = (place,) if entry.runs else tuple(places)
             yield from _in_remark(session, entry, Quotation("", own, stance, "comment"))
-
-
-def _literal(text: str) -> object:
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        return None
 
 
 def _in_remark(session: Session, entry: Entry, bare: Quotation) -> Iterator[Quotation]:
@@ -155,32 +135,28 @@ def _in_log(session: Session, log: Passage, number: int) -> Iterator[Quotation]:
     places = _named_by(session, log.lead) or session.block_before(number)
     between = takewhile(lambda each: each.kind != "code", reversed(session.passages[:number]))
     is_near = (
-        sum(each.kind == "prose" and not (each.text[-1] == ":" and len(each.text) < 80) for each in between)
-        < 2
+        sum(each.kind == "prose" and (each.text[-1] != ":" or len(each.text) >= 80) for each in between) < 2
     )
     if not places or not (is_near or log.is_led_as_output) or not _is_output(log):
         return
-    lines = [line for line in log.text.split("\n") if not line.lstrip("$ ").startswith(_COMMANDS)]
-    text = _ASIDE.sub("", "\n".join(line for line in lines if not SHELL_LINE.match(line)))
-    if exceptions_in(text) or all(squeezed(line) in _literals(session, places) for line in text.split()):
+    lines = (line for line in log.text.split("\n") if not (_COMMAND.match(line) or SHELL_LINE.match(line)))
+    text, block = _ASIDE.sub("", "\n".join(lines)), session.passages[session.entries[places[0]].passage]
+    if (
+        exceptions_in(text)
+        or {*map(squeezed, text.split())} <= _literals(session, places)
+        or _is_anothers(session, block)
+    ):
         return
-    block = session.passages[session.entries[places[0]].passage]
-    stance = log.stance or (block.stance if is_near else None)
-    parts = _DIVIDER.split(text)
+    stance, parts = log.stance or (block.stance if is_near else None), _DIVIDER.split(text)
     for label, part in zip(["", *parts[1::2]], parts[::2], strict=True):
-        if not _is_anothers(session, block):
-            yield Quotation(part, tuple(places), words.stance(label) or stance, "log")
+        yield Quotation(part, tuple(places), words.stance(label) or stance, "log")
 
 
 def _literals(session: Session, places: list[int]) -> set[str]:
     """The words that every run prints."""
-    calls = (getattr(session.entries[place].node, "value", None) for place in places)
-    texts = (
-        each.value for call in calls for each in getattr(call, "args", []) if isinstance(each, ast.Constant)
-    )
-    is_plain = all(
-        len(getattr(getattr(session.entries[p].node, "value", None), "args", [])) < 2 for p in places
-    )
+    given = [getattr(getattr(session.entries[place].node, "value", None), "args", []) for place in places]
+    texts = (each.value for args in given for each in args if isinstance(each, ast.Constant))
+    is_plain = all(len(args) < 2 for args in given)
     return {squeezed(word) for text in texts if isinstance(text, str) and is_plain for word in text.split()}
 
 
@@ -211,12 +187,8 @@ def _is_output(log: Passage) -> bool:
 def _named_by(session: Session, clause: str) -> list[int]:
     """The call that these words name, as in "`f(x)` gives"."""
     calls = {squeezed("".join(groups)) for groups in words.CODE.findall(clause)}
-    places = (
-        n
-        for n, each in enumerate(session.entries)
-        if calls and each.has_a_value and squeezed(each.text) in calls
-    )
-    return list(places)[-1:]
+    entries = enumerate(session.entries if calls else ())
+    return [place for place, each in entries if each.has_a_value and squeezed(each.text) in calls][-1:]
 
 
 def _in_prose(session: Session, prose: Passage, number: int) -> Iterator[Quotation]:

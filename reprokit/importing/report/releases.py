@@ -6,8 +6,8 @@ from dataclasses import astuple, dataclass, field
 
 from reprokit.importing.code.libraries import canonical, known_modules
 from reprokit.importing.code.lines import has_any
-from reprokit.importing.report.passages import Passage, prose_of
-from reprokit.importing.report.statements import WORKS
+from reprokit.importing.report.contents import Contents
+from reprokit.importing.report.words import WORKS
 
 _LONGEST_TEXT = 20_000
 _VERSION = re.compile(
@@ -90,14 +90,13 @@ def among(version: str, versions: list[str]) -> bool:
     return any(all(map(str.__eq__, version.split("."), each.split("."))) for each in versions)
 
 
-def good_and_bad(title: str, passages: list[Passage], library: str, own: str | None) -> Roles:
+def good_and_bad(contents: Contents, library: str, own: str | None) -> Roles:
     """By what the report says of each release, and by the logs that it shows for each."""
     mentions = Mentions(library, library)
-    words = f"{title}\n{prose_of(passages)}"
-    found = mentions.roles(words, says_it_is_bad)
+    found = mentions.roles(contents.said, says_it_is_bad)
     logs = {
         versions[0]["number"]: _shows_trouble(passage.text)
-        for passage in passages
+        for passage in contents.passages
         if passage.kind == "log" and len(versions := mentions.in_text(passage.lead)) == 1
     }
     if {True, False} <= {*logs.values()}:
@@ -107,7 +106,7 @@ def good_and_bad(title: str, passages: list[Passage], library: str, own: str | N
             [each for each in [*logs, *found.good] if not logs.get(each)],
         )
     # A bare number may be any figure, so it must be near a release that is surely the library's.
-    sure = [each for each in [*mentions.by_name(words), own or ""] if each[:1].isdigit()]
+    sure = [each for each in [*mentions.by_name(contents.said), own or ""] if each[:1].isdigit()]
     if not sure and found.good and found.bad:  # a number of three parts is hardly anything else
         sure = [each for each in found.bad if each.count(".") == 2]
     near = {str(int(each.partition(".")[0]) + step) for each in sure for step in (-1, 0, 1)}

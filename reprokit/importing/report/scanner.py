@@ -1,11 +1,13 @@
 """Cutting a post into prose, code and logs, fenced or not."""
 
 import ast
+import functools
 import html
 import re
 import textwrap
 from dataclasses import replace
 
+from reprokit.cases.notebooks import is_for_another_program
 from reprokit.importing.code import syntax
 from reprokit.importing.code.lines import (
     LOG_START,
@@ -21,7 +23,16 @@ from reprokit.importing.code.lines import (
 from reprokit.importing.code.repairs import Repairs
 from reprokit.importing.report.fences import opening_fence, take_fenced
 from reprokit.importing.report.fields import heading, is_form_line, plain, without_boilerplate
-from reprokit.importing.report.passages import LEADS_TO_OUTPUT, Passage, as_code, is_flattened
+from reprokit.importing.report.passages import (
+    LEADS_TO_OUTPUT,
+    Passage,
+    as_code,
+    is_flattened,
+    joined,
+    unflatten,
+)
+from reprokit.importing.report.thread import Post, Thread
+from reprokit.text import printable
 
 _MOST_PASSAGES, _LONGEST_BLOCK = 400, 500_000
 _COMMENT = re.compile(r"<!--(?:[^<]|<(?!!--)){0,3000}?-->")
@@ -34,27 +45,9 @@ _HERE_DOCUMENT = re.compile(
     r"(?m)^(?:\$ )?(?=python|cat .{0,80}\.py\b).{0,80}<<-? ?(['\"]?)(\w+)\1.{0,80}\n((?:.*\n){1,2000}?)\2$"
 )
 _MARKED_UP = re.compile(r"((?:&nbsp;|&emsp;|____(?=_*[^_\s])|\s)*+)(?:`([^`]+)`\s*(?:<br ?/?>)?|(.*))")
-_OTHER_TAGS = [
-    "log",
-    "docker",
-    "dockerfile",
-    "yaml",
-    "yml",
-    "toml",
-    "json",
-    "diff",
-    "patch",
-    "c",
-    "c++",
-    "cpp",
-    "cc",
-    "java",
-    "go",
-    "rust",
-    "swift",
-    "r",
-    "sql",
-]
+_OTHER_TAG = re.compile(
+    r"log|docker(?:file)?|ya?ml|toml|json|diff|patch|c(?:\+\+|pp|c)?|java|go|rust|swift|r|sql"
+)
 _OTHER_LANGUAGES = re.compile(
     r"^(?:#include\b|FROM \S+:|RUN |using namespace |public (?:static|class) |import (?:org|com|java|android)\.\S+;"
     r"|[ \t]{0,40}(?:final )?(?:[A-Z]\w{0,60}(?:<[^>\n]{0,80}>)?|int|float)(?:\[\]){0,4} \w{1,60} = .{0,300}; *$)",
@@ -62,8 +55,30 @@ _OTHER_LANGUAGES = re.compile(
 )
 
 
+def passages_of(thread: Thread, post: Post) -> list[Passage]:
+    """A notebook's code is one block, of every cell in order."""
+    found = find_passages(post.text)
+    if not (thread.cells and post is thread.report):
+        return found
+    cells = [as_code(_cell(printable(each))) for each in thread.cells]
+    code, repairs = joined(cells)
+    return [
+        Passage(code, "code", code=code, repairs=repairs),
+        *(each for each in found if each.kind != "code"),
+    ]
+
+
+def _cell(text: str) -> Passage:
+    if is_for_another_program(text):
+        return Passage(
+            textwrap.indent(text, "# "), "code", repairs=["Commented out a cell that is not run as Python."]
+        )
+    return Passage(text, "code")
+
+
+@functools.lru_cache(maxsize=4)
 def find_passages(text: str) -> list[Passage]:
-    return _Scanner(text).scan()
+    return _Scanner(unflatten(printable(text))).scan()
 
 
 class _Scanner:
@@ -158,7 +173,7 @@ class _Scanner:
         whole = Passage(html.unescape(text) if self._has_html else text, "log", self._lead, self._section)
         script, taken_out = _out_of_its_command(text)
         block = replace(whole, text=script, repairs=taken_out or repairs or [])
-        is_other = tag in _OTHER_TAGS or len(text) > _LONGEST_BLOCK or _OTHER_LANGUAGES.search(text)
+        is_other = _OTHER_TAG.fullmatch(tag) or len(text) > _LONGEST_BLOCK or _OTHER_LANGUAGES.search(text)
         has_code = any(_starts_code(line.removeprefix("> ")) for line in script.split("\n"))
         # Python shows a line of source below a warning.
         is_warning = all(LOG_START.match(line) and "Warning: " in line for line in text.split("\n")[::2])

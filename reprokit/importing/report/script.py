@@ -2,32 +2,20 @@
 
 import re
 import sys
-import textwrap
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from reprokit.cases.notebooks import is_for_another_program
 from reprokit.importing.code import syntax
 from reprokit.importing.code.libraries import known_modules
 from reprokit.importing.code.lines import has_any, words_in
 from reprokit.importing.code.repairs import Repairs
-from reprokit.importing.report.passages import Passage, as_code
-from reprokit.importing.report.statements import WORKS
-from reprokit.importing.report.words import ANOTHER_WAY, last_clause
+from reprokit.importing.report.passages import Passage, joined
+from reprokit.importing.report.words import ANOTHER_WAY, WORKS, last_clause
 
 _FILE_NAME = re.compile(r"\b([A-Za-z]\w{0,60})\.py\b", re.ASCII)
-_VARIES = (
-    "if i ",
-    "if you ",
-    "if we ",
-    "replac",
-    "chang",
-    "remov",
-    "versus",
-    "compar",
-    "the same",
-    "expected",
-)
+_DEFINES = re.compile(r"(?m)^(?:def|class|function) +([\w$]+)")
+_LOOPS = re.compile(r"(?m)^(?:for[ (]|while|if __name__|\S*\.fit\()")
+_VARIES = re.compile(r"(?i)if (?:i|you|we) |replac|chang|remov|versus|compar|the same|expected")
 
 
 @dataclass
@@ -59,20 +47,14 @@ class _Piece:
         self.names = syntax.names(block.code, block.javascript)
         self.imports = set(syntax.imports(block.code, block.javascript))
         self.words = set(words_in(block.code))
-        lines = [line for line in block.code.split("\n") if line[:1].strip()]
-        self.functions = {words_in(line)[1] for line in lines if _defines(line)}
-        self.loops = any(
-            line.startswith(("for ", "for(", "while", "if __name__")) or ".fit(" in line.split()[0]
-            for line in lines
-        )
+        self.functions = set(_DEFINES.findall(block.code))
+        self.loops = bool(_LOOPS.search(block.code))
 
     @cached_property
     def file_stem(self) -> str | None:
         """`model`, where its first line or the prose before it calls it model.py."""
         first = self.code.partition("\n")[0]
-        named = _FILE_NAME.findall(first if first.startswith("#") else "") or _FILE_NAME.findall(
-            self.block.lead
-        )
+        named = _FILE_NAME.findall(first * first.startswith("#")) or _FILE_NAME.findall(self.block.lead)
         return named[-1] if named and not self.javascript else None
 
     @property
@@ -81,11 +63,7 @@ class _Piece:
 
     @property
     def is_another_way(self) -> bool:
-        return bool(ANOTHER_WAY.search(self.block.lead)) or has_any(self.block.lead, *_VARIES)
-
-
-def _defines(line: str) -> bool:
-    return line.startswith(("def ", "class ", "function ")) and len(words_in(line)) > 1
+        return bool(ANOTHER_WAY.search(self.block.lead) or _VARIES.search(self.block.lead))
 
 
 def choose_script(passages: list[Passage]) -> Script | None:
@@ -104,7 +82,8 @@ def choose_script(passages: list[Passage]) -> Script | None:
     for piece in reversed(others):
         if piece not in chosen and _supplies(piece, chosen):
             chosen.insert(0, piece)
-    script = joined([piece.block for piece in chosen])
+    code, repairs = joined([piece.block for piece in chosen])
+    script = Script(code, main.javascript, repairs)
     _add_modules(script, modules)
     if any(piece.code.strip() not in script.code for piece in pieces) or len(chosen) > 1:
         script.choice = took([n for n, piece in enumerate(pieces, 1) if piece in chosen], len(pieces))
@@ -114,25 +93,6 @@ def choose_script(passages: list[Passage]) -> Script | None:
 def took(numbers: list[int], blocks: int) -> list[str]:
     rest = "; the rest read as alternatives or excerpts" * (len(numbers) < blocks)
     return [f"Of {blocks} code blocks, took number {', '.join(map(str, numbers))}{rest}."] * (blocks > 1)
-
-
-def notebook_block(cells: tuple[str, ...]) -> Passage:
-    """Every cell in order. One that a cell magic hands to another program is commented out."""
-    blocks = [
-        Passage(
-            cell,
-            "code",
-            code=textwrap.indent(cell, "# "),
-            repairs=["Commented out a cell that is not run as Python."],
-        )
-        if is_for_another_program(cell)
-        else as_code(Passage(cell, "code"))
-        for cell in cells
-    ]
-    script = joined(blocks)
-    return replace(
-        blocks[0], text=script.code, code=script.code, shown={}, repairs=script.repairs, javascript=False
-    )
 
 
 def _modules(pieces: list[_Piece]) -> dict[str, _Piece]:
@@ -155,12 +115,6 @@ def _add_modules(script: Script, modules: dict[str, _Piece]) -> None:
             script.repairs += [each for each in modules[name].block.repairs if each not in script.repairs]
             script.guesses.append(f"Took a code block for the file `{name}.py`, which the script imports.")
             wanted += sorted(modules[name].imports)
-
-
-def joined(blocks: list[Passage]) -> Script:
-    code = "\n\n".join(block.code.strip("\n") for block in blocks).rstrip() + "\n"
-    repairs = dict.fromkeys(each for block in blocks for each in block.repairs)
-    return Script(code, blocks[0].javascript, list(repairs))
 
 
 def _promise(piece: _Piece) -> tuple[bool, ...]:

@@ -18,7 +18,6 @@ from reprokit.importing.report.words import named_calls
 
 _MOST_STATEMENTS = 300
 _PRINTS = ("print", "show", "summary", "display", "info", "write")
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Entry:
 
     @property
     def runs(self) -> bool:
-        return bool(self.node) and not isinstance(self.node, _DEFINITIONS)
+        return bool(self.node) and not isinstance(self.node, syntax.Definition)
 
     @cached_property
     def defines(self) -> frozenset[str]:
@@ -116,15 +115,10 @@ class Session:
 
     def name(self, statement: str, passage: int, remark: str = "") -> int:
         """Enter a statement that the report gives outside its blocks."""
-        entry = Entry(
-            statement,
-            passage,
-            syntax.parse(statement).body[0],
-            remark=remark,
-            prints="print(" in statement,
-            is_in_a_block=False,
-        )
-        return self._enter([entry])[0]
+        node, prints = syntax.parse(statement).body[0], "print(" in statement
+        return self._enter(
+            [Entry(statement, passage, node, remark=remark, prints=prints, is_in_a_block=False)]
+        )[0]
 
     def in_order(self, places: Collection[int]) -> list[int]:
         return sorted(places, key=lambda place: (self.entries[place].passage, place))
@@ -160,9 +154,8 @@ class Session:
         entries = [self.entries[place] for place in kept]
         used = {entry.passage for entry in entries if entry.is_in_a_block}
         repairs = [each for number in sorted(used) for each in self.passages[number].repairs]
-        repairs += ["Printed the values that an interactive session shows by itself."] * any(
-            form != AS_TYPED for form in forms.values()
-        )
+        if any(form != AS_TYPED for form in forms.values()):
+            repairs.append("Printed the values that an interactive session shows by itself.")
         repairs += [
             f"Added `{each.text}`, which the report names." for each in entries if not each.is_in_a_block
         ]
@@ -176,11 +169,9 @@ class Session:
         own = {self.entries[place].passage for place in targets if self.entries[place].is_in_a_block}
         end = max(self.entries[place].passage for place in targets)
         wanted = {*targets, *(place for number in own for place in self.blocks[number])}
-        for number in sorted(
-            {self.entries[places[0]].passage for places in self.blocks.values()}, reverse=True
-        ):
-            places = self.blocks[number]
-            if number in own or number > end or not self.entries[places[0]].node:
+        for number, places in reversed(self.blocks.items()):
+            first = self.entries[places[0]]
+            if number in own or number > end or first.passage != number or not first.node:
                 continue
             lacking = self._lacking([place for place in wanted if self.entries[place].passage > number])
             imports = [place for place in places if self.entries[place].is_import]
@@ -248,7 +239,9 @@ def _entries(block: Passage, number: int) -> Iterator[Entry]:
         prints = any(
             name.endswith(_PRINTS) or name.startswith("print") or name in printers for name in called
         )
-        if isinstance(node, _DEFINITIONS):
+        if isinstance(node, syntax.Definition):
             printers |= {node.name} if prints else set()
-        yield Entry(text, number, node, above, remark, shown, prints and not isinstance(node, _DEFINITIONS))
+        yield Entry(
+            text, number, node, above, remark, shown, prints and not isinstance(node, syntax.Definition)
+        )
         first = None

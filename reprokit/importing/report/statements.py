@@ -13,6 +13,7 @@ from reprokit import frameworks
 from reprokit.importing.code.libraries import canonical
 from reprokit.importing.report.fields import heading, labelled, plain
 from reprokit.importing.report.versions import NIGHTLY, Version, read_version
+from reprokit.importing.report.words import WORKS
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _NAME = r"@?[a-z][\w./-]{0,40}"
@@ -57,19 +58,6 @@ _LEFT_BEHIND = re.compile(
 )
 _MOVED = ("upgrad", "updat", "migrat", "bump", "going", "unlike", "compared")
 _CURED = ("fix", "solv", "gone", "help", "stop")
-WORKS = re.compile(
-    r"\bno (?:such|(?:memory )?(?:leak|increase|growth)|issue|problem)|\b(?:works?|worked|working"
-    r"|runs?|ran|is|was) "
-    r"(?:fine|well|ok|correctly|as expected|stable|constant|flat)|disappear|goes away|\bfixed in|downgrad"
-    r"|(?:not|n't|n\u2019t) (?:leak|happen|occur|see(?!m)|have th|present|affected|reproduc|grow|increase)"
-    r"|without (?:a |any |the )?(?:memory )?(?:leak|issue|problem)",
-    _FLAGS,
-)
-OFFERS_A_CURE = re.compile(
-    r"(?<!not )(?<!n't )\bwork(?:s|ed)\b|work.?around|\bfix(?:e[sd])?\b|\binstead\b|\bsol(?:ution|ve)"
-    r"|\btry\b|\b(?:cannot|unable to) reproduc",
-    re.IGNORECASE,
-)
 
 
 class Place(IntEnum):

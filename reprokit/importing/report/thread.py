@@ -3,6 +3,8 @@
 import datetime
 from dataclasses import dataclass
 
+from reprokit.reports.manifest import MARKER
+
 
 @dataclass(frozen=True)
 class Post:
@@ -26,6 +28,11 @@ class Thread:
     def texts(self) -> list[str]:
         """The body and then each comment, oldest first."""
         return [post.text for post in (self.report, *self.comments)]
+
+    @property
+    def posts(self) -> list[Post]:
+        """Without reprokit's own replies."""
+        return [self.report, *(post for post in self.comments if not post.text.startswith(MARKER))]
 
     def is_reporters(self, post: Post) -> bool:
         return post is self.report or (post.author is not None and post.author == self.report.author)

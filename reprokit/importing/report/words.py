@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Literal
 
 from reprokit.importing.code import syntax
-from reprokit.importing.report.statements import WORKS
 
 Stance = Literal["right", "wrong"] | None
 
@@ -20,6 +19,19 @@ _CUE = re.compile(
     r"|hop(?:e[ds]?|ing) (?:for|to)|(?:once|when|if) (?:\w+ ){0,2}fixed|(?:with|after) (?:the|my|a) (?:fix|patch))"
     r"|(?<!to )correct(?:ly)?\b|right(?:ly| answer| result)|works\b|fine\b|ok\b|good\b|used to|previously|work.?around"
     r"|^(?:before|earlier)\b(?! (?:the|this|it|I)\b))",
+    re.IGNORECASE,
+)
+WORKS = re.compile(
+    r"\bno (?:such|(?:memory )?(?:leak|increase|growth)|issue|problem)|\b(?:works?|worked|working"
+    r"|runs?|ran|is|was) "
+    r"(?:fine|well|ok|correctly|as expected|stable|constant|flat)|disappear|goes away|\bfixed in|downgrad"
+    r"|(?:not|n't|n\u2019t) (?:leak|happen|occur|see(?!m)|have th|present|affected|reproduc|grow|increase)"
+    r"|without (?:a |any |the )?(?:memory )?(?:leak|issue|problem)",
+    re.IGNORECASE | re.ASCII,
+)
+_OFFERS_A_CURE = re.compile(
+    r"(?<!not )(?<!n't )\bwork(?:s|ed)\b|work.?around|\bfix(?:e[sd])?\b|\binstead\b|\bsol(?:ution|ve)"
+    r"|\b(?:cannot|unable to) reproduc",
     re.IGNORECASE,
 )
 UNREAL = re.compile(
@@ -88,6 +100,10 @@ def stance(words: str, with_wishes: bool = True) -> Stance:
         return "right"
     cues = [cue for cue in _CUE.finditer(clause) if with_wishes or not cue["wish"]]
     return ("wrong" if cues[-1]["wrong"] else "right") if cues else None
+
+
+def offers_a_cure(words: str) -> bool:
+    return bool(WORKS.search(words) or _OFFERS_A_CURE.search(words))
 
 
 def named_calls(prose: str) -> Iterator[tuple[str, str]]:

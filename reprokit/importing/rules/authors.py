@@ -1,29 +1,27 @@
 """Whose script to take: the report's, or one from a comment."""
 
-import functools
 from dataclasses import replace
 
-from reprokit.importing.code.lines import without_comments
+from reprokit.importing.code.lines import without_comments, words_in
 from reprokit.importing.code.repairs import complete
 from reprokit.importing.code.syntax import imports
-from reprokit.importing.report.passages import Passage, unflatten
-from reprokit.importing.report.scanner import find_passages
-from reprokit.importing.report.script import Script, choose_script, notebook_block
-from reprokit.importing.report.statements import OFFERS_A_CURE, WORKS
+from reprokit.importing.report.scanner import passages_of
+from reprokit.importing.report.script import Script, choose_script
 from reprokit.importing.report.thread import Post, Thread
+from reprokit.importing.report.words import offers_a_cure
 from reprokit.importing.rules.gaps import find_gaps, listing
 from reprokit.text import printable
 
 
-def find_script(thread: Thread, posts: list[Post]) -> tuple[Script | None, Post | None]:
+def find_script(thread: Thread) -> tuple[Script | None, Post | None]:
     """The report's own script. A comment's takes its place only if that one runs and the report's cannot."""
-    first = _script_of(thread, thread.report)
+    first = choose_script(passages_of(thread, thread.report))
     if first and _is_whole(first):
         return first, thread.report
-    for post in sorted(posts[1:100], key=lambda post: not thread.is_reporters(post)):
+    for post in sorted(thread.posts[1:100], key=lambda post: not thread.is_reporters(post)):
         own = thread.is_reporters(post)
         # Beside a reporter's code, someone else's is most likely the cure.
-        script = _script_of(thread, post) if own or not first else None
+        script = choose_script(passages_of(thread, post)) if own or not first else None
         if not script or (not own and _offers_a_cure(post, script)):
             continue
         whole = imports(script.code, script.javascript) and _is_whole(script)
@@ -38,26 +36,7 @@ def _offers_a_cure(post: Post, script: Script) -> bool:
     """Whether the words around a script, or its comments, say that it is free of the bug."""
     code = set(map(str.strip, without_comments(script.code, script.javascript).split("\n")))
     words = " ".join(line for line in post.text.split("\n") if line.strip() not in code)
-    return bool(WORKS.search(words) or OFFERS_A_CURE.search(words))
-
-
-def passages_of(thread: Thread, post: Post) -> list[Passage]:
-    found = _passages(post.text)
-    if thread.cells and post is thread.report:
-        return [
-            notebook_block(tuple(map(printable, thread.cells))),
-            *(each for each in found if each.kind != "code"),
-        ]
-    return found
-
-
-@functools.lru_cache(maxsize=4)
-def _passages(text: str) -> list[Passage]:
-    return find_passages(unflatten(printable(text)))
-
-
-def _script_of(thread: Thread, post: Post) -> Script | None:
-    return choose_script(passages_of(thread, post))
+    return offers_a_cure(words) or "try" in words_in(words.lower())
 
 
 def _is_whole(script: Script) -> bool:

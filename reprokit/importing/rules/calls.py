@@ -1,10 +1,11 @@
 """The call that shows the bug, where a report's script stops short of it."""
 
 import ast
+import re
 
 from reprokit.cases.lines import squeezed
 from reprokit.importing.code import syntax
-from reprokit.importing.code.lines import has_any, words_in
+from reprokit.importing.code.lines import words_in
 from reprokit.importing.code.repairs import ADDED
 from reprokit.importing.report import words
 from reprokit.importing.report.passages import Passage, prose_of
@@ -13,23 +14,14 @@ from reprokit.importing.report.words import named_calls
 
 _MOST_CALLS = 3
 _PASSES = 1000
-_AGAIN = (
-    "in a loop",
-    "repeated",
-    "each call",
-    "every call",
-    "each time",
-    "every time",
-    "many times",
-    "and over",
-)
+_AGAIN = re.compile(r"(?i)in a loop|repeated|(?:each|every) (?:call|time)|many times|and over")
 
 
 def add_calls(script: Script, passages: list[Passage], is_memory: bool) -> None:
     """End the script with the calls that the report's sentences say go wrong, or else with its own function's."""
     if script.javascript or syntax.syntax_error(script.code):
         return
-    has_loop = any(isinstance(node, ast.For | ast.While) for node in ast.walk(syntax.parse(script.code)))
+    has_loop = syntax.has_loop(script.code)
     blocks = [each.code for each in passages if each.kind == "code" and each.code.strip() in script.code]
     defined = syntax.names(script.code, False).defined
     ran = squeezed("".join([*script.modules.values(), *(blocks[-1:] or [script.code])]))
@@ -40,7 +32,7 @@ def add_calls(script: Script, passages: list[Passage], is_memory: bool) -> None:
         if not _is_a_name(call, script.code)
     ]
     for call, clause in named[:_MOST_CALLS]:
-        loop = f"for _ in range({_PASSES}):  {ADDED}\n    " * (is_memory and has_any(clause, *_AGAIN))
+        loop = f"for _ in range({_PASSES}):  {ADDED}\n    " * (is_memory and bool(_AGAIN.search(clause)))
         script.code += f"{loop}{call}  {ADDED}\n"
         script.repairs.append(f"Added `{call}`, which the report gives in a sentence.")
     if is_memory and not has_loop and not named and (repeated := _repeated_function(script.code, passages)):
@@ -48,7 +40,7 @@ def add_calls(script: Script, passages: list[Passage], is_memory: bool) -> None:
         script.repairs.append(
             f"Added a loop that calls `{repeated}`, which the report says leaks when repeated."
         )
-    for name, call in _entry_points(script.code).items():
+    for name, call in _entry_points(script.code).items() if syntax.only_defines(script.code) else ():
         script.code += f"{call}  {ADDED}\n"
         script.repairs.append(f"Added a call of `{name}`, which the code defines and never calls.")
 
@@ -63,7 +55,7 @@ def _is_a_name(call: str, code: str) -> bool:
 
 def _repeated_function(code: str, passages: list[Passage]) -> str | None:
     """The script's own function, as in "calling `f` many times leaks"."""
-    said = " ".join(each for each in words.sentences(prose_of(passages)) if has_any(each, *_AGAIN))
+    said = " ".join(filter(_AGAIN.search, words.sentences(prose_of(passages))))
     named = (
         node.name
         for node in syntax.parse(code).body
@@ -75,12 +67,8 @@ def _repeated_function(code: str, passages: list[Passage]) -> str | None:
 
 
 def _entry_points(code: str) -> dict[str, str]:
-    """Where the script only defines things: its tests, or else its one function that needs no argument."""
+    """The script's tests, or else its one function that needs no argument."""
     body, used = syntax.parse(code).body, words_in(code)
-    if not all(
-        isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef) for node in body
-    ):
-        return {}
     idle = {
         node.name: call
         for node in body
@@ -109,8 +97,5 @@ def _call_of(node: ast.FunctionDef | ast.ClassDef) -> str | None:
     needed = [each.arg for each in node.args.args[: len(node.args.args) - len(node.args.defaults)]]
     lines = [*loops, f"{node.name}({', '.join(f'{name}={name}' for name in given)})"]
     call = "\n".join("    " * depth + line for depth, line in enumerate(lines))
-    return (
-        call
-        if set(needed) <= set(given) and ".param(" not in call and not syntax.syntax_error(call)
-        else None
-    )
+    can_run = set(needed) <= set(given) and ".param(" not in call and not syntax.syntax_error(call)
+    return call if can_run else None

@@ -10,14 +10,14 @@ from reprokit.importing.code.lines import has_any
 from reprokit.importing.code.repairs import with_lines_first
 from reprokit.importing.report.passages import Passage
 from reprokit.importing.report.script import Script
-from reprokit.importing.report.statements import OFFERS_A_CURE, WORKS
-from reprokit.importing.report.words import last_clause, sentences
+from reprokit.importing.report.words import last_clause, offers_a_cure, sentences
 
 _MOST_STEPS, _LONGEST_FILE = 20, 4000
 _PROMPT = re.compile(r"^\s*(?:(?:\(\S{1,40}\) )?[\w@:~/.-]{0,80}[$%>] |! ?)?")
 _RUNS_A_SCRIPT = re.compile(
     r"(?:[A-Z_][A-Z0-9_]*=\S+ )*(?:time |mprof run )?(?:python[\d.]*t?|node) .*\.(?:py|m?js)\b"
 )
+_VARIABLE = re.compile(r"_*[A-Z][A-Z0-9_]*=")
 _READS_ARGUMENTS = ("argv", ".parse_args()", ".parse_known_args()", "app.run(", "fire(", "@click.", "typer.")
 _NAME_THE_BUG = {"leak", "leaky", "bad", "broken", "bug", "buggy", "crash", "fail"}
 _OWN_PATH = re.compile(r"(?:\./|/tmp/)?\w[\w.-]*(?:/\w[\w.-]*)*/?")
@@ -68,8 +68,7 @@ def _commands(passages: list[Passage]) -> Iterator[_Command]:
 
 
 def _is_a_cure(words: str) -> bool:
-    last = last_clause(words).lower().replace("try", "")
-    return bool(WORKS.search(last) or OFFERS_A_CURE.search(last))
+    return offers_a_cure(last_clause(words))
 
 
 def _plain_words(command: str) -> list[str]:
@@ -103,10 +102,7 @@ def _arguments(run: _Command) -> list[str]:
 
 
 def _take_variables(script: Script, command: _Command, words: list[str]) -> None:
-    pairs = (word.split("=", 1) for word in words if "=" in word)
-    found = {
-        name: value for name, value in pairs if name.isidentifier() and name.isascii() and name.isupper()
-    }
+    found = dict(word.split("=", 1) for word in words if _VARIABLE.match(word))
     if not any(name.endswith(_OF_THEIR_MACHINE) or name.startswith("LD_") for name in found):
         script.followed.add(command.text)
         script.env |= found

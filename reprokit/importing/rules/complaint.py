@@ -1,6 +1,5 @@
 """The bug that a report is about, as a signature."""
 
-import ast
 import re
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,6 +10,7 @@ from reprokit.importing.code import syntax
 from reprokit.importing.code.habits import habits_of
 from reprokit.importing.code.lines import has_any, is_code, without_comments
 from reprokit.importing.report import words
+from reprokit.importing.report.contents import Contents
 from reprokit.importing.report.passages import Passage, prose_of
 from reprokit.importing.report.quotations import find_values
 from reprokit.importing.report.releases import Mentions, good_and_bad
@@ -55,87 +55,66 @@ class Complaint:
     claims: Claims | None = None
 
 
-def find_complaint(
-    title: str,
-    passages: list[Passage],
-    symptom: Symptom,
-    script: Script,
-    library: str | None,
-    stated: dict[str, str],
-) -> Complaint:
+def find_complaint(contents: Contents, symptom: Symptom, script: Script, library: str | None) -> Complaint:
     """The likeliest reading. If it could as well be about wrong output, a quiet trial does not clear it."""
-    passages = _called_right(_by_release(title, passages, library))
-    session = Session(passages, script)
-    claims = Claims(session, title, habits_of(library), find_values(title, session))
-    complaint = _likeliest(claims, symptom, script, library, stated)
+    contents = replace(contents, passages=_with_former_marked(contents, library))
+    session = Session(contents.passages, script)
+    claims = Claims(session, contents, habits_of(library), find_values(contents, session))
+    complaint = _likeliest(claims, symptom, script, library)
     is_pasted = complaint.error and complaint.error.frames
-    may_be_output = _WRONG.search(title) or 0 < len(claims.wrong) < len(claims.values)
+    may_be_output = _WRONG.search(contents.title) or 0 < len(claims.wrong) < len(claims.values)
     if complaint.kind in ("error", "hang", "slowdown") and may_be_output and not is_pasted:
         complaint.doubts.append("the report also speaks of a wrong result, which was not looked for")
-    if (
-        complaint.kind in ("error", "output", None)
-        and not script.javascript
-        and "warning" not in complaint.signature
-    ):
-        claims.error = claims.error or {
-            key: text for key, text in complaint.signature.items() if key == "error"
-        }
+    signature = complaint.signature
+    if complaint.kind in ("error", "output", None) and not script.javascript and "warning" not in signature:
+        claims.error = claims.error or ({"error": signature["error"]} if "error" in signature else {})
         complaint.claims = claims
     return complaint
 
 
-def _by_release(title: str, passages: list[Passage], library: str | None) -> list[Passage]:
+def _with_former_marked(contents: Contents, library: str | None) -> list[Passage]:
+    """Marks what is led as an old release's, and the logs that the next sentence calls right."""
+    passages, former = contents.passages, _of_older_releases(contents, library) if library else set()
+    for number, each in enumerate(passages):
+        after = prose_of(passages[number + 1 : number + 2])
+        if each.kind == "log" and (
+            words.FORMERLY.search(words.last_clause(each.lead)) or words.CALLS_IT_RIGHT.match(after)
+        ):
+            former.add(number)
+    return [replace(each, is_former=number in former) for number, each in enumerate(passages)]
+
+
+def _of_older_releases(contents: Contents, library: str) -> set[int]:
     """What is shown for a release before the one that the report blames, or shows too, is how it used to be."""
-    if not library:
-        return passages
     mentions = Mentions(library, library)
     led = {
         number: named[0]["number"]
-        for number, each in enumerate(passages)
+        for number, each in enumerate(contents.passages)
         if (each.kind == "log" or each.shown)
         and each.lead.lower().startswith(("in ", "on ", "with ", "using "))
         if len(named := mentions.in_text(each.lead)) == 1 and not each.stance
     }
-    bad = good_and_bad(title, passages, library, next(iter(led.values()))).bad if led else []
+    bad = good_and_bad(contents, library, next(iter(led.values()))).bad if led else []
     order = {each: tuple(map(int, each.split("."))) for each in [*bad, *led.values()]}
-    return [
-        replace(each, is_former=True)
-        if number in led and led[number] not in bad and order[led[number]] < max(order.values())
-        else each
-        for number, each in enumerate(passages)
-    ]
+    return {number for number, each in led.items() if each not in bad and order[each] < max(order.values())}
 
 
-def _called_right(passages: list[Passage]) -> list[Passage]:
-    """Marks the logs that are led as an old release's, or that the next sentence calls right."""
-    afterwords = [each.text * (each.kind == "prose") for each in passages[1:]]
-    return [
-        replace(each, is_former=True)
-        if each.kind == "log"
-        and (words.FORMERLY.search(words.last_clause(each.lead)) or words.CALLS_IT_RIGHT.match(after))
-        else each
-        for each, after in zip(passages, [*afterwords, ""], strict=False)
-    ]
-
-
-def _likeliest(
-    claims: Claims, symptom: Symptom, script: Script, library: str | None, stated: dict[str, str]
-) -> Complaint:
+def _likeliest(claims: Claims, symptom: Symptom, script: Script, library: str | None) -> Complaint:
     """The title says what the report is about. After it, what is pasted counts for more than what is said."""
-    title, passages = claims.title, claims.session.passages
-    prose, (error, place) = prose_of(passages), errors.quoted_error(passages) or (None, 0)
+    contents = claims.contents
+    title, passages, prose = contents.title, contents.passages, contents.prose
+    error, place = errors.quoted_error(passages) or (None, 0)
     is_other = error and not has_any(error.text, "memory", "exhausted", "allocat", "oom ", "bad_alloc")
     is_other = is_other or any(each.search(title) for each in (_HANGS, _SLOW, _WRONG))
     if "getrefcount" in script.code and errors.has_assertion(script.code):
         return Complaint("error", {"error": "AssertionError"})  # a leaked reference may hold no memory
-    quoted = error.text if error else errors.unwanted_warning(title, passages)
+    quoted = error.text if error else errors.unwanted_warning(contents)
     if leak := leaks.leak_signature(title, prose, script.code, quoted or ""):
         return Complaint("memory", leak)
     if symptom.kind == "memory" and (is_plainly_memory(title, prose) or not is_other):
         if not has_any(script.code, *_COUNTS_REFERENCES):
             return Complaint("memory", doubts=leaks.why_flat_memory_proves_nothing(title, prose, script.code))
-        has_loop = any(isinstance(node, ast.For | ast.While) for node in ast.walk(syntax.parse(script.code)))
-        if claims.wrong and (_is_stated(claims) or not has_loop):
+        if claims.wrong and (_is_stated(claims) or not syntax.has_loop(script.code)):
             return _output(claims)
         return Complaint(
             "memory", doubts=["the script follows references, which can leak and hold no memory"]
@@ -143,21 +122,18 @@ def _likeliest(
     if (hang := _HANGS.search(title)) and not (error and hang[0].lower() in error.text.lower()):
         return _hang(claims)
     if _SLOW.search(title) and not symptom.signal:
-        return _slowdown(title, passages, script, library, stated)
+        return _slowdown(contents, script, library)
     if symptom.signal:
         check = symptom.message if (symptom.message or "").startswith("Check failed") else None
         signal = "SIGABRT" if check else symptom.signal
         return Complaint("crash", {"outcome": "crashed", "signal": signal, "check": check})
-    caught = None if script.javascript else errors.caught_error(script.code, title, passages)
+    caught = None if script.javascript else errors.caught_error(contents, script.code)
     if error and not (caught and not error.frames and error.type in ("Error", "Exception")):
         # The error may be the right behaviour, shown beside a call that lacks it.
         is_pythons = all(frame.function == "<module>" for frame in error.frames)
         later = (each for each in passages[place + 1 :] if each.shown and words.COMPLAINS.search(each.lead))
-        if (
-            claims.wrong
-            and is_pythons
-            and (errors.SILENCE.search(title) or (passages[place].shown and any(later)))
-        ):
+        is_lacking = errors.SILENCE.search(title) or (passages[place].shown and any(later))
+        if claims.wrong and is_pythons and is_lacking:
             return _output(claims)
         claims.error = errors.signature_of_error(error, script.code)
         claims.error_lines = errors.lines_that_raise(claims.session, error, place)
@@ -174,7 +150,7 @@ def _likeliest(
     if _HANGS.search(prose):
         return _hang(claims)
     return _from_weaker_signs(claims, symptom, script) or (
-        _slowdown(title, passages, script, library, stated) if _SLOW.search(prose) else _output(claims)
+        _slowdown(contents, script, library) if _SLOW.search(prose) else _output(claims)
     )
 
 
@@ -191,7 +167,7 @@ def _read(reading: Reading | None) -> Complaint | None:
 
 def _hang(claims: Claims) -> Complaint:
     """At the one statement that the sentences on the hang name, or whose comment says so."""
-    session, said = claims.session, [claims.title, *words.clauses(prose_of(claims.session.passages))]
+    session, said = claims.session, [claims.contents.title, *words.clauses(claims.contents.prose)]
     calls = {"".join(groups) for each in filter(_HANGS.search, said) for groups in words.CODE.findall(each)}
     places = [
         place
@@ -226,14 +202,14 @@ def _line_of(session: Session, entry: Entry) -> int:
 
 
 def _from_weaker_signs(claims: Claims, symptom: Symptom, script: Script) -> Complaint | None:
-    title, passages, got = claims.title, claims.session.passages, claims.wrong
-    said = f"{title}\n{prose_of(passages)}"
-    warning = errors.unwanted_warning(title, passages)
+    contents, got = claims.contents, claims.wrong
+    title, said = contents.title, contents.said
+    warning = errors.unwanted_warning(contents)
     if warning and not (_is_stated(claims) and got and "warn" not in title.lower()):
         return _warning(claims.session, warning)
     if not got and (silent := _read(claims.of_silence(errors.missing_error(said)))):
         return silent
-    if named := errors.logged_error(passages) or errors.named_error(title, passages, script.code):
+    if named := errors.logged_error(contents.passages) or errors.named_error(contents, script.code):
         return Complaint("error", {"error": named})
     if "panic" in title.lower() and not got:
         return Complaint("error", {"error": "PanicException"})
@@ -254,17 +230,15 @@ def _output(claims: Claims) -> Complaint:
     return complaint
 
 
-def _slowdown(
-    title: str, passages: list[Passage], script: Script, library: str | None, stated: dict[str, str]
-) -> Complaint:
-    lines = (line for passage in passages for line in passage.text.split("\n"))
-    text = "\n".join([title, *(line for line in lines if not is_code(line))])
-    named = speeds.slow_and_fast(text, library, stated)
-    releases = named or speeds.series_before(text, library, stated)
+def _slowdown(contents: Contents, script: Script, library: str | None) -> Complaint:
+    lines = (line for passage in contents.passages for line in passage.text.split("\n"))
+    text = "\n".join([contents.title, *(line for line in lines if not is_code(line))])
+    named = speeds.slow_and_fast(text, library, contents.versions)
+    releases = named or speeds.series_before(text, library, contents.versions)
     question = None if named else "With which release, or which change to the script, is it fast?"
     if releases is None:
         return Complaint("slowdown", {"min_slowdown": 1.2}, question=question)
-    speeds.restore_timeit(script, passages)
+    speeds.restore_timeit(script, contents.passages)
     baseline = f"{releases.name}=={releases.fast}"
     complaint = Complaint("slowdown", {"slower_than": baseline}, releases=releases, question=question)
     if not named:

@@ -10,6 +10,7 @@ from reprokit.importing.code import syntax
 from reprokit.importing.code.lines import has_any, is_code, without_comments, words_in
 from reprokit.importing.code.repairs import ADDED, Repair
 from reprokit.importing.report import words
+from reprokit.importing.report.contents import Contents
 from reprokit.importing.report.passages import Passage, prose_of
 from reprokit.importing.report.releases import clauses, says_it_is_bad
 from reprokit.importing.report.script import Script
@@ -41,49 +42,37 @@ _MEANS = {
     "hand": "the report speaks of using the mouse",
     "gpu": "the report speaks of a GPU",
 }
-_EDITS = (
-    "uncomment",
-    "un-comment",
-    "comment out",
-    "commenting out",
-    "commented out",
-    "second run",
-    "2nd run",
+_EDITS = re.compile(
+    r"(?i)un-?comment|comment(?:ing|ed)? out|(?:second|2nd) (?:run|time)|run (?:it )?(?:twice|again)"
 )
-_REPEATS = ("second time", "2nd time", "run twice", "run it twice", "run again", "run it again")
 
 
-def other_doubts(title: str, passages: list[Passage], text: str) -> list[str]:
+def other_doubts(contents: Contents) -> list[str]:
     """Those that hold whatever the script is."""
-    found = [_MEANS[each.lastgroup or ""] for each in _SAID.finditer(f"{title}\n{prose_of(passages)}")]
-    if system := _OTHER_SYSTEM.search(text):
+    found = [_MEANS[each.lastgroup or ""] for each in _SAID.finditer(contents.said)]
+    if system := _OTHER_SYSTEM.search(contents.text):
         named = "another system" if has_any(system[0], "/", "\\") else system[0]
         found.append(f"the report names {named}, which this did not run on")
     return found
 
 
-def doubts_of_code(title: str, passages: list[Passage], script: Script) -> list[str]:
+def doubts_of_code(contents: Contents, script: Script) -> Iterator[str]:
+    yield from script.doubts
+    yield from _left_out(contents.passages, script)
     tree, used = syntax.parse("" if script.javascript else script.code), words_in(script.code)
+    for name in [each for each in re.findall(r"(\w+)=[^=\s]", contents.title) if each not in used][:1]:
+        yield f"the script does not set `{name[:80]}`, as the title does"
     defined = (node.name for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef))
-    idle = next((name for name in defined if used.count(name) == 1), "")
-    is_edited = has_any(f"{title}\n{prose_of(passages)}\n{script.code}", *_EDITS, *_REPEATS)
-    unset = next((name for name in re.findall(r"(\w+)=[^=\s]", title) if name not in used), "")
-    doubts = {
-        f"the script does not set `{unset[:80]}`, as the title does": unset,
-        f"the script never calls `{idle[:80]}`": idle,
-        "`%timeit` ran its code many times, and the script runs it once": Repair.LOST_TIMEIT
-        in script.repairs,
-        "the report speaks of editing or repeating the script, and it ran once as it stands": is_edited,
-        "the report says that this code works as it stands": _is_said_to_work(passages, script),
-        "the script catches every error, so another may have stopped it": any(
-            map(_hides_errors, ast.walk(tree))
-        ),
-    }
-    return [
-        *script.doubts,
-        *_left_out(passages, script),
-        *(doubt for doubt, holds in doubts.items() if holds),
-    ]
+    for name in [each for each in defined if used.count(each) == 1][:1]:
+        yield f"the script never calls `{name[:80]}`"
+    if Repair.LOST_TIMEIT in script.repairs:
+        yield "`%timeit` ran its code many times, and the script runs it once"
+    if _EDITS.search(f"{contents.said}\n{script.code}"):
+        yield "the report speaks of editing or repeating the script, and it ran once as it stands"
+    if _is_said_to_work(contents.passages, script):
+        yield "the report says that this code works as it stands"
+    if any(_hides_errors(node) for node in ast.walk(tree) if isinstance(node, ast.ExceptHandler)):
+        yield "the script catches every error, so another may have stopped it"
 
 
 def _left_out(passages: list[Passage], script: Script) -> Iterator[str]:
@@ -130,11 +119,7 @@ def _is_said_to_work(passages: list[Passage], script: Script) -> bool:
     )
 
 
-def _hides_errors(node: ast.AST) -> bool:
+def _hides_errors(handler: ast.ExceptHandler) -> bool:
     """A handler that prints the word "Error" or a traceback leaves a trace, which a trial then finds."""
-    is_wide = isinstance(node, ast.ExceptHandler) and (
-        not node.type or ast.unparse(node.type).endswith("Exception")
-    )
-    return is_wide and not any(
-        each in ast.unparse(node) for each in ("Error:", "Error :", "traceback", "raise")
-    )
+    is_wide = not handler.type or ast.unparse(handler.type).endswith("Exception")
+    return is_wide and not re.search(r"Error ?:|traceback|raise", ast.unparse(handler))

@@ -1,15 +1,19 @@
 """From the versions that a report states to an environment that can be built."""
 
 import datetime
+import re
 
 from packaging.version import Version
 
 from reprokit import frameworks
 from reprokit.cases.model import EnvironmentSpec
-from reprokit.environments.target import minor
+from reprokit.environments.target import is_free_threaded, minor
 from reprokit.frameworks import Framework
 from reprokit.frameworks.series import Series
+from reprokit.importing.report import free_threading
+from reprokit.importing.report.contents import Contents
 from reprokit.importing.report.script import Script
+from reprokit.importing.rules.complaint import Complaint
 from reprokit.importing.rules.requirements import Needs
 from reprokit.new_syntax import python_needed
 
@@ -40,7 +44,7 @@ def choose_environment(
                 f"{framework.title} {wanted} is older than reprokit can build. "
                 f"Triage takes the nearest release; for a run, choose one with --{framework.key}."
             )
-    python = python_series(versions.get("python"))
+    python = minor(versions.get("python", "")) or None  # not every patch release can still be installed
     if python and python.removesuffix("t") not in (f"3.{number}" for number in range(6, 30)):
         notes.append(f"reprokit cannot build Python {python}, so the case takes the default.")
         python = None
@@ -59,9 +63,23 @@ def choose_environment(
     return spec.updated(python=python, as_of=date), notes
 
 
-def python_series(version: str | None) -> str | None:
-    """`3.6` for `3.6.9`. Not every patch release of Python can still be installed."""
-    return minor(version) if version else None
+def with_their_python(
+    spec: EnvironmentSpec, contents: Contents, complaint: Complaint, needs: Needs, repository: str | None
+) -> EnvironmentSpec:
+    """Python's own bugs are fixed in its patch releases. The complaint gets a doubt where the Python is not theirs."""
+    stated = contents.versions.get("python", "")
+    if stated and spec.python != minor(stated):
+        complaint.doubts.append(f"the reporter uses Python {minor(stated)}, and this ran on another")
+    elif stated and not needs.packages and complaint.kind not in (None, "memory"):
+        if re.fullmatch(r"3\.\d+\.\d+t?", stated):
+            spec = spec.updated(python=stated)
+        elif repository == "python":
+            complaint.doubts.append(
+                "the report names no patch release of Python, and the newest may have the fix"
+            )
+    if not is_free_threaded(stated) and free_threading.is_spoken_of(contents.text):
+        complaint.doubts.append("the report speaks of free-threaded Python, and this ran with the GIL")
+    return spec
 
 
 def is_too_old(framework: Framework, wanted: str) -> bool:

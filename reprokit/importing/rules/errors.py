@@ -12,6 +12,7 @@ from reprokit.cases.lines import squeezed
 from reprokit.importing.code import syntax
 from reprokit.importing.code.lines import code_and_comments, has_any, without_comments, words_in
 from reprokit.importing.report import words
+from reprokit.importing.report.contents import Contents
 from reprokit.importing.report.passages import Passage, prose_of
 from reprokit.importing.report.session import Session
 from reprokit.importing.report.words import UNREAL
@@ -92,10 +93,9 @@ def lines_that_raise(session: Session, error: Quoted, number: int) -> dict[int, 
     below = [place for place, entry in typed if said in squeezed(entry.shown + entry.remark)]
     if below and session.entries[below[-1]].is_simple:
         return {below[-1]: 0}
-    log = session.passages[number].text.split("\n")[error.lines.start : error.lines.stop]
-    marked = [
-        line for line in session.passages[number].text.split("\n") if line.startswith(">   ")
-    ]  # by pytest
+    lines = session.passages[number].text.split("\n")
+    log = lines[error.lines.start : error.lines.stop]
+    marked = [line for line in lines if line.startswith(">   ")]  # by pytest
     arrowed = (line.lstrip("-> 0123456789") if line[:1] in "->" else line for line in [*marked[:1], *log])
     own = {place: entry for place, entry in enumerate(session.entries) if entry.is_in_a_block and entry.runs}
     typed_at: dict[str, dict[int, int]] = {}
@@ -112,7 +112,7 @@ def lines_that_raise(session: Session, error: Quoted, number: int) -> dict[int, 
     return dict.fromkeys(below[-1:], 0)
 
 
-def named_error(title: str, passages: list[Passage], code: str) -> str | None:
+def named_error(contents: Contents, code: str) -> str | None:
     """A type that the prose or a comment says is raised, with the message if that follows in quotes."""
     remarks = (comment.strip("# <->") for _, comment in code_and_comments(code))
     blamed = (
@@ -121,7 +121,9 @@ def named_error(title: str, passages: list[Passage], code: str) -> str | None:
         if " " not in each
         or has_any(" ".join(each.split()[:3]), "raise", "throw", "give", "get", "fail", "cause")
     )
-    said = "\n".join([title, prose_of([each for each in passages if not each.is_expected]), *blamed])
+    said = "\n".join(
+        [contents.title, prose_of([each for each in contents.passages if not each.is_expected]), *blamed]
+    )
     named = [(found, each) for each in words.clauses(said) for found in _NAMED.finditer(each)]
     wished = {
         found[1]
@@ -153,16 +155,16 @@ def logged_error(passages: list[Passage]) -> str | None:
     return (found[3] or f"PanicException: {found[1] or found[2]}")[:_MOST_CHARACTERS]
 
 
-def caught_error(code: str, title: str, passages: list[Passage]) -> str | None:
+def caught_error(contents: Contents, code: str) -> str | None:
     """What the script's own `except` printed, found in the pasted output by the words that it puts first."""
-    lines = values.without_noise(_observed_logs(passages)).split("\n")
+    lines = values.without_noise(_observed_logs(contents.passages)).split("\n")
     for label in _labels_of_handlers(code):
         if label:
             rests = (line.partition(label)[2].strip() for line in lines if label in line)
             message = next((rest for rest in rests if fixed_words(rest)), None)
         else:
             unexplained = [line for line in lines if line.strip() not in code and len(fixed_words(line)) >= 2]
-            says_so = has_any(f"{title}\n{prose_of(passages)}", "error", "exception", "fail", "rais", "throw")
+            says_so = has_any(contents.said, "error", "exception", "fail", "rais", "throw")
             message = unexplained[0].strip() if len(unexplained) == 1 and says_so else None
         if message:
             return message[:_MOST_CHARACTERS]
@@ -184,19 +186,13 @@ def has_assertion(code: str) -> bool:
     return any(word.startswith("assert") for bare, _ in code_and_comments(code) for word in words_in(bare))
 
 
-def unwanted_warning(title: str, passages: list[Passage]) -> str | None:
+def unwanted_warning(contents: Contents) -> str | None:
     """The warning that the prose complains of. Most logs hold others too."""
-    said = f"{title}\n{prose_of(passages)}"
-    if not has_any(said, "warn", "nois", "silen", "spam"):
+    if not has_any(contents.said, "warn", "nois", "silen", "spam"):
         return None
-    spoken = set(fixed_words(said))
-    found = [
-        each
-        for passage in passages
-        if not passage.is_expected
-        for each in _WARNING.finditer(passage.text)
-        if len(fixed_words(each[each.lastgroup or 0])) >= 2
-    ]
+    spoken = set(fixed_words(contents.said))
+    shown = "\n".join(each.text for each in contents.passages if not each.is_expected)
+    found = [each for each in _WARNING.finditer(shown) if len(fixed_words(each[each.lastgroup or 0])) >= 2]
 
     def shared(warning: re.Match[str]) -> int:
         return len({word for word in fixed_words(warning[0]) if len(word) > 3} & spoken - {"warning"})

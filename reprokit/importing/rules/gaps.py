@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from reprokit import frameworks
 from reprokit.importing.code import syntax
 from reprokit.importing.code.lines import has_any, mask, without_comments, words_in
-from reprokit.importing.code.names import may_be_exported
+from reprokit.importing.code.names import own_data
 from reprokit.importing.report.passages import is_flattened
 from reprokit.importing.report.script import Script
 from reprokit.importing.rules.stand_ins import PICTURE, READS_PICTURES, choose_stand_ins, picture_paths
@@ -76,24 +76,21 @@ def unknown_modules(modules: list[str]) -> Gap:
 
 
 def find_gaps(script: Script, python: str | None) -> list[Gap]:
-    gaps, whole = (
-        list(_broken(script, python)),
-        Script(script.with_modules, script.javascript, args=script.args),
-    )
+    gaps = [*_broken(script, python)]
     for name, code in script.modules.items():
-        gaps += [
-            Gap(f"In `{name}.py`: {gap.missing}", gap.question)
-            for gap in _broken(Script(code, False), python)
-        ]
-    return [*gaps, *_undefined(whole), *_data(whole), *_downloads(whole), *_arguments(whole), *_idle(script)]
+        broken = _broken(Script(code, False), python)
+        gaps += [Gap(f"In `{name}.py`: {gap.missing}", gap.question) for gap in broken]
+    whole = replace(script, code=script.with_modules, modules={})
+    return [*gaps, *_undefined(whole), *_data(whole), *_arguments(whole), *_idle(script)]
 
 
 def needs_consent(script: Script) -> list[Gap]:
     """Apart from the other gaps, since the script is whole and the user can close this one."""
-    models = choose_stand_ins(script).models
-    flags = listing([f"--fetch-model {name}" for name in models])
-    return [Gap(f"The code needs a Hugging Face model, which is fetched only with {flags}.", None)] * bool(
-        models
+    flags = listing([f"--fetch-model {name}" for name in choose_stand_ins(script).models])
+    return (
+        [Gap(f"The code needs a Hugging Face model, which is fetched only with {flags}.", None)]
+        if flags
+        else []
     )
 
 
@@ -116,8 +113,8 @@ def _broken(script: Script, python: str | None) -> Iterator[Gap]:
         line = lines[error.lineno - 1] if error.lineno and error.lineno <= len(lines) else ""
         where = f" on line {error.lineno}, {listing([line.strip()])}" if line.strip() else ""
         yield Gap(f"There is a syntax error{where}: {error.msg.rstrip('.?')}.", again)
-    elif (python or "")[:2] == "3." and int((python or "")[2:].rstrip("t")) < (
-        needed := python_needed(script.code)
+    elif (
+        python and python[:2] == "3." and int(python[2:].rstrip("t")) < (needed := python_needed(script.code))
     ):
         yield Gap(f"The code has syntax of Python 3.{needed}, which is a syntax error on {python}.", again)
 
@@ -130,8 +127,7 @@ def _undefined(script: Script) -> Iterator[Gap]:
     if undefined:
         gap = undefined_names(undefined)
         if not script.javascript:
-            # Until triage has looked, only a name that is passed around is likely the reporter's own data.
-            own = frozenset(name for name in undefined if not may_be_exported(script.code, frozenset([name])))
+            own = own_data(script.code, undefined)  # the rest is for triage to look up
             gap = replace(gap, names=undefined, question=undefined_names(own).question if own else None)
         yield gap
 
@@ -146,7 +142,8 @@ def _bare(script: Script) -> str:
 
 
 def _data(script: Script) -> Iterator[Gap]:
-    code, stand_ins = _downloads_in().sub("(", _bare(script)), choose_stand_ins(script)
+    downloads = re.compile("|".join(pattern for each in frameworks.spellings() for pattern in each.downloads))
+    code, stand_ins = downloads.sub("(", _bare(script)), choose_stand_ins(script)
     files = list(dict.fromkeys([*_PLACEHOLDER.findall(code), *_files_read(code)]))
     listers = code
     if "images" in stand_ins.allow:
@@ -176,14 +173,7 @@ def _data(script: Script) -> Iterator[Gap]:
             "The code needs Colab (`google.colab`).",
             "Does it also happen without Colab, and with what script?",
         )
-
-
-def _downloads_in() -> re.Pattern[str]:
-    return re.compile("|".join(pattern for each in frameworks.spellings() for pattern in each.downloads))
-
-
-def _downloads(script: Script) -> Iterator[Gap]:
-    if download := _downloads_in().search(_bare(script)):
+    if download := downloads.search(_bare(script)):
         shown = listing([download[0].rstrip("(")])
         yield Gap(
             f"The code downloads data ({shown}). A case has no network, and reprokit has no stand-in for it.",
@@ -195,9 +185,7 @@ def _arguments(script: Script) -> Iterator[Gap]:
     code = _bare(script)
     if script.args:
         return
-    if any(f"sys.argv[{n}]" in code for n in range(1, 10)) and not has_any(
-        code, "len(sys.argv", "indexerror"
-    ):
+    if re.search(r"sys\.argv\[[1-9]\]", code) and not has_any(code, "len(sys.argv", "indexerror"):
         yield Gap("The script needs command-line arguments (`sys.argv`).", _WHICH_ARGUMENTS)
     elif ".parse_args()" in code and (required := list(_required_arguments(script))):
         yield Gap(f"The script needs command-line arguments ({listing(required)}).", _WHICH_ARGUMENTS)
@@ -232,13 +220,8 @@ def _files_read(code: str) -> Iterator[str]:
 
 
 def _idle(script: Script) -> Iterator[Gap]:
-    if script.javascript or syntax.syntax_error(script.code) or is_flattened(script.code):
-        return
-    declarations = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-    body = syntax.parse(script.code).body
-    # A script of imports alone is how a crash on import is reported.
-    only_imports = body and all(isinstance(node, ast.Import | ast.ImportFrom) for node in body)
-    if not only_imports and all(isinstance(node, declarations) for node in body):
+    is_readable = not (script.javascript or syntax.syntax_error(script.code) or is_flattened(script.code))
+    if is_readable and syntax.only_defines(script.code):
         yield Gap(
             "The code defines things but never runs them.", "Could you add the lines that call this code?"
         )

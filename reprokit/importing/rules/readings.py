@@ -12,7 +12,7 @@ from reprokit.importing.code.habits import ECHOED, Habits
 from reprokit.importing.code.lines import words_in
 from reprokit.importing.code.repairs import ADDED
 from reprokit.importing.report import words
-from reprokit.importing.report.passages import prose_of
+from reprokit.importing.report.contents import Contents
 from reprokit.importing.report.quotations import Quotation, shortened
 from reprokit.importing.report.script import Script
 from reprokit.importing.report.session import Session
@@ -36,7 +36,7 @@ class Claims:
     """All that a report says its code does."""
 
     session: Session
-    title: str
+    contents: Contents
     habits: Habits
     values: list[Quotation]
     error: dict[str, Any] = field(default_factory=dict)
@@ -65,8 +65,8 @@ class Claims:
         """The script's last statement should raise, or one that did on an earlier release."""
         session = self.session
         own = [
-            n
-            for n, each in enumerate(session.entries)
+            place
+            for place, each in enumerate(session.entries)
             if each.is_in_a_block and each.text in session.first.code
         ]
         for place, entry in enumerate(session.entries):
@@ -113,21 +113,16 @@ class Claims:
         }
         showing = [place for place in places if place in forms or session.entries[place].prints]
         if len(showing) > 1 and all(each.source == "sentence" for each in quoted) and len(quoted) == 1:
-            showing = [
-                place for place in showing if session.entries[place].uses & session.imported()
-            ] or showing
-        if (
-            len(showing) == 1
-            and all(showing[0] in each.places for each in quoted)
-            and showing[0] in lines
-            and isinstance(session.entries[showing[0]].node, ast.Expr)
-        ):
-            signature["line"] = lines[showing[0]]
+            own = [place for place in showing if session.entries[place].uses & session.imported()]
+            showing = own or showing
+        only = showing[0] if len(showing) == 1 and all(showing[0] in each.places for each in quoted) else -1
+        if only in lines and isinstance(session.entries[only].node, ast.Expr):
+            signature["line"] = lines[only]
         if not showing and isinstance(last := session.entries[places[-1]].node, ast.Assign):
             script = _with_variables(script, session, places, last, signature["output"] or "")
         has_pictures = any("![" in each.text or "<img" in each.text for each in session.passages)
         is_said = right or any(each.stance == "wrong" for each in wrong)
-        is_taken_back = bool(words.CORRECTION.search(prose_of(session.passages)))
+        is_taken_back = bool(words.CORRECTION.search(self.contents.prose))
         return Reading(script, signature, needs_control=is_taken_back or (has_pictures and not is_said))
 
 

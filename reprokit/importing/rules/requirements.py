@@ -13,6 +13,7 @@ from reprokit import frameworks
 from reprokit.importing.code import syntax
 from reprokit.importing.code.libraries import NODE_MODULES, known_modules, packages_behind
 from reprokit.importing.code.repairs import DISABLED_BLOCK
+from reprokit.importing.report.contents import Contents
 from reprokit.importing.report.script import Script
 from reprokit.importing.report.statements import installed_packages
 from reprokit.importing.rules.gaps import listing
@@ -34,15 +35,16 @@ class Needs:
 
 
 def find_needs(
-    script: Script, versions: dict[str, str], text: str, repository: str | None, library: str | None = None
+    script: Script, contents: Contents, repository: str | None, library: str | None = None
 ) -> Needs:
     """The report's `library` may be used through another, or by names that the script never imports."""
+    versions = contents.versions
     if script.javascript:
         return _node_needs(script, versions)
     needs, package_of = Needs(), known_modules()
     known = set(package_of.values())
     declared = _declared(script.code)
-    installed, refused = installed_packages("\n".join([*declared, text]))
+    installed, refused = installed_packages("\n".join([*declared, contents.text]))
     # Only a notebook's own commands count: after `pip install` in a sentence, any word would be a package.
     commands = [line for line in script.code.split("\n") if line.lstrip().startswith(("# !", "# %"))]
     installed_by_script = installed_packages("\n".join(commands + declared))[0]
@@ -57,9 +59,8 @@ def find_needs(
         elif module not in optional:
             needs.unknown.append(module)
     needs.packages += installed_by_script
-    may_be_used = (library == repository and library in versions) or syntax.names(
-        script.code, False
-    ).undefined
+    is_its_own = library == repository and library in versions
+    may_be_used = is_its_own or syntax.names(script.code, False).undefined
     if library in known and (may_be_used or library in script.code):
         needs.packages.append(library)
     code = "".join(f"{name}={value}\n" for name, value in script.env.items()) + script.code
@@ -69,9 +70,14 @@ def find_needs(
         needs.packages += [name for name, uses in _BEHIND_PANDAS.items() if any(use in code for use in uses)]
     needs.packages = list(dict.fromkeys(needs.packages))
     keyed = {framework.name for framework in frameworks.FRAMEWORKS if framework.key}
-    for name in needs.packages:
-        if name not in keyed:
-            needs.requirements.append(pin(name, versions.get(name, ""), installed.get(name, "")))
+    unreleased = {name for name, each in contents.stated.items() if each.version.is_unreleased}
+    needs.requirements = [
+        f"{name}<{versions[name]}"
+        if name in unreleased
+        else pin(name, versions.get(name, ""), installed.get(name, ""))
+        for name in needs.packages
+        if name not in keyed
+    ]
     if inferred := [name for name in needs.requirements if name in known and name not in installed]:
         needs.guesses.append(f"Inferred from the imports, with no version stated: {listing(inferred)}.")
     if obscure := [name for name in needs.packages if name not in known and name != "protobuf"]:
@@ -107,10 +113,8 @@ def pin(name: str, version: str, asked: str = "") -> str:
 
 def _optional_imports(code: str) -> set[str]:
     """Modules imported under `try`, which the script can do without."""
-    attempts = (node for node in syntax.parse(code).body if isinstance(node, ast.Try))
-    lines = code.split("\n")
-    guarded = ("\n".join(lines[node.lineno : node.body[-1].end_lineno]) for node in attempts)
-    return {module for block in guarded for module in syntax.imports(block, False)}
+    guarded = (each for node in syntax.parse(code).body if isinstance(node, ast.Try) for each in node.body)
+    return {module for each in guarded for module in syntax.imports(ast.unparse(each), False)}
 
 
 def _node_needs(script: Script, versions: dict[str, str]) -> Needs:

@@ -16,7 +16,7 @@ PICTURE = re.compile(r"\.(?:png|jpe?g|bmp|gif|tiff?|webp)(?:\?[^'\"\s]*)?(?:['\"
 READS_PICTURES = re.compile(
     r"\b(?:Image\.open|imread|load_img|read_image|ImageFolder|(?:image_dataset|flow)_from_directory)\("
 )
-_TABLES = ("csv", "table", "parquet", "feather", "json", "excel")
+_READS_A_TABLE = re.compile(r"(?:read|scan)_(?:csv|table|parquet|feather|json|excel)")
 _FETCHES_DATA = r"\bfetch_(?:california_housing|olivetti_faces|20newsgroups|openml)"
 _LOADS_MODEL = ("from_pretrained", "SentenceTransformer", "CrossEncoder")
 _DRAWS = re.compile(r"(?m)^.*\b(?:\w*save\w*|\w*write\w*|plot_model)\(.*$")
@@ -32,10 +32,9 @@ def choose_stand_ins(script: Script) -> StandIns:
     if READS_PICTURES.search(code) or PICTURE.search(_DRAWS.sub("", code)):
         allow.add("images")
     tree = syntax.parse(script.with_modules)
-    calls = _literal_calls(tree)
-    tables = list(
-        dict.fromkeys(path for name, path in calls if name[:5] in ("read_", "scan_") and name[5:] in _TABLES)
-    )
+    texts = _texts(tree)
+    calls = [(name, texts[first]) for name, first in _calls(tree) if first in texts]
+    tables = [path for name, path in calls if _READS_A_TABLE.fullmatch(name)]
     columns = columns_of(tree) if tables else {}
     return StandIns(
         allow=sorted(allow),
@@ -47,9 +46,9 @@ def choose_stand_ins(script: Script) -> StandIns:
 def picture_paths(script: Script) -> set[str]:
     """The paths, and parts of paths, that the script gives to a reader that takes only pictures."""
     tree = syntax.parse(script.with_modules)
-    texts = _named_texts(tree)
     given = (first for name, first in _calls(tree) if READS_PICTURES.search(f"{name}("))
-    return {text.rstrip("/") for first in given for part in ast.walk(first) if (text := _text(part, texts))}
+    texts = _texts(tree)
+    return {texts[part].rstrip("/") for first in given for part in ast.walk(first) if part in texts}
 
 
 def _calls(tree: ast.AST) -> Iterator[tuple[str, ast.expr]]:
@@ -61,35 +60,24 @@ def _calls(tree: ast.AST) -> Iterator[tuple[str, ast.expr]]:
             yield "Image.open" if is_pillows else name, given[0]
 
 
-def _literal_calls(tree: ast.AST) -> list[tuple[str, str]]:
-    """Those whose first argument is known text."""
-    texts = _named_texts(tree)
-    return [(name, text) for name, first in _calls(tree) if (text := _text(first, texts))]
-
-
 def _models(tree: ast.AST, calls: list[tuple[str, str]], code: str) -> Iterator[str]:
     named = [text for name, text in calls if name in _LOADS_MODEL]
     if "transformers" in code:
-        texts = _named_texts(tree)
+        texts = _texts(tree)
         keywords = (node for node in ast.walk(tree) if isinstance(node, ast.keyword) and node.arg == "model")
-        named += filter(None, (_text(keyword.value, texts) for keyword in keywords))
+        named += [texts[each.value] for each in keywords if each.value in texts]
     saved = {text for name, text in calls if name.startswith("save")}
     return (name for name in named if re.fullmatch(MODEL_NAME, name, re.ASCII) and name not in saved)
 
 
-def _named_texts(tree: ast.AST) -> dict[str, str]:
-    found = {}
-    for node in ast.walk(tree):
-        match node:
-            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant(value=str(text))):
-                found[name] = text
-    return found
-
-
-def _text(node: ast.AST, texts: dict[str, str]) -> str | None:
-    match node:
-        case ast.Constant(value=str(text)):
-            return text
-        case ast.Name(id=name):
-            return texts.get(name)
-    return None
+def _texts(tree: ast.AST) -> dict[ast.AST, str]:
+    """The nodes whose text is known: the literals, and the names that are set to one."""
+    nodes = [*ast.walk(tree)]
+    texts: dict[ast.AST, str] = {
+        each: each.value
+        for each in nodes
+        if isinstance(each, ast.Constant) and isinstance(each.value, str) and each.value
+    }
+    assigned = (each for each in nodes if isinstance(each, ast.Assign) and each.value in texts)
+    named = {ast.unparse(each.targets[0]): texts[each.value] for each in assigned}
+    return texts | {each: named[each.id] for each in nodes if isinstance(each, ast.Name) and each.id in named}

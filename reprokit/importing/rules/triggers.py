@@ -6,16 +6,23 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from reprokit.importing.code import syntax
-from reprokit.importing.code.lines import has_any, is_code, mask, words_in
+from reprokit.importing.code.lines import (
+    code_and_comments,
+    has_any,
+    is_code,
+    mask,
+    without_comments,
+    words_in,
+)
 from reprokit.importing.report.passages import Passage, prose_of
 from reprokit.importing.report.script import Script
-from reprokit.importing.report.statements import WORKS
-from reprokit.importing.report.words import NUMBERED, UNREAL, clauses
+from reprokit.importing.report.words import NUMBERED, UNREAL, WORKS, clauses
 
 _SHOWS_THE_BUG = re.compile(
     r"\bto (?:see|trigger|reproduce|repro|observe|cause)\b|\b(?:leaks|grows|crashes|hangs|fails|segfaults)\b",
     re.IGNORECASE,
 )
+_REPLACES = re.compile(r"(?i)\b(?:swap|(?:replac|chang)(?:e|ing)|switch(?:ing)?)\b")
 _CHANGES = ("set", "chang", "switch", "toggl", "flip", "increas", "decreas", "rais", "lower")
 _MOST_SETTINGS = 50
 
@@ -42,12 +49,10 @@ def _hides_it(words: str) -> bool:
 def _give_flags(script: Script, clauses: list[str]) -> None:
     for call in script.code.split("add_argument(")[1:_MOST_SETTINGS]:
         flag, rest = call.lstrip()[1:].replace('"', "'").partition("'")[0], call.partition("\n")[0]
-        named = [
-            each
-            for each in clauses
-            if flag[:2] == "--" and flag in (word.strip("`.,=") for word in each.split())
-        ]
-        if not named or any(argument.partition("=")[0] == flag for argument in script.args):
+        named = [each for each in clauses if flag in (word.strip("`.,=") for word in each.split())]
+        if not (named and flag[:2] == "--") or any(
+            argument.partition("=")[0] == flag for argument in script.args
+        ):
             continue
         if "store_" in rest and any(map(_brings_it_out, named)):
             script.args.append(flag)
@@ -68,11 +73,8 @@ def _change_settings(script: Script, clauses: list[str]) -> None:
     lines = script.code.split("\n")
     for name, value in list(_settings(script.code))[:_MOST_SETTINGS]:
         line = lines[value.lineno - 1]
-        comment = line[len(mask(line).rstrip()) :]
-        above = (
-            lines[value.lineno - 2] if value.lineno > 1 and lines[value.lineno - 2].startswith("#") else ""
-        )
-        said = [each for each in (comment, above) if has_any(each, *_CHANGES) and " to " in each]
+        remarks = line[len(mask(line).rstrip()) :], _remark_above(lines, value.lineno - 1)
+        said = [each for each in remarks if has_any(each, *_CHANGES) and " to " in each]
         said += [each for each in clauses if _asks_to_change(each, name, repr(value.value))]
         wanted = (
             re.search(rf"(?:\bto |\b{name}`? ?= ?)`?(True|False|\d+(?:\.\d+)?)\b", each)
@@ -98,50 +100,41 @@ def _asks_to_change(clause: str, name: str, value: str) -> bool:
 
 def _replace(script: Script, clauses: list[str]) -> None:
     """As in "if I replace `sum` with `mean`, it leaks". The words may as well describe the script as it stands."""
-    for clause in filter(_brings_it_out, clauses):
-        if not {"replace", "replacing", "swap", "change", "changing", "switch", "switching"} & {
-            *words_in(clause.lower())
-        }:
-            continue
-        pair = re.search(r"(?i)\b(?:replac|swap|chang)\w* `([^`]+)` (?:with|by|for|to) `([^`]+)`", clause)
-        uses = list(re.finditer(rf"(?<!def )(?<!\w){re.escape(pair[1])}(?!\w)", script.code)) if pair else []
-        if pair and len(uses) == 1:
-            code = script.code[: uses[0].start()] + pair[2] + script.code[uses[0].end() :]
-            if not syntax.syntax_error(code):
-                script.code = code
-                script.repairs.append(f"Replaced `{pair[1]}` with `{pair[2]}`, as the report says to.")
-        if not (pair and not uses and pair[2] in script.code) and not NUMBERED.search(clause):
-            script.doubts.append("the report says that a change to the script brings the bug out")
+    if not (
+        clause := next((each for each in clauses if _REPLACES.search(each) and _brings_it_out(each)), "")
+    ):
         return
+    pair = re.search(r"(?i)\b(?:replac|swap|chang)\w* `([^`]+)` (?:with|by|for|to) `([^`]+)`", clause)
+    parts = re.split(rf"(?<!def )(?<!\w){re.escape(pair[1])}(?!\w)", script.code) if pair else []
+    if pair and len(parts) == 2 and not syntax.syntax_error(code := pair[2].join(parts)):
+        script.code = code
+        script.repairs.append(f"Replaced `{pair[1]}` with `{pair[2]}`, as the report says to.")
+    if not (pair and len(parts) == 1 and pair[2] in script.code) and not NUMBERED.search(clause):
+        script.doubts.append("the report says that a change to the script brings the bug out")
 
 
 def _uncomment(script: Script) -> None:
     """The one statement that is commented out, and that a remark beside or above it blames."""
-    lines, masked = script.code.split("\n"), mask(script.code).split("\n")
-    blamed = {}
-    for number, line in enumerate(lines):
-        new = line.replace("# " if line.lstrip()[:2] == "# " else "#", "", 1)
-        if new != line and not masked[number].strip() and is_code(new):
-            above = lines[number - 1].strip() if number else ""
-            is_remark = above.startswith("#") and not is_code(above.lstrip("# "))
-            if _brings_it_out(new[len(mask(new).rstrip()) :] or (above if is_remark else "")):
+    lines, blamed = script.code.split("\n"), {}
+    shows_it_already = False
+    for number, (bare, comment) in enumerate(code_and_comments(script.code)):
+        above = _remark_above(lines, number)
+        if bare.strip():
+            shows_it_already |= _brings_it_out(comment or above)
+        elif is_code(new := re.sub("# ?", "", comment, count=1)) and new != comment:
+            ((_, beside),) = code_and_comments(new)
+            if _brings_it_out(beside or above * (not is_code(above.lstrip("# ")))):
                 blamed[number] = new
     if not blamed:
         return
     script.doubts.append("the report blames a line that is commented out")
-    number, new = blamed.popitem()
-    mended = "\n".join([*lines[:number], new, *lines[number + 1 :]])
-    if not blamed and not syntax.syntax_error(mended) and not _has_a_blamed_line(lines, masked):
-        script.code = mended
+    number, lines[number] = blamed.popitem()
+    if not (blamed or shows_it_already or syntax.syntax_error("\n".join(lines))):
+        script.code = "\n".join(lines)
         script.repairs.append(
-            f"Uncommented `{new[: len(mask(new).rstrip())].strip()}`, which a comment blames."
+            f"Uncommented `{without_comments(lines[number]).strip()}`, which a comment blames."
         )
 
 
-def _has_a_blamed_line(lines: list[str], masked: list[str]) -> bool:
-    """Then the script shows the bug as it stands, and the commented line is one more way to."""
-    return any(
-        bare.strip()
-        and _brings_it_out(line[len(bare.rstrip()) :] or (above if above.lstrip()[:1] == "#" else ""))
-        for above, line, bare in zip(["", *lines], lines, masked, strict=False)
-    )
+def _remark_above(lines: list[str], number: int) -> str:
+    return lines[number - 1] if number and lines[number - 1].lstrip().startswith("#") else ""
