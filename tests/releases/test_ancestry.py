@@ -28,13 +28,9 @@ def branching(count, seed):
 
 def searched(parents, guilty, broken=()):
     search = Ancestry(parents, 1, {len(parents) - 1: True})
-    while True:
-        place = search.next()
-        if place is None:
-            place = next((each for each in search.before() if each not in search.answers), None)
-        if place is None:
-            return search
+    while (place := search.next()) is not None:
         search.answers[place] = None if place in broken else search.descends(place, guilty)
+    return search
 
 
 def test_thirty_commits_with_a_broken_one_take_at_most_eight_builds():

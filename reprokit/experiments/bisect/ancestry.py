@@ -4,11 +4,11 @@ An answer is True for a commit that has the change which is looked for, False fo
 and None for one that could not be tested. A set of commits is an integer with a bit for each.
 """
 
-import itertools
 from collections.abc import Sequence
 
-_MOST_MISSES_INSIDE = 6
-"""Commits that cannot be tested mostly come in one stretch. After this many tries inside it, it is let be."""
+from reprokit.experiments.bisect.search import stretch_to_halve
+
+_MOST_UNTESTABLE = 12
 
 
 class Ancestry:
@@ -22,8 +22,6 @@ class Ancestry:
     ) -> None:
         self.parents, self.answers = parents, answers
         self._outside = outside
-        self._misses_inside = 0
-        self._last_inside: int | None = None
         self._ancestors: list[int] = []
         for place, own in enumerate(parents):
             found = 1 << place
@@ -57,29 +55,21 @@ class Ancestry:
         return self._parents_of(set(self.suspects()))
 
     def next(self) -> int | None:
-        """The suspect that says the most about the others. None if no test is worth making."""
-        suspects = self.suspects()
+        """The suspect that says the most about the others, and at last those that the suspects build on."""
+        place = self._halving(self.suspects())
+        return next(
+            (each for each in [place, *self.before()] if each is not None and each not in self.answers), None
+        )
+
+    def _halving(self, suspects: list[int]) -> int | None:
         untested = [place for place in suspects if place not in self.answers]
-        if not untested:
-            return None
-        if sum(map(self._is_untestable, suspects)) > 1:
-            return self._away_from_the_untestable(suspects)
+        if not untested or sum(map(self._is_untestable, suspects)) > 1:
+            run = stretch_to_halve(suspects[:-1], self.answers, _MOST_UNTESTABLE)
+            return run[len(run) // 2] if run else None
         counted, count = sum(1 << place for place in untested), len(untested) + 1
         return min(
             untested, key=lambda place: abs(count - 2 * (self._ancestors[place] & counted).bit_count())
         )
-
-    def _away_from_the_untestable(self, suspects: list[int]) -> int | None:
-        """The middle of the longest untested stretch. One between two untestable commits comes last."""
-        if self._last_inside is not None:
-            self._misses_inside += self._is_untestable(self._last_inside)
-        groups = itertools.groupby(suspects[:-1], key=self.answers.__contains__)
-        stretches = [list(places) for is_tested, places in groups if not is_tested]
-        outer = [each for each in stretches if each[0] == suspects[0] or each[-1] == suspects[-2]]
-        longest = max(outer or stretches, key=len)
-        middle = longest[len(longest) // 2]
-        self._last_inside = None if outer else middle
-        return middle if outer or self._misses_inside < _MOST_MISSES_INSIDE else None
 
     def _is_untestable(self, place: int) -> bool:
         return place >= self._outside and self.answers.get(place, False) is None

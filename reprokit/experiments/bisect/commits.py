@@ -49,12 +49,11 @@ class CommitBisector(Bisector):
             f"from {self._axis.start.name} to {self._commits[-1].name}"
         )
         if self._finds_a_change():
-            answers = {place: self._answer(place) for place in self._at}
-            self._search = Ancestry(self._parents, self._outside, answers)
-            self._settle()
-            if self._search and self._has_an_older_bug_on_a_branch(self._search):
-                self._search = self._only_after_the_start(self._search)
-                self._settle()
+            search = Ancestry(
+                self._parents, self._outside, {place: self._answer(place) for place in self._at}
+            )
+            if self._settle(search) and self._has_an_older_bug_on_a_branch(search):
+                self._settle(self._only_after_the_start(search))
 
     def _finds_a_change(self) -> bool:
         for _ in range(_MOST_ENDS):
@@ -84,17 +83,15 @@ class CommitBisector(Bisector):
     def _is_skipped(self, place: int) -> bool:
         return self._answer(place) is None if self._tester.bug else not self._has_run(place)
 
-    def _settle(self) -> None:
-        while search := self._search:
-            place = search.next()
-            if place is None:
-                place = next((each for each in search.before() if each not in search.answers), None)
-            if place is not None:
+    def _settle(self, search: Ancestry) -> bool:
+        """False if no commit that seemed to have the change still does."""
+        self._search = search
+        while any(search.answers.values()):
+            if (place := search.next()) is not None:
                 search.answers[place] = self._test(place)
             elif self._holds(search.answers, search.earliest, *search.before()):
-                return
-            elif not any(search.answers.values()):
-                self._search = None
+                return True
+        return False
 
     def _has_an_older_bug_on_a_branch(self, search: Ancestry) -> bool:
         """A branch that forked before the start can carry what the start had already lost."""

@@ -1,7 +1,5 @@
 """Settling both boundaries of a bug along a line of points, such as releases or nightlies."""
 
-import contextlib
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from reprokit import progress
@@ -51,7 +49,7 @@ class ReleaseBisector(Bisector):
         progress.say(f"Searching {len(points)} {noun} of {title}, from {points[0].name} to {points[-1].name}")
         self._search_sides(search, NEWER, OLDER)
         # The older side may have shown the bug to be intermittent, and then the fix needs more trials.
-        fixed = search.edge(NEWER).good if self._search else None
+        fixed = search.edge(NEWER).good if any(search.answers.values()) else None
         if fixed is not None and not self._tester.answer(self._at[fixed]).is_sure:
             self._search_sides(search, NEWER)
         self._look_around_the_fix(search)
@@ -81,37 +79,33 @@ class ReleaseBisector(Bisector):
 
     def _search_sides(self, search: Search, *directions: int) -> None:
         """Settle these directions afresh. They take turns, and one's next point is built during the other's turn."""
-        turns = {direction: self._settling(search, direction) for direction in directions}
-        upcoming = {direction: next(turn) for direction, turn in turns.items()}
-        while upcoming and self._search:
-            direction, *waiting = upcoming
+        waiting = [*directions]
+        for direction in directions:
+            self._sides[direction].status, self._sides[direction].pair = "unknown", None
+        # The bug may not show again even where it started.
+        while waiting and any(search.answers.values()):
+            direction, *others = waiting
             # Whether it is fixed matters most, should time run out.
-            if NEWER in upcoming and not self._tester.has_time_for(most_environments(len(self._points))):
-                direction, waiting = NEWER, []
-            for place in (upcoming[other] for other in waiting):
+            if NEWER in waiting and not self._tester.has_time_for(most_environments(len(self._points))):
+                direction, others = NEWER, []
+            for place in map(search.next, others):
                 if place is not None:
                     self._lab.ahead.build(self._tester.case_at(self._points[place]))
-            del upcoming[direction]
-            tried = len(self._tester.attempts)
+            waiting.remove(direction)
+            tried, edge = len(self._tester.attempts), search.edge(direction)
             try:
-                with contextlib.suppress(StopIteration):
-                    upcoming[direction] = next(turns[direction])
+                if (place := search.next(direction)) is not None:
+                    search.ask(place)
+                elif self._holds(search.answers, edge.bad, edge.good):
+                    self._settle(search, direction)
+                    continue
+                waiting.append(direction)
             finally:
                 self._sides[direction].attempts += self._tester.attempts[tried:]
 
-    def _settling(self, search: Search, direction: int) -> Iterator[int | None]:
-        """Pauses before each new point to give its place, and with None before it repeats trials."""
-        side = self._sides[direction]
-        side.status, side.pair = "unknown", None
-        while True:
-            yield from search.narrowing(direction)
-            yield None
-            edge = search.edge(direction)
-            if self._holds(search.answers, edge.bad, edge.good):
-                break
-            if not any(search.answers.values()):
-                self._search = None  # the bug did not show again even where it started
-                return
+    def _settle(self, search: Search, direction: int) -> None:
+        """Say what an edge whose answers are sure amounts to."""
+        side, edge = self._sides[direction], search.edge(direction)
         bad = self._at[edge.bad]
         if edge.good is None:
             if edge.bad == search.end(direction):
@@ -147,16 +141,16 @@ class ReleaseBisector(Bisector):
                 side.status, side.pair = "python", (bad, crossed)
 
     def _look_around_the_fix(self, search: Search) -> None:
-        while self._has_fix() and self._bug_returns_after_yanked_fix(search):
+        while self._has_fix(search) and self._bug_returns_after_yanked_fix(search):
             self._search_sides(search, NEWER)
-        if not self._has_fix():
+        if not self._has_fix(search):
             return
         has_room = environments_of(self._sides[NEWER].attempts) < most_environments(len(self._points))
         for edge in search.backports(may_guess=has_room):
             self._holds(search.answers, edge.bad, edge.good)
 
-    def _has_fix(self) -> bool:
-        return self._search is not None and self._sides[NEWER].status == "found"
+    def _has_fix(self, search: Search) -> bool:
+        return any(search.answers.values()) and self._sides[NEWER].status == "found"
 
     def _bug_returns_after_yanked_fix(self, search: Search) -> bool:
         """Where the fix is yanked, test the point that users would get in its place."""

@@ -7,15 +7,13 @@ import datetime
 import functools
 import itertools
 import math
-from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 from reprokit.axes.base import Point
 
 OLDER, NEWER = -1, 1
 
-# Points that cannot be tested mostly come in one stretch. After this many, those between them are let be.
 _MOST_UNTESTABLE = 4
 # A backport comes out about when the fix does, or later.
 _BACKPORT_LEAD = datetime.timedelta(days=60)
@@ -38,29 +36,18 @@ def most_environments(count: int) -> int:
     return int(math.log2(count) + 3)
 
 
-class _Costs:
-    """The worst case of a search in which some boundaries take further tests once they are found."""
+def stretch_to_halve(
+    suspects: Sequence[int], answers: Mapping[int, object], most_untestable: int
+) -> list[int]:
+    """The longest run of untested suspects. The others are those that could not be tested.
 
-    def __init__(self, further_tests: Callable[[int], int]) -> None:
-        self._further_tests = functools.cache(further_tests)
-        self._reach = functools.cache(self._furthest)
-
-    def enough(self, low: int, high: int, at_least: int) -> int:
-        """The fewest tests that settle any boundary between two points."""
-        return next(
-            tests for tests in itertools.count(max(at_least, 1)) if self._reach(low, high, tests) == high
-        )
-
-    def safe_splits(self, low: int, high: int, tests: int) -> list[int]:
-        last = min(self._reach(low, high, tests - 1), high - 1)
-        return [place for place in range(low + 1, last + 1) if self._reach(place, high, tests - 1) == high]
-
-    def _furthest(self, low: int, high: int, tests: int) -> int:
-        """How far up from `low`, towards `high`, this many tests reach."""
-        if low == high or tests < self._further_tests(low):
-            return low
-        halves = self._reach(self._reach(low, high, tests - 1), high, tests - 1) if tests else low
-        return max(halves, low + 1)
+    These mostly come together, so a run between two of them comes last, and is let be once they are many.
+    """
+    groups = itertools.groupby(suspects, key=answers.__contains__)
+    runs = [list(places) for is_tested, places in groups if not is_tested]
+    outer = [run for run in runs if run[0] == suspects[0] or run[-1] == suspects[-1]]
+    has_hope = sum(place in answers for place in suspects) < most_untestable
+    return max(outer or (runs if has_hope else []), key=len, default=[])
 
 
 class Search:
@@ -81,11 +68,12 @@ class Search:
         self.answers = answers
         self._test = test
         self._is_built = is_built
-        self._may_look_nearby = {OLDER, NEWER} if looks_nearby else set()
         self._places: dict[Hashable, list[int]] = {}
         for place, point in enumerate(points):
             self._places.setdefault(point.series, []).append(place)
-        self._costs = {way: _Costs(functools.partial(self._further_tests, way)) for way in (OLDER, NEWER)}
+        self._starts = {way: self.edge(way).bad for way in (OLDER, NEWER)}
+        self._reach = functools.cache(self._furthest)
+        self._neighbours = {way: self._neighbour(way) for way in (OLDER, NEWER) if looks_nearby}
 
     def end(self, direction: int) -> int:
         return 0 if direction == OLDER else len(self.points) - 1
@@ -103,44 +91,33 @@ class Search:
 
     def narrow(self, direction: int) -> Edge:
         """Test points until the edge in that direction is as sharp as it can be made."""
-        deque(self.narrowing(direction), maxlen=0)
+        while (place := self.next(direction)) is not None:
+            self.ask(place)
         return self.edge(direction)
 
-    def narrowing(self, direction: int) -> Iterator[int]:
-        """`narrow`, pausing before each test to give its place."""
-        end = self.end(direction)
-        if direction == NEWER:  # a fix is no fix if the newest point has the bug
-            yield from self._asking(end)
-        if (neighbour := self._neighbour(direction)) is not None:
-            yield from self._asking(neighbour)
-        while True:
-            if self.edge(direction).good is None:
-                yield from self._asking(end)
-            edge = self.edge(direction)
-            yield from self._closing_in(edge.bad, end if edge.good is None else edge.good)
-            doubt = self._bad_beyond_a_backport(self.edge(direction), direction)
-            if doubt is None:
-                return
-            yield from self._asking(doubt)
-            if not self.answers[doubt]:
-                return
-
-    def _asking(self, place: int) -> Iterator[int]:
-        if place not in self.answers:
-            yield place
-            self.ask(place)
+    def next(self, direction: int) -> int | None:
+        """None if the edge in that direction is as sharp as it can be made."""
+        edge, end = self.edge(direction), self.end(direction)
+        far = end if edge.good is None else edge.good
+        neighbour = self._neighbours.get(direction)
+        wanted = (
+            end if direction == NEWER else None,  # a fix is no fix if the newest point has the bug
+            neighbour if neighbour in range(edge.bad, far, direction) else None,
+            far,
+        )
+        untested = [place for place in wanted if place is not None and place not in self.answers]
+        place = untested[0] if untested else self._between(edge.bad, far, direction)
+        if place is None:
+            place = self._bad_beyond_a_backport(edge, direction)
+        return None if place in self.answers else place
 
     def _neighbour(self, direction: int) -> int | None:
         """Bugs are mostly reported on the series that brought them, and often fixed in the next release."""
-        if direction not in self._may_look_nearby:
-            return None
-        self._may_look_nearby.remove(direction)
-        bad, end = self.edge(direction).bad, self.end(direction)
+        bad, end = self._starts[direction], self.end(direction)
         place = bad + 1 if direction == NEWER else self._series(bad)[0] - 1
         if (end - place) * direction <= 0:
             return None
-        stretches = (sorted((bad, place)), sorted((place, end)))
-        worst = 2 + max(self._costs[direction].enough(low, high, 0) for low, high in stretches)
+        worst = 2 + max(self._tests(direction, bad, place), self._tests(direction, place, end))
         return place if worst <= most_environments(len(self.points)) else None
 
     def backports(self, may_guess: bool = True) -> list[Edge]:
@@ -160,9 +137,11 @@ class Search:
             if self.ask(last) is not False:
                 may_guess = False  # a project that left out this series has left out the older ones
                 continue
-            bad = next((place for place in reversed(places) if self.answers.get(place)), first)
-            if self.ask(bad):
-                deque(self._closing_in(bad, last), maxlen=0)
+            while self.ask(bad := next((each for each in reversed(places) if self.answers.get(each)), first)):
+                good = next(each for each in range(bad, last + 1) if self.answers.get(each) is False)
+                if (place := self._between(bad, good, NEWER)) is None:
+                    break
+                self.ask(place)
         return self.known_backports()
 
     def known_backports(self) -> list[Edge]:
@@ -174,27 +153,32 @@ class Search:
                 found.append(Edge(bad, bad + 1))
         return found
 
-    def _closing_in(self, bad: int, far: int) -> Iterator[int]:
-        """Halve the stretch between a bad point and one that is good or could not be tested."""
-        costs, tests_left = self._costs[NEWER if far > bad else OLDER], 0
-        while gap := self._open_gap(bad, far):
-            low, high = sorted(gap)
-            tests_left = costs.enough(low, high, tests_left)
-            place = self._choose(low, high, costs.safe_splits(low, high, tests_left))
-            yield from self._asking(place)
-            answer, tests_left = self.answers[place], tests_left - 1
-            if answer is not None:
-                bad, far = (place, far) if answer else (bad, place)
+    def _between(self, bad: int, far: int, direction: int) -> int | None:
+        """What halves the stretch from a bad point to one that is good or could not be tested."""
+        suspects = range(bad + direction, far + direction * (self.answers[far] is None), direction)
+        if not (run := stretch_to_halve(suspects, self.answers, _MOST_UNTESTABLE)):
+            return None
+        low, high, start, end = min(run) - 1, max(run) + 1, self._starts[direction], self.end(direction)
+        spent = sum(place in self.answers for place in range(start + direction, end, direction))
+        worst = {
+            place: max(self._tests(direction, low, place), self._tests(direction, place, high))
+            for place in run
+        }
+        # Where an earlier test was lucky, this one need not halve evenly.
+        allowed = max(min(worst.values()), self._tests(direction, start, end) - spent - 1)
+        return self._choose(low, high, [place for place in run if worst[place] <= allowed])
 
-    def _open_gap(self, bad: int, far: int) -> tuple[int, int] | None:
-        """Two tested points with only untested ones between them."""
-        step = 1 if far > bad else -1
-        tested = [place for place in range(bad, far + step, step) if place in self.answers]
-        gaps = [gap for gap in itertools.pairwise(tested) if abs(gap[0] - gap[1]) > 1]
-        outer = [gap for gap in gaps if any(self.answers[place] is not None for place in gap)]
-        untestable = sum(self.answers[place] is None for place in tested)
-        worthwhile = outer or (gaps if untestable < _MOST_UNTESTABLE else [])
-        return max(worthwhile, key=lambda gap: abs(gap[0] - gap[1]), default=None)
+    def _tests(self, direction: int, one: int, other: int) -> int:
+        """How many it takes at worst to settle a boundary between two points."""
+        low, high = sorted((one, other))
+        return next(tests for tests in itertools.count() if self._reach(direction, low, tests) >= high)
+
+    def _furthest(self, direction: int, low: int, tests: int) -> int:
+        """How far up from `low` this many tests reach."""
+        if low == len(self.points) - 1 or tests < self._further_tests(direction, low):
+            return low
+        halves = self._reach(direction, self._reach(direction, low, tests - 1), tests - 1) if tests else low
+        return max(halves, low + 1)
 
     def _choose(self, low: int, high: int, fitting: list[int]) -> int:
         """Of points that all keep the worst case, one that is built, or else the likeliest to settle it."""

@@ -65,7 +65,7 @@ def build_ahead_of_search(tester: Tester, start: Trial) -> None:
     points, own = axis.points(), axis.point_of(lab.case, start.packages)
     if own in points:
         search = Search(points, {points.index(own): True}, lambda _: None, looks_nearby=not axis.is_chosen)
-        if (place := next(search.narrowing(OLDER), None)) is not None:
+        if (place := search.next(OLDER)) is not None:
             prepare = lab.ahead.build if may_share_machine(start, lab.case.config) else lab.ahead.fetch
             prepare(tester.case_at(points[place]))
 
