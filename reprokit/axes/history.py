@@ -50,10 +50,9 @@ class Repository:
     @classmethod
     def around(cls, folder: Path) -> "Repository | None":
         """The checkout or the bare repository that a folder is in."""
-        git.output(Path.cwd(), "--version")
-        top = git.answer(folder, "rev-parse", "--show-toplevel")
-        if not top and git.answer(folder, "rev-parse", "--is-bare-repository") == "true":
-            top = git.answer(folder, "rev-parse", "--absolute-git-dir")
+        git.output(Path.cwd(), "--version")  # it says so if git is missing
+        is_bare = git.answer(folder, "rev-parse", "--is-bare-repository") == "true"
+        top = git.answer(folder, "rev-parse", "--absolute-git-dir" if is_bare else "--show-toplevel")
         return cls(Path(top).resolve()) if top else None
 
     def ask(self, *words: str) -> str:
@@ -99,7 +98,7 @@ class Repository:
     def files_changed_by(self, commit: Commit) -> list[str]:
         """For a merge, what it brought into its first parent. Settings, whose names start with a dot, come last."""
         names = self.ask("diff-tree", "-r", "-z", "--name-only", *commit.parents[:1], commit.hash, "--")
-        found = (_readable(os.fsencode(name)) for name in names.split("\0") if name)
+        found = filter(None, os.fsencode(names).decode(errors="replace").split("\0"))
         return sorted(found, key=lambda name: name.startswith("."))
 
     def files_at(self, commit: str, folder: Path = Path()) -> dict[str, File]:
@@ -133,7 +132,7 @@ class Repository:
         # The user's settings could name hooks and filters, which run programs and reach the network.
         git.output(target, "checkout", "--quiet", "--detach", commit, "--", plain=True)
         if status := git.output(target, "ls-files", "--deleted", plain=True):
-            name = _readable(status).partition("\n")[0]
+            name = status.decode(errors="replace").partition("\n")[0]
             raise InputError(f"{self.top} lacks {name} of that commit.", self._advice_on_missing_history())
         for name, file in self.files_at(commit).items():
             if file.mode == SUBMODULE:
@@ -166,7 +165,7 @@ class Repository:
 
     def _log(self, *words: str) -> list[str]:
         said = git.output(self.top, "log", "-z", "--no-notes", "--encoding=UTF-8", _FORMAT, *words, "--")
-        return [record for record in _readable(said).split("\0") if record]
+        return [record for record in said.decode(errors="replace").split("\0") if record]
 
 
 def _fill_in(path: Path, store: Path) -> None:
@@ -199,7 +198,3 @@ def _commits(records: list[str]) -> list[Commit]:
             )
         )
     return commits
-
-
-def _readable(data: bytes) -> str:
-    return data.decode("utf-8", "replace")

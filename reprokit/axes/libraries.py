@@ -10,19 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 
 from reprokit import frameworks, progress
 from reprokit.axes.history import Repository
+from reprokit.axes.projects import Project, same_version
 from reprokit.cases import git, sources
 from reprokit.cases.case import Case
-from reprokit.cases.requirements import package_name
 from reprokit.engines.cache import trees
 from reprokit.errors import InputError, NetworkError
 
 _ADDRESS = re.compile(r"(https?|ssh|file)://|\w[\w.-]*@\w[\w.-]*:")
-_MARGIN = datetime.timedelta(days=1)
-"""A build can be cut the day before its date, and in any time zone."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +51,7 @@ class Library:
     def asked_for_by(self, case: Case) -> str | None:
         """The name of its folder, if the case asks for such a package."""
         own = canonicalize_name(self.folder.name.removesuffix(".git"))
-        return (
-            own
-            if own in {package_name(text, "python") for text in case.config.environment.requirements}
-            else None
-        )
+        return own if Project(own, "python").asked_for(case) else None
 
     def commit_of(self, name: str, version: str, day: datetime.date | None, is_older: bool) -> str | None:
         """The commit that the version or a tag names, or else one that is surely on the far side of its day."""
@@ -70,24 +63,19 @@ class Library:
             return f"refs/tags/{tag}"
         if not day:
             return None
-        moment = f"{day - _MARGIN}T00:00:00Z" if is_older else f"{day + _MARGIN}T23:59:59Z"
-        return ask("rev-list", "--max-count=1", "--first-parent", f"--before={moment}", "HEAD", "--") or None
+        # A build can be cut the day before its date, and in any time zone.
+        commit = self.repository.last_on(day + datetime.timedelta(days=-2 if is_older else 1))
+        return commit.hash if commit else None
 
     def _tag_of(self, name: str, version: str) -> str | None:
         """Such as v1.2, rel_1_2 or NAME-1.2. One with another project's name before the number does not count."""
         usual = {"", "v", "r", "rel", "release", "releases", "version", name}
-        for tag in self.repository.ask(
-            "for-each-ref", "--format=%(refname:lstrip=2)", "refs/tags"
-        ).splitlines():
+        tags = self.repository.ask("for-each-ref", "--format=%(refname:lstrip=2)", "refs/tags")
+        for tag in tags.splitlines():
             found = re.fullmatch(r"(.*?)[-_./@]?v?(\d+(?:[._]\d+)+.*|\d+)", tag)
-            with contextlib.suppress(InvalidVersion):
-                is_own = found and canonicalize_name(found[1]) in usual
-                if (
-                    found
-                    and is_own
-                    and Version(found[2].replace("_", ".")) == Version(version.partition("+")[0])
-                ):
-                    return tag
+            is_own = found and canonicalize_name(found[1]) in usual
+            if found and is_own and same_version(found[2].replace("_", "."), version):
+                return tag
         return None
 
 
@@ -108,11 +96,7 @@ def opened(source: str) -> Iterator[Library]:
         )
     with trees.scratch() as scratch:
         target = scratch / (re.findall(r"\w[\w.-]*", source)[-1].removesuffix(".git") or "source")
-        allowed = [
-            word
-            for name in ("http", "https", "ssh", "file")
-            for word in ("-c", f"protocol.{name}.allow=user")
-        ]
+        allowed = git.settings(*(f"protocol.{name}.allow=user" for name in ("http", "https", "ssh", "file")))
         progress.say(f"Cloning {source}")
         try:
             git.output(

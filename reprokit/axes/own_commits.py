@@ -1,7 +1,6 @@
 """The commits of the case's own repository, as an axis. The case is read afresh from a copy of each."""
 
 import os
-import shlex
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,6 +13,7 @@ from reprokit.axes.history import Commit, Repository
 from reprokit.cases import git, layout, sources, tests
 from reprokit.cases.case import Case
 from reprokit.cases.checkout import read_checkout
+from reprokit.cases.commands import parse_command
 from reprokit.cases.data import is_given, parse_data
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.cache import trees
@@ -56,9 +56,7 @@ class OwnCommits(Commits):
 
     def apply(self, case: Case, point: Point) -> Case:
         assert isinstance(point, Commit)
-        if point.hash not in self._cases:
-            self._cases[point.hash] = self._case_at(point)
-        return self._cases[point.hash]
+        return self._cases.get(point.hash) or self._case_at(point)
 
     def point_name_in(self, packages: Mapping[str, str]) -> str | None:
         return packages.get(self._package)
@@ -68,24 +66,18 @@ class OwnCommits(Commits):
         failures = []
         for commit in self._commits[:-4:-1]:
             try:
-                self._cases[commit.hash] = self._case_at(commit)
-                return self._cases[commit.hash]
+                return self._case_at(commit)
             except InputError as error:
                 failures.append(InputError(f"At commit {commit.name}: {error.message}", error.advice))
         raise failures[0]
 
     def _require_a_difference(self) -> None:
         try:
-            first = self.apply(self.last_case, self.start)
+            ends = self.apply(self.last_case, self.start), self.last_case
         except InputError:
             return
-        last = self.last_case
-        is_same = (first.files, first.data, first.config.environment) == (
-            last.files,
-            last.data,
-            last.config.environment,
-        )
-        if is_same and self._commits[-1].hash in self._cases:
+        first, last = ((each.files, each.data, each.config.environment) for each in ends)
+        if first == last and self._commits[-1].hash in self._cases:
             raise InputError(
                 f"Nothing that the case uses differs between {self.start.name} and {self._commits[-1].name}.",
                 _ADVICE,
@@ -127,22 +119,22 @@ class OwnCommits(Commits):
             raise InputError(*texts) from None
         if not any(path.is_relative_to(copy) for path in case.data.values()):
             trees.remove(copy.parent)
-        return case
+        return self._cases.setdefault(commit.hash, case)
 
     def _complete(self, copy: Path) -> None:
         """Add what the case needs to start, and this commit lacks."""
         top = self.repository.top
         for path in self._entries():
             name, test = path.relative_to(top).as_posix(), self._test if path == self._path else ""
-            function = test.partition("[")[0].rpartition("::")[2]
-            if os.path.exists(copy / name) and not (function and _lacks(copy / name, function)):
+            function = tests.function_of(test)
+            if tests.is_in(copy / name, test) if test and path.is_file() else os.path.exists(copy / name):
                 continue
             search = [f"-S{function}"] if function else ["--diff-filter=A", "--no-renames"]
             span = f"{self.start.hash}..{self._commits[-1].hash}"
             first = self.repository.ask("log", "--reverse", "--format=%H", *search, span, "--", name).split()
             if first:  # a later version could be what has the bug
                 git.output(copy, "checkout", "--quiet", first[0], "--", name, plain=True)
-                self._note(
+                self.notes.append(
                     f"Where a commit lacks {name}{'::' * bool(test)}{test}, it got that of {first[0][:10]}."
                 )
             elif path.is_file():
@@ -156,10 +148,8 @@ class OwnCommits(Commits):
 
     def _entries(self) -> list[Path]:
         """The case itself, and the files that its command names."""
-        try:
-            words = shlex.split(self._overrides.project.command or "")
-        except ValueError:  # loading says what is wrong with it
-            words = []
+        command = self._overrides.project.command
+        words = parse_command(command).words if command else []
         named = [(self._home / word).resolve() for word in words if os.path.isfile(self._home / word)]
         top = self.repository.top
         given = [path for path in named if path.is_relative_to(self._home) and self._is_taken(path)]
@@ -173,33 +163,21 @@ class OwnCommits(Commits):
         top = self.repository.top
         if not self._home.is_relative_to(top):
             return []
-        tracked = set(self.repository.ask("ls-tree", "-r", "-z", "--name-only", "HEAD").split("\0"))
+        tracked = {top / name for name in self.repository.files_at("HEAD")}
         present = (
             self._home / name for name in read_checkout(self._home).names if not is_given(name, self._data)
         )
-        names = (path.relative_to(top) for path in present)
         return [
-            name.as_posix()
-            for name in names
-            if not tracked & {each.as_posix() for each in (name, *name.parents)}
+            path.relative_to(top).as_posix() for path in present if tracked.isdisjoint([path, *path.parents])
         ]
-
-    def _note(self, sentence: str) -> None:
-        if sentence not in self.notes:
-            self.notes.append(sentence)
-
-
-def _lacks(path: Path, function: str) -> bool:
-    return path.is_file() and function.encode() not in path.read_bytes()
 
 
 def _put(source: Path, copy: Path, name: str) -> None:
     """A commit may have a link where this file's folder is, and nothing is written through that."""
     target = copy / name
     above = [each for each in target.parents if each.is_relative_to(copy)]
-    if any(each.is_symlink() or each.is_file() for each in above) or (
-        target.is_dir() and not target.is_symlink()
-    ):
+    is_folder = target.is_dir() and not target.is_symlink()
+    if is_folder or any(each.is_symlink() or each.is_file() for each in above):
         return
     target.parent.mkdir(parents=True, exist_ok=True)
     target.unlink(missing_ok=True)

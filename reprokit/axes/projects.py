@@ -16,7 +16,7 @@ from reprokit.cases.model import EnvironmentSpec, Runtime, is_file
 from reprokit.cases.requirements import layered, package_name
 from reprokit.environments import npm, pypi
 from reprokit.environments.companions import core_for
-from reprokit.environments.target import FREE_THREADED, is_free_threaded, pythons_with_wheels
+from reprokit.environments.target import FREE_THREADED, PYTHONS, is_free_threaded, pythons_with_wheels
 from reprokit.errors import InputError
 
 
@@ -132,14 +132,9 @@ class Project:
             pin = EnvironmentSpec(requirements=[self._requirement(spec, wanted)])
         return case.with_config(environment=layered(spec, pin, self.runtime))
 
-    @property
-    def companions(self) -> tuple[str, ...]:
-        """The packages that are made for one release of it."""
-        return self.framework.add_ons if self.framework else ()
-
     def moved(self, case: Case, wanted: str) -> Case:
         """`pinned`, with its extras kept, and with nothing left that holds it or its companions in place."""
-        spec, free = case.config.environment, (self.name, *self.companions)
+        spec, free = case.config.environment, (self.name, *(self.framework.add_ons if self.framework else ()))
         requirements = [
             unpinned(text, self.runtime) if package_name(text, self.runtime) in free else text
             for text in spec.requirements
@@ -166,17 +161,14 @@ class Project:
                 builds.setdefault(each.version.public, []).append(each)
         found = []
         for public, (first, *others) in builds.items():
-            runs = first
-            if framework and framework.core and pypi.releases(framework.core):
-                if not (core := core_for(framework, first)):
-                    continue
-                runs = core
-            # Resolving chooses among the builds of a release, such as 2.5.1+cpu and 2.5.1+cu121.
-            name = public if others else str(first.version)
-            point = release(name, first.date, first.yanked, tuple(pythons_with_wheels(runs, platform)))
-            found.append(
-                replace(point, free_threaded=tuple(pythons_with_wheels(runs, platform, FREE_THREADED)))
-            )
+            has_core = framework and framework.core and pypi.releases(framework.core)
+            if runs := core_for(framework, first) if framework and has_core else first:
+                # Resolving chooses among the builds of a release, such as 2.5.1+cpu and 2.5.1+cu121.
+                point = release(public if others else str(first.version), first.date, first.yanked)
+                usual, free = (
+                    tuple(pythons_with_wheels(runs, platform, each)) for each in (PYTHONS, FREE_THREADED)
+                )
+                found.append(replace(point, pythons=usual, free_threaded=free))
         if not framework or not framework.leads:
             return found
         return [each for each in found if each.pythons and framework.supports(each.name)]

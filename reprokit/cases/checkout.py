@@ -1,7 +1,6 @@
 """Listing a folder's files: those that git does not ignore, or all of them. Nothing in the folder is changed."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -51,16 +50,14 @@ def _has_edits(folder: Path) -> bool:
     names = [name for name in listed.split("\0") if name]
     if any("=" in name for name in names):  # `-c` cannot spell it
         return True
-    off = [word for name in names for word in ("-c", f"{name}=")]
+    off = git.settings(*(f"{name}=" for name in names))
     return bool(git.output(folder, *off, "status", "--porcelain", "-uno", "--ignore-submodules=dirty", "."))
 
 
 def is_in_a_repository(folder: Path) -> bool:
     """A folder that the repository around it ignores is no part of that repository."""
-    if git.answer(folder, "rev-parse", "--is-inside-work-tree") != "true":
-        return False
-    asked = git.command(folder, "check-ignore", "--quiet", "--", str(folder))
-    return subprocess.run(asked, env=git.variables(), capture_output=True).returncode == 1
+    is_inside = git.answer(folder, "rev-parse", "--is-inside-work-tree") == "true"
+    return is_inside and not git.answer(folder, "check-ignore", "--", str(folder))
 
 
 def _with_submodules(folder: Path, listed: Checkout) -> Checkout:

@@ -9,24 +9,21 @@ from reprokit.errors import InputError
 from reprokit.text import last_lines
 
 _SETTINGS = ["core.fsmonitor=false", "log.showSignature=false", "protocol.allow=never"]
+_SET_BY_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+"""In a git hook, these name the hook's repository and not the folder's."""
 
 
-def command(folder: Path, *words: str) -> list[str]:
-    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-    return ["git", "--no-optional-locks", *settings, "-C", str(folder), *words]
-
-
-def variables() -> dict[str, str]:
-    """In a git hook, these name the hook's repository and not the folder's."""
-    others = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    return {name: value for name, value in os.environ.items() if name not in others}
+def settings(*texts: str) -> list[str]:
+    return [word for text in texts for word in ("-c", text)]
 
 
 def output(folder: Path, *words: str, plain: bool = False, given: bytes = b"") -> bytes:
     """`plain` leaves out the user's own settings. `given` is its input."""
-    env = variables() | ({"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"} if plain else {})
+    env = {name: value for name, value in os.environ.items() if name not in _SET_BY_A_HOOK}
+    env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"} if plain else {}
+    command = ["git", "--no-optional-locks", *settings(*_SETTINGS), "-C", str(folder), *words]
     try:
-        done = subprocess.run(command(folder, *words), input=given, capture_output=True, env=env)
+        done = subprocess.run(command, input=given, capture_output=True, env=env)
     except FileNotFoundError:
         raise InputError(f"Reading the history of {folder} needs git.", "Install git.") from None
     if done.returncode:

@@ -45,6 +45,15 @@ def is_named_as_tests(name: str) -> bool:
     return bool(_TEST_FILE.fullmatch(name.rpartition("/")[2]))
 
 
+def function_of(test: str) -> str:
+    """The last name in a test's id, without its parameters."""
+    return test.partition("[")[0].rpartition("::")[2]
+
+
+def is_in(path: Path, test: str) -> bool:
+    return bool(re.search(rf"\b{re.escape(function_of(test))}\b", text_in(path)))
+
+
 def locate_test(reference: str) -> tuple[Path, str]:
     """The project's folder, and the id from there."""
     place, colons, rest = reference.partition("::")

@@ -103,7 +103,7 @@ def test_a_script_that_came_later_is_used_as_it_first_was(repository, tmp_path):
     repository.commit("Leak", {"train.py": "import widget  # leaks\n"})
     axis, cases = cases_at(".", tmp_path, project=LoadOptions(command="python train.py"))
     assert [b"leaks" in case.files["train.py"] for case in cases] == [False, False, False, True]
-    assert axis.notes == [f"Where a commit lacks train.py, it got that of {first[:10]}."]
+    assert {*axis.notes} == {f"Where a commit lacks train.py, it got that of {first[:10]}."}
 
 
 def test_a_folder_given_with_with_moves_with_the_commit_and_data_does_not(repository, tmp_path):

@@ -2,7 +2,7 @@
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from reprokit import progress
 from reprokit.deadline import OutOfTime
@@ -20,9 +20,11 @@ class Bisector(ABC):
         self._is_inverted = False
         """The search's answers are True for a point that lacks the bug."""
         self._complete = False
+        self._store: Callable[[Bisection], None] = lambda found: setattr(self._lab.run, "bisection", found)
 
-    def run(self) -> Bisection:
-        """At the budget's end it returns what is known by then."""
+    def run(self, store: Callable[[Bisection], None] | None = None) -> Bisection:
+        """At the budget's end it returns what is known by then. `store` keeps that, in place of the run."""
+        self._store = store or self._store
         try:
             with contextlib.suppress(OutOfTime):
                 self._search_all()
@@ -37,9 +39,6 @@ class Bisector(ABC):
 
     @abstractmethod
     def _conclude(self, found: Bisection) -> None: ...
-
-    def _store(self, found: Bisection) -> None:
-        self._lab.run.bisection = found
 
     def _try(self, place: int, is_an_end: bool) -> Attempt:
         return self._tester.test(self._points[place], may_glance=not is_an_end)

@@ -44,16 +44,11 @@ def _narrow(lab: Lab, found: Bisection, library: Library, edge: Boundary, sought
     tester = Tester(lab, axis, found.variant)
     whole = (lab.run.numbered(number) for number in edge.bad.trials if number not in edge.bad.short_trials)
     tester.take_as_reference([*filter(None, whole)])
-    _Narrower(tester, sought, found).run()
 
-
-class _Narrower(CommitBisector):
-    def __init__(self, tester: Tester, sought: Sought, wider: Bisection) -> None:
-        super().__init__(tester, sought)
-        self._wider = wider
-
-    def _store(self, found: Bisection) -> None:
-        if self._sought == "bug":
-            self._wider.older_commits, self._wider.first_bad_commit = found, found.first_bad
+    def store(commits: Bisection) -> None:
+        if sought == "bug":
+            found.older_commits, found.first_bad_commit = commits, commits.first_bad
         else:
-            self._wider.newer_commits, self._wider.first_fixed_commit = found, found.first_fixed
+            found.newer_commits, found.first_fixed_commit = commits, commits.first_fixed
+
+    CommitBisector(tester, sought).run(store)

@@ -61,7 +61,13 @@ class Request:
             if library and case.runtime != "python":
                 raise InputError("Only a Python package can be built from source.", "Leave out --source.")
             if library and self.commits is not None:
-                return self._library_commits(open_lab, case, library, package)
+                if case.config.project and case.folder == library.folder:
+                    return self._own_commits(
+                        open_lab
+                    )  # it runs from that folder's files, which would hide a wheel
+                span = library.repository.range(self.commits)
+                axis = LibraryCommits(library.repository, span, library.inner, case, package)
+                return self._search(open_lab, case, axis)
             package = package or (library and library.asked_for_by(case)) or usual_package(case)
             return self._published(open_lab, case, library, package)
 
@@ -93,16 +99,6 @@ class Request:
             if library:
                 narrow(lab, found, library)
         return lab.stored
-
-    def _library_commits(
-        self, open_lab: OpenLab, case: Case, library: libraries.Library, package: str | None
-    ) -> StoredRun:
-        if case.config.project and case.folder == library.folder:
-            return self._own_commits(open_lab)  # it runs from that folder's files, which would hide a wheel
-        span = library.repository.range(self.commits or "")
-        return self._search(
-            open_lab, case, LibraryCommits(library.repository, span, library.inner, case, package)
-        )
 
     def _own_commits(self, open_lab: OpenLab) -> StoredRun:
         with trees.scratch() as scratch:

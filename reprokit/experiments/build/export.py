@@ -1,6 +1,5 @@
 """`reprokit export`: a folder that Docker alone can build and run."""
 
-import hashlib
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -148,8 +147,7 @@ def _downloads(fetched: dict[Package, Path]) -> dict[Path, Download]:
         url = "" if package.kind == "file" else network.shown(downloads.url(package))
         name = network.file_name(url) or package.detail
         batch = sum(place.path.endswith(f"/{name}") for place in places.values())
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = network.file_hash(path)
         places[path] = Download(url, batch, f"/downloads/{batch if url else 'wheels'}/{name}", digest)
     return places
 

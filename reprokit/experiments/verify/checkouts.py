@@ -1,7 +1,6 @@
 """A fix that is another copy of the case's own folder, such as a second checkout of a project."""
 
 import os
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,8 +43,9 @@ def open_copy(case: Case, reference: str, folder: Path, overrides: Overrides) ->
     place, colons, name = reference.partition("::")
     inner = os.path.relpath(os.path.realpath(place), case.folder) if os.path.exists(place) or name else "."
     copy = open_case(f"{folder / inner}{colons}{name}", overrides)
-    if not all(is_of_the_tests(case, name) for name in changed_files(case, copy)):
-        copy = with_tests_of(case, copy)
+    changed = changed_files(case, copy)
+    if (of_tests := [name for name in changed if is_of_the_tests(case, name)]) != changed:
+        copy = with_files_of(case, copy, of_tests)  # so that both sides run the same tests
     project = copy.config.project
     if project and config.project:
         project = project.model_copy(update={"start": config.project.start})
@@ -60,11 +60,10 @@ def is_of_the_tests(case: Case, name: str) -> bool:
     return bool(is_inside and (name == place or tests.is_named_as_tests(name)))
 
 
-def with_tests_of(case: Case, copy: Case) -> Case:
-    """The copy with the case's tests, so that both sides run the same ones. A test that only the copy has stays out."""
-    own = {name: content for name, content in case.files.items() if is_of_the_tests(case, name)}
-    others = {name: content for name, content in copy.files.items() if not is_of_the_tests(case, name)}
-    return replace(copy, files=others | own)
+def with_files_of(case: Case, copy: Case, names: list[str]) -> Case:
+    """The copy with these files as the case has them. One that only the copy has stays out."""
+    others = {name: content for name, content in copy.files.items() if name not in names}
+    return replace(copy, files=others | {name: case.files[name] for name in names if name in case.files})
 
 
 def open_with_new_test(reference: str, folders: list[Path], overrides: Overrides) -> Case | None:
@@ -72,10 +71,10 @@ def open_with_new_test(reference: str, folders: list[Path], overrides: Overrides
     place, _, name = reference.partition("::")
     path = Path(place).resolve()
     top = tests.top_of(path.parent)
-    if not name or layout.is_crowded(top) or _has_test(path, name):
+    if not name or layout.is_crowded(top) or tests.is_in(path, name):
         return None
     file = path.relative_to(top).as_posix()
-    fixed = next((folder / file for folder in folders if _has_test(folder / file, name)), None)
+    fixed = next((folder / file for folder in folders if tests.is_in(folder / file, name)), None)
     if not fixed:
         return None
     config, added = CaseConfig(test=f"{file}::{name}"), {file: fixed.read_bytes()}
@@ -92,8 +91,3 @@ def _is_own(case: Case, requirement: str) -> bool:
 
 def changed_files(case: Case, copy: Case) -> list[str]:
     return sorted(name for name in {*case.files, *copy.files} if case.files.get(name) != copy.files.get(name))
-
-
-def _has_test(path: Path, name: str) -> bool:
-    function = name.partition("[")[0].rpartition("::")[2]
-    return path.is_file() and bool(re.search(rb"\b%s\b" % re.escape(function.encode()), path.read_bytes()))

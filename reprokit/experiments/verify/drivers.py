@@ -3,11 +3,10 @@
 import ast
 import posixpath
 from collections import Counter
-from dataclasses import replace
 
 from reprokit.cases.case import Case
 from reprokit.cases.commands import parse_command
-from reprokit.experiments.verify.checkouts import changed_files, is_of_the_tests
+from reprokit.experiments.verify.checkouts import changed_files, is_of_the_tests, with_files_of
 from reprokit.importing.code import syntax
 
 _STEERS = (ast.If, ast.IfExp, ast.BoolOp, ast.While, ast.Try, ast.Return, ast.Break, ast.Continue, ast.Raise)
@@ -26,10 +25,8 @@ def changed_drivers(case: Case, fixed: Case) -> list[str]:
 
 
 def with_drivers_of(case: Case, fixed: Case) -> Case:
-    drivers = changed_drivers(case, fixed)
-    others = {name: content for name, content in fixed.files.items() if name not in drivers}
-    own = {name: case.files[name] for name in drivers if name in case.files}
-    return replace(fixed, files=others | own).with_config(script=case.config.script, setup=case.config.setup)
+    fixed = with_files_of(case, fixed, changed_drivers(case, fixed))
+    return fixed.with_config(script=case.config.script, setup=case.config.setup)
 
 
 def does_the_same_work(case: Case, fixed: Case) -> bool:

@@ -1,5 +1,6 @@
 """What `--fix` names, and the case with that fix and as little else changed as can be."""
 
+import contextlib
 import datetime
 import os
 import re
@@ -87,18 +88,14 @@ def with_fix(lab: Lab, fix: Fix, before: Environment | None = None) -> Case:
     case = fix.checkout or lab.case
     if lab.choice.interpreter:
         return case
-    *earlier, last = _ways(lab.case, case, fix, before)
-    for candidate in (*earlier, last):
+    for candidate in _ways(lab.case, case, fix, before):
         try:
-            lab.prepare.environment(candidate)
-        except BuildError:
-            pass
-        except InputError:
-            if candidate is last:
-                raise
-            continue
-        return candidate
-    return last
+            with contextlib.suppress(BuildError):
+                lab.prepare.environment(candidate)
+            return candidate
+        except InputError as error:
+            last = error
+    raise last
 
 
 def _ways(old: Case, new: Case, fix: Fix, before: Environment | None) -> Iterator[Case]:
