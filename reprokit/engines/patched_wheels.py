@@ -9,6 +9,7 @@ import base64
 import hashlib
 import os
 import re
+import tomllib
 import zipfile
 from pathlib import Path, PurePosixPath
 
@@ -22,11 +23,16 @@ Contents = dict[str, bytes]
 _MOST_TRIED = 4
 _LAYOUTS = ("", "src/", "lib/")
 _BUILD_CODE = ("setup.py", "hatch_build.py", "pdm_build.py", "build.py")
-_SETTINGS = ("pyproject.toml", "setup.cfg", "hatch.toml")
-_NAMES_A_FILE = re.compile(rb".*\b(?:files?|path)\b.*(?:\n[ \t].*)*")
+_PYPROJECT = "pyproject.toml"
+_SETTINGS = (_PYPROJECT, "setup.cfg", "hatch.toml")
+_NAMES_A_FILE = re.compile(r".*\b(?:files?|path)\b.*(?:\n[ \t].*)*")
+_CHECKERS = {
+    "black", "codespell", "coverage", "isort", "mypy", "pylint", "pyrefly", "pyright", "pytest", "ruff", "towncrier",
+    "tox", "ty",
+}  # fmt: skip
 _NOT_SHIPPED = re.compile(
     r"(\.\w+|tests?|testing|docs?|examples?|benchmarks?|changelog[\w.]*)/.+"
-    r"|[^/]+\.(md|rst|lock|ya?ml)|tox\.ini|noxfile\.py|CHANGES|AUTHORS"
+    r"|[^/]+\.(md|rst|lock|ya?ml)|tox\.ini|noxfile\.py|Makefile|CHANGES|AUTHORS"
 )
 _SETS_THE_VERSION = re.compile(
     rb"(?im)^\w*(?:version|major|minor|micro|patch|release)\w*\s*[:=](?:.*\n[ )].*)*.*"
@@ -56,9 +62,8 @@ class PureWheels:
         nearest = sorted(
             [*self._built.items()], key=lambda pair: len(pair[1].files.items() ^ source.files.items())
         )
-        tries = (
-            patched_wheel(wheel, each, source) for wheel, each in nearest[:_MOST_TRIED] if wheel.exists()
-        )
+        usable = [(wheel, each) for wheel, each in nearest if wheel.exists() and each.archive.exists()]
+        tries = (patched_wheel(wheel, each, source) for wheel, each in usable[:_MOST_TRIED])
         return next(filter(None, tries), None)
 
     def _note(self, source: Snapshot) -> Path:
@@ -80,6 +85,10 @@ def patched_wheel(wheel: Path, built_from: Snapshot, source: Snapshot) -> Path |
         version = source.read([VERSION_FILE])[VERSION_FILE].decode()
         line = f"Version: {version}".encode()
         about["METADATA"] = re.sub(rb"(?m)^Version: .*", line, about["METADATA"], count=1)
+    if then.get(_PYPROJECT) != now.get(_PYPROJECT) and _PYPROJECT in then.keys() & now.keys():
+        old, new = (_for_the_build(each.read([_PYPROJECT])[_PYPROJECT]) for each in (built_from, source))
+        if old == new:
+            then[_PYPROJECT] = now[_PYPROJECT]
     if not re.fullmatch(r"[\w.!+]+", version) or not (files := _copied(members, then, now, source, version)):
         return None
     folder = f"{name}-{version}.dist-info"
@@ -105,12 +114,16 @@ def _copied(
     changed = {name for name in {*then, *now} if then.get(name) != now.get(name)}
     edited = {name for name in changed if name in then and name in now and then[name].mode == now[name].mode}
     shipped = edited & {root + path for path in members}
-    for name in changed - shipped:
-        makes_a_package = name.endswith("/__init__.py") and name not in edited
-        if makes_a_package or name.partition("/")[0] in tops or not _NOT_SHIPPED.fullmatch(name):
-            return None
+    others = {name for name in changed - shipped if not _NOT_SHIPPED.fullmatch(name)}
+    # Any other folder is left aside only if the real build did so, and its build files do not name it.
+    aside = {name.partition("/")[0] for name in then if "/" in name} - tops
+    folders = {name.partition("/")[0] for name in others}
+    if not folders <= aside or any(name.partition("/")[0] in tops for name in changed - shipped):
+        return None
+    if any(name.endswith("/__init__.py") for name in changed - edited):
+        return None
     read = source.read(shipped | now.keys() & {*_BUILD_CODE, *_SETTINGS})
-    if _may_read_any(read, changed):
+    if _may_read_any(read, changed, folders):
         return None
     new = {name.removeprefix(root): read[name] for name in shipped}
     if any(_changes_the_version(members[path], new[path], version) for path in new):
@@ -132,22 +145,34 @@ def _copied_from(members: Contents, files: dict[str, File]) -> str | None:
     )
 
 
-def _may_read_any(build_files: Contents, names: set[str]) -> bool:
-    """Whether the build may take its version or its requirements from one of these files."""
-    code = b"\n".join(build_files.get(name, b"") for name in _BUILD_CODE)
-    settings = b"\n".join(
-        line for name in _SETTINGS for line in _NAMES_A_FILE.findall(build_files.get(name, b""))
+def _for_the_build(pyproject: bytes) -> str:
+    """Its settings, without those of the tools that only check the code."""
+    try:
+        table = tomllib.loads(pyproject.decode())
+        tools = {name: each for name, each in table.get("tool", {}).items() if name not in _CHECKERS}
+    except (ValueError, AttributeError):  # such as the text of a link
+        return repr(pyproject)
+    return repr((table.get("build-system"), table.get("project"), tools))
+
+
+def _may_read_any(build_files: Contents, names: set[str], folders: set[str]) -> bool:
+    """Whether the build may take its version, its requirements or its own code from these files and folders."""
+    code, settings = (
+        b"\n".join(build_files.get(name, b"") for name in each).decode(errors="replace")
+        for each in (_BUILD_CODE, _SETTINGS)
     )
+    others = b"\n".join(build_files.get(name, b"") for name in _SETTINGS[1:]).decode(errors="replace")
+    everything = "\n".join([code, others, _for_the_build(build_files.get(_PYPROJECT, b""))])
+    inputs = "\n".join([code, *_NAMES_A_FILE.findall(settings)])
+    searches = [(re.escape(folder), everything) for folder in folders]
     for path in map(PurePosixPath, names):
         if path.name == "__init__.py":
-            pattern, text = rf"__init__\.py|(import|from) +{re.escape(path.parent.name)}", code
+            searches.append((rf"__init__\.py|(import|from) +{re.escape(path.parent.name)}", code))
         elif path.suffix == ".py":
-            pattern, text = re.escape(path.stem), code
-        else:
-            pattern, text = re.escape(path.name), code + settings
-        if path.stem.upper() != "README" and re.search(os.fsencode(rf"(?<!\w)({pattern})(?!\w)"), text):
-            return True
-    return False
+            searches.append((re.escape(path.stem), code))
+        elif path.stem.upper() != "README":
+            searches.append((re.escape(path.name), inputs))
+    return any(re.search(rf"(?<!\w)({pattern})(?!\w)", text) for pattern, text in searches)
 
 
 def _digest(content: bytes) -> str:

@@ -22,11 +22,15 @@ FILES = {
     "src/lib/needs.py": "NEEDS = []\n",
     "src/lib/old.py": "",
     "tests/test_core.py": "",
+    "art/logo.svg": "",
+    "needs/base.txt": "",
 }
 EDITS = {
     "src/lib/core.py": "VALUE = 2\n",
     "tests/test_new.py": "",
     "tox.ini": "",
+    "art/logo.svg": "<svg/>",
+    "pyproject.toml": FILES["pyproject.toml"] + "[tool.ruff]\n",
     "tests/test_core.py": "assert False\n",
 }
 
@@ -78,6 +82,8 @@ def test_it_has_what_a_real_build_gives():
         {"src/lib/old.py": None},
         {"tests/__init__.py": ""},
         {"tests/needs.txt": "six"},
+        {"needs/base.txt": "six"},
+        {"pyproject.toml": FILES["pyproject.toml"] + "[tool.setuptools]\npackages = []\n"},
         {".gitignore": "core.py"},
         {"src/lib/part/__init__.py": ""},
         {"src/other.py": ""},
