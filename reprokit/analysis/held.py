@@ -29,6 +29,12 @@ _WARM_UP = 0.1
 _SAME_LEAK = 0.7
 """Memory in use that grows at this share of held memory's rate is the same leak, less the gaps in it."""
 _NOISE_THAT_HIDES = 1 / 4
+_RISE_OVER_SWINGS = 3
+"""Freed memory comes and goes with the temporaries. A rise in it alone must be this many times their size."""
+_AMONG_TEMPORARIES = (
+    "Held memory rose, but by little beside its temporaries, and the memory in use did not keep up. "
+    "A longer run would settle it."
+)
 # Shares of held memory's rise.
 _NEWLY_RESERVED = 0.75
 """With less than this newly asked for, pages are being touched that were asked for earlier."""
@@ -135,9 +141,15 @@ def _beside_memory_in_use(samples: Samples, held: Column, span: Span, process: s
     in_use = measure_growth(samples["t"], _from_malloc(samples, agent, "in_use"), span, _LESS_FREE)
     if not in_use.growth_interval:
         return growth
-    if growth.verdict == "growing":
-        return _of_two_rises(growth, in_use) if in_use.verdict == "growing" else growth
     late = held[(span.start + span.stop) // 2 : span.stop]
+    if growth.verdict == in_use.verdict == "growing":
+        return _of_two_rises(growth, in_use)
+    if growth.verdict == "growing":
+        is_only_freed = in_use.growth_interval[1] < growth.growth_interval[0]
+        swing = np.nanmax([0, *(np.fmax.accumulate(late) - late)])
+        if is_only_freed and _rate(growth) * span.steps.count < _RISE_OVER_SWINGS * swing:
+            return _in_doubt(growth, _AMONG_TEMPORARIES)
+        return growth
     rise = in_use.growth_interval[0] * span.steps.count
     # Where held memory is too quiet to hide that much, the program is only reusing what it freed.
     is_hidden = np.isfinite(late).any() and np.nanmax(late) - np.nanmin(late) >= rise * _NOISE_THAT_HIDES

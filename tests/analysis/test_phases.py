@@ -182,6 +182,13 @@ def test_an_old_figure_of_malloc_rules_out_no_leak():
     assert verdict(**malloc_read_until(1, in_use=FLAT)) == verdict() == "inconclusive"
 
 
+@pytest.mark.parametrize(("size", "verdict"), [(20, "inconclusive"), (200, "growing")])
+def test_a_rise_in_freed_memory_alone_must_dwarf_the_temporaries(size, verdict):
+    held = FLAT + rise(0, 299, size * MIB) + COUNT % 3 * 8 * MIB
+    samples = trial_of(held=held, loop_3=between(0, 299, 900), **malloc_read_until(299, in_use=FLAT))
+    assert assessed(samples, notes=[loop("loop_3")]).verdict == verdict
+
+
 def test_the_last_imports_do_not_unsettle_a_loop_that_only_sleeps():
     samples = trial_of(held=FLAT + rise(0, 14, 3 * MIB), loop_3=between(15, 299, 300))
     assert assessed(samples, notes=[loop("loop_3", waits="only")]).verdict == "bounded"
