@@ -45,7 +45,7 @@ def explained(tmp_path, monkeypatch):
 
         def counters(step):
             grown = step * RATE
-            return {"own": grown, "malloc_live": live * grown, "malloc_free": (1 - live) * grown}
+            return {"own": grown, "allocated": live * grown, "free": (1 - live) * grown}
 
         def run(plan):
             fields = trials.get(plan.label, LEAK)

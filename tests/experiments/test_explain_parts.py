@@ -48,19 +48,19 @@ def python_trace(python=0, tensors=0):
 @pytest.mark.parametrize(
     ("rates", "expected"),
     [
-        ({"own": RATE, "malloc_free": 0.97 * RATE, "malloc_live": 0.03 * RATE}, "allocator"),
+        ({"own": RATE, "free": 0.97 * RATE, "allocated": 0.03 * RATE}, "allocator"),
         ({"shared": RATE}, "shared-memory"),
         ({"kernel": RATE}, "kernel"),
         ({"js_heap": RATE, "js_heap_size": RATE}, "js-heap"),
         ({"js_heap": 0, "js_heap_size": RATE}, "unknown"),
         ({"tensor_bytes": RATE}, "tensors"),
         # Untouched pages count as live, and must not hide what was freed.
-        ({"own": RATE, "malloc_free": RATE, "malloc_live": 50 * RATE}, "allocator"),
+        ({"own": RATE, "free": RATE, "allocated": 50 * RATE}, "allocator"),
         # Another allocator leaves no counters.
         ({"own": RATE}, "unknown"),
-        ({"own": 0, "malloc_free": RATE}, "unknown"),
-        ({"own": RATE, "malloc_free": RATE / 2, "malloc_live": RATE / 2}, "unknown"),
-        ({"own": RATE, "malloc_live": RATE}, "unknown"),
+        ({"own": 0, "free": RATE}, "unknown"),
+        ({"own": RATE, "free": RATE / 2, "allocated": RATE / 2}, "unknown"),
+        ({"own": RATE, "allocated": RATE}, "unknown"),
     ],
 )
 def test_the_split_adds_up_and_names_only_a_clear_cause(rates, expected):
@@ -173,7 +173,7 @@ def test_only_a_trial_that_survived_is_compared_over_its_first_part():
 
 
 def test_the_gap_between_two_gauges_is_not_put_down_to_children():
-    found = parts.split(WINDOW, curves(held=RATE, own=0.98 * RATE, malloc_live=RATE))
+    found = parts.split(WINDOW, curves(held=RATE, own=0.98 * RATE, allocated=RATE))
     assert found == {"live": pytest.approx(RATE)}
 
 

@@ -33,7 +33,7 @@ def explained(tmp_path, monkeypatch, trials, files=PIPELINE, deadline=math.inf, 
     (folder / "notes.jsonl").write_text(json.dumps(note or {}) + "\n")
 
     def counters(step):
-        return {"own": step * RATE, "malloc_live": step * RATE, "remedy_calls": step}
+        return {"own": step * RATE, "allocated": step * RATE, "remedy_calls": step}
 
     def run(plan):
         plans[plan.label] = plan

@@ -46,7 +46,8 @@ class MallocGauge:
     The values stand until the next reading, and `malloc_reads` counts those.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, time_share: float = _TIME_SHARE) -> None:
+        self._time_share = time_share
         self._values: Dict[str, float] = {}
         self._due = self._floor_ends = 0.0
         self._floor = self._floor_before = float("inf")
@@ -56,7 +57,7 @@ class MallocGauge:
         if began >= self._due:
             spent = clock_gettime(CLOCK_THREAD_CPUTIME_ID)
             info, blocks = mallinfo(), getallocatedblocks()
-            self._due = began + (clock_gettime(CLOCK_THREAD_CPUTIME_ID) - spent) / _TIME_SHARE
+            self._due = began + (clock_gettime(CLOCK_THREAD_CPUTIME_ID) - spent) / self._time_share
             in_use = own_bytes() - info.fordblks
             if began > self._floor_ends:
                 is_recent = began < self._floor_ends + _SECONDS_OF_A_FLOOR

@@ -48,17 +48,17 @@ class _Whole:
 
 
 def with_malloc(window: Window, samples: Samples) -> Samples:
-    """With the `heap` plugin's columns, where the readings that every trial takes are enough to make them."""
+    """As the `heap` plugin would give them, where the readings that every trial takes are enough for that."""
     columns = {name: samples[name] for name in samples.names}
     for prefix in window.prefixes(samples):
         is_new = np.diff(samples[f"{prefix}malloc_reads"], prepend=0) > 0
-        for name, reading in (("malloc_live", "allocated"), ("malloc_free", "free")):
-            columns[prefix + name] = np.where(is_new, samples[prefix + reading], np.nan)
+        for name in (f"{prefix}allocated", f"{prefix}free"):
+            columns[name] = np.where(is_new, samples[name], np.nan)
     made = Samples.of(columns | {"own": samples["main.held" if "main.held" in samples else "held"]})
     is_enough = (
         window.counter
         and not window.sums_children
-        and len(window.points(made, "malloc_live")[0]) >= _FEWEST_READINGS
+        and len(window.points(made, "allocated")[0]) >= _FEWEST_READINGS
     )
     return made if is_enough else samples
 
@@ -76,12 +76,13 @@ def split(window: Window, samples: Samples) -> Parts:
     # V8 reserves ahead of use, and uses more than is alive: growth is what both counters show.
     whole.give("js-heap", min(rate("js_heap_size"), 2 * rate("js_heap")))
     whole.give("js-heap", rate("js_buffers"))
-    children = rate("held") - rate("shared") - rate("kernel") - rate("own")
-    if "own" in samples and not window.process and children > _LEAST_SHARE_OF_CHILDREN * rate("held"):
-        whole.give("child-processes", children)
-    # malloc's live figure includes pages that were never touched, so it comes last and takes only what is left.
-    whole.give("freed", rate("malloc_free"))
-    whole.give("live", rate("malloc_live"))
+    if "own" in samples:
+        children = rate("held") - rate("shared") - rate("kernel") - rate("own")
+        if not window.process and children > _LEAST_SHARE_OF_CHILDREN * rate("held"):
+            whole.give("child-processes", children)
+        # malloc's live figure includes pages that were never touched, so it comes last and takes only what is left.
+        whole.give("freed", rate("free"))
+        whole.give("live", rate("allocated"))
     return whole.parts()
 
 
@@ -154,7 +155,7 @@ def piles_up_in_malloc(trace: PythonTrace, window: Window) -> bool:
 
 def live_heap_lasts(window: Window, samples: Samples) -> bool:
     """Whether malloc's live bytes rise for good, and do not only go up and down as a buffer's do."""
-    live = replace(window, column="malloc_live")
+    live = replace(window, column="allocated")
     return window.is_steady and live.lasting_rise(samples) > (live.rate(samples) or 0) * window.span / 2 > 0
 
 

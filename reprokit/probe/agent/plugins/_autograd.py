@@ -37,7 +37,7 @@ def _held_tensors() -> List[Any]:
     """Those that Python refers to. The collector also lists tensors that only a graph has saved."""
     objects = gc.get_objects()
     held = gc.get_referents(*objects)
-    objects.clear()  # as in `Census`
+    objects.clear()  # as in `of_kinds`
     for _, frame in running_frames():
         held += local_variables(frame).values()
     return of_kinds(is_tensor, held)

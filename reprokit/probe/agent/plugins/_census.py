@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections import Counter
-from typing import Any, Callable, Dict, Iterator, List, Tuple
+from typing import Any, Callable, Iterator, List, Tuple
 
 from ._objects import bases, module_of, of_class, type_name
 
@@ -13,54 +13,40 @@ _JAX_ARRAYS = ("ArrayImpl", "DeviceArray")
 _REFERENCES_OF_AN_UNSHARED_OBJECT = 4 if sys.version_info < (3, 14) else 3
 
 
-class Census:
-    def __init__(self) -> None:
-        self.types: Dict[str, int] = Counter()
-        self.tensor_bytes = 0
-        self.tensorflow = _registered_functions()
-        by_type: Dict[type, List[Any]] = {}
-        for each in _objects():
-            by_type.setdefault(type(each), []).append(each)
-        for kind, instances in by_type.items():
-            module = module_of(kind)
-            # To ask for a tensor's size leaves an object for its storage.
-            if module.startswith(("_reprokit", "tracemalloc", "memray", "torch.storage")):
-                continue
-            self.types[type_name(kind)] += len(instances)
-            if module.startswith(_FRAMEWORKS):
-                self._count_frameworks(kind, instances)
-        # On Python 3.6 this very frame is among the objects, and that cycle would keep them all.
-        for instances in by_type.values():
-            instances.clear()
-
-    def _count_frameworks(self, kind: type, instances: List[Any]) -> None:
-        names = {base.__name__ for base in kind.__mro__}
-        if "ConcreteFunction" in names:
-            self.tensorflow["traced functions"] += len(instances)
-        elif _is_graph(kind):
-            self.tensorflow["graph nodes"] += sum(_nodes(graph) for graph in instances)
-        elif is_tensor(kind):
-            self.tensor_bytes += sum(dict(map(storage, instances)).values())
+def types_alive() -> "Counter[str]":
+    """By name. To ask for a tensor's size leaves an object for its storage, so those are left out with ours."""
+    counts: "Counter[str]" = Counter()
+    for kind, count in Counter(map(type, _objects())).items():
+        if not module_of(kind).startswith(("_reprokit", "tracemalloc", "memray", "torch.storage")):
+            counts[type_name(kind)] += count
+    return counts
 
 
-def graph_counts() -> Dict[str, int]:
-    """TensorFlow's part of a census, which is much quicker than the whole."""
-    counts = _registered_functions()
-    counts["graph nodes"] = sum(map(_nodes, of_kinds(_is_graph, gc.get_objects())))
+def tensorflow_counts() -> "Counter[str]":
+    counts: "Counter[str]" = Counter()
+    context = tensorflow_context()
+    if hasattr(context, "list_function_names"):
+        counts["registered functions"] = len(context.list_function_names())
+    if "tensorflow" in sys.modules:
+        for each in of_kinds(lambda kind: _is_named(kind, "ConcreteFunction", "Graph"), gc.get_objects()):
+            is_traced = _is_named(type(each), "ConcreteFunction")
+            counts["traced functions" if is_traced else "graph nodes"] += 1 if is_traced else _nodes(each)
     return counts
 
 
 def of_kinds(is_wanted: Callable[[type], bool], objects: List[Any]) -> List[Any]:
-    """Those whose type is wanted. The list is emptied, for the reason in `Census`."""
+    """Those whose type is wanted. The list is emptied, since on Python 3.6 it has this very frame, in a cycle."""
     kinds = set(filter(is_wanted, set(map(type, objects))))
     found = [each for each in objects if type(each) in kinds]
     objects.clear()
     return found
 
 
-def _is_graph(kind: type) -> bool:
-    is_named_so = any(of_class(base, "__name__") == "Graph" for base in bases(kind))
-    return is_named_so and module_of(kind).startswith("tensorflow") and hasattr(kind, "get_operations")
+def _is_named(kind: type, *names: str) -> bool:
+    """Whether it is a framework's class that has one of these names, or a base that has."""
+    return module_of(kind).startswith(_FRAMEWORKS) and any(
+        of_class(base, "__name__") in names for base in bases(kind)
+    )
 
 
 def tensors() -> List[Tuple[object, int]]:
@@ -70,9 +56,7 @@ def tensors() -> List[Tuple[object, int]]:
 
 
 def is_tensor(kind: type) -> bool:
-    return module_of(kind).startswith(_FRAMEWORKS) and any(
-        of_class(base, "__name__") in ("EagerTensor", "Tensor", *_JAX_ARRAYS) for base in bases(kind)
-    )
+    return _is_named(kind, "EagerTensor", "Tensor", *_JAX_ARRAYS)
 
 
 def _objects() -> Iterator[object]:
@@ -106,16 +90,8 @@ def storage(tensor: Any) -> Any:
 def _nodes(graph: Any) -> int:
     try:
         return len(graph.get_operations())
-    except Exception:  # one that has been dismantled
+    except Exception:  # one that has been dismantled, or another framework's
         return 0
-
-
-def _registered_functions() -> Dict[str, int]:
-    counts: Dict[str, int] = Counter()
-    context = tensorflow_context()
-    if hasattr(context, "list_function_names"):
-        counts["registered functions"] = len(context.list_function_names())
-    return counts
 
 
 def tensorflow_context() -> Any:

@@ -6,7 +6,7 @@ from collections import Counter
 from types import FrameType
 from typing import Any, Dict, Optional
 
-from ._census import graph_counts
+from ._census import tensorflow_counts
 from ._lines import case_frames, commonest, line_of
 
 # By the name of a function, a part of its file's name.
@@ -15,17 +15,16 @@ _NAMES_A_LAYER = {"auto_name": "keras", "unique_object_name": "keras"}
 _FEWEST = 3
 
 
+def _count() -> "Counter[str]":
+    gc.collect()
+    return tensorflow_counts()
+
+
 class Graphs:
     def __init__(self) -> None:
-        self._before = self._count()
+        self._before = _count() if "tensorflow" in sys.modules else None
         self._nodes: "Counter[str]" = Counter()
         self._layers: "Counter[str]" = Counter()
-
-    def _count(self) -> Dict[str, int]:
-        if "tensorflow" not in sys.modules:
-            return {}
-        gc.collect()
-        return graph_counts()
 
     def called(self, frame: FrameType) -> None:
         code = frame.f_code
@@ -34,9 +33,9 @@ class Graphs:
                 lines.update(line_of(caller) for caller in list(case_frames(frame))[:1])
 
     def sighting(self, span: float) -> Optional[Dict[str, Any]]:
-        if not self._before:
+        if self._before is None:
             return None
-        grown = Counter(self._count()) - Counter(self._before)
+        grown = _count() - self._before
         counted = next(
             (name for name in ("graph nodes", "registered functions") if grown[name] >= _FEWEST), None
         )

@@ -8,7 +8,7 @@ from types import FunctionType
 from typing import Any, Dict, Generator, Iterator, List, Optional
 
 from ._census import is_tensor
-from ._lines import Gauge, LineWatch
+from ._lines import Gauge, find_lines
 from ._naming import describe
 from ._objects import attributes, is_a, native_member
 from ._roots import current_variables
@@ -16,7 +16,7 @@ from ._walk import Tree, Walk, Weigh
 
 # Of the growth that was measured by other means. Much more than all of it is something else, such as a batch.
 _LEAST_SHARE, _MAIN_SHARE, _MOST_SHARE = 0.1, 0.55, 3.0
-_MOST_KEEPERS, _CHANGES_TO_SEE = 4, 3
+_MOST_KEEPERS = 4
 _CONTAINERS: Any = (dict, list, set, deque, bytearray)
 _LEAST_BYTES = 4096
 _SECONDS_WITHOUT_SWITCHING = 60.0
@@ -104,11 +104,7 @@ def find_keepers(
 def follow(kept: List[Kept], wait: Iterator[None]) -> Generator[None, None, List[Dict[str, Any]]]:
     """Describes each, with the lines that add to it. One with a lesser share must be seen to grow again."""
     gauges, states = [Gauge(each.state) for each in kept], [each.state() for each in kept]
-    with LineWatch(gauges):
-        for _ in wait:
-            if all(each.changes >= _CHANGES_TO_SEE for each in gauges):
-                break
-            yield
+    yield from find_lines(gauges, wait)
     return [
         dict(each.description, **each.facts, lines=gauge.stacks.get(gauge.line or "", []))
         for each, gauge, state in zip(kept, gauges, states)

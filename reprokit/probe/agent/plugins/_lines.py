@@ -4,7 +4,7 @@ import ctypes
 import sys
 from collections import Counter
 from contextlib import suppress
-from functools import lru_cache
+from itertools import takewhile
 from types import FrameType
 from typing import Any, Callable, Dict, Iterator, List, Optional
 
@@ -55,7 +55,6 @@ class LineWatch:
         self._is_on = False
         self._frame: Optional[FrameType] = None
         self._line: Optional[str] = None
-        self._case_file = lru_cache(None)(case_file)
 
     def __enter__(self) -> None:
         self._is_on = True
@@ -91,7 +90,13 @@ class LineWatch:
         if event != "call":
             running = next(case_frames(frame.f_back), None) if event == "return" else frame
             self._frame, self._line = running, running and line_of(running)
-        return self._follow if self._case_file(frame.f_code.co_filename) else None
+        return self._follow if case_file(frame.f_code.co_filename) else None
+
+
+def find_lines(gauges: List[Gauge], wait: Iterator[None], changes: int = 3) -> Iterator[None]:
+    """Until each gauge has been seen to change so often, or the wait is over."""
+    with LineWatch(gauges):
+        yield from takewhile(lambda _: any(each.changes < changes for each in gauges), wait)
 
 
 def stack(frame: Optional[FrameType]) -> Iterator[FrameType]:

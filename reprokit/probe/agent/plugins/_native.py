@@ -8,7 +8,7 @@ import threading
 from collections import Counter
 from typing import Any, Dict, List, Optional, Tuple
 
-from ._script import case_file, short_name
+from ._script import place_of
 
 _MOST_STACKS = 200
 # Frames that every allocation passes through say nothing of who asked.
@@ -55,14 +55,9 @@ def _place(leak: Any) -> Tuple[Optional[str], ...]:
         python = leak.stack_trace()
     except NotImplementedError:
         python = []
-    own = next((f"{case_file(name)}:{line}" for _, name, line in python if case_file(name)), None)
-    inside = next((f"{short_name(name)}:{line}" for _, name, line in python), None)
     functions = (
         function.replace("(anonymous namespace)::", "").split("(")[0]
         for function, _, _ in leak.native_stack_trace()
     )
-    return (
-        own,
-        None if inside == own else inside,
-        next((f for f in functions if not _PLUMBING.search(f)), None),
-    )
+    function = next((each for each in functions if not _PLUMBING.search(each)), None)
+    return (*place_of([(name, line) for _, name, line in python]), function)

@@ -1,12 +1,12 @@
-"""What several plugins need to know of the script: how far it has come, and which of its lines is running."""
+"""What several plugins need to know of the script: how far it has come, and which files are its own."""
 
+import ctypes
 import json
 import os
-import sys
 from _thread import get_ident, start_new_thread
+from functools import lru_cache
 from time import monotonic, sleep
-from types import FrameType
-from typing import Any, Callable, Dict, Optional
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from ..board import CHILD_SLOTS, MOST_BYTES, Board
 from ..patching import HOOK
@@ -14,6 +14,8 @@ from ..patching import HOOK
 AGENT = os.path.dirname(os.path.dirname(__file__))
 EXTRA = os.path.join(os.path.dirname(os.path.dirname(AGENT)), "extra")
 """The folder of a plan's extra files, which lies beside the probe."""
+
+libc = ctypes.CDLL("libc.so.6")
 
 _FOLDER = os.path.join(getattr(..., HOOK).root, "")
 _MAIN_THREAD = get_ident()
@@ -93,6 +95,7 @@ def keep_publishing(board: Board, is_wanted: Callable[[], bool] = lambda: True) 
     board.after_fork.append(begin)  # no thread survives a fork
 
 
+@lru_cache(None)
 def case_file(filename: str) -> Optional[str]:
     """The path within the case, for one of its own files."""
     if filename.startswith(_FOLDER):
@@ -100,30 +103,10 @@ def case_file(filename: str) -> Optional[str]:
     return filename if not os.path.isabs(filename) and os.path.isfile(_FOLDER + filename) else None
 
 
-def short_name(filename: str) -> str:
-    """A library's file, without the part of its path that belongs to this environment."""
-    return case_file(filename) or filename.rpartition("site-packages/")[2].rpartition("/lib/")[2]
-
-
-def calling_line() -> Optional[str]:
-    """`FILE:LINE` of the innermost code of the case on this thread's stack."""
-    frame: Optional[FrameType] = sys._getframe(1)
-    while frame:
-        name, line = frame.f_code.co_filename, frame.f_lineno
-        # AutoGraph runs a generated copy of the case's function, and keeps a map back to the original.
-        for place, origin in (_source_map(frame) or {}).items():
-            if (place.filename, place.lineno) == (name, line):
-                name, line = origin.loc.filename, origin.loc.lineno
-                break
-        if case_file(name):
-            return f"{case_file(name)}:{line}"
-        frame = frame.f_back
-    return None
-
-
-def _source_map(frame: FrameType) -> Any:
-    caller = frame.f_back
-    converted = (
-        caller.f_locals.get("converted_f") if caller and caller.f_code.co_name == "converted_call" else None
-    )
-    return getattr(converted, "ag_source_map", None)
+def place_of(frames: List[Tuple[str, int]]) -> Tuple[Optional[str], Optional[str]]:
+    """Of files and lines, the innermost first: the case's innermost, and the library's if that is further in."""
+    own = next((f"{case_file(name)}:{line}" for name, line in frames if case_file(name)), None)
+    if not frames or case_file(frames[0][0]):
+        return own, None
+    # Without the part of its path that belongs to this environment.
+    return own, f"{frames[0][0].rpartition('site-packages/')[2].rpartition('/lib/')[2]}:{frames[0][1]}"

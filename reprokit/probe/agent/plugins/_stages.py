@@ -11,14 +11,15 @@ from typing import Any, Dict, Iterator
 
 from ..board import Board
 from ..memory import own_bytes
-from ._lines import Gauge, LineWatch
 from ._script import StepCount, keep_publishing
 
-_SECONDS_TO_FIND_A_LINE, _CHANGES_TO_SEE = 2.0, 3
+_SECONDS_TO_FIND_A_LINE = 2.0
 
 
 class Stages:
     """A subclass gives `_stages`, a generator. Once the script has ended, it must run through without a pause."""
+
+    _has_begun = False
 
     def __init__(self, board: Board, options: Dict[str, Any]) -> None:
         self._board, self._options = board, options
@@ -32,7 +33,7 @@ class Stages:
     def install(self) -> None:
         self._board.readers.append(self._advance)
         self._board.at_end.append(self._finish)
-        self._board.after_fork.append(self._after_fork)
+        self._board.after_fork.append(self._begin)
         keep_publishing(self._board, lambda: self._steps.acts_here and self._steps.needs_thread)
         if self._options["counter"] is None:
             sys.meta_path.insert(0, self)
@@ -44,13 +45,10 @@ class Stages:
         raise NotImplementedError
 
     def _begin(self) -> None:
+        """A forked child begins anew, wherever its parent had come to."""
         self._rest = self._stages()
         self._has_begun = self._has_ended = False
         self._advancing = allocate_lock()
-
-    def _after_fork(self) -> None:
-        """A forked child begins anew, wherever its parent had come to."""
-        self._begin()
 
     def _advance(self) -> Dict[str, float]:
         if not self._has_ended and self._advancing.acquire(False):
@@ -91,13 +89,9 @@ class Stages:
                 return
             yield
 
-    def _find_line(self, gauge: Gauge, changes: int = _CHANGES_TO_SEE) -> Iterator[None]:
-        """Until the gauge has been seen to change a few times."""
-        with LineWatch([gauge]):
-            for _ in self._wait(self._span, _SECONDS_TO_FIND_A_LINE, 1):
-                if gauge.changes >= changes:
-                    return
-                yield
+    def _a_while(self) -> Iterator[None]:
+        """Long enough to find a line."""
+        return self._wait(self._span, _SECONDS_TO_FIND_A_LINE, 2)
 
     def _wait_for_work(self) -> Iterator[None]:
         """A worker with no counter has yet to load the script and be given its tasks."""

@@ -9,13 +9,15 @@ import inspect
 import os
 import sys
 import tempfile
+from types import FrameType
 from typing import Any, Dict, List, Optional, Set, Tuple
 
 from ..board import Board
 from ..memory import own_bytes
 from ..patching import patch_module
 from ..wrapping import wrap
-from ._script import calling_line
+from ._lines import stack
+from ._script import place_of
 
 _SIZE_ARGUMENTS = {"shuffle": "buffer_size", "prefetch": "buffer_size", "cache": "filename"}
 _SAMPLED_ELEMENTS = 4
@@ -50,7 +52,7 @@ class _Watcher:
     def _look(self, op: str, arguments: Dict[str, Any]) -> bool:
         """Notes the buffer, or changes the arguments and says so."""
         self._is_busy = True
-        line, name = calling_line(), _SIZE_ARGUMENTS[op]
+        line, name = place_of([*map(_as_written, stack(sys._getframe()))])[0], _SIZE_ARGUMENTS[op]
         if line is None or (op == "cache" and not _is_empty(arguments.get(name, ""))):
             return False
         is_new = (op, line) not in self._seen and len(self._seen) < _MOST_BUFFERS
@@ -75,6 +77,16 @@ class _Watcher:
         self._board.note("buffer", element_bytes=size, sampled=False, **facts)
         if size is None and (op == "cache" or (asked or 0) > 0):
             self._board.note("buffer", element_bytes=_sampled_bytes(dataset), sampled=True, **facts)
+
+
+def _as_written(frame: FrameType) -> Tuple[str, int]:
+    """AutoGraph runs a generated copy of the case's function, and keeps a map back to the original."""
+    caller, line = frame.f_back, (frame.f_code.co_filename, frame.f_lineno)
+    converted = caller and caller.f_code.co_name == "converted_call" and caller.f_locals.get("converted_f")
+    for place, origin in (getattr(converted, "ag_source_map", None) or {}).items():
+        if (place.filename, place.lineno) == line:
+            return origin.loc.filename, origin.loc.lineno
+    return line
 
 
 def _tensorflow() -> Any:

@@ -14,7 +14,7 @@ from ._compiling import Compilations
 from ._graphs import Graphs
 from ._keeper import find_keepers, walk_now, weigh_everything
 from ._kernels import Kernels, turn_on_the_log
-from ._lines import LineWatch
+from ._lines import LineWatch, find_lines
 from ._pools import Pool
 from ._stages import Stages
 from ._workers import Copying, unshared_bytes
@@ -56,7 +56,7 @@ class _Observer(Stages):
         if copied < max(own_bytes() - own, _LEAST_COPIED_BYTES):
             return None
         copying = Copying()
-        yield from self._find_line(copying, _COPIES_TO_SEE)
+        yield from find_lines([copying], self._a_while(), _COPIES_TO_SEE)
         return copying.sighting(copied / span)
 
     def _frameworks(self) -> Generator[None, None, List[Sighting]]:
@@ -109,7 +109,7 @@ class _Observer(Stages):
         if kept is None or not kept.is_main:
             return seen
         keeping = GraphKeeping(kept)
-        yield from self._find_line(keeping)
+        yield from find_lines([keeping], self._a_while())
         seen.update(kept.description, holder=kept.description["path"])
         return dict(seen, line=keeping.line, statements=keeping.statements)
 

@@ -20,9 +20,9 @@ from types import CodeType, FrameType
 from typing import Any, Dict, List, Optional, Set, Tuple
 
 from ..board import Board, Channel
-from ._glibc import libc
+from ._lines import case_frames
 from ._pages import PAGE, PageOwners
-from ._script import case_file
+from ._script import case_file, libc
 
 _MOST_HOLDERS, _MOST_LINES_OF_A_HOLDER = 8, 4
 # Less than this gets no new note, since a trial has room for only some hundreds.
@@ -44,7 +44,6 @@ class _Follower:
     def __init__(self, board: Board, options: Dict[str, Any]) -> None:
         self._board, self._grain, self._may_die = board, options["grain"], options["may_die"]
         self._step = _GRAINS_OF_A_NOTE * self._grain
-        self._files: Dict[str, Optional[str]] = {}
         self._line: Optional[Line] = None
         self._holding: Set[CodeType] = set()
         self.begin()
@@ -66,10 +65,7 @@ class _Follower:
         self._began = monotonic()
 
     def on_call(self, frame: FrameType, event: str, _: object) -> Any:
-        name = frame.f_code.co_filename
-        if name not in self._files:
-            self._files[name] = case_file(name)
-        return self._on_event(frame, event, None) if self._files[name] else None
+        return self._on_event(frame, event, None) if case_file(frame.f_code.co_filename) else None
 
     def _on_event(self, frame: FrameType, event: str, result: object) -> Any:
         try:
@@ -79,7 +75,8 @@ class _Follower:
             if event == "return":
                 if frame.f_code in self._holding and _drop_locals(frame):
                     self._account(frame, True)
-                self._line = self._line_of(frame.f_back)
+                caller = next(case_frames(frame.f_back), None)
+                self._line = caller and (caller.f_code.co_filename, caller.f_lineno)
             else:
                 if event == "opcode":
                     frame.f_trace_opcodes = False
@@ -91,11 +88,6 @@ class _Follower:
             sys.settrace(None)
             self._board.note_error(error)
         return self._on_event
-
-    def _line_of(self, frame: Optional[FrameType]) -> Optional[Line]:
-        while frame and not self._files.get(frame.f_code.co_filename):
-            frame = frame.f_back
-        return (frame.f_code.co_filename, frame.f_lineno) if frame else None
 
     def _account(self, frame: FrameType, is_quiet: bool) -> None:
         """For the line that has just run."""
@@ -169,21 +161,18 @@ class _Follower:
         sizes: Dict[Any, int] = self._pages.sizes
         largest = sorted(filter(None, sizes), key=lambda lines: -sizes[lines])[:_MOST_HOLDERS]
         holders: List[Dict[str, Any]] = [
-            {"lines": [self._name(line) for line in lines], "bytes": sizes[lines]}
+            {"lines": [_name(line) for line in lines], "bytes": sizes[lines]}
             for lines in largest
             if sizes[lines] >= self._step
         ]
         return {"holders": holders, "bytes": sum(sizes.values()), "is_main": self._board.is_main}
-
-    def _name(self, line: Line) -> str:
-        return f"{self._files[line[0]]}:{line[1]}"
 
     def _note_if_highest(self, taken: int) -> None:
         """`taken` is what the running line had beyond the pages of the last scan."""
         total = sum(self._pages.sizes.values()) + taken
         if total > self._highest + self._step:
             self._highest = total
-            line = self._line and self._name(self._line)
+            line = self._line and _name(self._line)
             self._board.note("peak", line=line, taken=taken, **self._holders())
 
     def _publish_line(self) -> None:
@@ -192,11 +181,15 @@ class _Follower:
         if line and self._runs[line] <= _OFTEN:
             if line[0] not in self._file_numbers:
                 self._file_numbers[line[0]] = len(self._file_numbers)
-                self._board.note("peak-file", number=self._file_numbers[line[0]], name=self._files[line[0]])
+                self._board.note("peak-file", number=self._file_numbers[line[0]], name=case_file(line[0]))
             number = self._file_numbers[line[0]] * _LINES_OF_A_FILE + line[1]
         if number != self.published["peak_line"]:
             self.published["peak_line"] = number
             self._board.publish()
+
+
+def _name(line: Line) -> str:
+    return f"{case_file(line[0])}:{line[1]}"
 
 
 def _anonymous(statm: bytes) -> int:

@@ -17,10 +17,10 @@ from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
 from ..board import Board
 from ..letting_go import releases_in
-from ..memory import own_bytes
+from ..memory import mallinfo, own_bytes
 from ..syntax import name_of, walk
-from ._glibc import live_and_free
 from ._keeper import find_keepers, walk_now, weigh_everything
+from ._lines import line_of
 from ._objects import is_the_cases
 from ._roots import find_roots, watch_atexit
 from ._script import case_file
@@ -114,7 +114,8 @@ def _read(file: int) -> Any:
 
 def _allocated() -> int:
     """Small objects lie outside malloc, and only their number is known."""
-    return live_and_free()[0] + _USUAL_OBJECT * sys.getallocatedblocks()
+    info = mallinfo()
+    return int(info.uordblks + info.hblkhd) + _USUAL_OBJECT * sys.getallocatedblocks()
 
 
 def _variables(tree: Tree) -> Weights:
@@ -157,7 +158,7 @@ class _Follower:
         return self._on_event
 
     def _begin(self, frame: FrameType) -> None:
-        line = f"{case_file(frame.f_code.co_filename)}:{frame.f_lineno}"
+        line = line_of(frame)
         is_new = all(each.facts["line"] != line for each in self._releases)
         if is_new and len(self._releases) < _MOST_RELEASES and own_bytes() - self._base >= _LEAST_BYTES:
             self._releases.append(_Release(frame, line, self._base, self._file.fileno()))

@@ -9,8 +9,7 @@ from time import monotonic
 from typing import Any, Callable, Dict
 
 from ..board import Board
-from ._glibc import libc
-from ._script import StepCount, is_main_thread, keep_publishing
+from ._script import StepCount, is_main_thread, keep_publishing, libc
 
 # A call that is slow is made less often, so that it takes at most about this share of the time.
 _TIME_SHARE = 1 / 5

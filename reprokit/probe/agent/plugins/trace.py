@@ -12,22 +12,22 @@ import os
 import sys
 import tracemalloc
 from collections import Counter
-from typing import Any, Dict, Generator, Iterator, List, Optional, Tuple
+from typing import Any, Dict, Generator, Iterable, Iterator, List, Optional, Tuple
 
 from ..board import Board
 from ..memory import own_bytes
-from ._census import Census, tensors
+from ._census import tensorflow_counts, tensors, types_alive
 from ._keeper import find_keepers, follow, walk_now, weigh_everything
 from ._native import NativeTrace
 from ._roots import watch_atexit
-from ._script import AGENT, EXTRA, case_file, short_name
+from ._script import AGENT, EXTRA, place_of
 from ._stages import Stages
 from ._workers import loader_worker
 
 _FRAMES = 40
 _MOST = 8
 _FEWEST_STEPS = 5
-_SECONDS_TO_WARM_UP, _SECONDS_TO_TRACE, _SECONDS_TO_FIND_LINES = 1.0, 5.0, 2.0
+_SECONDS_TO_WARM_UP, _SECONDS_TO_TRACE = 1.0, 5.0
 _MOST_TRACING_BYTES = 32 << 20
 
 Places = Dict[Tuple[Optional[str], Optional[str]], int]
@@ -39,10 +39,10 @@ class _Tracer(Stages):
             return self._trace_native()
         return self._note_lines() if self._options.get("only_lines") else self._trace_python()
 
-    def _after_fork(self) -> None:
+    def _begin(self) -> None:
         if self._has_begun:
             tracemalloc.stop()
-        super()._after_fork()
+        super()._begin()
 
     def _is_too_large(self) -> bool:
         return tracemalloc.get_tracemalloc_memory() > _MOST_TRACING_BYTES
@@ -67,13 +67,13 @@ class _Tracer(Stages):
             yield from self._wait(self._span / 16, _SECONDS_TO_WARM_UP, 2)
         self._collect()
         first_tensors = _tensor_places()
-        first, began, own = _places(tracemalloc.take_snapshot()), self._position(), _untraced_bytes()
+        first, began, own = _object_places(tracemalloc.take_snapshot()), self._position(), _untraced_bytes()
         yield from self._watch()
         self._collect()
         ended, own, snapshot = self._position(), _untraced_bytes() - own, tracemalloc.take_snapshot()
         last_tensors = _tensor_places()
         tracemalloc.stop()
-        last = _places(snapshot)
+        last = _object_places(snapshot)
         return {
             "span": ended - began,
             "own_bytes": own,
@@ -90,24 +90,30 @@ class _Tracer(Stages):
         yield from self._wait_for_work()
         self._collect()
         # With no counter the script goes on meanwhile, so the position is taken as each census begins.
-        counted_from, before = self._position(), Census()
+        counted_from, data, types, counts = (
+            self._position(),
+            _tensor_bytes(),
+            types_alive(),
+            tensorflow_counts(),
+        )
         weights, weighed_at = weigh_everything(self._options["counter"]), self._position()
         traced = yield from self._trace_lines()
         span, since = max(traced["span"], 1e-9), max(self._position() - weighed_at, 1e-9)
-        tensor_bytes = sum(size for _, size in tensors()) - before.tensor_bytes
+        tensor_bytes = _tensor_bytes() - data
         # tracemalloc takes the whole of an older list for new when the list is moved, so its rate can be too high.
         rate = traced["python_bytes"] / span + tensor_bytes / since
         least, most = sorted((rate * since, (self._options.get("rate") or rate) * since))
         kept = find_keepers(weights, walk_now(self._options["counter"]), least, most)
         del weights  # or the census would count its numbers as the script's
-        counted_to, after = self._position(), Census()
-        keepers = yield from follow(kept, self._wait(self._span, _SECONDS_TO_FIND_LINES, 2))
+        counted_to, data = self._position(), _tensor_bytes() - data
+        types, counts = types_alive() - types, tensorflow_counts() - counts
+        keepers = yield from follow(kept, self._a_while())
         self._board.note(
             "python-trace",
             census_span=counted_to - counted_from,
-            types=dict((Counter(after.types) - Counter(before.types)).most_common(_MOST)),
-            tensorflow=dict(Counter(after.tensorflow) - Counter(before.tensorflow)),
-            tensor_bytes=after.tensor_bytes - before.tensor_bytes,
+            types=dict(types.most_common(_MOST)),
+            tensorflow=counts,
+            tensor_bytes=data,
             keepers=[dict(each, bytes=each["bytes"] * span / since) for each in keepers],
             in_loader_worker=bool(loader_worker()),
             **traced,
@@ -124,37 +130,32 @@ class _Tracer(Stages):
         self._board.note("native-trace", span=span, lines=trace.end(_MOST))
 
 
+def _tensor_bytes() -> int:
+    return sum(size for _, size in tensors())
+
+
 def _untraced_bytes() -> int:
     return own_bytes() - tracemalloc.get_tracemalloc_memory()
 
 
-def _places(snapshot: tracemalloc.Snapshot) -> Places:
-    """Living bytes by the innermost line of the case, and the innermost line of all."""
+def _places(allocations: Iterable[Tuple[Optional[tracemalloc.Traceback], int]]) -> Places:
     places: Places = Counter()
-    for statistic in snapshot.statistics("traceback"):
-        _add(places, statistic.traceback, statistic.size)
+    for traceback, size in allocations:
+        frames = [(each.filename, each.lineno) for each in traceback or ()]
+        if sys.version_info >= (3, 7):  # which turned the order around
+            frames.reverse()
+        if frames and not frames[0][0].startswith((AGENT, tracemalloc.__file__)):
+            places[place_of(frames)] += size
     return places
+
+
+def _object_places(snapshot: tracemalloc.Snapshot) -> Places:
+    return _places((each.traceback, each.size) for each in snapshot.statistics("traceback"))
 
 
 def _tensor_places() -> Places:
-    """The same for tensors' data. tracemalloc does not see that, but knows where their objects were made."""
-    places: Places = Counter()
-    for tensor, size in tensors():
-        traceback = tracemalloc.get_object_traceback(tensor)
-        if traceback:
-            _add(places, traceback, size)
-    return places
-
-
-def _add(places: Places, traceback: tracemalloc.Traceback, size: int) -> None:
-    frames = list(traceback)
-    if sys.version_info >= (3, 7):  # which turned the order around
-        frames.reverse()
-    if frames[0].filename.startswith(AGENT) or frames[0].filename == tracemalloc.__file__:
-        return
-    own = next((f"{case_file(f.filename)}:{f.lineno}" for f in frames if case_file(f.filename)), None)
-    inside = f"{short_name(frames[0].filename)}:{frames[0].lineno}"
-    places[own, None if inside == own else inside] += size
+    """tracemalloc does not see tensors' data, but knows where their objects were made."""
+    return _places((tracemalloc.get_object_traceback(tensor), size) for tensor, size in tensors())
 
 
 def _largest_growth(first: Places, last: Places) -> List[Dict[str, Any]]:
