@@ -79,7 +79,7 @@ class _Look:
                 types = dict((after.types - before.types).most_common(_MOST_TYPES))
                 tensor_bytes = max(after.tensor_bytes - before.tensor_bytes, 0)
                 keepers = yield from follow(kept, self._a_while(passes))
-                del kept
+                kept.clear()  # up to Python 3.10, a frame that was traced keeps a copy of its variables
                 self._board.note(
                     "first-look", passes=passes, keepers=keepers, types=types, tensor_bytes=tensor_bytes
                 )
