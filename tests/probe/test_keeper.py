@@ -125,6 +125,10 @@ OF_THE_CASE = {
         LOOP: handler.mine.append(block())
     """,
     "built": "built = [block() LOOP]",
+    "beside_short_lists": """
+        short = [[0] * (n % 40) for n in range(10_000)]
+        beside_short_lists = [block() LOOP]
+    """,
     "numbers": """
         numbers, still = [], [[float(n)] for n in range(30_000)]
         LOOP: numbers += map(float, range(2000))

@@ -2,15 +2,13 @@
 
 import ast
 import gc
-import sys
+from itertools import chain
 from typing import Any, List, Optional
 
 from ..patching import HOOK
 from ._roots import Root, running_frames
 from ._script import case_file
 
-# The interpreter's stack, the list of all objects, the loop's variable and, before Python 3.14, the call.
-_REFERENCES_OF_AN_UNNAMED_OBJECT = 4 if sys.version_info < (3, 14) else 3
 _MOST_CANDIDATES = 200
 
 
@@ -24,31 +22,22 @@ def being_built(counter: Optional[str]) -> List[Root]:
         return []
     file, line = counters[0].facts.get("file"), int(counters[0].key.split("_")[1])
     frame = next((each for _, each in running_frames() if case_file(each.f_code.co_filename) == file), None)
-    passes = counters[0].passes - counters[0].first
-    objects, fitting = gc.get_objects(), []
-    for each in objects:
-        is_collection = type(each) is list or type(each) is set or type(each) is dict
-        if is_collection and len(each) > 1 and sys.getrefcount(each) == _REFERENCES_OF_AN_UNNAMED_OBJECT:
-            fitting.append(each)
-    del objects
-    fitting = sorted(fitting, key=lambda each: abs(len(each) - passes))[:_MOST_CANDIDATES]
-    unheld = _unheld(fitting)
     if frame is None:
         return []
     name = _target(frame.f_code.co_filename, line) or f"<comprehension at {file}:{line}>"
-    return [Root((counter, id(each)), {name: each}, frame.f_globals) for each in unheld]
+    passes = counters[0].passes - counters[0].first
+    nearest = sorted(_unheld(), key=lambda each: abs(len(each) - passes))[:_MOST_CANDIDATES]
+    return [Root((counter, id(each)), {name: each}, frame.f_globals) for each in nearest]
 
 
-def _unheld(items: List[Any]) -> List[Any]:
-    """Those that no object refers to, apart from this list and the arguments of the call that asks."""
-    ids = set(map(id, items))
-    holders = [
-        holder
-        for holder in gc.get_referrers(*items)
-        if holder is not items and not (type(holder) is tuple and set(map(id, holder)) == ids)
-    ]
-    held = {id(each) for holder in holders for each in gc.get_referents(holder) if id(each) in ids}
-    return [each for each in items if id(each) not in held]
+def _unheld() -> List[Any]:
+    """The lists, sets and dicts that no object refers to."""
+    objects = gc.get_objects()
+    ids = {id(each) for each in objects if type(each) is list or type(each) is set or type(each) is dict}
+    ids.difference_update(map(id, chain.from_iterable(map(gc.get_referents, objects))))
+    found = [each for each in objects if id(each) in ids and len(each) > 1]
+    objects.clear()  # as in `of_kinds`
+    return found
 
 
 def _target(path: str, line: int) -> Optional[str]:
