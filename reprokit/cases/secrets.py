@@ -35,6 +35,12 @@ _PLACES = [
     (hint, re.compile(pattern))
     for hint, pattern in [
         ("@", r"""://(?P<value>[^\s/:@"']{0,100}:(?!\d+/)[^\s"']{1,300}?|[\w-]{16,300})@(?=[\w.-]+(?![\w.@-]))"""),
+        ("@", r"https://(?P<value>(?=[\w-]*\d)[\w-]{6,15})@\w"),
+        ("sig", r"(?i)[?&](?:[\w-]*-)?sig(?:nature)?=(?P<value>[\w%+/=-]{4,})"),
+        ("pin", r"""(?i)\b(?:\w+_)?pin(?:_?code)?["']? ?[:=] ?["'](?P<value>\d{4,})["']"""),
+        ("pass", r"""(?i)passw(?:or)?d.{0,80}?\.(?:send_?keys|fill|type)\(["'](?P<value>[^"'\n]+)["']\)"""),
+        ("pass", r"""(?i)\.(?:fill|type)\(["'][^,\n]{0,80}passw(?:or)?d[^,\n]{0,9}, ?["'](?P<value>[^"'\n]+)"""),
+        ("wandb", r"\bwandb login (?:--\w+ )?(?P<value>(?=[a-z]*\d)\w{6,})"),
         ("hooks", r"(?:hooks\.slack\.com/services|/api/webhooks)/(?P<value>[\w/-]{20,})"),
         ("bearer", r"\bBearer (?P<value>[\w.~+/=-]{16,})"),
         ("authorization", r"""(?i)authorization["'\]:= ]{1,8}(?:basic|bearer|token) (?P<value>[\w.~+/=-]{6,})"""),

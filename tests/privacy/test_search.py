@@ -95,6 +95,21 @@ def test_a_value_is_hidden_where_it_is_written_and_where_it_is_echoed(name, writ
 
 
 @pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ('get("https://example.org/a.csv?sv=2&sig=%s")', "ab12Cd"),
+        ('init("https://%s@errors.example.org/7")', "ab12cd34"),
+        ('os.system("wandb login %s")', "ab12cd34"),
+        ('page.find_element("id", "password").send_keys("%s")', "tulips"),
+        ('page.fill("#password", "%s")', "tulips"),
+        ('card_pin = "%s"', "48213"),
+    ],
+)
+def test_a_short_value_is_known_by_its_place(written, value):
+    assert hidden("a.py", written % value)[0] == written % REDACTED
+
+
+@pytest.mark.parametrize(
     "key",
     [
         "AK" + "IA" + drawn(16).upper(),
