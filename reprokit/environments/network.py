@@ -14,7 +14,7 @@ import time
 import urllib.parse
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from reprokit import __version__, deadline, paths, progress
 from reprokit.environments import intact, python_indexes
@@ -143,11 +143,12 @@ def download(url: str, digest: str) -> Path:
     folder, filename = stored_path(digest), file_name(url)
     folder.mkdir(exist_ok=True)
     algorithm, expected = _hash_in(digest)
-
-    def receive(response: "httpx.Response") -> Path:
+    with deadline.file_lock(folder / ".lock"):
+        if path := cached(digest):
+            return path
         part = folder / ".part"
         try:
-            if _save(response, part, algorithm) != expected:
+            if _save(url, part, algorithm) != expected:
                 raise NetworkError(
                     f"{filename} does not have the hash that the lock or the index gives for it.",
                     "Try again. If it persists, the index serves another file under that name: do not use it.",
@@ -156,16 +157,11 @@ def download(url: str, digest: str) -> Path:
         finally:
             part.unlink(missing_ok=True)
 
-    with deadline.file_lock(folder / ".lock"):
-        path = cached(digest) or _get(url, {}, receive)
-    return path or _gone(filename)
-
 
 def download_unhashed(url: str) -> Path:
     """A file for which the index gives no hash. It is stored under the SHA-256 that it turns out to have."""
     with draft() as part:
-        if not _get(url, {}, lambda response: _save(response, part, "sha256")):
-            _gone(file_name(url))
+        _save(url, part, "sha256")
         path = store(part, file_name(url), os.replace)
     remembered(f"digest {url}", lambda: path.parent.name)
     return path
@@ -194,20 +190,23 @@ def learned_digest(url: str) -> str:
     return str(remembered(f"digest {url}", lambda: None) or "")
 
 
-def _save(response: "httpx.Response", path: Path, algorithm: str) -> str:
-    found = hashlib.new(algorithm)
-    size = int(response.headers.get("Content-Length", 0)) or None
-    title = f"Downloading {file_name(str(response.url))}"
-    with path.open("wb") as file, progress.bar(title, size, "bytes") as advance:
-        for chunk in response.iter_bytes(1 << 20):
-            found.update(chunk)
-            file.write(chunk)
-            advance(response.num_bytes_downloaded)
-    return found.hexdigest()
+def _save(url: str, path: Path, algorithm: str) -> str:
+    """Its hash."""
 
+    def receive(response: "httpx.Response") -> str:
+        found, size = hashlib.new(algorithm), int(response.headers.get("Content-Length", 0)) or None
+        with path.open("wb") as file, progress.bar(f"Downloading {file_name(url)}", size, "bytes") as advance:
+            for chunk in response.iter_bytes(1 << 20):
+                found.update(chunk)
+                file.write(chunk)
+                advance(response.num_bytes_downloaded)
+        return found.hexdigest()
 
-def _gone(filename: str) -> NoReturn:
-    raise NetworkError(f"The index no longer has {filename}.", "Use an index or a mirror that keeps it.")
+    if not (digest := _get(url, {}, receive)):
+        raise NetworkError(
+            f"The index no longer has {file_name(url)}.", "Use an index or a mirror that keeps it."
+        )
+    return digest
 
 
 def _client() -> "httpx.Client":

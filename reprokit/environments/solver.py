@@ -89,10 +89,7 @@ def solve(
     Those, and what `project` needs, give way to a pinned requirement. What is `provided` is installed by other means.
     """
     seeded = as_venv and Version(target.markers["python_version"]) <= _LAST_VENV_WITH_SETUPTOOLS
-    provider = _Provider(
-        target, as_of, own_wheels, wheels_only, keeps_pkg_resources=seeded, gpu=gpu, project=project
-    )
-    provider.provided = provided
+    provider = _Provider(target, as_of, own_wheels, wheels_only, seeded, gpu, project, provided)
     provider.constraints = [each for each in constraints if provider.applies(each, frozenset())]
     provider.pins = [each for each in requirements if provider.applies(each, frozenset())]
     provider.overrides = [giving_way(each, provider.pins) for each in overrides]
@@ -184,10 +181,10 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, Key]):
     keeps_pkg_resources: bool = False
     gpu: bool = False
     project: str | None = None
+    provided: Collection[str] = ()
     pins: Sequence[Requirement] = ()
     constraints: Sequence[Requirement] = ()
     overrides: Sequence[Requirement] = ()
-    provided: Collection[str] = ()
     allow_late: bool = False
     asked_for: set[Framework | None] = field(default_factory=set)
     pool: Pool = field(default_factory=lambda: Pool(8))
