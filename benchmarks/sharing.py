@@ -1,6 +1,7 @@
 """What a second environment costs, and the first beside uv: sharing.py [local|docker]"""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from cold import cold
@@ -34,7 +35,9 @@ def _local() -> None:
         python = Path(bare.built[0]["location"], "env/bin/python")
         times = alternated(lambda: _ours("local", [*_MORE], disk), lambda: _uv(python), _on_an_interpreter)
     show_ratio("Cold, local", times["cold"], times["uv cold"], "uv, empty cache", 1.2)
-    show_ratio("The same, given the interpreter", times["wheels"], times["uv cold"], "uv, empty cache", 0.7)
+    show_ratio(
+        "Given the interpreter, to an import", times["wheels"], times["uv import"], "uv, empty cache", 0.7
+    )
     show_ratio("Plus one package, local", times["one more"], times["uv warm"], "uv, warm cache", 0.5)
     _show_disk(disk, "one more", 0.05)
     show_ratio("A week later, local", times["later"], times["cold"], "The cold build", 0.25)
@@ -58,7 +61,16 @@ def _on_an_interpreter() -> dict[str, Timed]:
     """uv is given its interpreter, which a cold reprokit has to download and install."""
     with cold("local") as fresh:
         fresh.build("--python", PYTHON)
-        return {"wheels": fresh.build(*_FLAGS)}
+        built = fresh.build(*_FLAGS)
+        return {"wheels": _with_import(built, Path(fresh.built[-1]["location"], "env"))}
+
+
+def _with_import(built: Timed, prefix: Path) -> Timed:
+    """Bytecode that an installer leaves out is paid for by the first trial."""
+    first = timed(prefix / "bin/python", "-B", "-c", "import tensorflow")
+    return replace(
+        built, seconds=built.seconds + first.seconds, cpu_seconds=built.cpu_seconds + first.cpu_seconds
+    )
 
 
 def _uv(python: Path) -> dict[str, Timed]:
@@ -71,6 +83,7 @@ def _uv(python: Path) -> dict[str, Timed]:
             timed(uv, "venv", "--python", python, target, UV_CACHE_DIR=cache)
             install = [uv, "pip", "install", "--compile-bytecode", "--exclude-newer", DAY, "--python", target]
             times[name] = timed(*install, f"tensorflow-cpu=={TF}", *more, UV_CACHE_DIR=cache)
+        times["uv import"] = _with_import(times["uv cold"], fresh.folder / "uv-cold")
     return times
 
 
