@@ -1,19 +1,22 @@
-"""Building from nothing: an empty cache, and on Docker a base that no layer was ever built on."""
+"""Building from nothing: an empty cache, and on Docker a base that nothing was ever built on."""
 
 import contextlib
 import io
 import json
+import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from timing import REPROKIT, Timed, timed
 
 from reprokit.engines.choose import EngineChoice
 from reprokit.engines.docker.client import connect
+from reprokit.engines.docker.store import VOLUME
 
 
 @dataclass
@@ -34,12 +37,12 @@ class Cold:
         return result
 
     def disk_bytes(self) -> int:
-        """What the environments take together, as `du` or the engine tells it. Downloads are left out."""
-        if self.engine == "local":
-            folders = [self.folder / "cache" / name for name in ("store", "environments")]
-            return int(subprocess.check_output(["du", "-scB1", *folders]).split()[-2])
-        layers = (layer for built in self.built for layer in connect().history(built["location"]))
-        return sum({layer["Id"]: layer["Size"] for layer in layers}.values())
+        """What the environments take together, as `du` tells it. Downloads are left out."""
+        store = self.folder / "cache"
+        if self.engine == "docker":
+            store = Path(connect().inspect_volume(VOLUME)["Mountpoint"])
+        folders = [store / "environments" / built["environment"] for built in self.built]
+        return int(subprocess.check_output(["du", "-scB1", *folders]).split()[-2])
 
 
 @contextlib.contextmanager
@@ -54,7 +57,10 @@ def cold(engine: str) -> Iterator[Cold]:
         try:
             yield fresh
         finally:
-            made = connect().images(filters={"label": f"benchmark={fresh.base}"})  # they inherit the label
+            with mock.patch.dict(os.environ, fresh.variables):
+                shelf = EngineChoice("docker").open().shelf
+                shelf.remove(*(each.id for each in shelf.built() if each.is_ours), only_ours=True)
+            made = connect().images(filters={"label": f"benchmark={fresh.base}"})  # a baseline's inherit it
             for image in sorted(made, key=lambda image: (image["Size"], image["Created"]), reverse=True):
                 for tag in image["RepoTags"]:
                     connect().remove_image(tag)

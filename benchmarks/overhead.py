@@ -13,6 +13,9 @@ import numpy as np
 from scipy.stats import bootstrap
 from timing import REPROKIT, heading, show, timed
 
+from reprokit.engines.base import PREFIX
+from reprokit.engines.choose import EngineChoice
+
 LOOP = """
 import time
 {prepare}
@@ -64,7 +67,7 @@ def _compare(folder: Path, flags: list[str], script: str, pairs: int) -> np.ndar
     path = folder / "case.py"
     path.write_text(script)
     built = timed(*REPROKIT, "build", "--engine", "docker", "--json", *flags).stdout
-    image = json.loads(built[built.index("{") :])["location"]
+    volume = json.loads(built[built.index("{") :])["location"]
 
     def measured() -> float:
         result = timed(
@@ -74,7 +77,10 @@ def _compare(folder: Path, flags: list[str], script: str, pairs: int) -> np.ndar
 
     def bare() -> float:
         plain = ["--rm", "--network", "none", "--memory", "2g", "--volume", f"{path}:/case.py:ro"]
-        result = timed("docker", "run", *plain, image, "python", "/case.py")
+        mount = ["--volume", f"{volume}:{PREFIX}:ro"]
+        result = timed(
+            "docker", "run", *plain, *mount, EngineChoice().base, f"{PREFIX}/env/bin/python", "/case.py"
+        )
         return float(result.stdout.splitlines()[-1]) if script else result.seconds
 
     return np.array([(measured(), bare()) if n % 2 else (bare(), measured())[::-1] for n in range(pairs)]).T

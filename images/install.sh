@@ -24,8 +24,10 @@ cd "$input"
 
 install_conda() { # LIST FOLDER
     { echo @EXPLICIT && sed "s|^|$input/$1/|" "$1.txt"; } >explicit.txt
-    ./micromamba create --quiet --yes --offline --no-rc --no-pyc --root-prefix "$input/mamba" \
+    # Unpacked on FOLDER's mount, files are linked and not copied. So they keep their times, and their bytecode holds.
+    ./micromamba create --quiet --yes --offline --no-rc --no-pyc --root-prefix "$2.mamba" \
         --prefix "$2" --file explicit.txt
+    rm -rf "$2.mamba"
 }
 
 install_npm() { # LIST FOLDER
@@ -66,7 +68,7 @@ site_packages() {
     "$python" -I -S -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
 }
 
-# Python packages go under FOLDER and not under PREFIX, for the local engine to link into environments.
+# Python packages go under FOLDER and not under PREFIX, to be linked into environments.
 apart() { # FOLDER ACTION [ARGUMENT...]
     apart=$1
     shift

@@ -11,7 +11,7 @@ from typing import Literal, Protocol
 from reprokit import deadline, frameworks
 from reprokit.cases.model import Limits
 from reprokit.environments.lock import Lock
-from reprokit.environments.recipe import Files
+from reprokit.environments.recipe import Files, Step
 from reprokit.environments.target import python_of
 from reprokit.errors import BuildError, DiskError, EngineError, ReprokitError
 from reprokit.text import last_lines
@@ -55,7 +55,7 @@ class Environment:
     id: str
     base: str
     location: str
-    """The image's id, or the folder that it is installed in."""
+    """The volume or the folder that it is installed in."""
     lock: Lock | None
     """None for a user's own interpreter."""
     python: str | None
@@ -66,10 +66,16 @@ class Environment:
     """The host's folders that it needs."""
     hold: object = field(default=None, compare=False, repr=False)
     """Keeps it in the cache for as long as this object lives."""
+    image: str | None = None
+    """The id of the image that it is mounted into."""
 
     @classmethod
-    def of(cls, lock: Lock, identity: str, base: str, location: str, hold: object = None) -> "Environment":
-        return cls(identity, base, location, lock, python_of(lock) or None, lock.versions, hold=hold)
+    def of(
+        cls, lock: Lock, identity: str, base: str, location: str, hold: object, image: str | None = None
+    ) -> "Environment":
+        return cls(
+            identity, base, location, lock, python_of(lock) or None, lock.versions, hold=hold, image=image
+        )
 
 
 @dataclass(frozen=True)
@@ -85,17 +91,15 @@ class Built:
     """The bytes of each piece that others on its shelf may have too, by key."""
     in_use: bool = False
     is_ours: bool = True
-    """False for an image that this cache folder has neither built nor used."""
+    """False for one that this cache folder has neither built nor used."""
     is_environment: bool = True
 
-    @staticmethod
-    def spare(
-        key: str, title: str, size: int, made: datetime.datetime, in_use: bool, is_ours: bool = True
-    ) -> "Built":
-        """A part that no environment has. It would speed up another try of the build that left it."""
-        return Built(
-            key, f"{title}, from an unfinished build", size, made, {key: size}, in_use, is_ours, False
-        )
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path | str
+    target: Path | str
+    writable: bool = False
 
 
 @dataclass(frozen=True)
@@ -234,9 +238,9 @@ def host_platform() -> str:
     return PLATFORMS[platform.machine().lower()]
 
 
-def install_command(input_folder: str, prefix: str, arguments: list[str]) -> list[str]:
+def install_command(step: Step, input_folder: str, prefix: str) -> list[str]:
     script = f"{input_folder}/install.sh"
-    return ["timeout", "-s", "KILL", str(BUILD_SECONDS), "sh", script, prefix, *arguments]
+    return ["timeout", "-s", "KILL", str(BUILD_SECONDS), "sh", script, prefix, *step.arguments]
 
 
 def last_output(running: Running) -> bytes:
@@ -253,6 +257,11 @@ def install_failure(title: str, output: bytes) -> ReprokitError:
     if "No space left on device" in log:
         return DiskError(
             f"The disk filled up while installing {title}.", "Free some space: try `reprokit clean`."
+        )
+    if "cannot overwrite" in log:
+        return BuildError(
+            f"One package has a file where another has a folder:\n{log}",
+            "Leave one of them out, or choose other versions.",
         )
     return BuildError(
         f"Installing {title} failed:\n{log}",

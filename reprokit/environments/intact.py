@@ -5,13 +5,10 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from reprokit import deadline, paths
-
-BLOCK = 4096
-"""What the usual file systems round a file's size up to."""
 
 
 def keep(path: Path, text: str, checksum: Path | None = None) -> None:
@@ -45,28 +42,13 @@ def folder(path: Path, fill: Callable[[Path], object]) -> Path:
     return path
 
 
-def walk(top: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Each entry with its path from `top`. A folder comes before what it holds. No symlink is followed."""
-    waiting = [""]
-    while waiting:
-        deadline.check()
-        parent = waiting.pop()
-        with os.scandir(f"{top}/{parent}") as found:
-            entries = sorted(found, key=lambda entry: entry.name)
-        for entry in entries:
-            yield parent + entry.name, entry
-            if entry.is_dir(follow_symlinks=False):
-                waiting.append(f"{parent}{entry.name}/")
-
-
-def measure(top: Path, with_bytecode: bool = True) -> tuple[int, str]:
-    """The bytes that it takes on disk, and a fingerprint that changes when a file is added, removed or written."""
+def measure(top: Path) -> tuple[int, str]:
+    """Its bytes, and a fingerprint that changes when a file is added, removed or written."""
     size, fingerprint = 0, hashlib.sha256()
-    for name, entry in walk(top):
-        facts = entry.stat(follow_symlinks=False)
-        size += -(-facts.st_size // BLOCK) * BLOCK
+    for path in sorted(top.rglob("*")):
+        name, facts = str(path.relative_to(top)), path.lstat()
+        size += facts.st_size
         if stat.S_ISREG(facts.st_mode):  # whole seconds, which survive an archive of the cache
             name += f" {facts.st_size} {int(facts.st_mtime)} {facts.st_mode}"
-        if with_bytecode or "__pycache__" not in name:
-            fingerprint.update(os.fsencode(name) + b"\0")
+        fingerprint.update(os.fsencode(name) + b"\0")
     return size, fingerprint.hexdigest()

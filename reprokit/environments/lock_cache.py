@@ -62,7 +62,7 @@ def forget_locks_with(digest: str) -> None:
 
 
 def conda_lock(specs: list[str], platform: str, kind: Kind = "conda") -> Lock:
-    """The conda packages for these specs. Environments that ask for the same ones share a layer."""
+    """The conda packages for these specs. Environments that ask for the same ones share a part."""
 
     def resolve() -> Lock:
         from reprokit.environments import conda

@@ -10,18 +10,12 @@ from reprokit.environments import cuda, downloads, network
 from reprokit.environments.lock import Lock, Package
 from reprokit.environments.target import python_of
 from reprokit.environments.tools import tools
-from reprokit.units import MIB
 
 Files = Mapping[str, bytes | Path]
 """Files and folders to put in an engine, by relative POSIX path."""
 
-_REVISION = "3"
+_REVISION = "4"
 """Of the scripts that install. Raising it makes every user rebuild every environment."""
-# An image shares the layers below its first difference from another. So the largest wheels come first, each in a
-# layer of its own, and the small ones, which change most often, come last. A layer costs about a second.
-_OWN_LAYER_BYTES = 12 * MIB
-_MOST_OWN_LAYERS = 40  # Docker allows 125 layers, with the base's
-_MIDDLE_LAYER_BYTES = 1 * MIB
 
 
 @dataclass(frozen=True)
@@ -31,17 +25,23 @@ class Step:
     title: str
     arguments: list[str]
     files: Files
-    key: str
-    """A hash of this step and those before it."""
+    after: str = ""
+    """The key of what it is installed on."""
+
+    @property
+    def key(self) -> str:
+        """A hash of all that goes into it. A download's folder is named after its hash."""
+        files, own = self.files.items(), scripts()
+        inputs = [
+            f"{name} {file.parent.name if isinstance(file, Path) else file!r}"
+            for name, file in files
+            if name not in own
+        ]
+        return _hash(self.after, *self.arguments, *inputs)[:16]
 
     @property
     def action(self) -> str:
         return self.arguments[0]
-
-    @property
-    def is_check(self) -> bool:
-        """It needs the whole environment, and installs nothing."""
-        return self.action == "check_libraries"
 
 
 def environment_id(lock: Lock, base: str) -> str:
@@ -57,32 +57,26 @@ def needed(lock: Lock) -> list[Package]:
     return list(dict.fromkeys([*own, *lock.of_kind("conda"), *lock.packages]))
 
 
-def steps(lock: Lock, base: str, layered: bool = True) -> Iterator[Step]:
-    """Download what the lock names, and say how to install it. The first step comes while the rest downloads.
-
-    Unless `layered`, one step has all the wheels.
-    """
-    key = environment_id(Lock(lock.platform, None, ()), base)
+def steps(lock: Lock, base: str) -> Iterator[Step]:
+    """Download what the lock names, and say how to install it. The first step comes while the rest downloads."""
+    bare = environment_id(Lock(lock.platform, None, ()), base)
     left = {network.stored_path(package.digest) for package in lock.packages}
     total = len(left)
     with downloads.fetching(needed(lock)) as file_of, progress.bar("Building", total, "packages") as advance:
-        for title, arguments, *groups in _actions(lock, file_of, layered):
-            step = _step(
-                key, title, arguments, {name: file for group in groups for name, file in group.items()}
-            )
-            key = step.key
-            yield step
-            left -= {file.parent for file in step.files.values() if isinstance(file, Path)}
+        for title, arguments, *groups in _actions(lock, file_of):
+            files = {name: file for group in (scripts(), *groups) for name, file in group.items()}
+            yield Step(title, arguments, files, bare)
+            left -= {file.parent for file in files.values() if isinstance(file, Path)}
             advance(total - len(left))
 
 
 def apart(step: Step, after: str) -> list[Step]:
     """The step as if it came straight after the one with this key. Each wheel becomes a step of its own."""
     if step.action != "wheels":
-        return [_step(after, step.title, step.arguments, step.files)]
+        return [Step(step.title, step.arguments, step.files, after)]
     return [
-        _step(
-            after, name.partition("-")[0], ["wheels", name], {f"wheels/{name}": step.files[f"wheels/{name}"]}
+        Step(
+            name.partition("-")[0], ["wheels", name], {f"wheels/{name}": step.files[f"wheels/{name}"]}, after
         )
         for name in step.arguments[1:]
     ]
@@ -92,7 +86,7 @@ def together(wheels: list[Step]) -> Step:
     """One step for several wheels from `apart`."""
     files = {name: file for step in wheels for name, file in step.files.items()}
     names = [step.arguments[1] for step in wheels]
-    return _step("", _title([step.title for step in wheels]), ["wheels", *names], files)
+    return Step(_title([step.title for step in wheels]), ["wheels", *names], {**scripts(), **files})
 
 
 def scripts() -> dict[str, Path]:
@@ -103,17 +97,6 @@ def scripts() -> dict[str, Path]:
     }
 
 
-def _step(after: str, title: str, arguments: list[str], files: Files) -> Step:
-    own = scripts()
-    # A download's folder is named after its hash.
-    inputs = [
-        f"{name} {file.parent.name if isinstance(file, Path) else file!r}"
-        for name, file in files.items()
-        if name not in own
-    ]
-    return Step(title, arguments, {**own, **files}, _hash(after, *arguments, *inputs)[:16])
-
-
 def _source_installer(lock: Lock) -> str | None:
     """The tool that builds the lock's source packages, if it has any. uv needs Python 3.8."""
     if not lock.of_kind("source"):
@@ -121,14 +104,8 @@ def _source_installer(lock: Lock) -> str | None:
     return "pip" if python_of(lock).startswith(("3.6.", "3.7.")) else "uv"
 
 
-def _layers(wheels: list[Package], size: Callable[[Package], int]) -> list[list[Package]]:
-    own = [wheel for wheel in wheels if size(wheel) >= _OWN_LAYER_BYTES][:_MOST_OWN_LAYERS]
-    middle = [wheel for wheel in wheels[len(own) :] if size(wheel) >= _MIDDLE_LAYER_BYTES]
-    return [*([wheel] for wheel in own), middle, wheels[len(own) + len(middle) :]]
-
-
 def _actions(
-    lock: Lock, file_of: Callable[[Package], Path], layered: bool
+    lock: Lock, file_of: Callable[[Package], Path]
 ) -> Iterator[tuple[str, list[str], *tuple[Files, ...]]]:
     """Each step's title, arguments and groups of files."""
     own = tools(lock.platform, python_of(lock))
@@ -159,8 +136,8 @@ def _actions(
     )
     sizes = {wheel: file_of(wheel).stat().st_size for wheel in lock.of_kind("wheel", "file")}
     wheels = sorted(sizes, key=lambda wheel: (-sizes[wheel], wheel))  # of two with one file, the smaller wins
-    for layer in filter(None, _layers(wheels, sizes.__getitem__) if layered else [wheels]):
-        yield _names(layer), ["wheels", *(file_of(wheel).name for wheel in layer)], folder("wheels", layer)
+    if wheels:
+        yield _names(wheels), ["wheels", *(file_of(wheel).name for wheel in wheels)], folder("wheels", wheels)
     compiler = conda("compiler", lock.of_kind("compiler"))
     if sources := lock.of_kind("source"):
         if _source_installer(lock) == "pip":

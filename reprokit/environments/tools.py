@@ -18,7 +18,7 @@ _NPM = ["acorn@8.15.0", "acorn-walk@8.3.4"]
 S3_SERVER = EnvironmentSpec.model_validate(
     {"python": "3.9", "with": ["moto[s3]==5.0.28", "flask", "flask-cors"], "as_of": datetime.date(2025, 2, 3)}
 )
-"""The environment of the S3 service. It shares its Python's layer with TensorFlow 2.5 to 2.11."""
+"""The environment of the S3 service. It shares its Python with TensorFlow 2.5 to 2.11."""
 
 
 def tools(platform: str, python: str = "") -> dict[str, Package]:

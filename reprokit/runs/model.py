@@ -276,7 +276,7 @@ class EnvironmentRecord(Record):
     base: str
     """The base image and its digest, or the host's glibc."""
     image: str | None = None
-    """The digest of the built image."""
+    """The id of the image that it was mounted into."""
     cuda: str | None = None
     cudnn: str | None = None
     locked: bool = True

@@ -253,7 +253,7 @@ class Lab:
                 spec=case.config.environment,
                 as_of=lock.as_of if lock else None,
                 base=environment.base,
-                image=environment.location if self.engine.name == "docker" else None,
+                image=environment.image,
                 cuda=cuda.cuda_version(lock) if lock else None,
                 cudnn=cuda.cudnn_version(lock) if lock else None,
                 locked=lock is not None,

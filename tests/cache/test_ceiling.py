@@ -11,37 +11,28 @@ import types
 import pytest
 
 from reprokit import paths
-from reprokit.engines.cache import ceiling, holds, trees
+from reprokit.engines.cache import ceiling, holds
 from reprokit.engines.cache.store import Store
 from reprokit.errors import BuildError, InputError
-from reprokit.units import MIB
+from reprokit.units import KIB, MIB
+from tests.support.store import add_environment, add_part, has
 
-A, B, C, LARGE, SMALL, SPARE = (letter * 16 for letter in "abcdef")
+A, B, C, LARGE, SMALL, SPARE, OTHER = (letter * 16 for letter in "abcdef0")
+ROOM = 64 * KIB
+"""For the folders."""
 
 
 @pytest.fixture
 def store(tmp_path, monkeypatch):
-    """From the oldest: A and B, which share a large part, and C, which has no parts."""
+    """From the oldest: A and B, which share a large part, and C, which shares nothing."""
     monkeypatch.setenv("REPROKIT_CACHE", str(tmp_path / "cache"))
     store = Store()
-    for key, size in (LARGE, 4 * MIB), (SMALL, MIB):
-        add_part(store, key, size)
-    for identity, keys in (A, [LARGE, SMALL]), (B, [LARGE]):
-        prefix = store.environments / identity / "prefix"
-        prefix.mkdir(parents=True)
-        store.finish(identity, "new", trees.link([store.tree(key) for key in keys], prefix), keys)
-    (store.environments / C / "prefix").mkdir(parents=True)
-    store.finish(C, "own", 2 * MIB, [])
-    for days, identity in (9, A), (5, B), (1, C):
-        os.utime(store.environments / identity / "description", (time.time() - days * 86400,) * 2)
+    for key, size in (LARGE, 4), (SMALL, 1), (OTHER, 2):
+        add_part(store, key, {key: os.urandom(size * MIB - ROOM)})
+    for days, identity, keys in (9, A, [LARGE, SMALL]), (5, B, [LARGE]), (1, C, [OTHER]):
+        add_environment(store, identity, keys)
+        os.utime(paths.cache("used") / identity, (time.time() - days * 86400,) * 2)
     return store
-
-
-def add_part(store, key, size):
-    with trees.scratch() as scratch:
-        (scratch / "draft/tree").mkdir(parents=True)
-        (scratch / "draft/tree" / key).write_bytes(bytes(size))
-        store.add(key, "part", scratch / "draft")
 
 
 def ids(entries):
@@ -50,12 +41,12 @@ def ids(entries):
 
 def test_what_is_shared_is_counted_once(store):
     kept = ceiling.survey([store])
-    assert [(entry.size_bytes // MIB, entry.shared_bytes // MIB) for entry in kept] == [
+    assert [(round(entry.size_bytes / MIB), round(entry.shared_bytes / MIB)) for entry in kept] == [
         (2, 0),
         (4, 4),
         (5, 4),
     ]
-    assert ceiling.total(kept) == 7 * MIB
+    assert round(ceiling.total(kept) / MIB) == 7
     assert [ids(ceiling.due(kept, None, size * MIB)) for size in (7, 6, 5)] == [[], [A], [B, A]]
     assert ids(ceiling.due(kept, datetime.timedelta(3).total_seconds(), None)) == [B, A]
     assert ceiling.due(kept, None, None) == kept
@@ -65,11 +56,11 @@ def test_the_least_recently_used_goes_with_the_parts_that_only_it_has(store):
     store.use(A)
     ceiling.enforce(5 * MIB)
     assert sorted(ids(store.built())) == [A]
-    assert (store.has(LARGE), store.has(SMALL)) == (True, True)
+    assert (has(store, LARGE), has(store, SMALL)) == (True, True)
     ceiling.enforce(0)
     assert [
         *paths.cache("store").iterdir(),
-        *store.environments.iterdir(),
+        *paths.cache("environments").iterdir(),
         *paths.cache("jobs").iterdir(),
     ] == []
 
@@ -93,7 +84,7 @@ def test_a_hold_lasts_as_long_as_its_process(store):
     ) as other:
         other.stdout.readline()
         ceiling.enforce(0)
-        assert (ids(store.built()), store.remove(A), store.has(LARGE)) == ([A], [], True)
+        assert (ids(store.built()), store.remove(A), has(store, LARGE)) == ([A], [], True)
         other.kill()
     assert store.remove(A) == [A]
 
@@ -117,7 +108,7 @@ def test_a_download_stays_while_it_is_held_or_fresh(store):
 
 
 def test_a_dry_run_lists_what_clean_removes(store, cli):
-    add_part(store, SPARE, MIB)
+    add_part(store, SPARE, {"file": b"x"})
     with holds.Hold(B):
         planned = cli("clean", "--dry-run", "--engine", "local")
         assert len(store.built()) == 4
@@ -138,20 +129,28 @@ def test_a_bad_ceiling_is_named(monkeypatch):
             ceiling.limit()
 
 
-def test_linking_follows_no_symlink(tmp_path):
-    outside, first, second, target = (tmp_path / name for name in ("outside", "first", "second", "target"))
-    for folder in outside, first, second / "folder", target:
-        folder.mkdir(parents=True)
+def test_linking_follows_no_symlink(store, tmp_path):
+    outside = tmp_path / "outside"
+    outside.mkdir()
     (outside / "file").write_text("kept")
-    (first / "folder").symlink_to(outside)
-    (first / "file").symlink_to(outside / "file")
-    for name in "file", "folder/file":
-        (second / name).write_text("planted")
-    trees.link([first, second], target)
-    assert [(folder / "file").read_text() for folder in (outside, target, target / "folder")] == [
-        "kept",
-        "planted",
-        "planted",
-    ]
-    with pytest.raises(BuildError, match="where another has a folder"):
-        trees.link([second, first], outside)
+    links, file, folder = (letter * 16 for letter in "123")
+    add_part(store, links, {"folder": outside, "file": outside / "file", "env": outside})
+    add_part(store, file, {"file": b"planted"})
+    add_part(store, folder, {"folder/file": b"planted"})
+    add_environment(store, SPARE, [links, file])
+    prefix = paths.cache("environments") / SPARE / "prefix"
+    assert ((prefix / "file").read_text(), (prefix / "env").exists()) == ("planted", False)
+    for keys in [links, folder], [folder, links]:
+        with pytest.raises(BuildError, match="where another has a folder"):
+            add_environment(store, SPARE, keys)
+    assert [path.read_text() for path in outside.iterdir()] == ["kept"]
+
+
+def test_what_an_earlier_release_built_is_counted_and_goes_first(store):
+    old, foreign = paths.cache("environments") / SPARE, paths.cache("environments") / "mine"
+    for folder in old, foreign:
+        (folder / "prefix").mkdir(parents=True)
+        (folder / "prefix/file").write_bytes(os.urandom(MIB))
+        (folder / "description").write_text("1048576 Python 3.9.23")
+    ceiling.enforce(7 * MIB)
+    assert (sorted(ids(store.built())), foreign.exists()) == ([A, B, C], True)

@@ -11,10 +11,8 @@ from reprokit.cases.model import EnvironmentSpec
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirement_files import read_listing
 from reprokit.engines import ownership
-from reprokit.engines.base import PREFIX
-from reprokit.engines.cache import ceiling, trees
+from reprokit.engines.cache import ceiling
 from reprokit.engines.cache.store import Store
-from reprokit.engines.docker.catalogue import ENVIRONMENTS, LAYER_KEYS, LAYERS
 from reprokit.engines.local import cgroups
 from reprokit.environments import downloads
 from reprokit.environments.resolve import resolve
@@ -22,6 +20,7 @@ from reprokit.errors import InputError
 from reprokit.experiments.replay.source import open_source
 from reprokit.runs.store import StoredRun
 from tests.support import index as packages
+from tests.support.store import add_environment, add_part, has
 
 DAMAGE = {
     "emptied": lambda data: b"",
@@ -86,19 +85,14 @@ def test_a_damaged_environment_is_listed_but_not_used_and_can_be_removed(cache, 
     store = Store()
 
     def make():
-        with trees.scratch() as scratch:
-            (scratch / "draft/tree").mkdir(parents=True)
-            (scratch / "draft/tree/module.py").write_text("import os\nimport sys\n")
-            store.add(PART, "part", scratch / "draft")
-        prefix = store.environments / ENVIRONMENT / "prefix"
-        prefix.mkdir(parents=True)
-        store.finish(ENVIRONMENT, "Python 3.11", trees.link([store.tree(PART)], prefix), [PART])
-        assert (store.use(ENVIRONMENT), store.has(PART)) == (True, True)
+        add_part(store, PART, {"module.py": b"import os\nimport sys\n"})
+        add_environment(store, ENVIRONMENT, [PART])
+        assert (store.use(ENVIRONMENT), has(store, PART)) == (True, True)
         return files_in(cache / "environments") + files_in(cache / "store")
 
     for path in make():
         damage(path)
-        assert not (store.has(PART) if path.name == "part.json" else store.use(ENVIRONMENT)), path
+        assert not (has(store, PART) if path.parent.name == PART else store.use(ENVIRONMENT)), path
         kept = ceiling.survey([store])
         assert [each.id for each in kept if each.is_environment] == [ENVIRONMENT]
         ceiling.remove([store], kept)
@@ -146,23 +140,12 @@ def test_an_environment_with_a_cut_file_is_built_again(cli, engine, index, reque
     module = f"env/lib/python{built['python'].rpartition('.')[0]}/site-packages/fragile.py"
     if engine == "local":
         Path(built["location"], module).write_text("")
-    else:  # an image's files cannot be written, so its name and its top layer's go to a copy with the cut
+    else:
         api = request.getfixturevalue("docker")
-        name = f"{ENVIRONMENTS}:{built['environment']}"
-        top = api.inspect_image(name)["Config"]["Labels"][LAYER_KEYS].split()[-1]
-        cut = api.create_container(
-            name, entrypoint=["truncate", "-s0", f"{PREFIX}/{module}"], network_disabled=True
-        )
-        api.start(cut)
-        assert api.wait(cut)["StatusCode"] == 0
-        damaged = api.commit(cut, ENVIRONMENTS, built["environment"])["Id"]
-        api.tag(damaged, LAYERS, top)
-        api.remove_container(cut)
+        Path(api.inspect_volume(built["location"])["Options"]["device"], module).write_text("")
     cli.trial(engine, "import fragile", "--with=fragile")
     assert cli.printed() == "whole\n"
     assert "Building" not in cli("build", "--engine", engine, "--with=fragile").stderr
-    if engine == "docker":
-        assert damaged not in api.images(quiet=True, all=True)
 
 
 def test_a_sweep_passes_over_cgroups_that_go_meanwhile(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""What only Docker has: a base from a registry, images, and an export."""
+"""What only Docker has: a base from a registry, volumes, and an export."""
 
 import io
 import json
@@ -11,6 +11,7 @@ import httpx
 import pytest
 
 import reprokit
+from reprokit.engines.base import PREFIX
 from reprokit.engines.choose import EngineChoice
 from reprokit.engines.docker.client import Container
 from reprokit.engines.docker.engine import DockerEngine
@@ -66,14 +67,14 @@ def test_a_base_is_pulled_and_recorded_by_digest(docker, registry, tmp_path, mon
     manifest = httpx.head(f"http://{registry}/v2/base/manifests/slim", headers={"Accept": kinds})
     digest = manifest.headers["Docker-Content-Digest"]
     docker.remove_image(name)
-    assert DockerEngine(name).images.base.by_digest == f"{name}@{digest}"
+    assert DockerEngine(name).base.by_digest == f"{name}@{digest}"
     docker.remove_image(name)
     (tmp_path / "config.json").write_text('{"credsStore": "absent"}')
     monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
-    assert DockerEngine(name).images.base.by_digest == f"{name}@{digest}"
+    assert DockerEngine(name).base.by_digest == f"{name}@{digest}"
     docker.remove_image(name)
     with pytest.raises(EngineError, match=r"could not be pulled.*docker-credential-absent") as failure:
-        assert DockerEngine(f"{registry}/absent").images.base.id
+        assert DockerEngine(f"{registry}/absent").base.id
     assert "make-base.sh" in failure.value.advice
 
 
@@ -103,20 +104,24 @@ def test_with_no_cpu_controller_a_case_is_pinned_to_cores(cli, docker, monkeypat
     assert cli.printed() == "1\n"
 
 
-def test_an_image_shares_layers_and_holds_no_setting_of_the_host(cli, docker, index):
+def test_a_job_holds_no_setting_of_the_host_and_mounts_only_volumes(cli, docker, index):
     index.add("2024-01-01", packages.wheel("small", "1.0"))
     cli.write(
         "docker/config.json", '{"proxies": {"default": {"httpsProxy": "http://user:hunter2@127.0.0.1:1"}}}'
     )
     cli.env |= {"DOCKER_CONFIG": str(cli.folder / "docker"), "FTP_PROXY": "http://user:hunter2@127.0.0.1:1"}
-    bare, added = (
-        docker.inspect_image(cli.json("build", "--engine", "docker", *flags)["location"])
-        for flags in ([], ["--with", "small"])
-    )
-    assert bare["RootFS"]["Layers"][:2] == added["RootFS"]["Layers"][:2]
-    recorded = repr([added, docker.history(added["Id"])])
-    assert "hunter2" not in recorded
-    assert index.url not in recorded
+    cli.write("case.py", "import time\nprint('waiting', flush=True)\ntime.sleep(60)")
+    with cli.start("run", "case.py", "--engine", "docker", "--with", "small") as process:
+        try:
+            cli.wait_for_output("waiting")
+            (job,) = map(docker.inspect_container, docker.containers(filters={"name": f"-{process.pid}-"}))
+        finally:
+            process.terminate()
+    assert "hunter2" not in repr(job)
+    assert index.url not in repr(job)
+    mounts = {mount["Destination"]: (mount["Type"], mount["RW"]) for mount in job["Mounts"]}
+    assert (mounts[PREFIX], "/store" in mounts) == (("volume", False), False)
+    assert "bind" not in [kind for kind, _ in mounts.values()]
 
 
 def test_an_export_reproduces_with_docker_alone(cli, docker):

@@ -168,7 +168,7 @@ def test_the_engine_restarts(cli, docker, slow_second):
             (trial,) = cli.json("run", slow_second, "--engine", "docker", "--variant", "quick")["trials"]
             assert trial["outcome"] == "completed"
             assert api.containers(all=True) == []
-            assert not api.volumes()["Volumes"]
+            assert cli.leftovers("docker") == []
 
 
 class Relay(socketserver.ThreadingTCPServer):

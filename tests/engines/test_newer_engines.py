@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+import reprokit
 from reprokit.engines.docker.engine import DockerEngine
 from tests.support import cards
+from tests.support import index as packages
 
 __test__ = "REPROKIT_TEST_CDI" in os.environ
 pytestmark = pytest.mark.engine
@@ -32,6 +34,16 @@ def test_a_card_is_given_through_cdi(cli, docker):
             spec.unlink()
     assert (trial["outcome"], trial["machine"]["gpu_card"]) == ("completed", "Fake Card")
     assert trial["gpu"]["nvml_peak_bytes"] > 0
+
+
+def test_what_docker_desktop_is_asked_for_works_too(cli, docker, index, monkeypatch):
+    """Docker Desktop cannot be had here, so this engine is made to give its name."""
+    info = docker.info() | {"OperatingSystem": "Docker Desktop"}
+    monkeypatch.setattr(type(docker), "info", lambda _: info)
+    monkeypatch.setenv("REPROKIT_RUNS", str(cli.runs))
+    index.add("2024-01-01", packages.wheel("small", "1.0", code=f"print('whole')  # {os.urandom(8).hex()}"))
+    reprokit.run(cli.write("case.py", "import small"), engine="docker", with_=["small"])
+    assert cli.printed() == "whole\n"
 
 
 def test_an_export_builds_with_the_engines_own_command(cli, docker):

@@ -105,6 +105,6 @@ def test_an_engine_that_cannot_emulate_says_so(docker):
     list(docker.load_image(archive({"manifest.json": manifest, "config.json": config, "layer.tar": layer})))
     try:
         with pytest.raises(EngineError, match="cannot emulate linux/arm64"):
-            assert DockerEngine(name, "linux-aarch64").images.base.id
+            assert DockerEngine(name, "linux-aarch64").base.id
     finally:
         docker.remove_image(name)

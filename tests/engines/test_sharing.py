@@ -9,6 +9,7 @@ import pytest
 
 from reprokit import paths
 from reprokit.engines.choose import EngineChoice
+from reprokit.engines.docker.client import connect
 from tests.support import daemon
 from tests.support import index as packages
 from tests.support.cli import wait_until
@@ -30,9 +31,11 @@ for path in [library + "/this.py", *glob.glob(library + "/site-packages/shared.p
 
 
 def site(built):
-    (folder,) = Path(built["location"]).glob(
-        f"env/lib/python{built['python'].rpartition('.')[0]}/site-packages"
-    )
+    prefix = built["location"]
+    if built["engine"] == "docker":  # the tests' engine is on this machine
+        with connect() as api:
+            prefix = api.inspect_volume(prefix)["Options"]["device"]
+    (folder,) = Path(prefix).glob(f"env/lib/python{built['python'].rpartition('.')[0]}/site-packages")
     return folder
 
 
@@ -93,7 +96,6 @@ def test_every_kind_of_file_is_installed_and_its_bytecode_is_used(cli, engine, i
     assert cli.printed() == "True data\nsmaller\nentry point\nscript\n"
 
 
-@only_local
 def test_two_builds_at_once_unpack_a_wheel_once(cli, engine, index, shared):
     for name in "ab":
         index.add("2024-01-01", packages.wheel(name, "1.0"))
@@ -113,8 +115,9 @@ def test_two_builds_at_once_unpack_a_wheel_once(cli, engine, index, shared):
     assert "installing" not in cli("build", "--engine", engine, "--with=shared").stderr
 
 
-@only_local
-@pytest.mark.parametrize("flags", [[], ["--no-sandbox"]])
+@pytest.mark.parametrize(
+    ("engine", "flags"), [("docker", []), ("local", []), ("local", ["--no-sandbox"])], indirect=["engine"]
+)
 def test_no_package_or_case_changes_another_environment(cli, engine, index, shared, flags):
     index.add("2024-01-01", source_that_runs("builds", SPOIL))
     index.add("2024-01-01", wheel_of("starts", {"starts.pth": f"import os; exec({SPOIL!r}, {{}})"}))
@@ -184,15 +187,19 @@ def test_on_docker_a_ceiling_is_for_one_cache_and_clean_is_for_all(cli, docker, 
     with daemon.Daemon() as own, own.start() as api:
         api.load_image(docker.get_image(EngineChoice().base))
         (base,) = api.images(quiet=True)
+        old_image = api.create_container(base, "true", labels={"org.reprokit": "1"})
+        api.commit(old_image, "reprokit-environment", "0" * 16)
+        api.remove_container(old_image)
         cli.env |= {"DOCKER_HOST": own.host, "REPROKIT_CACHE": own_cache("theirs")}
         theirs = build(cli, "docker", "large")["environment"]
         cli.env["REPROKIT_CACHE"] = own_cache("ours")
         assert build(cli, "docker", "large")["environment"] == theirs
         old = build(cli, "docker", "large", "a")["environment"]
-        assert listed()[old]["size_bytes"] - listed()[old]["shared_bytes"] < 1 << 20
+        assert listed()[old]["size_bytes"] - listed()[old]["shared_bytes"] < 2 << 20
         cli.env["REPROKIT_CACHE_LIMIT"] = "1m"
         new = build(cli, "docker", "large", "b")["environment"]
         assert set(listed()) == {theirs, new}
         planned = cli("clean", "--dry-run", "--engine", "docker").stdout
         assert cli("clean", "--engine", "docker").stdout == planned.replace("Would remove", "Removed")
         assert api.images(quiet=True, all=True) == [base]
+        assert not api.volumes()["Volumes"]

@@ -33,7 +33,7 @@ class Downloads:
 
     def remove(self, *ids: str, only_ours: bool = False) -> list[str]:
         gone = []
-        with trees.trash() as trash, holds.removing() as held:
+        with trees.scratch() as trash, holds.removing() as held:
             for folder in (paths.cache("downloads") / name for name in ids if name not in held):
                 with contextlib.suppress(FileNotFoundError):
                     if not self._is_settling(_last_used(folder)):

@@ -11,7 +11,7 @@ from docker.utils import parse_repository_tag
 
 from reprokit import deadline, paths, progress
 from reprokit.engines.base import PLATFORMS, Facts
-from reprokit.engines.docker.client import Container, explanation, inspect_image
+from reprokit.engines.docker.client import Container, explanation, found
 from reprokit.engines.names import DEFAULT_BASE, DOCKER_PLATFORMS
 from reprokit.errors import EngineError
 
@@ -33,8 +33,8 @@ class BaseImage:
         return str(self._image["Id"])
 
     @property
-    def size(self) -> int:
-        return int(self._image["Size"])
+    def is_at_hand(self) -> bool:
+        return "_image" in vars(self)
 
     @property
     def by_digest(self) -> str:
@@ -42,16 +42,15 @@ class BaseImage:
         digest = next(iter(self._image.get("RepoDigests") or []), self.id).rpartition("@")[2]
         return f"{self._name.partition('@')[0]}@{digest}"
 
-    def container(self, command: list[str], host: Mapping[str, Any], image: str | None = None) -> Container:
-        """A container of this image, or of one that was built on it."""
-        return Container(self._api, image or self.id, command, host, platform=self.emulated)
+    def container(self, command: list[str], host: Mapping[str, Any], **config: Any) -> Container:
+        return Container(self._api, self.id, command, host, platform=self.emulated, **config)
 
     @functools.cached_property
     def _image(self) -> dict[str, Any]:
-        image = inspect_image(self._api, self._name)
+        image = found(self._api.inspect_image, self._name)
         if self._name == DEFAULT_BASE and (self.emulated or (image and not self._fits(image))):
             self._name = _DEFAULT_FOR[self._platform]
-            image = inspect_image(self._api, self._name)
+            image = found(self._api.inspect_image, self._name)
         image = image or self._pull()
         if not self._fits(image):
             raise EngineError(
@@ -81,8 +80,8 @@ class BaseImage:
             problem = "; ".join(event["errorDetail"]["message"] for event in events if "errorDetail" in event)
         except docker.errors.APIError as error:
             problem = explanation(error)
-        if found := inspect_image(self._api, self._name):
-            return found
+        if image := found(self._api.inspect_image, self._name):
+            return image
         raise EngineError(
             f"The base image {self._name} could not be pulled: {problem}{note}",
             "Check the engine's network, or make a base with no registry: "
@@ -91,7 +90,7 @@ class BaseImage:
         )
 
     def _why_nothing_starts(self, image: str) -> str | None:
-        with self.container(["sh", "-c", ":"], {}, image) as check:
+        with Container(self._api, image, ["sh", "-c", ":"], {}, platform=self.emulated) as check:
             try:
                 code, output = check.run()
             except docker.errors.APIError as error:

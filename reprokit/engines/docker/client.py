@@ -5,7 +5,7 @@ import importlib.util
 import io
 import os
 import tarfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -26,7 +26,7 @@ from reprokit.units import MIB
 LABEL = "org.reprokit"
 FAILURES = (docker.errors.DockerException, requests.RequestException, urllib3.exceptions.HTTPError)
 _GREETING_SECONDS = 45  # a busy Podman has taken more than 10
-_CALL_SECONDS = 900  # committing a CUDA layer takes minutes
+_CALL_SECONDS = 900  # copying in the CUDA libraries takes minutes
 
 
 def connect() -> docker.APIClient:
@@ -73,12 +73,24 @@ def _over_ssh(address: str) -> docker.APIClient:
     return ssh.open_client(address, timeout=_GREETING_SECONDS)
 
 
-def inspect_image(api: docker.APIClient, name: str) -> dict[str, Any] | None:
+def found(inspect: Callable[[str], Any], name: str) -> dict[str, Any]:
+    """What the engine says of an image or a volume. Empty if it has none of that name."""
     try:
-        image: dict[str, Any] = api.inspect_image(name)  # type: ignore[no-untyped-call]
+        return dict(inspect(name))
     except docker.errors.NotFound:
-        return None
-    return image
+        return {}
+
+
+@contextlib.contextmanager
+def own_volume(api: docker.APIClient, options: dict[str, str] | None = None) -> Iterator[str]:
+    name = ownership.new_name()
+    try:
+        with translated():
+            api.create_volume(name, "local", options, {LABEL: "1"})
+        yield name
+    finally:
+        with contextlib.suppress(*FAILURES):
+            api.remove_volume(name, force=True)
 
 
 def explanation(error: Exception) -> str:
@@ -125,7 +137,7 @@ class Container:
             "entrypoint": command,
             "command": [],
             "user": f"{NOBODY}:{NOBODY}",
-            "labels": {LABEL: "1"},
+            "labels": {LABEL: "1", **config.get("labels", {})},
             "healthcheck": {"Test": ["NONE"]},
             "host_config": api.create_host_config(**(guarded | dict(host))),
             "use_config_proxy": False,  # or the SDK copies the host's proxy, password and all, into it
@@ -162,6 +174,12 @@ class Container:
         self.start()
         last = last_output(self)
         return self._api.wait(self.handle)["StatusCode"], last + self._stderr
+
+    def execute(self, command: list[str]) -> tuple[int, bytes, bytes]:
+        """Run one more command in it, to its end; the exit code, stdout and stderr."""
+        process = self._api.exec_create(self.handle, command)["Id"]
+        stdout, stderr = self._api.exec_start(process, demux=True)
+        return self._api.exec_inspect(process)["ExitCode"], stdout or b"", stderr or b""
 
     def kill(self) -> None:
         with contextlib.suppress(*FAILURES):

@@ -1,4 +1,4 @@
-"""Jobs as containers. Nothing is bind-mounted, so the daemon may be on another machine."""
+"""Jobs as containers. No folder of this machine is mounted, so the daemon may be on another machine."""
 
 import contextlib
 import math
@@ -8,15 +8,17 @@ from typing import Any, Literal
 
 import docker.errors
 from docker.types import DeviceRequest
+from docker.utils import version_gte
 
 from reprokit import paths, progress
 from reprokit.cases.data import files_of
 from reprokit.engines import base, ownership
-from reprokit.engines.base import JOB, PREFIX, Card, Environment, Facts, Given, Job, Running
+from reprokit.engines.base import JOB, NOBODY, PREFIX, Card, Environment, Facts, Given, Job, Mount, Running
+from reprokit.engines.cache import holds, parts
 from reprokit.engines.docker.base_image import BaseImage
-from reprokit.engines.docker.client import FAILURES, LABEL, Container, connect, explanation, translated
-from reprokit.engines.docker.images import Images
-from reprokit.environments import intact
+from reprokit.engines.docker.client import LABEL, Container, connect, explanation, own_volume, translated
+from reprokit.engines.docker.store import RUNS_IN, VolumeStore
+from reprokit.environments import intact, recipe
 from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
 from reprokit.units import format_size
@@ -54,31 +56,37 @@ class DockerEngine:
             shares_cores=self.info["CpuCfsQuota"],
             emulated=platform not in (None, native),
         )
-        image, root = BaseImage(self._api, base_image, self.facts), self.info["DockerRootDir"]
-        self.images = Images(self._api, image, self._limits(base.BUILD_MEMORY), Path(root))
-        self.shelf = self.images.catalogue
+        self.base, root = BaseImage(self._api, base_image, self.facts), self.info["DockerRootDir"]
+        # Docker Desktop may take a view's path for one of the user's machine. Since Docker 26 there is another way.
+        by_subpath = self.info["OperatingSystem"] == "Docker Desktop" and version_gte(
+            self._api.api_version, "1.45"
+        )
+        self.shelf = VolumeStore(self._api, self.base, by_subpath)
         self.gpu_request: dict[str, Any] | None = None
         if root.startswith("/var/snap/") or self.info["OperatingSystem"].startswith("Ubuntu Core"):
             with translated():
-                image.require_start_under_snap()
+                self.base.require_start_under_snap()
 
     @translated()
     def glibc(self) -> str:
-        image = self.images.base
-        kept = paths.cache("listings") / f"glibc-{image.id.rpartition(':')[2]}"
+        kept = paths.cache("listings") / f"glibc-{self.base.id.rpartition(':')[2]}"
         if (said := intact.recall(kept)) is None:
-            with image.container(["sh", "-c", "getconf GNU_LIBC_VERSION"], {}) as container:
+            with self.base.container(["sh", "-c", "getconf GNU_LIBC_VERSION"], {}) as container:
                 said = container.run()[1][:200].decode("ascii", "ignore")
             intact.keep(kept, said)
         return said
 
     @translated()
     def find(self, lock: Lock) -> Environment | None:
-        return self.images.find(lock)
+        environment = self._held(lock)
+        return environment if self.shelf.use(environment.id) else None
 
     @translated()
     def build(self, lock: Lock) -> Environment:
-        return self.images.build(lock)
+        environment, disk = self._held(lock), Path(self.info["DockerRootDir"])
+        if not self.shelf.use(environment.id):
+            parts.build(self.shelf, environment.id, lock, self.base.id, self._start_step, disk=disk)
+        return environment
 
     @translated()
     def require_gpu(self) -> Card:
@@ -86,7 +94,7 @@ class DockerEngine:
         for request in GPU_REQUESTS:
             command = ["sh", "-c", 'nvidia-smi -L >/dev/null && { "$@" || true; }', "sh", *base.CARD_QUERY]
             try:
-                with self.images.base.container(command, request) as check:
+                with self.base.container(command, request) as check:
                     code, output = check.run()
             except docker.errors.APIError as error:
                 refusals.append(explanation(error))
@@ -112,16 +120,8 @@ class DockerEngine:
             "`sudo nvidia-ctk runtime configure --runtime=docker` and restart Docker. Or leave out --gpu.",
         )
 
-    @contextlib.contextmanager
-    def data_folder(self) -> Iterator[str]:
-        name = ownership.new_name()
-        try:
-            with translated():
-                self._api.create_volume(name, labels={LABEL: "1"})
-            yield name
-        finally:
-            with contextlib.suppress(*FAILURES):
-                self._api.remove_volume(name, force=True)
+    def data_folder(self) -> contextlib.AbstractContextManager[str]:
+        return own_volume(self._api)
 
     @contextlib.contextmanager
     def given_folder(self, data: Mapping[str, Path]) -> Iterator[Given]:
@@ -129,7 +129,7 @@ class DockerEngine:
         progress.say(f"Copying {format_size(sum(path.stat().st_size for path in files.values()))} of data")
         with self.data_folder() as volume:
             host = {"binds": [f"{volume}:/given:rw"]}
-            with translated(), self.images.base.container(["true"], host) as container:
+            with translated(), self.base.container(["true"], host) as container:
                 container.put("/given", files, [name for name, path in data.items() if path.is_dir()])
             yield Given(volume)
 
@@ -160,17 +160,17 @@ class DockerEngine:
             host["network_mode"] = f"container:{job.peer.handle}"
         if job.gpu:
             host |= self.gpu_request or {}
-        return Container(
-            self._api,
-            job.environment.location,
+        tree = Mount(f"environments/{job.environment.id}/prefix", PREFIX)
+        host["mounts"] = [self.shelf.mount(job.environment.location, tree)]
+        return self.base.container(
             command,
             host,
             volumes=[JOB, "/tmp"],  # on disk: a tmpfs would count as held memory
             working_dir=f"{JOB}/work",
-            platform=self.images.base.emulated,
+            labels={RUNS_IN: job.environment.id},
             # With a peer's network, Docker takes its name too and refuses another. Podman does neither.
             hostname=None if job.peer and not self.is_podman else "localhost",
-            environment={"TMPDIR": "/tmp", "LC_ALL": "C.UTF-8"},
+            environment={"PATH": f"{PREFIX}/env/bin:/usr/bin:/bin", "TMPDIR": "/tmp", "LC_ALL": "C.UTF-8"},
         )
 
     @translated()
@@ -183,6 +183,22 @@ class DockerEngine:
             if ownership.is_orphan(volume["Name"]):
                 with contextlib.suppress(docker.errors.APIError):
                     self._api.remove_volume(volume["Name"], force=True)
+
+    def _held(self, lock: Lock) -> Environment:
+        identity = recipe.environment_id(lock, self.base.id)
+        view = self.shelf.view_of(identity)
+        return Environment.of(lock, identity, self.base.by_digest, view, holds.Hold(identity), self.base.id)
+
+    @contextlib.contextmanager
+    def _start_step(self, step: recipe.Step, mounts: list[Mount]) -> Iterator[Running]:
+        command = base.install_command(step, f"{JOB}/input", PREFIX)
+        with contextlib.ExitStack() as stack:
+            views = [stack.enter_context(self.shelf.lent(mount)) for mount in mounts]
+            host = self._limits(base.BUILD_MEMORY) | {"mounts": views}
+            container = stack.enter_context(self.base.container(command, host, volumes=[JOB]))
+            container.put(JOB, {f"input/{name}": file for name, file in step.files.items()}, [], NOBODY)
+            container.start()
+            yield container
 
     def _limits(self, memory: int) -> dict[str, Any]:
         # Docker drops these with only a warning if it cannot set them, so the supervisor checks from inside.

@@ -9,23 +9,21 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
 
 import psutil
 
-from reprokit import __version__, paths, progress
+from reprokit import __version__, paths
 from reprokit.cases.model import Limits
 from reprokit.engines import base, ownership
-from reprokit.engines.base import JOB, NOBODY, PREFIX, Card, Environment, Facts, Given, Job, Running
-from reprokit.engines.cache import ceiling, holds, trees
+from reprokit.engines.base import JOB, NOBODY, PREFIX, Card, Environment, Facts, Given, Job, Mount, Running
+from reprokit.engines.cache import holds, parts, trees
 from reprokit.engines.cache.store import Store
 from reprokit.engines.local import cgroups, enter, folders
-from reprokit.engines.local.parts import Parts
 from reprokit.engines.local.process import Process
-from reprokit.engines.local.sandbox import Mount, Sandbox
-from reprokit.environments import intact, recipe
+from reprokit.engines.local.sandbox import Sandbox
+from reprokit.environments import recipe
 from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
 
@@ -58,31 +56,14 @@ class LocalEngine:
         return self.base
 
     def find(self, lock: Lock) -> Environment | None:
-        home = self._home(lock)
-        hold = holds.Hold(home.name)
-        if not self.shelf.use(home.name):
-            return None
-        return Environment.of(lock, home.name, self.base, str(home / "prefix"), hold)
+        environment = self._held(lock)
+        return environment if self.shelf.use(environment.id) else None
 
     def build(self, lock: Lock) -> Environment:
-        if found := self.find(lock):
-            return found
-        home, most = self._home(lock), ceiling.limit()
-        with holds.on_downloads(recipe.needed(lock)) as hold, ownership.building(home.name):
-            hold.add(home.name)
-            if not self.shelf.use(home.name):
-                progress.say(f"Building {base.describe(lock)}")
-                trees.remove(home)
-                try:
-                    with ThreadPoolExecutor(1) as remover:
-                        made = self._fill(lock, folders.make(home / "prefix", self._owner), hold, remover)
-                    self.shelf.finish(home.name, base.describe(lock), *made)
-                except BaseException:
-                    trees.remove(home)
-                    raise
-            found = Environment.of(lock, home.name, self.base, str(home / "prefix"), holds.Hold(home.name))
-        ceiling.enforce(most)
-        return found
+        environment = self._held(lock)
+        if not self.shelf.use(environment.id):
+            parts.build(self.shelf, environment.id, lock, self.base, self._start_step, self.facts.sandboxed)
+        return environment
 
     def require_gpu(self) -> Card:
         if (
@@ -132,58 +113,30 @@ class LocalEngine:
                 yield process
 
     def sweep(self) -> None:
-        from filelock import FileLock, Timeout
-
         cgroups.sweep()
         for folder in paths.cache("jobs").iterdir():
             if ownership.is_orphan(folder.name):
                 trees.remove(folder)
-        for home in list(self.shelf.unfinished()):
-            with contextlib.suppress(Timeout), FileLock(paths.cache("building") / home.name, blocking=False):
-                if home in self.shelf.unfinished():
-                    trees.remove(home)
 
-    def _home(self, lock: Lock) -> Path:
+    def _held(self, lock: Lock) -> Environment:
         # Without a sandbox an environment is installed for its real path, so it is another environment.
-        homes = self.shelf.environments
-        return homes / recipe.environment_id(
-            lock, self.base if self.facts.sandboxed else f"{self.base} {homes}"
-        )
+        homes = paths.cache("environments")
+        identity = recipe.environment_id(lock, self.base if self.facts.sandboxed else f"{self.base} {homes}")
+        return Environment.of(lock, identity, self.base, f"{homes}/{identity}/prefix", holds.Hold(identity))
 
-    def _fill(self, lock: Lock, prefix: Path, hold: holds.Hold, remover: Executor) -> tuple[int, list[str]]:
-        """Fill the prefix. The bytes that are its own, and the keys of its parts."""
-        install = functools.partial(self._install, remover)
-        parts, checks = Parts(self.shelf, hold, self._owner, install), []
-        for step in recipe.steps(lock, self.base, layered=False):
-            if not self.sandbox:  # then nothing stops a write through a link, so no file is shared
-                install(step, [], str(prefix))
-            elif step.is_check:
-                checks.append(step)
-            else:
-                parts.add(step)
-        own_bytes = trees.link([self.shelf.tree(key) for key in parts.keys], prefix)
-        for step in checks:
-            install(step, [Mount(prefix, PREFIX)])
-        return own_bytes if self.sandbox else intact.measure(prefix)[0], parts.keys
-
-    def _install(
-        self, remover: Executor, step: recipe.Step, mounts: list[Mount], prefix: str = PREFIX
-    ) -> None:
-        progress.say(f"  installing {step.title}")
-        with contextlib.ExitStack() as stack:
-            scratch = stack.enter_context(trees.scratch())
+    @contextlib.contextmanager
+    def _start_step(self, step: recipe.Step, mounts: list[Mount]) -> Iterator[Running]:
+        mounts = [Mount(paths.cache("") / each.source, each.target, each.writable) for each in mounts]
+        for mount in mounts:
+            if mount.writable and self._owner:
+                os.chown(mount.source, self._owner, self._owner)
+        with trees.scratch() as scratch:
             source = folders.make(scratch / "input", self._owner, step.files)
-            mounts = [Mount(source, f"{JOB}/input", True), *mounts]
+            places = (f"{JOB}/input", PREFIX) if self.sandbox else (str(source), str(mounts[0].source))
+            mounts.append(Mount(source, f"{JOB}/input", True))
             limits = Limits(memory=min(base.BUILD_MEMORY, self.facts.memory_bytes))
-            command = base.install_command(
-                f"{JOB}/input" if self.sandbox else str(source), prefix, step.arguments
-            )
-            with self._process(command, scratch, mounts, limits) as process:
-                last, ended = base.last_output(process), process.exit()
-            # Deleting its files can take seconds, and need not hold up the next step.
-            remover.submit(stack.pop_all().close)
-        if ended.code:
-            raise base.install_failure(step.title, last + ended.stderr.encode())
+            with self._process(base.install_command(step, *places), scratch, mounts, limits) as process:
+                yield process
 
     @contextlib.contextmanager
     def _process(

@@ -3,10 +3,9 @@
 import os
 import shutil
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
 
-from reprokit.engines.base import NOBODY
+from reprokit.engines.base import NOBODY, Mount
 from reprokit.engines.cache import holds
 from reprokit.environments import downloads, tools
 from reprokit.errors import EngineError
@@ -27,13 +26,6 @@ _SYSTEM = [
     "/sys/module",
     "/sys/kernel/mm",
 ]
-
-
-@dataclass(frozen=True)
-class Mount:
-    source: Path | str
-    target: Path | str
-    writable: bool = False
 
 
 class Sandbox:
