@@ -7,9 +7,8 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-LOOPS = (ast.For, ast.While, ast.AsyncFor)
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-
+Loop = ast.For | ast.While | ast.AsyncFor
+Function = ast.FunctionDef | ast.AsyncFunctionDef
 Node = ast.stmt | ast.expr | ast.keyword
 
 
@@ -59,6 +58,16 @@ class Source:
             and _first_line(node) <= (line or self.line) <= (node.end_lineno or 0)
         ]
         return found[::-1]
+
+    def loop(self, line: int | None = None) -> Loop | None:
+        """The innermost that has the line."""
+        return next((each for each in self.around(line) if isinstance(each, Loop)), None)
+
+    def function(self, line: int | None = None) -> tuple[str, int] | None:
+        """The name and the line of the innermost that has the line."""
+        return next(
+            ((each.name, each.lineno) for each in self.around(line) if isinstance(each, Function)), None
+        )
 
     @property
     def statement(self) -> ast.stmt:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from reprokit.frameworks.editing import FUNCTIONS, LOOPS, Source, names
+from reprokit.frameworks.editing import Function, Loop, Source, names
 
 Files = Mapping[str, bytes]
 
@@ -64,7 +64,7 @@ def filled(statement: ast.AST) -> ast.expr | None:
 def cache_of(function: ast.AST, kept: Kept) -> ast.expr | None:
     """The decorator of a function whose cache is the keeper."""
     decorators = (
-        function.decorator_list if isinstance(function, FUNCTIONS) and function.name == kept.names[-1] else []
+        function.decorator_list if isinstance(function, Function) and function.name == kept.names[-1] else []
     )
     return next(
         (each for each in decorators if last_name(getattr(each, "func", each)) in ("cache", "lru_cache")),
@@ -109,7 +109,7 @@ def _adders(files: Files, name: str, may_be_bare: bool) -> list[str]:
         for source, node in mentions(files, name)
         if isinstance(node, ast.stmt) and (collection := filled(node)) and last_name(collection) == name
         if may_be_bare or not isinstance(collection, ast.Name)
-        if _loops(source, node.lineno) or _function(source, node.lineno)
+        if source.loop(node.lineno) or source.function(node.lineno)
     ]
 
 
@@ -120,12 +120,16 @@ def only_grows(kept: Kept, files: Files, step_line: str | None) -> bool:
     """
     stack = [source for line in kept.lines if (source := Source.at(files, line))]
     steps = Source.at(files, step_line)
-    if kept.container not in ("list", "dict") or not steps or not _loops(steps) or not stack:
+    if kept.container not in ("list", "dict") or not steps or not steps.loop() or not stack:
         return False
     # The function that has the loop must run once, or its variables are made anew.
-    if not all(map(_always_runs, stack)) or sum(map(_loops, stack)) > 1:
+    if not all(map(_always_runs, stack)) or sum(bool(each.loop()) for each in stack) > 1:
         return False
-    loop = [each for each in steps.around() if isinstance(each, LOOPS)][-1]
+    loop = [each for each in steps.around() if isinstance(each, Loop)][-1]
+
+    def is_beside(source: Source, line: int) -> bool:
+        return (source.file, source.function(line)) == (steps.file, steps.function())
+
     name, adds, reads, uses = kept.names[-1], set(), set(), set()
     for source, node in mentions(files, name):
         line = getattr(node, "lineno", 0)
@@ -133,19 +137,14 @@ def only_grows(kept: Kept, files: Files, step_line: str | None) -> bool:
             case ast.Attribute(value, "append" | "extend") if kept.container == "list":
                 adds.add(value)
             case ast.Subscript(value, ast.Name(key), ast.Store()) if key == _counted_by(loop):
-                adds |= (
-                    {value}
-                    if source.file == steps.file and _function(source, line) == _function(steps)
-                    else set()
-                )
+                adds |= {value} if is_beside(source, line) else set()
             case ast.Call(ast.Name("len" | "sum" | "min" | "max"), [value]):
                 reads.add(value)
         is_made = _is_stored(node) or isinstance(node, ast.Call)
         if _is_named(node, name) or (is_made and _is_named(getattr(node, "func", node), *kept.names)):
-            function = _function(source, line)
-            is_beside = (source.file, function) == (steps.file, _function(steps))
-            runs_once = (is_beside or not function or function[0] == "__init__") and not _loops(source, line)
-            if not (runs_once and (is_made or (is_beside and line > loop.lineno))):
+            function, is_near = source.function(line), is_beside(source, line)
+            runs_once = (is_near or not function or function[0] == "__init__") and not source.loop(line)
+            if not (runs_once and (is_made or (is_near and line > loop.lineno))):
                 uses.add(node)
     return bool(uses & adds) and uses <= adds | reads
 
@@ -167,23 +166,13 @@ def _is_named(node: ast.AST, *wanted: str) -> bool:
     return last_name(node) in wanted and not is_item
 
 
-def _function(source: Source, line: int | None = None) -> tuple[str, int] | None:
-    return next(
-        ((each.name, each.lineno) for each in source.around(line) if isinstance(each, FUNCTIONS)), None
-    )
-
-
-def _loops(source: Source, line: int | None = None) -> bool:
-    return any(isinstance(each, LOOPS) for each in source.around(line))
-
-
 def _always_runs(source: Source) -> bool:
     """Whether no condition lies in the line, around it or before it."""
     around = [
         each for each in source.around() if "__name__" not in ast.unparse(getattr(each, "test", ast.Pass()))
     ]
     scope = next(
-        (each for each in around if isinstance(each, FUNCTIONS)), around[-1] if around else source.statement
+        (each for each in around if isinstance(each, Function)), around[-1] if around else source.statement
     )
     return not any(
         isinstance(node, ast.If | ast.Try | ast.Match | ast.IfExp | ast.BoolOp)

@@ -1,11 +1,10 @@
 """`Sighting`: what a framework was seen to do at every step, as the probe's `mechanisms` plugin notes it."""
 
-import ast
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from reprokit.frameworks.editing import LOOPS, Source
+from reprokit.frameworks.editing import Loop, Source
 
 Mechanism = Literal[
     "autograd-graph",
@@ -81,9 +80,7 @@ class Observed:
         """A fresh copy of the file with this place, by default the sighting's line."""
         return Source.at(self.files, place or self.seen.line)
 
-    def loop(self) -> tuple[Source, ast.For | ast.While | ast.AsyncFor] | None:
+    def loop(self) -> tuple[Source, Loop] | None:
         """The loop that makes the steps, or else the innermost around the sighting's line."""
-        for source in filter(None, (self.source(self.step_line), self.source())):
-            if loop := next((each for each in source.around() if isinstance(each, LOOPS)), None):
-                return source, loop
-        return None
+        sources = filter(None, (self.source(self.step_line), self.source()))
+        return next(((source, loop) for source in sources if (loop := source.loop())), None)

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from reprokit.frameworks.editing import FUNCTIONS, LOOPS, Source, names
+from reprokit.frameworks.editing import Function, Loop, Source, names
 from reprokit.frameworks.keeping import filled
 from reprokit.frameworks.remedies import Remedy, edited, setting
 from reprokit.frameworks.sighting import Observed
@@ -42,14 +42,14 @@ def keep_less(case: Observed) -> Iterator[Remedy]:
 
 
 def loop_around(source: Source) -> ast.stmt | None:
-    return next((each for each in source.around()[1:] if isinstance(each, LOOPS)), None)
+    return next((each for each in source.around()[1:] if isinstance(each, Loop)), None)
 
 
 def is_invariant(node: ast.AST, loop: ast.stmt) -> bool:
     """Whether it reads no variable that the rest of the loop sets."""
     inside = set(ast.walk(node))
     changing = {each.id for each in names(loop, ast.Store) if each not in inside}
-    changing |= {each.name for each in ast.walk(loop) if isinstance(each, FUNCTIONS) and each not in inside}
+    changing |= {each.name for each in ast.walk(loop) if isinstance(each, Function) and each not in inside}
     if isinstance(node, ast.Assign):  # which may read what it set in the pass before
         changing |= {each.id for target in node.targets for each in names(target, ast.Store)}
     parameters = {each.arg for each in inside if isinstance(each, ast.arg)}
@@ -62,7 +62,7 @@ def define_once(case: Observed) -> Iterator[Remedy]:
         return
     called = {case.seen.function, *(ast.unparse(each.func) for each in source.calls())}
     for statement in getattr(loop, "body", []):
-        is_def = isinstance(statement, FUNCTIONS) and statement.name in called
+        is_def = isinstance(statement, Function) and statement.name in called
         is_assigned = isinstance(statement, ast.Assign) and ast.unparse(statement.targets[0]) in called
         if is_def or is_assigned:
             if not is_invariant(statement, loop):
@@ -94,7 +94,7 @@ def compiling_calls(source: Source, function: str | None, compiler: str) -> Iter
     """The decorators and calls by which a function is given to a compiler of this name."""
     for node in ast.walk(source.tree):
         found: list[ast.expr] = []
-        if isinstance(node, FUNCTIONS) and node.name == function:
+        if isinstance(node, Function) and node.name == function:
             found = node.decorator_list
         elif isinstance(node, ast.Call) and node.args and ast.unparse(node.args[0]).endswith(f"{function}"):
             found = [node]

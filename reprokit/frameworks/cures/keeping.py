@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from reprokit.frameworks.editing import FUNCTIONS, LOOPS, Source
+from reprokit.frameworks.editing import Function, Loop, Source
 from reprokit.frameworks.keeping import Files, Kept, cache_of, filled, last_name, mentions
 from reprokit.frameworks.remedies import Remedy, edited
 from reprokit.text import listed
@@ -36,56 +36,44 @@ def _bound(source: Source, kept: Kept, line: int, room: float) -> str | None:
             return f"give the cache of `{kept.path}` `maxsize={most}`"
         if (collection := filled(statement)) and last_name(collection) == kept.names[-1] and kept.container:
             name = source.text(collection)
-            drop = {"set": "pop()", "deque": "popleft()", "dict": f"pop(next(iter({name})))"}.get(
-                kept.container
-            )
-            if (
-                drop
-                and isinstance(collection, ast.Subscript)
-                and not isinstance(collection.slice, ast.Constant)
-            ):
-                drop = None  # it is one of the lists in a dict
-            source.insert_after(
-                statement,
-                f"while len({name}) > {most}:\n    {name}.{drop}" if drop else f"del {name}[:-{most}]",
-            )
+            drops = {"set": "pop()", "deque": "popleft()", "dict": f"pop(next(iter({name})))"}
+            # An item of a dict is one of the lists in it.
+            is_item = isinstance(collection, ast.Subscript) and not isinstance(collection.slice, ast.Constant)
+            if kept.container in drops and not is_item:
+                source.insert_after(
+                    statement, f"while len({name}) > {most}:\n    {name}.{drops[kept.container]}"
+                )
+            else:
+                source.insert_after(statement, f"del {name}[:-{most}]")
             return f"keep at most {most} of the items of `{name}`"
     return None
 
 
 def _reset(kept: Kept, files: Files) -> Iterator[Remedy]:
     """After the metric is read, if that happens again and again. Else before each update, which leaves one batch."""
-    if not kept.reset:
-        return
-    for update in filter(None, (Source.at(files, line) for line in kept.lines)):
-        for call in update.calls():
-            match call.func:
-                case ast.Attribute(metric, method) if method in _UPDATES:
-                    is_update = True
-                case metric:
-                    is_update = False
-            if not (name := last_name(metric)) or not (is_update or name in kept.names):
+    for update in filter(None, (Source.at(files, line) for line in kept.lines if kept.reset)):
+        for metric in (each.func for each in update.calls()):
+            if isinstance(metric, ast.Attribute) and metric.attr in _UPDATES:
+                metric = metric.value
+            elif last_name(metric) not in kept.names:
                 continue
-            for source, node in mentions(files, name):
-                match node:
-                    case ast.Call(ast.Attribute(read, method)) if (
-                        method in _READS and last_name(read) == name
-                    ):
-                        statement, *around = source.around(node.lineno)
-                        if any(isinstance(each, LOOPS + FUNCTIONS) for each in around):
-                            reset = f"{source.text(read)}.{kept.reset}()"
-                            source.insert_after(statement, reset)
-                            yield from edited(
-                                "reset",
-                                f"call `{reset}` once it is read at `{source.file}:{node.lineno}`",
-                                source,
-                            )
-                            break
-            reset = f"{update.text(metric)}.{kept.reset}()"
-            update.insert_before(update.statement, reset)
-            yield from edited(
-                "reset-each-step",
-                f"call `{reset}` before each update, if you need only the last batch",
-                update,
-            )
-            return
+            if name := last_name(metric):
+                yield from _reset_once_read(kept, files, name)
+                reset = f"{update.text(metric)}.{kept.reset}()"
+                update.insert_before(update.statement, reset)
+                how = f"call `{reset}` before each update, if you need only the last batch"
+                yield from edited("reset-each-step", how, update)
+                return
+
+
+def _reset_once_read(kept: Kept, files: Files, name: str) -> Iterator[Remedy]:
+    for source, node in mentions(files, name):
+        match node:
+            case ast.Call(ast.Attribute(read, method)) if method in _READS and last_name(read) == name:
+                statement, *around = source.around(node.lineno)
+                if any(isinstance(each, Loop | Function) for each in around):
+                    reset = f"{source.text(read)}.{kept.reset}()"
+                    source.insert_after(statement, reset)
+                    how = f"call `{reset}` once it is read at `{source.file}:{node.lineno}`"
+                    yield from edited("reset", how, source)
+                    return

@@ -53,11 +53,8 @@ class Baseline:
     @cached_property
     def parts(self) -> Parts:
         """By the counters that every trial has."""
-        return (
-            self.as_measured(split(self.window, with_malloc(self.window, self.samples)))
-            if self.window
-            else {}
-        )
+        window = self.window
+        return self.as_measured(split(window, with_malloc(window, self.samples))) if window else {}
 
     @property
     def quoted_rate(self) -> float | None:

@@ -1,5 +1,7 @@
 """A cause and its evidence, in a sentence or two. `Backticks` mark code."""
 
+from collections import Counter
+
 from reprokit import frameworks
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.memory.explaining.inquiry import Inquiry
@@ -29,11 +31,8 @@ def describe(inquiry: Inquiry, longer: Trial | None = None) -> None:
         said = [_cause(found, trial)]
     if found.peak and (measured := inquiry.trials.stored.run.numbered(found.peak.measured_trial)):
         words = peak_sentence(found.peak, measured)
-        said.append(
-            words
-            if measured.number == trial.number
-            else f"With the steps as written, {words[0].lower()}{words[1:]}"
-        )
+        is_same = measured.number == trial.number
+        said.append(words if is_same else f"With the steps as written, {words[0].lower()}{words[1:]}")
     if longer:
         ending = "levelled off" if longer.verdict == "bounded" else "did not go on evenly"
         said.append(f"In a longer trial the growth {ending}.")
@@ -157,16 +156,12 @@ def _unknown(found: Explanation, trial: Trial) -> str:
 def _where(found: Explanation) -> str:
     kind = {"native-heap": "native", "js-heap": "js", "python-objects": "python"}.get(found.cause, "tensors")
     sites = [site for site in found.sites if site.kind == kind]
-    by_line = {
-        site.line: sum(each.growth_bytes for each in sites if each.line == site.line)
-        for site in sites
-        if site.line
-    }
-    line = max(by_line, key=lambda each: by_line[each], default=None)
+    by_line: Counter[str] = Counter()
+    for site in sites:
+        by_line[site.line or ""] += round(site.growth_bytes)
+    line = max(filter(None, by_line), key=lambda each: by_line[each], default=None)
     # The lines must account for the growth, or they are only what happened to be allocated last.
-    growth = max(
-        dict[str, float](found.parts.items()).get(found.cause, 0), sum(site.growth_bytes for site in sites)
-    )
+    growth = max([by_line.total(), *(rate for part, rate in found.parts.items() if part == found.cause)])
     stored = next((each.line for each in found.leaks if each.kept_by), None)
     places = [f"stored at `{stored}`"] if stored else []
     if line and line != stored and by_line[line] > growth / 2:

@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from types import GetSetDescriptorType
-from typing import Any, Callable, Optional, Set, Tuple
+from typing import Any, Callable, Optional, Set
 
 from ._census import is_tensor, storage
 from ._objects import bases, module_of, native_member, of_class, type_name
@@ -29,7 +29,7 @@ class Layout:
             self.overhead += _ATTRIBUTES_BYTES
         self.is_tensor = is_tensor(kind)
         # A view keeps the whole of its array, and NumPy does not tell the collector.
-        is_array = any(_name(base) == ("numpy", "ndarray") for base in bases(kind))
+        is_array = any(type_name(base) == "numpy.ndarray" for base in bases(kind))
         self.base: Optional[Any] = native_member(kind, "base", GetSetDescriptorType) if is_array else None
         self.is_leaf = not (self.has_references or self.base)
 
@@ -45,7 +45,3 @@ class Layout:
                 storages.add(address)
                 size += data
         return size
-
-
-def _name(kind: type) -> Tuple[str, str]:
-    return module_of(kind), of_class(kind, "__name__")
