@@ -17,7 +17,9 @@ from reprokit.bugs.conditions import (
 )
 from reprokit.bugs.kinds import kind_named, kind_of, looked_for, signature_of
 from reprokit.bugs.memory import counts, why_it_may_yet_grow
+from reprokit.cases.doubts import about
 from reprokit.cases.model import CaseConfig, Conditions, Expectation
+from reprokit.runs.findings.unknown import WhyUnknown
 from reprokit.runs.model import Run, Trial
 
 __all__ = ["doubts", "judge", "judged_growth", "matches", "reproduced", "shows_bug"]
@@ -46,6 +48,7 @@ def judge(run: Run, config: CaseConfig, ran_as: Mapping[int, CaseConfig] | None 
     candidates = [*run.measured, *(trial for trial in run.trials if trial.purpose == "bisect")]
     run.library = config.reporter.library
     run.bug = looked_for(config, next((trial for trial in candidates if trial.shows_bug), None))
+    own_doing = [each for each in config.reporter.doubts if about(each) == "own-doing"]
     expectations = {variant.name: variant.expect for variant in config.variants}
     for trial in run.trials:
         may_be_hidden = trial.shows_bug is False and trial.sighting and trial.sighting.why
@@ -57,6 +60,9 @@ def judge(run: Run, config: CaseConfig, ran_as: Mapping[int, CaseConfig] | None 
             trial.shows_bug, trial.doubt = None, why
         is_its_reason = trial.sighting and trial.shows_bug is None and not trial.doubt
         trial.why_unknown = trial.sighting.why if trial.sighting and is_its_reason else None
+        if trial.shows_bug and own_doing:
+            trial.shows_bug, trial.doubt = None, f"That may be no bug, since {own_doing[0]}."
+            trial.why_unknown = WhyUnknown(code="own-doing", message=trial.doubt)
         trial.expectation_met, trial.unmet = None, []
         if expectation := expectations.get(trial.variant):
             checks = _expectation_checks(trial, expectation, run.trials)
@@ -88,6 +94,7 @@ def doubts(run: Run, config: CaseConfig) -> list[str]:
     # A written case says by its signature what would show on a CPU.
     has_gpu |= looked_for(config) == "memory" and not reporter.imported
     found = list(dict.fromkeys([*reporter.doubts, *(run.triage.doubts if run.triage else [])]))
+    found = [each for each in found if about(each) != "own-doing"]
     if reporter.environment.get("python", "").endswith("t") and not all(
         each.python.endswith("t") for each in run.measured if each.python
     ):

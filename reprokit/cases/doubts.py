@@ -1,12 +1,15 @@
-"""Why a real bug may not show in a case."""
+"""Why a real bug may not show in a case, or why what shows may be no bug."""
 
 from collections.abc import Callable
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import PlainSerializer, WrapValidator
 
-About = Literal["script", "release", "untried"]
-"""What would settle it: another script, the reporter's own build, or a trial that shows the bug."""
+About = Literal["script", "release", "untried", "own-doing"]
+"""What would settle it: another script, the reporter's own build, or a trial that shows the bug.
+
+The last kind alone doubts a yes: the script may itself do what is looked for.
+"""
 
 
 class Doubt(str):

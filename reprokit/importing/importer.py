@@ -35,6 +35,7 @@ from reprokit.importing.rules.complaint import Complaint, find_complaint
 from reprokit.importing.rules.doubts import doubts_of_code, other_doubts
 from reprokit.importing.rules.environment import choose_environment, with_their_python
 from reprokit.importing.rules.gaps import Gap, find_gaps, needs_consent, no_code, unknown_modules
+from reprokit.importing.rules.leaks import why_a_count_proves_nothing
 from reprokit.importing.rules.requirements import Needs, find_needs
 from reprokit.importing.rules.stand_ins import choose_stand_ins
 from reprokit.importing.rules.triggers import pull_triggers
@@ -189,6 +190,7 @@ def _case(
         script.env.pop("PYTHON_GIL", None)  # no other build starts with it
     of_code = map(Doubt, doubts_of_code(contents, script))
     doubts = [*complaint.doubts, *doubts_of_versions(report, contents), *of_code, *other_doubts(contents)]
+    doubts += why_a_count_proves_nothing(complaint.signature, contents.title, script.code)
     theirs = {name: each.build or each.number for name, each in shown_versions(report, contents).items()}
     file = "repro.py" if not script.javascript else "repro.mjs" if is_es_module(script.code) else "repro.js"
     config = CaseConfig(

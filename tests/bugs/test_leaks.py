@@ -98,6 +98,16 @@ def test_a_pool_that_fills_and_threads_that_end_are_no_leak(cli):
 
 
 @pytest.mark.engine
+def test_descriptors_that_the_script_takes_and_never_closes_are_no_yes(cli):
+    script = (
+        "import os, time\nfor _ in range(200):\n    os.open(os.devnull, os.O_RDONLY)\n    time.sleep(0.004)\n"
+    )
+    run, trial = triage(cli, "sleep leaks file descriptors", script)
+    assert (trial.descriptors.verdict, run.reproduced, run.why_unknown.code) == ("growing", None, "own-doing")
+    assert "`os.open`" in run.headline
+
+
+@pytest.mark.engine
 def test_files_that_the_script_collects_before_its_loop_are_no_leak(cli):
     script = "import os, time\nheld = [open(os.devnull) for _ in range(200)]\n"
     script += "for _ in range(100):\n    time.sleep(0.004)\n"

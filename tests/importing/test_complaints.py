@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from reprokit.cases.doubts import about
 from tests.importing.forms import fenced, imported
 
 SUM = "import numpy as np\n\nprint(np.sum([1, 2]))"
@@ -147,6 +148,6 @@ def test_a_development_build_gives_way_to_the_release_before_it():
 )
 def test_descriptors_that_the_script_leaves_open_are_not_the_blamed_calls(blamed, closing, is_counted):
     code = f"import os, tempfile, numpy as np\nfor _ in range(99):\n    fd, p = tempfile.mkstemp(); np.load(p){closing}"
-    assert (
-        signature(report(f"{blamed} leaks descriptors", code=code))["leaks"] == "descriptors"
-    ) == is_counted
+    config = report(f"{blamed} leaks descriptors", code=code).case.config
+    assert config.signature.leaks == "descriptors"
+    assert ("own-doing" not in map(about, config.reporter.doubts)) == is_counted

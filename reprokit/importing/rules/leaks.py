@@ -4,6 +4,7 @@ import ast
 import re
 from typing import Any
 
+from reprokit.cases.doubts import Doubt
 from reprokit.importing.code import syntax
 from reprokit.probe.agent.letting_go import releases_in
 
@@ -38,8 +39,6 @@ def leak_signature(title: str, prose: str, code: str, quoted: str) -> dict[str, 
     prose = prose[:5000]
     is_memory = bool(_MEMORY.search(f"{title}\n{prose}"))
     if not _MEMORY.search(title) and (what := _what_leaks(title) or (not is_memory and _what_leaks(prose))):
-        if what == "descriptors" and _leaves_its_own_open(code, title):
-            what = "descriptors besides those of the script"
         # A quoted error or warning is the better evidence, unless it is only where the leak ends.
         return None if quoted and not (_RAN_OUT.search(quoted) and _LOOP.search(code)) else {"leaks": what}
     says_so = (_NOT_RELEASED.search(title) and not _GROWS.search(title)) or (
@@ -77,11 +76,12 @@ def _what_leaks(words: str) -> str | None:
     return min(found, key=lambda each: each[0])[1] if found else None
 
 
-def _leaves_its_own_open(code: str, title: str) -> bool:
+def why_a_count_proves_nothing(signature: dict[str, Any], title: str, code: str) -> list[str]:
     """Nothing closes a bare descriptor but its taker, so the count says nothing of the call that is blamed."""
-    takers = re.findall(r"\b(mkstemp|os\.(?:open|pipe|dup))\(", code)
-    is_closed = "os.close" in code or "fdopen" in code
-    return not is_closed and any(name not in title for name in takers)
+    takers = [name for name in re.findall(r"\b(mkstemp|os\.(?:open|pipe|dup))\(", code) if name not in title]
+    if signature.get("leaks") != "descriptors" or "os.close" in code or "fdopen" in code:
+        return []
+    return [Doubt(f"the script never closes what `{name}` gives it", "own-doing") for name in takers[:1]]
 
 
 def _has_a_working_loop(code: str) -> bool:
