@@ -2,6 +2,7 @@
 
 from reprokit.analysis.books import is_idle
 from reprokit.analysis.growth import Quantity
+from reprokit.analysis.loops import route_name
 from reprokit.analysis.phases import Phases
 from reprokit.analysis.weighing import Judgement
 from reprokit.runs.model import CountGrowth, Trial
@@ -34,6 +35,7 @@ def counted(phases: Phases, column: str) -> CountGrowth | None:
         peak_count=growth.peak_bytes,
         growth_count_per_step=growth.growth_bytes_per_step,
         growth_count_per_second=growth.growth_bytes_per_second,
+        route=route_name(steps.loop.facts) if steps else None,
     )
 
 

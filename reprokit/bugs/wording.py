@@ -136,7 +136,8 @@ def verdict(trial: Trial) -> str:
 
 
 def count_rate(count: CountGrowth) -> str | None:
-    rates = ((count.growth_count_per_step, "step"), (count.growth_count_per_second, "second"))
+    step = f"request to `{count.route}`" if count.route else "step"
+    rates = ((count.growth_count_per_step, step), (count.growth_count_per_second, "second"))
     return next((f"{rounded(rate, 3)} a {unit}" for rate, unit in rates if rate is not None), None)
 
 

@@ -72,6 +72,8 @@ class CountGrowth(Growth):
     peak_count: int | None = None
     growth_count_per_step: float | None = None
     growth_count_per_second: float | None = None
+    route: str | None = None
+    """Of a server: the route whose requests are the steps."""
 
 
 class Phase(Record):

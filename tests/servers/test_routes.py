@@ -45,6 +45,12 @@ def test_of_two_leaks_the_larger_decides_unless_the_other_is_being_followed(focu
     assert verdicts(trial) == ["growing"] * 3 and trial.step_counter == decides
 
 
+def test_a_leak_of_descriptors_has_a_route_of_its_own():
+    trial = served(FLAT + 64 * KIB * np.nan_to_num(A), descriptors=8 + np.nan_to_num(B))
+    assert (trial.step_counter, trial.descriptors.route) == ("route_1", "GET /b")
+    assert trial.descriptors.growth_count_per_step == pytest.approx(1)
+
+
 def test_growth_with_no_requests_is_no_routes_fault():
     trial = served(FLAT + MIB / 4 * COUNT.clip(0, 187), **{"route_1.rest": RESTING})
     assert verdicts(trial) == ["growing", "inconclusive", "bounded"]
