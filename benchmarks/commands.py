@@ -124,7 +124,7 @@ def write_inputs() -> None:
         "fails.py": FAILS.format(""),
         "short.md": short,
         "long.md": f"{short}\n\n```\n{log}```\n",
-        "reply.md": "Reproduced.",
+        "reply.md": "<!-- reprokit report format=1 -->\nReproduced.",
     }
     files |= {f"lines{n}.py": FAILS.format("\n".join(f"x{i} = {i}" for i in range(n))) for n in (10, 200)}
     for count in (2, 200):
