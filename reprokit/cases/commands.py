@@ -31,12 +31,12 @@ class Command:
         return rest
 
 
-def parse_command(text: str) -> Command:
+def parse_command(text: str, example: str = _EXAMPLE) -> Command:
     """The words as a shell would split them. No shell runs them."""
     try:
         words = shlex.split(text)
     except ValueError as error:
-        raise InputError(f"The command cannot be read: {str(error).lower()}.", _EXAMPLE) from None
+        raise InputError(f"The command cannot be read: {str(error).lower()}.", example) from None
     if operators := re.findall(r"[|&;<>]+", _QUOTED.sub("", text)):
         raise InputError(
             f"The command has `{operators[0]}`, but no shell runs it.",
@@ -53,7 +53,7 @@ def parse_command(text: str) -> Command:
                 f"Leave out `{runner} run` and its options. reprokit has --extra, --with and --python of its own.",
             )
     if not words or words[0].startswith("-"):
-        raise InputError("The command does not start with a program.", _EXAMPLE)
+        raise InputError("The command does not start with a program.", example)
     if words[0] in ("npm", "npx", "yarn") or (words[0] == "node" and "".join(words[1:2])[:1] in ("", "-")):
         raise InputError("A command for Node must name its script first.", 'Write it as "node server.js".')
     if words[0].endswith(".py"):
@@ -64,7 +64,7 @@ def parse_command(text: str) -> Command:
         words = [words[0], "-m", words[1][2:], *words[2:]]
     command = Command(["python", *words[1:]], env)
     if command.target in ([], ["-m"], ["-c"]):
-        raise InputError("The command gives Python nothing to run.", _EXAMPLE)
+        raise InputError("The command gives Python nothing to run.", example)
     return command
 
 

@@ -131,7 +131,7 @@ class Limits(Table):
 class Variant(Table):
     """One way to run a case."""
 
-    name: Annotated[str, Field(pattern=r"^\w[\w.+-]{0,59}$")]
+    name: Annotated[str, Field(pattern=r"^\w[\w.+-]*$", max_length=60)]
     description: str = ""
     role: Literal["control", "fix"] | None = None
     """A control leaves the suspect out; a fix does the same work without the bug."""
@@ -190,7 +190,7 @@ class Server(Table):
     def load_words(self) -> list[str]:
         if not self.load:
             return []
-        command = parse_command(self.load)
+        command = parse_command(self.load, 'Write it as --load "python client.py {port}".')
         return ["env", *(f"{name}={value}" for name, value in command.env.items()), *command.words]
 
 

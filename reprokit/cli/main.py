@@ -1,5 +1,6 @@
 """The `reprokit` command, and the one place where errors are printed."""
 
+import atexit
 import contextlib
 import gc
 import io
@@ -47,7 +48,8 @@ def _root(
 
 
 def main() -> None:
-    printer = Printer()
+    printer, codes = Printer(), list[int]()
+    atexit.register(_leave, codes)  # it runs last, and spares Python the time of taking every module apart
 
     def only_warnings(event: progress.Event) -> None:
         if isinstance(event, progress.Warned):
@@ -57,13 +59,17 @@ def main() -> None:
         progress.listening(only_warnings if "--brief" in _own_words() else printer),
         contextlib.closing(printer),
     ):
-        code = _run_command()
-    if code == 130 or deadline.is_work_left_behind():
+        codes.append(_run_command())
+    if codes == [130] or deadline.is_work_left_behind():
+        _leave(codes)  # a normal exit would wait for downloads, or for an engine that is slow to clear up
+    sys.exit(*codes)
+
+
+def _leave(codes: list[int]) -> None:
+    """With the command's exit code, if it has come to one."""
+    if codes:
         sys.stdout.flush()
-        # A normal exit would wait for downloads, or for an engine that is slow to clear up.
-        os._exit(code)
-    gc.freeze()  # or Python walks every object again on its way out
-    sys.exit(code)
+        os._exit(*codes)
 
 
 def _run_command() -> int:

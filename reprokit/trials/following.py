@@ -6,12 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from reprokit import progress
-from reprokit.analysis.evidence import add_evidence
 from reprokit.analysis.outcome import classify
-from reprokit.analysis.places import Places
-from reprokit.bugs import stand_ins
-from reprokit.bugs.base import Written
-from reprokit.bugs.kinds import kind_of, signature_of
 from reprokit.engines.base import Facts, Running
 from reprokit.errors import EngineError
 from reprokit.runs.model import Machine, Trial
@@ -19,7 +14,6 @@ from reprokit.trials.jobs import Event, events, probe_failure
 from reprokit.trials.pace import Pace
 from reprokit.trials.plan import Plan
 from reprokit.trials.recording import Recording
-from reprokit.trials.transcribing import keep_transcript
 from reprokit.units import format_size
 
 _SIGILL, _SIGKILL = 4, 9
@@ -39,7 +33,9 @@ class Follower:
 
     def follow(self, running: Running, on_start: Callable[[], None]) -> None:
         plan, trial, recording = self._plan, self._trial, self._recording
-        importlib.import_module("reprokit.analysis.assess")  # NumPy loads while the supervisor starts
+        importlib.import_module(
+            "reprokit.trials.summarising"
+        )  # it and NumPy load while the supervisor starts
         next_look = time.monotonic() + 1
         # Until a route is singled out, each must have its turn, and the rest that shows whether it is to blame.
         takes_turns = plan.case.config.server and plan.case.config.server.requests and not plan.route
@@ -73,24 +69,6 @@ class Follower:
                 # Judging gets slower as samples pile up, and must not take the case's core.
                 next_look = time.monotonic() + max(1, 10 * (time.monotonic() - looked))
         self._lost(running)
-
-    def summarise(self) -> None:
-        """Draw what can be drawn from the samples, however the trial ended."""
-        from reprokit.analysis.assess import assess
-
-        trial, recording = self._trial, self._recording
-        trial.messages, trial.files_read = recording.messages, recording.files_read
-        trial.stand_ins = stand_ins.noted(recording.notes)
-        if recording.last:
-            trial.seconds = trial.seconds or recording.last["t"]
-            trial.peak_bytes = int(recording.last["peak"]) or None
-            assess(trial, recording.samples, recording.notes)
-        places = Places(recording.folder, self._plan.case.files, recording.notes)
-        stdout, stderr = recording.logs["stdout"].text, recording.logs["stderr"].text
-        add_evidence(trial, places, stdout, stderr, recording.notes, recording.stacks, recording.stall)
-        signature = signature_of(self._plan.case.config)
-        kind_of(signature, trial).observe(trial, signature, Written(stdout, stderr, recording.notes))
-        keep_transcript(trial, self._plan.case, places, recording)
 
     def _started(self, event: Event) -> None:
         facts = self._facts

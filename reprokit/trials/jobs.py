@@ -52,6 +52,13 @@ class Task:
     watch_for_hang: bool = False
     """Look at its stacks as it runs, and end it at a sure deadlock."""
 
+    @property
+    def unused_folders(self) -> tuple[str, ...]:
+        """Of the probe. Each file that is copied in delays the start."""
+        is_python = self.project or self.script.lower().endswith(".py")
+        has_more = self.stand_ins or self.own_script or (self.agent and self.agent.get("plugins"))
+        return () if has_more or not is_python else ("jobs", "node", "plugins", "stand_ins")
+
 
 def project_of(case: Case, lock: Lock | None = None) -> dict[str, Any] | None:
     """`Task.project` for a case."""
@@ -81,7 +88,7 @@ def supervised(engine: Engine, job: Job, task: Task) -> Iterator[Running]:
         "gpu": job.gpu,
         "writes_data": job.writes_data,
     }
-    files = {**_probe_files(), **job.files, "job.json": json.dumps(settings).encode()}
+    files = {**_probe_files(task.unused_folders), **job.files, "job.json": json.dumps(settings).encode()}
     # The supervisor keeps the timeout. The later stop is for a supervisor that was itself stalled.
     with (
         engine.start(dataclasses.replace(job, files=files)) as running,
@@ -138,7 +145,9 @@ def probe_failure(stderr: str) -> EngineError:
 
 
 @functools.cache
-def _probe_files() -> dict[str, Path]:
+def _probe_files(without: tuple[str, ...]) -> dict[str, Path]:
     """The probe travels with each job, so that a new reprokit needs no new images."""
     found = (path for path in (paths.PACKAGE / "probe").rglob("*") if path.suffix in (".py", ".js", ".mjs"))
-    return {path.relative_to(paths.PACKAGE).as_posix(): path for path in found}
+    return {
+        path.relative_to(paths.PACKAGE).as_posix(): path for path in found if path.parent.name not in without
+    }

@@ -185,7 +185,9 @@ class Lab:
                     trial.disturbed = True
                     trial.reason = f"{trial.reason or ''} The S3 service ended during the trial.".strip()
         finally:
-            follower.summarise()
+            from reprokit.trials.summarising import summarise
+
+            summarise(trial, plan.case, recording)
             if trial.lengthened and (before := self.run.numbered(trial.lengthened.of)):
                 from reprokit.analysis.lengthening import why_set_aside
 

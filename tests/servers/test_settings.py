@@ -46,6 +46,7 @@ def test_the_same_route_with_another_body_has_another_name():
         {"request": "GET /", "header": "A: b\r\nC: d"},
         {"request": "GET /", "port": 70000},
         {"load": "python 'load.py"},
+        {"load": "python"},
         {"port": 8000},
     ],
 )
@@ -53,6 +54,7 @@ def test_bad_input_is_refused_with_advice(tmp_path, options):
     with pytest.raises(InputError) as refusal:
         opened(tmp_path, **options)
     assert refusal.value.advice
+    assert "--command" not in refusal.value.advice
 
 
 def test_flags_lie_over_the_table(tmp_path):

@@ -52,7 +52,6 @@ class Supervisor:
         self.disk = DiskGuard(self.places.writable(job), job["disk"])
         self.thrash = ThrashGuard(job["memory"])
         self.gpu = machine.Nvml.open() if job["gpu"] else None
-        self.mprof = MprofStream()
         self.board = Board(self.places.tmp)
         self.notes = Notes()
         self.stacks = Stacks()
@@ -79,6 +78,7 @@ class Supervisor:
         pid = launch.start(self.job, self.places, self.outputs, self.board.fd, self.notes.write_fd)
         self.family = Family(pid, self.board.read, lambda note: queue("note", note=note))
         self.stacks.main = pid
+        self.mprof = MprofStream()  # it loads while the case starts
         if self.job["server"]:
             from .driver import Driver  # other trials start sooner without an HTTP client
 
