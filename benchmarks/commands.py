@@ -37,6 +37,7 @@ for step in range(200):
     time.sleep(0.005)
 """
 FAILS = "import widget\n{}\nwidget.insert('a')\n"
+SIGNATURE = '[signature]\nerror = "ValueError: the table has no free row"\n'
 SCIENCE = ["numpy", "scipy", "pandas"]
 
 
@@ -61,7 +62,9 @@ class Work(NamedTuple):
         if name not in reprokit.__all__:
             return ""
         os.environ["REPROKIT_RUNS"], began = self.runs, time.perf_counter()
-        getattr(reprokit, name)(*self.args, **self.options)
+        result = getattr(reprokit, name)(*self.args, **self.options)
+        if name in ("explain", "bisect", "minimize", "verify", "triage") and not result.reproduced:
+            sys.exit(f"`{name}` did not see its bug, so its time says nothing. {result.headline}")
         return f"{time.perf_counter() - began:.2f} s"
 
 
@@ -77,11 +80,11 @@ def works(index: str, processes: list[int]) -> list[Work]:
         Work("run", "A project of 2,000 files", ["project"], project),
         Work("explain", "A leak of 200 steps", ["leak.py"]),
         Work("explain", "The same among a million objects", ["crowded.py"]),
-        Work("bisect", "4 releases", ["fails.py"], widget | {"package": "widget", "range": "1.0..1.3"}),
-        Work("bisect", "64 releases", ["fails.py"], widget | {"package": "widget"}),
-        Work("minimize", "12 lines", ["lines10.py"], widget | out),
-        Work("minimize", "202 lines", ["lines200.py"], widget | out),
-        Work("verify", "An error", ["fails.py"], widget | {"fix": "widget==1.63"}),
+        Work("bisect", "4 releases", ["lines0"], widget | {"package": "widget", "range": "1.0..1.3"}),
+        Work("bisect", "64 releases", ["lines0"], widget | {"package": "widget"}),
+        Work("minimize", "12 lines", ["lines10"], widget | out),
+        Work("minimize", "202 lines", ["lines200"], widget | out),
+        Work("verify", "An error", ["lines0"], widget | {"fix": "widget==1.63"}),
         Work("verify", "In 2,000 files", ["failing"], widget | project | {"fix": "widget==1.63"}),
         Work("watch", "1 process for 2 s", processes[:1], {"for_": "2s"}),
         Work("watch", "100 processes for 2 s", processes[1:], {"for_": "2s"}),
@@ -121,16 +124,18 @@ def write_inputs() -> None:
         "empty.py": "",
         "leak.py": LEAK.format(""),
         "crowded.py": LEAK.format("others = [[n] for n in range(1_000_000)]"),
-        "fails.py": FAILS.format(""),
         "short.md": short,
         "long.md": f"{short}\n\n```\n{log}```\n",
         "reply.md": "<!-- reprokit report format=1 -->\nReproduced.",
     }
-    files |= {f"lines{n}.py": FAILS.format("\n".join(f"x{i} = {i}" for i in range(n))) for n in (10, 200)}
+    for count in (0, 10, 200):
+        files[f"lines{count}/repro.py"] = FAILS.format("\n".join(f"x{n} = {n}" for n in range(count)))
+        files[f"lines{count}/case.toml"] = SIGNATURE
+    files["failing/case.toml"] = f'command = "python main.py"\n{SIGNATURE}'
     for count in (2, 200):
         issues = [issue(n, "A problem", short if n % 50 == 1 else "It fails.") for n in range(1, count + 1)]
         files[f"issues{count}.json"] = json.dumps(issues)
-    for name, main in (("project", ""), ("failing", files["fails.py"])):
+    for name, main in (("project", ""), ("failing", files["lines0"])):
         files |= {f"{name}/main.py": main} | {f"{name}/p{n % 40}/m{n}.py": f"x = {n}\n" for n in range(2000)}
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
