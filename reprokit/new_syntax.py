@@ -7,6 +7,7 @@ import ast
 import contextlib
 import re
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 
@@ -29,6 +30,14 @@ _SEVERAL = re.compile(r"(?m)^[ \t]*+except\*? +(?P<kinds>(?:[\w.]++, *)++(?:(?:\
 _LAZY = re.compile(r"(?m)^[ \t]*+(?P<head>lazy +(?P<word>import|from))(?= [\w.]++(?: import |,| as \w|\s*$))")
 _UNPACKING = re.compile(r"[\[({](?P<stars>\*\*?)[\w.]++(?:\([^()\n]{0,80}\))? (?:async )?for ")
 _TOO_ODD = (ValueError, RecursionError, MemoryError)
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@contextlib.contextmanager
+def without_warnings() -> Iterator[None]:
+    """For parsing a stranger's code. The filters are the whole process's, so threads take turns."""
+    with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
+        yield
 
 
 def for_this_parser(code: str) -> str:
@@ -41,7 +50,7 @@ def for_this_parser(code: str) -> str:
 def parse(code: str) -> ast.Module | None:
     """The tree, or None if the code cannot be read."""
     for spelled in (str, for_this_parser):
-        with warnings.catch_warnings(action="ignore"), contextlib.suppress(SyntaxError, *_TOO_ODD):
+        with without_warnings(), contextlib.suppress(SyntaxError, *_TOO_ODD):
             return ast.parse(spelled(code))
     return None
 
@@ -49,7 +58,7 @@ def parse(code: str) -> ast.Module | None:
 def syntax_error(code: str) -> SyntaxError | None:
     """What Python would stop at before it ran a line."""
     try:
-        with warnings.catch_warnings(action="ignore"), contextlib.suppress(*_TOO_ODD):
+        with without_warnings(), contextlib.suppress(*_TOO_ODD):
             compile(for_this_parser(code), "<code>", "exec", dont_inherit=True)
     except SyntaxError as error:
         return error

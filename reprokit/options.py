@@ -47,10 +47,6 @@ ReportFile = Annotated[Location | None, Flag("REPORT.md", "Post this report in p
 WaitTimeout = Annotated[Time | None, Flag("TIME", "Give the run as it stands after this time.")]
 _Variant = Annotated[str | None, Flag("NAME", "Default: the first.")]
 _StopEarly = Annotated[bool, Flag(None, "End a trial once its verdict is settled.")]
-_Stages = Annotated[Texts, Flag("NAMES", "Some of reproduce,newest,explain,bisect,minimize. Default: all.")]
-_MaxMemory = Annotated[
-    Size | None, Flag("SIZE", "The most that a retry may have. Default: half of the machine's.")
-]
 
 
 class EnvironmentOptions(TypedDict, total=False):
@@ -111,10 +107,6 @@ class TrialOptions(EnvironmentOptions, total=False):
     ]
 
 
-class ClusterOptions(TypedDict, total=False):
-    scheduler: Annotated[str | None, Flag("ADDRESS", "Send the trials to this Dask cluster.")]
-
-
 class DetachOptions(TypedDict, total=False):
     detach: Annotated[bool, Flag(None, "Go on in the background; `reprokit wait` gives the result.")]
 
@@ -140,12 +132,13 @@ class _ScriptOptions(TrialOptions, ProjectOptions, ServerOptions, DetachOptions,
     args: Sequence[Word] | None
 
 
-class RunOptions(_ScriptOptions, ClusterOptions, total=False):
+class RunOptions(_ScriptOptions, total=False):
     variant: Annotated[Texts, Flag("NAME", "Run only this one.", repeats=True)]
     repeat: Annotated[int, Flag("N", "Trials of each variant. Default: 1.")]
     stop_early: _StopEarly
     lengthen: Annotated[bool, Flag(None, "Run it again for longer where that would settle the verdict.")]
     check: Annotated[bool, Flag(None, "Exit 1 unless every expectation is met.")]
+    scheduler: Annotated[str | None, Flag("ADDRESS", "Send the trials to this Dask cluster.")]
 
 
 class ExplainOptions(_ScriptOptions, total=False):
@@ -190,28 +183,29 @@ class ImportOptions(TypedDict, total=False):
     api_url: ApiUrl
 
 
-class TriageOptions(TrialOptions, DetachOptions, ImportOptions, total=False):
+class _IssueOptions(TrialOptions, ImportOptions, total=False):
     package: Annotated[str | None, Flag("NAME", "The one to bisect. Default: the one the report is about.")]
+    budget: Annotated[Time | None, Flag("TIME", "For all the stages of an issue. Default: 20m.")]
+    stages: Annotated[Texts, Flag("NAMES", "Some of reproduce,newest,explain,bisect,minimize. Default: all.")]
+    max_memory: Annotated[
+        Size | None, Flag("SIZE", "The most that a retry may have. Default: half of the machine's.")
+    ]
+
+
+class TriageOptions(_IssueOptions, DetachOptions, total=False):
     source_: Annotated[
         Location | None,
         Flag("REPOSITORY", "The library's repository: to build the reporter's commit, and to try its head."),
     ]
-    budget: Annotated[Time | None, Flag("TIME", "For the whole command. Default: 20m.")]
-    stages: _Stages
-    max_memory: _MaxMemory
 
 
-class InboxOptions(TrialOptions, ImportOptions, total=False):
+class InboxOptions(_IssueOptions, total=False):
     label: Annotated[Texts, Flag("NAME", "Only issues with this label.", repeats=True)]
     since: Annotated[
         str | datetime.date | None, Flag("DATE", "Only issues that changed on or after this day.")
     ]
     limit: Annotated[int | None, Flag("N", "Only the first N: of a repository, the newest.")]
     scheduler: Annotated[str | None, Flag("ADDRESS", "Spread the issues over this Dask cluster.")]
-    package: Annotated[str | None, Flag("NAME", "The one to bisect. Default: the one each report is about.")]
-    budget: Annotated[Time | None, Flag("TIME", "For each issue. Default: 20m.")]
-    stages: _Stages
-    max_memory: _MaxMemory
 
 
 class WatchOptions(TypedDict, total=False):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from reprokit.errors import ReprokitError
-from reprokit.reports.finding import conclude, results_of
+from reprokit.reports.finding import conclude
 from reprokit.runs import model
 from reprokit.runs.store import StoredRun
 
@@ -32,11 +32,6 @@ class Run(model.Run):
     def folder(self) -> Path:
         """Where it is stored, with its samples, logs and locks."""
         return self._folder
-
-    @property
-    def is_about_memory(self) -> bool:
-        """Whether its report speaks of verdicts and rates."""
-        return results_of(StoredRun(self.folder, self)).kind.has_curves
 
     def _repr_markdown_(self) -> str:
         from reprokit.reports.markdown import render_markdown

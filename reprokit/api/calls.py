@@ -38,7 +38,9 @@ def use_case(function: Callable[P, T]) -> Callable[P, T]:
         try:
             with progress.listening(given.get("listener")):
                 if kwargs.pop("detach", False):
-                    return cast(T, _detached(call, args, kwargs))
+                    from reprokit.api.detached import start
+
+                    return cast(T, start(call, args, {**kwargs, "listener": None}))
                 if "model" in signature.parameters:  # an empty name is no model, whatever the variable says
                     name = kwargs.get("model")
                     kwargs["model"] = (os.environ.get("REPROKIT_MODEL") if name is None else name) or None
@@ -48,14 +50,6 @@ def use_case(function: Callable[P, T]) -> Callable[P, T]:
 
     call.__signature__ = signature  # type: ignore[attr-defined]
     return call
-
-
-def _detached(call: Callable[..., object], args: Any, kwargs: Any) -> object:
-    from reprokit.api.detached import start
-
-    if call.__name__ == "run_all":
-        raise InputError("Only one case can be detached.", "Detach each by itself.")
-    return start(call, args, {name: value for name, value in kwargs.items() if name != "listener"})
 
 
 def _signature(function: Callable[..., object]) -> inspect.Signature:

@@ -28,6 +28,8 @@ _SECONDS_TO_START, _PAUSE = 10, 0.2
 
 def start(function: Callable[..., object], args: Sequence[Any], options: Mapping[str, Any]) -> Run:
     """Returns once the case has loaded, so that bad input is still an error of this call."""
+    if function.__name__ == "run_all":
+        raise InputError("Only one case can be detached.", "Detach each by itself.")
     subject = str(args[0] if args else options.get("case") or options.get("source"))
     blank = Case(Path(subject).stem or "detached", CaseConfig(), {"repro.py": b""})
     stored = StoredRun.create(blank, function.__name__, [])

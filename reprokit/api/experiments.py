@@ -14,7 +14,7 @@ from reprokit.api.flags import Flags
 from reprokit.cases import loading
 from reprokit.errors import InputError
 from reprokit.experiments.replay.source import open_case, open_source
-from reprokit.experiments.run.cases import run_here, run_on_cluster
+from reprokit.experiments.run.cases import run_cases
 from reprokit.experiments.run.matrix import cells_of
 from reprokit.experiments.run.measure import CasePlans, failed_checks, measure, plans_for
 from reprokit.options import (
@@ -56,7 +56,7 @@ def run_all(
     from reprokit.experiments.replay.comparison import compare
 
     flags = Flags(options)
-    choice, overrides, scheduler = flags.choice(), flags.overrides(), flags.one("scheduler")
+    choice, overrides = flags.choice(), flags.overrides()
     names = map(str, cases) if "command" in flags else cases_in(cases)
     sources = {name: open_source(name, overrides) for name in names}
     wanted = flags.all("variant"), options.get("repeat") or 1, "stop_early" in flags
@@ -69,7 +69,7 @@ def run_all(
         )
         for name, source in sources.items()
     ]
-    done = run_on_cluster(scheduler, choice, planned) if scheduler else run_here(choice, planned)
+    done = run_cases(choice, planned, flags.one("scheduler"))
     runs, failures = [], []
     for source, plans, stored in zip(sources.values(), planned, done, strict=True):
         compare(source, stored)

@@ -28,12 +28,8 @@ class Display:
     def __init__(self) -> None:
         self._console = Console(stderr=True)
         self._shown: dict[tuple[str, int], tuple[float, _Shown]] = {}
-        self._live: Live | None = None
+        self.live: Live | None = None
         self._is_closed = False
-
-    @property
-    def is_up(self) -> bool:
-        return self._live is not None
 
     def line(self, text: str) -> None:
         self._console.print(Text(text), soft_wrap=True)
@@ -56,15 +52,15 @@ class Display:
     def _show(self, key: tuple[str, int], event: _Shown) -> None:
         began = self._shown[key][0] if key in self._shown else time.monotonic()
         self._shown[key] = began, event
-        if not self._live and not self._is_closed and not self._console.is_dumb_terminal:
-            self._live = Live(
+        if not self.live and not self._is_closed and not self._console.is_dumb_terminal:
+            self.live = Live(
                 console=self._console,
                 get_renderable=lambda: Group(*self._frame()),
                 refresh_per_second=_FRAMES_A_SECOND,
                 transient=True,
                 redirect_stdout=sys.stdout.isatty(),
             )
-            self._live.start()
+            self.live.start()
 
     def _hide(self, key: tuple[str, int]) -> None:
         self._shown.pop(key, None)
@@ -72,9 +68,9 @@ class Display:
             self._stop()
 
     def _stop(self) -> None:
-        if self._live:
-            self._live.stop()
-            self._live = None
+        if self.live:
+            self.live.stop()
+            self.live = None
 
     def _frame(self) -> Iterator[RenderableType]:
         now = time.monotonic()

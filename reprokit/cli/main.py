@@ -48,17 +48,9 @@ def _root(
 
 
 def main() -> None:
-    printer, codes = Printer(), list[int]()
+    printer, codes = Printer(only_warnings="--brief" in _own_words()), list[int]()
     atexit.register(_leave, codes)  # it runs last, and spares Python the time of taking every module apart
-
-    def only_warnings(event: progress.Event) -> None:
-        if isinstance(event, progress.Warned):
-            printer(event)
-
-    with (
-        progress.listening(only_warnings if "--brief" in _own_words() else printer),
-        contextlib.closing(printer),
-    ):
+    with progress.listening(printer), contextlib.closing(printer):
         codes.append(_run_command())
     if codes == [130] or deadline.is_work_left_behind():
         _leave(codes)  # a normal exit would wait for downloads, or for an engine that is slow to clear up

@@ -7,13 +7,11 @@ from typing import Annotated, Any
 
 import typer
 
-from reprokit.options import ClusterOptions, Flag, ProjectOptions, TrialOptions, declared, flag_name
+from reprokit.options import Flag, ProjectOptions, TrialOptions, declared, flag_name
 
 Command = Callable[..., None]
 
-_SHARED = [
-    each for group in (ClusterOptions, ProjectOptions, TrialOptions) for each in group.__annotations__.items()
-]
+_SHARED = [*ProjectOptions.__annotations__.items(), *TrialOptions.__annotations__.items()]
 """In the order in which the help lists them, after a command's own."""
 
 

@@ -17,13 +17,16 @@ _QUIET_SECONDS = 30
 class Printer:
     """A terminal gets bars under the lines. Anything else gets plain lines. A warning is shown once."""
 
-    def __init__(self) -> None:
+    def __init__(self, only_warnings: bool = False) -> None:
+        self._only_warnings = only_warnings
         self._warned: set[str] = set()
         self._display: Display | None = None
         self._printed_at = time.monotonic()
         self._lock = threading.RLock()
 
     def __call__(self, event: Event) -> None:
+        if self._only_warnings and not isinstance(event, Warned):
+            return
         with self._lock:
             is_passing = isinstance(event, Status | TrialSampled)
             if is_passing and not self._display and sys.stderr.isatty():
@@ -48,11 +51,8 @@ class Printer:
     def _is_sign_of_life(self, event: Event) -> bool:
         """Whether a log has been silent for so long that it should show a passing state."""
         is_silent = time.monotonic() - self._printed_at >= _QUIET_SECONDS
-        return (
-            is_silent
-            and isinstance(event, Advanced | TrialSampled)
-            and not (self._display and self._display.is_up)
-        )
+        has_bars = self._display and self._display.live
+        return is_silent and isinstance(event, Advanced | TrialSampled) and not has_bars
 
     def _line(self, text: str) -> None:
         self._printed_at = time.monotonic()

@@ -248,6 +248,11 @@ class Trial(TrialFacts):
         return f"{self.variant} ({self.label})" if self.label else self.variant
 
     @property
+    def names(self) -> tuple[int, str, str | None]:
+        """As its events of progress give them."""
+        return self.number, self.variant, self.label
+
+    @property
     def loop(self) -> LoopIdentity | None:
         """What makes its steps."""
         place = self.step_line if self.step_kind in ("loop", "comprehension", "mark") else None

@@ -80,13 +80,20 @@ class StoredRun:
             run = Run.model_validate(document)
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return cls(folder, _salvage(folder), is_salvaged=True)
-        if run.status == "running" and not _is_claimed(folder):
+        stored = cls(folder, run)
+        if run.status == "running" and not stored.is_claimed:
             run.status = "interrupted"
-        return cls(folder, run)
+        return stored
 
     @property
     def is_claimed(self) -> bool:
-        return _is_claimed(self.folder)
+        with contextlib.suppress(OSError, ValueError, psutil.Error):
+            pid, started = (self.folder / "owner").read_text().split()
+            process = psutil.Process(int(pid))
+            return (
+                abs(process.create_time() - float(started)) < 2 and process.status() != psutil.STATUS_ZOMBIE
+            )
+        return False
 
     def claim(self, pid: int | None = None) -> None:
         """Mark the run as a process's work in progress, by default this one's."""
@@ -296,15 +303,6 @@ def _in_id(case_name: str) -> str:
 
 def _read(path: Path) -> str:
     return path.read_bytes().decode("utf-8", "replace") if path.exists() else ""
-
-
-def _is_claimed(folder: Path) -> bool:
-    try:
-        pid, started = (folder / "owner").read_text().split()
-        process = psutil.Process(int(pid))
-        return abs(process.create_time() - float(started)) < 2 and process.status() != psutil.STATUS_ZOMBIE
-    except (OSError, ValueError, psutil.Error):
-        return False
 
 
 def _salvage(folder: Path) -> Run:

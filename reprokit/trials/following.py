@@ -93,12 +93,9 @@ class Follower:
             )
 
     def _sampled(self, sample: Mapping[str, float]) -> None:
-        trial = self._trial
+        trial, seconds, held = self._trial, sample["t"], int(sample["held"])
         text = f"{trial.title}: {self._pace.after(sample)}"
-        names = trial.number, trial.variant, trial.label
-        progress.send(
-            progress.TrialSampled(text, *names, sample["t"], int(sample["held"]), trial.limit_bytes)
-        )
+        progress.send(progress.TrialSampled(text, *trial.names, seconds, held, trial.limit_bytes))
 
     def _lost(self, running: Running) -> None:
         """The supervisor's events stopped with no last word."""

@@ -26,7 +26,7 @@ from reprokit.trials.ahead import Ahead
 from reprokit.trials.following import Follower
 from reprokit.trials.jobs import Task, project_of, supervised
 from reprokit.trials.plan import Plan
-from reprokit.trials.preparation import Preparation, trial_files
+from reprokit.trials.preparation import Preparation
 from reprokit.trials.recording import Recording
 from reprokit.trials.serving import driver_options
 from reprokit.units import format_duration, format_size
@@ -66,21 +66,14 @@ class Lab:
         s3 = config.services.s3 if plan.variant.services else None
         if s3:
             services.require_s3_support(self.prepare.packages(case, plan.lock))
-        given = self.prepare.given(case)
-        models = self.prepare.fetched_models(case)
-        environment = self.prepare.environment(case, plan.lock)
-        data = self.prepare.data(case, environment)
-        files = trial_files(case, bool(data)) | {
-            f"extra/{name}": file for name, file in plan.extra_files.items()
-        }
-        files |= {f"extra/models/{name}": file for model in models for name, file in model.files.items()}
-        gpu, kernels = config.environment.gpu, self.prepare.kernel_cache(case, environment)
-        job = Job(environment, config.limits, files, data, gpu=gpu, kernel_cache=kernels, given=given)
+        job = self.prepare.job(case, plan.lock)
+        extra = {f"extra/{name}": file for name, file in plan.extra_files.items()}
+        job = dataclasses.replace(job, files={**job.files, **extra})
         self.ahead.make_way_for(plan)
         if not s3:
             return self._measure(plan, job, None, filed_as or {})
-        server, timeout = self.prepare.s3_server(), config.limits.timeout
-        with services.s3_service(self.engine, server, environment, s3, data, timeout) as service:
+        server = self.prepare.s3_server()
+        with services.s3_service(self.engine, server, job, s3) as service:
             return self._measure(
                 plan, dataclasses.replace(job, peer=service.running), service, filed_as or {}
             )
@@ -119,17 +112,10 @@ class Lab:
     def _end(self, trial: Trial) -> None:
         self.stored.end_trial(trial)
         self._judge()
+        text = f"{trial.title}: {_result(trial, kind_named(self.run.bug).has_curves)}"
+        rate = trial.growth_bytes_per_step
         progress.send(
-            progress.TrialEnded(
-                f"{trial.title}: {_result(trial, kind_named(self.run.bug).has_curves)}",
-                trial.number,
-                trial.variant,
-                trial.label,
-                trial.outcome,
-                trial.verdict,
-                trial.seconds,
-                trial.growth_bytes_per_step,
-            )
+            progress.TrialEnded(text, *trial.names, trial.outcome, trial.verdict, trial.seconds, rate)
         )
 
     def warn(self, message: str) -> None:
@@ -171,9 +157,7 @@ class Lab:
             preload=plan.preload,
             messages=[condition.message for condition in conditions if condition and condition.message],
         )
-        progress.send(
-            progress.TrialStarted(f"{trial.title}: running", trial.number, trial.variant, trial.label)
-        )
+        progress.send(progress.TrialStarted(f"{trial.title}: running", *trial.names))
         recording = Recording(
             self.stored.trial_folder(trial), shlex.join([config.script or "project", *trial.args])
         )

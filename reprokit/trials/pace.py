@@ -14,7 +14,7 @@ _WINDOW_SECONDS = 5
 class Pace:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._recent: deque[Mapping[str, float]] = deque()
+        self._recent: deque[Mapping[str, float]] = deque(maxlen=_WINDOW_SECONDS + 1)
         self._text = ""
         self._next_reading = 0.0
 
@@ -23,8 +23,6 @@ class Pace:
         if sample["t"] >= self._next_reading:
             self._next_reading = sample["t"] + 1
             self._recent.append(sample)
-            if len(self._recent) > _WINDOW_SECONDS + 1:
-                self._recent.popleft()
             self._text = ", ".join(self._read(self._recent[0], sample))
         return self._text
 

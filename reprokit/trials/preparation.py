@@ -18,6 +18,7 @@ from reprokit.environments.lock import Lock
 from reprokit.environments.resolve import resolve
 from reprokit.errors import BuildError, EngineError, GpuError, InputError
 from reprokit.frameworks import Framework
+from reprokit.text import listed
 from reprokit.trials import models
 from reprokit.trials.jobs import Task, supervised, wait_for
 from reprokit.units import GIB, format_size
@@ -25,7 +26,6 @@ from reprokit.units import GIB, format_size
 T = TypeVar("T")
 
 GPU_CHECK = "gpu_check.py"
-_DATA = "data/"
 
 
 class Preparation:
@@ -98,7 +98,7 @@ class Preparation:
 
         return [*map(model, wanted)]
 
-    def kernel_cache(self, case: Case, environment: Environment) -> str | None:
+    def _kernel_cache(self, case: Case, environment: Environment) -> str | None:
         """Where the GPU's driver keeps what it compiles. A case can write there, so it lasts for one run only."""
         if not case.config.environment.gpu:
             return None
@@ -108,7 +108,7 @@ class Preparation:
         platform = self.engine.facts.platform
         return self._once("s3", lambda: self.engine.build(resolve(tools.S3_SERVER, "python", platform)))
 
-    def given(self, case: Case) -> Given | None:
+    def _given(self, case: Case) -> Given | None:
         """The user's files that the case may read."""
         require_data(case)
         if not case.data:
@@ -126,6 +126,23 @@ class Preparation:
             repr((environment.id, config.setup, config.environment.env, inputs)).encode()
         ).hexdigest()
         return self._once(key, lambda: self._set_up(case, environment))
+
+    def job(self, case: Case, lock: Lock | None = None) -> Job:
+        """What runs the case's files. Those under `data/` are in the data folder already, where there is one."""
+        given, models, environment = (
+            self._given(case),
+            self.fetched_models(case),
+            self.environment(case, lock),
+        )
+        data = self.data(case, environment)
+        files = {f"extra/models/{name}": file for model in models for name, file in model.files.items()}
+        files |= {
+            f"case/{name}": file
+            for name, file in case.files.items()
+            if not (data and name.startswith("data/"))
+        }
+        gpu, kernels = case.config.environment.gpu, self._kernel_cache(case, environment)
+        return Job(environment, case.config.limits, files, data, gpu=gpu, kernel_cache=kernels, given=given)
 
     def _new_folder(self) -> str:
         return self._stack.enter_context(self.engine.data_folder())
@@ -168,12 +185,11 @@ class Preparation:
         checkable = [framework for framework in frameworks.FRAMEWORKS if framework.gpu]
         framework = next((each for each in checkable if each.package_in(environment.packages)), None)
         if not framework:
-            *others, last = (each.title for each in checkable)
-            titles = f"{', '.join(others)} or {last}"
+            titles = listed([each.title for each in checkable], "or")
             self._warn(f"The case was given a GPU, but with no {titles}, nothing checked that it used it.")
             return
         progress.say(f"Checking that {framework.title} trains on the GPU")
-        limits, kernels = self.roomy(case.config.limits), self.kernel_cache(case, environment)
+        limits, kernels = self.roomy(case.config.limits), self._kernel_cache(case, environment)
         job = Job(environment, limits, gpu_check(framework), gpu=True, kernel_cache=kernels)
         with supervised(self.engine, job, Task(GPU_CHECK, env=case.config.environment.env)) as running:
             if problem := wait_for(running, job):
@@ -187,7 +203,7 @@ class Preparation:
         progress.say("Setting up the data")
         files = {f"case/{name}": content for name, content in case.files.items()}
         job = Job(
-            environment, self.roomy(config.limits), files, folder, writes_data=True, given=self.given(case)
+            environment, self.roomy(config.limits), files, folder, writes_data=True, given=self._given(case)
         )
         task = Task(
             config.setup or "nothing.py",
@@ -217,9 +233,3 @@ def gpu_check(framework: Framework) -> dict[str, bytes]:
         f"{framework.gpu.check}\nif not sees_gpu:\n    raise SystemExit({failure!r})\n{framework.gpu.step}\n"
     )
     return {f"case/{GPU_CHECK}": script.encode()}
-
-
-def trial_files(case: Case, has_data_folder: bool) -> dict[str, bytes]:
-    """The case's files for a trial. Those under `data/` are in the data folder already, where there is one."""
-    kept = (name for name in case.files if not (has_data_folder and name.startswith(_DATA)))
-    return {f"case/{name}": case.files[name] for name in kept}

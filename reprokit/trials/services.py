@@ -43,17 +43,12 @@ def _has_own_client(framework: frameworks.Framework, packages: dict[str, str]) -
 
 
 @contextlib.contextmanager
-def s3_service(
-    engine: Engine,
-    server: Environment,
-    client: Environment,
-    settings: S3Service,
-    data: str | None,
-    seconds: float,
-) -> Iterator[Service]:
+def s3_service(engine: Engine, server: Environment, client: Job, settings: S3Service) -> Iterator[Service]:
     port = S3_PORT if engine.facts.sandboxed else _free_port()
-    limits = Limits(memory=min(2 * GIB, engine.facts.memory_bytes), timeout=seconds + _SECONDS_TO_START)
-    job = Job(server, limits, data=data)
+    limits = Limits(
+        memory=min(2 * GIB, engine.facts.memory_bytes), timeout=client.limits.timeout + _SECONDS_TO_START
+    )
+    job = Job(server, limits, data=client.data)
     task = Task("s3_server.py", own_script=True, args=[str(port), settings.bucket], messages=["serving S3"])
     with supervised(engine, job, task) as running:
         if problem := wait_for(running, job, until_message=True):
@@ -68,7 +63,7 @@ def s3_service(
             ended.set()
 
         threading.Thread(target=drain, daemon=True).start()
-        yield Service(running, s3_variables(client.packages, port), ended)
+        yield Service(running, s3_variables(client.environment.packages, port), ended)
 
 
 def s3_variables(packages: dict[str, str], port: int) -> dict[str, str]:

@@ -5,7 +5,7 @@ import pytest
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.choose import EngineChoice
 from reprokit.experiments.inbox import Settings
-from reprokit.experiments.inbox.changes import Renewal, must_begin_again
+from reprokit.experiments.inbox.changes import must_begin_again, renew
 from reprokit.experiments.inbox.piles import pile_of
 from reprokit.experiments.triage.request import STAGES
 from reprokit.runs.findings.bisection import Bisection
@@ -61,7 +61,7 @@ def test_a_failed_stage_is_tried_again_and_one_that_lacked_time_only_with_more(b
     ]
     stored = triaged(tmp_path, LEAK, stages=stages)
     assert not must_begin_again(stored, budget)
-    Renewal(Settings(EngineChoice(), Overrides(), budget, None, None, STAGES, [])).apply(stored)
+    renew(stored, Settings(EngineChoice(), Overrides(), budget, None, None, STAGES, []))
     assert stored.run.triage.stages_left(STAGES) == left
 
 

@@ -5,9 +5,11 @@ an option: only with the issue's text, the flags and the wheels themselves.
 """
 
 import datetime
+import functools
 import hashlib
 import json
 import re
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -112,44 +114,37 @@ def _is_due(stored: StoredRun, trial: Trial | None) -> bool:
     return datetime.datetime.now() - tried > _PATIENCE
 
 
-class Renewal:
-    """Reopens the later stages of stored triages. It asks the index once for each library."""
+def renew(stored: StoredRun, settings: Settings) -> None:
+    """Reopen the later stages that failed, lacked time or are outdated."""
+    run, found = stored.run, stored.run.triage
+    assert found
+    names: list[StageName] = [stage.name for stage in found.stages if stage.status == "failed"]
+    if settings.budget > found.budget_seconds:
+        names += [stage.name for stage in found.stages if stage.unfinished == "out-of-time"]
+    if found.newest and "newest" in settings.stages:
+        lock = stored.lock(next(iter(run.environments), None))
+        newest = (
+            lock
+            and found.library
+            and _newest(Project(found.library, stored.case().runtime), lock.platform, settings.inbox)
+        )
+        is_outdated = not same_version(newest or found.newest.version, found.newest.version)
+        if is_outdated or _is_due(stored, run.numbered(found.newest.trial)):
+            # A bisection speaks of the newest release too. The next one uses its trials again.
+            names += ["newest", "bisect"]
+            found.newest = run.bisection = None
+    if names:
+        found.reopen(names)
+        found.budget_seconds = settings.budget
+        stored.save()
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._newest: dict[tuple[Project, str], str | None] = {}
 
-    def apply(self, stored: StoredRun) -> None:
-        run, found, settings = stored.run, stored.run.triage, self._settings
-        assert found
-        names: list[StageName] = [stage.name for stage in found.stages if stage.status == "failed"]
-        if settings.budget > found.budget_seconds:
-            names += [stage.name for stage in found.stages if stage.unfinished == "out-of-time"]
-        if found.newest and "newest" in settings.stages:
-            is_outdated = not same_version(
-                self._newest_for(stored) or found.newest.version, found.newest.version
-            )
-            if is_outdated or _is_due(stored, run.numbered(found.newest.trial)):
-                # A bisection speaks of the newest release too. The next one uses its trials again.
-                names += ["newest", "bisect"]
-                found.newest = run.bisection = None
-        if names:
-            found.reopen(names)
-            found.budget_seconds = settings.budget
-            stored.save()
-
-    def _newest_for(self, stored: StoredRun) -> str | None:
-        found = stored.run.triage
-        assert found
-        lock = stored.lock(next(iter(stored.run.environments), None))
-        if not (lock and found.library):
-            return None
-        key = project, platform = Project(found.library, stored.case().runtime), lock.platform
-        if key not in self._newest:
-            self._newest[key] = None
-            forget_releases(project, self._settings.inbox)
-            try:
-                self._newest[key] = newest_of(Releases(project, None, platform)).name
-            except (InputError, NetworkError) as error:
-                progress.warn(f"Could not look for a new release of {project.title}. {error.message}")
-        return self._newest[key]
+@functools.cache
+def _newest(project: Project, platform: str, inbox: uuid.UUID) -> str | None:
+    """The index is asked once in each inbox."""
+    forget_releases(project, inbox)
+    try:
+        return newest_of(Releases(project, None, platform)).name
+    except (InputError, NetworkError) as error:
+        progress.warn(f"Could not look for a new release of {project.title}. {error.message}")
+        return None

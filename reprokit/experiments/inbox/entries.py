@@ -1,5 +1,6 @@
 """One issue of an inbox: its report, its stored run, its answer and its reply."""
 
+import contextlib
 import json
 from typing import Any
 
@@ -42,9 +43,7 @@ class Entry:
         self._was_worked_on = False
         self._duplicate_of: int | None = None
 
-    def read(
-        self, issue: Listed, tracker: OpenIssues | None, wheels: list[str], renewal: changes.Renewal
-    ) -> None:
+    def read(self, issue: Listed, tracker: OpenIssues | None, wheels: list[str]) -> None:
         """Import the issue, and keep as much of an earlier run as still holds for it."""
         with contained() as outcome:
             saved, stored = self.place.saved_issue(), run_in(self.place.runs)
@@ -62,7 +61,7 @@ class Entry:
                 discard_run(self.place.runs)
             elif stored.run.triage and stored.run.triage.can_go_on:
                 self._watch_the_newest(stored)
-                renewal.apply(stored)
+                changes.renew(stored, self._settings)
             # Only now, so that a kill cannot leave an earlier run beside what it was not made from.
             self._note(self._notes.model_copy(update={"wheels": wheels}))
             if document != saved:
@@ -152,10 +151,10 @@ class Entry:
             answer.fixed_by_new_release = self._notes.fixed_by
         answer.run = str(stored.folder)
         self.environments = list(run.environments)
-        try:
+        with contextlib.suppress(
+            RecursionError
+        ):  # a script too deeply nested to compare is nobody's duplicate
             self.sighting = Sighting.of(stored)
-        except RecursionError:  # a script too deeply nested to compare is nobody's duplicate
-            self.sighting = None
 
     def _watch_the_newest(self, stored: StoredRun) -> None:
         newest, notes = stored.run.triage.newest if stored.run.triage else None, self._notes

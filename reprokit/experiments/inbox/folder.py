@@ -16,9 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from reprokit import paths
+from reprokit import deadline, paths
 from reprokit.errors import InputError, NewerFormatError
 from reprokit.outputs import Outputs
 from reprokit.runs.record import Record
@@ -112,14 +110,13 @@ def held(out: Path, source: str = "") -> Iterator[None]:
             "Give --out a new or empty folder.",
         )
     (out / "state").mkdir(parents=True, exist_ok=True)
-    lock = FileLock(out / "state" / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
+
+    def refuse() -> None:
         raise InputError(
             f"Another `reprokit inbox` is at work in {out}.", "Wait for it, or give --out another folder."
-        ) from None
-    try:
+        )
+
+    with deadline.file_lock(out / "state" / ".lock", on_wait=refuse):
         write(out / "state" / ".gitignore", "*\n")
         if not (marks := outputs(out).marks).exists():
             # Nothing tells whether these were edited, and the page must keep its name.
@@ -128,8 +125,6 @@ def held(out: Path, source: str = "") -> Iterator[None]:
                 page.unlink()
             marks.mkdir(exist_ok=True)
         yield
-    finally:
-        lock.release()
 
 
 def _is_an_inbox(out: Path) -> bool:

@@ -68,10 +68,10 @@ class _Inbox:
     def read(self, issues: list[Listed], tracker: OpenIssues | None, wheels: list[str]) -> None:
         """One that cannot run needs no engine, and has its reply at once."""
         progress.say(f"Reading {counted(len(issues), 'issue')}")
-        renewal, settings = changes.Renewal(self._settings), self._settings
+        settings = self._settings
         with progress.bar("Reading", len(issues), "issues") as advance:
             for number, (issue, entry) in enumerate(zip(issues, self._entries.values(), strict=True), 1):
-                entry.read(issue, tracker, wheels, renewal)
+                entry.read(issue, tracker, wheels)
                 job = entry.job(settings.stages)
                 if (
                     job

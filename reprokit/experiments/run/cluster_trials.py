@@ -7,8 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from reprokit import progress
+from reprokit.bugs.kinds import baseline_of
 from reprokit.cases.case import Case
 from reprokit.engines.choose import EngineChoice
+from reprokit.errors import InputError
 from reprokit.experiments.ask.measuring import measure_once
 from reprokit.experiments.run.cluster import Files, connected, own_turn, spread
 from reprokit.experiments.run.measure import CasePlans, put_in_order, side_by_side
@@ -20,6 +22,14 @@ from reprokit.trials.plan import Plan
 
 
 def measure_on(address: str, choice: EngineChoice, cases: list[CasePlans]) -> list[StoredRun]:
+    if choice.interpreter:
+        raise InputError("Workers do not have your own interpreter.", "Give --python a version.")
+    if any(planned.case.data for planned in cases):
+        raise InputError(
+            "Workers do not have your data or a project's large files.", "Leave out --scheduler."
+        )
+    if any(baseline_of(planned.case) for planned in cases):
+        raise InputError("A slowdown must be timed on one machine.", "Leave out --scheduler.")
     runs, works = [], []
     with connected(address) as client, contextlib.ExitStack() as stack:
         for planned in cases:
@@ -101,8 +111,7 @@ def _bring_home(stored: StoredRun, plans: list[Plan], files: Files) -> None:
         write_files(stored.trial_folder(trial), own)
         stored.end_trial(trial)
         where = f" on {trial.machine.name}" if trial.machine else ""
-        name = ", ".join(filter(None, [run.case, trial.label, trial.variant]))
-        progress.say(f"{name}: {trial.outcome}{where}")
+        progress.say(f"{run.case}, {trial.title}: {trial.outcome}{where}")
 
 
 def _give_up(stored: StoredRun, plans: list[Plan], choice: EngineChoice) -> None:

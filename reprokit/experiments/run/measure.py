@@ -11,7 +11,6 @@ from reprokit.cases.case import Case
 from reprokit.cases.model import Variant
 from reprokit.deadline import as_they_end
 from reprokit.engines.base import Facts
-from reprokit.errors import BuildError
 from reprokit.experiments.ask.measuring import measure_once
 from reprokit.experiments.run.edited import weigh_edits
 from reprokit.experiments.run.matrix import Cell
@@ -141,12 +140,6 @@ def put_in_order(stored: StoredRun, plans: list[Plan]) -> None:
     stored.save()
 
 
-def require_a_measurement(run: Run) -> None:
-    if all(trial.outcome == "untested" for trial in run.trials):
-        reasons = "\n".join(dict.fromkeys(f"{t.label or t.variant}: {t.reason}" for t in run.trials))
-        raise BuildError(f"Nothing could be tested.\n{reasons}", "Run one of them alone to get its advice.")
-
-
 def failed_checks(case: Case, run: Run) -> list[str]:
     """Why `--check` fails: each expectation that was not met or could not be told, or that there is none."""
     expecting = [trial for trial in run.measured if case.variant(trial.variant).expect]
@@ -154,7 +147,7 @@ def failed_checks(case: Case, run: Run) -> list[str]:
         return ["No variant that ran has an `expect` table, so there is nothing to check."]
     return list(
         dict.fromkeys(
-            f"{trial.variant}{f' ({trial.label})' if trial.label else ''} "
+            f"{trial.title} "
             + ("did not do as expected." if trial.expectation_met is False else "could not be checked.")
             for trial in expecting
             if not trial.expectation_met

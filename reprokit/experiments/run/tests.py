@@ -10,7 +10,6 @@ from reprokit.bugs.kinds import signature_of
 from reprokit.bugs.signature import judged_growth
 from reprokit.cases.case import Case
 from reprokit.cases.tests import with_test
-from reprokit.engines.base import Job
 from reprokit.errors import InputError, suggestion
 from reprokit.experiments.ask.measuring import measure_once
 from reprokit.experiments.run.measure import carry_out
@@ -18,7 +17,6 @@ from reprokit.runs.findings.tests import MeasuredTest
 from reprokit.trials.jobs import Task, printed_by, project_of, supervised
 from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Plan
-from reprokit.trials.preparation import trial_files
 
 _ANSWER = '{"tests": '
 
@@ -59,11 +57,6 @@ def run_tests(lab: Lab, plans: list[Plan]) -> None:
 
 def _collected(lab: Lab, case: Case, args: list[str]) -> list[str] | None:
     """The ids of the tests, and of the files that pytest cannot import. None if it fails, as a trial will show."""
-    environment = lab.prepare.environment(case)
-    data = lab.prepare.data(case, environment)
-    job = Job(
-        environment, case.config.limits, trial_files(case, bool(data)), data, given=lab.prepare.given(case)
-    )
     task = Task(
         case.config.script,
         project=project_of(case),
@@ -72,7 +65,7 @@ def _collected(lab: Lab, case: Case, args: list[str]) -> list[str] | None:
         env=case.config.environment.env,
         agent={"plugins": {"pytest_steps": {"list": True}}},
     )
-    with supervised(lab.engine, job, task) as running:
+    with supervised(lab.engine, lab.prepare.job(case), task) as running:
         lines = [line for line in printed_by(running).split("\n") if line.startswith(_ANSWER)]
     try:
         return list(dict.fromkeys(each for each in json.loads(lines[-1])["tests"] if each.isprintable()))

@@ -77,8 +77,7 @@ class _Watcher:
         self.stored.save_running(self.trial)
         self.recording = Recording(self.stored.trial_folder(self.trial), main.program)
         self._sampler, self._began = Sampler(target, self._on_child), 0.0
-        self._names = self.trial.number, self.trial.variant, None
-        progress.send(progress.TrialStarted(f"Watching {main.program}. Ctrl-C ends it.", *self._names))
+        progress.send(progress.TrialStarted(f"Watching {main.program}. Ctrl-C ends it.", *self.trial.names))
 
     def _read_environment(self, pids: list[int]) -> None:
         if (found := environment_of(pids)).python or found.node or found.packages:
@@ -117,7 +116,7 @@ class _Watcher:
         text = f"{format_duration(sample['t'])}: {curve} {format_size(sample['held'])}, {counts}"
         progress.send(
             progress.TrialSampled(
-                text, *self._names, sample["t"], int(sample["held"]), self.trial.limit_bytes
+                text, *self.trial.names, sample["t"], int(sample["held"]), self.trial.limit_bytes
             )
         )
         return sample["t"]
@@ -143,7 +142,7 @@ class _Watcher:
         self.stored.save()
         text = f"Watched for {format_duration(trial.seconds or 0)}"
         progress.send(
-            progress.TrialEnded(text, *self._names, trial.outcome, trial.verdict, trial.seconds, None)
+            progress.TrialEnded(text, *self.trial.names, trial.outcome, trial.verdict, trial.seconds, None)
         )
 
 
