@@ -5,11 +5,10 @@ import builtins
 import functools
 import re
 import symtable
-import warnings
 from dataclasses import dataclass
 
 from reprokit.importing.code.lines import JAVASCRIPT_KEYWORDS, mask, without_comments, words_in
-from reprokit.new_syntax import for_this_parser, type_parameters
+from reprokit.new_syntax import for_this_parser, type_parameters, without_warnings
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 PYTHON_GLOBALS = {*dir(builtins), "__file__", "__builtins__", "__annotations__", "exit", "quit"}
@@ -40,7 +39,7 @@ class Names:
 
 def syntax_error(code: str) -> SyntaxError | None:
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with without_warnings():
             compile(for_this_parser(code), "<report>", "exec", dont_inherit=True)
     except SyntaxError as error:
         return error
@@ -72,7 +71,7 @@ def readable_part(code: str) -> str:
 def parse(code: str) -> ast.Module:
     """The tree of as much of the code as can be read."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with without_warnings():
             return ast.parse(readable_part(code))
     except (RecursionError, MemoryError):
         return ast.parse("")
@@ -107,7 +106,7 @@ def imports(code: str, javascript: bool) -> list[str]:
 
 
 def _python_names(code: str) -> Names:
-    with warnings.catch_warnings(action="ignore"):
+    with without_warnings():
         top = symtable.symtable(readable_part(code), "<report>", "exec")
     bound = {
         symbol.get_name() for symbol in top.get_symbols() if symbol.is_assigned() or symbol.is_imported()
