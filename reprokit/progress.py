@@ -1,4 +1,4 @@
-"""Progress, as events for the listener of the current context. Nothing is printed here."""
+"""Progress, as events for the listener of the current context."""
 
 import contextlib
 import itertools
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
+from reprokit.text import printable
 from reprokit.units import format_size
 
 
@@ -114,6 +115,12 @@ def without_messages() -> contextlib.AbstractContextManager[None]:
     """For a block that its caller has announced. Warnings and bars still pass."""
     listener = _listener.get() or (lambda _: None)
     return listening(lambda event: type(event) is Message or listener(event))
+
+
+def print_line(event: Event) -> None:
+    """A listener for a log, which has no use for passing states."""
+    if not isinstance(event, Status | TrialSampled):
+        print(printable(event.text), flush=True)
 
 
 def send(event: Event) -> None:

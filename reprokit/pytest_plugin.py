@@ -69,8 +69,10 @@ class CaseFile(pytest.File):
 
 class CaseItem(pytest.Item):
     def runtest(self) -> None:
+        from reprokit.progress import print_line
+
         try:
-            reprokit.recheck(self.path.parent, listener=_show, **self._options())
+            reprokit.recheck(self.path.parent, listener=print_line, **self._options())
             return
         except reprokit.CheckError as error:
             (run,) = error.runs
@@ -91,11 +93,3 @@ class CaseItem(pytest.Item):
 
     def reportinfo(self) -> tuple[Path, None, str]:
         return self.path, None, f"the case {self.path.parent.name}"
-
-
-def _show(event: "reprokit.progress.Event") -> None:
-    from reprokit import progress
-    from reprokit.text import printable
-
-    if isinstance(event, progress.Message | progress.Warned | progress.TrialEnded):
-        print(printable(event.text))

@@ -95,11 +95,6 @@ def _as_it_stands(folder: Path) -> Run:
     return Run.of(stored)
 
 
-def _log(event: progress.Event) -> None:
-    if not isinstance(event, progress.Status | progress.TrialSampled):
-        print(event.text, flush=True)
-
-
 def _carry_out(folder: Path, pipe: int) -> None:
     with open(pipe, "rb") as file:
         function, args, options = pickle.load(file)
@@ -107,7 +102,7 @@ def _carry_out(folder: Path, pipe: int) -> None:
         signal.signal(number, signal.default_int_handler)
     store.reserved.append(folder)
     try:
-        with progress.listening(_log):
+        with progress.listening(progress.print_line):
             function(*args, **options)
     except ReprokitError as error:
         failure = {

@@ -3,12 +3,14 @@
 import importlib
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from reprokit import progress
 from reprokit.analysis.outcome import classify
 from reprokit.engines.base import Facts, Running
 from reprokit.errors import EngineError
+from reprokit.progress import TrialSampled
 from reprokit.runs.model import Machine, Trial
 from reprokit.trials.jobs import Event, events, probe_failure
 from reprokit.trials.pace import Pace
@@ -20,23 +22,20 @@ _SIGILL, _SIGKILL = 4, 9
 _NO_INSTRUCTIONS = "instructions, but these aren't available"
 
 
+@dataclass(frozen=True)
 class Follower:
-    def __init__(
-        self, plan: Plan, trial: Trial, recording: Recording, facts: Facts, warn: Callable[[str], None]
-    ) -> None:
-        self._plan = plan
-        self._trial = trial
-        self._recording = recording
-        self._facts = facts
-        self._pace = Pace(plan.case.config.limits)
-        self._warn = warn
+    plan: Plan
+    trial: Trial
+    recording: Recording
+    facts: Facts
+    warn: Callable[[str], None]
 
     def follow(self, running: Running, on_start: Callable[[], None]) -> None:
-        plan, trial, recording = self._plan, self._trial, self._recording
+        plan, trial, recording = self.plan, self.trial, self.recording
         importlib.import_module(
             "reprokit.trials.summarising"
         )  # it and NumPy load while the supervisor starts
-        next_look = time.monotonic() + 1
+        pace, next_look = Pace(plan.case.config.limits), time.monotonic() + 1
         # Until a route is singled out, each must have its turn, and the rest that shows whether it is to blame.
         takes_turns = plan.case.config.server and plan.case.config.server.requests and not plan.route
         stop_when = None if takes_turns and plan.purpose != "explain" else plan.stop_when
@@ -55,13 +54,16 @@ class Follower:
                 trial.outcome, trial.reason = classify(
                     ending, plan.case.config.limits, recording.logs["stderr"].text
                 )
-                if self._facts.emulated and trial.outcome == "crashed":
+                if self.facts.emulated and trial.outcome == "crashed":
                     self._excuse_missing_instructions()
                 trial.disturbed = trial.outcome == "interrupted"
                 return
             if event["event"] != "sample":
                 continue
-            self._sampled(recording.last)
+            text, seconds, held = pace.after(recording.last), recording.last["t"], int(recording.last["held"])
+            progress.send(
+                TrialSampled(f"{trial.title}: {text}", *trial.names, seconds, held, trial.limit_bytes)
+            )
             if (looked := time.monotonic()) >= next_look:
                 if stop_when and stop_when(recording.samples, recording.notes):
                     trial.outcome, trial.reason = "stopped", "reprokit stopped it once it had seen enough."
@@ -71,35 +73,30 @@ class Follower:
         self._lost(running)
 
     def _started(self, event: Event) -> None:
-        facts = self._facts
+        facts = self.facts
         own = {"name": socket.gethostname(), "engine_version": facts.version, "sandboxed": facts.sandboxed}
         own["emulated"] = facts.emulated
-        self._trial.machine = Machine.model_validate(event["machine"] | own)
-        self._trial.limit_by = event["limit_by"]
+        self.trial.machine = Machine.model_validate(event["machine"] | own)
+        self.trial.limit_by = event["limit_by"]
         if event["limit_by"] == "watchdog":
             progress.warn(
                 "No cgroup can be had, so a watchdog limits memory. It can be passed between samples."
             )
         if event["can_swap"]:
-            self._warn("Swap could not be turned off, so memory that was swapped out is not counted.")
+            self.warn("Swap could not be turned off, so memory that was swapped out is not counted.")
 
     def _excuse_missing_instructions(self) -> None:
         """Such a crash is the emulator's, and must not pass for the case's bug."""
-        if self._trial.signal == _SIGILL or _NO_INSTRUCTIONS in self._recording.logs["stderr"].text:
-            self._trial.outcome = "interrupted"
-            self._trial.reason = (
+        if self.trial.signal == _SIGILL or _NO_INSTRUCTIONS in self.recording.logs["stderr"].text:
+            self.trial.outcome = "interrupted"
+            self.trial.reason = (
                 "The emulator lacks an instruction that the case needs. "
                 "In Docker Desktop, turn off Rosetta, which may lack AVX."
             )
 
-    def _sampled(self, sample: Mapping[str, float]) -> None:
-        trial, seconds, held = self._trial, sample["t"], int(sample["held"])
-        text = f"{trial.title}: {self._pace.after(sample)}"
-        progress.send(progress.TrialSampled(text, *trial.names, seconds, held, trial.limit_bytes))
-
     def _lost(self, running: Running) -> None:
         """The supervisor's events stopped with no last word."""
-        trial, ended = self._trial, running.exit()
+        trial, ended = self.trial, running.exit()
         if not trial.machine:
             trial.reason = "The probe could not start."
             raise probe_failure(ended.stderr)
