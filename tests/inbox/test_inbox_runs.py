@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 import reprokit
+from reprokit import progress
+from reprokit.experiments.inbox import workers
 from tests.inbox.made_issues import (
     ALL_MENDED,
     BROKEN,
@@ -105,6 +107,19 @@ def test_a_kill_halfway_loses_nothing(cli, index, tmp_path):
     assert before.items() <= trials(out).items()
     assert len([path for path in trials(out) if "owner-widget-8" not in path.parts]) == 4
     assert cli.leftovers("local") == []
+
+
+def test_an_issue_that_meets_a_limit_beside_others_is_tried_again_alone(index, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "BUILD_MEMORY", 1)  # so that any machine has room for two
+    publish(index, {"1.0": BROKEN})
+    hungry = issue(4, "replace fails", body("rows = b'x' * 400_000_000\nwidget.replace('a')", RAISES))
+    heard = []
+    options = {"stages": "reproduce", "memory": "256m", "listener": heard.append}
+    found = reprokit.inbox(export(tmp_path, INSERT, hungry), tmp_path / "out", **options)
+    assert [each.reproduced for each in found.issues] == [True, None]
+    ends = [event.outcome for event in heard if isinstance(event, progress.TrialEnded)]
+    assert (sorted(ends[:2]), ends[2:]) == (["failed", "oom"], ["oom"])
+    assert len(list(tmp_path.glob("out/state/*/runs/*"))) == 2
 
 
 def test_two_rates_of_one_leak_in_the_library_are_duplicates(index, tmp_path):

@@ -5,11 +5,13 @@ import pytest
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.choose import EngineChoice
 from reprokit.experiments.inbox import Settings
-from reprokit.experiments.inbox.changes import must_begin_again, renew
+from reprokit.experiments.inbox.changes import imported, must_begin_again, renew
+from reprokit.experiments.inbox.jobs import QUICK, Job
 from reprokit.experiments.inbox.piles import pile_of
 from reprokit.experiments.triage.request import STAGES
 from reprokit.runs.findings.bisection import Bisection
 from reprokit.runs.findings.triage import Newest, Stage, Triage
+from tests.inbox.made_issues import CRASHES, LEAKS, RAISES, body, issue
 from tests.reports.made_runs import FLAT, LEAK, UNTESTED, MadeRun
 
 FAILS = {"outcome": "failed"}
@@ -70,3 +72,19 @@ def test_a_first_stage_that_lacked_time_begins_again_only_with_more(tmp_path):
         tmp_path, FAILS, stages=[Stage(name="reproduce", status="cut-short", unfinished="out-of-time")]
     )
     assert (must_begin_again(stored, 60), must_begin_again(stored, 120)) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("code", "words", "stages", "shares"),
+    [
+        ("widget.insert(1)", RAISES, QUICK, True),
+        ("widget.insert(1)", RAISES, STAGES, False),
+        ("widget.insert(1, timeout=0.1)", RAISES, QUICK, False),
+        ("widget.render(1)", CRASHES, QUICK, False),
+        ("while True:\n    widget.remember(9)", LEAKS, QUICK, False),
+    ],
+)
+def test_only_what_load_cannot_change_shares_the_machine(tmp_path, code, words, stages, shares):
+    report = imported(issue(1, "A problem", body(code, words)))
+    settings = Settings(EngineChoice(), Overrides(), 60, None, None, STAGES, [])
+    assert Job("1", report, settings, stages, 60, "", tmp_path / "runs").may_share_machine is shares
