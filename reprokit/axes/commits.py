@@ -68,14 +68,15 @@ class LibraryCommits(Commits):
         """The other packages are those of one day for all commits, so that only the commit varies."""
         assert isinstance(point, Commit)
         snapshot = self._snapshot(point)
-        # A commit on its own becomes the run's case, which outlasts the clone. Large files show only in a copy.
-        if len(self._commits) == 1 or self.repository.large_files:
-            case = self._library.moved(case, str(snapshot.whole()))
-        else:
+        # A reply names the archive of one of the ends, for its reader to give to --with.
+        is_whole = point in (self.start, self._commits[-1]) or self.repository.large_files
+        archive = str(snapshot.whole() if is_whole else snapshot.archive)
+        case = self._library.moved(case, archive)
+        # A commit on its own may outlast the clone, and large files show only in a copy.
+        if len(self._commits) > 1 and not self.repository.large_files:
             with contextlib.suppress(InputError):
                 snapshot.relatives = [self._snapshot(self.start)]
-            archive = str(snapshot.archive)
-            case = replace(self._library.moved(case, archive), snapshots={archive: snapshot})
+            case = replace(case, snapshots={archive: snapshot})
         spec, today = case.config.environment, datetime.date.today()
         if spec.as_of or spec.undated or (spec.frameworks and not self._library.leads):
             return case

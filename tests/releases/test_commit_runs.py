@@ -1,6 +1,7 @@
 """`reprokit bisect --commits` and `--source` on real engines, over histories that are made on the spot."""
 
 import json
+import uuid
 
 import pytest
 
@@ -70,15 +71,18 @@ def test_the_commit_of_a_c_extension_is_found_and_its_builds_are_kept(cli):
 
 def test_a_pure_library_is_built_again_only_where_its_build_files_change(cli):
     repository, commits = Repository(cli.folder / "repo"), []
+    unseen = uuid.uuid4()  # or an earlier run's wheels would serve
     for number in range(8):
         files = {
-            "lib/pyproject.toml": PYPROJECT.format(name="widget") + f"# {cli.folder} {number >= 2}\n",
+            "lib/pyproject.toml": PYPROJECT.format(name="widget") + f"# {unseen} {number >= 2}\n",
             "lib/widget.py": f"{ABORTS if number >= 2 else FINE}# {number}\n",
         }
         commits.append(repository.commit("Change", files))
     cli.write("repro.py", SCRIPT)
     ran, found = bisected(cli, "repro.py", "--source", "repo/lib", "--commits", "HEAD~7..", *LOCAL)
     assert (found["first_bad"], builds(ran), len(found["tested"])) == (commits[2], 2, 4)
+    cli.write("reply.md", cli("report").stdout)
+    assert cli.json("run", "reply.md", "--with", "repo/lib", *LOCAL)["replay"]["matches"]
 
 
 @pytest.fixture

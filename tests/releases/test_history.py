@@ -137,6 +137,7 @@ def test_a_library_keeps_its_extras_and_one_date_at_every_commit(repository):
         cases = [axis.apply(case, commit) for commit in axis.points()]
         old, new = (each.config.environment for each in cases)
         snapshot = cases[0].snapshots[old.requirements[0]]
+        assert text_in(old.requirements[0], "widget.py") == "VALUE = 0\n"
         assert snapshot.read(["widget.py"]) == {"widget.py": b"VALUE = 0\n"}
         assert snapshot.files == Snapshot(snapshot.whole()).files
     assert old.requirements[1:] == ["widget[fast]"]

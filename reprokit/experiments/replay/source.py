@@ -16,7 +16,7 @@ from reprokit import paths, progress
 from reprokit.cases.case import Case
 from reprokit.cases.data import parse_data, require_data, with_data
 from reprokit.cases.loading import SCRIPT_SUFFIXES, load_case
-from reprokit.cases.model import Limits
+from reprokit.cases.model import EnvironmentSpec, Limits
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.requirements import package_name
 from reprokit.cases.scripts import NOTEBOOK
@@ -140,7 +140,12 @@ def _without_host_paths(case: Case, overrides: Overrides) -> Case:
                 f"The report names the interpreter {version[:80]!r}, and may name only a version.",
                 "Put a version in its case.toml. Only your own --python can name a program.",
             )
-    given = {package_name(text, case.runtime) for text in overrides.requirements} | {*overrides.frameworks}
+    # A folder's name need not be its package's, which shows once it is packed.
+    bare = case.with_config(environment=EnvironmentSpec())
+    packed = overrides.apply(bare).config.environment.sources if spec.wheels else []
+    given = {package_name(text, case.runtime) for text in (*overrides.requirements, *packed)} | {
+        *overrides.frameworks
+    }
     keys = {wanted: each.key or "" for each, wanted in spec.frameworks.items()}
     for wheel in spec.wheels:
         if not (
@@ -151,7 +156,7 @@ def _without_host_paths(case: Case, overrides: Overrides) -> Case:
             flag = f"--{keys.get(wheel, 'with')}"
             raise InputError(
                 f"The report needs the wheel {Path(wheel).name[:120]!r}, and a report may not name your files.",
-                f"Give that wheel, or a release in its place, with {flag}.",
+                f"Give that wheel, its source folder or a release, with {flag}.",
             )
     return case.with_config(environment=spec.with_wheels(lambda _: None), files=None)
 
