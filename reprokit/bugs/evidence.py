@@ -48,7 +48,7 @@ def beside(reported: str | None, expected: str | None, ours: str | None) -> str:
 
 def _traceback(error: Raised) -> str:
     """The script's own line and the frame that raised. The end of the log has the frames between."""
-    own = next((frame for frame in error.frames if frame.in_case), None)
+    own = error.own_frame
     lines = [_frame(own), *([f"    {own.source}"] if own.source else [])] if own else []
     if error.frames and error.frames[0] is not own:
         lines += [*(["  ..."] if own and error.frames.index(own) > 1 else []), _frame(error.frames[0])]

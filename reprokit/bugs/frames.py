@@ -16,6 +16,7 @@ _BEFORE_THE_NAME = re.compile(
 _AFTER_THE_NAME = re.compile(r"\s+(?:at|from)\s+\S+$|\s*\+\s*(?:0x[0-9a-f]+|\d+)$")
 _PYTHON = re.compile(r'\s*File ".*", line \d+,? in (.+)')
 _IN_GLIBC = re.compile(r"__\w+|g?signal|pthread_kill|malloc_printerr|_int_\w+|\?\?")
+_WRONG_CALL = re.compile(r"keyword argument|positional argument|not callable|takes .* argument")
 _FRAMES = 3
 
 
@@ -70,13 +71,10 @@ def is_pythons(file: str) -> bool:
     return re.split(r"[/.:]", file)[0] in sys.stdlib_module_names or file.startswith("<")
 
 
-def is_of_another_api(error: Raised) -> bool:
+def is_of_another_api(error: Raised, at_any_depth: bool = False) -> bool:
     """Whether it says that the script does not fit this release, or this machine."""
-    types = {error.type, *error.bases}
-    if types & {"ImportError", "NameError", "SyntaxError", "OSError", "MemoryError"}:
+    if error.is_a("ImportError", "NameError", "SyntaxError", "OSError", "MemoryError"):
         return True
     is_at_the_call = not error.frames or error.frames[0].in_case or error.frames[0].function == "__getattr__"
-    is_a_wrong_call = re.search(
-        r"keyword argument|positional argument|not callable|takes .* argument", error.message
-    )
-    return is_at_the_call and bool("AttributeError" in types or is_a_wrong_call)
+    is_a_wrong_call = error.is_a("AttributeError") or bool(_WRONG_CALL.search(error.message))
+    return is_a_wrong_call and (is_at_the_call or at_any_depth)

@@ -35,7 +35,11 @@ def interpreter(trial: Trial) -> str | None:
 
 
 def on_what(run: Run, trial: Trial) -> str:
-    """Such as ` on TensorFlow 2.8.4 (Python 3.9.23)`. Empty where no environment was made."""
+    return f" on {where}" if (where := environment(run, trial)) else ""
+
+
+def environment(run: Run, trial: Trial) -> str:
+    """Such as `TensorFlow 2.8.4 (Python 3.9.23)`. Empty where none was made."""
     names, runtime = libraries(run, trial), interpreter(trial)
     # The library that the report is about comes first, even before a framework.
     lead = frameworks.leading(trial.packages)
@@ -46,5 +50,4 @@ def on_what(run: Run, trial: Trial) -> str:
     own = [name for name in names if any(name.startswith(f"{frameworks.title(each)} ") for each in subjects)]
     others = [name for name in names[: 1 if lead else 3] if name not in own]
     named = listed([*own, *others][:3])
-    where = f"{named} ({runtime})" if named and runtime else named or runtime or trial.label
-    return f" on {where}" if where else ""
+    return f"{named} ({runtime})" if named and runtime else named or runtime or trial.label or ""

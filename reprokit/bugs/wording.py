@@ -73,8 +73,6 @@ def conditions(wanted: Conditions | None) -> str:
         than = f" as `{wanted.slower_than}`" if wanted.slower_than else ""
         parts.append(f"taking at least {wanted.min_slowdown or MIN_SLOWDOWN:g} times as long{than}")
     said = listed([part for part in parts if part])
-    if wanted.line and said == "failed":
-        said = "any error"
     return f"{said or 'an error'} at line {wanted.line}" if wanted.line else said or conditions(None)
 
 
@@ -196,7 +194,7 @@ def error_text(error: Raised) -> str:
 
 
 def raised_at(error: Raised) -> str:
-    return next((f" at `{frame.place}`" for frame in error.frames if frame.in_case), "")
+    return f" at `{error.own_frame.place}`" if error.own_frame else ""
 
 
 def failure(trial: Trial) -> str:
@@ -225,9 +223,7 @@ def _how(how: Lengthening) -> str:
         return f"it was given {format_duration(how.timeout)}"
     more = f"{how.label} made {how.factor} times as many passes"
     if (how.loop or "").startswith("route_"):
-        more = (
-            f"{(how.label or '').removeprefix('a request to ')} got up to {how.factor} times as many requests"
-        )
+        more = f"{how.label} was sent up to {how.factor} times as often"
     if how.loop == "fit":
         more = f"training ran {how.factor} times as many epochs"
     slowed = f"each step was slowed to {1000 * how.pause_seconds:g} ms so that it could be sampled"

@@ -91,6 +91,16 @@ class Raised(Record):
         """The innermost that is in the case's own code."""
         return next((frame for frame in self.frames if frame.in_case), None)
 
+    @property
+    def is_at_an_import(self) -> bool:
+        return bool(
+            self.own_frame and (self.own_frame.source or "").lstrip().startswith(("import ", "from "))
+        )
+
+    def is_a(self, *names: str) -> bool:
+        """Whether it is of one of these classes, or of one that is derived from them."""
+        return not {self.type, *self.bases}.isdisjoint(names)
+
 
 class Crashed(Record):
     """What a crash is known by."""

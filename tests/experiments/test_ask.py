@@ -7,7 +7,7 @@ import pytest
 from reprokit.bugs.answer import Answer
 from reprokit.deadline import OutOfTime
 from reprokit.experiments.ask.asker import Asker, Question
-from reprokit.experiments.triage.other_releases import try_release
+from reprokit.experiments.controls import try_release
 from reprokit.runs.findings.triage import Newest
 from reprokit.runs.model import Lengthening, Phase
 from reprokit.trials.plan import Plan

@@ -1,15 +1,17 @@
 """Triage mends a script by running it. The library is made up, and comes from an index on loopback."""
 
+import datetime
 from itertools import islice
-from types import SimpleNamespace
 
 import pytest
 from packaging.version import Version
 
+from reprokit.axes.fallbacks import Fallback
 from reprokit.axes.projects import release, with_python
 from reprokit.cases.overrides import Overrides
 from reprokit.experiments.triage.looking_up import is_short_for
-from reprokit.experiments.triage.loosening import ever_looser, nearest
+from reprokit.experiments.triage.loosening import ever_looser, for_another_release, nearest
+from reprokit.experiments.triage.request import Request
 from tests.importing.forms import fenced, imported
 from tests.releases.planted import FINE, publish
 
@@ -110,9 +112,22 @@ def test_a_framework_that_is_too_old_gives_way_where_the_report_is_about_another
     text = f"# Memory leak\n\nKeras 2.2.0\ntensorflow 1.8.0\n\n{fenced('import keras')}"
     report = imported(text)
     report.library = "keras"
-    request = SimpleNamespace(report=report, overrides=Overrides())
+    request = Request(report, Overrides(), 0, 60)
     case, change = next(islice(ever_looser(report.case, request), 1, None))
     assert (case.config.environment.tf, change) == ("1.13", "on TensorFlow 1.13, the oldest that can be had")
+
+
+@pytest.mark.parametrize("own", [None, "2021-03-04"])
+def test_another_release_drops_the_reports_date_but_not_the_users(own):
+    report, day = (
+        imported(f"# Bent\n\npip install widget==1.0\n\n{fenced('import widget')}"),
+        datetime.date(2021, 3, 4),
+    )
+    start, request = (
+        Fallback(report.case.with_environment(as_of=day)),
+        Request(report, Overrides(as_of=own), 0, 60),
+    )
+    assert {case.config.environment.as_of for case, _ in for_another_release(start, request)} == {own and day}
 
 
 @pytest.mark.engine
@@ -128,7 +143,7 @@ def test_a_framework_that_is_too_old_gives_way_where_the_report_is_about_another
 def test_the_nearest_release_keeps_a_python_that_it_has_wheels_for(index, asked, tag, tried):
     publish(index, {"1.0": (FINE, {"tag": tag})})
     report = imported(f"# Bent\n\npip install widget==7.0\n\n{fenced('import widget')}")
-    request = SimpleNamespace(report=report, overrides=Overrides(), package=None)
+    request = Request(report, Overrides(), 0, 60)
     looser = ever_looser(with_python(report.case, asked), request)
     specs = [case.config.environment for case, _ in looser]
     pythons = [spec.python for spec in specs if "widget==1.0" in spec.requirements]

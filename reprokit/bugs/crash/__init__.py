@@ -8,7 +8,14 @@ from reprokit.bugs import sightings
 from reprokit.bugs.base import CallsAt, Match, StackBug, Written
 from reprokit.bugs.conditions import ENDED_BY_US, Check, judged_growth
 from reprokit.bugs.fixes import Effect
-from reprokit.bugs.frames import failing_frames, has_functions, is_pythons, is_same_function, library_path
+from reprokit.bugs.frames import (
+    failing_frames,
+    has_functions,
+    is_of_another_api,
+    is_pythons,
+    is_same_function,
+    library_path,
+)
 from reprokit.bugs.tolerance import VERIFY, Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.cases.signals import SIGNALS, signal_name
@@ -26,8 +33,6 @@ _ALARMS = {SIGNALS[name] for name in ("SIGALRM", "SIGVTALRM", "SIGPROF")}
 _VARIES = re.compile(
     r"\([^()]* vs\.? [^()]*\)|\[[-\d?, ]*\]|\S*/\S+\.\w+\S*|0x[0-9a-f]+|(?<![a-z\d])-?\d[\d.]*(?:e[-+]?\d+)?"
 )
-_OF_ANOTHER_API = {"ImportError", "AttributeError", "NameError", "SyntaxError", "OSError", "MemoryError"}
-_WRONG_CALL = re.compile(r"keyword argument|positional argument|not callable|takes .* argument")
 
 
 class Crash(StackBug):
@@ -150,9 +155,7 @@ class Crash(StackBug):
         crash, error = self.reference.crash, trial.error
         if not crash or not crash.line or not error or trial.crash or trial.outcome != "failed":
             return False
-        line = next((frame for frame in error.frames if frame.in_case), None)
-        is_of_api = _OF_ANOTHER_API & {error.type, *error.bases} or _WRONG_CALL.search(error.message)
-        return _is_same_line(crash.line, line) and not is_of_api
+        return _is_same_line(crash.line, error.own_frame) and not is_of_another_api(error, at_any_depth=True)
 
 
 def _crash_of(trial: Trial) -> Crashed | None:

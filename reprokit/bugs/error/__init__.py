@@ -37,11 +37,9 @@ class Error(Bug):
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
         if not signature:
             return False
+        has_a_text = bool(signature.error) or signature.message is not None
         is_only_a_line = signature.model_dump(exclude_defaults=True).keys() == {"line"}
-        return (
-            bool(signature.error or signature.message is not None or signature.outcome == ["failed"])
-            or is_only_a_line
-        )
+        return has_a_text or signature.outcome == ["failed"] or is_only_a_line
 
     @classmethod
     def sight(cls, trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
@@ -176,7 +174,5 @@ class Error(Bug):
 
 def _line(raised: Raised) -> str | None:
     """Assertions with no message are told apart by their text."""
-    if raised.type != "AssertionError" or raised.message:
-        return None
-    source = next((frame.source for frame in raised.frames if frame.in_case), None)
-    return source and re.sub(r"\W", "", source)
+    is_bare = raised.type == "AssertionError" and not raised.message
+    return re.sub(r"\W", "", raised.own_frame.source or "") if is_bare and raised.own_frame else None

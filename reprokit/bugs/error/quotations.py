@@ -27,7 +27,8 @@ def is_quoted(raised: Raised, quoted: str, is_last: bool) -> bool:
     if not name and quoted.startswith(f"{raised.type}:"):
         name, message = raised.type, quoted.partition(":")[2]
     if not fixed_words(message):
-        return name == raised.type and is_last and _type_is_enough(raised)
+        is_telling = raised.type not in _OF_THE_SURROUNDINGS and not raised.is_at_an_import
+        return name == raised.type and is_last and is_telling
     # A private class may go by a public name everywhere but in tracebacks, as NumPy's do.
     is_of_type = name in (None, raised.type) or f"{name}:" in raised.message or (name or "").startswith("_")
     return is_of_type and says(raised.message, message)
@@ -35,11 +36,6 @@ def is_quoted(raised: Raised, quoted: str, is_last: bool) -> bool:
 
 def is_plain(quoted: str) -> bool:
     return len(fixed_words(split_error(quoted)[1])) < 2
-
-
-def _type_is_enough(raised: Raised) -> bool:
-    source = next((frame.source for frame in raised.frames if frame.in_case), None) or ""
-    return raised.type not in _OF_THE_SURROUNDINGS and not re.match(r"\s*(?:import|from) ", source)
 
 
 def comes_from(raised: Raised, frames: list[str], quoted: str) -> bool:

@@ -16,7 +16,6 @@ from reprokit.cases.model import Conditions
 from reprokit.runs.findings.output import Printed, excerpt
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
-from reprokit.runs.transcript import Sighting, Transcript
 from reprokit.text import printable
 
 
@@ -24,6 +23,7 @@ class Output(Bug):
     kind = "output"
     one_sighting_is_proof = may_be_the_script = True
     watched = Watched.VALUES
+    sight = staticmethod(sighting.sight)
 
     @classmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
@@ -44,10 +44,6 @@ class Output(Bug):
             streams = [stdout] if trial.outcome == "failed" else [stdout, stderr]
             output = values.without_noise("\n".join(streams))
             trial.printed, _ = values.compare(output, signature.output or "", signature.expected_output or "")
-
-    @classmethod
-    def sight(cls, trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
-        return sighting.sight(trial, signature, transcript)
 
     @classmethod
     def checks(cls, trial: Trial, wanted: Conditions, trials: Sequence[Trial]) -> Iterator[Check]:

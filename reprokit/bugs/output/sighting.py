@@ -42,8 +42,9 @@ def _of_a_missing_error(trial: Trial, signature: Conditions, transcript: Transcr
         return Sighting(shows=True, line=place.line, did=did)
     for each in raised:
         assert each.error
-        types = {each.error.type, *each.error.bases}
-        if each.origin == "library" and (wanted in types if wanted else not is_of_another_api(each.error)):
+        if each.origin == "library" and (
+            each.error.is_a(wanted) if wanted else not is_of_another_api(each.error)
+        ):
             did = f"line {line} raises {in_brief(error_text(each.error), 80)}, as it should"
             return Sighting(shows=False, line=place.line, error=each.error, did=did)
     return _unless_no(sightings.cleared(trial, signature, transcript), f"Line {line} was not seen to end.")

@@ -5,7 +5,7 @@ import statistics
 
 from reprokit import frameworks
 from reprokit.bugs.evidence import Evidence
-from reprokit.bugs.versions import on_what
+from reprokit.bugs.versions import environment
 from reprokit.runs.findings.slowdown import Timing
 from reprokit.runs.model import Run, Trial
 
@@ -57,7 +57,7 @@ def table(run: Run) -> Evidence:
 
 
 def _name(run: Run, trial: Trial, is_release: bool) -> str:
-    return on_what(run, trial).removeprefix(" on ") if is_release else f"`{trial.variant}`"
+    return environment(run, trial) if is_release else f"`{trial.variant}`"
 
 
 def _imports(run: Run, like: Trial) -> str | None:

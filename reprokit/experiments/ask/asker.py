@@ -12,10 +12,10 @@ from typing import Literal
 
 from reprokit import progress
 from reprokit.bugs.answer import Answer
-from reprokit.bugs.base import Bug
+from reprokit.bugs.base import Bug, StopWhen
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.kinds import baseline_of, kind_of, signature_of
-from reprokit.bugs.tolerance import BISECT
+from reprokit.bugs.tolerance import BISECT, Tolerance
 from reprokit.cases.case import Case
 from reprokit.experiments.ask.measuring import measure_once, time_pair
 from reprokit.experiments.ask.reference import Reference
@@ -100,6 +100,13 @@ class Asker:
             is_rate_unknown = answer.shows_bug is False and len(answer.with_the_bug) == 1
             again = self._with_the_bug()[0] if is_rate_unknown else question
             self._add_trial(again, Length.SETTLED if self.answer(again).is_brief else Length.GLANCE)
+
+    def once(self, plan: Plan, tolerance: Tolerance = BISECT) -> Trial:
+        """One measurement of a case that has to show the bug as it is written, so it is never lengthened."""
+        if baseline_of(plan.case):
+            return (time_pair if self.bug else measure_once)(self.lab, plan)
+        stop_when = self.bug.stop_when(tolerance) if self.bug else _at_first_sight(plan)
+        return _with_control(self.lab.trial, replace(plan, stop_when=stop_when))
 
     def answer(self, question: Question) -> Answer:
         counted = self.counted(question)
@@ -189,7 +196,8 @@ class Asker:
             self._add_pairs(question, length)
             return
         plan = self._planned(question, length)
-        trial = self._run(plan)
+        with budget.enforced():
+            trial = _with_control(self.lab.trial_or_untested, plan)
         glance = question.reference and question.reference.glance
         if trial.outcome == "stopped" and length == Length.GLANCE and glance and not self._was_misled:
             question.glances.add(trial.number)
@@ -215,11 +223,10 @@ class Asker:
 
     def _planned(self, question: Question, length: Length) -> Plan:
         plan, reference = question.plan, self._reference_for(question)
-        signature = signature_of(plan.case.config)
         longer = [each for each in question.trials if each.lengthened and each.lengthened.of]
         longer.sort(key=question.length_of, reverse=True)
         if not reference:
-            stop_when, examples = kind_of(signature).stop_at_first_sight(signature), longer
+            stop_when, examples = _at_first_sight(plan), longer
         else:
             glance = None if length > Length.GLANCE or self._was_misled else reference.glance
             stop_when = glance.stop_when() if glance else reference.bug.stop_when(BISECT)
@@ -232,26 +239,13 @@ class Asker:
         stop_when = stop_when if length < Length.FULL else None
         return replace(plan, stop_when=stop_when, shares_machine=plan.shares_machine and may_share)
 
-    def _run(self, plan: Plan) -> Trial:
-        """One trial, with its control if the signature has one."""
-        signature = signature_of(plan.case.config)
-        control = signature.control if signature and signature.control != plan.variant.name else None
-        with budget.enforced():
-            trial = self.lab.trial_or_untested(plan)
-            if control and trial.outcome not in ("untested", "failed"):
-                self.lab.trial_or_untested(replace(plan, variant=plan.case.variant(control)))
-        return trial
-
     def _lengthen(self, question: Question, trial: Trial) -> None:
         """As the reference was, or else by what the trial itself needs."""
         was_tried = any(
             each.lengthened and each.lengthened.of == trial.number for each in self.lab.run.trials
         )
-        if (
-            not self._kind(question, trial).has_curves
-            or was_tried
-            or question.length_of(trial) == Length.LONGER
-        ):
+        is_longer = question.length_of(trial) == Length.LONGER
+        if was_tried or is_longer or not self._kind(question, trial).has_curves:
             return
         plan, longer = self._planned(question, Length.LONGER), trial
         with budget.enforced():
@@ -263,9 +257,8 @@ class Asker:
                 progress.say("Running it for as long as the trial that it is compared with")
                 how = plan.lengthening.model_copy(update={"of": trial.number})
                 longer = self.lab.trial_or_untested(replace(plan, lengthening=how))
-            elif trial.outcome == "completed" or (trial.outcome, trial.verdict) == (
-                "timeout",
-                "inconclusive",
+            elif trial.outcome == "completed" or (
+                trial.outcome == "timeout" and trial.verdict == "inconclusive"
             ):
                 longer = lengthen(self.lab, plan, trial)
         if longer.number != trial.number and not longer.is_set_aside:
@@ -280,3 +273,17 @@ class Asker:
         if outweighed := [each for each in question.trials if each.number not in counted]:
             question.least = min(Length.FULL, max(map(question.length_of, question.trials)))
             self._was_misled |= any(self._seen(question, each) is not None for each in outweighed)
+
+
+def _at_first_sight(plan: Plan) -> StopWhen | None:
+    signature = signature_of(plan.case.config)
+    return kind_of(signature).stop_at_first_sight(signature)
+
+
+def _with_control(run: Callable[[Plan], Trial], plan: Plan) -> Trial:
+    """One trial, and one of its control if the signature has one."""
+    trial, signature = run(plan), plan.case.config.signature
+    control = signature.control if signature and signature.control != plan.variant.name else None
+    if control and trial.outcome not in ("untested", "failed"):
+        run(replace(plan, variant=plan.case.variant(control)))
+    return trial

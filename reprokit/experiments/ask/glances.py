@@ -8,14 +8,33 @@ import numpy as np
 from reprokit.analysis.steps import find_steps
 from reprokit.bugs.base import Bug, StopWhen
 from reprokit.bugs.growth import may_have_paused, so_far
-from reprokit.bugs.tolerance import BISECT
+from reprokit.bugs.tolerance import BISECT, Tolerance
 from reprokit.runs.samples import Samples
 from reprokit.runs.store import StoredRun
 
-_SHARES = (1 / 4, 1 / 8, 1 / 16)
-"""Of the reference's steps. A bug that needs more to show is not worth a glance."""
+_SHARES = (1 / 2, 1 / 4, 1 / 8, 1 / 16)
+"""Of the reference's steps."""
+_MOST_SHARE = 1 / 4
+"""A bug that needs more of them to show is not worth a glance."""
 _MARGIN = 2
-"""A glance goes this many times as far as the reference had to."""
+"""A glance runs this many times the steps needed to show the bug."""
+
+
+def steps_needed(bug: Bug, stored: StoredRun, tolerance: Tolerance, most_share: float = 1) -> int | None:
+    """The fewest steps after which the reference already showed the bug. None if it needed them all."""
+    reference, found = bug.reference, None
+    if not bug.is_per_step or not bug.stop_when(tolerance):
+        return None
+    samples, notes = stored.samples(reference), stored.notes(reference)
+    if not len(samples) or not (steps := find_steps(samples, notes, cut_short=True)):
+        return None
+    for share in (each for each in _SHARES if each <= most_share):
+        count = int(np.searchsorted(np.nan_to_num(steps.column), share * steps.count, side="right"))
+        early = so_far(reference, samples.first(count), notes)
+        if not early.steps or not bug.resembles(early, tolerance).same:
+            break
+        found = early.steps
+    return found
 
 
 @dataclass(frozen=True)
@@ -26,19 +45,9 @@ class Glance:
     @classmethod
     def at(cls, bug: Bug, stored: StoredRun) -> "Glance | None":
         """None unless the reference, cut short, already shows the bug."""
-        reference = bug.reference
-        if not bug.is_per_step or not bug.stop_when(BISECT) or (bug.signature and bug.signature.control):
-            return None
-        samples, notes, found = stored.samples(reference), stored.notes(reference), None
-        steps = find_steps(samples, notes, cut_short=True) if len(samples) else None
-        for share in _SHARES if steps else ():
-            assert steps
-            count = int(np.searchsorted(np.nan_to_num(steps.column), share * steps.count, side="right"))
-            early = so_far(reference, samples.first(count), notes)
-            if not early.steps or not bug.resembles(early, BISECT).same:
-                break
-            found = cls(bug, _MARGIN * early.steps)
-        return found
+        has_control = bug.signature and bug.signature.control
+        steps = None if has_control else steps_needed(bug, stored, BISECT, _MOST_SHARE)
+        return cls(bug, _MARGIN * steps) if steps else None
 
     @property
     def brief_bug(self) -> Bug:

@@ -42,10 +42,6 @@ def _time_pairs(lab: Lab, plan: Plan) -> Trial:
     return first
 
 
-def trial_or_pair(lab: Lab, plan: Plan) -> Trial:
-    return time_pair(lab, plan) if baseline_of(lab.case) else lab.trial(plan)
-
-
 def time_pair(lab: Lab, plan: Plan) -> Trial:
     """The plan's trial and then the baseline's, so that a change in the machine's load touches both."""
     trial = lab.trial_or_untested(_timed(plan))

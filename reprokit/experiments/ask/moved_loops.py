@@ -1,9 +1,9 @@
 """A loop is known by its line, and from commit to commit that line moves."""
 
-import difflib
 import re
 import zlib
 
+from reprokit.cases import lines
 from reprokit.cases.case import Case
 from reprokit.runs.model import Trial
 
@@ -31,17 +31,5 @@ def moved_key(key: str | None, then: Case, now: Case) -> str | None:
 
 
 def _moved(then: Case, now: Case, file: str, line: int) -> int:
-    """A line that was edited becomes the one most like it among those that took its place."""
-    old, new = ([each.strip() for each in case.files.get(file, b"").splitlines()] for case in (then, now))
-    if old == new or not new:
-        return line
-    for kind, start, end, first, last in difflib.SequenceMatcher(
-        None, old, new, autojunk=False
-    ).get_opcodes():
-        if start < line <= end and kind == "equal":
-            return first + line - start
-        if start < line <= end and new.count(old[line - 1]) == 1:
-            return new.index(old[line - 1]) + 1
-        if start < line <= end and (near := difflib.get_close_matches(old[line - 1], new[first:last], 1)):
-            return new.index(near[0], first) + 1
-    return line
+    before, after = (case.files.get(file, b"").decode(errors="replace") for case in (then, now))
+    return line if before == after else lines.followed(line, before, after) or line

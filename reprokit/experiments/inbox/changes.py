@@ -17,8 +17,8 @@ from reprokit import progress
 from reprokit.axes.projects import Project, same_version
 from reprokit.axes.releases import Releases
 from reprokit.errors import InputError, NetworkError
+from reprokit.experiments.controls import newest_of
 from reprokit.experiments.inbox.jobs import Settings, forget_releases
-from reprokit.experiments.triage.stages import newest_of
 from reprokit.importing.imported import ImportedReport
 from reprokit.importing.importer import import_thread
 from reprokit.importing.model.prompt import text_of

@@ -2,17 +2,14 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import libcst as cst
 
 from reprokit.experiments.minimize.flow import Flow, Node
-from reprokit.experiments.minimize.layout import DEFINITIONS, IMPORTS, LOOPS, code_of, small, tidy
-
-Changes = Mapping[Node, Callable[[Any], Any]]
-"""For each node, what replaces it, given the node with the changes inside it already made."""
+from reprokit.experiments.minimize.layout import DEFINITIONS, IMPORTS, LOOPS, Changes, code_of, remove, small
 
 _LONGEST_LITERAL = 40
 
@@ -22,14 +19,6 @@ class Cut:
     name: str
     """Its kind and the code that it takes out. That stays the same as the script around it shrinks."""
     changes: Changes
-
-
-def remove(_: Node) -> cst.RemovalSentinel:
-    return cst.RemoveFromParent()
-
-
-def apply(flow: Flow, changes: Changes) -> str:
-    return tidy(flow.module.visit(_Changer(changes)))
 
 
 def unused(flow: Flow) -> dict[tuple[str, str], Node]:
@@ -123,18 +112,6 @@ def expressions(flow: Flow) -> Iterator[Cut]:
                 yield Cut(f"element {code_of(node.value)}", {node: remove})
         elif isinstance(node, cst.Decorator):
             yield Cut(f"decorator {code_of(node).strip()}", {node: remove})
-
-
-class _Changer(cst.CSTTransformer):
-    def __init__(self, changes: Changes) -> None:
-        self._changes = changes
-
-    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
-        change = self._changes.get(original_node)
-        return change(updated_node) if change else updated_node
-
-    def on_visit(self, node: Node) -> bool:
-        return self._changes.get(node) is not remove
 
 
 def _target(part: Node | None) -> str | None:

@@ -1,7 +1,7 @@
 """A script's text: one statement a line, no comments, and the mark and the pause that trials need."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import libcst as cst
@@ -13,6 +13,10 @@ PIN = re.compile(r" *# reprokit: line (\d+) of the original")
 IMPORTS = (cst.Import, cst.ImportFrom)
 DEFINITIONS = (cst.FunctionDef, cst.ClassDef)
 LOOPS = (cst.For, cst.While)
+_WITH_A_HEADER = (cst.If, cst.With, *LOOPS, *DEFINITIONS)
+
+Changes = Mapping[cst.CSTNode, Callable[[Any], Any]]
+"""For each node, what replaces it, given the node with the changes inside it already made."""
 
 WIDTH = 100
 _NO_SPACE = cst.SimpleWhitespace("")
@@ -52,15 +56,52 @@ def tidy(module: cst.Module) -> str:
     return module.with_changes(body=body, has_trailing_newline=True).code
 
 
+def changed(module: cst.Module, changes: Changes) -> cst.Module:
+    return module.visit(_Changer(changes))
+
+
+def remove(_: cst.CSTNode) -> cst.RemovalSentinel:
+    return cst.RemoveFromParent()
+
+
+def lines_in(module: cst.Module) -> dict[cst.CSTNode, range]:
+    """The lines of each simple statement, and of each block's header."""
+    places = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
+    found: dict[cst.CSTNode, range] = {}
+    for node, place in places.items():
+        if isinstance(node, cst.SimpleStatementLine | cst.SimpleStatementSuite):
+            found[node] = range(place.start.line, place.end.line + 1)
+        elif isinstance(node, _WITH_A_HEADER):
+            end = node.body.header if isinstance(node.body, cst.IndentedBlock) else node.body
+            found[node] = range(place.start.line, places[end].start.line + 1)
+    return found
+
+
 def with_mark(source: str, line: int) -> str:
     """The script with the loop on that line marked, so that it stays the measured one whatever is cut."""
-    wrapper = MetadataWrapper(cst.parse_module(source), unsafe_skip_copy=True)
-    for node, place in wrapper.resolve(PositionProvider).items():
-        if isinstance(node, LOOPS) and place.start.line == line:
-            header = cst.TrailingWhitespace(cst.SimpleWhitespace("  "), cst.Comment(OWN_MARK))
-            marked = node.with_changes(body=block(node.body).with_changes(header=header))
-            return cst.ensure_type(wrapper.module.deep_replace(node, marked), cst.Module).code
-    return source
+    module = cst.parse_module(source)
+    loops = (node for node, own in lines_in(module).items() if isinstance(node, LOOPS) and own.start == line)
+    return changed(module, dict.fromkeys(loops, _commenting(OWN_MARK))).code
+
+
+def with_pins(source: str, lines: set[int]) -> str:
+    module = cst.parse_module(source)
+    starts = {node: own.start for node, own in lines_in(module).items() if lines.intersection(own)}
+    pins = {node: _commenting(f"# reprokit: line {start} of the original") for node, start in starts.items()}
+    return changed(module, pins).code
+
+
+def _commenting(text: str) -> Callable[[Any], Any]:
+    comment = cst.TrailingWhitespace(cst.SimpleWhitespace("  "), cst.Comment(text))
+
+    def commented(node: Any) -> Any:
+        if isinstance(node, cst.SimpleStatementLine):
+            return node.with_changes(trailing_whitespace=comment)
+        if isinstance(node, cst.SimpleStatementSuite):
+            return block(node).with_changes(body=[*map(commented, block(node).body)])
+        return node.with_changes(body=block(node.body).with_changes(header=comment))
+
+    return commented
 
 
 def without_mark(source: str) -> str:
@@ -77,7 +118,7 @@ def with_pause(module: cst.Module, loop: cst.For | cst.While, seconds: float) ->
     paced = loop.with_changes(body=loop.body.with_changes(body=[pause, *loop.body.body]))
     body = list(cst.ensure_type(module.deep_replace(loop, paced), cst.Module).body)
     place = sum("from __future__ " in code_of(statement) for statement in body)
-    if place < len(body) and not isinstance(small(body[place]), IMPORTS) and not place:
+    if not place and not isinstance(small(body[0]), IMPORTS):
         body[0] = body[0].with_changes(leading_lines=[cst.EmptyLine(), *body[0].leading_lines])
     body.insert(place, cst.parse_statement("from time import sleep"))
     return module.with_changes(body=body).code
@@ -102,6 +143,18 @@ def _lines(parts: Sequence[cst.BaseSmallStatement]) -> list[cst.SimpleStatementL
 
 def _is_mark(comment: cst.Comment | None) -> bool:
     return bool(comment and (MARK.search(comment.value) or PIN.match(comment.value)))
+
+
+class _Changer(cst.CSTTransformer):
+    def __init__(self, changes: Changes) -> None:
+        self._changes = changes
+
+    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
+        change = self._changes.get(original_node)
+        return change(updated_node) if change else updated_node
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        return self._changes.get(node) is not remove
 
 
 class _Tidy(cst.CSTTransformer):

@@ -17,7 +17,8 @@ from reprokit.cases.model import Conditions
 from reprokit.deadline import OutOfTime
 from reprokit.environments.lock import Lock
 from reprokit.errors import InputError
-from reprokit.experiments.ask.measuring import measure_once, trial_or_pair
+from reprokit.experiments.ask.asker import Asker
+from reprokit.experiments.ask.reference import Reference
 from reprokit.experiments.minimize import layout, pacing, trimming
 from reprokit.experiments.minimize.controls import possible_controls
 from reprokit.experiments.minimize.flow import Flow
@@ -77,25 +78,13 @@ def minimize(lab: Lab, out: Path | None) -> Minimization:
 
 def _original_trial(lab: Lab) -> Trial:
     """The trial to compare with: one that the run has already, or a new one."""
-    config = lab.case.config
     if not prepare_within(lab):
         raise InputError("There was no time left for a trial.", "Give a larger --budget.")
-    environment = lab.prepare.environment(lab.case)
+    variant, environment = lab.case.config.variants[0], lab.prepare.environment(lab.case)
     for trial in reversed(lab.run.measured):
-        if trial.shows_bug and (trial.variant, trial.environment) == (
-            config.variants[0].name,
-            environment.id,
-        ):
+        if trial.shows_bug and (trial.variant, trial.environment) == (variant.name, environment.id):
             return shortest(lab.run, trial)
-    if baseline_of(lab.case):
-        return measure_once(lab, Plan(within(lab.case, budget.left() / 3), config.variants[0]))
-    stop_when = kind_of(config.signature).stop_at_first_sight(config.signature)
-    names = [config.variants[0].name, config.signature.control if config.signature else None]
-    trials = [
-        lab.trial(Plan(within(lab.case, budget.left() / 3), lab.case.variant(name), stop_when=stop_when))
-        for name in dict.fromkeys(filter(None, names))
-    ]
-    return trials[0]
+    return Asker(lab).once(Plan(within(lab.case, budget.left() / 3), variant))
 
 
 def _without_control(lab: Lab, original: Trial) -> Conditions | None:
@@ -129,6 +118,8 @@ class _Minimizer:
         signature = _without_control(lab, original) or kind_of(None, original).signature_from(original)
         self._variant = lab.case.config.variants[0].model_copy(update={"expect": None})
         self._bug, self._seconds = bug_in(original, signature), (original.seconds or 0) + 1
+        self._asker = Asker(lab)
+        self._asker.reference = Reference(lab.case, self._bug)
         self._control = None if baseline_of(lab.case) else self._find_control(signature)
         finding.control = self._control.name if self._control else None
         beside = (baseline_of(lab.case), self._control and self._control.variant)
@@ -140,17 +131,17 @@ class _Minimizer:
         names = re.findall(r"\w+", signature.holds or "") if signature else []
         self._needs = Needs(layout.tidy(cst.parse_module(self._pins.source)), names) if is_guarded else None
         self._tolerance = pacing.search_tolerance(self._bug, lab.stored)
-        self._lock = lab.stored.lock(original.environment)
-        self._plan = Plan(self._case, self._variant, "minimize", lock=self._lock)
         self._pause = 0.0
         """The sleep that each step needs, once cuts have made the loop too quick to sample."""
         self._steps: list[Flow] = []
         """Each candidate that kept the bug."""
-        self._original = self._best = Candidate(self._case, self._lock, original, confirmed=True)
+        self._original = self._best = Candidate(
+            self._case, lab.stored.lock(original.environment), original, True
+        )
 
     def _find_control(self, signature: Conditions | None) -> Change | None:
         case = self._lab.case.with_config(signature=signature)
-        with contextlib.suppress(OutOfTime), budget.share(1 / 3), budget.enforced():
+        with contextlib.suppress(OutOfTime, *UNTESTABLE), budget.share(1 / 3), budget.enforced():
             for control in possible_controls(self._lab, self._bug):
                 if self._seen_on(control, case) is False:
                     return control
@@ -163,8 +154,8 @@ class _Minimizer:
 
     def _seen_on(self, control: Change, case: Case) -> bool | None:
         plan = Plan(within(case, 4 * self._seconds + 30), case.config.variants[0], "minimize").under(control)
-        plan = dataclasses.replace(plan, label=f"on {control.name}", stop_when=self._bug.stop_when(BISECT))
-        return self._bug.seen_in(self._lab.trial_or_untested(plan), BISECT)
+        trial = self._asker.once(dataclasses.replace(plan, label=f"on {control.name}"))
+        return self._bug.seen_in(trial, BISECT)
 
     def run(self) -> None:
         try:
@@ -221,12 +212,14 @@ class _Minimizer:
             budget.require(reserve + min(limit, (self._best.trial.seconds or 0) + 1))
             self._finding.candidates += 1
             label = f"candidate {self._finding.candidates}, {layout.count_lines(case.source)} lines"
-            trial = self._try(label, case, self._lock, min(limit, budget.left() - reserve), self._tolerance)
+            trial = self._try(
+                label, case, self._best.lock, min(limit, budget.left() - reserve), self._tolerance
+            )
             if self._bug.seen_in(trial, self._tolerance) and self._pins.are_met_by(trial, case.source):
                 if not self._passes_control(case):
                     return False
                 self._steps.append(flow)
-                self._keep(Candidate(case, self._lock, trial))
+                self._keep(Candidate(case, self._best.lock, trial))
                 return True
             if self._pause or not flow.loops or not pacing.was_too_brief(self._bug, trial, self._lab.stored):
                 return False
@@ -262,7 +255,7 @@ class _Minimizer:
         for case in trimming.with_fewer_files(self._best.case):
             if self._passes(dataclasses.replace(self._best, case=case)):
                 break
-        spare = trimming.unimported(self._best.case) if self._lock else []
+        spare = trimming.unimported(self._best.case) if self._best.lock else []
         if spare and not self._drop(spare) and len(spare) > 1:
             for requirement in spare:
                 self._drop([requirement])
@@ -292,10 +285,7 @@ class _Minimizer:
         return True
 
     def _try(self, label: str, cut: Case, lock: Lock | None, seconds: float, tolerance: Tolerance) -> Trial:
-        plan = self._plan.under(Change(label, lambda _: within(cut, seconds)))
-        return trial_or_pair(
-            self._lab, dataclasses.replace(plan, lock=lock, stop_when=self._bug.stop_when(tolerance))
-        )
+        return self._asker.once(Plan(within(cut, seconds), self._variant, "minimize", label, lock), tolerance)
 
     def _keep(self, result: Candidate) -> None:
         finding = self._finding

@@ -5,16 +5,12 @@ So does the one that the signature names.
 """
 
 from collections.abc import Collection
-from typing import Any
 
 import libcst as cst
-from libcst.metadata import MetadataWrapper, PositionProvider
 
 from reprokit.cases.case import Case
 from reprokit.experiments.minimize import compacting, layout
 from reprokit.runs.model import Trial
-
-_WITH_A_HEADER = (cst.If, cst.For, cst.While, cst.With, cst.FunctionDef, cst.ClassDef)
 
 
 class Pins:
@@ -24,7 +20,7 @@ class Pins:
         self._is_busy = bool(original and original.hang and original.hang.kind == "busy-loop")
         stacks = self._stacks(original) if original else []
         line = case.config.signature.line if case.config.signature else None
-        self.source = _pinned(case.source, {*failing, *filter(None, [line])}.union(*stacks))
+        self.source = layout.with_pins(case.source, {*failing, *filter(None, [line])}.union(*stacks))
         """The script to start from."""
         starts = _statement_starts(case.source)
         self._line = starts.get(line or 0)
@@ -72,25 +68,10 @@ class Pins:
         return [stack for stack in lines if stack]
 
 
-def _statements(wrapper: MetadataWrapper) -> dict[cst.CSTNode, range]:
-    """The lines of each simple statement, and of each block's header."""
-    places = wrapper.resolve(PositionProvider)
-    found: dict[cst.CSTNode, range] = {}
-    for node, place in places.items():
-        if isinstance(node, cst.SimpleStatementLine | cst.SimpleStatementSuite):
-            found[node] = range(place.start.line, place.end.line + 1)
-        elif isinstance(node, _WITH_A_HEADER):
-            end = node.body.header if isinstance(node.body, cst.IndentedBlock) else node.body
-            found[node] = range(place.start.line, places[end].start.line + 1)
-    return found
-
-
-def _parsed(source: str) -> MetadataWrapper:
-    return MetadataWrapper(cst.parse_module(source), unsafe_skip_copy=True)
-
-
 def _statement_starts(source: str) -> dict[int, int]:
-    return {line: lines.start for lines in _statements(_parsed(source)).values() for line in lines}
+    return {
+        line: lines.start for lines in layout.lines_in(cst.parse_module(source)).values() for line in lines
+    }
 
 
 def _pins(source: str) -> dict[int, int]:
@@ -101,32 +82,6 @@ def _pins(source: str) -> dict[int, int]:
 
 
 def _pinned_loops(source: str) -> set[tuple[str, ...]]:
-    loops = (node for node in _statements(_parsed(source)) if isinstance(node, cst.While))
+    loops = (node for node in layout.lines_in(cst.parse_module(source)) if isinstance(node, cst.While))
     texts = (layout.code_of(loop).strip() for loop in loops)
     return {tuple(text.split()) for text in texts if layout.PIN.search(text.partition("\n")[0])}
-
-
-def _pinned(source: str, lines: Collection[int]) -> str:
-    wrapper = _parsed(source)
-    wanted = {node: own.start for node, own in _statements(wrapper).items() if any(n in own for n in lines)}
-    return wrapper.module.visit(_Pinner(wanted)).code if wanted else source
-
-
-class _Pinner(cst.CSTTransformer):
-    def __init__(self, wanted: dict[cst.CSTNode, int]) -> None:
-        self._wanted = wanted
-
-    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
-        node = updated_node
-        if original_node not in self._wanted:
-            return node
-        comment = cst.Comment(f"# reprokit: line {self._wanted[original_node]} of the original")
-        pin = cst.TrailingWhitespace(cst.SimpleWhitespace("  "), comment)
-        if isinstance(node, cst.SimpleStatementLine):
-            return node.with_changes(trailing_whitespace=pin)
-        if isinstance(node, cst.SimpleStatementSuite):
-            block = layout.block(node)
-            return block.with_changes(
-                body=[line.with_changes(trailing_whitespace=pin) for line in block.body]
-            )
-        return node.with_changes(body=layout.block(node.body).with_changes(header=pin))

@@ -35,8 +35,6 @@ class Saver:
     def keep(self, case: Case, in_out: bool = True) -> None:
         self._stored.save_case(case, STORED_AS)
         names = case.files.keys() | {Path(text).name for text in case.config.environment.wheels}
-        for name in self._names - names:
-            (self._stored.folder / STORED_AS / name).unlink(missing_ok=True)
         if self._out and in_out:
             self._write(case, self._out)
             for name in self._names - names:

@@ -6,7 +6,6 @@ Small cuts to blocks and expressions follow, one at a time, the largest first.
 """
 
 import re
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -14,8 +13,8 @@ import libcst as cst
 
 from reprokit.experiments.minimize import cuts
 from reprokit.experiments.minimize.flow import Flow, Node
-from reprokit.experiments.minimize.layout import DEFINITIONS, tidy
-from reprokit.new_syntax import for_this_parser
+from reprokit.experiments.minimize.layout import DEFINITIONS, Changes, changed, remove, tidy
+from reprokit.new_syntax import syntax_error
 
 T = TypeVar("T")
 
@@ -32,7 +31,7 @@ class Search:
         self._undefined = self.best.undefined
         self._is_anchored = bool(self.best.anchors)
         # A script for a newer Python than reprokit's may not compile here, however good it is.
-        self._can_compile = _compiles(source)
+        self._can_compile = not syntax_error(source)
         self._refuted: set[str] = set()
         self._failed_cuts: set[str] = set()
         self.rejected_unrun = 0
@@ -59,7 +58,7 @@ class Search:
         def drop(some: Sequence[Node]) -> bool:
             rest = [needed for action, needs in brings.items() if action not in some for needed in needs]
             closure = flow.closure([*kept, *rest])
-            changes = {statement: cuts.remove for statement in flow.statements if statement not in closure}
+            changes = {statement: remove for statement in flow.statements if statement not in closure}
             if not self._try(flow, changes, may_equal=True):
                 return False
             for action in some:
@@ -97,7 +96,7 @@ class Search:
             self._failed_cuts.add(cut.name)
         return False
 
-    def _try(self, flow: Flow, changes: cuts.Changes, may_equal: bool = False) -> bool:
+    def _try(self, flow: Flow, changes: Changes, may_equal: bool = False) -> bool:
         candidate = self._swept(flow, changes)
         if candidate and candidate.source == self.best.source:
             return may_equal
@@ -110,22 +109,19 @@ class Search:
         self.best = candidate
         return True
 
-    def _swept(self, flow: Flow, changes: cuts.Changes) -> Flow | None:
+    def _swept(self, flow: Flow, changes: Changes) -> Flow | None:
         """The script with the changes, less what only the cut parts read. None if it cannot work."""
         idle_before = cuts.unused(flow)
         while True:
-            source = _applied(flow, changes)
-            if source is None or (self._can_compile and not _compiles(source)):
-                return None
             try:
+                source = tidy(changed(flow.module, changes))
+                if self._can_compile and syntax_error(source):
+                    return None
                 flow = Flow(source, self._anchor)
-            except cst.ParserSyntaxError:
+            except (cst.CSTValidationError, cst.ParserSyntaxError):
                 return None
-            if (
-                not flow.undefined <= self._undefined
-                or (self._is_anchored and not flow.anchors)
-                or flow.is_idle
-            ):
+            has_lost_its_loop = flow.is_idle or (self._is_anchored and not flow.anchors)
+            if has_lost_its_loop or not flow.undefined <= self._undefined:
                 return None
             # What was never read may be there for its effect, as an import can be.
             idle = [node for key, node in cuts.unused(flow).items() if key not in idle_before]
@@ -133,7 +129,7 @@ class Search:
                 return flow
             # One name of an import at a time, since it cannot be left with none.
             names = [node for node in idle if isinstance(node, cst.ImportAlias)]
-            changes = {node: cuts.remove for node in idle if node not in names[1:]}
+            changes = {node: remove for node in idle if node not in names[1:]}
 
 
 def _halve(
@@ -150,22 +146,6 @@ def _halve(
         went = _halve(items[:middle], drop, guess)
         _halve(items[middle:], drop, guess, failed=went and guess)
     return False
-
-
-def _applied(flow: Flow, changes: cuts.Changes) -> str | None:
-    try:
-        return cuts.apply(flow, changes)
-    except (cst.CSTValidationError, cst.ParserSyntaxError):
-        return None
-
-
-def _compiles(source: str) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(for_this_parser(source), "script", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError):
-        return False
-    return True
 
 
 def _size(flow: Flow) -> tuple[int, int, int, int]:

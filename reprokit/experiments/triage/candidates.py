@@ -36,9 +36,8 @@ def session_script(claims: Claims) -> str:
     session, parts = claims.session, []
     said = " ".join(each.text for each in session.passages if each.kind == "log")
     if "in draw" in said and "matplotlib" in said and session.entries[-1].text != _DRAWS:
-        session.name(
-            _DRAWS, max(session.blocks, default=0)
-        )  # as a window or a notebook does after the last line
+        # A window or a notebook draws after the last line.
+        session.name(_DRAWS, max(session.blocks, default=0))
     forms = claims.echoes(claims.wrong)
     for place in session.in_order(range(len(session.entries))):
         entry = session.entries[place]
@@ -143,7 +142,6 @@ def as_case(case: Case, code: str, signature: dict[str, Any], library: str | Non
     """The case with another of the report's scripts, and what that lacked. It keeps the set-up of its first lines."""
     set_up = [line for line in case.source.split("\n") if "pathlib" in line and line.endswith(ADDED)]
     finished, repairs = complete("\n".join([*set_up, code]), False, library)
-    reporter = case.config.reporter.model_copy(update={"unclear": False})
-    plain = case.with_config(signature=None).with_source(code)
-    signed = plain.with_config(signature=Conditions.model_validate(signature), reporter=reporter)
+    plain = case.with_config(signature=None).with_source(code).with_reporter(unclear=False)
+    signed = plain.with_config(signature=Conditions.model_validate(signature))
     return signed.with_source(finished), repairs

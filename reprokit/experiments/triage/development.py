@@ -13,7 +13,6 @@ from reprokit.axes.projects import Project
 from reprokit.cases.case import Case
 from reprokit.environments import pypi
 from reprokit.errors import InputError, NetworkError
-from reprokit.experiments.triage.loosening import is_chosen
 from reprokit.experiments.triage.request import Request
 
 
@@ -36,7 +35,7 @@ def at_their_commit(case: Case, request: Request) -> Iterator[tuple[Case, str]]:
     """
     report = request.report
     name = request.package or report.library
-    if not report.development or not name or case.runtime != "python" or is_chosen(name, case, request):
+    if not report.development or not name or case.runtime != "python" or request.chooses(name, case):
         return
     if request.source:
         yield from _in(request.source, name, case, request)
@@ -59,13 +58,9 @@ def _in(library: libraries.Library, name: str, case: Case, request: Request) -> 
         progress.warn("The repository does not have the reporter's commit, and the report has no date.")
         return
     with contextlib.suppress(InputError):  # it has no build file
-        moved = LibraryCommits(repository, Range([commit], commit), library.inner, case, name).apply(
-            case, commit
-        )
+        axis = LibraryCommits(repository, Range([commit], commit), library.inner, case, name)
+        moved, title = axis.apply(case, commit), Project.named(name, case).title
         if named and development.is_exact:
             moved = moved.without_doubts("release")
         which = "the one that the report names" if named else f"the last one on the report's day, {day}"
-        yield (
-            moved,
-            f"{Project.named(name, case).title} was built from source at commit {commit.name}, {which}.",
-        )
+        yield moved, f"{title} was built from source at commit {commit.name}, {which}."

@@ -14,10 +14,10 @@ from pathlib import Path
 from reprokit import progress
 from reprokit.bugs.signature import judge
 from reprokit.engines.choose import EngineChoice
+from reprokit.experiments.controls import find_control
 from reprokit.experiments.triage import conclusions
-from reprokit.experiments.triage.controls import differs_on_another_release
 from reprokit.experiments.triage.request import STAGES, Request
-from reprokit.experiments.triage.stages import continue_triage, triage
+from reprokit.experiments.triage.stages import continue_triage, reopened, triage
 from reprokit.importing.model.chat import Model
 from reprokit.importing.model.checks import may_be_misuse
 from reprokit.importing.model.feedback import NOT_BUILT, ran_through, what_happened
@@ -25,9 +25,10 @@ from reprokit.importing.model.reader import Reader, can_be_drafted
 from reprokit.runs.findings.reading import Reading
 from reprokit.runs.store import StoredRun
 from reprokit.text import counted
+from reprokit.trials import budget
 from reprokit.trials.lab import UNTESTABLE
 
-_SHARE_OF_TIME, _LEAST_SECONDS = 2 / 3, 10
+_SHARE_OF_TIME, _SHARE_FOR_A_CONTROL, _LEAST_SECONDS = 2 / 3, 1 / 2, 10
 _UNCONTROLLED = (
     "No release was found on which the script behaves, so only the model says that this result is wrong."
 )
@@ -130,7 +131,7 @@ def _try_drafts(reader: Reader, request: Request, choice: EngineChoice, rules: S
         if stored.run.reproduced:
             needs_control = bool(quiet or rules.run.reproduced is False or may_be_misuse(draft))
             wants_control = needs_control or draft.claim.may_be_right
-            has_control = wants_control and differs_on_another_release(stored, drafted, choice)
+            has_control = wants_control and _differs_on_another_release(stored, drafted, choice)
             if needs_control and not has_control:
                 reading.result = "no-control"
                 return None
@@ -144,11 +145,28 @@ def _try_drafts(reader: Reader, request: Request, choice: EngineChoice, rules: S
     else:
         reading.result = "not-shown" if happened else "out-of-time"
     # That the script behaves says something only if it can show the bug at all.
-    if (
-        quiet
-        and quiet[0].run.reproduced is False
-        and differs_on_another_release(quiet[0], in_time(quiet[1]), choice)
-    ):
+    is_no = quiet and quiet[0].run.reproduced is False
+    if quiet and is_no and _differs_on_another_release(quiet[0], in_time(quiet[1]), choice):
         reading.result = "used"
         return quiet[0]
     return None
+
+
+def _differs_on_another_release(stored: StoredRun, request: Request, choice: EngineChoice) -> bool:
+    """One without the bug becomes the triage's control, and one with it is named in a note."""
+    run, found, project = stored.run, stored.run.triage, request.project(stored.case())
+    assert found
+    if found.control and found.control.shows_bug is False:
+        return True
+    if not project or not (trial := run.numbered(found.trial)):
+        return False
+    with reopened(stored, request, choice) as lab:
+        with budget.until(request.deadline), budget.share(_SHARE_FOR_A_CONTROL), budget.enforced():
+            other = find_control(lab, project, trial, may_search=True)
+        if not other or other.shows_bug is not (not run.reproduced):
+            return False
+        if other.shows_bug:
+            found.notes.append(f"The same script shows the bug on {project.title} {other.version}.")
+        else:
+            found.control = other
+    return True

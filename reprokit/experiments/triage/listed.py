@@ -1,6 +1,6 @@
 """The packages in the reporter's version list that their script does not import."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from packaging.requirements import Requirement
 
@@ -12,10 +12,9 @@ from reprokit.environments import optional, pypi
 from reprokit.environments.lock import Lock, Package
 from reprokit.environments.target import Target, python_of
 from reprokit.errors import InputError
-from reprokit.experiments.triage.request import Request
+from reprokit.experiments.triage.work import Work
 from reprokit.importing.code.libraries import packages_behind
 from reprokit.importing.rules.requirements import pin
-from reprokit.trials.lab import Lab
 
 
 def releases_matching(requirement: str) -> list[pypi.PypiRelease]:
@@ -23,55 +22,58 @@ def releases_matching(requirement: str) -> list[pypi.PypiRelease]:
     return [each for each in pypi.releases(wanted.name) if wanted.specifier.contains(each.version, True)]
 
 
-def with_indirect_pins(lab: Lab, case: Case, request: Request) -> Case:
+def with_indirect_pins(work: Work, case: Case) -> Case:
     """What comes in through other packages, at the listed versions as far as those fit together."""
-    stated, seen = request.report.stated, {"setuptools", *_asked_for(case)}
-    while names := sorted((lock := lock_for(lab.engine, case)).versions.keys() & stated.keys() - seen):
-        seen.update(names)
-        pins = [pin(name, stated[name]) for name in names if not frameworks.owner(name)]
+    tried: set[str] = set()
+    while pins := {*_indirect_pins(work, case, lock := lock_for(work.lab.engine, case)).values()} - tried:
+        tried |= pins
         case = _with_those_that_fit(
-            lab, case, [text for text in pins if _has_a_wheel(text, lock)], _constrained
+            work, case, [t for t in sorted(pins) if _has_a_wheel(t, lock)], _constrained
         )
     return case
 
 
-def at_other_versions(case: Case, request: Request, installed: Mapping[str, str]) -> dict[str, str]:
+def at_other_versions(work: Work, case: Case, lock: Lock) -> dict[str, str]:
     """The listed version of each indirect package that is installed at another."""
-    stated = request.report.stated
-    names = sorted(stated.keys() & installed.keys() - {"setuptools", *_asked_for(case)})
-    wanted = {
-        name: Requirement(pin(name, stated[name])).specifier for name in names if not frameworks.owner(name)
+    return {
+        name: work.request.report.stated[name]
+        for name, text in _indirect_pins(work, case, lock).items()
+        if not Requirement(text).specifier.contains(lock.versions[name], True)
     }
-    return {name: stated[name] for name in wanted if not wanted[name].contains(installed[name], True)}
 
 
-def usable(lab: Lab, case: Case, request: Request) -> dict[str, bool]:
+def _indirect_pins(work: Work, case: Case, lock: Lock) -> dict[str, str]:
+    spec, stated = case.config.environment, work.request.report.stated
+    asked_for = {package_name(text, "python") for text in spec.requirements + spec.constraints}
+    names = sorted(stated.keys() & lock.versions.keys() - {"setuptools", *asked_for})
+    return {name: pin(name, stated[name]) for name in names if not frameworks.owner(name)}
+
+
+def usable(work: Work, case: Case) -> dict[str, bool]:
     """A requirement for each listed package that the library can use and lacks, and whether it can be had."""
-    lock, report = lock_for(lab.engine, case), request.report
+    lock, report = lock_for(work.lab.engine, case), work.request.report
     absent = report.stated.keys() - lock.versions.keys() - {"python", "pip", "setuptools"}
     if not absent or not (library := _library_in(lock, report.library)):
         return {}
     imported = {name for module in optional.imported_modules(library) for name in packages_behind(module)}
     names = sorted(absent & (optional.extras(library) | imported))
-    spoken_of, pins = (
-        f"{report.title} {case.source}".lower(),
-        {name: pin(name, report.stated[name]) for name in names},
-    )
+    pins = {name: pin(name, report.stated[name]) for name in names}
+    spoken_of = f"{report.title} {case.source}".lower()
     # One that the report speaks of comes first, and is worth a build from source.
     wanted = [text for name, text in pins.items() if name in spoken_of]
     wanted += [text for text in pins.values() if text not in wanted and _has_a_wheel(text, lock)]
-    fitting = _with_those_that_fit(lab, case, wanted, with_packages).config.environment.requirements
+    fitting = _with_those_that_fit(work, case, wanted, with_packages).config.environment.requirements
     return {text: text in fitting for text in [*wanted, *pins.values()]}
 
 
-def with_extras_for(lab: Lab, case: Case, request: Request) -> Case:
+def with_extras_for(work: Work, case: Case) -> Case:
     """Each unknown import that one of the library's extras is named for gets that package."""
-    report, lock = request.report, lock_for(lab.engine, case)
+    report, lock = work.request.report, lock_for(work.lab.engine, case)
     if not report.unknown_modules or not (library := _library_in(lock, report.library)):
         return case
     named = {name for module in report.unknown_modules for name in packages_behind(module)}
     names = sorted(named & optional.extras(library) - lock.versions.keys())
-    return _with_those_that_fit(lab, case, names, with_packages)
+    return _with_those_that_fit(work, case, names, with_packages)
 
 
 def with_packages(case: Case, requirements: list[str]) -> Case:
@@ -83,26 +85,21 @@ def _constrained(case: Case, pins: list[str]) -> Case:
 
 
 def _with_those_that_fit(
-    lab: Lab, case: Case, texts: list[str], add: Callable[[Case, list[str]], Case]
+    work: Work, case: Case, texts: list[str], add: Callable[[Case, list[str]], Case]
 ) -> Case:
     """Reporters' environments often break a declared bound, so one that does not resolve is left out."""
     try:
-        lock_for(lab.engine, more := add(case, texts))
+        lock_for(work.lab.engine, more := add(case, texts))
     except InputError:
         half = len(texts) // 2
         for part in (texts[:half], texts[half:]) if half else ():
-            case = _with_those_that_fit(lab, case, part, add)
+            case = _with_those_that_fit(work, case, part, add)
         return case
     return more
 
 
 def _has_a_wheel(requirement: str, lock: Lock) -> bool:
     return any(map(Target(python_of(lock), lock.platform).wheel, releases_matching(requirement)))
-
-
-def _asked_for(case: Case) -> set[str]:
-    spec = case.config.environment
-    return {package_name(text, "python") for text in spec.requirements + spec.constraints}
 
 
 def _library_in(lock: Lock, library: str | None) -> Package | None:

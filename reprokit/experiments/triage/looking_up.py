@@ -65,11 +65,7 @@ def optional_packages(lab: Lab, case: Case) -> list[str]:
 def is_short_for(name: str, module: str) -> bool:
     """As `jnp` is for `jax.numpy`, and `F` for `torch.nn.functional`."""
     letters = ".*".join(map(re.escape, name.lower()))
-    return any(re.match(letters, ".".join(parts)) for parts in _tails(module.lower().split(".")))
-
-
-def _tails(parts: list[str]) -> list[list[str]]:
-    return [parts[start:] for start in range(len(parts))]
+    return bool(re.search(rf"(?:^|\.){letters}", module.lower()))
 
 
 def _roots(lab: Lab, case: Case, library: str | None) -> list[str]:

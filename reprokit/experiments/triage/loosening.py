@@ -10,7 +10,7 @@ from packaging.version import InvalidVersion, Version
 
 from reprokit import frameworks
 from reprokit.axes.base import Point
-from reprokit.axes.fallbacks import Fallback, Wish, fallbacks, joined, on_python, without_pins
+from reprokit.axes.fallbacks import Fallback, Wish, fallbacks, joined, without_pins
 from reprokit.axes.projects import Project, at_its_own_date, release, same_version, with_python
 from reprokit.cases.case import Case
 from reprokit.cases.model import EnvironmentSpec
@@ -19,9 +19,9 @@ from reprokit.environments import pypi
 from reprokit.environments.deleted_cores import releases_with_a_core
 from reprokit.environments.target import is_free_threaded, minor
 from reprokit.errors import InputError
+from reprokit.experiments.minimize.trimming import unimported
 from reprokit.experiments.triage.request import Request
-from reprokit.importing.code import syntax
-from reprokit.importing.code.libraries import canonical, known_modules
+from reprokit.importing.code.libraries import known_modules
 from reprokit.importing.rules.environment import is_too_old
 from reprokit.trials.plan import Change
 
@@ -62,22 +62,29 @@ def _obtainable(framework: frameworks.Framework, spec: EnvironmentSpec, request:
 
 def with_other_packages(start: Fallback, request: Request, on_any_python: bool = False) -> Iterator[Fallback]:
     """The same release of the library, with other versions of the rest."""
-    project = library_of(start.case, request)
+    project = request.library_in(start.case)
     has_a_release = project and (project.asked_for(start.case) or "")[:1].isdigit()
     may_drop: list[Wish] = ["patch", "python", "pins"] if on_any_python else ["pins"]
     if has_a_release and not request.overrides.as_of:
         may_drop.append("date")
-    fewer = Change(
-        "without the packages that the script does not import",
-        lambda case: _only_what_it_imports(case, request),
+    stays = is_kept(start.case, request)
+    fewer = Change("without the packages that the script does not import", lambda case: _trimmed(case, stays))
+    return fallbacks(start, may_drop, stays, fewer)
+
+
+def for_another_release(moved: Fallback, request: Request) -> Iterator[Fallback]:
+    """The release that a case was moved to may not fit the reporter's date, Python or other packages."""
+    flags = request.overrides
+    yield (start := moved if flags.as_of else moved._replace(case=at_its_own_date(moved.case)))
+    yield from fallbacks(
+        start, ["pins"] if flags.python else ["python", "pins"], is_kept(moved.case, request)
     )
-    return fallbacks(start, may_drop, is_kept(start.case, request), fewer)
 
 
 def with_a_later_release(case: Case, request: Request, installed: Mapping[str, str]) -> Iterator[Fallback]:
     """Where a package of its family could only be had in a later release: the library of that later day."""
-    project, framework = library_of(case, request), frameworks.owner(request.report.library)
-    if not project or not framework or is_chosen(project.name, case, request) or request.overrides.versions:
+    project, framework = request.library_in(case), frameworks.owner(request.report.library)
+    if not project or not framework or request.chooses(project.name, case) or request.overrides.versions:
         return
     with contextlib.suppress(InputError):
         family = [Project.named(name, case) for name in framework.in_reports.family if name in installed]
@@ -86,10 +93,9 @@ def with_a_later_release(case: Case, request: Request, installed: Mapping[str, s
         timely = [each for each in releases if day and each.date and each.date <= day and not each.yanked]
         own = project.version_in(installed)
         if timely and own and Version(timely[-1].name) > Version(own):
-            free = without_pins(is_kept(case, request)).apply(at_its_own_date(case))
+            free = without_pins(is_kept(case, request)).apply(case)
             words = f"on {project.title} {timely[-1].name}, the nearest to {own} that works"
-            yield (moved := Fallback(project.pinned(free, timely[-1].name), words))
-            yield from moved.ladder([] if request.overrides.python else [on_python(None)])
+            yield from for_another_release(Fallback(project.pinned(free, timely[-1].name), words), request)
 
 
 def _day_of(releases: list[Point], name: str) -> datetime.date | None:
@@ -99,8 +105,8 @@ def _day_of(releases: list[Point], name: str) -> datetime.date | None:
 
 
 def _on_the_nearest_releases(start: Fallback, request: Request, platform: str) -> Iterator[Fallback]:
-    case, project, flags = start.case, library_of(start.case, request), request.overrides
-    if not project or is_chosen(project.name, case, request) or flags.frameworks:
+    case, project, flags = start.case, request.library_in(start.case), request.overrides
+    if not project or request.chooses(project.name, case) or flags.frameworks:
         return
     with contextlib.suppress(InputError, InvalidVersion):
         releases, day = project.releases(None, platform), case.config.environment.as_of
@@ -116,27 +122,20 @@ def _on_the_nearest_releases(start: Fallback, request: Request, platform: str) -
         wanted = Version(stated or (timely[-1] if timely else "0" if day else ""))
         if stated and f"{project.name}<{stated}" in case.config.environment.requirements:
             wanted = Version(f"{stated}.dev0")
-        for point in dict.fromkeys(
-            [*nearest(wanted, releases)[:_MOST_RELEASES], *nearest(wanted, published)[:1]]
-        ):
+        python = minor(case.config.environment.python or "")
+        likeliest = [*nearest(wanted, releases)[:_MOST_RELEASES], *nearest(wanted, published)[:1]]
+        for point in dict.fromkeys(likeliest):
             moved = project.pinned(case if flags.as_of else at_its_own_date(case), point.name)
-            python = minor(case.config.environment.python or "")
-            if (
-                python
-                and point.pythons
-                and python not in point.pythons + point.free_threaded
-                and not flags.python
-            ):
-                moved = with_python(moved, None)
+            lacks_a_wheel = python and point.pythons and python not in point.pythons + point.free_threaded
+            moved = with_python(moved, None) if lacks_a_wheel and not flags.python else moved
             change = (
                 f"on {project.title} {point.name}, the nearest to {stated or 'the report'} that can be had"
             )
             change += ", with the GIL" * (is_free_threaded(python) and not moved.config.environment.python)
             yield (near := Fallback(moved, joined(start.words, change)))
             may_need_gil = is_free_threaded(moved.config.environment.python) and not flags.python
-            yield from fallbacks(
-                near, ["pins", "python"] if may_need_gil else ["pins"], is_kept(case, request)
-            )
+            may_drop: list[Wish] = ["pins", "python"] if may_need_gil else ["pins"]
+            yield from fallbacks(near, may_drop, is_kept(case, request))
 
 
 def nearest(stated: Version, releases: list[Point]) -> list[Point]:
@@ -158,38 +157,18 @@ def nearest(stated: Version, releases: list[Point]) -> list[Point]:
     return list(dict.fromkeys(firsts[point.series] for point in [*own, *later[:1], *earlier[:1], *later]))
 
 
-def library_of(case: Case, request: Request) -> Project | None:
-    """The report's library, where the case installs it."""
-    name = request.report.library
-    project = Project.for_library(name, case) if name else None
-    return project if project and project.asked_for(case) else None
-
-
-def _chosen(case: Case, request: Request) -> set[str]:
-    flags = request.overrides
-    return {package_name(text, case.runtime) for text in flags.requirements} | {*flags.frameworks}
-
-
-def is_chosen(name: str, case: Case, request: Request) -> bool:
-    """Whether the user's own options say which release of it to take."""
-    framework = frameworks.owner(name)
-    return bool({name, framework and (framework.key or framework.shorthand)} & _chosen(case, request))
-
-
 def is_kept(case: Case, request: Request) -> Callable[[str], bool]:
-    return lambda name: case.runtime == "node" or name in {request.report.library, *_chosen(case, request)}
+    """Tells the packages whose versions must stay."""
+    return lambda name: case.runtime == "node" or name in {request.report.library, *request.chosen(case)}
 
 
-def _only_what_it_imports(case: Case, request: Request) -> Case:
+def _trimmed(case: Case, stays: Callable[[str], bool]) -> Case:
     """A notebook installs much that its one cell does not need."""
-    if case.runtime != "python":
-        return case
-    code = "\n".join(
-        file.decode(errors="replace") for name, file in case.files.items() if name.endswith(".py")
+    names = (
+        {text: package_name(text, "python") for text in unimported(case)} if case.runtime == "python" else {}
     )
-    kept = {request.report.library, *_chosen(case, request), *known_modules().values()}
-    kept |= set(map(canonical, syntax.imports(code, False)))
-    needed = [text for text in case.config.environment.requirements if package_name(text, "python") in kept]
+    spare = [text for text, name in names.items() if not stays(name) and name not in known_modules().values()]
+    needed = [text for text in case.config.environment.requirements if text not in spare]
     return case.with_environment(requirements=needed)
 
 

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import get_args
 
+from reprokit import frameworks
 from reprokit.axes.libraries import Library
+from reprokit.axes.projects import Project
 from reprokit.cases.case import Case
 from reprokit.cases.model import CaseConfig
 from reprokit.cases.overrides import Overrides
-from reprokit.cases.requirements import with_script_environment
+from reprokit.cases.requirements import package_name, with_script_environment
 from reprokit.errors import InputError
 from reprokit.importing.imported import ImportedReport
 from reprokit.importing.rules.gaps import Gap
@@ -88,7 +90,24 @@ class Request:
                 "imported", CaseConfig(title=report.title, source=report.url or ""), {"repro.py": b""}
             )
         case = with_script_environment(report.case) if self.is_runnable else report.case
-        case = case.with_config(
-            reporter=case.config.reporter.model_copy(update={"questions": self.questions})
-        )
-        return self.overrides.apply(case)
+        return self.overrides.apply(case.with_reporter(questions=self.questions))
+
+    def project(self, case: Case) -> Project | None:
+        """The package to try other releases of: the user's, or else the one that the report is about."""
+        if self.package:
+            return Project.named(self.package, case)
+        return Project.for_library(self.report.library, case) if self.report.library else None
+
+    def library_in(self, case: Case) -> Project | None:
+        """The report's library, where the case installs it."""
+        project = Project.for_library(self.report.library, case) if self.report.library else None
+        return project if project and project.asked_for(case) else None
+
+    def chooses(self, name: str, case: Case) -> bool:
+        """Whether the user's own options say which release of a package to take."""
+        framework = frameworks.owner(name)
+        return bool({name, framework and (framework.key or framework.shorthand)} & self.chosen(case))
+
+    def chosen(self, case: Case) -> set[str]:
+        flags = self.overrides
+        return {*flags.frameworks, *(package_name(text, case.runtime) for text in flags.requirements)}

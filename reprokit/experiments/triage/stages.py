@@ -7,30 +7,26 @@ from dataclasses import replace
 from pathlib import Path
 
 from reprokit import progress
-from reprokit.axes.base import Axis, Point
+from reprokit.axes.commits import Head
+from reprokit.axes.history import Range
 from reprokit.axes.projects import Project, same_version
 from reprokit.bugs.kinds import kind_named, kind_to_explain
 from reprokit.bugs.switches import usual_switches
-from reprokit.cases.case import Case
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments.target import minor
 from reprokit.errors import NetworkError, ResolveError
 from reprokit.experiments.bisect import bisect
 from reprokit.experiments.bisect.starting import build_ahead_of_search
+from reprokit.experiments.controls import find_control, newest_of, tester_beside, try_release
 from reprokit.experiments.explain import explain, explainer_of
 from reprokit.experiments.minimize import minimize
 from reprokit.experiments.triage import conclusions
-from reprokit.experiments.triage.other_releases import (
-    tester_beside,
-    try_release,
-    try_the_good_release,
-    try_the_head,
-)
 from reprokit.experiments.triage.own_doing import find_own_doing
 from reprokit.experiments.triage.reproducing import reproduce
 from reprokit.experiments.triage.request import STAGES, Request
-from reprokit.runs.findings.triage import Newest, Stage, StageName, Triage
+from reprokit.experiments.triage.work import Work
+from reprokit.runs.findings.triage import Newest, OtherRelease, Stage, StageName, Triage
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 from reprokit.trials import budget
@@ -55,7 +51,7 @@ def triage(
     It is stored under `root`, by default with all the other runs.
     """
     case, report = request.case(), request.report
-    project = project_of(request, case) if request.is_runnable else None
+    project = request.project(case) if request.is_runnable else None
     found = Triage(
         runnable=request.is_runnable,
         library=project.name if project else request.package or report.library,
@@ -82,7 +78,7 @@ def triage(
     elsewhere = StoredRun.create(case, "triage", repeat_command, root) if root else None
     with open_lab(choice, case, "triage", repeat_command, elsewhere) as lab:
         lab.run.triage = found
-        _Stages(lab, request, found, project).run()
+        _Stages(Work(lab, request, found)).run()
     return lab.stored
 
 
@@ -91,7 +87,7 @@ def continue_triage(stored: StoredRun, request: Request, choice: EngineChoice) -
     found = stored.run.triage
     assert found and found.can_go_on
     with reopened(stored, request, choice) as lab:
-        _Stages(lab, request, found, project_of(request, lab.case)).run()
+        _Stages(Work(lab, request, found)).run()
 
 
 def reopened(
@@ -101,18 +97,6 @@ def reopened(
     asked = request.case()
     case = replace(stored.case(), data=asked.data, may_fetch_models=asked.may_fetch_models)
     return open_lab(choice, case, "triage", stored.run.repeat_command, stored)
-
-
-def newest_of(axis: Axis) -> Point:
-    releases = axis.points()
-    return next((release for release in reversed(releases) if not release.yanked), releases[-1])
-
-
-def project_of(request: Request, case: Case) -> Project | None:
-    """The package to try other releases of: the user's, or else the one that the report is about."""
-    if request.package:
-        return Project.named(request.package, case)
-    return Project.for_library(request.report.library, case) if request.report.library else None
 
 
 class _Skip(Exception):
@@ -126,13 +110,13 @@ class _NoTime(Exception):
 class _Stages:
     """Each stage returns whether it had the time to finish."""
 
-    def __init__(self, lab: Lab, request: Request, found: Triage, project: Project | None) -> None:
-        self._lab, self._found, self._project = lab, found, project
+    def __init__(self, work: Work) -> None:
+        lab, request, found = self._lab, self._request, self._found = work.lab, work.request, work.found
+        self._work, self._project = work, request.project(lab.case)
         self._began = request.deadline - request.budget
         wind_up = seconds_to_wind_up(request.budget)
         self._reply_at = request.deadline - wind_up
         self._end = self._reply_at - wind_up
-        self._request = request
         self._built_after: float | None = None
         self._trial: Trial
         if earlier := lab.run.numbered(found.trial):
@@ -223,7 +207,7 @@ class _Stages:
             if stage.name == "reproduce":
                 raise
             stage.status, stage.unfinished = "failed", None
-            stage.reason = error.message.partition("\n")[0].rstrip(":.")
+            stage.reason = error.cause
             if isinstance(error, NetworkError):
                 progress.warn(error.advice)
         finally:
@@ -240,27 +224,33 @@ class _Stages:
 
     def _reproduce(self) -> bool:
         progress.say("Reproducing")
-        self._trial = reproduce(self._lab, self._request, self._found, self._on_built)
+        self._trial = reproduce(self._work, self._on_built)
+        self._found.trial = self._trial.number
         if kind_named(self._lab.run.bug).has_curves:
             find_own_doing(self._lab, self._trial, self._found, "explain" in self._request.stages)
-        if self._trial.shows_bug and self._project and not self._lab.choice.interpreter:
-            with contextlib.suppress(OutOfTime, *UNTESTABLE):
-                self._found.control = try_the_good_release(self._lab, self._project, self._trial)
+        if self._trial.shows_bug and self._project:
+            self._found.control = find_control(self._lab, self._project, self._trial)
         return True
 
     def _newest(self) -> bool:
         project, source = self._library(), self._request.source
         self._require_a_fair_trial()
-        had_time = True
-        # A library that has a repository may have no release.
-        with contextlib.suppress(*[ResolveError] if source else []):
-            had_time = self._newest_release(project, self._trial)
-        if source and had_time and self._lab.case.runtime == "python":
-            try:
-                self._found.head = try_the_head(self._lab, project, self._trial, source)
-            except OutOfTime:
-                return False
-        return had_time
+        try:
+            # A library that has a repository may have no release.
+            with contextlib.suppress(*[ResolveError] if source else []):
+                if not self._newest_release(project, self._trial):
+                    return False
+            if source and self._lab.case.runtime == "python" and (head := source.repository.find("HEAD")):
+                progress.say(f"\nTrying {project.title} at {head.name}, the head of its repository")
+                axis = Head(
+                    source.repository, Range([head], head), source.inner, self._lab.case, project.name
+                )
+                found = OtherRelease(version=head.name)
+                try_release(tester_beside(self._lab, project, self._trial, axis), head, found)
+                self._found.head = found
+        except OutOfTime:
+            return False
+        return True
 
     def _newest_release(self, project: Project, trial: Trial) -> bool:
         tester = tester_beside(self._lab, project, trial)
@@ -274,10 +264,7 @@ class _Stages:
         has_time = budget.left() > _BUILDS_TO_SPARE * (self._built_after or 0)
         if tester.bug and "bisect" in self._request.stages and has_time:
             build_ahead_of_search(tester, tester.bug.reference)
-        try:
-            had_time = try_release(tester, newest, found := Newest(version=newest.name))
-        except OutOfTime:
-            return False
+        had_time = try_release(tester, newest, found := Newest(version=newest.name))
         self._found.newest = found
         return had_time
 

@@ -1,0 +1,54 @@
+"""What the parts of a triage share."""
+
+from dataclasses import dataclass, replace
+
+from reprokit.axes.projects import Project
+from reprokit.bugs.base import StopWhen
+from reprokit.bugs.kinds import kind_of
+from reprokit.cases.case import Case
+from reprokit.cases.model import Conditions
+from reprokit.experiments.triage.request import Request
+from reprokit.runs.findings.triage import Triage
+from reprokit.runs.model import Purpose, Trial
+from reprokit.trials import budget
+from reprokit.trials.lab import Lab
+from reprokit.trials.plan import Plan
+
+SHARE_OF_TIME, _MOST_SHARE = 1 / 4, 0.8
+"""For one trial."""
+_LEAST_SECONDS = 20
+"""The first trial gives the figure that gets quoted, so it runs longer than those of the later stages."""
+
+
+@dataclass(frozen=True)
+class Work:
+    lab: Lab
+    request: Request
+    found: Triage
+
+    @property
+    def library(self) -> Project | None:
+        """The report's, where the case can be moved to another release of it."""
+        return None if self.lab.choice.interpreter else self.request.library_in(self.lab.case)
+
+    def plan(self, case: Case, replaces: int | None = None) -> Plan:
+        share, left = 0.9 if self.request.overrides.timeout else SHARE_OF_TIME, budget.left()
+        case = budget.within(case, max(share * left, min(budget.FAIR_SECONDS, _MOST_SHARE * left)))
+        stop_when = _stop_when(case.config.signature)
+        return Plan(case, case.config.variants[0], stop_when=stop_when, replaces=replaces)
+
+    def try_out(self, case: Case, purpose: Purpose, label: str) -> Trial:
+        """A trial that does not count towards the answer."""
+        return self.lab.trial_or_untested(replace(self.plan(case), purpose=purpose, label=label))
+
+    def doubt(self, *clauses: str) -> None:
+        """How the environment may hide the bug. The case has these too, so that a replay of the reply does."""
+        self.found.doubts += clauses
+        self.lab.use(self.lab.case.with_doubts(*self.found.doubts))
+
+
+def _stop_when(signature: Conditions | None) -> StopWhen | None:
+    is_seen = kind_of(signature).stop_at_first_sight(signature)
+    return is_seen and (
+        lambda samples, notes: bool(samples["t"][-1] >= _LEAST_SECONDS) and is_seen(samples, notes)
+    )
