@@ -58,10 +58,12 @@ def parse(code: str) -> ast.Module | None:
 def syntax_error(code: str) -> SyntaxError | None:
     """What Python would stop at before it ran a line."""
     try:
-        with without_warnings(), contextlib.suppress(*_TOO_ODD):
+        with without_warnings():
             compile(for_this_parser(code), "<code>", "exec", dont_inherit=True)
     except SyntaxError as error:
         return error
+    except _TOO_ODD:
+        return SyntaxError("Python cannot parse it")
     return None
 
 

@@ -97,6 +97,12 @@ def has_script_block(source: str) -> bool:
     return bool(_BLOCK.search(source))
 
 
+def script_table(source: str) -> dict[str, Any]:
+    """What its `# /// script` block says."""
+    block = _BLOCK.search(source)
+    return tomllib.loads(re.sub(r"(?m)^# ?", "", block[1])) if block else {}
+
+
 def with_script_environment(case: Case) -> Case:
     """The case, with what its script declares and imports beneath what `case.toml` says."""
     spec = case.config.environment
@@ -150,12 +156,9 @@ def _moved_to_key(spec: EnvironmentSpec, framework: Framework) -> EnvironmentSpe
 
 
 def _script_block(source: str, script: str) -> EnvironmentSpec:
-    match = _BLOCK.search(source)
-    if not match:
-        return EnvironmentSpec()
     origin = f"The `# /// script` block of {script}"
     try:
-        table: dict[str, Any] = tomllib.loads(re.sub(r"^# ?", "", match[1], flags=re.MULTILINE))
+        table = script_table(source)
         pythons = SpecifierSet(table.get("requires-python", ""))
         cutoff = table.get("tool", {}).get("uv", {}).get("exclude-newer")
     except (tomllib.TOMLDecodeError, InvalidSpecifier, AttributeError, TypeError) as error:

@@ -116,12 +116,9 @@ def _finish(script: Script, contents: Contents, complaint: Complaint, library: s
     add_calls(script, [] if complaint.script else passages, complaint.kind == "memory")
     script.code, added = complete(script.code, script.javascript, library)
     script.repairs += added
-    failing = [
-        contents.title,
-        *(each for each in clauses(contents.prose) if says_it_is_bad(each) is not False),
-    ]
+    failing = [each for each in clauses(contents.prose) if says_it_is_bad(each) is not False]
     for spelling in frameworks.spellings():
-        for name, value in spelling.variables(script.with_modules, failing).items():
+        for name, value in spelling.variables(script.with_modules, [contents.title, *failing]).items():
             if name not in script.env:
                 script.env[name] = value
                 script.guesses.append(f"Set `{name}={value}`, as the report's words call for.")

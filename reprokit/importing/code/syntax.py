@@ -7,8 +7,10 @@ import re
 import symtable
 from dataclasses import dataclass
 
+from reprokit import new_syntax
 from reprokit.importing.code.lines import JAVASCRIPT_KEYWORDS, mask, without_comments, words_in
 from reprokit.new_syntax import for_this_parser, type_parameters, without_warnings
+from reprokit.new_syntax import syntax_error as syntax_error
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 PYTHON_GLOBALS = {*dir(builtins), "__file__", "__builtins__", "__annotations__", "exit", "quit"}
@@ -37,17 +39,6 @@ class Names:
     """The same, with those that an `import *` may define."""
 
 
-def syntax_error(code: str) -> SyntaxError | None:
-    try:
-        with without_warnings():
-            compile(for_this_parser(code), "<report>", "exec", dont_inherit=True)
-    except SyntaxError as error:
-        return error
-    except (ValueError, RecursionError, MemoryError):
-        return SyntaxError("Python cannot parse it")
-    return None
-
-
 def readable_part(code: str) -> str:
     """The code with its broken lines stubbed out, so that the rest can be examined. It is never run."""
     lines = for_this_parser(code).split("\n")
@@ -70,11 +61,7 @@ def readable_part(code: str) -> str:
 
 def parse(code: str) -> ast.Module:
     """The tree of as much of the code as can be read."""
-    try:
-        with without_warnings():
-            return ast.parse(readable_part(code))
-    except (RecursionError, MemoryError):
-        return ast.parse("")
+    return new_syntax.parse(readable_part(code)) or ast.Module([], [])
 
 
 @functools.lru_cache(maxsize=64)

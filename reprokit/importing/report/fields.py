@@ -11,6 +11,7 @@ CODE_HEADING = re.compile(
     r"|example code|source code|code (?:sample|for reproduction)|exact command to reproduce|reproducer",
     re.IGNORECASE,
 )
+COMMENT = re.compile(r"<!--(?:[^<]|<(?!!--)){0,3000}?-->")
 _OTHER_HEADING = re.compile(
     r"system information|describe the (?:current|expected|problem|bug|issue)|(?:current|expected) behaviou?r"
     r"|other info|relevant log output|issue (?:type|description)|installed versions|additional context"
@@ -29,7 +30,7 @@ _MARKUP = ("**", "`", "[pip]", "[pip3]", "[conda]", "<br/>")
 _TAGS = [f"<{end}{tag}>" for tag in ("b", "strong", "details", "summary", "p", "br") for end in ("", "/")]
 _BOILERPLATE = (
     r" ?\((?:e\.?g|use command|if |as opposed|source or|npm or|yes ?/ ?no)[^()]{0,120}\)|"
-    r"<!--(?:[^<]|<(?!!--)){0,3000}?-->|<em>(?:[^<]){0,800}</em>|_no response_"
+    rf"{COMMENT.pattern}|<em>[^<]{{0,800}}</em>|_no response_"
     r"|`?python3?\s-c\s[\"\u201c]import\s[\s\S]{0,140}?version\)[\"\u201d]`?"
     r"|\be\.g\.,? (?:3\.9|linux ubuntu 16\.04)\b"
     r"|- \[[ x]\] i have (?:checked|confirmed).{0,200}"

@@ -22,7 +22,7 @@ from reprokit.importing.code.lines import (
 )
 from reprokit.importing.code.repairs import Repairs
 from reprokit.importing.report.fences import opening_fence, take_fenced
-from reprokit.importing.report.fields import heading, is_form_line, plain, without_boilerplate
+from reprokit.importing.report.fields import COMMENT, heading, is_form_line, plain, without_boilerplate
 from reprokit.importing.report.passages import (
     LEADS_TO_OUTPUT,
     Passage,
@@ -35,7 +35,6 @@ from reprokit.importing.report.thread import Post, Thread
 from reprokit.text import printable
 
 _MOST_PASSAGES, _LONGEST_BLOCK = 400, 500_000
-_COMMENT = re.compile(r"<!--(?:[^<]|<(?!!--)){0,3000}?-->")
 # The forms' own `python -c` commands print a version.
 _ONE_LINER = re.compile(
     r"(?:\$ )?python[\d.]{0,4}t?(?: -W ?error| -X ?gil=0)? -c "
@@ -85,7 +84,7 @@ class _Scanner:
     def __init__(self, text: str) -> None:
         self._has_html = bool(PRE_TAG.search(text))
         # Lines are taken from the end, so that the rest of a line can be put back cheaply.
-        self._lines = PRE_TAG.sub("\n```\n", _COMMENT.sub("", text)).split("\n")[::-1]
+        self._lines = PRE_TAG.sub("\n```\n", COMMENT.sub("", text)).split("\n")[::-1]
         self._found: list[Passage] = []
         self._paragraph: list[str] = []
         self._lead = self._section = ""

@@ -3,13 +3,13 @@
 import ast
 import re
 import sys
-import tomllib
 from dataclasses import dataclass, field
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from reprokit import frameworks
+from reprokit.cases.requirements import script_table
 from reprokit.importing.code import syntax
 from reprokit.importing.code.libraries import NODE_MODULES, known_modules, packages_behind
 from reprokit.importing.code.repairs import DISABLED_BLOCK
@@ -93,9 +93,8 @@ def find_needs(
 
 def _declared(code: str) -> list[str]:
     """The dependencies in a PEP 723 block, as `pip install` lines, so that the same filter applies."""
-    block = code.partition(DISABLED_BLOCK)[2].partition("\n# ///")[0]
     try:
-        table = tomllib.loads("\n".join(line.removeprefix("#") for line in block.split("\n")))
+        table = script_table(code.replace(DISABLED_BLOCK, "# /// script"))
         return [f"pip install {''.join(entry.split())}" for entry in table.get("dependencies", [])]
     except (ValueError, TypeError, AttributeError, RecursionError):
         return []
