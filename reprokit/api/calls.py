@@ -86,7 +86,7 @@ def _checked(called: str, signature: inspect.Signature, args: Any, kwargs: Any) 
                 TypeAdapter(parameter.annotation, config=config).validate_python(value)
         except UnicodeEncodeError:
             raise InputError(
-                f"{called} cannot take {what}, which is not UTF-8 text.",
+                f"An argument is not UTF-8 text: {what}.",
                 "A run and its reply are stored as UTF-8. Rename the file, or spell the value in UTF-8.",
             ) from None
         except ValidationError:

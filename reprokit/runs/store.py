@@ -34,6 +34,7 @@ from reprokit.environments.lock import Lock, parse_lock
 from reprokit.errors import InputError, NewerFormatError
 from reprokit.runs.model import RUN_FORMAT, Run, Trial
 from reprokit.runs.transcript import Transcript
+from reprokit.text import printable
 
 if TYPE_CHECKING:
     from reprokit.runs.samples import Samples
@@ -64,7 +65,8 @@ class StoredRun:
         folder = reserved.pop() if reserved and not root else folder
         folder.mkdir(parents=True, exist_ok=True)
         (folder / ".gitignore").write_text("*\n")  # it is often inside the user's checkout
-        run = Run(id=folder.name, case=case.name, command=command, repeat_command=repeat_command, created=now)
+        name = printable(case.name)  # that of a folder need not be UTF-8
+        run = Run(id=folder.name, case=name, command=command, repeat_command=repeat_command, created=now)
         stored = cls(folder, run)
         stored.save_case(case)
         stored.claim()
