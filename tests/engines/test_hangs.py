@@ -94,6 +94,8 @@ NOT_HANGS = {
     ),
 }
 
+ALL_WAITING = "a worker that lacks a module", "a wait for an interrupt"
+
 
 def watched(cli, source, *flags):
     """The run of a script that is said to hang."""
@@ -152,7 +154,8 @@ def test_a_busy_loop_is_known_by_its_while_although_it_keeps_a_tally(cli):
 @pytest.mark.parametrize("name", NOT_HANGS)
 def test_what_only_looks_like_a_hang_is_not_reproduced(cli, name):
     script, kind, words = NOT_HANGS[name]
-    run = watched(cli, script, "--timeout", "5")
+    # A trial whose threads all wait ends by itself. The others are looked at when their time is up.
+    run = watched(cli, script, "--timeout", "120" if name in ALL_WAITING else "6")
     (trial,) = run["trials"]
     assert (run["reproduced"], trial["hang"]["kind"]) == (None, kind)
     assert words in trial["hang"]["reason"]

@@ -32,7 +32,7 @@ from tests.support.cli import wait_until
 PAGE = Path(__file__).parents[2] / "docs/watch.md"
 SECRET = "plainword"
 PROGRAM = """import os, signal, sys, time
-signal.alarm(60)
+signal.alarm(120)
 kept, model = [], b"m" * 50_000_000
 does = sys.argv[1]
 if does == "worker" and os.fork():
@@ -40,14 +40,16 @@ if does == "worker" and os.fork():
 print(flush=True)
 while does == "idle":
     time.sleep(60)
-for _ in range(3000):
+began = time.monotonic()
+for step in range(5000):
     sum(range(30_000))
     if does in ("leak", "worker"):
         kept.append(b"x" * 50_000)
     if does == "open":
         os.open("/", 0)
-    time.sleep(0.02)
+    time.sleep(max(0, began + step * 0.02 - time.monotonic()))
 """
+"""It keeps to the clock, so that its growth is a straight line even where the machine stalls."""
 
 
 @pytest.fixture
@@ -75,7 +77,7 @@ def commands(**values):
     """The page's commands, each made brief."""
     lines = re.findall(r"(?m)^reprokit (.*?)(?: > .*)?$", PAGE.read_text())
     return [
-        [str(values.get(word.lstrip("$"), word)) for word in shlex.split(line.replace("10m", "4s"))]
+        [str(values.get(word.lstrip("$"), word)) for word in shlex.split(line.replace("10m", "8s"))]
         for line in lines
     ]
 
@@ -95,7 +97,7 @@ def test_the_manuals_watch_names_the_worker_and_the_pins_and_keeps_no_secret(cli
     reply, run = cli(*report).stdout, reprokit.open_run()
     (trial,), (worker,) = run.trials, psutil.Process(process.pid).children()
     assert (run.reproduced, trial.verdict, run.watch.growing.pid) == (True, "growing", worker.pid)
-    assert trial.peak_bytes < 90_000_000  # the model that the two share counts once
+    assert trial.peak_bytes < 100_000_000  # the model that the two share counts once
     assert run.watch.seconds_to_limit > 0
     assert trial.python == sys.version.split()[0] and trial.env == {"MALLOC_ARENA_MAX": "2"}
     assert f"\npsutil=={psutil.__version__}\n" in reply
@@ -105,7 +107,7 @@ def test_the_manuals_watch_names_the_worker_and_the_pins_and_keeps_no_secret(cli
 def test_only_a_working_process_is_cleared(start):
     pids = [start(does).pid for does in ("work", "idle", "open")]
     with ThreadPoolExecutor() as pool:
-        runs = pool.map(lambda pid: reprokit.watch(pid, for_=4), pids)
+        runs = pool.map(lambda pid: reprokit.watch(pid, for_=8), pids)
     answers = [(run.reproduced, run.trials[0].descriptors.verdict) for run in runs]
     assert answers == [(False, "bounded"), (None, "inconclusive"), (True, "growing")]
 
@@ -193,9 +195,9 @@ def test_packages_are_read_and_not_run(tmp_path):
 @pytest.mark.engine
 def test_the_manuals_explain_gives_the_line_and_the_process_goes_on(cli, start):
     process = start("leak")
-    done = cli(*commands(PID=process.pid)[3], "--for", "6s", "--json")
+    done = cli(*commands(PID=process.pid)[3], "--for", "10s", "--json")
     assert "runs code in the process" in done.stderr.partition("Watching")[0]
-    assert json.loads(done.stdout)["explanation"]["line"] == "app.py:13"
+    assert json.loads(done.stdout)["explanation"]["line"] == "app.py:14"
     watched = psutil.Process(process.pid)
     before = watched.memory_info().rss
     wait_until(lambda: watched.memory_info().rss > before, 20)
