@@ -28,7 +28,9 @@ from reprokit.text import printable, sentence
 from reprokit.trackers.github import RateLimitError
 
 QUICK: tuple[StageName, ...] = ("reproduce", "newest")
-_FEELS_THE_LOAD = re.compile(r"timeout|sleep|\btime\b|thread|asyncio|multiprocessing|concurrent|psutil", re.I)
+_FEELS_THE_LOAD = re.compile(
+    r"timeout|sleep|\btime\.|(?:import|from) time\b|thread|asyncio|multiprocessing|concurrent|psutil", re.I
+)
 
 
 @dataclass(frozen=True)
