@@ -119,7 +119,9 @@ class VolumeStore(Store):
             image, platform = self._base.id, self._base.emulated or ""
             self._api.create_volume(VOLUME, labels={LABEL: "1", _BASE: f"{image} {platform}"})
         host, command = {"binds": [f"{VOLUME}:/store:rw"]}, ["sleep", _LONGEST_VISIT]
-        return Container(self._api, image, command, host, working_dir="/store", platform=platform or None)
+        # Before it removes a container, Podman waits ten seconds for a signal that `sleep` would ignore.
+        config = {"working_dir": "/store", "platform": platform or None, "stop_signal": "SIGKILL"}
+        return Container(self._api, image, command, host, **config)
 
     def _is_ready(self, identity: str) -> bool:
         """A visit's answer keeps for an hour if nothing seems changed."""
