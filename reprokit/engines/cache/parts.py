@@ -110,6 +110,7 @@ class _Build:
         if step.action == "interpreter":
             self._install(step, Mount(draft, PREFIX, True))
         elif step.action == "modules":
+            self.visit("mkdir", f"{draft}/env")  # Docker would make it root's
             self._install(step, Mount(draft, PREFIX, True), Mount(f"{interpreter}/env", f"{PREFIX}/env"))
         else:
             step = Step(step.title, ["apart", _APART, *step.arguments], step.files)
