@@ -105,7 +105,7 @@ discard() { # DRAFTS FOLDER...
     trash=$1
     shift
     for folder; do
-        [ ! -e "$folder" ] || mv -T "$folder" "$(mktemp -d -p "$trash")"
+        [ ! -e "$folder" ] || mv -T "$folder" "$trash/${folder##*/}.$$" # it needs no room on a full disk
     done
 }
 
