@@ -60,6 +60,8 @@ def _advice(text: str, error: tomllib.TOMLDecodeError) -> str:
     if found and not found.isascii() and unicodedata.category(found) in ("Zs", "Cf"):
         name = unicodedata.name(found).lower().replace("no-break", "non-breaking")
         return f"There is a {name} (U+{ord(found):04X}) there. Type that line again with plain spaces."
+    if found == "`":
+        return "Remove the backticks of Markdown."
     return 'Mend that line. Text needs straight quotes, as in tf = "2.8.4" or memory = "2g".'
 
 

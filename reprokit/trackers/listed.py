@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from reprokit.cases.loose_json import as_text
 from reprokit.errors import InputError
 from reprokit.text import printable
 from reprokit.trackers.github import Issue
@@ -43,7 +44,7 @@ class Listed:
         comments = [*map(read_post, comments)] if isinstance(comments, list) else comments
         return cls(
             number=int(number) if re.fullmatch(r"[0-9]{1,12}", number) else getattr(address, "number", None),
-            title=" ".join(printable(_text(fields.get("title"))).split()),
+            title=" ".join(printable(as_text(fields.get("title"))).split()),
             address=address,
             body=post["body"] if "body" in fields else None,
             author=post["author"],

@@ -201,3 +201,8 @@ def test_a_bystanders_script_is_marked_in_the_case():
 
 def test_a_notebook_command_on_the_first_line_is_not_a_title():
     assert parse_thread("!pip install numpy\nimport numpy\nnumpy.ones(3)[5]\n").title == ""
+
+
+def test_a_title_loses_colour_codes_and_nul():
+    assert imported("\x1b[1m# Sums drift\x1b[0m\n\nIt is wrong.").title == "Sums drift"
+    assert imported(json.dumps({"title": "Sums drift\0", "body": "It is wrong."})).title == "Sums drift"

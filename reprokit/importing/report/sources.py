@@ -10,7 +10,7 @@ from reprokit.cases.notebooks import Cells
 from reprokit.errors import InputError
 from reprokit.importing.report.pages import split_page
 from reprokit.importing.report.thread import Post, Thread
-from reprokit.text import is_url
+from reprokit.text import is_url, printable
 from reprokit.trackers.github import GitHub, Issue
 from reprokit.trackers.listed import Listed, moment_of
 from reprokit.units import MIB, format_size
@@ -30,7 +30,7 @@ def read_thread(source: str, api_url: str | None = None) -> Thread:
     limit = LARGEST_NOTEBOOK if source.lower().endswith(".ipynb") else LARGEST_REPORT
     text = read_text(None if source == "-" else Path(source), _SOURCES, limit)
     if "\0" in text:
-        raise InputError(f"{name} is not UTF-8 text.", "Save it as UTF-8.")
+        raise InputError(f"{name} is not UTF-8 text: it has a NUL byte.", "Save it as UTF-8, without that.")
     return parse_thread(text, name)
 
 
@@ -47,7 +47,7 @@ def parse_thread(text: str, name: str = "The report") -> Thread:
         raise InputError(f"{name} is empty.", "Give the text of a bug report.")
     if not name.lower().endswith((".json", ".ipynb")) and not re.match(r'\s*(\[\s*)?\{\s*"', text):
         check_size([text], name)
-        return split_page(text)
+        return split_page(printable(text))
     advice = (
         "Give a notebook, or the output of `gh issue view N --json title,body,comments,author,createdAt,url`."
     )
