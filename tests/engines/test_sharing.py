@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,23 @@ def test_every_kind_of_file_is_installed_and_its_bytecode_is_used(cli, engine, i
     """
     cli.trial(engine, script, "--with", "first", "--with", "second")
     assert cli.printed() == "True data\nsmaller\nentry point\nscript\n"
+
+
+def test_a_second_release_gets_the_bytecode_only_of_unchanged_modules(cli, engine, index):
+    same = f"# {os.urandom(8).hex()}"
+    for version in "12":
+        files = {"same.py": same, "edited.py": f"VALUE = {version}"}
+        index.add("2024-01-01", wheel_of("twice", files, version=version))
+    script = """
+        import importlib.machinery, os
+        importlib.machinery.SourceFileLoader.source_to_code = None  # so only bytecode can be imported
+        import edited, same
+        print(edited.VALUE, os.stat(same.__file__).st_mtime_ns)
+    """
+    cli.write("repro.py", textwrap.dedent(script))
+    cli("run", "repro.py", "--engine", engine, "--matrix", "twice=1,2")
+    first, second = (log.read_text().split() for log in sorted(cli.runs.rglob("stdout.log")))
+    assert (first[0], second) == ("1", ["2", first[1]])
 
 
 def test_two_builds_at_once_unpack_a_wheel_once(cli, engine, index, shared):

@@ -74,7 +74,8 @@ def test_a_pure_library_is_built_again_only_where_its_build_files_change(cli):
     unseen = uuid.uuid4()  # or an earlier run's wheels would serve
     for number in range(8):
         files = {
-            "lib/pyproject.toml": PYPROJECT.format(name="widget") + f"# {unseen} {number >= 2}\n",
+            "lib/pyproject.toml": PYPROJECT.format(name="widget")
+            + f'description = "{unseen} {number >= 2}"\n',
             "lib/widget.py": f"{ABORTS if number >= 2 else FINE}# {number}\n",
         }
         commits.append(repository.commit("Change", files))

@@ -2,6 +2,7 @@
 
 A part is made in a sandbox that shows only the bare interpreter, read-only, and the part's own inputs. Its key is a
 hash of just those. So no package can reach a part that an environment without that package would use.
+Another wheel of the same project only lends the bytecode that the installer made of the very same source.
 """
 
 import contextlib
@@ -23,6 +24,8 @@ from reprokit.errors import EngineError
 
 _APART = f"{JOB}/apart"
 """Where a step writes Python packages, since it cannot write to the interpreter's folder."""
+_last_wheels: dict[tuple[str, str], str] = {}
+"""The part that this process last had of each project, by the interpreter's key and the project's name."""
 
 StartStep = Callable[[Step, list[Mount]], contextlib.AbstractContextManager[Running]]
 """Starts a step with these folders of the store."""
@@ -88,7 +91,9 @@ class _Build:
                 for key in sorted(missing):  # every build locks in this order, so none waits in a circle
                     stack.enter_context(ownership.building(key))
                 if wanted := [pieces[key] for key in missing and self._missing(missing)]:
-                    self._make(wanted, f"store/{keys[0]}/prefix")
+                    self._make(wanted, keys[0])
+            if step.action == "wheels":
+                _last_wheels.update({(keys[0], piece.title): key for key, piece in pieces.items()})
         draft = f"{self.visit.drafts}/whole"
         self.visit("link_parts", draft, _described(",".join(keys), title), *(f"store/{key}" for key in keys))
         for step in checks:
@@ -100,8 +105,8 @@ class _Build:
             line.removeprefix("store/") for line in self.visit("missing", *(f"store/{key}" for key in keys))
         ]
 
-    def _make(self, pieces: list[Step], interpreter: str) -> None:
-        step = pieces[0]
+    def _make(self, pieces: list[Step], interpreter_key: str) -> None:
+        step, interpreter = pieces[0], f"store/{interpreter_key}/prefix"
         draft = f"{self.visit.drafts}/{step.action}"
         places = [draft]
         if step.action == "wheels":
@@ -114,11 +119,19 @@ class _Build:
             self._install(step, Mount(draft, PREFIX, True), Mount(f"{interpreter}/env", f"{PREFIX}/env"))
         else:
             step = Step(step.title, ["apart", _APART, *step.arguments], step.files)
-            self._install(step, Mount(interpreter, PREFIX), Mount(draft, _APART, True))
+            lent = self._bytecode_for(pieces[0], interpreter_key)
+            self._install(step, Mount(interpreter, PREFIX), Mount(draft, _APART, True), *lent)
         words = []
         for place, piece in zip(places, pieces, strict=True):
             words += [place, f"store/{piece.key}", _described(self.maker, piece.title)]
         self.visit("add", self.visit.drafts, *words)
+
+    def _bytecode_for(self, wheel: Step, interpreter_key: str) -> list[Mount]:
+        """Two commits or releases share most of their modules, and compiling is most of an install."""
+        if not (last := _last_wheels.get((interpreter_key, wheel.title))):
+            return []
+        self.hold.add(last)
+        return [] if self._missing([last]) else [Mount(f"store/{last}/prefix", f"{_APART}.last")]
 
     def _install(self, step: Step, *mounts: Mount) -> None:
         progress.say(f"  installing {step.title}")

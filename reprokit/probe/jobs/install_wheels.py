@@ -2,6 +2,7 @@
 
 It runs on the interpreter in PREFIX. If APART is empty, the wheels go into PREFIX, and a later one's file replaces
 an earlier one's. Otherwise the folder APART/<the wheel's name> stands for PREFIX, for each wheel.
+The folder APART.last may hold a wheel that was installed before, whose bytecode saves compiling.
 
 pip and uv let a script's name lead out of the prefix, and so into another wheel's folder. Here no name can, and
 none of a wheel's code runs.
@@ -10,6 +11,7 @@ none of a wheel's code runs.
 import base64
 import configparser
 import csv
+import filecmp
 import functools
 import gc
 import hashlib
@@ -71,7 +73,7 @@ def main(prefix: str, apart: str, *wheels: str) -> None:
     small = [item for item in work if item[1].size < _LARGE]
     tasks += [small[start : start + _FILES_A_TASK] for start in range(0, len(small), _FILES_A_TASK)]
     with ProcessPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_WORKERS, len(tasks))) as pool:
-        list(pool.map(_write, tasks))
+        list(pool.map(functools.partial(_write, prefix, apart and f"{apart}.last"), tasks))
 
 
 def _plan(wheel: str) -> Dict[str, File]:
@@ -163,7 +165,7 @@ def _opened(wheel: str) -> zipfile.ZipFile:
     return zipfile.ZipFile(wheel)
 
 
-def _write(task: List[Tuple[str, File, Optional[str]]]) -> None:
+def _write(prefix: str, last: str, task: List[Tuple[str, File, Optional[str]]]) -> None:
     gc.disable()
     for place, file, final_path in task:
         if os.path.lexists(place):
@@ -172,11 +174,23 @@ def _write(task: List[Tuple[str, File, Optional[str]]]) -> None:
         mode = 0o755 if file.is_program else 0o644
         with source, open(os.open(place, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as target:
             shutil.copyfileobj(source, target, 1 << 18)
-        if final_path:
+        if final_path and not (last and _takes_bytecode(last + final_path[len(prefix) :], place)):
             try:
                 py_compile.compile(place, dfile=final_path, doraise=True)
             except py_compile.PyCompileError:  # some packages ship files that are not valid Python
                 continue
+
+
+def _takes_bytecode(last: str, place: str) -> bool:
+    """Whether `last` is the same module, and had bytecode to copy. That is valid for a source of the same time."""
+    old, new = map(importlib.util.cache_from_source, (last, place))
+    if not os.path.isfile(old) or not os.path.isfile(last) or not filecmp.cmp(last, place, shallow=False):
+        return False
+    os.makedirs(os.path.dirname(new), exist_ok=True)
+    shutil.copyfile(old, new)
+    written = os.stat(last).st_mtime_ns
+    os.utime(place, ns=(written, written))
+    return True
 
 
 if __name__ == "__main__":
