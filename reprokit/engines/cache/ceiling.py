@@ -20,6 +20,8 @@ DEFAULT_BYTES = 20 * GIB
 """Room for a bisection's dozen framework releases, or two CUDA environments, with their downloads."""
 _RESOLVING_SECONDS = 60
 """The resolver takes no hold on a download. It reads the file at once, or gives up on one that stalls."""
+_next_survey: dict[tuple[Path, int], int] = {}
+"""For a cache folder that is far below its ceiling: the free bytes on its disk at which to look again."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,11 +100,17 @@ def enforce(most: int | None, *others: Shelf, their_disk: Path | None = None) ->
     """
     if most is None:
         return
+    # A survey takes longer than a small build, and a bisection makes many of those.
+    cache, free = (paths.cache(""), most), shutil.disk_usage(paths.cache("")).free
+    if not others and free > _next_survey.get(cache, free):
+        return
     shelves: list[Shelf] = [Store(), Downloads(_RESOLVING_SECONDS), *others]
     ours = [entry for entry in survey(shelves) if entry.is_ours]
     if not os.environ.get(VARIABLE, "").strip():
         disks = [folder for folder in (paths.cache(""), their_disk) if folder and os.path.isdir(folder)]
         most = min(most, (total(ours) + min(shutil.disk_usage(folder).free for folder in disks)) // 2)
+    if not others and most - total(ours) > 2 * GIB:
+        _next_survey[cache] = free - GIB
     if gone := remove(shelves, due(ours, None, most), only_ours=True):
         freed = total(ours) - total([entry for entry in ours if entry not in gone])
         progress.say(
