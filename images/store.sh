@@ -11,11 +11,12 @@ set -eu
 export LC_ALL=C
 umask 022
 
-checksum() { # FOLDER
+checksum() { # FOLDER [PATH TO LEAVE OUT]
     # With no sandbox, Python and Numba add to the bytecode of the environment that they run in.
     [ -e "$1/unshared" ] && skipped=__pycache__ || skipped=
     # Whole seconds, which survive an archive of the cache.
-    find "$1/prefix" -name "$skipped" -prune -o -type f -printf '%P %s %Ts %m\n' -o -printf '%P %l\n' |
+    find "$1/prefix" \( -name "$skipped" -o -path "$1/prefix/${2:-.}" \) -prune \
+        -o -type f -printf '%P %s %Ts %m\n' -o -printf '%P %l\n' |
         sort - "$1/description" | sha256sum
 }
 

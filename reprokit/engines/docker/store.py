@@ -130,7 +130,9 @@ class VolumeStore(Store):
         facts, folder, ask = self._facts(), f"environments/{identity}", super()._is_ready
         seen = [facts["Mountpoint"], facts.get("CreatedAt"), int(psutil.boot_time())]
         if os.access(facts["Mountpoint"], os.X_OK):  # the engine may be this machine's
-            seen += Visit(functools.partial(execute_in, Path(facts["Mountpoint"])))("checksum", folder)
+            # Half of a small environment's files describe terminals and time zones. Only a visit looks at those.
+            look = Visit(functools.partial(execute_in, Path(facts["Mountpoint"])))
+            seen += look("checksum", folder, "env/share")
         return bool(network.remembered(f"{folder} is whole {seen}", lambda: ask(identity) or None))
 
     def _busy(self) -> set[str]:
