@@ -135,7 +135,7 @@ def write_inputs() -> None:
     for count in (2, 200):
         issues = [issue(n, "A problem", short if n % 50 == 1 else "It fails.") for n in range(1, count + 1)]
         files[f"issues{count}.json"] = json.dumps(issues)
-    for name, main in (("project", ""), ("failing", files["lines0"])):
+    for name, main in (("project", ""), ("failing", FAILS.format(""))):
         files |= {f"{name}/main.py": main} | {f"{name}/p{n % 40}/m{n}.py": f"x = {n}\n" for n in range(2000)}
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
