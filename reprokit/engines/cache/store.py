@@ -6,6 +6,7 @@ This class is the local engine's store, in the cache folder. Docker's is the sam
 import contextlib
 import datetime
 import functools
+import os
 import re
 import subprocess
 from collections.abc import Callable, Iterator
@@ -40,7 +41,8 @@ class Visit:
 
 
 def execute_in(folder: Path, command: list[str]) -> tuple[int, bytes, bytes]:
-    done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+    variables = {"PATH": f"/usr/bin:/bin:{os.environ.get('PATH') or '/bin'}"}  # the system's tools first
+    done = subprocess.run(command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, capture_output=True)
     return done.returncode, done.stdout, done.stderr
 
 
