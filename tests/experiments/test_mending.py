@@ -1,17 +1,20 @@
 """Triage mends a script by running it. The library is made up, and comes from an index on loopback."""
 
 import datetime
+from dataclasses import replace
 from itertools import islice
 
 import pytest
 from packaging.version import Version
 
+import reprokit
 from reprokit.axes.fallbacks import Fallback
 from reprokit.axes.projects import release, with_python
 from reprokit.cases.overrides import Overrides
 from reprokit.experiments.triage.looking_up import is_short_for
 from reprokit.experiments.triage.loosening import ever_looser, for_another_release, nearest
 from reprokit.experiments.triage.request import Request
+from reprokit.experiments.triage.work import Work
 from tests.importing.forms import fenced, imported
 from tests.releases.planted import FINE, publish
 
@@ -19,9 +22,13 @@ SPINS = "def main():\n    raise ValueError('the spindle is bent')\n"
 NEEDS_OIL = "def main():\n    import {}\n    raise ValueError('the spindle is bent')\n"
 
 
-def triaged(cli, code, words="pip install widget==1.0", stages="reproduce"):
+def issue(code, words):
     error = fenced("ValueError: the spindle is bent", "")
-    cli.write("issue.md", f"# Bent\n\nPython version: 3.12\n\n{words}\n\n{fenced(code)}\n{error}")
+    return f"# Bent\n\nPython version: 3.12\n\n{words}\n\n{fenced(code)}\n{error}"
+
+
+def triaged(cli, code, words="pip install widget==1.0", stages="reproduce"):
+    cli.write("issue.md", issue(code, words))
     return cli.json("triage", "issue.md", "--stages", stages, "--max-memory", "256m"), cli("report").stdout
 
 
@@ -70,6 +77,27 @@ def test_of_two_releases_the_bad_one_is_found_and_the_good_one_ends_the_bisectio
     assert (run["triage"]["control"]["version"], run["triage"]["control"]["shows_bug"]) == ("1.1", False)
     assert run["bisection"]["first_bad"] == "1.2"
     assert {each["release"] for each in run["bisection"]["tested"]} == {"1.1", "1.2"}
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize(("later", "answer"), [("", None), ("yes", True)])
+def test_a_flaky_bug_that_chose_the_release_is_not_cleared_by_the_next_trial(
+    cli, index, monkeypatch, later, answer
+):
+    """A variable stands in for chance: the bug shows, stays away, and then does as `later` says."""
+    flaky = "import os\ndef main():\n    if os.environ['BENT']: raise ValueError('the spindle is bent')\n"
+    publish(index, {"1.1": FINE, "1.2": flaky})
+    luck, plan = iter(["yes", ""]), Work.plan
+
+    def by_chance(work, case, replaces=None):
+        is_flaky = any("1.2" in text for text in case.config.environment.requirements)
+        return replace(plan(work, case, replaces), env={"BENT": next(luck, later)} if is_flaky else {})
+
+    monkeypatch.setattr(Work, "plan", by_chance)
+    monkeypatch.setenv("REPROKIT_RUNS", str(cli.runs))
+    cli.write("issue.md", issue("import widget\n\nwidget.main()", "I compared widget 1.1 and widget 1.2."))
+    run = reprokit.triage(cli.folder / "issue.md", stages=["reproduce"], engine="local", max_memory="256m")
+    assert run.reproduced is answer
 
 
 @pytest.mark.engine

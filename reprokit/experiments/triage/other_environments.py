@@ -10,7 +10,6 @@ from reprokit import progress
 from reprokit.axes.fallbacks import Fallback
 from reprokit.axes.projects import Project
 from reprokit.bugs.kinds import baseline_of
-from reprokit.bugs.signature import judge
 from reprokit.cases.case import Case
 from reprokit.cases.requirements import package_name
 from reprokit.deadline import OutOfTime
@@ -109,7 +108,6 @@ def _listed_packages(work: Work, project: Project, quiet: Trial) -> Iterator[tup
         untried = [text for text in usable if is_seen is None or text not in needed]
         if untried and quiet.shows_bug is False and not is_seen:
             work.doubt(f"the reporter also has {_names(untried)}, and this ran without")
-            judge(lab.run, lab.case.config, lab.stored.settings())
     if not is_seen:
         return
     with contextlib.suppress(OutOfTime):

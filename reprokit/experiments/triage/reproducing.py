@@ -7,7 +7,7 @@ from reprokit import progress
 from reprokit.bugs.kinds import baseline_of, kind_named
 from reprokit.deadline import OutOfTime
 from reprokit.errors import GpuError
-from reprokit.experiments.ask.asker import Asker, Question
+from reprokit.experiments.ask.asker import Asker, Need, Question
 from reprokit.experiments.triage.building import build
 from reprokit.experiments.triage.mending import Mender
 from reprokit.experiments.triage.other_environments import in_another_environment
@@ -40,18 +40,26 @@ def reproduce(work: Work, on_built: Callable[[], None]) -> Trial:
         return trial
     if other := with_other_statements(work, mender, trial) or in_another_environment(work, trial):
         lab.use(other)
-        return _measured(work, trial.number)
+        return _confirmed(work, _measured(work, trial.number))
     mender.name_what_is_missing(trial)
     may_have_missed_it = trial.shows_bug is False and kind_named(lab.run.bug).may_be_a_race
-    return _in_case_of_a_race(work, trial) if may_have_missed_it else trial
+    return _repeated(work, trial, "gone") if may_have_missed_it else trial
 
 
-def _in_case_of_a_race(work: Work, quiet: Trial) -> Trial:
+def _confirmed(work: Work, trial: Trial) -> Trial:
+    """For a case that was chosen because it showed the bug. A trial without it then clears nothing."""
+    if trial.shows_bug:
+        return trial
+    work.doubt("an earlier trial of this script showed the bug")
+    return _repeated(work, trial, "sure") if kind_named(work.lab.run.bug).one_sighting_is_proof else trial
+
+
+def _repeated(work: Work, quiet: Trial, need: Need) -> Trial:
     """A repeat that shows the bug, or else the quiet trial."""
     asker, question = Asker(work.lab), Question(work.plan(work.lab.case))
     asker.resume(question, [quiet])
     with contextlib.suppress(OutOfTime), budget.share(SHARE_OF_TIME):
-        asker.ask(question, "gone")
+        asker.ask(question, need)
     return next((trial for trial in question.trials if trial.shows_bug), quiet)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from reprokit.axes.projects import Project
 from reprokit.bugs.base import StopWhen
 from reprokit.bugs.kinds import kind_of
+from reprokit.bugs.signature import judge
 from reprokit.cases.case import Case
 from reprokit.cases.model import Conditions
 from reprokit.experiments.triage.request import Request
@@ -45,6 +46,7 @@ class Work:
         """How the environment may hide the bug. The case has these too, so that a replay of the reply does."""
         self.found.doubts += clauses
         self.lab.use(self.lab.case.with_doubts(*self.found.doubts))
+        judge(self.lab.run, self.lab.case.config, self.lab.stored.settings())
 
 
 def _stop_when(signature: Conditions | None) -> StopWhen | None:
