@@ -52,7 +52,7 @@ def _summary(report: "ImportedReport", out: Path) -> str:
         "Missing": report.missing,
         "Repairs": report.repairs,
         "Guesses": report.guesses,
-        "Why the bug may not show here": report.case.config.reporter.doubts if report.case else [],
+        "Doubts": report.case.config.reporter.doubts if report.case else [],
         "Ask the reporter": report.questions,
     }
     for title, items in sections.items():
