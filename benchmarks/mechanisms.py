@@ -85,14 +85,14 @@ CASES = [
 ]
 
 
-def explain(name: str, source: str, folder: Path, torch: str) -> dict:
+def explain(name: str, source: str, folder: Path, torch: list[str]) -> dict:
     """The explanation of a script, or the one that the folder already holds."""
     folder.mkdir(parents=True, exist_ok=True)
     kept = folder / "explanation.json"
     if not kept.exists():
         (folder / f"{name}.py").write_text(source)
         environments = {
-            "torch": ["--python", "3.11", "--with", torch, "--with", "numpy", "--env", "OMP_NUM_THREADS=1"],
+            "torch": [*torch, "--with", "numpy", "--env", "OMP_NUM_THREADS=1"],
             "jax": ["--python", "3.11", "--jax", "0.4.38"],
             "tensorflow": ["--tf", "2.8"],
             "numpy": ["--python", "3.11", "--with", "numpy"],
@@ -129,6 +129,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", help="only the scripts whose names contain one of these")
     parser.add_argument("--torch", default="torch==1.12.1", help="a requirement, or the file of a wheel")
+    parser.add_argument("--python", default="3.10", help="the Python for that PyTorch")
     parser.add_argument("--only", choices=["leaks", "twins"])
     parser.add_argument("--keep", type=Path, help="a folder for the runs")
     arguments = parser.parse_args()
@@ -136,19 +137,19 @@ def main() -> int:
     if not scripts:
         parser.error("no script has such a name")
 
-    results = []
+    results, torch = [], ["--python", arguments.python, "--with", arguments.torch]
     with tempfile.TemporaryDirectory() as temporary:
         root = (arguments.keep or Path(temporary)).resolve()
         for script in scripts:
             if arguments.only != "twins":
-                found = explain(script.name, script.source, root / script.name, arguments.torch)
+                found = explain(script.name, script.source, root / script.name, torch)
                 is_right, text = judge_leak(script, found)
                 results.append(is_right)
                 print(f"{script.name:30}{'right' if is_right else 'WRONG':7}{text}", flush=True)
             if arguments.only != "leaks":
                 assert script.source.count(script.twin[0]) == 1, script.name
                 twin = script.source.replace(*script.twin)
-                found = explain(script.name, twin, root / f"{script.name}-twin", arguments.torch)
+                found = explain(script.name, twin, root / f"{script.name}-twin", torch)
                 results.append(found["mechanism"] is None)
                 text = f"cause {found['cause']}, mechanism {found['mechanism']}"
                 print(f"{'  its twin':30}{'right' if results[-1] else 'WRONG':7}{text}", flush=True)
