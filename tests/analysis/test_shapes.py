@@ -1,5 +1,6 @@
 """Real programs of ordinary shapes, whose memory is known by construction."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -38,9 +39,9 @@ def test_a_later_flat_loop_hides_nothing(cli, name):
 
 def test_the_reply_tells_loading_from_leaking(cli):
     run = cli.json("explain", SHAPES / "load_then_train.py", *FLAGS)
-    reply = cli("report").stdout
-    assert "Memory rose only in the loop on line 4" in reply
-    assert "It was flat in the loop on line 7" in reply
+    loading, training = ("load_then_train.py:4", "growing"), ("load_then_train.py:7", "bounded")
+    assert {loading, training} <= set(loops_of(run["trials"][0]))
+    assert re.search(r"line 4\b.*line 7\b", cli("report").stdout)
     assert run["explanation"]["kept_by"] == {"path": "rows", "owner": "case"}
 
 

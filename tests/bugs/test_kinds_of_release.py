@@ -26,7 +26,7 @@ def test_an_error_is_bisected_and_minimized_and_its_reply_stays_short(cli, index
     assert (run["bisection"]["first_bad"], run["bisection"]["first_fixed"]) == ("1.1", "1.2")
     assert run["minimization"]["lines_after"] == 3
     reply = cli("report").stdout
-    assert "raises the reported error at `repro.py:3`" in reply
+    assert run["reproduced"] is True and "`repro.py:3`" in reply
     assert len(visible_lines(reply)) <= 25
     cli.write("reply.md", reply)
     assert cli.json("run", "reply.md")["replay"]["matches"] is True
@@ -56,7 +56,8 @@ def test_what_timeit_measures_is_compared_without_the_rest_of_the_script(cli, in
     run = triage(cli, "widget 1.1 is slower than widget 1.0", code, "", "--stages", "reproduce")
     assert run["reproduced"] is True
     assert run["slowdown"]["baseline_seconds"] < 0.5
-    assert "One pass of `timeit`" in cli("report").stdout
+    assert run["trials"][0]["timing"]["timeit_seconds"] >= 0.25
+    assert "`timeit`" in cli("report").stdout
 
 
 @pytest.mark.on_docker

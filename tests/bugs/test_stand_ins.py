@@ -111,7 +111,7 @@ def test_a_quiet_stand_in_clears_no_report_and_a_replay_has_it_too(cli):
     cli.write("issue.md", f"# Error\n{PILLOW}\n```python\n{code}\n```\n```\nOSError: decoder error -2\n```")
     run, reply = triaged(cli, "issue.md")
     assert (run["bug"], run["reproduced"], run["triage"]["labels"]) == ("error", None, [])
-    assert "A stand-in could be why the bug did not show." in reply
+    assert run["why_unknown"]["code"] == "stand-in" and "stand-in" in reply.partition("```")[0]
     assert "?" not in reply.partition("```")[0]
 
     again = cli.json("run", cli.write("reply.md", reply))
@@ -128,8 +128,8 @@ def test_a_failed_download_is_our_obstacle(cli):
     cli.write("issue.md", f"# Memory leak\nPython 3.11. Memory keeps growing.\n```python\n{code}\n```")
     run, reply = triaged(cli, "issue.md")
     assert (run["reproduced"], run["triage"]["labels"]) == (None, ["memory"])
-    assert "a case has no network" in reply
-    assert "Does it need" not in reply
+    assert (run["why_unknown"]["code"], run["triage"]["obstacle_is_ours"]) == ("needs-download", True)
+    assert "network" in reply and "?" not in reply.partition("```")[0]
 
 
 def printed_by(cli, settings, code, *flags):

@@ -24,7 +24,8 @@ def test_cache_s3_from_run_to_report(cli):
     assert bug["growth_bytes_per_step"] == pytest.approx(262_000, rel=0.1)
     assert control["growth_bytes_per_step"] < 0.05 * bug["growth_bytes_per_step"]
     assert cli.leftovers(bug["engine"]) == []
-    assert "Reproduced on TensorFlow 2.8.4" in cli("report").stdout
+    assert bug["packages"]["tensorflow-cpu"] == "2.8.4"
+    assert "2.8.4" in cli("report").stdout
     assert json.loads(cli("report", "--format", "json").stdout) == run
 
 

@@ -115,7 +115,7 @@ def test_a_full_pipe_is_a_deadlock_with_the_stacks_of_the_child(cli, engine):
     run = watched(cli, script, "--engine", engine, "--timeout", "300")
     (trial,) = run["trials"]
     assert (run["reproduced"], trial["hang"]["kind"]) == (True, "deadlock")
-    assert "no more progress" in trial["reason"]
+    assert trial["seconds"] < 300  # it was ended for being stuck, and not by the timeout
     assert trial["hang"]["places"][0]["line"] == 5
     waits = {(thread["process"], thread["waits_for"]) for thread in trial["threads"]}
     assert {("main", "a child process"), ("child 1", "room in a pipe")} <= waits

@@ -24,7 +24,7 @@ def test_a_peak_is_taken_apart_by_line(cli):
     assert holders(found)[:2] == [(["case.py:5"], True), (["case.py:2"], False)]
     sizes = [each["bytes"] / MIB for each in found["peak"]["holders"]]
     assert sizes[:2] == pytest.approx([120, 60], rel=0.05)
-    assert "was being taken by `case.py:5`" in found["reason"]
+    assert found["peak"]["line"] == "case.py:5" and "`case.py:5`" in found["reason"]
     assert '| `case.py:2` | `table = b"a" * (60 * M)` |' in cli("report").stdout
 
 

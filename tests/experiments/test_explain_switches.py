@@ -85,5 +85,7 @@ def test_a_triage_tries_the_switches_too(cli):
     words += "It raises `ValueError: cannot reshape array of size 1 into shape (5,)`."
     cli.write("issue.md", f"# Rows overlap\n\n{words}\n\n```python\n{code}\n```\n")
     answer = cli("triage", "issue.md", "--stages", "explain").stdout.partition("<details>")[0]
-    assert "**Reproduced on numpy 1.26.4" in answer
-    assert "It goes away with one thread: set `OMP_NUM_THREADS=1`." in answer
+    run = cli.last_run()
+    assert (run["reproduced"], run["trials"][0]["packages"]["numpy"]) == (True, "1.26.4")
+    assert {each["name"]: each["works"] for each in run["explanation"]["workarounds"]}["one-thread"] is True
+    assert "`OMP_NUM_THREADS=1`" in answer

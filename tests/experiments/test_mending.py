@@ -48,7 +48,8 @@ def test_a_name_that_no_library_has_is_asked_for(cli, index):
     publish(index, {"1.0": SPINS})
     run, reply = triaged(cli, "import widget\n\nprepare_my_data()\nwidget.main()")
     assert (run["reproduced"], run["triage"]["runnable"]) == (None, False)
-    assert "Could you add the code that defines `prepare_my_data`?" in reply
+    (question,) = (each for each in run["triage"]["questions"] if "`prepare_my_data`" in each)
+    assert question in reply
     assert "needs more information" in run["triage"]["labels"]
 
 
@@ -60,8 +61,8 @@ def test_a_package_is_installed_only_if_a_library_names_it(cli, index):
     publish(index, {"1.0": (NEEDS_OIL.format("oil"), extras), "1.1": (NEEDS_OIL.format("sand"), extras)})
     run, reply = triaged(cli, "import widget\nimport my_plots\n\nwidget.main()")
     assert (run["reproduced"], [trial["replaces"] for trial in run["trials"]]) == (True, [None, 1, 2])
-    assert "Disabled `import my_plots`" in reply
-    assert "Installed `oil`" in reply
+    for name in ("`import my_plots`", "`oil`"):
+        assert any(name in repair for repair in run["triage"]["repairs"]) and name in reply
 
     run, _ = triaged(cli, "import widget\n\nwidget.main()", "pip install widget==1.1")
     assert (run["reproduced"], len(run["trials"])) == (None, 1)
@@ -73,7 +74,8 @@ def test_of_two_releases_the_bad_one_is_found_and_the_good_one_ends_the_bisectio
     publish(index, {"1.0": FINE, "1.1": FINE, "1.2": SPINS})
     words = "I compared widget 1.1 and widget 1.2."
     run, reply = triaged(cli, "import widget\n\nwidget.main()", words, "bisect")
-    assert "**Reproduced on widget 1.2 " in reply
+    assert run["reproduced"] is True and "widget 1.2" in reply
+    assert run["trials"][run["triage"]["trial"] - 1]["packages"]["widget"] == "1.2"
     assert (run["triage"]["control"]["version"], run["triage"]["control"]["shows_bug"]) == ("1.1", False)
     assert run["bisection"]["first_bad"] == "1.2"
     assert {each["release"] for each in run["bisection"]["tested"]} == {"1.1", "1.2"}

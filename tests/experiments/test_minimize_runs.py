@@ -103,7 +103,8 @@ def test_an_interrupted_search_leaves_the_best_so_far(cli):
 @pytest.mark.engine
 def test_a_script_with_no_bug_gives_no_case(cli):
     cli.write("fine.py", "print('hello')\n")
-    assert "nothing to minimize" in " ".join(cli("minimize", "fine.py", "--out", "small").stdout.split())
+    run = cli.json("minimize", "fine.py", "--out", "small")
+    assert run["minimization"]["status"] == "no-bug"
     assert not (cli.folder / "small").exists()
 
 

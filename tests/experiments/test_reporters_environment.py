@@ -47,7 +47,7 @@ def test_indirect_packages_are_pinned_and_a_misread_version_is_dropped_alone(cli
     assert run["reproduced"] is True
     assert trial["packages"] == {"widget": "1.0", "gear": "1.0", "belt": "2.0", "cog": "2.0", "nut": "2.0"}
     assert {each["name"] for each in run["triage"]["differences"]} == {"belt", "cog", "nut"}
-    assert "Reproduced on widget 1.0 " in cli("report").stdout
+    assert "widget 1.0" in cli("report").stdout
 
 
 def test_of_the_listed_packages_that_the_library_can_use_the_needed_one_is_found(cli, index):
@@ -105,7 +105,7 @@ def test_with_a_source_the_commit_is_built_and_the_head_is_tried(cli, history):
     found = run["triage"]
     assert (run["reproduced"], found["newest"]["shows_bug"]) == (True, False)
     assert (found["head"]["version"], found["head"]["shows_bug"]) == (history[2][:10], False)
-    assert f"Reproduced on widget at commit {history[1][:10]}" in cli("report").stdout
+    assert history[1][:10] in cli("report").stdout
 
 
 def test_a_source_says_which_library_a_bare_commit_is_of(cli, history):

@@ -167,7 +167,8 @@ def test_only_the_stages_that_were_asked_for_run(cli, index):
     run = cli.json("triage", "issue.md", "--package", "widget", "--stages", "newest")
     assert [stage["status"] for stage in run["triage"]["stages"]] == ["done"] * 2 + ["skipped"] * 3
     assert [trial["label"] for trial in run["trials"]][:5] == [None, "1.2", "1.1", "1.2", "1.2"]
-    assert "explaining, bisecting and minimizing (not asked for)" in cli("report").stdout
+    assert [stage["unfinished"] for stage in run["triage"]["stages"]] == [None] * 2 + ["not-asked"] * 3
+    assert run["triage"]["stages"][-1]["reason"] in cli("report").stdout
 
 
 @pytest.mark.engine
@@ -197,7 +198,7 @@ def test_dying_at_our_limit_is_no_reproduction_and_an_explicit_limit_stands(cli)
     assert run["reproduced"] is None
     assert {(trial["outcome"], trial["limit_bytes"]) for trial in run["trials"]} == {("oom", 128 * MIB)}
     assert run["explanation"]["peak"]["line"] == "repro.py:3"
-    assert "the limit was too small" in cli("report").stdout
+    assert run["why_unknown"]["code"] == "limit-too-small"
 
 
 @pytest.mark.engine
@@ -226,8 +227,8 @@ def test_the_budget_ends_a_build_that_hangs(cli, index):
     index.answering.clear()
     cli.write("issue.md", issue("import numpy\n\nnumpy.ones(3)\n"))
     reply = cli("triage", "issue.md", "--budget", "6s", "--max-memory", "256m").stdout
-    assert "**Could not test:** the budget of 6 s ran out first." in reply
-    assert "try again with `--budget 2m`" in reply
+    assert cli.last_run()["why_unknown"]["code"] == "out-of-time"
+    assert "`--budget 2m`" in reply
 
 
 @pytest.mark.engine
@@ -272,7 +273,7 @@ def test_a_release_that_cannot_be_had_gives_way_to_the_nearest_and_a_bad_option_
     reply = cli("triage", "issue.md", "--package", "widget", "--max-memory", "256m").stdout
     assert "this ran on widget 1.0, the nearest to 7.0 that can be had" in reply
     assert "No release matches widget==7" in reply
-    assert "**Could not tell" in reply
+    assert cli.last_run()["reproduced"] is None
     assert "No release matches" in cli("triage", "issue.md", "--with", "widget==8", code=2).stderr
 
 

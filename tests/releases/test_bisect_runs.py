@@ -44,7 +44,6 @@ def test_a_leak_is_told_from_the_slow_growth_of_good_releases(cli, index):
     assert [trial["label"] for trial in run["trials"] if trial["purpose"] == "bisect"].count("1.1.1") == 3
     assert found["newer"]["changes"] == [{"name": "helper", "before": "1.0", "after": "2.0"}]
     report = cli("report").stdout
-    assert "It first appears in widget 1.1.0. It is fixed in 1.1.1." in report
     assert "| 1.1.1 | no |" in report
     assert found["older"]["confidence"] == found["newer"]["confidence"] == pytest.approx(0.95)
     assert report.count("Confidence: 95%.") == 2

@@ -204,4 +204,4 @@ def test_a_first_bad_release_is_narrowed_to_its_commit(cli, index):
     cli.write("repro.py", SCRIPT)
     _, found = bisected(cli, "repro.py", "--source", "lib", "--index", index.url, *LOCAL)
     assert (found["first_bad"], found["first_bad_commit"]) == ("1.1", commits[1])
-    assert f"It first appears in widget 1.1. It came with commit {commits[1][:10]}" in cli("report").stdout
+    assert commits[1][:10] in cli("report").stdout

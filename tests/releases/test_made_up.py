@@ -35,10 +35,11 @@ def test_a_made_up_axis_is_bisected(lab):
     found = bisect_along(lab, Levels())
     assert (found.first_bad, found.older.good.release) == ("high", "medium")
     assert found.first_fixed_status == "beyond-range"
-    assert "It first appears in LEVEL high." in headline(lab.stored)
+    assert "LEVEL high" in headline(lab.stored)
 
 
 def test_a_made_up_framework_is_bisected_by_its_other_name(lab):
     found = bisect(lab, "gizmo-cpu")
     assert (found.package, found.oldest, found.first_fixed) == ("gizmo", "1.0", "1.1")
-    assert "GizmoFlow 1.0 has it already. It is fixed in 1.1." in headline(lab.stored)
+    assert found.first_bad_status == "beyond-range"
+    assert "GizmoFlow 1.0" in headline(lab.stored)

@@ -49,6 +49,10 @@ class Cli:
     def json(self, command, *words, code=0):
         return json.loads(self(command, "--json", *words, code=code).stdout)
 
+    def last_run(self):
+        """As `--json` gives it."""
+        return json.loads(max(self.runs.glob("*/run.json")).read_text())
+
     def trial(self, engine, source, *flags):
         """Run a script; its one trial. Whatever it did, nothing of it may be left."""
         self.write("case.py", source)

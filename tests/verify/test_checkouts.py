@@ -58,8 +58,9 @@ def test_a_real_fix_of_a_project_is_told_from_a_false_one_and_one_that_raises(cl
     assert verify("raises") == (None, "fails-otherwise")
     assert verify("real") == (True, "gone")
     comment = cli("report").stdout
-    assert f"After, with commit {commit[:7]} with changes," in comment
-    assert "The fix changes `mytrain/metrics.py`" in comment
+    assert f"{commit[:7]} with changes" in comment
+    assert cli.last_run()["verification"]["changed_files"] == ["mytrain/metrics.py"]
+    assert "`mytrain/metrics.py`" in comment
     assert str(cli.folder) not in comment
     assert state_of(real) == state
 

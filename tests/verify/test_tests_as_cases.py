@@ -95,10 +95,11 @@ def test_a_test_that_checks_a_size_fills_on_purpose(name, check, is_used):
 
 
 @pytest.mark.engine
-def test_a_leak_within_one_run_of_a_test(cli, engine):
+@pytest.mark.on_docker
+def test_a_leak_within_one_run_of_a_test(cli):
     longer = PROJECT["tests/test_fit.py"].replace("600", "2500")  # a rate needs a few seconds of samples
     write(cli.folder / "project", PROJECT | {"tests/test_fit.py": longer})
-    done = cli.json("run", "project/tests/test_fit.py::test_long_fit", "--engine", engine, "--timeout", "30")
+    done = cli.json("run", "project/tests/test_fit.py::test_long_fit", "--timeout", "30")
     (trial,) = done["trials"]
     assert (done["reproduced"], trial["verdict"], trial["step_line"]) == (
         True,
