@@ -114,7 +114,8 @@ class StoredRun:
             self.run.status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
             if self.run.trials:
                 self.save()
-                progress.say(f"What was measured is kept: `reprokit report {self.run.id}`")
+                name = self.run.id if self.folder.parent == paths.runs() else self.folder
+                progress.say(f"What was measured is kept: `reprokit report {name}`")
             else:
                 self.discard()  # or it would hide the last real run from `report`
             raise
