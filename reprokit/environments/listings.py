@@ -90,7 +90,7 @@ def _lacks(index: Index, name: str) -> bool:
     """An index in a storage bucket answers 403 for what it lacks. Its own list tells that from a refusal."""
 
     def read(response: "httpx.Response") -> list[str]:
-        return [canonicalize_name(link["filename"]) for link in _links(response.text)]
+        return [canonicalize_name(link["filename"]) for link in _Links(response.text).files]
 
     try:
         projects = network.listing(f"{index.url}/", "text/html", read)
@@ -107,7 +107,7 @@ def _parse_filename(filename: str) -> tuple[str, Version, frozenset[Tag]]:
 
 def _read_page(index: Index, response: "httpx.Response") -> dict[str, Any]:
     is_json = "json" in response.headers.get("Content-Type", "")
-    entries: list[dict[str, Any]] = response.json()["files"] if is_json else _links(response.text)
+    entries: list[dict[str, Any]] = response.json()["files"] if is_json else _Links(response.text).files
     rows = []
     for entry in entries:
         filename, link, time = entry["filename"], entry["url"], entry.get("upload-time")
@@ -132,18 +132,13 @@ def _read_page(index: Index, response: "httpx.Response") -> dict[str, Any]:
     return {"url": network.shown(str(response.url)), "listed": len(entries), "files": rows}
 
 
-def _links(html: str) -> list[dict[str, Any]]:
-    parser = _Links()
-    parser.feed(html)
-    return parser.files
-
-
 class _Links(HTMLParser):
     """A PEP 503 page, read into the shape of PEP 691."""
 
-    def __init__(self) -> None:
+    def __init__(self, html: str) -> None:
         super().__init__()
         self.files: list[dict[str, Any]] = []
+        self.feed(html)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         link = dict(attrs)

@@ -81,6 +81,14 @@ def found(inspect: Callable[[str], Any], name: str) -> dict[str, Any]:
         return {}
 
 
+def removed(remove: Callable[..., object], name: str, **how: bool) -> bool:
+    """False if a container has it, another process came first, or the engine is gone. A later sweep may get it."""
+    with contextlib.suppress(*FAILURES):
+        remove(name, **how)
+        return True
+    return False
+
+
 @contextlib.contextmanager
 def own_volume(api: docker.APIClient, options: dict[str, str] | None = None) -> Iterator[str]:
     name = ownership.new_name()
@@ -89,8 +97,7 @@ def own_volume(api: docker.APIClient, options: dict[str, str] | None = None) -> 
             api.create_volume(name, "local", options, {LABEL: "1"})
         yield name
     finally:
-        with contextlib.suppress(*FAILURES):
-            api.remove_volume(name, force=True)
+        removed(api.remove_volume, name, force=True)
 
 
 def explanation(error: Exception) -> str:
@@ -194,8 +201,7 @@ class Container:
             return Exit(None, False, stderr)
 
     def remove(self) -> None:
-        with contextlib.suppress(*FAILURES):  # with the engine gone, the next sweep does it
-            self._api.remove_container(self.handle, v=True, force=True)
+        removed(self._api.remove_container, self.handle, v=True, force=True)
         if self._stream is not None:
             with contextlib.suppress(OSError, AttributeError, *FAILURES):
                 self._stream.close()

@@ -16,7 +16,15 @@ from reprokit.engines import base, ownership
 from reprokit.engines.base import JOB, NOBODY, PREFIX, Card, Environment, Facts, Given, Job, Mount, Running
 from reprokit.engines.cache import holds, parts
 from reprokit.engines.docker.base_image import BaseImage
-from reprokit.engines.docker.client import LABEL, Container, connect, explanation, own_volume, translated
+from reprokit.engines.docker.client import (
+    LABEL,
+    Container,
+    connect,
+    explanation,
+    own_volume,
+    removed,
+    translated,
+)
 from reprokit.engines.docker.store import RUNS_IN, VolumeStore
 from reprokit.environments import intact, recipe
 from reprokit.environments.lock import Lock
@@ -177,12 +185,9 @@ class DockerEngine:
     def sweep(self) -> None:
         for container in self._api.containers(all=True, filters={"label": LABEL}):
             if any(ownership.is_orphan(name.lstrip("/")) for name in container["Names"]):
-                with contextlib.suppress(docker.errors.APIError):  # another sweep got there first
-                    self._api.remove_container(container["Id"], v=True, force=True)
-        for volume in self._api.volumes(filters={"label": LABEL})["Volumes"] or []:
-            if ownership.is_orphan(volume["Name"]):
-                with contextlib.suppress(docker.errors.APIError):
-                    self._api.remove_volume(volume["Name"], force=True)
+                removed(self._api.remove_container, container["Id"], v=True, force=True)
+        for name in filter(ownership.is_orphan, self.shelf.volumes()):
+            removed(self._api.remove_volume, name, force=True)
 
     def _held(self, lock: Lock) -> Environment:
         identity = recipe.environment_id(lock, self.base.id)

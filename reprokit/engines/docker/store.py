@@ -14,7 +14,7 @@ import os
 import re
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ from reprokit.engines import ownership
 from reprokit.engines.base import Built, Mount
 from reprokit.engines.cache.store import Store, Visit, execute_in
 from reprokit.engines.docker.base_image import BaseImage
-from reprokit.engines.docker.client import FAILURES, LABEL, Container, found, own_volume, translated
+from reprokit.engines.docker.client import FAILURES, LABEL, Container, found, own_volume, removed, translated
 from reprokit.environments import network
 from reprokit.errors import ReprokitError
 
@@ -71,6 +71,10 @@ class VolumeStore(Store):
                     orphans = filter(ownership.is_orphan, visit("ls", "jobs"))
                     visit("delete", visit.drafts, *(f"jobs/{name}" for name in orphans))
 
+    def volumes(self) -> list[str]:
+        """The names of all that reprokit has made."""
+        return [volume["Name"] for volume in self._api.volumes(filters={"label": LABEL})["Volumes"] or []]
+
     def view_of(self, identity: str) -> str:
         return f"{self.maker}-{identity}"
 
@@ -93,7 +97,7 @@ class VolumeStore(Store):
 
     @translated()
     def built(self) -> list[Built]:
-        claims = self._claims()
+        claims = self.volumes()
         return self._old_images() + [
             dataclasses.replace(each, is_ours=self.view_of(each.id) in claims)
             if each.is_environment
@@ -103,13 +107,13 @@ class VolumeStore(Store):
 
     @translated()
     def remove(self, *ids: str, only_ours: bool = False) -> list[str]:
-        gone = [tag for tag in filter(_OLD_IMAGE.fullmatch, ids) if _removed(self._api.remove_image, tag)]
+        gone = [tag for tag in filter(_OLD_IMAGE.fullmatch, ids) if removed(self._api.remove_image, tag)]
         if self.exists():
             with self.visit() as visit:
                 gone += super().remove(*ids, only_ours=only_ours)
                 is_empty = not visit("list")
             if is_empty:
-                _removed(self._api.remove_volume, VOLUME)
+                removed(self._api.remove_volume, VOLUME)
         return gone
 
     def _keeper(self) -> Container:
@@ -140,13 +144,9 @@ class VolumeStore(Store):
         return super()._busy() | {container["Labels"][RUNS_IN] for container in running}
 
     def _release(self, identity: str, only_ours: bool) -> bool:
-        claims = [name for name in self._claims() if name.endswith(identity)]
+        claims = [name for name in self.volumes() if name.startswith(_CLAIMS) and name.endswith(identity)]
         dropped = (name for name in claims if not only_ours or name == self.view_of(identity))
-        return claims == [name for name in dropped if _removed(self._api.remove_volume, name)]
-
-    def _claims(self) -> list[str]:
-        volumes = self._api.volumes(filters={"label": LABEL})["Volumes"] or []
-        return [volume["Name"] for volume in volumes if volume["Name"].startswith(_CLAIMS)]
+        return claims == [name for name in dropped if removed(self._api.remove_volume, name)]
 
     def _facts(self) -> dict[str, Any]:
         return found(self._api.inspect_volume, VOLUME)
@@ -168,10 +168,3 @@ class VolumeStore(Store):
                     Built(tag, "of an earlier release", parts[image["Id"]], made, parts, False, False, False)
                 )
         return listed
-
-
-def _removed(remove: Callable[[str], object], name: str) -> bool:
-    with contextlib.suppress(docker.errors.APIError):  # a container has it, or it has just gone
-        remove(name)
-        return True
-    return False
