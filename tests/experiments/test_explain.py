@@ -68,6 +68,7 @@ HOLES = f"new = libc.malloc({SIZE}); ctypes.memset(new, 1, {SIZE}); libc.realloc
 BEFORE_HOLES = f"old = None; list(map(libc.malloc, [{SIZE}] * 50))"
 
 
+@pytest.mark.on_docker
 def test_holes_in_the_heap_are_the_allocators(cli):
     found = explain(cli, HOLES, before=BEFORE_HOLES)
     assert found["cause"] == "allocator"
