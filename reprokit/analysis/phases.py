@@ -136,7 +136,7 @@ class Phases:
 
     def _whose(self, span: Span, values: Column) -> str:
         """The process whose own memory accounts for the rise; nothing where it is spread over the children."""
-        stop = max(span.start, span.stop - 2)
+        stop = span.last_at_work
         if not span.steps and rise_of(values, span.start, stop) < FAINT_UP_TO * HELD.resolution:
             stop = _top(values, span.start, stop)  # a server may let go of all as it shuts down
         rise = rise_of(values, span.start, stop)
@@ -169,8 +169,7 @@ def _adds_to(gap: JudgedPhase, in_main: list[JudgedPhase]) -> bool:
 
 
 def _judged(span: Span, growth: Growth, values: Column, quantity: Quantity, process: str) -> JudgedPhase:
-    # The last samples can show what followed the loop.
-    stop = max(span.start, span.stop - 2)
+    stop = span.last_at_work
     if growth.verdict == "growing" and not span.steps:  # or a process that ended just before
         stop = _top(values, span.start, stop)
     rise = rise_of(values, span.start, stop)

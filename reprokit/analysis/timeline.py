@@ -12,6 +12,7 @@ import numpy as np
 
 from reprokit.analysis.loops import Notes, Steps, count_column, script_end, whole_number
 from reprokit.analysis.nesting import ENOUGH_PASSES, MOST_RUNS, Nest, find_nests
+from reprokit.analysis.thresholds import FINAL_CLEARING
 from reprokit.runs.samples import Column, Samples
 from reprokit.units import MIB
 
@@ -51,6 +52,14 @@ class Span:
     def length(self) -> float:
         """In the unit of its rates: steps, or else seconds. Never 0."""
         return (self.steps.count if self.steps else self.seconds) or 1
+
+    @property
+    def last_at_work(self) -> int:
+        """The last sample that cannot show what followed, or a loader's workers ending in the loop's last pass."""
+        last, steps = max(self.start, self.stop - 2), self.steps
+        if steps and steps.column[last] >= (1 - FINAL_CLEARING) * steps.count > 0:
+            return max(self.start, int(np.argmax(steps.column == steps.column[last])))
+        return last
 
     def shared(self, other: "Span") -> int:
         return max(0, min(self.stop, other.stop) - max(self.start, other.start))

@@ -43,6 +43,13 @@ def test_a_server_that_frees_all_as_it_shuts_down_is_still_the_one_that_grew():
     assert (trial.verdict, trial.process) == ("growing", "child 1")
 
 
+def test_workers_that_end_in_the_last_pass_do_not_hide_the_rise():
+    steps = between(0, 280, 1985) + 15 * (COUNT > 290)
+    held = np.where(COUNT < 282, FLAT + rise(0, 280, 100 * MIB), FLAT / 2)
+    trial = assessed(trial_of(held=held, loop_4=steps), notes=[loop("loop_4")])
+    assert trial.rise_bytes == pytest.approx(100 * MIB, rel=0.1)
+
+
 def test_a_server_grows_with_its_clients_steps_however_the_machine_slows():
     steps = np.floor(900 * np.sqrt(rise(20, 295, 1)))
     samples = served(FLAT + steps * 64 * KIB, **{"child2.loop_4": np.where(COUNT < 20, np.nan, steps)})

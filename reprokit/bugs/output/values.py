@@ -289,7 +289,9 @@ def _same(theirs: _Token, ours: _Token, is_exact: bool) -> bool:
     if one is None or other is None:
         return theirs.text in (ours.text, ours.retyped)
     if one == other:
-        return one.is_signed() == other.is_signed()
+        # No float ends in a spare zero. A version or a Decimal does, and the zero is a part of its value.
+        is_padded = "." in theirs.text and ours.text == f"{theirs.text}0" and len(theirs.text) < 5
+        return one.is_signed() == other.is_signed() and not (is_padded and not ours.within)
     if (
         is_exact
         or not one
