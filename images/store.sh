@@ -110,7 +110,8 @@ discard() { # DRAFTS FOLDER...
     done
 }
 
-delete() { # FOLDER...
+end_jobs() { # FOLDER...
+    [ ! -d "$1/drafts" ] || mv -T "$1/drafts" "$1/ended"
     rm -rf "$@" || { chmod -R u+rwX "$@" && rm -rf "$@"; }
 }
 

@@ -11,6 +11,7 @@ import os
 import re
 import tomllib
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from reprokit import paths
@@ -122,6 +123,8 @@ def _copied(
         return None
     if any(name.endswith("/__init__.py") for name in changed - edited):
         return None
+    if not _with_modules(others) <= _with_modules(then):  # a first module may make it a namespace package
+        return None
     read = source.read(shipped | now.keys() & {*_BUILD_CODE, *_SETTINGS})
     if _may_read_any(read, changed, folders):
         return None
@@ -129,6 +132,10 @@ def _copied(
     if any(_changes_the_version(members[path], new[path], version) for path in new):
         return None
     return members | new
+
+
+def _with_modules(names: Iterable[str]) -> set[str]:
+    return {name.partition("/")[0] for name in names if name.endswith(".py")}
 
 
 def _changes_the_version(old: bytes, new: bytes, version: str) -> bool:

@@ -88,6 +88,7 @@ def test_it_has_what_a_real_build_gives():
         {"src/lib/part/__init__.py": ""},
         {"src/other.py": ""},
         {"tools/generate.py": ""},
+        {"art/draw.py": ""},
     ],
     ids=lambda edit: next(iter(edit)),
 )

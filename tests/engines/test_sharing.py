@@ -9,8 +9,11 @@ from pathlib import Path
 import pytest
 
 from reprokit import paths
+from reprokit.engines.cache import trees
+from reprokit.engines.cache.store import Store
 from reprokit.engines.choose import EngineChoice
 from reprokit.engines.docker.client import connect
+from reprokit.errors import ReprokitError
 from tests.support import daemon
 from tests.support import index as packages
 from tests.support.cli import wait_until
@@ -188,6 +191,23 @@ def test_the_ceiling_spares_what_a_run_is_using(cli, engine, index, shared, own_
             running.kill()
     assert [row["in_use"] for row in rows] == [False, True]
     assert idle not in [row["id"] for row in rows]
+
+
+def test_an_action_that_outlasts_its_visit_publishes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("REPROKIT_CACHE", str(tmp_path))
+    monkeypatch.setattr(trees, "remove", lambda folder: None)  # as if the deleting had only begun
+    with Store().visit() as visit:
+        visit("mkdir", files := f"{visit.drafts}/files")
+    with pytest.raises(ReprokitError):
+        visit("add", visit.drafts, files, f"store/{'0' * 16}", "1 here part")
+    assert not list(tmp_path.glob("store/*"))
+
+
+def test_an_empty_volume_in_place_of_a_view_is_replaced(cli, docker, index, shared):
+    view = build(cli, "docker", "shared")["location"]
+    docker.remove_volume(view)
+    docker.create_volume(view)
+    assert (site(build(cli, "docker", "shared")) / "shared.py").exists()
 
 
 def test_on_docker_a_ceiling_is_for_one_cache_and_clean_is_for_all(cli, docker, index, own_cache):

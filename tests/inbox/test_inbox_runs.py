@@ -122,6 +122,15 @@ def test_an_issue_that_meets_a_limit_beside_others_is_tried_again_alone(index, t
     assert len(list(tmp_path.glob("out/state/*/runs/*"))) == 2
 
 
+def test_an_interrupted_inbox_keeps_no_run_that_shared_the_machine(index, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "BUILD_MEMORY", 1)
+    monkeypatch.setattr(workers, "_lacked_room", lambda job: signal.default_int_handler(signal.SIGINT, None))
+    publish(index, {"1.0": BROKEN})
+    with pytest.raises(KeyboardInterrupt):
+        reprokit.inbox(export(tmp_path, INSERT, REPLACE), tmp_path / "out", stages="reproduce", memory="256m")
+    assert not list(tmp_path.glob("out/state/*/runs/*"))
+
+
 def test_two_rates_of_one_leak_in_the_library_are_duplicates(index, tmp_path):
     publish(index, {"1.0": BROKEN})
     loop = "for step in range(200):\n    widget.remember({})\n    widget.wait(0.005)"

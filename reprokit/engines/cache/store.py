@@ -29,7 +29,10 @@ _LISTED = re.compile(r"(environments|store)/(\w+) (\d*)(?: (\d{1,10}) (\S+) (.*)
 class Visit:
     execute: Execute
     drafts: str = ""
-    """A folder of the store that is deleted when the visit ends."""
+    """A folder of the store that is deleted when the visit ends.
+
+    It is renamed first. An action that a deadline left behind then fails, and publishes no half-deleted draft.
+    """
 
     def __call__(self, *action: str) -> list[str]:
         """The lines that an action of `store.sh` prints."""
@@ -57,7 +60,11 @@ class Store:
     @contextlib.contextmanager
     def visit(self) -> Iterator[Visit]:
         with trees.scratch() as scratch:
-            yield Visit(functools.partial(execute_in, paths.cache("")), str(scratch))
+            (drafts := scratch / "drafts").mkdir()
+            try:
+                yield Visit(functools.partial(execute_in, paths.cache("")), str(drafts))
+            finally:
+                drafts.rename(scratch / "ended")
 
     def use(self, identity: str) -> bool:
         """Note that the environment is used now. False if it is not built, or no longer as it was built."""

@@ -59,8 +59,9 @@ class VolumeStore(Store):
             yield outer
             return
         with self._keeper() as keeper:
-            visit = Visit(keeper.execute, f"jobs/{keeper.handle}")
-            keeper.put("/store", {}, ["store", "environments", "jobs", visit.drafts])
+            own = f"jobs/{keeper.handle}"
+            visit = Visit(keeper.execute, f"{own}/drafts")
+            keeper.put("/store", {}, ["store", "environments", "jobs", own, visit.drafts])
             keeper.start()
             self._thread.visit = visit
             try:
@@ -69,7 +70,7 @@ class VolumeStore(Store):
                 self._thread.visit = None
                 with contextlib.suppress(*FAILURES, ReprokitError):  # a later visit deletes them
                     orphans = filter(ownership.is_orphan, visit("ls", "jobs"))
-                    visit("delete", visit.drafts, *(f"jobs/{name}" for name in orphans))
+                    visit("end_jobs", own, *(f"jobs/{name}" for name in orphans))
 
     def volumes(self) -> list[str]:
         """The names of all that reprokit has made."""
@@ -129,7 +130,10 @@ class VolumeStore(Store):
 
     def _is_ready(self, identity: str) -> bool:
         """A visit's answer keeps for an hour if nothing seems changed."""
-        if not found(self._api.inspect_volume, self.view_of(identity)):
+        view = found(self._api.inspect_volume, self.view_of(identity))
+        if LABEL not in (view.get("Labels") or {}):
+            if view:  # Docker made an empty one, for a container whose view had just been removed
+                removed(self._api.remove_volume, view["Name"])
             return False
         facts, folder, ask = self._facts(), f"environments/{identity}", super()._is_ready
         seen = [facts["Mountpoint"], facts.get("CreatedAt"), int(psutil.boot_time())]

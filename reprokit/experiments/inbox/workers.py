@@ -22,19 +22,20 @@ Workers = Callable[[list[Job]], Done]
 def here(jobs: list[Job]) -> Done:
     """Most of a first stage is spent on getting environments, so those that can share the machine come first."""
     settings = jobs[0].settings
-    facts = (
-        settings.choice.open().facts
-    )  # with no engine every issue would fail, so that is the command's error
+    # With no engine every issue would fail, so that is the command's error.
+    facts = settings.choice.open().facts
     memory = max(BUILD_MEMORY, settings.blank_case().config.limits.memory)
     # One more than the cores, since a job often waits for a download or for another's build.
     at_once = min(facts.cores + 1, int(SHARE_OF_MEMORY * facts.memory_bytes / memory))
-    sharing = [job for job in jobs if job.may_share_machine]
+    # Such a run is kept apart until it is accepted, so that a resumed inbox takes none that the load spoilt.
+    sharing = [replace(job, runs=job.runs.with_name("shared")) for job in jobs if job.may_share_machine]
     alone = {job.name: job for job in jobs}
     if min(at_once, len(sharing)) > 1:
         for job, outcome in deadline.as_they_end(functools.partial(_beside_others, memory), sharing, at_once):
             if outcome.error or _lacked_room(job):
                 discard_run(job.runs)
             else:
+                job.runs.rename(alone[job.name].runs)
                 yield alone.pop(job.name), outcome
     for job in alone.values():
         progress.say(f"\n{job.name}: {job.report.title}")
@@ -43,6 +44,7 @@ def here(jobs: list[Job]) -> Done:
 
 def _beside_others(memory: int, job: Job) -> Outcome:
     settings = replace(job.settings, max_memory=min(memory, job.settings.max_memory or memory))
+    discard_run(job.runs)
     with progress.prefixed(f"{job.name}: "):
         progress.say(job.report.title)
         return replace(job, settings=settings).do()
