@@ -94,7 +94,7 @@ class Flags:
         return Model.named(name, self.one("model_timeout"))
 
     def seconds(self, name: str, default: float) -> float:
-        return default if (text := self.one(name)) is None else parse_duration(text)
+        return parse_duration(text) if (text := self.one(name)) else default
 
     def overrides(self) -> Overrides:
         single = (*frameworks.options(), "node", "as_of", "cuda", "memory", "disk", "timeout", "load", "port")

@@ -60,7 +60,8 @@ def main() -> None:
 def _leave(codes: list[int]) -> None:
     """With the command's exit code, if it has come to one."""
     if codes:
-        sys.stdout.flush()
+        with contextlib.suppress(OSError):  # the code says so already
+            sys.stdout.flush()
         os._exit(*codes)
 
 
@@ -78,6 +79,9 @@ def _run_command() -> int:
         app.registered_commands = named
     try:
         code = app(prog_name="reprokit", standalone_mode=False)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        code = 1
     except (KeyboardInterrupt, typer.Abort):
         code = 130
     except ReprokitError as error:

@@ -27,6 +27,11 @@ def test_an_error_is_a_cause_a_fix_and_an_exit_code(cli, words, code, cause, fix
     assert not cli.runs.exists()
 
 
+def test_output_that_finds_no_room_is_an_error(cli):
+    cli.prefix = ["env", "-u", "PYTHONUNBUFFERED", "sh", "-c", '"$@" >/dev/full', "sh"]
+    assert "disk is full" in cli("list", "cases", code=3).stderr
+
+
 def test_version_and_completion(cli):
     assert cli("--version").stdout == f"reprokit {__version__}\n"
     cli.env |= {"_REPROKIT_COMPLETE": "complete_bash", "COMP_WORDS": "reprokit do", "COMP_CWORD": "1"}

@@ -154,8 +154,10 @@ class _Minimizer:
 
     def _seen_on(self, control: Change, case: Case) -> bool | None:
         plan = Plan(within(case, 4 * self._seconds + 30), case.config.variants[0], "minimize").under(control)
-        trial = self._asker.once(dataclasses.replace(plan, label=f"on {control.name}"))
-        return self._bug.seen_in(trial, BISECT)
+        with contextlib.suppress(*UNTESTABLE):
+            trial = self._asker.once(dataclasses.replace(plan, label=f"on {control.name}"))
+            return self._bug.seen_in(trial, BISECT)
+        return None
 
     def run(self) -> None:
         try:

@@ -6,6 +6,7 @@
 A draft's run takes the place of the rules' only where it has an answer.
 """
 
+import contextlib
 import shutil
 import time
 from dataclasses import replace
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from reprokit import progress
 from reprokit.bugs.signature import judge
+from reprokit.deadline import OutOfTime
 from reprokit.engines.choose import EngineChoice
 from reprokit.experiments.controls import find_control
 from reprokit.experiments.triage import conclusions
@@ -161,7 +163,13 @@ def _differs_on_another_release(stored: StoredRun, request: Request, choice: Eng
     if not project or not (trial := run.numbered(found.trial)):
         return False
     with reopened(stored, request, choice) as lab:
-        with budget.until(request.deadline), budget.share(_SHARE_FOR_A_CONTROL), budget.enforced():
+        other = None
+        with (
+            contextlib.suppress(OutOfTime),
+            budget.until(request.deadline),
+            budget.share(_SHARE_FOR_A_CONTROL),
+            budget.enforced(),
+        ):
             other = find_control(lab, project, trial, may_search=True)
         if not other or other.shows_bug is not (not run.reproduced):
             return False
