@@ -33,7 +33,7 @@ def balanced(found: Judgement, samples: Samples) -> Judgement:
         return replace(
             found, growth=_rise_while_working(found, samples) or _unsettled(found, reason), is_idle=True
         )
-    for check in (_rise_while_working, _rise_across_phases, _rise_in_the_kernel):
+    for check in (_rise_while_working, _rise_under_a_quick_client, _rise_across_phases, _rise_in_the_kernel):
         if doubt := check(found, samples):
             return replace(found, growth=doubt)
     span = found.phase.span
@@ -111,6 +111,23 @@ def _rise_while_working(found: Judgement, samples: Samples) -> Growth | None:
                 "Steady work, or a loop around the work, would settle it."
             )
             return _unsettled(found, reason, growth.growth_bytes_per_second)
+    return None
+
+
+def _rise_under_a_quick_client(found: Judgement, samples: Samples) -> Growth | None:
+    """A server's leak looks like one jump if its client's loop is over within a few samples."""
+    servers = [each for each in found.phases if each.has_risen and not (each.span.steps or each.is_set_up)]
+    for client in (each.span for each in found.phases if not each.has_shape):
+        if not client.steps or client.steps.count < ENOUGH_PASSES:
+            continue
+        for server in (each for each in servers if each.span.process != client.process):
+            rise = rise_of(samples[f"{server.whose}held"], max(client.start - 1, 0), client.stop + 1)
+            if client.lies_in(server.span) and rise > server.rise / 2:
+                reason = (
+                    f"Another process rose by {format_size(rise)} during {client.steps.label}, which was too fast "
+                    "to be sampled. A second or more in that loop would settle it."
+                )
+                return _unsettled(found, reason)
     return None
 
 

@@ -50,6 +50,12 @@ def test_workers_that_end_in_the_last_pass_do_not_hide_the_rise():
     assert trial.rise_bytes == pytest.approx(100 * MIB, rel=0.1)
 
 
+def test_a_rise_under_a_client_that_is_over_at_once_is_no_mere_jump():
+    loops = {"child2.loop_4": between(30, 34, 250), "child2.loop_9": between(35, 295, 400)}
+    samples = served(FLAT + rise(30, 34, 75 * MIB), **loops)
+    assert assessed(samples, notes=[loop("loop_4"), loop("loop_9")]).verdict == "inconclusive"
+
+
 def test_a_server_grows_with_its_clients_steps_however_the_machine_slows():
     steps = np.floor(900 * np.sqrt(rise(20, 295, 1)))
     samples = served(FLAT + steps * 64 * KIB, **{"child2.loop_4": np.where(COUNT < 20, np.nan, steps)})

@@ -9,6 +9,7 @@ from .processes import read_text
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 _ROOT = "/sys/fs/cgroup"
+_MARKS_DIFFER = 1 << 20  # the kernel adds up its counters of pages lazily
 # Picking rows out is less work than splitting them all, and this runs up to 50 times a second.
 _ROW = re.compile(
     r"\n(Vm(?:HWM|RSS|Data|Size|PTE)|Rss\w+|Pss_\w+|\w+Total|Threads|rchar|kernel|slab_reclaimable|pagetables|sock"
@@ -72,7 +73,8 @@ class Meter:
         self._last_move = (-1, 0, 0, [0])
         self._high_water: Dict[int, int] = {}
         self._mapped: Dict[int, int] = {}
-        self._most_mapped = 0
+        self._last_caches: List[int] = []
+        self._most_mapped = self._highest_mark = self._last_estimate = 0
         self._handles = kernel.ByHandles()
         own = [line.split(":", 2)[2] for line in read_text("/proc/self/cgroup").splitlines()]
         for folder in [root + path for path in ["", *own] for root in (_ROOT + "/memory", _ROOT)]:
@@ -160,13 +162,19 @@ class Meter:
         self._high_water = {pid: status.get("VmHWM", 0) for pid, status in statuses.items()}
         self._mapped = {pid: status.get("RssFile", 0) for pid, status in statuses.items()}
         self._most_mapped = max([self._most_mapped, *self._mapped.values()])
-        estimate = reading.held + excess
-        if self.exited_rss and self._most_mapped:
+        self._highest_mark = max([self._highest_mark, *self._high_water.values()])
+        # While a spike is being freed the cgroup's count trails, so the next sample weighs it again.
+        estimate, self._last_estimate = max(reading.held + excess, self._last_estimate), reading.held + excess
+        # A mark that a sample saw was weighed then. The page cache that explained it may have gone since.
+        if self.exited_rss > self._highest_mark + _MARKS_DIFFER and self._most_mapped:
             estimate = max(estimate, self.exited_rss - self._most_mapped)
         group_peak = self._number("peak") if self.cgroup_version else None
         if group_peak is None:
             return min(estimate, self.limit)
-        return min(estimate, group_peak - (reading.usage - reading.held))
+        # At the limit, mapping a file evicts page cache in large batches. That room was no spike's.
+        self._last_caches = [*self._last_caches[-3:], reading.cache or 0]
+        evicted = max(self._last_caches) - self._last_caches[-1]
+        return min(estimate, group_peak - (reading.usage - reading.held) - evicted)
 
     def _path(self, name: str) -> str:
         return self._folder + "/" + _FILES[self.cgroup_version or 0][name]
