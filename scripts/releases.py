@@ -15,8 +15,8 @@ from reprokit.engines.cache.downloads import Downloads
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments import network
 from reprokit.frameworks.tensorflow import TENSORFLOW
-from reprokit.trials.lab import open_lab
 from reprokit.trials.plan import Plan
+from reprokit.trials.runner import open_runner
 
 PIPELINE = b"""
 import tensorflow as tf
@@ -30,14 +30,14 @@ assert sum(int(tf.reduce_sum(batch)) for batch in dataset) == 999000
 
 def row(series: str) -> tuple[bool, str]:
     case = Case("releases", CaseConfig(environment=EnvironmentSpec(tf=series)), {"repro.py": PIPELINE})
-    with open_lab(EngineChoice(), case, "run", []) as lab:
-        kept = {built.id for built in lab.engine.shelf.built()}
-        trial = lab.trial_or_untested(Plan(case, case.config.variants[0]))
-    lock = lab.stored.lock(trial.environment)
+    with open_runner(EngineChoice(), case, "run", []) as runner:
+        kept = {built.id for built in runner.engine.shelf.built()}
+        trial = runner.trial_or_untested(Plan(case, case.config.variants[0]))
+    lock = runner.stored.lock(trial.environment)
     if not lock or not trial.environment:
         return False, f"| {series} | | | | {trial.reason} |"
     if trial.environment not in kept:
-        lab.engine.shelf.remove(trial.environment)
+        runner.engine.shelf.remove(trial.environment)
         large = [package for package in lock.packages if TENSORFLOW.owns(package.name)]
         Downloads().remove(*(network.stored_path(package.digest).name for package in large))
     works = trial.outcome == "completed"

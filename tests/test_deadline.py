@@ -18,8 +18,8 @@ from reprokit.environments import network
 from reprokit.environments.resolve import resolve
 from reprokit.threads import Pool
 from reprokit.trials import budget
-from reprokit.trials.lab import open_lab
 from reprokit.trials.plan import Plan
+from reprokit.trials.runner import open_runner
 from tests.support.index import source, wheel
 
 
@@ -129,10 +129,10 @@ def test_listeners_hear_their_own_helpers_and_no_others(capsys):
 def test_a_trial_ends_as_interrupted_and_leaves_nothing(engine, cli, monkeypatch):
     monkeypatch.setenv("REPROKIT_RUNS", str(cli.runs))
     case = load_case(str(cli.write("case.py", "import time\ntime.sleep(300)")))
-    with open_lab(EngineChoice(engine), case, "run", []) as lab:
-        lab.prepare.environment(case)
-        assert is_cut_off(lambda: lab.trial(Plan(case, case.config.variants[0])), seconds=3)
-    assert [trial.outcome for trial in lab.run.trials] == ["interrupted"]
+    with open_runner(EngineChoice(engine), case, "run", []) as runner:
+        runner.prepare.environment(case)
+        assert is_cut_off(lambda: runner.trial(Plan(case, case.config.variants[0])), seconds=3)
+    assert [trial.outcome for trial in runner.run.trials] == ["interrupted"]
     cli.pids.append(os.getpid())
     assert cli.leftovers(engine) == []
 

@@ -32,7 +32,7 @@ from reprokit.options import (
 from reprokit.results import CheckError, Run
 from reprokit.text import is_url
 from reprokit.trials.budget import seconds_to_wind_up, stated_ceiling, until
-from reprokit.trials.lab import open_lab
+from reprokit.trials.runner import open_runner
 
 if TYPE_CHECKING:
     from reprokit.runs.findings.inbox import Inbox
@@ -98,14 +98,14 @@ def explain(case: Location, **options: Unpack[ExplainOptions]) -> Run:
 
     opened = open_case(str(case), flags.overrides())
     chosen = opened.variant(variant) if variant else None
-    with open_lab(flags.choice(), opened, "explain", flags.command("explain", case)) as lab:
+    with open_runner(flags.choice(), opened, "explain", flags.command("explain", case)) as runner:
         if "check" in flags:
-            measure(lab, opened.config.variants, stop_early=stop_early)
+            measure(runner, opened.config.variants, stop_early=stop_early)
         with until(deadline):
-            experiment.explain(lab, chosen, stop_early)
-    if "check" in flags and (failures := failed_checks(opened, lab.run)):
-        raise CheckError(failures, [Run.ended(lab.stored)])
-    return Run.ended(lab.stored)
+            experiment.explain(runner, chosen, stop_early)
+    if "check" in flags and (failures := failed_checks(opened, runner.run)):
+        raise CheckError(failures, [Run.ended(runner.stored)])
+    return Run.ended(runner.stored)
 
 
 @use_case
@@ -119,7 +119,7 @@ def bisect(case: Location, **options: Unpack[BisectOptions]) -> Run:
     }
     request = Request(str(case), flags.overrides(), **own)
     choice, command = flags.choice(), flags.command("bisect", case)
-    return Run.ended(request.run(lambda opened: open_lab(choice, opened, "bisect", command)))
+    return Run.ended(request.run(lambda opened: open_runner(choice, opened, "bisect", command)))
 
 
 @use_case
@@ -133,11 +133,11 @@ def minimize(case: Location, out: Location, **options: Unpack[MinimizeOptions]) 
     opened = open_case(str(case), flags.overrides())
     experiment.require_minimizable(opened)
     with (
-        open_lab(flags.choice(), opened, "minimize", flags.command("minimize", case)) as lab,
+        open_runner(flags.choice(), opened, "minimize", flags.command("minimize", case)) as runner,
         until(deadline),
     ):
-        experiment.minimize(lab, Path(out))
-    return Run.ended(lab.stored)
+        experiment.minimize(runner, Path(out))
+    return Run.ended(runner.stored)
 
 
 @use_case
@@ -147,9 +147,9 @@ def verify(case: Location, fix: Location | Sequence[Location], **options: Unpack
 
     flags = Flags({"fix": fix, **options})
     opened, wanted = experiment.open_with_fix(str(case), flags.all("fix"), flags.overrides())
-    with open_lab(flags.choice(), opened, "verify", flags.command("verify", case)) as lab:
-        experiment.verify(lab, wanted, flags.one("variant"), "stop_early" in flags)
-    done = Run.ended(lab.stored)
+    with open_runner(flags.choice(), opened, "verify", flags.command("verify", case)) as runner:
+        experiment.verify(runner, wanted, flags.one("variant"), "stop_early" in flags)
+    done = Run.ended(runner.stored)
     if "check" in flags and not (done.verification and done.verification.fixed):
         raise CheckError([done.headline], [done])
     return done
@@ -170,11 +170,11 @@ def recheck(
     opened, wanted = experiment.open_regression(
         str(case), fixes, Path(project) if project else None, flags.overrides()
     )
-    with open_lab(flags.choice(), opened, "run", flags.command("run", case)) as lab:
-        complaint = experiment.recheck(lab, wanted)
+    with open_runner(flags.choice(), opened, "run", flags.command("run", case)) as runner:
+        complaint = experiment.recheck(runner, wanted)
     if complaint:
-        raise CheckError([complaint], [Run.ended(lab.stored)])
-    return Run.ended(lab.stored)
+        raise CheckError([complaint], [Run.ended(runner.stored)])
+    return Run.ended(runner.stored)
 
 
 @use_case

@@ -15,12 +15,14 @@ from reprokit.experiments.bisect.starting import good_point, own_attempt
 from reprokit.experiments.bisect.trials import Tester
 from reprokit.runs.findings.triage import OtherRelease
 from reprokit.runs.model import Trial
-from reprokit.trials.lab import UNTESTABLE, Lab
+from reprokit.trials.runner import UNTESTABLE, Runner
 
 
-def tester_beside(lab: Lab, project: Project, own: Trial | None = None, axis: Axis | None = None) -> Tester:
+def tester_beside(
+    runner: Runner, project: Project, own: Trial | None = None, axis: Axis | None = None
+) -> Tester:
     """It tests as a bisection would, which then uses its trials again. `own` is on the case's own release."""
-    tester = Tester(lab, axis or Releases(project, None, lab.engine.facts.platform))
+    tester = Tester(runner, axis or Releases(project, None, runner.engine.facts.platform))
     if own:
         tester.take_as_reference(own_attempt(tester).trials if own.shows_bug else [own])
     return tester
@@ -46,15 +48,17 @@ def try_release(tester: Tester, point: Point, found: OtherRelease) -> bool:
     return had_time
 
 
-def find_control(lab: Lab, project: Project, own: Trial, may_search: bool = False) -> OtherRelease | None:
+def find_control(
+    runner: Runner, project: Project, own: Trial, may_search: bool = False
+) -> OtherRelease | None:
     """The last release tried: the one that the reporter calls good and, in a search, others until one differs."""
     found = None
-    if lab.choice.interpreter or not (may_search or lab.case.config.reporter.good_release):
+    if runner.choice.interpreter or not (may_search or runner.case.config.reporter.good_release):
         return None
     with contextlib.suppress(OutOfTime, InvalidVersion, *UNTESTABLE):
-        tester = tester_beside(lab, project, own)
+        tester = tester_beside(runner, project, own)
         version = project.version_in(own.packages)
-        for points in _likeliest(lab.case, tester.axis, own, version if may_search else None):
+        for points in _likeliest(runner.case, tester.axis, own, version if may_search else None):
             for point in points:
                 progress.say(f"\nTrying {project.title} {point.name}, as the control")
                 try_release(tester, point, other := OtherRelease(version=point.name))
@@ -66,21 +70,21 @@ def find_control(lab: Lab, project: Project, own: Trial, may_search: bool = Fals
     return found
 
 
-def trial_on_a_control(lab: Lab, project: Project | None, case: Case) -> tuple[str, Trial | None]:
+def trial_on_a_control(runner: Runner, project: Project | None, case: Case) -> tuple[str, Trial | None]:
     """For a case that has no bug to look for yet: the good release or else the newest, and one trial on it."""
-    own = lab.case
+    own = runner.case
     if not project:
         return "", None
     try:
-        lab.use(case)
-        tester = tester_beside(lab, project)
+        runner.use(case)
+        tester = tester_beside(runner, project)
         point = good_point(case, tester.axis) or newest_of(tester.axis)
-        is_own = point == tester.axis.point_of(case, lab.prepare.environment(case).packages)
+        is_own = point == tester.axis.point_of(case, runner.prepare.environment(case).packages)
         return f"{project.title} {point.name}", None if is_own else tester.test(
             point, purpose="triage"
         ).trials[-1]
     finally:
-        lab.use(own)
+        runner.use(own)
 
 
 def _likeliest(case: Case, axis: Axis, own: Trial, around: str | None) -> Iterator[list[Point]]:

@@ -18,7 +18,7 @@ from reprokit.cases.case import Case
 from reprokit.cases.config import validated
 from reprokit.cases.model import Limits
 from reprokit.deadline import OutOfTime, cut_off_at
-from reprokit.trials.lab import Lab
+from reprokit.trials.runner import Runner
 from reprokit.units import MIB, format_duration
 
 FAIR_SECONDS = 30
@@ -92,18 +92,18 @@ def _minutes(to_build: float) -> str:
     return f"{math.ceil((to_build + 3 * FAIR_SECONDS) / 60)}m"
 
 
-def prepare_within(lab: Lab) -> bool:
+def prepare_within(runner: Runner) -> bool:
     """Whether the case's environment and data could be had in time. Warns at once if that took the budget."""
     began = time.monotonic()
     try:
         with cut_off_at(began + max(left(), _SECONDS_TO_FIND)):
-            lab.prepare.data(lab.case, lab.prepare.environment(lab.case))
+            runner.prepare.data(runner.case, runner.prepare.environment(runner.case))
     except OutOfTime:
-        lab.warn(ended_in_the_build(time.monotonic() - began))
+        runner.warn(ended_in_the_build(time.monotonic() - began))
         return False
     now = time.monotonic()
     if now - began > _SECONDS_TO_FIND and left() < FAIR_SECONDS:
-        lab.warn(too_small(now - began))
+        runner.warn(too_small(now - began))
     return True
 
 

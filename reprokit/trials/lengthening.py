@@ -9,13 +9,13 @@ from reprokit import progress
 from reprokit.runs.model import Lengthening, Run, Trial
 from reprokit.trials import budget
 from reprokit.trials.budget import with_limits
-from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Plan
+from reprokit.trials.runner import Runner
 
 _SECONDS_TO_START = 3
 
 
-def lengthen(lab: Lab, plan: Plan, trial: Trial) -> Trial:
+def lengthen(runner: Runner, plan: Plan, trial: Trial) -> Trial:
     """The trial that counts: a longer one where that was needed and held up, or else this one of the plan."""
     from reprokit.analysis.lengthening import plan_longer
 
@@ -23,14 +23,14 @@ def lengthen(lab: Lab, plan: Plan, trial: Trial) -> Trial:
         return trial
     timeout = plan.case.config.limits.timeout
     left = budget.left() - _SECONDS_TO_START
-    how = plan_longer(trial, lab.stored.samples(trial), lab.stored.notes(trial), min(timeout, left))
+    how = plan_longer(trial, runner.stored.samples(trial), runner.stored.notes(trial), min(timeout, left))
     if how is None or left < 2 * (trial.seconds or 0):
         return trial
     how.timeout = min(how.timeout, left)
     why = "rule out a cache" if trial.verdict == "growing" else "settle the verdict"
     progress.say(f"Running it for longer, to {why}")
     plan = _on_its_route(_once_if_enough(plan, trial), trial, how.factor)
-    longer = lab.trial_or_untested(replace(lengthened(plan, how), stop_when=None))
+    longer = runner.trial_or_untested(replace(lengthened(plan, how), stop_when=None))
     return trial if longer.is_set_aside else longer
 
 

@@ -43,7 +43,7 @@ class Plan:
     probe: bool = True
     """False is for timing: no agent, no counted loops, and two samples a second, for the limits' sake."""
     shares_machine: bool = False
-    """Another environment may be built while it runs. See `ahead.may_share_machine`."""
+    """Another environment may be built while it runs. See `background.may_share_machine`."""
     extra_files: Files = field(default_factory=dict)
     preload: list[str] = field(default_factory=list)
     """Those of `extra_files` to put in LD_PRELOAD."""

@@ -6,7 +6,7 @@ import pytest
 from reprokit.analysis.assess import assess
 from reprokit.bugs.kinds import bug_in
 from reprokit.bugs.tolerance import BISECT
-from reprokit.experiments.ask.glances import Glance
+from reprokit.experiments.ask.short_trials import ShortTrial
 from reprokit.runs.model import Trial
 from reprokit.units import KIB, MIB
 from tests.analysis.curves import trial_of
@@ -24,5 +24,5 @@ def test_a_level_stretch_after_a_steep_rise_goes_as_far_as_the_reference(steps, 
     reference = Trial(number=1, variant="reported", engine="docker", limit_bytes=2**30, outcome="stopped")
     assess(reference, loop(2000, 2000), [])
     bug = bug_in(reference, None)
-    for is_decided in (bug.stop_when(BISECT), Glance(bug, 500).stop_when()):
+    for is_decided in (bug.stop_when(BISECT), ShortTrial(bug, 500).stop_when()):
         assert [is_decided(loop(steps, grows_until), []) for _ in range(2)][-1] is stops

@@ -1,4 +1,4 @@
-"""Which trials a question takes, and what they add up to. A fake lab makes the trials up."""
+"""Which trials a question takes, and what they add up to. A fake runner makes the trials up."""
 
 from types import SimpleNamespace
 
@@ -34,10 +34,10 @@ class Asking:
 
     def __init__(self, root, *shown, again=None, config=""):
         self.made, self._does = MadeRun(root, config), {}
-        lab = SimpleNamespace(
+        runner = SimpleNamespace(
             run=self.made.run, stored=self.made.stored, case=self.made.case, trial_or_untested=self._trial
         )
-        self.asker = Asker(lab)
+        self.asker = Asker(runner)
         trials = [self.made.trial(**each) for each in shown]
         self.asker.take_as_reference(trials)
         if shown:
@@ -106,7 +106,7 @@ def test_a_crash_that_a_first_trial_missed_is_looked_for_again(tmp_path):
     assert (found.shows_bug, found.seen) == (True, [False, False, True])
 
 
-def test_glances_alone_make_nothing_sure():
+def test_short_trials_alone_make_nothing_sure():
     assert not Answer([True, True], is_brief=True).is_sure
 
 

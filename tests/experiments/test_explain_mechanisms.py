@@ -58,10 +58,10 @@ def explained(tmp_path, monkeypatch):
         for download in ("allocator", "memray"):
             monkeypatch.setattr(f"reprokit.experiments.explain.tools.{download}", lambda *_: {})
         engine = SimpleNamespace(facts=SimpleNamespace(platform="linux-64"))
-        lab = SimpleNamespace(
+        runner = SimpleNamespace(
             case=made.case, run=made.run, stored=made.stored, engine=engine, trial_or_untested=run
         )
-        return explain(lab), made.stored
+        return explain(runner), made.stored
 
     return explained
 

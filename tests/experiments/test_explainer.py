@@ -48,11 +48,11 @@ def explained(tmp_path, monkeypatch, trials, files=PIPELINE, deadline=math.inf, 
     for download in ("allocator", "memray"):
         monkeypatch.setattr(f"reprokit.experiments.explain.tools.{download}", lambda *_: {})
     engine = SimpleNamespace(facts=SimpleNamespace(platform="linux-64"))
-    lab = SimpleNamespace(
+    runner = SimpleNamespace(
         case=made.case, run=made.run, stored=made.stored, engine=engine, trial_or_untested=run
     )
     with budget.until(deadline):
-        return explain(lab), plans
+        return explain(runner), plans
 
 
 @pytest.mark.parametrize(

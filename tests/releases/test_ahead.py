@@ -8,7 +8,7 @@ import pytest
 from reprokit import deadline, progress
 from reprokit.axes.projects import release
 from reprokit.experiments.bisect.starting import build_ahead_of_search
-from reprokit.trials.ahead import Ahead, may_share_machine
+from reprokit.trials.background import BackgroundBuilds, may_share_machine
 from reprokit.trials.plan import Plan
 from reprokit.units import GIB
 from tests.releases.planted import LOOP, leaks, publish
@@ -46,7 +46,7 @@ def test_a_trial_waits_for_a_build_unless_it_may_share_and_closing_ends_the_buil
             stopped.wait()
 
     engine = SimpleNamespace(facts=SimpleNamespace(cores=2, memory_bytes=16 * GIB))
-    ahead = Ahead(SimpleNamespace(engine=engine, interpreter=None, environment=build, data=None))
+    ahead = BackgroundBuilds(SimpleNamespace(engine=engine, interpreter=None, environment=build, data=None))
     ahead.build(case)
     assert building.wait(60)
     assert is_cut_off(lambda: ahead.make_way_for(Plan(case, case.config.variants[0], **options))) is waits
@@ -56,7 +56,7 @@ def test_a_trial_waits_for_a_build_unless_it_may_share_and_closing_ends_the_buil
 
 def test_work_that_is_done_ahead_marks_its_progress(tmp_path):
     engine, heard = SimpleNamespace(facts=SimpleNamespace(cores=2, memory_bytes=16 * GIB)), []
-    ahead = Ahead(
+    ahead = BackgroundBuilds(
         SimpleNamespace(
             engine=engine,
             interpreter=None,
@@ -90,7 +90,7 @@ def test_a_triage_begins_the_release_before_its_own(tmp_path, own, changes, begu
         build=lambda name: calls.append(("build", name)), fetch=lambda name: calls.append(("fetch", name))
     )
     tester = SimpleNamespace(
-        lab=SimpleNamespace(case=made.case, ahead=ahead),
+        runner=SimpleNamespace(case=made.case, background=ahead),
         axis=SimpleNamespace(points=lambda: releases, point_of=lambda *_: releases[own], is_chosen=False),
         case_at=lambda point: point.name,
     )

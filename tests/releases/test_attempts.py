@@ -16,8 +16,8 @@ WIDGET = Project("widget", "python")
 
 def fake_tester(made, case, axis):
     engine = SimpleNamespace(facts=SimpleNamespace(platform="linux-64"))
-    lab = SimpleNamespace(run=made.run, stored=made.stored, case=case, engine=engine)
-    return trials.Tester(lab, axis)
+    runner = SimpleNamespace(run=made.run, stored=made.stored, case=case, engine=engine)
+    return trials.Tester(runner, axis)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from reprokit.experiments.bisect import bisect, trials
 from reprokit.experiments.run.measure import measure
 from reprokit.reports.finding import headline
 from reprokit.trials import budget
-from reprokit.trials.lab import open_lab
+from reprokit.trials.runner import open_runner
 from tests.releases.planted import ABORTS, FINE, LOOP, RAISES, SCRIPT, leaks, publish
 
 pytestmark = pytest.mark.engine
@@ -56,12 +56,12 @@ def test_a_whole_trial_outweighs_a_short_one_that_a_cache_fooled(cli, index, mon
     publish(index, {"1.0.0": leaks(200), "1.1.0": fills})
     script = cli.write("repro.py", LOOP.replace("150", "1600").replace("0.01", "0.004"))
     case = Overrides(python="3.12", requirements=["widget==1.0.0"]).apply(load_case(script))
-    with open_lab(EngineChoice(), case, "bisect", []) as lab:
-        measure(lab, case.config.variants)
+    with open_runner(EngineChoice(), case, "bisect", []) as runner:
+        measure(runner, case.config.variants)
         axis = Releases(Project("widget", "python"))
-        tester = trials.Tester(lab, axis)
-        tester.take_as_reference(lab.run.measured)
-        attempt = tester.test(axis.points()[1], may_glance=True)
+        tester = trials.Tester(runner, axis)
+        tester.take_as_reference(runner.run.measured)
+        attempt = tester.test(axis.points()[1], may_be_short=True)
         assert (tester.answer(attempt).seen, tester.record(attempt).short_trials) == ([True], [2])
         assert not tester.answer(attempt).is_sure
         tester._add_trial(attempt, Length.SETTLED)
@@ -102,20 +102,20 @@ def test_it_starts_from_measured_trials_and_returns_what_it_knows_at_a_deadline(
     case = Overrides(python="3.12", requirements=["widget==1.0.0"]).apply(
         load_case(cli.write("repro.py", SCRIPT))
     )
-    with open_lab(EngineChoice(), case, "triage", []) as lab:
-        measure(lab, case.config.variants)
+    with open_runner(EngineChoice(), case, "triage", []) as runner:
+        measure(runner, case.config.variants)
         with budget.until(time.monotonic()):
-            late = bisect(lab, "widget")
-        assert (late.complete, late.first_fixed_status, len(lab.run.trials)) == (False, "unknown", 1)
-        assert "search ended before it could say more" in headline(lab.stored)
+            late = bisect(runner, "widget")
+        assert (late.complete, late.first_fixed_status, len(runner.run.trials)) == (False, "unknown", 1)
+        assert "search ended before it could say more" in headline(runner.stored)
 
         with budget.until(time.monotonic() + 900):
-            found = bisect(lab, "widget")
-        again = bisect(lab, "widget")
+            found = bisect(runner, "widget")
+        again = bisect(runner, "widget")
     assert (found.complete, found.first_fixed, found.first_bad_status) == (True, "1.2.1", "beyond-range")
-    assert len(lab.run.measured) == 1
+    assert len(runner.run.measured) == 1
     assert again.first_fixed == "1.2.1"
-    assert [trial.label for trial in lab.run.trials].count("1.2.1") == 3
+    assert [trial.label for trial in runner.run.trials].count("1.2.1") == 3
 
 
 def test_nothing_is_searched_when_the_bug_does_not_show(cli, index):

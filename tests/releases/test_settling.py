@@ -21,7 +21,7 @@ def bisected(tmp_path, history, start, confirmed=None, events=None, has_time=Tru
 
     events = [] if events is None else events
 
-    def test(point, may_glance):
+    def test(point, may_be_short):
         events.append(f"test {releases.index(point)}")
         return Attempt(Plan(made.case, made.case.config.variants[0]), [trial], point=point)
 
@@ -29,11 +29,11 @@ def bisected(tmp_path, history, start, confirmed=None, events=None, has_time=Tru
         return lambda attempt: Answer([letters[releases.index(attempt.point)] == "B"] * 3)
 
     tester = SimpleNamespace(
-        lab=SimpleNamespace(
+        runner=SimpleNamespace(
             run=made.run,
             case=made.case,
             stored=SimpleNamespace(save=lambda: None, lock=lambda _: None),
-            ahead=SimpleNamespace(
+            background=SimpleNamespace(
                 build=lambda point: events.append(f"build {releases.index(point)}"), close=lambda: None
             ),
         ),

@@ -15,8 +15,8 @@ from reprokit.analysis.plugin_notes import PythonTrace, has_note, read_notes
 from reprokit.api.flags import Flags
 from reprokit.experiments.replay.source import open_case
 from reprokit.runs.store import StoredRun
-from reprokit.trials.lab import open_lab
 from reprokit.trials.plan import Plan
+from reprokit.trials.runner import open_runner
 from reprokit.units import KIB, MIB
 
 pytestmark = pytest.mark.engine
@@ -62,9 +62,9 @@ def test_a_trace_reaches_the_workers_once_they_are_at_work(tmp_path, monkeypatch
     trace = {"counter": counter, "in_children": True, "start": 10, "stop": 100, "imports": 0, "rise": 8 * MIB}
     agent = {"plugins": {"trace": trace}}
     plan = Plan(case, case.config.variants[0], "explain", agent=agent)
-    with open_lab(flags.choice(), case, "explain", []) as lab:
-        trial = lab.trial(replace(plan, stop_when=lambda _, notes: has_note(notes, "python-trace")))
-        (found,) = read_notes(lab.stored.notes(trial), "python-trace", PythonTrace)
+    with open_runner(flags.choice(), case, "explain", []) as runner:
+        trial = runner.trial(replace(plan, stop_when=lambda _, notes: has_note(notes, "python-trace")))
+        (found,) = read_notes(runner.stored.notes(trial), "python-trace", PythonTrace)
     assert (found.kept_by.path, found.lines[0].line) == ("uploads", "app.py:17")
 
 

@@ -21,10 +21,10 @@ from reprokit.experiments.ask.measuring import measure_once, time_pair
 from reprokit.experiments.ask.reference import Reference
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
-from reprokit.trials.ahead import may_share_machine
-from reprokit.trials.lab import Lab
+from reprokit.trials.background import may_share_machine
 from reprokit.trials.lengthening import lengthen, like
 from reprokit.trials.plan import Plan
+from reprokit.trials.runner import Runner
 
 Need = Literal["first", "gone", "sure"]
 """A first answer; a sure no, or else the first trial that spoils it; a sure answer either way."""
@@ -34,7 +34,7 @@ _TRIALS_FOR_A_RACE, _SECONDS_FOR_A_RACE = 10, 10
 
 
 class Length(IntEnum):
-    GLANCE = 0
+    SHORT = 0
     SETTLED = 1
     """Stopped once its verdict is settled. Of a slowdown, one pair."""
     FULL = 2
@@ -51,7 +51,7 @@ class Question:
     judge: Callable[[Bug, Trial], bool | None] = lambda bug, trial: bug.seen_in(trial, BISECT)
     least: Length = Length.SETTLED
     """No trial of it is shorter."""
-    glances: set[int] = field(default_factory=set)
+    short_trials: set[int] = field(default_factory=set)
     """The numbers of those trials that were ended as soon as they gave an answer."""
     had_cache_test: bool = False
     reference: Reference | None = None
@@ -59,7 +59,7 @@ class Question:
 
     def length_of(self, trial: Trial) -> Length:
         if trial.outcome == "stopped":
-            return Length.GLANCE if trial.number in self.glances else Length.SETTLED
+            return Length.SHORT if trial.number in self.short_trials else Length.SETTLED
         how = trial.lengthened
         # One that was only given more time, and then ended by itself, ran as it is written.
         is_longer = how and (how.loop or how.pause_seconds or trial.outcome != "completed")
@@ -69,8 +69,8 @@ class Question:
 class Asker:
     """The questions of one experiment. They share a bug, and what was learned of how often it shows."""
 
-    def __init__(self, lab: Lab) -> None:
-        self.lab = lab
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
         self.reference: Reference | None = None
         self.questions: list[Question] = []
         self._was_misled = False
@@ -82,7 +82,9 @@ class Asker:
 
     def take_as_reference(self, trials: list[Trial], case: Case | None = None) -> None:
         """Let these define the bug, unless some do already. Until then each trial's `shows_bug` counts."""
-        self.reference = self.reference or Reference.among(trials, case or self.lab.case, self.lab.stored)
+        self.reference = self.reference or Reference.among(
+            trials, case or self.runner.case, self.runner.stored
+        )
 
     def ask(self, question: Question, need: Need = "sure", first: Length = Length.SETTLED) -> Answer:
         """Add the trials that this need takes, or raise `OutOfTime`. `first` is the length of the first trial."""
@@ -99,14 +101,14 @@ class Asker:
             # One more sighting of a steady bug saves two clean trials.
             is_rate_unknown = answer.shows_bug is False and len(answer.with_the_bug) == 1
             again = self._with_the_bug()[0] if is_rate_unknown else question
-            self._add_trial(again, Length.SETTLED if self.answer(again).is_brief else Length.GLANCE)
+            self._add_trial(again, Length.SETTLED if self.answer(again).is_brief else Length.SHORT)
 
     def once(self, plan: Plan, tolerance: Tolerance = BISECT) -> Trial:
         """One measurement of a case that has to show the bug as it is written, so it is never lengthened."""
         if baseline_of(plan.case):
-            return (time_pair if self.bug else measure_once)(self.lab, plan)
+            return (time_pair if self.bug else measure_once)(self.runner, plan)
         stop_when = self.bug.stop_when(tolerance) if self.bug else _at_first_sight(plan)
-        return _with_control(self.lab.trial, replace(plan, stop_when=stop_when))
+        return _with_control(self.runner.trial, replace(plan, stop_when=stop_when))
 
     def answer(self, question: Question) -> Answer:
         counted = self.counted(question)
@@ -116,7 +118,9 @@ class Asker:
             seen,
             self.bug.one_sighting_is_proof if self.bug else own.is_proof,
             [answer for each in self._with_the_bug() for _, answer in self.counted(each)],
-            is_brief=all(trial.number in question.glances for trial, answer in counted if answer is not None),
+            is_brief=all(
+                trial.number in question.short_trials for trial, answer in counted if answer is not None
+            ),
         )
 
     def counted(self, question: Question) -> list[tuple[Trial, bool | None]]:
@@ -130,15 +134,15 @@ class Asker:
                 return (
                     not seen_then and (by.peak_bytes or 0) >= (trial.peak_bytes or 0) - trial.rise_bytes / 2
                 )
-            return seen is None or (trial.number in question.glances and bool(seen_then))
+            return seen is None or (trial.number in question.short_trials and bool(seen_then))
 
         kept = [pair for pair in judged if not any(is_outweighed(*pair, *other) for other in judged)]
         return sorted(kept, key=lambda pair: -question.length_of(pair[0]))
 
     def resume(self, question: Question, trials: list[Trial]) -> None:
-        """Count trials that the run has already. One that was stopped too soon to tell was a glance."""
+        """Count trials that the run has already. One that was stopped too soon to tell was a short trial."""
         question.trials += trials
-        question.glances |= {
+        question.short_trials |= {
             trial.number
             for trial in trials
             if trial.outcome == "stopped" and self._seen(question, trial) is None
@@ -173,7 +177,7 @@ class Asker:
 
     def _seen(self, question: Question, trial: Trial) -> bool | None:
         if reference := self._reference_for(question):
-            return question.judge(reference.bug_for(trial, trial.number in question.glances), trial)
+            return question.judge(reference.bug_for(trial, trial.number in question.short_trials), trial)
         return trial.shows_bug
 
     def _tests_for_a_cache(self, question: Question) -> bool:
@@ -197,14 +201,14 @@ class Asker:
             return
         plan = self._planned(question, length)
         with budget.enforced():
-            trial = _with_control(self.lab.trial_or_untested, plan)
-        glance = question.reference and question.reference.glance
-        if trial.outcome == "stopped" and length == Length.GLANCE and glance and not self._was_misled:
-            question.glances.add(trial.number)
+            trial = _with_control(self.runner.trial_or_untested, plan)
+        short_trial = question.reference and question.reference.short_trial
+        if trial.outcome == "stopped" and length == Length.SHORT and short_trial and not self._was_misled:
+            question.short_trials.add(trial.number)
         is_unclear = self._seen(question, trial) is None
         was_slowed = trial.outcome == "timeout" and plan.shares_machine
         if is_unclear and (trial.outcome == "stopped" or was_slowed):
-            question.least = Length.SETTLED if trial.number in question.glances else Length.FULL
+            question.least = Length.SETTLED if trial.number in question.short_trials else Length.FULL
             self._add_trial(question, question.least)
             return
         self._keep(question, trial)
@@ -213,10 +217,10 @@ class Asker:
 
     def _add_pairs(self, question: Question, length: Length) -> None:
         """With no reference yet, only a whole series can show that it is slower."""
-        plan, known = question.plan, len(self.lab.run.trials)
+        plan, known = question.plan, len(self.runner.run.trials)
         with budget.enforced():
-            (time_pair if self.bug and length < Length.FULL else measure_once)(self.lab, plan)
-        new = self.lab.run.trials[known:]
+            (time_pair if self.bug and length < Length.FULL else measure_once)(self.runner, plan)
+        new = self.runner.run.trials[known:]
         question.trials += [
             each for each in new if (each.variant, each.label) == (plan.variant.name, plan.label)
         ]
@@ -228,8 +232,8 @@ class Asker:
         if not reference:
             stop_when, examples = _at_first_sight(plan), longer
         else:
-            glance = None if length > Length.GLANCE or self._was_misled else reference.glance
-            stop_when = glance.stop_when() if glance else reference.bug.stop_when(BISECT)
+            short_trial = None if length > Length.SHORT or self._was_misled else reference.short_trial
+            stop_when = short_trial.stop_when() if short_trial else reference.bug.stop_when(BISECT)
             bug = reference.longer if reference.longer and length == Length.LONGER else reference.bug
             examples = longer or [bug.reference]
         plan = like(plan, examples[0]) if examples else plan
@@ -242,7 +246,7 @@ class Asker:
     def _lengthen(self, question: Question, trial: Trial) -> None:
         """As the reference was, or else by what the trial itself needs."""
         was_tried = any(
-            each.lengthened and each.lengthened.of == trial.number for each in self.lab.run.trials
+            each.lengthened and each.lengthened.of == trial.number for each in self.runner.run.trials
         )
         is_longer = question.length_of(trial) == Length.LONGER
         if was_tried or is_longer or not self._kind(question, trial).has_curves:
@@ -252,15 +256,15 @@ class Asker:
             if not self.bug and (trial.outcome == "stopped" or trial.lengthened):
                 # It may become the reference, so its test is the one that all others get.
                 as_written = trial.model_copy(update={"lengthened": None})
-                longer = lengthen(self.lab, replace(question.plan, shares_machine=False), as_written)
+                longer = lengthen(self.runner, replace(question.plan, shares_machine=False), as_written)
             elif plan.lengthening and trial.outcome in ("completed", "timeout", "stopped"):
                 progress.say("Running it for as long as the trial that it is compared with")
                 how = plan.lengthening.model_copy(update={"of": trial.number})
-                longer = self.lab.trial_or_untested(replace(plan, lengthening=how))
+                longer = self.runner.trial_or_untested(replace(plan, lengthening=how))
             elif trial.outcome == "completed" or (
                 trial.outcome == "timeout" and trial.verdict == "inconclusive"
             ):
-                longer = lengthen(self.lab, plan, trial)
+                longer = lengthen(self.runner, plan, trial)
         if longer.number != trial.number and not longer.is_set_aside:
             self._keep(question, longer)
             if not self.bug and longer.verdict != "bounded":

@@ -14,39 +14,39 @@ from reprokit.environments.target import is_free_threaded, minor
 from reprokit.errors import InputError
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
-from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.lengthening import lengthen
 from reprokit.trials.plan import Plan
+from reprokit.trials.runner import UNTESTABLE, Runner
 
 _FEWEST_PAIRS, _USUAL_PAIRS, _MOST_PAIRS = 3, 5, 10
 _TIMER, _STARTER = "reprokit_timer.py", "reprokit_starter.py"
 
 
-def measure_once(lab: Lab, plan: Plan) -> Trial:
+def measure_once(runner: Runner, plan: Plan) -> Trial:
     """The trial that counts: the first of a series of pairs, the plan's own, or a longer one if it allows that."""
     if baseline_of(plan.case):
-        return _time_pairs(lab, plan)
-    trial = lab.trial_or_untested(plan)
-    return lengthen(lab, plan, trial) if plan.may_lengthen else trial
+        return _time_pairs(runner, plan)
+    trial = runner.trial_or_untested(plan)
+    return lengthen(runner, plan, trial) if plan.may_lengthen else trial
 
 
-def _time_pairs(lab: Lab, plan: Plan) -> Trial:
+def _time_pairs(runner: Runner, plan: Plan) -> Trial:
     """Pairs of trials until their ratio is settled or time is up. Returns the plan's first trial."""
-    began, first = time.monotonic(), time_pair(lab, plan)
+    began, first = time.monotonic(), time_pair(runner, plan)
     for done in range(1, _MOST_PAIRS):
         is_late = done >= _FEWEST_PAIRS and (time.monotonic() - began) / done > budget.left()
         is_settled = done >= _USUAL_PAIRS and first.shows_bug is not None
         if is_late or is_settled or not (first.timing and first.timing.ratio) or first.timing.is_cut_off:
             break
-        time_pair(lab, plan)
+        time_pair(runner, plan)
     return first
 
 
-def time_pair(lab: Lab, plan: Plan) -> Trial:
+def time_pair(runner: Runner, plan: Plan) -> Trial:
     """The plan's trial and then the baseline's, so that a change in the machine's load touches both."""
-    trial = lab.trial_or_untested(_timed(plan))
+    trial = runner.trial_or_untested(_timed(plan))
     if trial.timing and not trial.timing.is_baseline:
-        lab.trial_or_untested(_timed(_baseline(lab, plan)))
+        runner.trial_or_untested(_timed(_baseline(runner, plan)))
     return trial
 
 
@@ -85,21 +85,21 @@ def _with_timer_as_command(case: Case, start: str, scripts: dict[str, str]) -> t
     return case.with_config(command=shlex.join(words)), script
 
 
-def _baseline(lab: Lab, plan: Plan) -> Plan:
+def _baseline(runner: Runner, plan: Plan) -> Plan:
     """A variant runs in the plan's own environment. A release is the same for every plan of the run."""
-    baseline = baseline_of(lab.case) or ""
+    baseline = baseline_of(runner.case) or ""
     name, _, version = baseline.partition("==")
     if not version:
-        return replace(plan, variant=lab.case.variant(baseline))
-    case = plan.case.with_config(environment=lab.case.config.environment)
+        return replace(plan, variant=runner.case.variant(baseline))
+    case = plan.case.with_config(environment=runner.case.config.environment)
     if name == "python":
         case = with_python(case, version)
     else:
         case = Project.named(name, case).pinned(at_its_own_date(case), version)
-        python = next((minor(trial.python) for trial in lab.run.trials if trial.python), None)
+        python = next((minor(trial.python) for trial in runner.run.trials if trial.python), None)
         case = with_python(case, case.config.environment.python or python)
         try:
-            lab.prepare.environment(case)
+            runner.prepare.environment(case)
         except UNTESTABLE:
             case = case if is_free_threaded(case.config.environment.python) else with_python(case, None)
     return replace(plan, case=case, label=baseline, lock=None)

@@ -6,8 +6,8 @@ from reprokit.bugs.base import Bug
 from reprokit.bugs.kinds import bug_in, signature_of
 from reprokit.bugs.tolerance import REPLAY
 from reprokit.cases.case import Case
-from reprokit.experiments.ask.glances import Glance
 from reprokit.experiments.ask.moved_loops import followed
+from reprokit.experiments.ask.short_trials import ShortTrial
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 from reprokit.trials.lengthening import shortest
@@ -19,7 +19,7 @@ class Reference:
     bug: Bug
     longer: Bug | None = None
     """The same bug, in the lengthened trial that ruled out a cache."""
-    glance: Glance | None = None
+    short_trial: ShortTrial | None = None
 
     @classmethod
     def among(cls, trials: list[Trial], case: Case, stored: StoredRun) -> "Reference | None":
@@ -34,7 +34,7 @@ class Reference:
         short = shortest(stored.run, typical)
         # Where the two rates differ, the shorter trial measured a cache as well as the leak.
         bug = whole if whole.resembles(short, REPLAY).same is False else bug_in(short, whole.signature)
-        return cls(case, bug, whole if typical.lengthened else None, Glance.at(bug, stored))
+        return cls(case, bug, whole if typical.lengthened else None, ShortTrial.at(bug, stored))
 
     def moved_to(self, case: Case) -> "Reference":
         """With its loops at the lines that they have in another case."""
@@ -46,11 +46,14 @@ class Reference:
 
         bug = moved(self.bug)
         return Reference(
-            case, bug, self.longer and moved(self.longer), self.glance and replace(self.glance, bug=bug)
+            case,
+            bug,
+            self.longer and moved(self.longer),
+            self.short_trial and replace(self.short_trial, bug=bug),
         )
 
-    def bug_for(self, trial: Trial, is_glance: bool = False) -> Bug:
+    def bug_for(self, trial: Trial, is_short: bool = False) -> Bug:
         """As it showed in a trial of the same length."""
-        if is_glance and self.glance:
-            return self.glance.brief_bug
+        if is_short and self.short_trial:
+            return self.short_trial.brief_bug
         return self.longer if self.longer and trial.lengthened else self.bug

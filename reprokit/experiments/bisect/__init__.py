@@ -8,18 +8,18 @@ from reprokit.experiments.bisect.commits import CommitBisector
 from reprokit.experiments.bisect.releases import ReleaseBisector
 from reprokit.experiments.bisect.trials import Tester
 from reprokit.runs.findings.bisection import Bisection
-from reprokit.trials.lab import Lab
+from reprokit.trials.runner import Runner
 
 
-def bisect(lab: Lab, package: str, range: str | None = None, variant: str | None = None) -> Bisection:
+def bisect(runner: Runner, package: str, range: str | None = None, variant: str | None = None) -> Bisection:
     """`bisect_along` the releases of a package."""
     span = Span.parse(range) if range else None
     return bisect_along(
-        lab, Releases(Project.named(package, lab.case), span, lab.engine.facts.platform), variant
+        runner, Releases(Project.named(package, runner.case), span, runner.engine.facts.platform), variant
     )
 
 
-def bisect_along(lab: Lab, axis: Axis, variant: str | None = None) -> Bisection:
-    """Search an axis, and keep `lab.run.bisection` up to date while doing so."""
+def bisect_along(runner: Runner, axis: Axis, variant: str | None = None) -> Bisection:
+    """Search an axis, and keep `runner.run.bisection` up to date while doing so."""
     bisector = CommitBisector if isinstance(axis, Commits) else ReleaseBisector
-    return bisector(Tester(lab, axis, variant)).run()
+    return bisector(Tester(runner, axis, variant)).run()

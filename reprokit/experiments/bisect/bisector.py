@@ -14,13 +14,13 @@ class Bisector(ABC):
     """A subclass chooses the points, by their places on the axis, and concludes from their answers."""
 
     def __init__(self, tester: Tester) -> None:
-        self._tester, self._lab, self._axis = tester, tester.lab, tester.axis
+        self._tester, self._runner, self._axis = tester, tester.runner, tester.axis
         self._points = self._axis.points()
         self._at: dict[int, Attempt] = {}
         self._is_inverted = False
         """The search's answers are True for a point that lacks the bug."""
         self._complete = False
-        self._store: Callable[[Bisection], None] = lambda found: setattr(self._lab.run, "bisection", found)
+        self._store: Callable[[Bisection], None] = lambda found: setattr(self._runner.run, "bisection", found)
 
     def run(self, store: Callable[[Bisection], None] | None = None) -> Bisection:
         """At the budget's end it returns what is known by then. `store` keeps that, in place of the run."""
@@ -31,7 +31,7 @@ class Bisector(ABC):
                 self._complete = True
         finally:
             found = self._publish()
-            self._lab.ahead.close()
+            self._runner.background.close()
         return found
 
     @abstractmethod
@@ -41,7 +41,7 @@ class Bisector(ABC):
     def _conclude(self, found: Bisection) -> None: ...
 
     def _try(self, place: int, is_an_end: bool) -> Attempt:
-        return self._tester.test(self._points[place], may_glance=not is_an_end)
+        return self._tester.test(self._points[place], may_be_short=not is_an_end)
 
     def _test(self, place: int, is_an_end: bool = False) -> bool | None:
         """What is said of an end of the range rests on one trial, so that one is not cut short."""
@@ -101,7 +101,7 @@ class Bisector(ABC):
         )
         self._conclude(found)
         self._store(found)
-        self._lab.stored.save()
+        self._runner.stored.save()
         return found
 
     def _boundary(
@@ -125,7 +125,7 @@ class Bisector(ABC):
 
     def _versions(self, attempt: Attempt) -> dict[str, str]:
         """All that it had but the axis's own package: the interpreter, CUDA, and what the case can import."""
-        if not (lock := self._lab.stored.lock(attempt.trials[0].environment)):
+        if not (lock := self._runner.stored.lock(attempt.trials[0].environment)):
             return {}
         tools = {name: lock.conda_version(name) for name in ("python", "nodejs", "cudatoolkit", "cudnn")}
         others = {name: v for name, v in lock.versions.items() if not self._axis.point_name_in({name: v})}

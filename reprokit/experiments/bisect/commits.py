@@ -110,18 +110,18 @@ class CommitBisector(Bisector):
     def _try(self, place: int, is_an_end: bool) -> Attempt:
         tester = self._tester
         purpose: Purpose = "bisect" if tester.attempts or tester.bug else "measure"
-        attempt = tester.test(self._commits[place], may_glance=not is_an_end, purpose=purpose)
+        attempt = tester.test(self._commits[place], may_be_short=not is_an_end, purpose=purpose)
         if not tester.bug and attempt.trials[-1].outcome != "untested":
             self._take_an_error_for_the_bug(attempt.trials[-1], is_the_start=place == self._first)
             tester.take_as_reference(attempt.trials, attempt.case)
-            if tester.bug and attempt.case.files != self._lab.case.files:
-                self._lab.use(attempt.case)
+            if tester.bug and attempt.case.files != self._runner.case.files:
+                self._runner.use(attempt.case)
         return attempt
 
     def _take_an_error_for_the_bug(self, trial: Trial, is_the_start: bool) -> None:
         """The user calls the last commit bad. An old commit may just lack what the script calls."""
         error = trial.error if trial.outcome == "failed" and trial.shows_bug is None else None
-        if not error or signature_of(self._lab.case.config) or self._lab.case.config.reporter.imported:
+        if not error or signature_of(self._runner.case.config) or self._runner.case.config.reporter.imported:
             return
         names = {error.type, *error.bases}
         if "AssertionError" in names or not (is_the_start or names & _CANNOT_START):
@@ -129,7 +129,7 @@ class CommitBisector(Bisector):
 
     def _conclude(self, found: Bisection) -> None:
         for note in self._axis.notes:
-            self._lab.warn(note)
+            self._runner.warn(note)
         found.oldest, found.releases = self._axis.start.name, len(self._commits) - self._outside
         found.skipped = [self._commits[place].hash for place in sorted(self._at) if self._is_skipped(place)]
         if not (search := self._search) or not any(search.answers.values()):

@@ -22,7 +22,7 @@ class _Side:
 
 
 class ReleaseBisector(Bisector):
-    """It starts from the lab's measured trials, or measures the case if there are none."""
+    """It starts from the runner's measured trials, or measures the case if there are none."""
 
     def __init__(self, tester: Tester) -> None:
         super().__init__(tester)
@@ -35,7 +35,7 @@ class ReleaseBisector(Bisector):
         self._start = self._find_start()
         if self._start is None:
             return
-        points, good = self._points, good_point(self._lab.case, self._axis)
+        points, good = self._points, good_point(self._runner.case, self._axis)
         if good and points.index(good) not in self._at:
             self._test(points.index(good))
         self._search = search = Search(
@@ -90,7 +90,7 @@ class ReleaseBisector(Bisector):
                 direction, others = NEWER, []
             for place in map(search.next, others):
                 if place is not None:
-                    self._lab.ahead.build(self._tester.case_at(self._points[place]))
+                    self._runner.background.build(self._tester.case_at(self._points[place]))
             waiting.remove(direction)
             tried, edge = len(self._tester.attempts), search.edge(direction)
             try:

@@ -19,9 +19,9 @@ from reprokit.experiments.bisect.narrowing import narrow
 from reprokit.experiments.bisect.starting import require_used, starting_case, usual_package
 from reprokit.experiments.replay.source import open_case
 from reprokit.runs.store import StoredRun
-from reprokit.trials.lab import Lab
+from reprokit.trials.runner import Runner
 
-OpenLab = Callable[[Case], AbstractContextManager[Lab]]
+OpenLab = Callable[[Case], AbstractContextManager[Runner]]
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ class Request:
                 "Give --python a version.",
             )
 
-    def run(self, open_lab: OpenLab) -> StoredRun:
+    def run(self, open_runner: OpenLab) -> StoredRun:
         if self.commits is not None and self.source is None:
-            return self._own_commits(open_lab)
+            return self._own_commits(open_runner)
         with contextlib.nullcontext() if self.source is None else libraries.opened(self.source) as library:
             package = library.named(self.package) if library else self.package
             case = self._case_that_installs(package)
@@ -63,13 +63,13 @@ class Request:
             if library and self.commits is not None:
                 if case.config.project and case.folder == library.folder:
                     return self._own_commits(
-                        open_lab
+                        open_runner
                     )  # it runs from that folder's files, which would hide a wheel
                 span = library.repository.range(self.commits)
                 axis = LibraryCommits(library.repository, span, library.inner, case, package)
-                return self._search(open_lab, case, axis)
+                return self._search(open_runner, case, axis)
             package = package or (library and library.asked_for_by(case)) or usual_package(case)
-            return self._published(open_lab, case, library, package)
+            return self._published(open_runner, case, library, package)
 
     def _case_that_installs(self, package: str | None) -> Case:
         """A script in a library's checkout then means the installed library, and not the folder beside it."""
@@ -78,7 +78,7 @@ class Request:
         return open_case(self.case, replace(self.overrides, project=options))
 
     def _published(
-        self, open_lab: OpenLab, case: Case, library: libraries.Library | None, package: str
+        self, open_runner: OpenLab, case: Case, library: libraries.Library | None, package: str
     ) -> StoredRun:
         if case.config.project and case.config.project.package == Project.named(package, case).name:
             raise InputError(
@@ -90,22 +90,22 @@ class Request:
         else:
             require_used(case, package)
             case = Nightlies(Project.named(package, case), self.nightlies).starting_case(case)
-        with open_lab(case) as lab:
+        with open_runner(case) as runner:
             if self.nightlies is None:
-                found = bisect(lab, package, self.range, self.variant)
+                found = bisect(runner, package, self.range, self.variant)
             else:
-                axis = Nightlies(Project.named(package, case), self.nightlies, lab.engine.facts.platform)
-                found = bisect_along(lab, axis, self.variant)
+                axis = Nightlies(Project.named(package, case), self.nightlies, runner.engine.facts.platform)
+                found = bisect_along(runner, axis, self.variant)
             if library:
-                narrow(lab, found, library)
-        return lab.stored
+                narrow(runner, found, library)
+        return runner.stored
 
-    def _own_commits(self, open_lab: OpenLab) -> StoredRun:
+    def _own_commits(self, open_runner: OpenLab) -> StoredRun:
         with trees.scratch() as scratch:
             axis = OwnCommits(self.commits or "", self.case, self.overrides, open_case, scratch)
-            return self._search(open_lab, axis.last_case, axis)
+            return self._search(open_runner, axis.last_case, axis)
 
-    def _search(self, open_lab: OpenLab, case: Case, axis: Commits) -> StoredRun:
-        with open_lab(case) as lab:
-            bisect_along(lab, axis, self.variant)
-        return lab.stored
+    def _search(self, open_runner: OpenLab, case: Case, axis: Commits) -> StoredRun:
+        with open_runner(case) as runner:
+            bisect_along(runner, axis, self.variant)
+        return runner.stored

@@ -8,7 +8,7 @@ from reprokit.errors import InputError
 from reprokit.experiments.bisect.search import OLDER, Search
 from reprokit.experiments.bisect.trials import Attempt, Tester
 from reprokit.runs.model import Trial
-from reprokit.trials.ahead import may_share_machine
+from reprokit.trials.background import may_share_machine
 
 
 def usual_package(case: Case) -> str:
@@ -61,33 +61,37 @@ def good_point(case: Case, axis: Axis) -> Point | None:
 
 def build_ahead_of_search(tester: Tester, start: Trial) -> None:
     """Begin the first older point that a search from this trial will test, whatever the newer side shows."""
-    lab, axis = tester.lab, tester.axis
-    points, own = axis.points(), axis.point_of(lab.case, start.packages)
+    runner, axis = tester.runner, tester.axis
+    points, own = axis.points(), axis.point_of(runner.case, start.packages)
     if own in points:
         search = Search(points, {points.index(own): True}, lambda _: None, looks_nearby=not axis.is_chosen)
         if (place := search.next(OLDER)) is not None:
-            prepare = lab.ahead.build if may_share_machine(start, lab.case.config) else lab.ahead.fetch
+            prepare = (
+                runner.background.build
+                if may_share_machine(start, runner.case.config)
+                else runner.background.fetch
+            )
             prepare(tester.case_at(points[place]))
 
 
 def own_attempt(tester: Tester) -> Attempt:
-    """The case in its own environment, from the lab's trials where it has some."""
-    lab = tester.lab
-    measured = [trial for trial in lab.run.measured if trial.variant == tester.variant.name]
+    """The case in its own environment, from the runner's trials where it has some."""
+    runner = tester.runner
+    measured = [trial for trial in runner.run.measured if trial.variant == tester.variant.name]
     measured = [trial for trial in measured if trial.outcome not in ("interrupted", "untested")]
     trials = [trial for trial in measured if trial.environment == measured[0].environment]
     if trials:
-        packages, lock = trials[0].packages, lab.stored.lock(trials[0].environment)
+        packages, lock = trials[0].packages, runner.stored.lock(trials[0].environment)
     else:
-        lab.prepare.require_room(lab.case.config.limits)
+        runner.prepare.require_room(runner.case.config.limits)
         if tester.variant.services:
-            lab.ahead.build_services(lab.case)
-        environment = lab.prepare.environment(lab.case)
-        lab.prepare.data(lab.case, environment)
+            runner.background.build_services(runner.case)
+        environment = runner.prepare.environment(runner.case)
+        runner.prepare.data(runner.case, environment)
         packages, lock = environment.packages, None
-    attempt = tester.attempt(tester.axis.point_of(lab.case, packages), lock)
+    attempt = tester.attempt(tester.axis.point_of(runner.case, packages), lock)
     if not trials:
         return tester.try_out(attempt, "measure")
-    as_written = [lab.run.numbered(trial.lengthened.of) for trial in trials if trial.lengthened]
+    as_written = [runner.run.numbered(trial.lengthened.of) for trial in trials if trial.lengthened]
     tester.resume(attempt, [*trials, *filter(None, as_written), *tester.earlier_trials(attempt)])
     return attempt

@@ -24,8 +24,8 @@ from reprokit.experiments.ask.asker import Asker, Length, Question
 from reprokit.runs.findings.bisection import Tested
 from reprokit.runs.model import Purpose, Trial
 from reprokit.trials import budget
-from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.plan import Change, Plan
+from reprokit.trials.runner import UNTESTABLE, Runner
 
 
 @dataclass(eq=False, kw_only=True)
@@ -34,7 +34,7 @@ class Attempt(Question):
 
     point: Point
     unpinned: bool = False
-    least: Length = Length.GLANCE
+    least: Length = Length.SHORT
 
     @property
     def case(self) -> Case:
@@ -57,10 +57,10 @@ class Attempt(Question):
 
 
 class Tester(Asker):
-    def __init__(self, lab: Lab, axis: Axis, variant: str | None = None) -> None:
-        super().__init__(lab)
+    def __init__(self, runner: Runner, axis: Axis, variant: str | None = None) -> None:
+        super().__init__(runner)
         self.axis = axis
-        self.variant = lab.case.variant(variant) if variant else lab.case.config.variants[0]
+        self.variant = runner.case.variant(variant) if variant else runner.case.config.variants[0]
         self.python: str | None = None
         """The Python to hold fixed."""
         self._first_trial_seconds: list[float] = []
@@ -78,38 +78,40 @@ class Tester(Asker):
 
     def look_for(self, signature: Conditions) -> None:
         """For a case with no signature, before any trial has shown a bug."""
-        self.lab.look_for(signature)
+        self.runner.look_for(signature)
         for attempt in self.attempts:
             attempt.plan = replace(attempt.plan, case=attempt.case.with_config(signature=signature))
 
     def attempt(self, point: Point, lock: Lock | None = None) -> Attempt:
-        """Of the lab's case as it is."""
+        """Of the runner's case as it is."""
         return Attempt(
-            Plan(self.lab.case, self.variant, "bisect", point.name, lock, shares_machine=True), point=point
+            Plan(self.runner.case, self.variant, "bisect", point.name, lock, shares_machine=True), point=point
         )
 
     def case_at(self, point: Point) -> Case:
         """What `test` tries first."""
-        case = self.axis.apply(self.lab.case, point).with_config(signature=self.lab.case.config.signature)
+        case = self.axis.apply(self.runner.case, point).with_config(
+            signature=self.runner.case.config.signature
+        )
         return with_python(case, python) if (python := self._nearest_python(point)) else case
 
-    def test(self, point: Point, may_glance: bool = False, purpose: Purpose = "bisect") -> Attempt:
+    def test(self, point: Point, may_be_short: bool = False, purpose: Purpose = "bisect") -> Attempt:
         """Try the point with as little else changed as will let it run."""
         attempt = self.attempt(point)
         try:
             attempt = attempt.under(Change(point.name, lambda _: self.case_at(point)))
         except UNTESTABLE as error:
-            self.resume(attempt, [self.lab.untested(attempt.plan, error.message)])
+            self.resume(attempt, [self.runner.untested(attempt.plan, error.message)])
             return attempt
-        self.try_out(attempt, purpose, may_glance)
+        self.try_out(attempt, purpose, may_be_short)
         if self.is_bad(attempt) is None and attempt.is_broken:
             loose = attempt.under(Change(point.name, lambda case: self.axis.loosened(case, point)))
             before, after = (each.case.config.environment for each in (attempt, loose))
             lock = self._resolved(loose.case) if before != after else None
-            tried = self.lab.stored.lock(attempt.trials[-1].environment)
+            tried = self.runner.stored.lock(attempt.trials[-1].environment)
             if lock and (not tried or lock.digest != tried.digest):
                 loose.unpinned = {*before.requirements} != {*after.requirements}
-                return self.try_out(loose, purpose, may_glance)
+                return self.try_out(loose, purpose, may_be_short)
         return attempt
 
     def test_on(self, other: Attempt, python: str) -> Attempt:
@@ -119,8 +121,8 @@ class Tester(Asker):
                 return attempt
         return self.try_out(other.under(on_python(python)))
 
-    def try_out(self, attempt: Attempt, purpose: Purpose = "bisect", may_glance: bool = False) -> Attempt:
-        """Give the attempt its first answer, from the lab's earlier trials if it has some."""
+    def try_out(self, attempt: Attempt, purpose: Purpose = "bisect", may_be_short: bool = False) -> Attempt:
+        """Give the attempt its first answer, from the runner's earlier trials if it has some."""
         if purpose == "bisect" and (earlier := self.earlier_trials(attempt)):
             self.resume(attempt, earlier)
             return attempt
@@ -129,7 +131,7 @@ class Tester(Asker):
         began, plan = time.monotonic(), attempt.plan
         if purpose != "bisect":
             attempt.plan = replace(plan, purpose=purpose, label=None)
-        self.ask(attempt, "first", Length.GLANCE if may_glance else Length.SETTLED)
+        self.ask(attempt, "first", Length.SHORT if may_be_short else Length.SETTLED)
         attempt.plan = plan
         self._first_trial_seconds.append(time.monotonic() - began)
         return attempt
@@ -164,7 +166,7 @@ class Tester(Asker):
             other_error=self.other_error(attempt),
             trials=[trial.number for trial, _ in counted],
             answers=[seen for _, seen in counted],
-            short_trials=[trial.number for trial, _ in counted if trial.number in attempt.glances],
+            short_trials=[trial.number for trial, _ in counted if trial.number in attempt.short_trials],
         )
         if isinstance(point, Commit):
             tested.commit, tested.subject, tested.parents = point.hash, point.subject, [*point.parents]
@@ -174,7 +176,7 @@ class Tester(Asker):
     def is_built(self, point: Point) -> bool:
         """Resolving takes seconds, so it is done only for a point that some earlier lock has."""
         if point.name not in self._built:
-            python, engine = self._nearest_python(point), self.lab.engine
+            python, engine = self._nearest_python(point), self.runner.engine
             is_likely = any(
                 self.axis.point_name_in(lock.versions) == point.name
                 and python in (None, minor(python_of(lock)))
@@ -186,7 +188,7 @@ class Tester(Asker):
         return self._built[point.name]
 
     def earlier_trials(self, attempt: Attempt) -> list[Trial]:
-        run, spec = self.lab.run, attempt.case.config.environment
+        run, spec = self.runner.run, attempt.case.config.environment
         same = {identity for identity, record in run.environments.items() if record.spec == spec}
         return [
             trial
@@ -200,7 +202,7 @@ class Tester(Asker):
 
     def _resolved(self, case: Case) -> Lock | None:
         try:
-            return lock_for(self.lab.engine, case)
+            return lock_for(self.runner.engine, case)
         except UNTESTABLE:
             return None
 
@@ -211,7 +213,7 @@ class Tester(Asker):
             return None
         alike = [each for each in point.pythons if is_free_threaded(each) == is_free_threaded(held)]
         if held in alike or not alike:
-            asked = self.lab.case.config.environment.python or ""
+            asked = self.runner.case.config.environment.python or ""
             return asked if minor(asked) == held else held
         return min(alike, key=lambda python: abs(_number(python) - _number(held)))
 

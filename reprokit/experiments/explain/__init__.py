@@ -10,54 +10,56 @@ from reprokit.experiments.explain.trials import SHARE_TO_MEASURE, MoreTrials
 from reprokit.runs.findings.explanation import Explanation
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
-from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Plan
+from reprokit.trials.runner import Runner
 
 _NOT_RUN = ("untested", "interrupted")
 
 
-def explain(lab: Lab, variant: Variant | None = None, stop_early: bool = False) -> Explanation:
-    """Explain a variant, by default the first, and set `lab.run.explanation`.
+def explain(runner: Runner, variant: Variant | None = None, stop_early: bool = False) -> Explanation:
+    """Explain a variant, by default the first, and set `runner.run.explanation`.
 
     A measured trial that the run has already is used, and lengthened if its verdict needs that.
     What does not fit in the budget is left out, and named in the explanation.
     """
-    variant = variant or lab.case.config.variants[0]
-    found = lab.run.explanation = Explanation()
-    first = explainer_of(lab, None)
-    trial = _measured(lab, variant) or _measure(lab, variant, stop_early, first)
-    found.bug = kind_to_explain(lab.case.config, trial).kind
+    variant = variant or runner.case.config.variants[0]
+    found = runner.run.explanation = Explanation()
+    first = explainer_of(runner, None)
+    trial = _measured(runner, variant) or _measure(runner, variant, stop_early, first)
+    found.bug = kind_to_explain(runner.case.config, trial).kind
     if trial is None or trial.outcome in _NOT_RUN:
         without_a_trial(found, trial)
-    elif explainer := explainer_of(lab, trial):
+    elif explainer := explainer_of(runner, trial):
         explainer.conclude(trial, found)
     else:
-        try_switches(lab, trial, found)
+        try_switches(runner, trial, found)
     if first:
         first.settle(found)
-    lab.stored.save()
+    runner.stored.save()
     return found
 
 
-def explainer_of(lab: Lab, trial: Trial | None) -> Explainer | None:
-    return kind_to_explain(lab.case.config, trial).explainer(MoreTrials(lab))
+def explainer_of(runner: Runner, trial: Trial | None) -> Explainer | None:
+    return kind_to_explain(runner.case.config, trial).explainer(MoreTrials(runner))
 
 
-def _measured(lab: Lab, variant: Variant) -> Trial | None:
+def _measured(runner: Runner, variant: Variant) -> Trial | None:
     """The first that shows the bug, or else the first that ran."""
-    trials = [trial for trial in lab.run.measured if trial.variant == variant.name]
+    trials = [trial for trial in runner.run.measured if trial.variant == variant.name]
     return min(trials, key=lambda each: (not each.shows_bug, each.outcome in _NOT_RUN), default=None)
 
 
-def _measure(lab: Lab, variant: Variant, stop_early: bool, explainer: Explainer | None) -> Trial | None:
-    lab.prepare.require_room(lab.case.config.limits)
-    if not budget.prepare_within(lab):
+def _measure(runner: Runner, variant: Variant, stop_early: bool, explainer: Explainer | None) -> Trial | None:
+    runner.prepare.require_room(runner.case.config.limits)
+    if not budget.prepare_within(runner):
         return None
     with budget.share(SHARE_TO_MEASURE):
         if budget.left() < 1:
             return None
-        case = budget.with_limits(lab.case, timeout=min(lab.case.config.limits.timeout, budget.left()))
+        case = budget.with_limits(runner.case, timeout=min(runner.case.config.limits.timeout, budget.left()))
         if not explainer:
-            return measure_once(lab, Plan(case, variant))
+            return measure_once(runner, Plan(case, variant))
         agent, stop_when = {"plugins": explainer.plugins()}, is_settled if stop_early else None
-        return measure_once(lab, Plan(case, variant, stop_when=stop_when, on_note=explainer.say, agent=agent))
+        return measure_once(
+            runner, Plan(case, variant, stop_when=stop_when, on_note=explainer.say, agent=agent)
+        )

@@ -13,32 +13,32 @@ from reprokit.frameworks import Remedy
 from reprokit.runs.findings.explanation import Explanation
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
-from reprokit.trials.lab import Lab
+from reprokit.trials.runner import Runner
 
 _SECONDS_TO_PREPARE = 2.0
 # Eager mode is often several times slower.
 _TIMES_AS_LONG, _LEAST_TIMEOUT = 10, 30.0
 
 
-def try_switches(lab: Lab, trial: Trial, found: Explanation) -> None:
-    found.trial, stated, seconds = trial.number, signature_of(lab.case.config), trial.seconds or 0
+def try_switches(runner: Runner, trial: Trial, found: Explanation) -> None:
+    found.trial, stated, seconds = trial.number, signature_of(runner.case.config), trial.seconds or 0
     if trial.shows_bug is False:
         found.cause, found.reason = "none", switches.NOT_SHOWN
         return
     if stated and not trial.shows_bug:
         found.reason = switches.NOT_KNOWN
         return
-    signature, plan = stated or kind_named(found.bug).signature_from(trial), plan_of(lab, trial)
+    signature, plan = stated or kind_named(found.bug).signature_from(trial), plan_of(runner, trial)
     timeout = min(plan.case.config.limits.timeout, max(_TIMES_AS_LONG * seconds, _LEAST_TIMEOUT))
     plan = replace(plan, case=budget.with_limits(plan.case.with_config(signature=signature), timeout=timeout))
-    bug, asker = bug_in(trial, signature), Asker(lab)
+    bug, asker = bug_in(trial, signature), Asker(runner)
 
     def question_of(switch: Remedy) -> Question:
         return Question(under(plan, switch), judge=lambda _, each: switches.judge(bug, each)[0])
 
     asker.reference = Reference(plan.case, bug)
     asker.resume(question_of(Remedy("no switch")), [trial])
-    for switch in (usual := switches.usual_switches(lab.case, trial)):
+    for switch in (usual := switches.usual_switches(runner.case, trial)):
         question = question_of(switch)
         try:
             budget.require(_SECONDS_TO_PREPARE + seconds)
@@ -51,6 +51,6 @@ def try_switches(lab: Lab, trial: Trial, found: Explanation) -> None:
             )
         else:
             no_time_for(found, switch.name)
-        lab.stored.save()
+        runner.stored.save()
     found.recommended = next((each.name for each in found.workarounds if each.works), None)
     found.reason = switches.reason(usual, found.workarounds)

@@ -13,7 +13,7 @@ from reprokit.experiments.inbox.folder import discard_run
 from reprokit.experiments.inbox.jobs import Job, Outcome, Settings, run_in
 from reprokit.runs.store import read_files, write_files
 from reprokit.text import counted
-from reprokit.trials.ahead import SHARE_OF_MEMORY
+from reprokit.trials.background import SHARE_OF_MEMORY
 
 Done = Generator[tuple[Job, Outcome], None, None]
 Workers = Callable[[list[Job]], Done]

@@ -7,13 +7,13 @@ from reprokit.axes.projects import Project
 from reprokit.bugs.base import Bug
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.experiments.controls import find_control
-from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Change
+from reprokit.trials.runner import Runner
 
 
-def possible_controls(lab: Lab, bug: Bug) -> Iterator[Change]:
+def possible_controls(runner: Runner, bug: Bug) -> Iterator[Change]:
     """The releases that the run has seen to be good, the one that the reporter calls so, and the case's controls."""
-    run, config = lab.run, lab.case.config
+    run, config = runner.run, runner.case.config
     seen: list[tuple[str, str, int | None]] = []
     if found := run.bisection:
         good = (each.good for each in (found.older, found.newer) if each and each.good)
@@ -22,7 +22,7 @@ def possible_controls(lab: Lab, bug: Bug) -> Iterator[Change]:
     if run.triage:
         library, others = run.triage.library or "", [run.triage.control, run.triage.newest]
     elif library:
-        others = [find_control(lab, Project.for_library(library, lab.case), bug.reference)]
+        others = [find_control(runner, Project.for_library(library, runner.case), bug.reference)]
     seen += [(library, each.version, each.trial) for each in others if each and each.shows_bug is False]
     for package, release, number in seen:
         if (trial := run.numbered(number)) and (record := run.environments.get(trial.environment or "")):

@@ -30,9 +30,9 @@ from reprokit.runs.findings.minimization import Minimization, Status
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
 from reprokit.trials.budget import prepare_within, within
-from reprokit.trials.lab import UNTESTABLE, Lab
 from reprokit.trials.lengthening import shortest
 from reprokit.trials.plan import Change, Plan
+from reprokit.trials.runner import UNTESTABLE, Runner
 
 _BATCH_CALLS = ("fit", "evaluate", "predict")
 _SECONDS_TO_BUILD = 30
@@ -58,41 +58,41 @@ def require_minimizable(case: Case) -> None:
         raise InputError(f"{case.config.script} is not valid Python. {first}", "Mend it first.") from None
 
 
-def minimize(lab: Lab, out: Path | None) -> Minimization:
-    """Shrink the lab's case within the budget. `out` always holds the best so far."""
-    require_minimizable(lab.case)
-    started, saver = time.monotonic(), Saver(lab.stored, out)
-    original = _original_trial(lab)
-    lines = layout.count_lines(lab.case.source)
+def minimize(runner: Runner, out: Path | None) -> Minimization:
+    """Shrink the runner's case within the budget. `out` always holds the best so far."""
+    require_minimizable(runner.case)
+    started, saver = time.monotonic(), Saver(runner.stored, out)
+    original = _original_trial(runner)
+    lines = layout.count_lines(runner.case.source)
     finding = Minimization(status="no-bug", lines_before=lines, lines_after=lines, original=original.number)
-    saver.keep(lab.case, in_out=False)
-    lab.run.minimization = finding
+    saver.keep(runner.case, in_out=False)
+    runner.run.minimization = finding
     try:
         if original.shows_bug:
-            _Minimizer(lab, original, finding, saver).run()
+            _Minimizer(runner, original, finding, saver).run()
     finally:
         finding.seconds = time.monotonic() - started
-        lab.stored.save()
+        runner.stored.save()
     return finding
 
 
-def _original_trial(lab: Lab) -> Trial:
+def _original_trial(runner: Runner) -> Trial:
     """The trial to compare with: one that the run has already, or a new one."""
-    if not prepare_within(lab):
+    if not prepare_within(runner):
         raise InputError("There was no time left for a trial.", "Give a larger --budget.")
-    variant, environment = lab.case.config.variants[0], lab.prepare.environment(lab.case)
-    for trial in reversed(lab.run.measured):
+    variant, environment = runner.case.config.variants[0], runner.prepare.environment(runner.case)
+    for trial in reversed(runner.run.measured):
         if trial.shows_bug and (trial.variant, trial.environment) == (variant.name, environment.id):
-            return shortest(lab.run, trial)
-    return Asker(lab).once(Plan(within(lab.case, budget.left() / 3), variant))
+            return shortest(runner.run, trial)
+    return Asker(runner).once(Plan(within(runner.case, budget.left() / 3), variant))
 
 
-def _without_control(lab: Lab, original: Trial) -> Conditions | None:
+def _without_control(runner: Runner, original: Trial) -> Conditions | None:
     """The signature with its ratio turned into a bound, since a cut script has no control left in it."""
-    signature = signature_of(lab.case.config)
+    signature = signature_of(runner.case.config)
     if not signature or not signature.control:
         return signature
-    control = next(trial for trial in lab.run.measured if trial.variant == signature.control)
+    control = next(trial for trial in runner.run.measured if trial.variant == signature.control)
     ratio, rate = signature.min_ratio or 0, judged_growth(original).growth_bytes_per_step
     changes: dict[str, object] = dict.fromkeys(["control", "min_ratio", "max_ratio"]) | {"ratio_of": "growth"}
     if signature.ratio_of == "peak":
@@ -113,36 +113,36 @@ def _failing_lines(case: Case, trial: Trial) -> list[int]:
 
 
 class _Minimizer:
-    def __init__(self, lab: Lab, original: Trial, finding: Minimization, saver: Saver) -> None:
-        self._lab, self._finding, self._saver = lab, finding, saver
-        signature = _without_control(lab, original) or kind_of(None, original).signature_from(original)
-        self._variant = lab.case.config.variants[0].model_copy(update={"expect": None})
+    def __init__(self, runner: Runner, original: Trial, finding: Minimization, saver: Saver) -> None:
+        self._runner, self._finding, self._saver = runner, finding, saver
+        signature = _without_control(runner, original) or kind_of(None, original).signature_from(original)
+        self._variant = runner.case.config.variants[0].model_copy(update={"expect": None})
         self._bug, self._seconds = bug_in(original, signature), (original.seconds or 0) + 1
-        self._asker = Asker(lab)
-        self._asker.reference = Reference(lab.case, self._bug)
-        self._control = None if baseline_of(lab.case) else self._find_control(signature)
+        self._asker = Asker(runner)
+        self._asker.reference = Reference(runner.case, self._bug)
+        self._control = None if baseline_of(runner.case) else self._find_control(signature)
         finding.control = self._control.name if self._control else None
-        beside = (baseline_of(lab.case), self._control and self._control.variant)
-        others = [each for each in lab.case.config.variants if each.name in beside]
-        self._case = lab.case.with_config(signature=signature, variants=[self._variant, *others])
+        beside = (baseline_of(runner.case), self._control and self._control.variant)
+        others = [each for each in runner.case.config.variants if each.name in beside]
+        self._case = runner.case.with_config(signature=signature, variants=[self._variant, *others])
         is_guarded = self._bug.may_be_the_script and not self._control
         failing = _failing_lines(self._case, original) if is_guarded else []
         self._pins = Pins(self._case, original if self._bug.may_be_a_race else None, failing)
         names = re.findall(r"\w+", signature.holds or "") if signature else []
         self._needs = Needs(layout.tidy(cst.parse_module(self._pins.source)), names) if is_guarded else None
-        self._tolerance = pacing.search_tolerance(self._bug, lab.stored)
+        self._tolerance = pacing.search_tolerance(self._bug, runner.stored)
         self._pause = 0.0
         """The sleep that each step needs, once cuts have made the loop too quick to sample."""
         self._steps: list[Flow] = []
         """Each candidate that kept the bug."""
         self._original = self._best = Candidate(
-            self._case, lab.stored.lock(original.environment), original, True
+            self._case, runner.stored.lock(original.environment), original, True
         )
 
     def _find_control(self, signature: Conditions | None) -> Change | None:
-        case = self._lab.case.with_config(signature=signature)
+        case = self._runner.case.with_config(signature=signature)
         with contextlib.suppress(OutOfTime, *UNTESTABLE), budget.share(1 / 3), budget.enforced():
-            for control in possible_controls(self._lab, self._bug):
+            for control in possible_controls(self._runner, self._bug):
                 if self._seen_on(control, case) is False:
                     return control
         return None
@@ -223,7 +223,11 @@ class _Minimizer:
                 self._steps.append(flow)
                 self._keep(Candidate(case, self._best.lock, trial))
                 return True
-            if self._pause or not flow.loops or not pacing.was_too_brief(self._bug, trial, self._lab.stored):
+            if (
+                self._pause
+                or not flow.loops
+                or not pacing.was_too_brief(self._bug, trial, self._runner.stored)
+            ):
                 return False
             passes = self._original.trial.steps or 1
             self._pause = float(f"{max(1e-5, 1.5 * pacing.SECONDS_TO_SAMPLE / passes):.1g}")
@@ -267,7 +271,7 @@ class _Minimizer:
         budget.require(_SECONDS_TO_BUILD + (best.trial.seconds or 0))
         assert best.lock
         try:
-            smaller = trimming.without(self._lab.engine, best.case, requirements, best.lock)
+            smaller = trimming.without(self._runner.engine, best.case, requirements, best.lock)
             return bool(smaller and self._passes(Candidate(*smaller, best.trial)))
         except UNTESTABLE as error:
             progress.say(f"Keeping {', '.join(requirements)}: {error.message}")
@@ -302,4 +306,4 @@ class _Minimizer:
             Path(text).name for text in trimming.requirements_of(self._case) if text not in left
         ]
         finding.dropped_files = sorted(self._case.files.keys() - case.files.keys())
-        self._lab.stored.save()
+        self._runner.stored.save()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from reprokit.analysis.steps import find_steps
 from reprokit.bugs.base import Bug
 from reprokit.bugs.tolerance import MINIMIZE_SEARCH, Tolerance
-from reprokit.experiments.ask.glances import steps_needed
+from reprokit.experiments.ask.short_trials import steps_needed
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 

@@ -11,7 +11,7 @@ from reprokit.experiments.run.measure import CasePlans, carry_out
 from reprokit.experiments.run.resuming import unfinished_run
 from reprokit.experiments.run.tests import run_tests
 from reprokit.runs.store import StoredRun
-from reprokit.trials.lab import open_lab
+from reprokit.trials.runner import open_runner
 
 
 def references_in(reference: str) -> list[str]:
@@ -44,9 +44,11 @@ def _run_here(choice: EngineChoice, planned: CasePlans, go_on: bool) -> StoredRu
     resume = (
         unfinished_run(case, planned.repeat_command) if plans[0].label and not baseline_of(case) else None
     )
-    with open_lab(choice, case, "run", planned.repeat_command, resume, [plan.case for plan in plans]) as lab:
+    with open_runner(
+        choice, case, "run", planned.repeat_command, resume, [plan.case for plan in plans]
+    ) as runner:
         if case.config.test and not plans[0].label:
-            run_tests(lab, plans)
+            run_tests(runner, plans)
         else:
-            carry_out(lab, plans, go_on)
-    return lab.stored
+            carry_out(runner, plans, go_on)
+    return runner.stored

@@ -17,8 +17,8 @@ from reprokit.experiments.run.measure import CasePlans, put_in_order, side_by_si
 from reprokit.experiments.run.resuming import still_to_do, unfinished_run
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun, read_files, write_files
-from reprokit.trials.lab import open_lab
 from reprokit.trials.plan import Plan
+from reprokit.trials.runner import open_runner
 
 
 def measure_on(address: str, choice: EngineChoice, cases: list[CasePlans]) -> list[StoredRun]:
@@ -74,10 +74,13 @@ def _run_trials(choice: EngineChoice, plans: list[Plan], wheels: Files, temporar
     """On a worker: the files of a stored run that holds these trials, which are of one environment."""
     case = _with_wheels_here(plans[0].case, wheels, temporary)
     stored = StoredRun.create(case, "run", [], temporary)
-    with open_lab(choice, case, "run", [], stored) as lab, own_turn(side_by_side(case, lab.engine.facts)):
-        lab.engine.sweep()  # the turn may have come from a worker that was killed, whose trial still runs
+    with (
+        open_runner(choice, case, "run", [], stored) as runner,
+        own_turn(side_by_side(case, runner.engine.facts)),
+    ):
+        runner.engine.sweep()  # the turn may have come from a worker that was killed, whose trial still runs
         for plan in plans:
-            measure_once(lab, replace(plan, case=case))
+            measure_once(runner, replace(plan, case=case))
     files = read_files(stored.folder)
     return {name: content for name, content in files.items() if not name.startswith(("case/", "files/"))}
 

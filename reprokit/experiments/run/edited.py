@@ -8,26 +8,26 @@ from reprokit.cases import edits
 from reprokit.cases.config import parse_config
 from reprokit.cases.original import FILE, SETTINGS
 from reprokit.runs.transcript import Sighting
-from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Plan
+from reprokit.trials.runner import Runner
 
 _ADVICE = "`reprokit bisect` can settle it, with a release on which this case behaves."
 
 
-def weigh_edits(lab: Lab) -> None:
+def weigh_edits(runner: Runner) -> None:
     """A variant without the bug is a control, and settles it."""
-    run, case = lab.run, lab.case
+    run, case = runner.run, runner.case
     is_plain = run.reproduced and all(each.shows_bug is not False for each in run.measured)
-    if is_plain and case.config.reporter.edited and (why := _doubt(lab)):
+    if is_plain and case.config.reporter.edited and (why := _doubt(runner)):
         run.edit_doubt = f"{why}, so that may be the edit's doing. {_ADVICE}"
-        judge(run, case.config, lab.stored.settings())
-        lab.stored.save()
+        judge(run, case.config, runner.stored.settings())
+        runner.stored.save()
 
 
-def _doubt(lab: Lab) -> str | None:
+def _doubt(runner: Runner) -> str | None:
     """Runs the report's own script if the edit has changed it. One that cannot run had to be changed."""
-    case, original = lab.case, lab.case.original
-    if not original or not lab.run.measured[0].sighting:
+    case, original = runner.case, runner.case.original
+    if not original or not runner.run.measured[0].sighting:
         return None
     then = parse_config(original.files.get(SETTINGS, ""), FILE)
     source = original.files.get(then.script, "")
@@ -41,7 +41,7 @@ def _doubt(lab: Lab) -> str | None:
         return None
     own = replace(case, files={**case.files, then.script: source.encode()})
     own = own.with_config(signature=then.signature)
-    trial = lab.trial_or_untested(Plan(own, case.config.variants[0], "triage", "the report's own case"))
+    trial = runner.trial_or_untested(Plan(own, case.config.variants[0], "triage", "the report's own case"))
     seen = trial.sighting or Sighting(shows=None)
     quoted = (each.signature and each.signature.output for each in (then, case.config))
     prints_otherwise = seen.why and seen.why.code == "other-output" and len({*quoted}) == 1 and is_changed

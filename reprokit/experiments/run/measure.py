@@ -17,9 +17,9 @@ from reprokit.experiments.run.matrix import Cell
 from reprokit.experiments.run.resuming import still_to_do
 from reprokit.runs.model import Run
 from reprokit.runs.store import StoredRun
-from reprokit.trials.ahead import SHARE_OF_MEMORY, may_share_machine
-from reprokit.trials.lab import UNTESTABLE, Lab
+from reprokit.trials.background import SHARE_OF_MEMORY, may_share_machine
 from reprokit.trials.plan import Plan
+from reprokit.trials.runner import UNTESTABLE, Runner
 from reprokit.units import GIB
 
 _S3_SERVER_MEMORY = 2 * GIB
@@ -58,53 +58,55 @@ def plans_for(
     ]
 
 
-def measure(lab: Lab, variants: list[Variant], repeat: int = 1, stop_early: bool = False) -> None:
-    """Measure these variants of the lab's own case."""
-    carry_out(lab, plans_for([Cell(lab.case)], [variant.name for variant in variants], repeat, stop_early))
+def measure(runner: Runner, variants: list[Variant], repeat: int = 1, stop_early: bool = False) -> None:
+    """Measure these variants of the runner's own case."""
+    carry_out(
+        runner, plans_for([Cell(runner.case)], [variant.name for variant in variants], repeat, stop_early)
+    )
 
 
-def carry_out(lab: Lab, plans: list[Plan], go_on: bool = False) -> None:
-    """Run the plans. Of a matrix, only those that the lab's run does not have yet.
+def carry_out(runner: Runner, plans: list[Plan], go_on: bool = False) -> None:
+    """Run the plans. Of a matrix, only those that the runner's run does not have yet.
 
     With `go_on`, as in any matrix, an environment that cannot be had gives untested trials and no error.
     """
-    lab.prepare.require_room(lab.case.config.limits)
+    runner.prepare.require_room(runner.case.config.limits)
     is_matrix = go_on or plans[0].label
-    if baseline := baseline_of(lab.case):  # in turn, since trials side by side would slow each other
+    if baseline := baseline_of(runner.case):  # in turn, since trials side by side would slow each other
         plans = [plan for plan in plans if plan.variant.name != baseline] or plans
     elif is_matrix:
-        _run_matrix(lab, plans)
+        _run_matrix(runner, plans)
         return
     # With one environment, its failure is the command's. A variant that it cannot serve is only untested.
     if not is_matrix:
-        lab.prepare.data(lab.case, lab.prepare.environment(lab.case))
-        if lab.case.config.services.s3 and any(plan.variant.services for plan in plans):
-            lab.prepare.s3_server()
+        runner.prepare.data(runner.case, runner.prepare.environment(runner.case))
+        if runner.case.config.services.s3 and any(plan.variant.services for plan in plans):
+            runner.prepare.s3_server()
     for plan in plans:
-        measure_once(lab, plan)
-    weigh_edits(lab)
+        measure_once(runner, plan)
+    weigh_edits(runner)
 
 
-def _run_matrix(lab: Lab, plans: list[Plan]) -> None:
-    left = still_to_do(lab.stored, plans)
-    at_once = min(side_by_side(lab.case, lab.engine.facts), len(left))
+def _run_matrix(runner: Runner, plans: list[Plan]) -> None:
+    left = still_to_do(runner.stored, plans)
+    at_once = min(side_by_side(runner.case, runner.engine.facts), len(left))
     try:
         if at_once > 1:
-            _run_side_by_side(lab, left, at_once)
+            _run_side_by_side(runner, left, at_once)
         else:
-            _run_in_turn(lab, left)
+            _run_in_turn(runner, left)
     finally:
-        put_in_order(lab.stored, plans)
+        put_in_order(runner.stored, plans)
 
 
-def _run_in_turn(lab: Lab, plans: list[Plan]) -> None:
+def _run_in_turn(runner: Runner, plans: list[Plan]) -> None:
     """While one environment's trials run, the next is fetched. It is built too if those before allow that."""
     cells = [list(group) for _, group in itertools.groupby(plans, lambda plan: plan.label)]
     may_share = False
     for cell, following in itertools.zip_longest(cells, cells[1:]):
         if following:
-            (lab.ahead.build if may_share else lab.ahead.fetch)(following[0].case)
-        trials = [measure_once(lab, replace(plan, shares_machine=may_share)) for plan in cell]
+            (runner.background.build if may_share else runner.background.fetch)(following[0].case)
+        trials = [measure_once(runner, replace(plan, shares_machine=may_share)) for plan in cell]
         may_share = all(may_share_machine(trial, cell[0].case.config) for trial in trials)
 
 
@@ -119,13 +121,13 @@ def side_by_side(case: Case, facts: Facts) -> int:
     return max(1, int(min(by_cores, by_memory, facts.cores)))
 
 
-def _run_side_by_side(lab: Lab, plans: list[Plan], at_once: int) -> None:
+def _run_side_by_side(runner: Runner, plans: list[Plan], at_once: int) -> None:
     # Building and setting up have no limit on their cores, so they come first.
     for plan in {plan.label: plan for plan in plans}.values():
         with contextlib.suppress(*UNTESTABLE):
-            lab.prepare.data(plan.case, lab.prepare.environment(plan.case))
+            runner.prepare.data(plan.case, runner.prepare.environment(plan.case))
     progress.say(f"Running {at_once} trials at a time")
-    list(as_they_end(lambda plan: measure_once(lab, plan), plans, at_once))
+    list(as_they_end(lambda plan: measure_once(runner, plan), plans, at_once))
 
 
 def put_in_order(stored: StoredRun, plans: list[Plan]) -> None:

@@ -20,12 +20,12 @@ from reprokit.text import listed as in_words
 
 
 def build(work: Work) -> bool:
-    """Make the lab's case the first whose environment builds, and say how that differs from the report's."""
-    lab, found, flags = work.lab, work.found, work.request.overrides
+    """Make the runner's case the first whose environment builds, and say how that differs from the report's."""
+    runner, found, flags = work.runner, work.found, work.request.overrides
     failures: list[InputError | BuildError | GpuError] = []
     for case, change, note in _candidates(work):
         try:
-            lab.use(_built(work, case, is_as_stated=not change))
+            runner.use(_built(work, case, is_as_stated=not change))
         except (InputError, BuildError, GpuError) as error:
             if isinstance(error, GpuError) and flags.gpu:
                 raise
@@ -42,14 +42,14 @@ def build(work: Work) -> bool:
         _declare_differences(work)
         return True
     # The user can mend their own options. What the issue states is for the reply to speak of.
-    if flags.versions or flags.requirements or flags.as_of or lab.choice.interpreter:
+    if flags.versions or flags.requirements or flags.as_of or runner.choice.interpreter:
         raise failures[-1]
     return False
 
 
 def _candidates(work: Work) -> Iterator[tuple[Case, str, str | None]]:
     """Each with what it does without. A commit has a note in place of that, and comes first with `--source`."""
-    case, request, platform = work.lab.case, work.request, work.lab.engine.facts.platform
+    case, request, platform = work.runner.case, work.request, work.runner.engine.facts.platform
     if _is_resolved(work):
         case = _over_its_framework(_without_misread_versions(work, case), request)
     commits = ((each, "", note) for each, note in at_their_commit(case, request))
@@ -62,22 +62,22 @@ def _built(work: Work, case: Case, is_as_stated: bool) -> Case:
         case = listed.with_extras_for(work, case)
         pinned = listed.with_indirect_pins(work, case) if is_as_stated else case
         with contextlib.suppress(BuildError):
-            work.lab.prepare.environment(pinned)
+            work.runner.prepare.environment(pinned)
             return pinned
-    work.lab.prepare.environment(case)
+    work.runner.prepare.environment(case)
     return case
 
 
 def _is_resolved(work: Work) -> bool:
-    return work.lab.case.runtime == "python" and not work.lab.choice.interpreter
+    return work.runner.case.runtime == "python" and not work.runner.choice.interpreter
 
 
 def _declare_differences(work: Work) -> None:
     """A package at another version than the listed one, or of another build, may hide the bug."""
-    case, doubts = work.lab.case, []
-    if case.runtime == "python" and (lock := work.lab.prepare.environment(case).lock):
+    case, doubts = work.runner.case, []
+    if case.runtime == "python" and (lock := work.runner.prepare.environment(case).lock):
         if others := listed.at_other_versions(work, case, lock):
-            work.lab.use(case.with_reporter(environment=others | case.config.reporter.environment))
+            work.runner.use(case.with_reporter(environment=others | case.config.reporter.environment))
             doubts.append(f"this ran with other versions of {in_words([*others])}")
         doubts += [f"this ran on another build of {each.name}" for each in lock.rebuilt]
     work.doubt(*doubts)

@@ -28,7 +28,7 @@ from reprokit.runs.findings.reading import Reading
 from reprokit.runs.store import StoredRun
 from reprokit.text import counted
 from reprokit.trials import budget
-from reprokit.trials.lab import UNTESTABLE
+from reprokit.trials.runner import UNTESTABLE
 
 _SHARE_OF_TIME, _SHARE_FOR_A_CONTROL, _LEAST_SECONDS = 2 / 3, 1 / 2, 10
 _UNCONTROLLED = (
@@ -162,7 +162,7 @@ def _differs_on_another_release(stored: StoredRun, request: Request, choice: Eng
         return True
     if not project or not (trial := run.numbered(found.trial)):
         return False
-    with reopened(stored, request, choice) as lab:
+    with reopened(stored, request, choice) as runner:
         other = None
         with (
             contextlib.suppress(OutOfTime),
@@ -170,7 +170,7 @@ def _differs_on_another_release(stored: StoredRun, request: Request, choice: Eng
             budget.share(_SHARE_FOR_A_CONTROL),
             budget.enforced(),
         ):
-            other = find_control(lab, project, trial, may_search=True)
+            other = find_control(runner, project, trial, may_search=True)
         if not other or other.shows_bug is not (not run.reproduced):
             return False
         if other.shows_bug:

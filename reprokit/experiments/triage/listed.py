@@ -25,7 +25,7 @@ def releases_matching(requirement: str) -> list[pypi.PypiRelease]:
 def with_indirect_pins(work: Work, case: Case) -> Case:
     """What comes in through other packages, at the listed versions as far as those fit together."""
     tried: set[str] = set()
-    while pins := {*_indirect_pins(work, case, lock := lock_for(work.lab.engine, case)).values()} - tried:
+    while pins := {*_indirect_pins(work, case, lock := lock_for(work.runner.engine, case)).values()} - tried:
         tried |= pins
         case = _with_those_that_fit(
             work, case, [t for t in sorted(pins) if _has_a_wheel(t, lock)], _constrained
@@ -51,7 +51,7 @@ def _indirect_pins(work: Work, case: Case, lock: Lock) -> dict[str, str]:
 
 def usable(work: Work, case: Case) -> dict[str, bool]:
     """A requirement for each listed package that the library can use and lacks, and whether it can be had."""
-    lock, report = lock_for(work.lab.engine, case), work.request.report
+    lock, report = lock_for(work.runner.engine, case), work.request.report
     absent = report.stated.keys() - lock.versions.keys() - {"python", "pip", "setuptools"}
     if not absent or not (library := _library_in(lock, report.library)):
         return {}
@@ -68,7 +68,7 @@ def usable(work: Work, case: Case) -> dict[str, bool]:
 
 def with_extras_for(work: Work, case: Case) -> Case:
     """Each unknown import that one of the library's extras is named for gets that package."""
-    report, lock = work.request.report, lock_for(work.lab.engine, case)
+    report, lock = work.request.report, lock_for(work.runner.engine, case)
     if not report.unknown_modules or not (library := _library_in(lock, report.library)):
         return case
     named = {name for module in report.unknown_modules for name in packages_behind(module)}
@@ -89,7 +89,7 @@ def _with_those_that_fit(
 ) -> Case:
     """Reporters' environments often break a declared bound, so one that does not resolve is left out."""
     try:
-        lock_for(work.lab.engine, more := add(case, texts))
+        lock_for(work.runner.engine, more := add(case, texts))
     except InputError:
         half = len(texts) // 2
         for part in (texts[:half], texts[half:]) if half else ():

@@ -15,7 +15,7 @@ from reprokit.importing.code import syntax
 from reprokit.importing.code.libraries import known_modules
 from reprokit.importing.code.names import uses_of
 from reprokit.trials.jobs import Task, printed_by, supervised
-from reprokit.trials.lab import Lab
+from reprokit.trials.runner import Runner
 
 _SECONDS = 180
 _QUESTION = "look-up.json"
@@ -40,11 +40,11 @@ class Import:
     """Nothing else that the libraries export fits as well, and the reporter is unlikely to have written their own."""
 
 
-def imports_for(lab: Lab, case: Case, library: str | None, names: Collection[str]) -> dict[str, Import]:
+def imports_for(runner: Runner, case: Case, library: str | None, names: Collection[str]) -> dict[str, Import]:
     """The line that defines each of these names, as far as the installed libraries have them."""
     progress.say(f"Looking up {', '.join(sorted(names)[:8])} in the installed libraries")
     uses = {name: asdict(each) for name, each in uses_of(case.source, frozenset(names)).items()}
-    answer, found = _ask(lab, case, _roots(lab, case, library), uses), {}
+    answer, found = _ask(runner, case, _roots(runner, case, library), uses), {}
     for name in uses:
         each = answer.names.get(name, _Name())
         module = next((dotted for dotted in each.modules if is_short_for(name, dotted)), None)
@@ -57,9 +57,9 @@ def imports_for(lab: Lab, case: Case, library: str | None, names: Collection[str
     return found
 
 
-def optional_packages(lab: Lab, case: Case) -> list[str]:
+def optional_packages(runner: Runner, case: Case) -> list[str]:
     """Those that an installed package names among its requirements or its extras."""
-    return _ask(lab, case, [], {}).optional
+    return _ask(runner, case, [], {}).optional
 
 
 def is_short_for(name: str, module: str) -> bool:
@@ -68,9 +68,9 @@ def is_short_for(name: str, module: str) -> bool:
     return bool(re.search(rf"(?:^|\.){letters}", module.lower()))
 
 
-def _roots(lab: Lab, case: Case, library: str | None) -> list[str]:
+def _roots(runner: Runner, case: Case, library: str | None) -> list[str]:
     """The report's library first. NumPy exports so many common words that it comes last."""
-    installed = lab.prepare.environment(case).packages
+    installed = runner.prepare.environment(case).packages
     imported = syntax.imports(case.source, False)
     asked = " ".join(case.config.environment.requirements)
     choices = filter(None, (each.in_reports.namespaces for each in frameworks.installed(installed)))
@@ -82,13 +82,13 @@ def _roots(lab: Lab, case: Case, library: str | None) -> list[str]:
     return sorted(found, key=lambda module: module == "numpy" and library != "numpy")
 
 
-def _ask(lab: Lab, case: Case, roots: list[str], names: dict[str, dict[str, object]]) -> _Answer:
+def _ask(runner: Runner, case: Case, roots: list[str], names: dict[str, dict[str, object]]) -> _Answer:
     """What comes back ran beside a stranger's packages, so the caller checks it."""
-    limits = Limits(memory=lab.prepare.roomy(case.config.limits).memory, timeout=_SECONDS)
+    limits = Limits(memory=runner.prepare.roomy(case.config.limits).memory, timeout=_SECONDS)
     question = json.dumps({"roots": roots, "names": names}, default=sorted).encode()
-    job = Job(lab.prepare.environment(case), limits, {f"case/{_QUESTION}": question})
+    job = Job(runner.prepare.environment(case), limits, {f"case/{_QUESTION}": question})
     task = Task("look_up.py", own_script=True, args=[_QUESTION], env=case.config.environment.env)
-    with supervised(lab.engine, job, task) as running:
+    with supervised(runner.engine, job, task) as running:
         last_line = printed_by(running).rstrip().rpartition("\n")[2]
     try:
         return _Answer.model_validate_json(last_line)

@@ -46,10 +46,10 @@ class Mend:
 
 
 class Mender:
-    """It mends the lab's case, in an environment that is built, and declares what it did."""
+    """It mends the runner's case, in an environment that is built, and declares what it did."""
 
     def __init__(self, work: Work) -> None:
-        self._lab, self._request, self._found = work.lab, work.request, work.found
+        self._runner, self._request, self._found = work.runner, work.request, work.found
         self._library = work.request.report.library
         self._left = _MOST_MENDS
         self._imports: dict[str, looking_up.Import | None] = {}
@@ -59,15 +59,15 @@ class Mender:
 
     def before_running(self) -> None:
         """Add the names that are plainly undefined. A script that catches every error would not report them."""
-        lab, case = self._lab, self._lab.case
+        runner, case = self._runner, self._runner.case
         # Before 3.0, Matplotlib does not fall back to a back end that needs no screen.
-        if lab.prepare.environment(case).packages.get("matplotlib", "")[:2] in ("1.", "2."):
+        if runner.prepare.environment(case).packages.get("matplotlib", "")[:2] in ("1.", "2."):
             headless = case.with_environment(env={"MPLBACKEND": "Agg", **case.config.environment.env})
             self._make(Mend(headless, installed=["Set `MPLBACKEND=Agg`, since there is no screen."]))
         names = {name for gap in self._request.report.gaps for name in gap.names}
-        self._make(self.with_names(lab.case, names))
-        if left := sorted(names & syntax.names(lab.case.source, False).undefined):
-            lab.use(lab.case.with_doubts(f"nothing defines {listing(left)}"))
+        self._make(self.with_names(runner.case, names))
+        if left := sorted(names & syntax.names(runner.case.source, False).undefined):
+            runner.use(runner.case.with_doubts(f"nothing defines {listing(left)}"))
 
     def has_mended(self, trial: Trial) -> bool:
         """False where the trial reached its bug, or where nothing is left to try."""
@@ -75,11 +75,11 @@ class Mender:
             trial.shows_bug
             or trial.outcome != "failed"
             or not trial.error
-            or self._lab.case.runtime != "python"
+            or self._runner.case.runtime != "python"
         ):
             return False
         self._environments.add(trial.environment or "")
-        if mend := next(self._mends(self._lab.case, trial, trial.error), None) if self._left else None:
+        if mend := next(self._mends(self._runner.case, trial, trial.error), None) if self._left else None:
             self._left -= 1
             self._make(mend)
         return bool(mend)
@@ -92,7 +92,7 @@ class Mender:
         error, report = trial.error, self._request.report
         if trial.outcome != "failed" or not error:
             return
-        known, named = syntax.names(self._lab.case.source, False), {*_UNDEFINED.findall(error.message)}
+        known, named = syntax.names(self._runner.case.source, False), {*_UNDEFINED.findall(error.message)}
         undefined = known.undefined | known.unbound & named
         if error.type == "NameError" and undefined & named:
             gap = undefined_names(undefined)
@@ -133,10 +133,10 @@ class Mender:
         """With an import of each that a library has. By default, of all that the script lacks. Nothing is declared."""
         lacking = syntax.names(case.source, False).unbound if names is None else names
         names, installed = {*lacking} - {*self._imports}, []
-        found = looking_up.imports_for(self._lab, case, self._library, names) if names else {}
+        found = looking_up.imports_for(self._runner, case, self._library, names) if names else {}
         for name, package in self._packages_behind(case, {*names} - {*found})[:_MOST_PACKAGES_TRIED]:
             more = None if name in found else self._with_package(case, package)
-            if more and (line := looking_up.imports_for(self._lab, more, package, [name])):
+            if more and (line := looking_up.imports_for(self._runner, more, package, [name])):
                 case, found = more, found | line
                 installed.append(f"Installed `{package}`, for `{name}`.")
         # A library that cannot be imported was not found, and its failure is the next thing to mend.
@@ -153,7 +153,10 @@ class Mender:
 
     def _packages_behind(self, case: Case, names: set[str]) -> list[tuple[str, str]]:
         """The packages that such a name may be, or be short for: those in the report, or of its library's family."""
-        framework, installed = frameworks.owner(self._library), self._lab.prepare.environment(case).packages
+        framework, installed = (
+            frameworks.owner(self._library),
+            self._runner.prepare.environment(case).packages,
+        )
         near = {*self._request.report.stated, *(framework.in_reports.family if framework else ())}
         found = [
             (name, package)
@@ -176,7 +179,7 @@ class Mender:
         absent = [name for name in packages if name != "python" and not version_of(name, trial)]
         if well_known := [name for name in absent if name in (*known.values(), *self._request.report.stated)]:
             return well_known
-        optional = {*map(canonical, looking_up.optional_packages(self._lab, case))} if absent else set()
+        optional = {*map(canonical, looking_up.optional_packages(self._runner, case))} if absent else set()
         return [name for name in absent if name in optional]
 
     def _with_package(self, case: Case, package: str) -> Case | None:
@@ -188,10 +191,10 @@ class Mender:
 
     def _is_new(self, case: Case) -> bool:
         """Whether its environment can be had, and has not failed already."""
-        if self._lab.choice.interpreter:
+        if self._runner.choice.interpreter:
             return False
         try:
-            return self._lab.prepare.environment(case).id not in self._environments
+            return self._runner.prepare.environment(case).id not in self._environments
         except (InputError, BuildError):
             return False
 
@@ -201,4 +204,4 @@ class Mender:
         self._found.notes += filter(None, [mend.note])
         for sentence in filter(None, [*mend.installed, *mend.repairs, mend.note]):
             progress.say(sentence)
-        self._lab.use(mend.case)
+        self._runner.use(mend.case)

@@ -1,6 +1,6 @@
 """Where the bug does not show: the other environments that the report leaves open, the cheapest first.
 
-Each way of looking gives the cases that show the bug, with a note for the reply. `quiet` is the lab's case's trial.
+Each way of looking gives the cases that show the bug, with a note for the reply. `quiet` is the runner's case's trial.
 """
 
 import contextlib
@@ -21,7 +21,7 @@ from reprokit.experiments.triage.work import Work
 from reprokit.runs.model import Trial
 from reprokit.text import listed as in_words
 from reprokit.trials import budget
-from reprokit.trials.lab import UNTESTABLE
+from reprokit.trials.runner import UNTESTABLE
 
 _MOST_OTHER_RELEASES = 2
 _SHARE_OF_TIME = 3 / 4
@@ -31,7 +31,7 @@ _OF_THE_SCRIPT = ("NameError", "SyntaxError", "FileNotFoundError")
 
 def in_another_environment(work: Work, quiet: Trial) -> Case | None:
     project, has_ended = work.library, quiet.outcome in ("completed", "failed") or quiet.shows_bug is False
-    if not (project and has_ended and work.request.has_criterion) or baseline_of(work.lab.case):
+    if not (project and has_ended and work.request.has_criterion) or baseline_of(work.runner.case):
         return None
     for way in (_named_releases, _later_releases, _listed_packages, _commit):
         with contextlib.suppress(*UNTESTABLE, OutOfTime), budget.share(_SHARE_OF_TIME), budget.enforced():
@@ -49,7 +49,7 @@ def _named_releases(work: Work, project: Project, quiet: Trial) -> Iterator[tupl
     note = "The report names several releases. The first did not show the bug, so this ran another."
     for release in report.other_releases[:_MOST_OTHER_RELEASES]:
         wanted = f"{release}.*" if release.count(".") == 1 and not project.leads else release
-        if case := _showing(work, project.pinned(work.lab.case, wanted), release):
+        if case := _showing(work, project.pinned(work.runner.case, wanted), release):
             yield (
                 case.with_reporter(good_release=f"{report.library}=={project.version_in(quiet.packages)}"),
                 note,
@@ -57,7 +57,7 @@ def _named_releases(work: Work, project: Project, quiet: Trial) -> Iterator[tupl
 
 
 def _later_releases(work: Work, project: Project, quiet: Trial) -> Iterator[tuple[Case, str]]:
-    case, request, own = work.lab.case, work.request, project.version_in(quiet.packages)
+    case, request, own = work.runner.case, work.request, project.version_in(quiet.packages)
     if not request.report.development or not own or case.runtime != "python":
         return
     if case.config.environment.sources or project.leads or request.chooses(project.name, case):
@@ -75,24 +75,26 @@ def _showing(work: Work, moved: Case, release: str) -> Case | None:
     """The first form of a case on another release that can be built, if it shows the bug."""
     for case, _ in for_another_release(Fallback(moved), work.request):
         with contextlib.suppress(*UNTESTABLE):
-            work.lab.prepare.environment(case)
+            work.runner.prepare.environment(case)
             return case if work.try_out(case, "bisect", release).shows_bug else None
     return None
 
 
 def _commit(work: Work, project: Project, quiet: Trial) -> Iterator[tuple[Case, str]]:
     """With `--source` it was tried first."""
-    for case, note in [] if work.request.source else at_their_commit(work.lab.case, work.request):
+    for case, note in [] if work.request.source else at_their_commit(work.runner.case, work.request):
         if work.try_out(case, "bisect", "the reporter's commit").shows_bug:
             yield case, note
 
 
 def _listed_packages(work: Work, project: Project, quiet: Trial) -> Iterator[tuple[Case, str]]:
     """A "no" needs this to have been tried, since the reporter had these packages."""
-    lab = work.lab
-    if lab.case.runtime != "python" or (quiet.error and quiet.error.type in _OF_THE_SCRIPT):
+    runner = work.runner
+    if runner.case.runtime != "python" or (quiet.error and quiet.error.type in _OF_THE_SCRIPT):
         return
-    case = lab.case.with_environment(python=lab.case.config.environment.python or minor(quiet.python or ""))
+    case = runner.case.with_environment(
+        python=runner.case.config.environment.python or minor(quiet.python or "")
+    )
 
     def shows(packages: list[str]) -> bool | None:
         label = f"with {_names(packages)}" if len(packages) < 3 else f"with {len(packages)} listed packages"

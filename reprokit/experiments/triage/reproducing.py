@@ -24,13 +24,13 @@ _MEMORY_STEP = 4
 
 
 def reproduce(work: Work, on_built: Callable[[], None]) -> Trial:
-    """Leaves the lab's case as the case that ran, and only its trials as measured ones."""
-    lab, request = work.lab, work.request
+    """Leaves the runner's case as the case that ran, and only its trials as measured ones."""
+    runner, request = work.runner, work.request
     _fit_to_this_machine(work)
     if not build(work):
-        return lab.trial_or_untested(Plan(lab.case, lab.case.config.variants[0]))
+        return runner.trial_or_untested(Plan(runner.case, runner.case.config.variants[0]))
     on_built()
-    work.found.needs_gpu = request.report.symptom.on_gpu and request.lacks_gpu(lab.case)
+    work.found.needs_gpu = request.report.symptom.on_gpu and request.lacks_gpu(runner.case)
     mender = Mender(work)
     mender.before_running()
     trial = _measured(work, None)
@@ -39,10 +39,10 @@ def reproduce(work: Work, on_built: Callable[[], None]) -> Trial:
     if trial.shows_bug:
         return trial
     if other := with_other_statements(work, mender, trial) or in_another_environment(work, trial):
-        lab.use(other)
+        runner.use(other)
         return _confirmed(work, _measured(work, trial.number))
     mender.name_what_is_missing(trial)
-    may_have_missed_it = trial.shows_bug is False and kind_named(lab.run.bug).may_be_a_race
+    may_have_missed_it = trial.shows_bug is False and kind_named(runner.run.bug).may_be_a_race
     return _repeated(work, trial, "gone") if may_have_missed_it else trial
 
 
@@ -51,12 +51,12 @@ def _confirmed(work: Work, trial: Trial) -> Trial:
     if trial.shows_bug:
         return trial
     work.doubt("an earlier trial of this script showed the bug")
-    return _repeated(work, trial, "sure") if kind_named(work.lab.run.bug).one_sighting_is_proof else trial
+    return _repeated(work, trial, "sure") if kind_named(work.runner.run.bug).one_sighting_is_proof else trial
 
 
 def _repeated(work: Work, quiet: Trial, need: Need) -> Trial:
     """A repeat that shows the bug, or else the quiet trial."""
-    asker, question = Asker(work.lab), Question(work.plan(work.lab.case))
+    asker, question = Asker(work.runner), Question(work.plan(work.runner.case))
     asker.resume(question, [quiet])
     with contextlib.suppress(OutOfTime), budget.share(SHARE_OF_TIME):
         asker.ask(question, need)
@@ -64,57 +64,59 @@ def _repeated(work: Work, quiet: Trial, need: Need) -> Trial:
 
 
 def _measured(work: Work, replaces: int | None) -> Trial:
-    """A trial of the lab's case, with more memory or more steps where it needs them."""
-    lab, found, plan = work.lab, work.found, work.plan(work.lab.case, replaces)
+    """A trial of the runner's case, with more memory or more steps where it needs them."""
+    runner, found, plan = work.runner, work.found, work.plan(work.runner.case, replaces)
     if baseline_of(plan.case):
         return _timed(work, plan)
     limit, needs = plan.case.config.limits.memory, plan.case.config.reporter.needs_memory or 0
     has_more = not work.request.overrides.memory and max(limit, needs) < _ceiling(work)
-    trial = lab.trial(plan, filed_as={"oom": ("triage", f"with {format_size(limit)}")} if has_more else None)
+    trial = runner.trial(
+        plan, filed_as={"oom": ("triage", f"with {format_size(limit)}")} if has_more else None
+    )
     found.trial = trial.number
     if trial.outcome == "timeout":  # so that later trials, and a replay, end as this one did
-        lab.use(plan.case)
+        runner.use(plan.case)
     if trial.outcome == "oom" and has_more:
         more = min(_MEMORY_STEP * limit, _ceiling(work))
         progress.say(f"It died at our limit, which proves nothing. Trying with {format_size(more)}")
-        lab.use(with_limits(lab.case, memory=more))
+        runner.use(with_limits(runner.case, memory=more))
         return _measured(work, replaces)
     if trial.outcome == "oom":
         found.notes.append(_why_no_more(work, trial))
     elif kind_named(work.request.report.bug).has_curves:
         with budget.share(SHARE_OF_TIME):
-            trial = lengthen(lab, plan, trial)
+            trial = lengthen(runner, plan, trial)
         found.trial = trial.number
     return trial
 
 
 def _timed(work: Work, plan: Plan) -> Trial:
     """The budget may end in any pair, and the first trial is the one that counts even then."""
-    trials, before = work.lab.run.trials, len(work.lab.run.trials)
+    trials, before = work.runner.run.trials, len(work.runner.run.trials)
     try:
         with budget.share(1 / 2):
-            return Asker(work.lab).once(plan)
+            return Asker(work.runner).once(plan)
     finally:
         work.found.trial = next((each.number for each in trials if each.number > before), work.found.trial)
 
 
 def _ceiling(work: Work) -> int:
-    return memory_ceiling(work.request.max_memory, work.lab.engine.facts.memory_bytes)
+    return memory_ceiling(work.request.max_memory, work.runner.engine.facts.memory_bytes)
 
 
 def _fit_to_this_machine(work: Work) -> None:
     """Give the case the memory that its reporter says it needs, and their GPU, as far as those can be had."""
-    lab, config, ceiling = work.lab, work.lab.case.config, _ceiling(work)
+    runner, config, ceiling = work.runner, work.runner.case.config, _ceiling(work)
     if work.request.overrides.memory:
-        lab.prepare.require_room(config.limits)
+        runner.prepare.require_room(config.limits)
     else:
         needs = config.reporter.needs_memory or 0
         wanted = max(config.limits.memory, -(-2 * needs // GIB) * GIB if needs < ceiling else 0)
-        lab.use(with_limits(lab.case, memory=min(wanted, ceiling)))
-    if work.request.lacks_gpu(lab.case) and lab.case.runtime == "python":
+        runner.use(with_limits(runner.case, memory=min(wanted, ceiling)))
+    if work.request.lacks_gpu(runner.case) and runner.case.runtime == "python":
         with contextlib.suppress(GpuError):
-            lab.engine.require_gpu()
-            lab.use(lab.case.with_environment(gpu=True))
+            runner.engine.require_gpu()
+            runner.use(runner.case.with_environment(gpu=True))
 
 
 def _why_no_more(work: Work, trial: Trial) -> str:

@@ -18,14 +18,14 @@ from reprokit.importing.rules.readings import Claims
 from reprokit.runs.evidence import Raised
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
-from reprokit.trials.lab import UNTESTABLE
+from reprokit.trials.runner import UNTESTABLE
 
 _MOST_CANDIDATES = 3
 _SHARE_OF_TIME = 1 / 2
 
 
 def with_other_statements(work: Work, mender: Mender, quiet: Trial) -> Case | None:
-    """The candidate that the judge picks. `quiet` is the trial of the lab's case."""
+    """The candidate that the judge picks. `quiet` is the trial of the runner's case."""
     found, claims, winner = work.found, work.request.report.claims, None
     if not claims or quiet.outcome not in ("completed", "failed"):
         return None
@@ -43,7 +43,7 @@ def with_other_statements(work: Work, mender: Mender, quiet: Trial) -> Case | No
 
 def _has_more(work: Work, claims: Claims, quiet: Trial) -> bool:
     """Whether a session could show anything that this trial has not."""
-    case, statements = work.lab.case, (each for each in claims.session.entries if each.node)
+    case, statements = work.runner.case, (each for each in claims.session.entries if each.node)
     is_partial = any(
         each.written(ECHOED) not in case.source and each.text not in case.source for each in statements
     )
@@ -54,15 +54,15 @@ def _has_more(work: Work, claims: Claims, quiet: Trial) -> bool:
 
 
 def _winner(work: Work, mender: Mender, claims: Claims) -> Case | None:
-    lab, found, report = work.lab, work.found, work.request.report
+    runner, found, report = work.runner, work.found, work.request.report
     progress.say("Running the report as a session")
-    session, _ = as_case(lab.case, session_script(claims), {"error": "Exception"}, report.library)
+    session, _ = as_case(runner.case, session_script(claims), {"error": "Exception"}, report.library)
     session = mender.with_names(session).case
-    transcript = lab.stored.transcript(work.try_out(session, "triage", "as a session"))
+    transcript = runner.stored.transcript(work.try_out(session, "triage", "as a session"))
     readings = candidates(claims, seen_in(transcript, session.source)) if transcript else ()
     cases = {(each.script.code, str(each.signature)): each for each in readings}
     for number, reading in enumerate(islice(cases.values(), _MOST_CANDIDATES), 1):
-        case, lacked = as_case(lab.case, reading.script.code, reading.signature, report.library)
+        case, lacked = as_case(runner.case, reading.script.code, reading.signature, report.library)
         mend = mender.with_names(case)
         shows_bug = work.try_out(mend.case, "triage", f"candidate {number}").shows_bug
         if shows_bug and (not reading.needs_control or _is_settled_by_releases(work, mend.case)):
@@ -79,7 +79,7 @@ def _winner(work: Work, mender: Mender, claims: Claims) -> Case | None:
 
 def _is_settled_by_releases(work: Work, case: Case) -> bool:
     """An output that the report's words leave open is the bug if another release does not give it."""
-    name, other = trial_on_a_control(work.lab, work.library, case)
+    name, other = trial_on_a_control(work.runner, work.library, case)
     if not other or other.outcome != "completed" or other.shows_bug:
         return False
     work.found.notes.append(
@@ -91,11 +91,11 @@ def _is_settled_by_releases(work: Work, case: Case) -> bool:
 
 def _compare_last_statement(work: Work, own: Trial) -> None:
     """An error that comes or goes between releases is worth showing, though the report quotes none."""
-    case = work.lab.case
+    case = work.runner.case
     is_asked = own.error or case.config.reporter.good_release or "newest" in work.request.stages
     if not is_asked or not _ends_at_the_last_statement(own, case):
         return
-    name, other = trial_on_a_control(work.lab, work.library, case)
+    name, other = trial_on_a_control(work.runner, work.library, case)
     if other and bool(own.error) != bool(other.error) and _ends_at_the_last_statement(other, case):
         here, there = (
             wording.in_brief(wording.error_text(each.error).splitlines()[0], 120) if each.error else "nothing"

@@ -31,8 +31,8 @@ from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 from reprokit.trials import budget
 from reprokit.trials.budget import FAIR_SECONDS, ended_in_the_build, seconds_to_wind_up, too_small
-from reprokit.trials.lab import UNTESTABLE, Lab, open_lab
 from reprokit.trials.lengthening import shortest
+from reprokit.trials.runner import UNTESTABLE, Runner, open_runner
 from reprokit.units import format_duration
 
 SHORT_ENOUGH = 10
@@ -76,27 +76,27 @@ def triage(
         stored.save()
         return stored
     elsewhere = StoredRun.create(case, "triage", repeat_command, root) if root else None
-    with open_lab(choice, case, "triage", repeat_command, elsewhere) as lab:
-        lab.run.triage = found
-        _Stages(Work(lab, request, found)).run()
-    return lab.stored
+    with open_runner(choice, case, "triage", repeat_command, elsewhere) as runner:
+        runner.run.triage = found
+        _Stages(Work(runner, request, found)).run()
+    return runner.stored
 
 
 def continue_triage(stored: StoredRun, request: Request, choice: EngineChoice) -> None:
     """Do those of the request's stages that a triage has left. Its first stage must be done."""
     found = stored.run.triage
     assert found and found.can_go_on
-    with reopened(stored, request, choice) as lab:
-        _Stages(Work(lab, request, found)).run()
+    with reopened(stored, request, choice) as runner:
+        _Stages(Work(runner, request, found)).run()
 
 
 def reopened(
     stored: StoredRun, request: Request, choice: EngineChoice
-) -> contextlib.AbstractContextManager[Lab]:
+) -> contextlib.AbstractContextManager[Runner]:
     """A stored case lacks what only the user can give."""
     asked = request.case()
     case = replace(stored.case(), data=asked.data, may_fetch_models=asked.may_fetch_models)
-    return open_lab(choice, case, "triage", stored.run.repeat_command, stored)
+    return open_runner(choice, case, "triage", stored.run.repeat_command, stored)
 
 
 class _Skip(Exception):
@@ -111,22 +111,26 @@ class _Stages:
     """Each stage returns whether it had the time to finish."""
 
     def __init__(self, work: Work) -> None:
-        lab, request, found = self._lab, self._request, self._found = work.lab, work.request, work.found
-        self._work, self._project = work, request.project(lab.case)
+        runner, request, found = self._runner, self._request, self._found = (
+            work.runner,
+            work.request,
+            work.found,
+        )
+        self._work, self._project = work, request.project(runner.case)
         self._began = request.deadline - request.budget
         wind_up = seconds_to_wind_up(request.budget)
         self._reply_at = request.deadline - wind_up
         self._end = self._reply_at - wind_up
         self._built_after: float | None = None
         self._trial: Trial
-        if earlier := lab.run.numbered(found.trial):
+        if earlier := runner.run.numbered(found.trial):
             self._trial = earlier
 
     def run(self) -> None:
         try:
             self._run_in_time()
         finally:
-            conclusions.conclude(self._lab.run, self._request, self._lab.case)
+            conclusions.conclude(self._runner.run, self._request, self._runner.case)
             self._found.notes = list(dict.fromkeys(self._found.notes))
 
     def _run_in_time(self) -> None:
@@ -146,7 +150,7 @@ class _Stages:
             work.cancel()
             work.join()
             raise
-        self._lab.close(until=self._reply_at)
+        self._runner.close(until=self._reply_at)
         if "reproduce" in to_do:
             self._advise_a_budget()
 
@@ -167,23 +171,23 @@ class _Stages:
                 )
 
     def _on_built(self) -> None:
-        lab, request = self._lab, self._request
+        runner, request = self._runner, self._request
         left = budget.left()
         self._built_after = time.monotonic() - self._began
         if left < min(FAIR_SECONDS, self._built_after):
             progress.warn(too_small(self._built_after))
         elif "newest" in request.stages and self._project and left > self._built_after:
             with contextlib.suppress(*UNTESTABLE):
-                own = lab.prepare.environment(lab.case)
-                tester = tester_beside(lab, self._project)
+                own = runner.prepare.environment(runner.case)
+                tester = tester_beside(runner, self._project)
                 newest = newest_of(tester.axis)
-                tester.python = minor(own.python) if own.python and lab.case.runtime == "python" else None
+                tester.python = minor(own.python) if own.python and runner.case.runtime == "python" else None
                 if not same_version(self._project.version_in(own.packages) or newest.name, newest.name):
-                    lab.ahead.fetch(tester.case_at(newest))
+                    runner.background.fetch(tester.case_at(newest))
 
     def _advise_a_budget(self) -> None:
         """Where the budget is why the first trial gave no answer, the reply says so."""
-        first, built = self._lab.run.numbered(self._found.trial), self._built_after
+        first, built = self._runner.run.numbered(self._found.trial), self._built_after
         if first and (first.outcome != "timeout" or first.shows_bug is not None):
             return
         if built is None:
@@ -212,7 +216,7 @@ class _Stages:
                 progress.warn(error.advice)
         finally:
             stage.seconds = time.monotonic() - began
-            self._lab.stored.save()
+            self._runner.stored.save()
 
     def _begin(self, title: str, share: float, trials: float) -> contextlib.AbstractContextManager[None]:
         """The budget of a stage with this share of the time. Without room for so many trials it is skipped."""
@@ -226,10 +230,10 @@ class _Stages:
         progress.say("Reproducing")
         self._trial = reproduce(self._work, self._on_built)
         self._found.trial = self._trial.number
-        if kind_named(self._lab.run.bug).has_curves:
-            find_own_doing(self._lab, self._trial, self._found, "explain" in self._request.stages)
+        if kind_named(self._runner.run.bug).has_curves:
+            find_own_doing(self._runner, self._trial, self._found, "explain" in self._request.stages)
         if self._trial.shows_bug and self._project:
-            self._found.control = find_control(self._lab, self._project, self._trial)
+            self._found.control = find_control(self._runner, self._project, self._trial)
         return True
 
     def _newest(self) -> bool:
@@ -240,22 +244,22 @@ class _Stages:
             with contextlib.suppress(*[ResolveError] if source else []):
                 if not self._newest_release(project, self._trial):
                     return False
-            if source and self._lab.case.runtime == "python" and (head := source.repository.find("HEAD")):
+            if source and self._runner.case.runtime == "python" and (head := source.repository.find("HEAD")):
                 progress.say(f"\nTrying {project.title} at {head.name}, the head of its repository")
                 axis = Head(
-                    source.repository, Range([head], head), source.inner, self._lab.case, project.name
+                    source.repository, Range([head], head), source.inner, self._runner.case, project.name
                 )
                 found = OtherRelease(version=head.name)
-                try_release(tester_beside(self._lab, project, self._trial, axis), head, found)
+                try_release(tester_beside(self._runner, project, self._trial, axis), head, found)
                 self._found.head = found
         except OutOfTime:
             return False
         return True
 
     def _newest_release(self, project: Project, trial: Trial) -> bool:
-        tester = tester_beside(self._lab, project, trial)
+        tester = tester_beside(self._runner, project, trial)
         newest = newest_of(tester.axis)
-        is_released = not self._lab.case.config.environment.sources  # a commit may bear a release's number
+        is_released = not self._runner.case.config.environment.sources  # a commit may bear a release's number
         if is_released and same_version(project.version_in(trial.packages) or "", newest.name):
             self._found.newest = Newest(version=newest.name, shows_bug=trial.shows_bug)
             return True
@@ -269,52 +273,52 @@ class _Stages:
         return had_time
 
     def _explain(self) -> bool:
-        if (signature := self._lab.case.config.signature) and (signature.leaks or signature.not_released):
+        if (signature := self._runner.case.config.signature) and (signature.leaks or signature.not_released):
             raise _Skip("the bug is not about memory that grows")
         if not self._has_a_peak_to_explain():
             self._require_the_bug()
-        case, trial = self._lab.case, self._trial
+        case, trial = self._runner.case, self._trial
         has_died = trial.outcome in ("crashed", "failed") and trial.verdict != "growing"
         if not kind_to_explain(case.config, trial).has_curves:
             if not usual_switches(case, trial):
                 raise _Skip("no switch is known for the script's libraries")
-        elif has_died or not kind_named(self._lab.run.bug).has_curves:
+        elif has_died or not kind_named(self._runner.run.bug).has_curves:
             raise _Skip("the bug is not about memory")
         later_stages = bool(self._project and "bisect" in self._request.stages) + self._will_minimize()
         with self._begin("Explaining", _SHARE_TO_EXPLAIN[later_stages], 1):
-            return not explain(self._lab).out_of_time
+            return not explain(self._runner).out_of_time
 
     def _has_a_peak_to_explain(self) -> bool:
         """Whether a script needs too much is a maintainer's to say, and what holds its memory helps with that."""
-        lab, trial = self._lab, self._trial
+        runner, trial = self._runner, self._trial
         is_fair = (
             self._found.runnable
-            and kind_named(lab.run.bug).has_curves
+            and kind_named(runner.run.bug).has_curves
             and trial.outcome in ("completed", "oom")
         )
-        return bool(is_fair and (explainer := explainer_of(lab, trial)) and explainer.is_notable(trial))
+        return bool(is_fair and (explainer := explainer_of(runner, trial)) and explainer.is_notable(trial))
 
     def _bisect(self) -> bool:
         self._require_the_bug()
         project, share = self._library(), 3 / 4 if self._will_minimize() else 1
         with self._begin("Bisecting", share, 3):
-            return bisect(self._lab, project.name).complete
+            return bisect(self._runner, project.name).complete
 
     def _minimize(self) -> bool:
         self._require_the_bug()
         if why_not := self._why_not_minimize():
             raise _Skip(why_not)
         with self._begin("Minimizing", 1, 4):
-            return minimize(self._lab, None).status != "out-of-time"
+            return minimize(self._runner, None).status != "out-of-time"
 
     def _will_minimize(self) -> bool:
         return "minimize" in self._request.stages and not self._why_not_minimize()
 
     def _why_not_minimize(self) -> str | None:
-        case = self._lab.case
+        case = self._runner.case
         if case.runtime != "python":
             return "only Python scripts can be minimized"
-        if shortest(self._lab.run, self._trial).lengthened:
+        if shortest(self._runner.run, self._trial).lengthened:
             return "the bug shows only in a lengthened trial"
         lines = [line for line in case.source.splitlines() if line.strip()[:1] not in ("", "#")]
         return "the script is short already" if len(lines) <= SHORT_ENOUGH else None
@@ -333,7 +337,7 @@ class _Stages:
             raise _Skip("the bug was not seen")
 
     def _library(self) -> Project:
-        if self._lab.choice.interpreter:
+        if self._runner.choice.interpreter:
             raise _Skip("it ran in an existing interpreter")
         if self._project is None:
             raise _Skip("the report names no library")

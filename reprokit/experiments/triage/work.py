@@ -12,8 +12,8 @@ from reprokit.experiments.triage.request import Request
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Purpose, Trial
 from reprokit.trials import budget
-from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Plan
+from reprokit.trials.runner import Runner
 
 SHARE_OF_TIME, _MOST_SHARE = 1 / 4, 0.8
 """For one trial."""
@@ -23,14 +23,14 @@ _LEAST_SECONDS = 20
 
 @dataclass(frozen=True)
 class Work:
-    lab: Lab
+    runner: Runner
     request: Request
     found: Triage
 
     @property
     def library(self) -> Project | None:
         """The report's, where the case can be moved to another release of it."""
-        return None if self.lab.choice.interpreter else self.request.library_in(self.lab.case)
+        return None if self.runner.choice.interpreter else self.request.library_in(self.runner.case)
 
     def plan(self, case: Case, replaces: int | None = None) -> Plan:
         share, left = 0.9 if self.request.overrides.timeout else SHARE_OF_TIME, budget.left()
@@ -40,13 +40,13 @@ class Work:
 
     def try_out(self, case: Case, purpose: Purpose, label: str) -> Trial:
         """A trial that does not count towards the answer."""
-        return self.lab.trial_or_untested(replace(self.plan(case), purpose=purpose, label=label))
+        return self.runner.trial_or_untested(replace(self.plan(case), purpose=purpose, label=label))
 
     def doubt(self, *clauses: str) -> None:
         """How the environment may hide the bug. The case has these too, so that a replay of the reply does."""
         self.found.doubts += clauses
-        self.lab.use(self.lab.case.with_doubts(*self.found.doubts))
-        judge(self.lab.run, self.lab.case.config, self.lab.stored.settings())
+        self.runner.use(self.runner.case.with_doubts(*self.found.doubts))
+        judge(self.runner.run, self.runner.case.config, self.runner.stored.settings())
 
 
 def _stop_when(signature: Conditions | None) -> StopWhen | None:

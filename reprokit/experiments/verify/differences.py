@@ -9,21 +9,21 @@ from reprokit.errors import BuildError
 from reprokit.experiments.verify.checkouts import changed_files
 from reprokit.experiments.verify.fixes import Fix
 from reprokit.runs.findings.verification import Change, Verification
-from reprokit.trials.lab import Lab
+from reprokit.trials.runner import Runner
 
 
-def describe_sides(found: Verification, lab: Lab, fix: Fix, fixed: Case) -> None:
+def describe_sides(found: Verification, runner: Runner, fix: Fix, fixed: Case) -> None:
     """Names the two sides and lists the other changes. Warns of a fix that may not be in play."""
-    case, before, after = lab.case, lab.prepare.environment(lab.case), _built(lab, fixed)
+    case, before, after = runner.case, runner.prepare.environment(runner.case), _built(runner, fixed)
     found.before.name = ", ".join(_commit(case, fix) + _named(before, case, fix))
     found.after.name = ", ".join(
         _commit(fixed, fix) + (_named(after, fixed, fix) if after else fix.names(case))
     )
     found.changed_files = changed_files(case, fixed)
     if fix.has_new_test:
-        lab.warn(f"The test is new, so the fix's `{case.config.script}` ran on both sides.")
+        runner.warn(f"The test is new, so the fix's `{case.config.script}` ran on both sides.")
     if case.config.test and any(name.rpartition("/")[2] == "conftest.py" for name in found.changed_files):
-        lab.warn("The fix changes a `conftest.py`, so the tests may not do the same on both sides.")
+        runner.warn("The fix changes a `conftest.py`, so the tests may not do the same on both sides.")
     if after is None:
         return
     then, now = ({"python": each.python, **each.packages} for each in (before, after))
@@ -32,21 +32,21 @@ def describe_sides(found: Verification, lab: Lab, fix: Fix, fixed: Case) -> None
         for name in sorted(then | now)
         if then.get(name) != now.get(name) and not fix.covers(name, case)
     ]
-    if is_same_code(lab, fixed):
-        lab.warn("The fix changes no package and no file of the case.")
+    if is_same_code(runner, fixed):
+        runner.warn("The fix changes no package and no file of the case.")
     elif fix.names(case) and not any(fix.covers(name, case) for name in before.packages):
-        lab.warn(f"Before the fix, the case's environment had no {' and no '.join(fix.names(case))}.")
+        runner.warn(f"Before the fix, the case's environment had no {' and no '.join(fix.names(case))}.")
 
 
-def is_same_code(lab: Lab, fixed: Case) -> bool:
-    before, after = lab.prepare.environment(lab.case), _built(lab, fixed)
+def is_same_code(runner: Runner, fixed: Case) -> bool:
+    before, after = runner.prepare.environment(runner.case), _built(runner, fixed)
     has_same_packages = after and (after.packages, _local(after)) == (before.packages, _local(before))
-    return bool(has_same_packages and fixed.files == lab.case.files)
+    return bool(has_same_packages and fixed.files == runner.case.files)
 
 
-def _built(lab: Lab, case: Case) -> Environment | None:
+def _built(runner: Runner, case: Case) -> Environment | None:
     try:
-        return lab.prepare.environment(case)
+        return runner.prepare.environment(case)
     except BuildError:
         return None
 

@@ -21,7 +21,7 @@ from reprokit.errors import BuildError, InputError
 from reprokit.experiments.replay.source import open_case
 from reprokit.experiments.verify.checkouts import is_copy_of, open_copy, open_with_new_test
 from reprokit.text import listed
-from reprokit.trials.lab import Lab
+from reprokit.trials.runner import Runner
 
 _HAS_UPPER_BOUND = re.compile(r"==|~=|<|.@\d")
 
@@ -75,23 +75,23 @@ def packages_fix(case: Case, fixes: Sequence[str]) -> Fix:
     return fix
 
 
-def require_installable(lab: Lab, fix: Fix) -> None:
-    if lab.choice.interpreter and (fix.names(lab.case) or "==" in (baseline_of(lab.case) or "")):
+def require_installable(runner: Runner, fix: Fix) -> None:
+    if runner.choice.interpreter and (fix.names(runner.case) or "==" in (baseline_of(runner.case) or "")):
         raise InputError(
             "reprokit installs nothing in your own interpreter, so it cannot try another package there.",
             "Give --python a version.",
         )
 
 
-def with_fix(lab: Lab, fix: Fix, before: Environment | None = None) -> Case:
+def with_fix(runner: Runner, fix: Fix, before: Environment | None = None) -> Case:
     """The first way to install the fix that resolves. One that then fails to build is returned all the same."""
-    case = fix.checkout or lab.case
-    if lab.choice.interpreter:
+    case = fix.checkout or runner.case
+    if runner.choice.interpreter:
         return case
-    for candidate in _ways(lab.case, case, fix, before):
+    for candidate in _ways(runner.case, case, fix, before):
         try:
             with contextlib.suppress(BuildError):
-                lab.prepare.environment(candidate)
+                runner.prepare.environment(candidate)
             return candidate
         except InputError as error:
             last = error

@@ -10,8 +10,8 @@ from reprokit.experiments.ask.asker import Asker, Length, Question
 from reprokit.experiments.replay.source import open_case
 from reprokit.experiments.verify.fixes import Fix, packages_fix, require_installable, with_fix
 from reprokit.runs.model import Trial
-from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Plan
+from reprokit.trials.runner import Runner
 
 _BROKEN = ("failed", "crashed", "oom", "capped")
 
@@ -28,13 +28,13 @@ def open_regression(
     return case, packages_fix(case, fixes)
 
 
-def recheck(lab: Lab, fix: Fix) -> str | None:
+def recheck(runner: Runner, fix: Fix) -> str | None:
     """What is wrong, or None if the bug stays away."""
-    require_installable(lab, fix)
-    lab.prepare.require_room(lab.case.config.limits)
-    lab.use(case := with_fix(lab, fix))
-    lab.prepare.data(case, lab.prepare.environment(case))
-    asker, question = Asker(lab), Question(Plan(case, case.config.variants[0]), least=Length.FULL)
+    require_installable(runner, fix)
+    runner.prepare.require_room(runner.case.config.limits)
+    runner.use(case := with_fix(runner, fix))
+    runner.prepare.data(case, runner.prepare.environment(case))
+    asker, question = Asker(runner), Question(Plan(case, case.config.variants[0]), least=Length.FULL)
     asker.ask(question, "first")
     return _complaint(asker.counted(question)[0][0])
 

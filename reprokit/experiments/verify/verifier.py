@@ -13,14 +13,14 @@ from reprokit.experiments.verify.fixes import Fix, require_installable, with_fix
 from reprokit.runs.findings.verification import Side, Verification
 from reprokit.runs.model import Trial
 from reprokit.text import listed
-from reprokit.trials.lab import Lab
 from reprokit.trials.plan import Change, Plan
+from reprokit.trials.runner import Runner
 
 
-def verify(lab: Lab, fix: Fix, variant: str | None = None, stop_early: bool = False) -> None:
-    """Sets `lab.run.verification`."""
-    require_installable(lab, fix)
-    _Verifier(lab, fix, variant or lab.case.config.variants[0].name, stop_early).run()
+def verify(runner: Runner, fix: Fix, variant: str | None = None, stop_early: bool = False) -> None:
+    """Sets `runner.run.verification`."""
+    require_installable(runner, fix)
+    _Verifier(runner, fix, variant or runner.case.config.variants[0].name, stop_early).run()
 
 
 def _label(when: str, side: Side) -> str:
@@ -28,14 +28,18 @@ def _label(when: str, side: Side) -> str:
 
 
 class _Verifier:
-    def __init__(self, lab: Lab, fix: Fix, variant: str, stop_early: bool) -> None:
-        self._lab, self._plan, self._asker = lab, Plan(lab.case, lab.case.variant(variant)), Asker(lab)
-        self._first = Length.SETTLED if stop_early and not baseline_of(lab.case) else Length.FULL
-        lab.prepare.require_room(lab.case.config.limits)
-        self._fixed = with_fix(lab, fix, lab.prepare.environment(lab.case))
-        self._found = lab.run.verification = Verification()
+    def __init__(self, runner: Runner, fix: Fix, variant: str, stop_early: bool) -> None:
+        self._runner, self._plan, self._asker = (
+            runner,
+            Plan(runner.case, runner.case.variant(variant)),
+            Asker(runner),
+        )
+        self._first = Length.SETTLED if stop_early and not baseline_of(runner.case) else Length.FULL
+        runner.prepare.require_room(runner.case.config.limits)
+        self._fixed = with_fix(runner, fix, runner.prepare.environment(runner.case))
+        self._found = runner.run.verification = Verification()
         self._findings: dict[int, Effect] = {}
-        describe_sides(self._found, lab, fix, self._fixed)
+        describe_sides(self._found, runner, fix, self._fixed)
 
     def run(self) -> None:
         found = self._found
@@ -62,7 +66,7 @@ class _Verifier:
         asker = self._asker
         asker.ask(before, "first")
         if signature := self._own_word_for_the_bug(before.trials[0]):
-            self._lab.look_for(signature)
+            self._runner.look_for(signature)
             for each in (before, after):
                 each.plan = replace(each.plan, case=each.plan.case.with_config(signature=signature))
         asker.take_as_reference(before.trials)
@@ -75,12 +79,12 @@ class _Verifier:
 
     def _own_word_for_the_bug(self, trial: Trial) -> Conditions | None:
         """With no signature, that is an assertion or a test that fails."""
-        lab = self._lab
+        runner = self._runner
         error = trial.error if trial.outcome == "failed" else None
-        if trial.shows_bug is not None or not error or signature_of(lab.case.config):
+        if trial.shows_bug is not None or not error or signature_of(runner.case.config):
             return None
         in_a_test = any(
-            note["kind"] == "test-failed" and note.get("in_call") for note in lab.stored.notes(trial)
+            note["kind"] == "test-failed" and note.get("in_call") for note in runner.stored.notes(trial)
         )
         lacks_a_module = "ImportError" in (error.type, *error.bases)
         if error.type != "AssertionError" and (not in_a_test or lacks_a_module):
@@ -102,29 +106,33 @@ class _Verifier:
             # Lengthening a loop that the fix has cut does not give the script its work back.
             if found.finding == "less-work" or (found.finding != "gone" and trial in counted):
                 return trial, found
-        if is_same_code(self._lab, after.plan.case):
+        if is_same_code(self._runner, after.plan.case):
             return counted[0], Effect("same-code")
-        if answer.is_sure and not baseline_of(self._lab.case):  # pairs have an interval of their own
+        if answer.is_sure and not baseline_of(self._runner.case):  # pairs have an interval of their own
             self._found.confidence = round(answer.confidence, 3)
         return counted[0], self._findings[counted[0].number] if answer.is_sure else Effect("too-rare")
 
     def _hold_back_drivers(self, after: Question, bug: Bug) -> bool:
         """Give the fix the case's own script and tests, unless its own cure a leak and do the same work."""
-        case, fixed = self._lab.case, after.plan.case
+        case, fixed = self._runner.case, after.plan.case
         if not (names := listed([f"`{name}`" for name in drivers.changed_drivers(case, fixed)])):
             return False
         if bug.has_curves and drivers.does_the_same_work(case, fixed):
-            self._lab.warn(f"The fix changes {names} and keeps every call there, so each side ran its own.")
+            self._runner.warn(
+                f"The fix changes {names} and keeps every call there, so each side ran its own."
+            )
             return False
-        self._lab.warn(f"Both sides ran {names} as before the fix, so its changes there were not tried.")
+        self._runner.warn(f"Both sides ran {names} as before the fix, so its changes there were not tried.")
         after.plan = replace(after.plan, case=drivers.with_drivers_of(case, fixed))
         return True
 
     def _judge(self, bug: Bug, trial: Trial) -> bool | None:
         if trial.timing or trial.number not in self._findings:  # each later pair narrows a time's interval
-            lab = self._lab
-            effect = bug.after_fix(lab.stored, trial)
-            if effect.finding == "gone" and (why := reaching.why_not_past(lab.stored, lab.case, bug, trial)):
+            runner = self._runner
+            effect = bug.after_fix(runner.stored, trial)
+            if effect.finding == "gone" and (
+                why := reaching.why_not_past(runner.stored, runner.case, bug, trial)
+            ):
                 effect = Effect("less-work", why)
             self._findings[trial.number] = effect
         return self._findings[trial.number].shows_bug
@@ -134,4 +142,4 @@ class _Verifier:
         found.finding, found.trial, found.detail = answer.finding, trial.number, answer.detail
         found.fixed = None if answer.shows_bug is None else not answer.shows_bug
         if answer.finding != "not-shown":
-            self._lab.run.reproduced = True  # a lengthened trial hides the sighting that it stands for
+            self._runner.run.reproduced = True  # a lengthened trial hides the sighting that it stands for

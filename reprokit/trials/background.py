@@ -37,7 +37,7 @@ def may_share_machine(like: Trial, config: CaseConfig) -> bool:
     )
 
 
-class Ahead:
+class BackgroundBuilds:
     """Work for later trials. Its errors are left for the trial that needs the environment to meet."""
 
     def __init__(self, prepare: Preparation) -> None:

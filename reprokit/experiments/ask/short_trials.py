@@ -15,9 +15,9 @@ from reprokit.runs.store import StoredRun
 _SHARES = (1 / 2, 1 / 4, 1 / 8, 1 / 16)
 """Of the reference's steps."""
 _MOST_SHARE = 1 / 4
-"""A bug that needs more of them to show is not worth a glance."""
+"""A bug that needs more of them to show is not worth a short trial."""
 _MARGIN = 2
-"""A glance runs this many times the steps needed to show the bug."""
+"""A short trial runs this many times the steps needed to show the bug."""
 
 
 def steps_needed(bug: Bug, stored: StoredRun, tolerance: Tolerance, most_share: float = 1) -> int | None:
@@ -38,12 +38,12 @@ def steps_needed(bug: Bug, stored: StoredRun, tolerance: Tolerance, most_share: 
 
 
 @dataclass(frozen=True)
-class Glance:
+class ShortTrial:
     bug: Bug
     steps: int
 
     @classmethod
-    def at(cls, bug: Bug, stored: StoredRun) -> "Glance | None":
+    def at(cls, bug: Bug, stored: StoredRun) -> "ShortTrial | None":
         """None unless the reference, cut short, already shows the bug."""
         has_control = bug.signature and bug.signature.control
         steps = None if has_control else steps_needed(bug, stored, BISECT, _MOST_SHARE)
@@ -51,7 +51,7 @@ class Glance:
 
     @property
     def brief_bug(self) -> Bug:
-        """Had the reference been no longer than a glance."""
+        """Had the reference been no longer than a short trial."""
         return replace(self.bug, reference=self.bug.reference.model_copy(update={"steps": self.steps}))
 
     def stop_when(self) -> StopWhen:

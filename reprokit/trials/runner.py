@@ -22,7 +22,7 @@ from reprokit.errors import BuildError, InputError, NetworkError
 from reprokit.runs.model import EnvironmentRecord, Purpose, Trial
 from reprokit.runs.store import StoredRun
 from reprokit.trials import services
-from reprokit.trials.ahead import Ahead
+from reprokit.trials.background import BackgroundBuilds
 from reprokit.trials.following import Follower
 from reprokit.trials.jobs import Task, project_of, supervised
 from reprokit.trials.plan import Plan
@@ -41,7 +41,7 @@ _SECONDS_BETWEEN_SERVED_SAMPLES = 0.025
 Filing = Mapping[Outcome, tuple[Purpose, str]]
 
 
-class Lab:
+class Runner:
     """Trials may be run from several threads at once."""
 
     def __init__(self, choice: EngineChoice, engine: Engine, case: Case, stored: StoredRun) -> None:
@@ -52,7 +52,7 @@ class Lab:
         self.stored = stored
         self.run = stored.run
         self.prepare = Preparation(engine, choice.interpreter, self.warn)
-        self.ahead = Ahead(self.prepare)
+        self.background = BackgroundBuilds(self.prepare)
         self._is_closed = False
         self._writing = threading.RLock()
 
@@ -69,7 +69,7 @@ class Lab:
         job = self.prepare.job(case, plan.lock)
         extra = {f"extra/{name}": file for name, file in plan.extra_files.items()}
         job = dataclasses.replace(job, files={**job.files, **extra})
-        self.ahead.make_way_for(plan)
+        self.background.make_way_for(plan)
         if not s3:
             return self._measure(plan, job, None, filed_as or {})
         server = self.prepare.s3_server()
@@ -132,7 +132,7 @@ class Lab:
         self._is_closed = True
 
         def clear_up() -> None:
-            self.ahead.close()
+            self.background.close()
             self.prepare.close()
 
         Background(clear_up).join(until)
@@ -247,22 +247,22 @@ class Lab:
 
 
 @contextlib.contextmanager
-def open_lab(
+def open_runner(
     choice: EngineChoice,
     case: Case,
     command: str,
     repeat_command: list[str],
     resume: StoredRun | None = None,
     cells: Sequence[Case] = (),
-) -> Iterator[Lab]:
-    """A lab with a new run, or one to resume.
+) -> Iterator[Runner]:
+    """A runner with a new run, or one to resume.
 
     `cells` are the cases of a matrix, which the platform has to suit too.
     """
     engine = open_for(choice, [case, *cells])
     stored = resume or StoredRun.create(case, command, repeat_command)
-    with stored.under_way(), contextlib.closing(Lab(choice, engine, case, stored)) as lab:
-        yield lab
+    with stored.under_way(), contextlib.closing(Runner(choice, engine, case, stored)) as runner:
+        yield runner
 
 
 def _seconds_between_samples(plan: Plan) -> float | None:
