@@ -85,7 +85,7 @@ def is_idle(found: Judgement, samples: Samples) -> bool:
     # A lone thread that sleeps a set number of times waits for nothing. That is all that its script does.
     if span.steps and span.steps.loop.has("over_range") and not samples["threads"][span.start] > 1:
         return False
-    middle, stop = (span.start + span.stop) // 2, span.stop - 2
+    middle, stop = (span.start + span.stop) // 2, span.last
     worked, lasted = (samples[name][stop] - samples[name][middle] for name in ("cpu", "t"))
     return bool(worked < _IDLE_SHARE * lasted)
 
@@ -137,7 +137,7 @@ def _rise_across_phases(found: Judgement, samples: Samples) -> Growth | None:
     if len(counted) < _FEWEST_JUMPS:
         return None
     times, held = samples["t"], samples["held"]
-    start, stop = min(each.span.start for each in counted), max(each.span.stop for each in counted) - 2
+    start, stop = min(each.span.start for each in counted), max(each.span.last for each in counted)
     rise, seconds = rise_of(held, start, stop), float(times[stop] - times[start])
     if rise < FAINT_UP_TO * HELD.resolution or any(
         2 * each.rise > rise for each in found.phases if each.span.steps
@@ -163,8 +163,8 @@ def _kernel_rise(samples: Samples, span: Span) -> float:
     """Where the cgroup does not say what is pinned, unless files' data rose by as much."""
     if "kernel_rest" not in samples:
         return 0
-    rise = rise_of(_all_of_the_kernel(samples), span.start, span.stop - 2)
-    return rise if rise > max(rise_of(samples["cache"], span.start, span.stop - 2), 0) else 0
+    rise = rise_of(_all_of_the_kernel(samples), span.start, span.last_at_work)
+    return rise if rise > max(rise_of(samples["cache"], span.start, span.last_at_work), 0) else 0
 
 
 def _rise_in_the_kernel(found: Judgement, samples: Samples) -> Growth | None:

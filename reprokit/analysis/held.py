@@ -7,8 +7,10 @@ import numpy as np
 
 from reprokit.analysis.growth import HELD, Quantity, measure_growth, ruled_out, ruling_out
 from reprokit.analysis.loops import script_end
+from reprokit.analysis.shape import deepest_fall
 from reprokit.analysis.thresholds import (
     FAINT_UP_TO,
+    FINAL_CLEARING,
     FLAT_WITHIN,
     LEAST_MARGIN,
     MATTERS_OF_FREED,
@@ -92,7 +94,11 @@ def given_back(samples: Samples, span: Span, process: str, rise: float) -> int |
 
 def _first_touch(samples: Samples, held: Column, span: Span, process: str, growth: Growth) -> Growth | None:
     """Writing to an array that was allocated before raises held memory, and is no leak."""
-    start, stop = span.start + round(_WARM_UP * (span.stop - span.start)), span.stop - 2
+    start, stop = span.start + round(_WARM_UP * (span.stop - span.start)), span.last
+    if (
+        steps := span.steps
+    ):  # Threads that end with the loop give up their stacks, which hides what was asked for.
+        stop = min(stop, int(np.argmax(steps.column > (1 - FINAL_CLEARING) * steps.count)) - 1)
     agent = process.removeprefix("main.")
     rise, own = rise_of(held, start, stop), samples[f"{process}held"]
     if rise < FAINT_UP_TO * HELD.resolution or np.isnan(own[start]) or rise_of(own, start, stop) < rise / 2:
@@ -104,6 +110,8 @@ def _first_touch(samples: Samples, held: Column, span: Span, process: str, growt
         return None
     if is_shared or _untouched(samples, agent, start) >= _UNTOUCHED * touched:
         asked = measure_growth(samples["t"], reserved, span, _RESERVED)
+        if asked.verdict == "growing" and _rate(asked) >= _NEWLY_RESERVED * _rate(growth):
+            return None  # a large temporary at either end hid the rise
         asked.verdict_reason = (
             f"{format_size(touched)} of the rise in held memory was the first use of memory that had been "
             f"allocated before, which is no leak. {asked.verdict_reason}"
@@ -146,8 +154,7 @@ def _beside_memory_in_use(samples: Samples, held: Column, span: Span, process: s
         return _of_two_rises(growth, in_use)
     if growth.verdict == "growing":
         is_only_freed = in_use.growth_interval[1] < growth.growth_interval[0]
-        swing = np.nanmax([0, *(np.fmax.accumulate(late) - late)])
-        if is_only_freed and _rate(growth) * span.steps.count < _RISE_OVER_SWINGS * swing:
+        if is_only_freed and _rate(growth) * span.steps.count < _RISE_OVER_SWINGS * deepest_fall(late):
             return _in_doubt(growth, _AMONG_TEMPORARIES)
         return growth
     rise = in_use.growth_interval[0] * span.steps.count

@@ -87,7 +87,7 @@ def find_shape(whole: Curve) -> Shape | None:
     if late := _late_trend(whole):
         return Shape("late", late)
 
-    has_jumped = _deepest_fall(curve) < bounds.JUMP_FALL * (curve.kept[-1] - curve.kept[0])
+    has_jumped = deepest_fall(curve.y) < bounds.JUMP_FALL * (curve.kept[-1] - curve.kept[0])
     return ending("jump" if has_jumped else "wandering")
 
 
@@ -298,13 +298,14 @@ def _has_faded(curve: Curve) -> bool:
     )
 
 
-def _deepest_fall(curve: Curve) -> float:
-    return float(np.max(np.maximum.accumulate(curve.y) - curve.y))
+def deepest_fall(values: Column) -> float:
+    """From any value to a later one. Those that are NaN are left out."""
+    return float(np.nanmax(np.fmax.accumulate(values) - values, initial=0))
 
 
 def _floor_keeps_rising(curve: Curve) -> bool:
     """Whether there is a lasting rise both early and late, or three separate ones that reach the second half."""
-    least = max(bounds.FLAT_WITHIN * curve.resolution, bounds.GAIN_OF_A_THIRD * _deepest_fall(curve))
+    least = max(bounds.FLAT_WITHIN * curve.resolution, bounds.GAIN_OF_A_THIRD * deepest_fall(curve.y))
     floors = [curve.y[part].min() for part in cut(curve.x, 3)]
     tops = [curve.y[part].max() for part in cut(curve.x, 3)]
     if np.all(np.diff(floors) > least) and tops[-1] > max(tops[:-1], default=np.inf):

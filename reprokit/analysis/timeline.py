@@ -54,9 +54,14 @@ class Span:
         return (self.steps.count if self.steps else self.seconds) or 1
 
     @property
+    def last(self) -> int:
+        """The last sample that cannot show what followed."""
+        return max(self.start, self.stop - 2)
+
+    @property
     def last_at_work(self) -> int:
-        """The last sample that cannot show what followed, or a loader's workers ending in the loop's last pass."""
-        last, steps = max(self.start, self.stop - 2), self.steps
+        """Nor a clearing up in the loop's last pass, as when a loader's workers end."""
+        last, steps = self.last, self.steps
         if steps and steps.column[last] >= (1 - FINAL_CLEARING) * steps.count > 0:
             return max(self.start, int(np.argmax(steps.column == steps.column[last])))
         return last

@@ -171,6 +171,15 @@ def test_filling_an_array_is_no_leak_however_old_the_figures_of_malloc_are(last_
     assert assessed(trial_of(held=held, **columns, **malloc), notes=[loop("loop_3")]).verdict == verdict
 
 
+@pytest.mark.parametrize("hidden", [-64 * MIB * (COUNT >= 290), 64 * MIB * (abs(COUNT - 34) < 3)])
+def test_address_space_that_comes_and_goes_makes_no_leak_a_first_use(hidden):
+    held = FLAT + rise(5, 299, 20 * MIB)
+    columns = {"main.held": held, "main.reserved": held + GIB + hidden, "loop_3": between(5, 299, 900)}
+    malloc = malloc_read_until(299, allocated=held + GIB * (COUNT >= 4), in_use=held)
+    trial = assessed(trial_of(held=held, **columns, **malloc), notes=[loop("loop_3")])
+    assert (trial.verdict, trial.first_use_bytes) == ("growing", None)
+
+
 def test_an_old_figure_of_malloc_rules_out_no_leak():
     held = FLAT + np.random.default_rng(1).uniform(0, 1, 15).repeat(20) * 10 * MIB
 
