@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import deque
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from . import kernel
@@ -51,6 +52,14 @@ class Reading(NamedTuple):
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
 
+class _Moment(NamedTuple):
+    """What the search for spikes remembers of a sample."""
+
+    statuses: Dict[int, Dict[str, int]]
+    estimate: int
+    cache: int
+
+
 def read_table(path: str) -> Dict[str, int]:
     """The numbers that `_ROW` names, from a file of `name value` or `Name: value kB` lines; sizes in bytes."""
     rows = _ROW.findall("\n" + read_text(path))
@@ -71,10 +80,8 @@ class Meter:
         self.clients_peak = self._of_clients = 0
         self._folder = ""
         self._last_move = (-1, 0, 0, [0])
-        self._high_water: Dict[int, int] = {}
-        self._mapped: Dict[int, int] = {}
-        self._last_caches: List[int] = []
-        self._most_mapped = self._highest_mark = self._last_estimate = 0
+        self._recent = deque([_Moment({}, 0, 0)], maxlen=4)
+        self._most_mapped = self._highest_mark = 0
         self._handles = kernel.ByHandles()
         own = [line.split(":", 2)[2] for line in read_text("/proc/self/cgroup").splitlines()]
         for folder in [root + path for path in ["", *own] for root in (_ROOT + "/memory", _ROOT)]:
@@ -154,17 +161,22 @@ class Meter:
         A process's mark includes files that it mapped, and the cgroup's includes files that it
         wrote. Neither is held memory, so only a spike that both marks show is believed.
         """
-        excess = 0
+        excess, last = 0, self._recent[-1]
         for pid, status in statuses.items():
-            if status.get("VmHWM", 0) > self._high_water.get(pid, 0):
-                unmapped = max(0, self._mapped.get(pid, 0) - status.get("RssFile", 0))
-                excess = max(excess, status["VmHWM"] - status["VmRSS"] - unmapped)
-        self._high_water = {pid: status.get("VmHWM", 0) for pid, status in statuses.items()}
-        self._mapped = {pid: status.get("RssFile", 0) for pid, status in statuses.items()}
-        self._most_mapped = max([self._most_mapped, *self._mapped.values()])
-        self._highest_mark = max([self._highest_mark, *self._high_water.values()])
+            before, mark, mapped = (
+                last.statuses.get(pid, {}),
+                status.get("VmHWM", 0),
+                status.get("RssFile", 0),
+            )
+            if mark > before.get("VmHWM", 0):
+                excess = max(excess, mark - status["VmRSS"] - max(0, before.get("RssFile", 0) - mapped))
+            self._most_mapped, self._highest_mark = (
+                max(self._most_mapped, mapped),
+                max(self._highest_mark, mark),
+            )
+        self._recent.append(_Moment(statuses, reading.held + excess, reading.cache or 0))
         # While a spike is being freed the cgroup's count trails, so the next sample weighs it again.
-        estimate, self._last_estimate = max(reading.held + excess, self._last_estimate), reading.held + excess
+        estimate = max(reading.held + excess, last.estimate)
         # A mark that a sample saw was weighed then. The page cache that explained it may have gone since.
         if self.exited_rss > self._highest_mark + _MARKS_DIFFER and self._most_mapped:
             estimate = max(estimate, self.exited_rss - self._most_mapped)
@@ -172,8 +184,7 @@ class Meter:
         if group_peak is None:
             return min(estimate, self.limit)
         # At the limit, mapping a file evicts page cache in large batches. That room was no spike's.
-        self._last_caches = [*self._last_caches[-3:], reading.cache or 0]
-        evicted = max(self._last_caches) - self._last_caches[-1]
+        evicted = max(each.cache for each in self._recent) - self._recent[-1].cache
         return min(estimate, group_peak - (reading.usage - reading.held) - evicted)
 
     def _path(self, name: str) -> str:
