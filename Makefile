@@ -5,7 +5,7 @@ BIN := .venv/bin
 AT_ONCE ?= --numprocesses 2 --dist loadfile --no-loadscope-reorder
 CONTRACT ?= tests/engines -m engine -k "not [local and not -local]"
 
-.PHONY: demo test test-fast lint engines gpu cases releases benchmarks locks schema
+.PHONY: demo test test-fast lint engines gpu cases releases benchmarks recordings locks schema
 
 demo: .venv/.user ## Run cache_s3 on TensorFlow 2.8 and write issue.md
 	$(BIN)/reprokit run cases/cache_s3 --tf 2.8 --variant reported --variant no-cache
@@ -40,6 +40,9 @@ releases: .venv/.user ## Build and try every TensorFlow minor release
 
 benchmarks: .venv/.developer ## Every figure that the docs quote; ONLY="build overhead" picks some
 	$(BIN)/python benchmarks/all.py $(ONLY)
+
+recordings: .venv/.developer ## Run the programs whose recordings the tests judge; ONLY="backlog small_leak" picks some
+	$(BIN)/python -m tests.support.recordings $(ONLY)
 
 locks: .venv/.user ## Resolve the shipped locks again
 	$(BIN)/python scripts/locks.py

@@ -1,13 +1,18 @@
 """Real programs of ordinary shapes, whose memory is known by construction."""
 
+import json
 import re
-from pathlib import Path
 
+import numpy as np
 import pytest
+
+from reprokit.analysis.loops import counted_loops
+from reprokit.runs.samples import Samples
+from reprokit.units import MIB
+from tests.support.recordings import SHAPES
 
 pytestmark = pytest.mark.engine
 
-SHAPES = Path(__file__).parents[1] / "shapes"
 FLAGS = ("--python", "3.11", "--with", "numpy==1.26.4", "--memory", "1g", "--timeout", "3m")
 
 
@@ -30,59 +35,12 @@ def test_a_loop_in_a_module_whose_memory_goes_on_return(cli):
     assert trial["step_line"] == "lib.py:6"
 
 
-@pytest.mark.parametrize("name", ["train_then_eval.py", "buggy_then_fixed.py"])
-def test_a_later_flat_loop_hides_nothing(cli, name):
-    trial = last_trial(cli, name)
-    assert_grows(trial, 100_000)
-    assert [verdict for _, verdict in loops_of(trial)] == ["growing", "bounded"]
-
-
 def test_the_reply_tells_loading_from_leaking(cli):
     run = cli.json("explain", SHAPES / "load_then_train.py", *FLAGS)
     loading, training = ("load_then_train.py:4", "growing"), ("load_then_train.py:7", "bounded")
     assert {loading, training} <= set(loops_of(run["trials"][0]))
     assert re.search(r"line 4\b.*line 7\b", cli("report").stdout)
     assert run["explanation"]["kept_by"] == {"path": "rows", "owner": "case"}
-
-
-def test_a_monitor_thread_does_not_make_the_steps(cli):
-    trial = last_trial(cli, "monitor_thread.py")
-    assert_grows(trial, 50_000)
-    assert trial["steps"] == 1200
-
-
-def test_each_worker_is_a_phase(cli):
-    trial = last_trial(cli, "worker_processes.py")
-    assert_grows(trial, 50_000)
-    rising = [phase for phase in trial["phases"] if phase["verdict"] == "growing" and phase["steps"]]
-    assert sorted((phase["process"], phase["line"]) for phase in rising) == [
-        ("child 1", "worker_processes.py:4"),
-        ("child 2", "worker_processes.py:4"),
-    ]
-    assert "in each of 2 child processes" in cli("report").stdout
-
-
-def test_the_interval_covers_a_dict_that_doubles(cli):
-    trial = last_trial(cli, "doubling_dict.py")
-    low, high = trial["growth_interval"]
-    assert trial["verdict"] == "growing" and low <= 67_000 <= high
-
-
-def test_a_leak_under_noise_is_never_bounded(cli):
-    trial = last_trial(cli, "slow_under_noise.py")
-    if trial["verdict"] != "inconclusive":
-        assert_grows(trial, 4000)
-
-
-def test_filling_an_array_is_no_leak(cli):
-    assert last_trial(cli, "fills_an_array.py")["verdict"] != "growing"
-
-
-def test_a_longer_trial_shows_that_a_cache_fills(cli):
-    written, longer = cli.json("run", SHAPES / "cache_fills_late.py", *FLAGS, "--lengthen")["trials"]
-    assert (written["verdict"], written["steps"], longer["verdict"]) == ("growing", 1000, "bounded")
-    assert max(phase["rise_bytes"] for phase in longer["phases"]) == pytest.approx(90e6, rel=0.1)
-    assert "This trial was lengthened: the loop on line 10 made 4 times" in cli("report").stdout
 
 
 def test_ten_steps_are_settled_only_when_lengthened(cli):
@@ -106,3 +64,52 @@ def test_a_trial_that_breaks_only_when_longer_is_set_aside(cli):
     assert "only when it was lengthened" in run["trials"][1]["lengthened"]["set_aside"]
     assert run["reproduced"] is True
     assert "A longer trial was tried and set aside" in cli("report").stdout
+
+
+MEASURED = """\
+    import mmap, multiprocessing, threading, time
+    block = mmap.mmap(-1, 40 << 20, mmap.MAP_PRIVATE)
+    def fill():
+        for step in range(20):
+            block.write(b"x" * (1 << 20))
+            time.sleep(0.02)
+    def beside(passes):
+        for step in range(passes):
+            time.sleep(0.02)
+    def work():
+        kept = []
+        for step in range(30):
+            kept.append(b"x" * (1 << 20))
+            time.sleep(0.02)
+        time.sleep(0.3)
+    time.sleep(0.3)
+    fill()
+    fill()
+    time.sleep(0.3)
+    thread = threading.Thread(target=beside, args=[10])
+    thread.start()
+    thread.join()
+    first, second = multiprocessing.Process(target=work), multiprocessing.Process(target=work)
+    first.start(), second.start(), first.join(), second.join()
+"""
+
+
+def test_the_probe_measures_what_the_recordings_are_judged_by(cli, engine):
+    """Runs of one loop, a thread's loop, each child's loop and memory, and memory that is reserved before its use."""
+    cli.trial(engine, MEASURED, "--python", "3.11", "--memory", "1g")
+    samples = Samples.read(cli.trial_file("samples.jsonl"))
+    notes = [json.loads(line) for line in cli.trial_file("notes.jsonl").read_text().splitlines()]
+    twice, threaded, *workers = sorted(counted_loops(samples, notes), key=lambda loop: loop.line)
+
+    assert (twice.counts[-1], twice.entries[-1], twice.firsts[-1]) == (40, 2, 20)
+    assert twice.faults[-1] > 0
+    rises = [note["rise"] for note in notes if (note["kind"], note.get("key")) == ("loop-run", twice.key)]
+    assert rises == pytest.approx([20 * MIB] * 2, rel=0.2)
+    assert threaded.counts[-1] == 10 and threaded.lane != twice.lane
+    assert [loop.counts[-1] for loop in workers] == [30, 30]
+
+    held, reserved = samples["main.held"], samples["main.reserved"]
+    filling = (twice.counts > 0) & ~(threaded.counts > 0) & ~np.isnan(held)
+    assert np.ptp(held[filling]) > 20 * MIB and np.ptp(reserved[filling]) < 12 * MIB
+    for child in ("child1", "child2"):
+        assert np.nanmax(samples[f"{child}.held"]) - np.nanmax(held) == pytest.approx(30 * MIB, rel=0.2)

@@ -74,27 +74,9 @@ def test_the_first_sentence_says_what_leaks_and_what_keeps_it(cli, name, first):
     assert first in run.headline.partition(". ")[0]
 
 
-POOL = """import os, threading, time
-pool = []
-for i in range(300):
-    if len(pool) < 20:
-        pool.append(os.pipe())
-    threading.Thread(target=time.sleep, args=(0.03,)).start()
-    time.sleep(0.004)"""
 THREADS = """import threading
 for i in range(1000):
     threading.Thread(target=threading.Event().wait, daemon=True).start()"""
-
-
-@pytest.mark.engine
-def test_a_pool_that_fills_and_threads_that_end_are_no_leak(cli):
-    run, trial = triage(cli, "Pool leaks file descriptors", POOL)
-    assert (run.reproduced, trial.descriptors.verdict, trial.thread_count.verdict) == (
-        False,
-        "bounded",
-        "bounded",
-    )
-    assert trial.descriptors.peak_count >= 40
 
 
 @pytest.mark.engine
@@ -105,13 +87,6 @@ def test_descriptors_that_the_script_takes_and_never_closes_are_no_yes(cli):
     run, trial = triage(cli, "sleep leaks file descriptors", script)
     assert (trial.descriptors.verdict, run.reproduced, run.why_unknown.code) == ("growing", None, "own-doing")
     assert "`os.open`" in run.headline
-
-
-@pytest.mark.engine
-def test_files_that_the_script_collects_before_its_loop_are_no_leak(cli):
-    script = "import os, time\nheld = [open(os.devnull) for _ in range(200)]\n"
-    script += "for _ in range(100):\n    time.sleep(0.004)\n"
-    assert not triage(cli, "sleep leaks file descriptors", script)[0].reproduced
 
 
 @pytest.mark.engine
