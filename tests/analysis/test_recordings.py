@@ -54,6 +54,13 @@ def test_a_later_flat_loop_hides_nothing(last_trial, name):
     assert [phase.verdict for phase in trial.phases if phase.steps] == ["growing", "bounded"]
 
 
+def test_the_reply_tells_loading_from_leaking(recorded):
+    stored = recorded("load_then_train")
+    loops = {(phase.line, phase.verdict) for phase in stored.run.trials[0].phases if phase.steps}
+    assert {("load_then_train.py:4", "growing"), ("load_then_train.py:7", "bounded")} <= loops
+    assert re.search(r"line 4\b.*line 7\b", render_markdown(stored))
+
+
 def test_a_monitor_thread_does_not_make_the_steps(last_trial):
     trial = last_trial("monitor_thread")
     assert_grows(trial, 50_000)

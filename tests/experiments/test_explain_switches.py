@@ -72,10 +72,16 @@ def test_each_switch_has_its_result_and_memory_is_not_mentioned(cli, kind):
     variants = "variants = [{ name = 'reported' }, { name = 'retry', role = 'fix' }]"
     cli.write("case/case.toml", f"{variants}\n[signature]\n{signature}\n")
     printed, report = cli("explain", "case", "--with", "numpy==1.26.4").stdout, cli("report").stdout
-    assert re.search(r"retry +does not work.*\n *one-thread +works", printed)
-    assert "It goes away with one thread: set `OMP_NUM_THREADS=1`." in report
-    assert "It stays with the variant `retry`." in report
+    found = cli.last_run()["explanation"]
+    tried = [(each["name"], each["works"]) for each in found["workarounds"]]
+    assert (found["bug"], tried[:2]) == (kind, [("retry", False), ("one-thread", True)])
+    assert "retry" in printed and "one-thread" in printed
+    assert "`OMP_NUM_THREADS=1`" in report and "`retry`" in report
     assert not OF_MEMORY.search(printed + re.sub(r"<!--.*?-->", "", report, flags=re.S))
+    if kind == "error":  # the one example of the wording
+        assert re.search(r"retry +does not work.*\n *one-thread +works", printed)
+        assert "It goes away with one thread: set `OMP_NUM_THREADS=1`." in report
+        assert "It stays with the variant `retry`." in report
 
 
 @pytest.mark.engine

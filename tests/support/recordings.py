@@ -51,6 +51,7 @@ PROGRAMS = {
     "files_before_the_loop": Program("files_before_the_loop.md", TRIAGE),
     "fills_an_array": Program("fills_an_array.py", WITH_NUMPY),
     "load_then_serve": Program("load_then_serve.py", RUN),
+    "load_then_train": Program("load_then_train.py", WITH_NUMPY),
     "monitor_thread": Program("monitor_thread.py", RUN),
     "periodic_leak": Program("periodic_leak.py", (*RUN, "--stop-early")),
     "server_idle": Program("server", (*RUN, "--command", "uvicorn app.main:app", "--timeout", "8s")),
