@@ -45,6 +45,11 @@ def sentence(text: str) -> str:
     return text if not text or text.endswith((".", "?", "!")) else f"{text}."
 
 
+def from_clause(clause: str) -> str:
+    """A sentence that has only this clause."""
+    return sentence(clause[:1].upper() + clause[1:])
+
+
 def rounded(number: float, figures: int = 2) -> str:
     """A number to a few figures, with no exponent: an estimate should not look exact."""
     value = float(f"{number:.{figures}g}")

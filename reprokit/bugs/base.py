@@ -1,11 +1,11 @@
 """`Bug`: how a kind is measured, judged and described. A kind subclasses it, and is listed in `kinds.py`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
-from reprokit.bugs import sightings, stacks, wording
+from reprokit.bugs import stacks, wording
 from reprokit.bugs.conditions import ENDED_BY_US, NOT_RUN, Check, all_hold, check_conditions
 from reprokit.bugs.evidence import Evidence, beside, cut, of_failure
 from reprokit.bugs.explaining import Explainer, Trials
@@ -16,6 +16,7 @@ from reprokit.bugs.tolerance import VERIFY, Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.runs.evidence import BugKind, Frame, Raised
 from reprokit.runs.findings.unknown import WhyUnknown
+from reprokit.runs.findings.verification import Finding
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
 from reprokit.runs.transcript import Sighting, Transcript
@@ -128,6 +129,11 @@ class Bug:
         return None
 
     @classmethod
+    def plugins(cls, signature: Conditions | None, others: Collection[str]) -> dict[str, object]:
+        """The agent's plugins that measure it, beside the others that the trial has."""
+        return {}
+
+    @classmethod
     def baseline(cls, signature: Conditions | None) -> str | None:
         """The variant or release that each trial is timed against."""
         return None
@@ -155,7 +161,7 @@ class Bug:
             return wording.ending(trial)
         if trial.sighting and (caught := trial.sighting.error):
             return f"the script completes after `{caught.type}`{wording.raised_at(caught)}"
-        if trial.shows_bug is None and trial.sighting and trial.sighting.why:
+        if wording.why_unseen(trial):
             return Bug.completes
         has_other_error = trial.printed and trial.printed.has_other_error
         return "the script prints another error" if has_other_error else cls.completes
@@ -180,8 +186,8 @@ class Bug:
             return "The report names no error, crash or output to look for." if is_unclear else ""
         if trial.shows_bug:
             return ""
-        if trial.shows_bug is None and trial.sighting and trial.sighting.why:
-            return trial.sighting.why.message
+        if why := wording.why_unseen(trial):
+            return why
         is_other = (
             trial.error or trial.crash or (printed and (printed.has_other_error or printed.is_reported))
         )
@@ -216,6 +222,26 @@ class Bug:
     @classmethod
     def why_unknown(cls, results: Groups, group: Group) -> WhyUnknown | None:
         """Why a group that ran could not tell, where only this kind knows."""
+        return None
+
+    @classmethod
+    def unlike_the_report(cls, trial: Trial) -> str | None:
+        """For a report with this symptom: why the trial may show another bug, as a sentence."""
+        return None
+
+    @classmethod
+    def blames_the_library(cls, run: Run) -> bool:
+        """Whether what the run found is a fault, even with no release that behaves."""
+        return not cls.may_be_the_script
+
+    @classmethod
+    def beside_a_fix(cls, run: Run, trial: Trial) -> str:
+        """`behaviour`, for either side of a verification."""
+        return cls.behaviour(run, trial)
+
+    @classmethod
+    def left_by_a_fix(cls, finding: Finding, before: Trial, after: Trial) -> str | None:
+        """How much of the bug may remain, as a sentence."""
         return None
 
     def after_fix(self, stored: StoredRun, trial: Trial) -> Effect:
@@ -276,8 +302,7 @@ class Bug:
         # The signature may name no line, but the reference has shown which one matters.
         if trial.shows_bug is None and then and now and then.line in now.behaved and not trial.doubt:
             return Match(False, f"line {then.line} behaves")
-        why = now.why.message.rstrip(".") if now and now.why else "it does not meet the signature"
-        return Match(trial.shows_bug, why[0].lower() + why[1:])
+        return Match(trial.shows_bug, "it does not meet the signature")
 
     def ends_alike(self, trial: Trial, tolerance: Tolerance) -> Match:
         then = self.reference
@@ -309,27 +334,3 @@ class Bug:
         if then is None or now is None:
             return Match(None, "one of the two could not tell whether it shows the bug")
         return Match(then == now, "it shows the bug only here" if now else "it does not show the bug here")
-
-
-class StackBug(Bug):
-    """A kind that is known by the stacks of its threads."""
-
-    one_sighting_is_proof = may_be_a_race = names_a_line = True
-    watched = Watched.LINES
-
-    @classmethod
-    def sight(cls, trial: Trial, signature: Conditions, transcript: Transcript) -> Sighting:
-        found = super().sight(trial, signature, transcript)
-        if found.shows is False:
-            found = sightings.cleared(trial, signature, transcript)
-        if not found.shows:
-            found.behaved = [each.line for each in transcript.statements if each.reached]
-        return found
-
-    @classmethod
-    def evidence(cls, stored: StoredRun, trial: Trial, signature: Conditions) -> Evidence:
-        return of_failure(trial, signature)
-
-    def meets_signature(self, trial: Trial) -> Match:
-        met = super().meets_signature(trial)
-        return all_of(met, self.resembles(trial, Tolerance((0, 0), strict=False))) if met.same else met

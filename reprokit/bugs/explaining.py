@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from reprokit.cases.case import Case
 from reprokit.frameworks import Remedy
-from reprokit.runs.findings.explanation import Explanation, Keeper
+from reprokit.runs.findings.explanation import Explanation
+from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 
@@ -46,11 +47,14 @@ class Explainer(Protocol):
 
     def conclude(self, trial: Trial, found: Explanation) -> None: ...
 
-    def keeper(self, trial: Trial) -> Keeper | None:
-        """Only the variable that is to blame, by one more trial."""
+    def find_own_doing(self, trial: Trial, found: Triage, may_run: bool) -> None:
+        """Notes whether the script itself is to blame. `may_run` allows one more trial."""
 
     def is_notable(self, trial: Trial) -> bool:
         """Whether it has something to explain even if it does not show the bug."""
+
+    def why_not(self, trial: Trial) -> str | None:
+        """Why a triage should not explain it, as a clause."""
 
 
 def own_fixes(case: Case, trial: Trial) -> list[Remedy]:

@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from reprokit.bugs.tolerance import BISECT
+from reprokit.bugs.wording import held_grows
+from reprokit.cases.model import Conditions
 from reprokit.runs.model import Phase, Trial
 
 if TYPE_CHECKING:
@@ -27,6 +29,21 @@ def may_have_paused(trial: Trial, reference: Trial) -> bool:
 def is_within_one_run(trial: Trial) -> bool:
     """Whether a test was repeated, and the verdict is about a loop inside it."""
     return trial.step_kind != "test" and any(each.kind == "test" for each in trial.phases)
+
+
+def leading_quantities(signature: Conditions | None, trial: Trial | None) -> list[str]:
+    """Those whose curves matter more than that of held memory."""
+    if signature and signature.leaks:
+        return [signature.leaks]
+    if not trial or held_grows(trial):
+        return []
+    own = {
+        "gpu": trial.gpu,
+        "tensors": trial.tensors,
+        "descriptors": trial.descriptors,
+        "threads": trial.thread_count,
+    }
+    return [name for name, growth in own.items() if growth and growth.verdict == "growing"]
 
 
 def has_several_phases(trial: Trial) -> bool:

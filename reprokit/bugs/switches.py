@@ -5,12 +5,13 @@ from reprokit.bugs.answer import Answer
 from reprokit.bugs.base import Bug
 from reprokit.bugs.explaining import own_fixes
 from reprokit.bugs.tolerance import BISECT
+from reprokit.bugs.wording import why_unseen
 from reprokit.cases.case import Case
 from reprokit.cases.signals import signal_name
 from reprokit.frameworks.remedies import Remedy, setting
 from reprokit.runs.findings.explanation import Workaround
 from reprokit.runs.model import Trial
-from reprokit.text import counted, listed
+from reprokit.text import counted, from_clause, listed
 
 NOT_SHOWN = "The bug did not show, so no switch was tried."
 NOT_KNOWN = "It is not known whether the bug showed, so no switch was tried."
@@ -44,7 +45,9 @@ def judge(bug: Bug, trial: Trial) -> tuple[bool | None, str | None]:
         return None, trial.reason
     if same is False:
         return False, None
-    return None, "It prints something else." if trial.printed else f"{(difference or '').capitalize()}."
+    return None, "It prints something else." if trial.printed else why_unseen(trial) or from_clause(
+        difference or ""
+    )
 
 
 def result_of(switch: Remedy, bug: Bug, answer: Answer, last: Trial) -> Workaround:

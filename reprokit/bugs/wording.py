@@ -1,6 +1,7 @@
 """A signature, and what any trial did, in plain text."""
 
 import re
+from typing import NamedTuple
 
 from reprokit.cases.model import Conditions
 from reprokit.cases.signals import signal_name
@@ -90,26 +91,34 @@ def step_word(growth: Growth) -> str:
     return "request" if isinstance(growth, Trial) and growth.step_kind == "request" else "step"
 
 
-def rate(growth: Growth) -> str | None:
+class Rate(NamedTuple):
+    amount: str
+    unit: str
+
+    def __str__(self) -> str:
+        return f"{self.amount} a {self.unit}"
+
+
+def rate_of(growth: Growth) -> Rate | None:
     """Growth per step, or per second where no steps were seen. A bounded trial has only the most that it could be."""
     if most := ruled_out(growth):
-        return f"under {most}"
-    if growth.growth_bytes_per_step is not None:
-        return f"{format_size(growth.growth_bytes_per_step)} a {step_word(growth)}"
-    if growth.growth_bytes_per_second is not None:
-        return f"{format_size(growth.growth_bytes_per_second)} a second"
-    return None
+        return Rate(f"under {most.amount}", most.unit)
+    return _rate(growth, growth.growth_bytes_per_step, growth.growth_bytes_per_second)
 
 
-def ruled_out(growth: Growth) -> str | None:
+def rate(growth: Growth) -> str | None:
+    return str(found) if (found := rate_of(growth)) else None
+
+
+def ruled_out(growth: Growth) -> Rate | None:
     """The largest leak that a bounded trial could hide."""
-    for most, unit in (
-        (growth.rules_out_bytes_per_step, step_word(growth)),
-        (growth.rules_out_bytes_per_second, "second"),
-    ):
-        if most is not None:
-            return f"{format_size(most)} a {unit}"
-    return None
+    return _rate(growth, growth.rules_out_bytes_per_step, growth.rules_out_bytes_per_second)
+
+
+def _rate(growth: Growth, per_step: float | None, per_second: float | None) -> Rate | None:
+    if per_step is not None:
+        return Rate(format_size(per_step), step_word(growth))
+    return None if per_second is None else Rate(format_size(per_second), "second")
 
 
 def rules_out(trial: Trial) -> str | None:
@@ -160,7 +169,7 @@ def ending(trial: Trial) -> str:
     far, it = extent(trial), "the server" if trial.is_server else "the script"
     after = f" after {far}" if far else ""
     if trial.is_server and trial.outcome == "failed" and trial.exit_code is None:
-        return f"{(why := failure(trial))[0].lower()}{why[1:]}"
+        return f"the trial failed ({failure(trial)})"
     if trial.is_server and trial.outcome == "completed":
         requests = sum(each.requests for each in trial.routes)
         got = f"got {counted(requests, 'request')} in" if trial.routes else "ran under its client for"
@@ -191,6 +200,19 @@ def ending(trial: Trial) -> str:
 
 def error_text(error: Raised) -> str:
     return f"{error.type}: {error.message}" if error.message else error.type
+
+
+def error_in_brief(error: Raised, length: int) -> str:
+    return in_brief(error_text(error).splitlines()[0], length)
+
+
+def why_unseen(trial: Trial) -> str | None:
+    """Why its transcript gave no answer, in whole sentences."""
+    return (
+        trial.sighting.why.message
+        if trial.shows_bug is None and trial.sighting and trial.sighting.why
+        else None
+    )
 
 
 def raised_at(error: Raised) -> str:

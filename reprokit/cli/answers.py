@@ -82,13 +82,14 @@ def _print_evidence(run: "Run") -> bool:
 
 
 def _row(trial: "Trial") -> list[str]:
-    from reprokit.bugs.wording import rate, verdict
+    from reprokit.bugs.wording import rate_of, verdict
 
+    rate = rate_of(trial)
     return [
         trial.title,
         trial.outcome,
         verdict(trial),
-        (rate(trial) or "-").replace(" a second", "/s").replace(" a ", "/"),
+        f"{rate.amount}/{'s' if rate.unit == 'second' else rate.unit}" if rate else "-",
         "-" if trial.steps is None else f"{trial.steps:,}",
         _size(trial.peak_bytes),
         "-" if trial.seconds is None else format_duration(trial.seconds),

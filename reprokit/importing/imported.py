@@ -38,7 +38,7 @@ class ImportedReport:
     borrowed: str | None = None
     """Where the script is not the reporter's, a sentence that says whose it is. It is also the first guess."""
     repairs: list[str] = field(default_factory=list)
-    guesses: list[str] = field(default_factory=list)
+    other_guesses: list[str] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     unknown_modules: list[str] = field(default_factory=list)
     """Imports that nothing is installed for. Together they make the last of the gaps."""
@@ -52,7 +52,7 @@ class ImportedReport:
     other_topic: str | None = None
     """What it is about, where that is nothing to run: documentation, say."""
     choice: list[str] = field(default_factory=list)
-    """Those of the guesses that say which blocks were taken."""
+    """The guesses that say which blocks were taken."""
     set_up: list[str] = field(default_factory=list)
     """Those of the repairs that make the files which any of its scripts expects."""
     claims: Claims | None = field(default=None, repr=False, compare=False)
@@ -60,6 +60,10 @@ class ImportedReport:
     thread: Thread | None = field(default=None, repr=False, compare=False)
     """What it was read from, for another reader."""
     model: Reading | None = None
+
+    @property
+    def guesses(self) -> list[str]:
+        return [*self.choice, *self.other_guesses]
 
     @property
     def missing(self) -> list[str]:

@@ -96,10 +96,10 @@ def import_thread(
         spec = with_their_python(spec, contents, complaint, needs, repository)
     report.repairs = [each.value if isinstance(each, Repair) else each for each in script.repairs]
     report.choice, report.set_up = script.choice, script.set_up
-    report.guesses = [*script.guesses, *script.choice, *find_guesses(report, script, contents), *departures]
-    report.guesses += [*needs.guesses, *filter(None, [complaint.guess])]
+    report.other_guesses = [*script.guesses, *find_guesses(report, script, contents), *departures]
+    report.other_guesses += [*needs.guesses, *filter(None, [complaint.guess])]
     if library in stated and not (good or complaint.releases):
-        report.guesses += subject.rival_versions(contents, library)
+        report.other_guesses += subject.rival_versions(contents, library)
         report.other_releases = subject.other_releases(contents, library)
     case = _case(report, contents, script, complaint, spec).with_reporter(
         library=subject.must_be_called(contents, needs, repository, library),

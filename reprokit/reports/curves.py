@@ -9,8 +9,7 @@ import numpy as np
 
 from reprokit.analysis.steps import find_steps
 from reprokit.bugs.groups import Group
-from reprokit.bugs.growth import has_several_phases
-from reprokit.bugs.wording import held_grows
+from reprokit.bugs.growth import has_several_phases, leading_quantities
 from reprokit.reports.groups import Results
 from reprokit.runs.model import Trial
 from reprokit.runs.samples import Column
@@ -139,13 +138,7 @@ def charts(stored: StoredRun, results: Results) -> list[Chart]:
         for name, drawn in lines.items()
         if drawn
     ]
-    subject = results.subject
-    wanted = results.config.signature and results.config.signature.leaks
-    first = [wanted] if wanted else []
-    if subject and not wanted and not held_grows(subject):
-        own = {"gpu": subject.gpu, "tensors": subject.tensors}
-        own |= {"descriptors": subject.descriptors, "threads": subject.thread_count}
-        first = [name for name, growth in own.items() if growth and growth.verdict == "growing"]
+    first = leading_quantities(results.config.signature, results.subject)
     made = [each for each in made if each.quantity in ("held", "gpu", "tensors", *first)]
     return sorted(made, key=lambda chart: chart.quantity not in first)
 

@@ -5,7 +5,7 @@ from reprokit.bugs.groups import Group
 from reprokit.bugs.versions import on_what
 from reprokit.reports.groups import Results
 from reprokit.runs.model import Trial
-from reprokit.text import counted, listed, sentence
+from reprokit.text import counted, from_clause, listed, sentence
 from reprokit.units import format_size
 
 _PYTEST_RAN_NOTHING = 5
@@ -107,7 +107,7 @@ def _matrix(results: Results, main: Group) -> str:
     detail = (
         "" if main.typical.outcome == "untested" else f" On {_name(main)}, {results.behaviour(main.typical)}."
     )
-    return f"{answers[0].upper()}{answers[1:]}.{detail}"
+    return from_clause(answers) + detail
 
 
 def _before_and_after(results: Results, before: Group, after: Group) -> str:

@@ -24,6 +24,10 @@ class Row:
     outcome: str
     verdict: str | None
     growth: str | None
+    growth_a_step: str | None
+    """`growth`, for a column whose heading says "a step"."""
+    is_of_tensors: bool
+    """`growth` is that of tensors, since held memory does not grow."""
     gpu_growth: str | None
     tensor_growth: str | None
     happened: str
@@ -38,6 +42,7 @@ def rows(results: Results) -> list[Row]:
     made = []
     for group in results.groups:
         trial, (verdict, own_notes) = group.typical, results.kind.table_row(results, group)
+        rate = wording.rate_of(trial)
         made.append(
             Row(
                 trial=trial,
@@ -47,11 +52,13 @@ def rows(results: Results) -> list[Row]:
                 outcome=listed(list(dict.fromkeys(map(wording.outcome, group.trials))), "or"),
                 verdict=None if trial.outcome == "untested" else verdict,
                 growth=wording.rate(trial),
+                growth_a_step=rate.amount if rate and rate.unit != "second" else wording.rate(trial),
+                is_of_tensors=trial.verdict == "growing" and not wording.held_grows(trial),
                 gpu_growth=wording.rate(trial.gpu) if trial.gpu else None,
                 tensor_growth=wording.count_rate(trial.tensors) if trial.tensors else None,
                 happened=results.behaviour(trial),
                 about=_about(group),
-                notes=_notes(group, own_notes),
+                notes=_notes(group, own_notes, _answer_has_the_reason(results, group)),
             )
         )
     return made
@@ -120,9 +127,18 @@ def _about(group: Group) -> str:
     return " ".join(filter(None, [sentence(variant.description), how and f"Run with `{how}`."]))
 
 
-def _notes(group: Group, notes: list[str | None]) -> list[str]:
+def _answer_has_the_reason(results: Results, group: Group) -> bool:
+    """Whether the answer itself says why the group could not be tested."""
+    run = results.run
+    if run.triage:
+        return run.triage.runnable and group.typical.number == run.triage.trial
+    return bool(run.verification) or (results.cells == [group] and not run.bisection)
+
+
+def _notes(group: Group, notes: list[str | None], is_told: bool) -> list[str]:
     for other in group.trials:
-        notes += [other.reason] if other.disturbed or other.outcome == "untested" else []
+        is_untested = other.outcome == "untested" and not (is_told and other is group.typical)
+        notes += [other.reason] if other.disturbed or is_untested else []
         if other.unmet:
             answer = "was not met" if other.expectation_met is False else "could not be checked"
             notes += [f"Its expectation {answer}", *other.unmet]

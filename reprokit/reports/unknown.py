@@ -7,7 +7,7 @@ from reprokit.reports.groups import Results
 from reprokit.reports.opening import limit_too_small
 from reprokit.runs.findings.unknown import UnknownCode, WhyUnknown
 from reprokit.runs.model import Trial
-from reprokit.text import sentence
+from reprokit.text import from_clause, sentence
 from reprokit.units import format_size
 
 
@@ -51,8 +51,7 @@ def _of_the_run(results: Results, trial: Trial | None) -> tuple[UnknownCode, str
 def _of_the_trial(results: Results, trial: Trial | None) -> tuple[UnknownCode, str]:
     assert trial
     if trial.why_unknown:
-        did = results.behaviour(trial)
-        return trial.why_unknown.code, f"{did[0].upper()}{did[1:]}. {trial.why_unknown.message}"
+        return trial.why_unknown.code, f"{from_clause(results.behaviour(trial))} {trial.why_unknown.message}"
     if trial.doubt and stand_ins.lacked_a_download(trial):
         return "needs-download", trial.doubt
     if trial.doubt and stand_ins.made_up(trial):
@@ -68,4 +67,4 @@ def _of_the_trial(results: Results, trial: Trial | None) -> tuple[UnknownCode, s
     if is_quiet and not trial.doubt:
         return "not-ruled-out", f"The bug did not show. {results.not_ruled_out}"
     why = trial.verdict_reason if is_short else results.kind.remark(results, trial)
-    return "inconclusive", trial.doubt or why or sentence(wording.ending(trial).capitalize())
+    return "inconclusive", trial.doubt or why or from_clause(wording.ending(trial))

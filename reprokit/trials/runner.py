@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 
 from reprokit import frameworks, progress
-from reprokit.bugs.kinds import kind_named, kind_of, signature_of
+from reprokit.bugs.kinds import kind_named, kind_of, looked_for, signature_of
 from reprokit.bugs.signature import judge
 from reprokit.bugs.watching import agent_options
 from reprokit.cases.case import Case
@@ -275,9 +275,9 @@ def _plugins(plan: Plan) -> dict[str, object]:
     config = plan.case.config
     options = {"repeats": plan.repeats_test, "seconds": config.limits.timeout, "memory": config.limits.memory}
     own = {"pytest_steps": options} if config.test else {"serving": {}} if config.server else {}
-    if config.signature and config.signature.not_released and "peak" not in plan.agent.get("plugins", {}):
-        own = {**own, "release": {}}  # it follows the script's lines, as `peak` does
-    return {"plugins": {**plan.agent.get("plugins", {}), **own}} if own else {}
+    asked = plan.agent.get("plugins", {})
+    found = {**asked, **own, **kind_named(looked_for(config)).plugins(config.signature, asked)}
+    return {"plugins": found} if found else {}
 
 
 def _result(trial: Trial, has_curves: bool) -> str:

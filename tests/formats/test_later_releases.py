@@ -30,7 +30,9 @@ def again(tmp_path):
 
 def test_a_later_release_that_reads_issues_in_another_way_does_no_work_again(again, monkeypatch):
     read = changes.import_thread
-    monkeypatch.setattr(changes, "import_thread", lambda thread: replace(read(thread), guesses=["New."]))
+    monkeypatch.setattr(
+        changes, "import_thread", lambda thread: replace(read(thread), other_guesses=["New."])
+    )
     commented = ANSWERED | {"comments": [{"author": {"login": "bo"}, "body": "Same here."}]}
     assert again(commented, WITHOUT_CODE, memory="1g") == [True, True]
 

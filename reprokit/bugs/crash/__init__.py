@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from reprokit.analysis.crashes import check_message
 from reprokit.bugs import sightings
-from reprokit.bugs.base import CallsAt, Match, StackBug, Written
+from reprokit.bugs.base import CallsAt, Match, Written
 from reprokit.bugs.conditions import ENDED_BY_US, Check, judged_growth
 from reprokit.bugs.fixes import Effect
 from reprokit.bugs.frames import (
@@ -16,6 +16,7 @@ from reprokit.bugs.frames import (
     is_same_function,
     library_path,
 )
+from reprokit.bugs.stack_bug import StackBug
 from reprokit.bugs.tolerance import VERIFY, Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.cases.signals import SIGNALS, signal_name

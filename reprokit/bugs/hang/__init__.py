@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from reprokit.bugs import sightings, stand_ins
-from reprokit.bugs.base import CallsAt, Match, StackBug
+from reprokit.bugs.base import CallsAt, Match
 from reprokit.bugs.conditions import Check, judged_growth
 from reprokit.bugs.frames import has_functions, is_pythons
+from reprokit.bugs.stack_bug import StackBug
 from reprokit.bugs.tolerance import Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.runs.evidence import Frame, Hung

@@ -49,6 +49,10 @@ class Memory(Bug):
     summary = staticmethod(words.summary)
     table_row = staticmethod(words.table_row)
     why_unknown = staticmethod(words.why_unknown)
+    unlike_the_report = staticmethod(words.unlike_the_report)
+    beside_a_fix = staticmethod(fixes.behaviour)
+    left_by_a_fix = staticmethod(fixes.what_is_left)
+    plugins = staticmethod(releases.plugins)
 
     @classmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
@@ -88,6 +92,17 @@ class Memory(Bug):
         from reprokit.bugs.memory.explaining.explainer import MemoryExplainer  # it needs NumPy
 
         return MemoryExplainer(trials)
+
+    @classmethod
+    def blames_the_library(cls, run: Run) -> bool:
+        """Only an explanation can tell, since a script's own line may be what keeps its objects."""
+        found = run.explanation
+        if not found or found.cause == "peak":
+            return False
+        # A library's own calls can grow its global state. The other mechanisms follow from how it is used.
+        if found.mechanism not in (None, "graph-growth") and not found.library:
+            return False
+        return not (found.cause == "python-objects" and found.sites and found.sites[0].inside is None)
 
     @property
     def is_per_step(self) -> bool:

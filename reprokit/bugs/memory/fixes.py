@@ -1,11 +1,15 @@
 """What a fix did to a leak. It may only be smaller, or have moved, or the script may do less."""
 
+from reprokit.bugs import wording
 from reprokit.bugs.base import Bug
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.fixes import Effect, new_printed_error
+from reprokit.bugs.memory import words
 from reprokit.bugs.tolerance import BISECT, VERIFY, VERIFY_IF_NOISY
-from reprokit.runs.model import Trial
+from reprokit.runs.findings.verification import Finding
+from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
+from reprokit.text import rounded
 from reprokit.units import format_size
 
 _LEAST_SHARE_OF_STEPS = 0.5
@@ -28,6 +32,25 @@ def effect_on_a_leak(stored: StoredRun, bug: Bug, trial: Trial) -> Effect:
     if match.same is None:
         return _doubt(stored, bug, trial) or Effect("unclear", match.difference)
     return new_printed_error(stored, before, trial) or _doubt(stored, bug, trial) or Effect("gone")
+
+
+def behaviour(run: Run, trial: Trial) -> str:
+    """A script that failed may not have had the time to leak."""
+    is_early = trial.outcome == "failed" and trial.verdict == "bounded"
+    did = wording.ending(trial) if is_early else words.behaviour(run, trial)
+    return f"{did}, by {wording.error_in_brief(trial.error, 120)}" if trial.error else did
+
+
+def what_is_left(finding: Finding, before: Trial, after: Trial) -> str | None:
+    then, now = judged_growth(before), judged_growth(after)
+    if then.verdict != "growing":
+        return None
+    if finding not in ("gone", "weaker"):
+        return now.verdict_reason if now.verdict == "inconclusive" else None
+    was, left = then.growth_bytes_per_step, now.growth_bytes_per_step
+    if (now.verdict == "growing" or finding == "weaker") and was and left:
+        return f"The growth that is left is {rounded(100 * left / was)}% of what it was."
+    return wording.rules_out(after)
 
 
 def _creeps(trial: Trial, before: Trial) -> bool:

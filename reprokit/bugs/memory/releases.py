@@ -1,7 +1,7 @@
 """Memory that is not released after `del`: how much stays, and what keeps it."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from pydantic import ValidationError
@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from reprokit.bugs import wording
 from reprokit.bugs.base import Summary
 from reprokit.bugs.conditions import Check
+from reprokit.cases.model import Conditions
 from reprokit.runs.findings.explanation import Keeper
 from reprokit.runs.findings.release import Unreleased
 from reprokit.runs.model import Trial
@@ -18,6 +19,11 @@ from reprokit.units import MIB, format_size
 _LEAST_BYTES = 16 * MIB
 # Shares of what was held before. Between the two, memory that nothing is known to keep may be other data.
 _RELEASED_BELOW, _SURELY_STAYS = 0.2, 0.8
+
+
+def plugins(signature: Conditions | None, others: Collection[str]) -> dict[str, object]:
+    """`release` follows the script's lines, as `peak` does, so a trial cannot have both."""
+    return {"release": {}} if signature and signature.not_released and "peak" not in others else {}
 
 
 def observe(trial: Trial, notes: Sequence[dict[str, Any]]) -> None:

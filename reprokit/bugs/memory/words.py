@@ -38,6 +38,12 @@ def why_unknown(results: Groups, group: Group) -> WhyUnknown | None:
     return WhyUnknown(code=code if is_measured else "not-measured", message=summary(results, group).why)
 
 
+def unlike_the_report(trial: Trial) -> str | None:
+    if trial.outcome == "crashed" and trial.verdict != "growing":
+        return "The report is about memory and what was seen is a crash, so it may be another bug."
+    return None
+
+
 def briefly(run: Run, trial: Trial) -> str:
     if trial.outcome in ("untested", "failed") and not trial.shows_bug:
         return wording.failure(trial)

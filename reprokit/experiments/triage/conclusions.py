@@ -29,10 +29,7 @@ def conclude(run: Run, request: Request, case: Case) -> None:
             found.notes.insert(
                 0, "The reporter used a GPU. This ran on the CPU, since no GPU could be used here."
             )
-        if kind_named(found.symptom).has_curves and trial.outcome == "crashed" and trial.verdict != "growing":
-            found.notes.append(
-                "The report is about memory and what was seen is a crash, so it may be another bug."
-            )
+        found.notes += filter(None, [kind_named(found.symptom).unlike_the_report(trial)])
     is_ours = bool(request.gaps) and not any(gap.question for gap in request.gaps)
     found.obstacle_is_ours |= is_ours or bool(trial and (trial.doubt or trial.outcome == "untested"))
     found.labels = [] if found.not_for_running else _labels(run, request, case, trial)
@@ -100,21 +97,6 @@ def is_fixed(run: Run, case: Case) -> bool:
         return False
 
 
-def _may_be_the_script(run: Run) -> bool:
-    """An error or an output may be the right one, and a script's own line may be what keeps its objects."""
-    found = run.explanation
-    if run.bisection and run.bisection.first_bad:
-        return False
-    if kind_named(run.bug).may_be_the_script:
-        return True
-    if not found:
-        return kind_named(run.bug).has_curves
-    # A library's own calls can grow its global state. The other mechanisms follow from how it is used.
-    if found.cause == "peak" or (found.mechanism not in (None, "graph-growth") and not found.library):
-        return True
-    return found.cause == "python-objects" and bool(found.sites) and found.sites[0].inside is None
-
-
 def _awaits_reporter(run: Run, request: Request, case: Case, trial: Trial | None) -> bool:
     """Bots close an issue that awaits its reporter, so the obstacle must surely be theirs."""
     found = run.triage
@@ -143,10 +125,12 @@ def _labels(run: Run, request: Request, case: Case, trial: Trial | None) -> list
         )
         if (own := framework.labels(facts)) is not None:
             return own
+    is_regression = run.bisection and run.bisection.first_bad
+    is_the_library = fixed or is_regression or kind_named(run.bug).blames_the_library(run)
     labels = [
-        "bug" if (run.reproduced or newest) and (fixed or not _may_be_the_script(run)) else None,
+        "bug" if (run.reproduced or newest) and is_the_library else None,
         found.symptom if kind_named(found.symptom).has_curves else None,
-        "regression" if run.bisection and run.bisection.first_bad else None,
+        "regression" if is_regression else None,
         "fixed in a later release" if fixed else None,
         "needs more information" if awaits_reporter else None,
     ]

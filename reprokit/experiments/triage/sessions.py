@@ -70,9 +70,7 @@ def _winner(work: Work, mender: Mender, claims: Claims) -> Case | None:
             own = [each.value if isinstance(each, Repair) else each for each in reading.script.repairs]
             repairs = [*own, *lacked, *mend.installed, *mend.repairs, *report.set_up, *mender.installed]
             found.repairs = list(dict.fromkeys(repairs))
-            found.guesses = reading.script.choice + [
-                each for each in found.guesses if each not in report.choice
-            ]
+            found.guesses = [*reading.script.choice, *report.other_guesses]
             return mend.case
     return None
 
@@ -98,8 +96,7 @@ def _compare_last_statement(work: Work, own: Trial) -> None:
     name, other = trial_on_a_control(work.runner, work.library, case)
     if other and bool(own.error) != bool(other.error) and _ends_at_the_last_statement(other, case):
         here, there = (
-            wording.in_brief(wording.error_text(each.error).splitlines()[0], 120) if each.error else "nothing"
-            for each in (own, other)
+            wording.error_in_brief(each.error, 120) if each.error else "nothing" for each in (own, other)
         )
         work.found.notes.append(
             f"The script's last statement raises {here} here, and raises {there} on {name}. "

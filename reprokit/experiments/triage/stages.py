@@ -10,7 +10,6 @@ from reprokit import progress
 from reprokit.axes.commits import Head
 from reprokit.axes.history import Range
 from reprokit.axes.projects import Project, same_version
-from reprokit.bugs.kinds import kind_named, kind_to_explain
 from reprokit.bugs.switches import usual_switches
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.choose import EngineChoice
@@ -22,7 +21,6 @@ from reprokit.experiments.controls import find_control, newest_of, tester_beside
 from reprokit.experiments.explain import explain, explainer_of
 from reprokit.experiments.minimize import minimize
 from reprokit.experiments.triage import conclusions
-from reprokit.experiments.triage.own_doing import find_own_doing
 from reprokit.experiments.triage.reproducing import reproduce
 from reprokit.experiments.triage.request import STAGES, Request
 from reprokit.experiments.triage.work import Work
@@ -230,8 +228,9 @@ class _Stages:
         progress.say("Reproducing")
         self._trial = reproduce(self._work, self._on_built)
         self._found.trial = self._trial.number
-        if kind_named(self._runner.run.bug).has_curves:
-            find_own_doing(self._runner, self._trial, self._found, "explain" in self._request.stages)
+        if self._trial.shows_bug and (explainer := explainer_of(self._runner, self._trial)):
+            with contextlib.suppress(OutOfTime), budget.share(1 / 4):
+                explainer.find_own_doing(self._trial, self._found, "explain" not in self._request.stages)
         if self._trial.shows_bug and self._project:
             self._found.control = find_control(self._runner, self._project, self._trial)
         return True
@@ -273,30 +272,16 @@ class _Stages:
         return had_time
 
     def _explain(self) -> bool:
-        if (signature := self._runner.case.config.signature) and (signature.leaks or signature.not_released):
-            raise _Skip("the bug is not about memory that grows")
-        if not self._has_a_peak_to_explain():
+        trial, explainer = self._trial, explainer_of(self._runner, self._trial)
+        if not (explainer and self._found.runnable and explainer.is_notable(trial)):
             self._require_the_bug()
-        case, trial = self._runner.case, self._trial
-        has_died = trial.outcome in ("crashed", "failed") and trial.verdict != "growing"
-        if not kind_to_explain(case.config, trial).has_curves:
-            if not usual_switches(case, trial):
-                raise _Skip("no switch is known for the script's libraries")
-        elif has_died or not kind_named(self._runner.run.bug).has_curves:
-            raise _Skip("the bug is not about memory")
+        if explainer and (why_not := explainer.why_not(trial)):
+            raise _Skip(why_not)
+        if not explainer and not usual_switches(self._runner.case, trial):
+            raise _Skip("no switch is known for the script's libraries")
         later_stages = bool(self._project and "bisect" in self._request.stages) + self._will_minimize()
         with self._begin("Explaining", _SHARE_TO_EXPLAIN[later_stages], 1):
             return not explain(self._runner).out_of_time
-
-    def _has_a_peak_to_explain(self) -> bool:
-        """Whether a script needs too much is a maintainer's to say, and what holds its memory helps with that."""
-        runner, trial = self._runner, self._trial
-        is_fair = (
-            self._found.runnable
-            and kind_named(runner.run.bug).has_curves
-            and trial.outcome in ("completed", "oom")
-        )
-        return bool(is_fair and (explainer := explainer_of(runner, trial)) and explainer.is_notable(trial))
 
     def _bisect(self) -> bool:
         self._require_the_bug()

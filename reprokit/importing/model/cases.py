@@ -55,7 +55,7 @@ def report_of(draft: Draft, by_rules: ImportedReport, reader: str) -> ImportedRe
         gaps=[],
         unknown_modules=[],
         other_questions=[],
-        guesses=found.guesses + ["Left out packages that only the model named."] * left_out,
+        other_guesses=found.other_guesses + ["Left out packages that only the model named."] * left_out,
     )
 
 

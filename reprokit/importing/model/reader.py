@@ -122,4 +122,4 @@ def imported_with(model: Model, report: ImportedReport) -> ImportedReport:
     if (drafted := reader.next_case()) and drafted.case:
         case = drafted.case.with_doubts("a model wrote the script, which may never show the bug")
         report, reader.reading.result = replace(drafted, case=case), "used"
-    return replace(report, model=reader.reading, guesses=[*report.guesses, *reader.reading.notes])
+    return replace(report, model=reader.reading, other_guesses=[*report.other_guesses, *reader.reading.notes])

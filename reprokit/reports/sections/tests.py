@@ -57,7 +57,9 @@ def _result(run: Run, test: MeasuredTest) -> str:
 
 
 def _leak(trial: Trial) -> str:
-    rate = wording.rate(trial) or "it keeps growing"
+    rate = wording.rate_of(trial)
     if is_within_one_run(trial):
-        return f"{rate} of {trial.step}, within one run"
-    return rate.replace("a step", "a run") if trial.step_kind == "test" else rate
+        return f"{rate or 'it keeps growing'} of {trial.step}, within one run"
+    if rate and trial.step_kind == "test" and rate.unit == "step":
+        return f"{rate.amount} a run"
+    return str(rate or "it keeps growing")

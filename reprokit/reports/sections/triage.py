@@ -54,6 +54,7 @@ def context(stored: StoredRun, found: Triage) -> dict[str, Any]:
     return {
         "left_out": [(status, listed(names), why) for (status, why), names in left_out.items()],
         "name_of": _name,
+        "limit": own.limit_bytes if (own := stored.run.numbered(found.trial)) else 0,
     }
 
 
@@ -107,7 +108,8 @@ def _newest(run: Run, found: Triage) -> str | None:
         return f"{name} is the newest release."
     own = run.numbered(found.trial)
     is_other_python = own and own.python and trial.python and minor(own.python) != minor(trial.python)
-    release = f"The newest release, {name}{f' (Python {trial.python})' if is_other_python else ''},"
+    name += f" (Python {trial.python})" if is_other_python else ""
+    release = f"The newest release, {name},"
     if newest.shows_bug:
         return f"{release} {'has it too' if run.reproduced else f'does show it: {kind_in(run).behaviour(run, trial)}'}."
     if newest.shows_bug is False:
@@ -117,7 +119,7 @@ def _newest(run: Run, found: Triage) -> str | None:
     if own and own.error and trial.error and wording.error_text(own.error) == wording.error_text(trial.error):
         return f"{release} raises the same error."
     if trial.outcome == "completed" and not kind_in(run).has_curves:
-        return f"On t{release[1:]} {kind_in(run).behaviour(run, trial)}."
+        return f"On the newest release, {name}, {kind_in(run).behaviour(run, trial)}."
     on_cpu = " on the CPU" if found.needs_gpu else ""
     return f"{release} gave no answer{on_cpu}: {kind_in(run).behaviour(run, trial)}."
 

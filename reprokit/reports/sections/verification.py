@@ -2,13 +2,12 @@
 
 from reprokit.bugs import wording
 from reprokit.bugs.kinds import kind_in
-from reprokit.bugs.signature import judged_growth
 from reprokit.bugs.wording import in_brief
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.findings.verification import Finding, Side, Verification
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.store import StoredRun
-from reprokit.text import counted, listed, rounded, sentence
+from reprokit.text import counted, from_clause, listed, sentence
 
 _ANSWERS: dict[Finding, str] = {
     "gone": "Fixed.",
@@ -44,11 +43,11 @@ def lead(stored: StoredRun, found: Verification) -> Lead:
         told.append(_side("Before", "on", found.before, run, shown))
     if after:
         trial = next((each for each in after if each.number == found.trial), after[-1])
-        told += [_side("After", "with", found.after, run, trial), *_beside(found, shown, trial)]
+        told += [_side("After", "with", found.after, run, trial), _beside(run, found, shown, trial)]
     elif before and found.finding == "not-shown":
         told += _why_not_shown(run, shown)
     return Lead(
-        opening=" ".join(told),
+        opening=" ".join(filter(None, told)),
         closing=" ".join(filter(None, [_tally(found, run), _ADVICE.get(found.finding)])),
         caveats=_other_changes(found),
         trials=before + after,
@@ -67,32 +66,19 @@ def _judged(run: Run, side: Side) -> list[Trial]:
 def _side(when: str, preposition: str, side: Side, run: Run, trial: Trial) -> str:
     if trial.outcome == "untested":
         return sentence(trial.reason or "")
-    did = kind_in(run).behaviour(run, trial)
-    if kind_in(run).has_curves and trial.outcome == "failed" and trial.verdict == "bounded":
-        did = wording.ending(trial)  # it may have failed before it could leak
-    if kind_in(run).has_curves and trial.error:
-        did += f", by {in_brief(wording.error_text(trial.error).splitlines()[0], 120)}"
+    did = kind_in(run).beside_a_fix(run, trial)
     where = f" {preposition} {side.name}," if side.name else ""
     return " ".join([f"{when},{where} {did}.", *wording.lengthening(run, trial)])
 
 
-def _beside(found: Verification, before: Trial, after: Trial) -> list[str]:
-    then, now = judged_growth(before), judged_growth(after)
+def _beside(run: Run, found: Verification, before: Trial, after: Trial) -> str:
     if found.finding == "prints-error":
-        return [f"It prints {in_brief(found.detail or '', 120)}."]
+        return f"It prints {in_brief(found.detail or '', 120)}."
+    left = kind_in(run).left_by_a_fix(found.finding, before, after) or ""
     if found.finding in ("less-work", "holds-as-much", "unclear") and found.detail:
-        why = now.verdict_reason if then.verdict == "growing" and now.verdict == "inconclusive" else None
-        return [sentence(why or found.detail[0].upper() + found.detail[1:])]
-    if found.finding not in ("gone", "weaker") or then.verdict != "growing":
-        return []
-    if (
-        (now.verdict == "growing" or found.finding == "weaker")
-        and then.growth_bytes_per_step
-        and now.growth_bytes_per_step
-    ):
-        share = rounded(100 * now.growth_bytes_per_step / then.growth_bytes_per_step)
-        return [f"The growth that is left is {share}% of what it was."]
-    return [most] if (most := wording.rules_out(after)) else []
+        unseen = wording.why_unseen(after) if found.finding == "unclear" else None
+        return sentence(left) or unseen or from_clause(found.detail)
+    return left if found.finding in ("gone", "weaker") else ""
 
 
 def _why_not_shown(run: Run, trial: Trial) -> list[str]:

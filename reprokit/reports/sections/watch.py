@@ -4,9 +4,9 @@ from reprokit.bugs import wording
 from reprokit.bugs.versions import on_what
 from reprokit.reports.sections.lead import Lead
 from reprokit.runs.findings.watch import Watch
-from reprokit.runs.model import CountGrowth, Trial
+from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
-from reprokit.text import listed
+from reprokit.text import counted, listed
 from reprokit.units import format_duration, format_size
 
 _ANSWERS = {True: "Reproduced", False: "Not reproduced", None: "Could not tell"}
@@ -16,12 +16,16 @@ def lead(stored: StoredRun, found: Watch) -> Lead:
     run = stored.run
     if not run.trials or (trial := run.trials[0]).seconds is None:
         return Lead(opening="No result: nothing was measured.")
-    counts = {"descriptors": trial.descriptors, "threads": trial.thread_count}
+    counts = {"descriptor": trial.descriptors, "thread": trial.thread_count}
     growing = {what: count for what, count in counts.items() if count and count.verdict == "growing"}
-    clauses = [f"{what} grow by {wording.count_rate(count)}" for what, count in growing.items()]
+    clauses = [f"{what}s grow by {wording.count_rate(count)}" for what, count in growing.items()]
     clauses.insert(0 if trial.verdict == "growing" else len(clauses), _memory(found, trial))
     where = f"in a running `{found.processes['main'].program}`{on_what(run, trial)}"
-    others = [_count(what, count) for what, count in counts.items() if count and what not in growing]
+    others = [
+        f"at most {counted(count.peak_count or 0, what)}"
+        for what, count in counts.items()
+        if count and what not in growing
+    ]
     rest = [
         *_time_left(found, trial),
         ""
@@ -53,11 +57,6 @@ def _memory(found: Watch, trial: Trial) -> str:
     most = found.growing if len(found.processes) > 1 else None
     whose = f", most of all in process {most.pid} (`{most.program}`)" if most else ""
     return f"held memory grows by {wording.rate(trial)} (peak {peak}){whose}"
-
-
-def _count(what: str, count: CountGrowth) -> str:
-    most = count.peak_count or 0
-    return f"at most {most:,} {what if most != 1 else what[:-1]}"
 
 
 def _time_left(found: Watch, trial: Trial) -> list[str]:

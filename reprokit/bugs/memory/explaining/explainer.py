@@ -1,5 +1,6 @@
 """The order of an explanation: the first look, a longer trial, the cause, the peak and the remedies."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,20 +14,24 @@ from reprokit.bugs.memory.explaining.baseline import Baseline
 from reprokit.bugs.memory.explaining.causes import find_cause
 from reprokit.bugs.memory.explaining.inquiry import Inquiry
 from reprokit.bugs.memory.explaining.window import subject
+from reprokit.bugs.wording import held_grows
 from reprokit.frameworks.keeping import placed
 from reprokit.runs.findings.explanation import Explanation, Keeper
+from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Trial
 from reprokit.units import MIB, format_size
 
 _MOST_SAID = 12
 _LEAST_OPEN_RISE = 16 * MIB
 _BOUNDED = ("kernel-cache", "copy-on-write")
+_TURNS_COLLECTOR_OFF = re.compile(rb"(?m)^[^#\n]*\b(?:disable\(\)|set_threshold\(0\b)")
 
 
 class MemoryExplainer:
     def __init__(self, trials: Trials) -> None:
         self._trials, self._case, self._stored = trials, trials.case, trials.stored
         self._said: list[str] = []
+        self._is_the_bug = self._stored.run.bug == "memory"
 
     def plugins(self) -> Mapping[str, Any]:
         """A first look takes a little memory, so a peak is measured without."""
@@ -51,13 +56,30 @@ class MemoryExplainer:
             elif not found.provisional:
                 progress.say(f"Confirmed: `{path}`")
 
-    def keeper(self, trial: Trial) -> Keeper | None:
-        inquiry = self._begin(trial, Explanation())
-        trace = tracing.python(inquiry, inquiry.window, keep_garbage=True) if inquiry.window else None
-        return Keeper(path=trace.kept_by.path, owner=trace.kept_by.owner) if trace and trace.kept_by else None
+    def find_own_doing(self, trial: Trial, found: Triage, may_run: bool) -> None:
+        """The script may keep the memory in a variable, or turn the collector off."""
+        if self._case.runtime != "python" or not (self._is_the_bug and held_grows(trial)) or trial.unreleased:
+            return
+        samples = self._stored.samples(trial)
+        was_off = any((samples[name] > 0).any() for name in samples.names if name.endswith("collector_off"))
+        found.collector_off = was_off and any(map(_TURNS_COLLECTOR_OFF.search, self._case.files.values()))
+        if may_run and (inquiry := self._begin(trial, Explanation())).window:
+            progress.say("Looking for what keeps the memory")
+            if (trace := tracing.python(inquiry, inquiry.window, keep_garbage=True)) and trace.kept_by:
+                found.kept_by = Keeper(path=trace.kept_by.path, owner=trace.kept_by.owner)
 
     def is_notable(self, trial: Trial) -> bool:
-        return self._case.runtime == "python" and peaks.is_notable(trial, self._stored.samples(trial))
+        """Whether a script needs too much is a maintainer's to say, and what holds its memory helps with that."""
+        is_fair = (
+            self._is_the_bug and self._case.runtime == "python" and trial.outcome in ("completed", "oom")
+        )
+        return is_fair and peaks.is_notable(trial, self._stored.samples(trial))
+
+    def why_not(self, trial: Trial) -> str | None:
+        if (signature := self._case.config.signature) and (signature.leaks or signature.not_released):
+            return "the bug is not about memory that grows"
+        has_died = trial.outcome in ("crashed", "failed") and trial.verdict != "growing"
+        return "the bug is not about memory" if has_died or not self._is_the_bug else None
 
     def conclude(self, trial: Trial, found: Explanation) -> None:
         """Growth that a longer trial saw end is still explained, where a mechanism accounts for its end too."""

@@ -14,6 +14,7 @@ from reprokit.frameworks.keeping import Kept
 from reprokit.frameworks.sighting import Sighting
 from reprokit.runs.findings.explanation import Explanation, Workaround
 from reprokit.runs.model import Trial
+from reprokit.text import sentence
 
 _SECONDS_TO_PREPARE = 2.0
 # Of the measured trial's time. A remedy takes all of it.
@@ -63,8 +64,8 @@ class Inquiry:
             self.found.out_of_time |= is_budget
             why = "there was no time left to finish it" if is_budget else "its trial timed out with no result"
         elif trial.outcome == "untested" and trial.reason:
-            why = trial.reason.rstrip(".")
-        self.found.skipped.append(f"`{trial.label}`: {why}.")
+            why = trial.reason
+        self.found.skipped.append(sentence(f"`{trial.label}`: {why}"))
 
     def attempt(self, remedy: Remedy) -> Workaround | None:
         """A remedy's result, or None if it was skipped. Each is tried once, and added to the workarounds."""

@@ -30,9 +30,8 @@ def describe(inquiry: Inquiry, longer: Trial | None = None) -> None:
     else:
         said = [_cause(found, trial)]
     if found.peak and (measured := inquiry.trials.stored.run.numbered(found.peak.measured_trial)):
-        words = peak_sentence(found.peak, measured)
-        is_same = measured.number == trial.number
-        said.append(words if is_same else f"With the steps as written, {words[0].lower()}{words[1:]}")
+        said.append(peak_sentence(found.peak, measured))
+        said += ["That peak is with the steps as written."] * (measured.number != trial.number)
     if longer:
         ending = "levelled off" if longer.verdict == "bounded" else "did not go on evenly"
         said.append(f"In a longer trial the growth {ending}.")
