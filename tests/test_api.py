@@ -159,3 +159,9 @@ def test_two_calls_at_once_keep_apart_and_their_commands_repeat_them(cli):
     again = cli.json(*run.repeat_command[1:], code=1)
     assert again["repeat_command"] == run.repeat_command
     assert cli.printed() == "['-n', '1'] 1\n"
+
+
+@pytest.mark.parametrize(("budget", "seconds"), [("", 600), (None, 600), ("2m", 120)])
+def test_an_empty_budget_is_the_default(budget, seconds):
+    """A workflow passes an input that was not given as empty text."""
+    assert Flags({"budget": budget}).seconds("budget", 600) == seconds

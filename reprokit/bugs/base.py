@@ -151,7 +151,7 @@ class Bug:
     @classmethod
     def behaviour(cls, run: Run, trial: Trial) -> str:
         """What a trial did, as a clause."""
-        if stack := stacks.crash_evidence(trial) or stacks.hang_evidence(trial):
+        if stack := stacks.evidence_of(trial):
             return stack.sentence
         if error := trial.error:
             # The reply shows the message of a measured trial anyway.

@@ -25,7 +25,7 @@ class Evidence:
 
 def of_failure(trial: Trial, signature: Conditions) -> Evidence:
     """The stack of its crash or hang, or else its error."""
-    if stack := stacks.crash_evidence(trial) or stacks.hang_evidence(trial):
+    if stack := stacks.evidence_of(trial):
         return Evidence(beside(None if trial.shows_bug else signature.check, None, None), stack)
     return of_error(trial, signature, trial.error)
 

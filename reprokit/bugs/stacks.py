@@ -6,7 +6,7 @@ from itertools import groupby
 
 from reprokit.analysis.crashes import own_frames
 from reprokit.cases.signals import signal_name
-from reprokit.runs.evidence import Frame, NativeFrame, Thread
+from reprokit.runs.evidence import Crashed, Frame, Hung, NativeFrame, Thread
 from reprokit.runs.model import Trial
 from reprokit.text import listed
 
@@ -32,10 +32,13 @@ class StackEvidence:
     """Every thread, to be folded. Empty if it has no more than `shown`."""
 
 
-def crash_evidence(trial: Trial) -> StackEvidence | None:
-    crash = trial.crash
-    if not crash:
-        return None
+def evidence_of(trial: Trial) -> StackEvidence | None:
+    if trial.crash:
+        return _of_a_crash(trial, trial.crash)
+    return _of_a_hang(trial, trial.hang) if trial.hang else None
+
+
+def _of_a_crash(trial: Trial, crash: Crashed) -> StackEvidence:
     name = signal_name(crash.signal)
     what = "a stack overflow" if crash.is_stack_overflow else _SIGNAL_WORDS.get(name)
     sentence = "it crashes" if crash.process == "main" else "a child process crashes"
@@ -51,11 +54,8 @@ def crash_evidence(trial: Trial) -> StackEvidence | None:
     return _evidence(sentence, reason, lines, trial.threads)
 
 
-def hang_evidence(trial: Trial) -> StackEvidence | None:
+def _of_a_hang(trial: Trial, hang: Hung) -> StackEvidence:
     """Also of a trial that was only slow, for which the sentence claims no hang."""
-    hang = trial.hang
-    if not hang:
-        return None
     sentence = {
         "deadlock": "it deadlocks",
         "busy-loop": "it is stuck in a busy loop",

@@ -30,17 +30,14 @@ def version_of(library: str | None, trial: Trial) -> str | None:
     return framework.version_in(trial.packages) if framework else trial.packages.get(library or "")
 
 
-def interpreter(trial: Trial) -> str | None:
-    return f"Node {trial.node}" if trial.node else f"Python {trial.python}" if trial.python else None
-
-
 def on_what(run: Run, trial: Trial) -> str:
     return f" on {where}" if (where := environment(run, trial)) else ""
 
 
 def environment(run: Run, trial: Trial) -> str:
     """Such as `TensorFlow 2.8.4 (Python 3.9.23)`. Empty where none was made."""
-    names, runtime = libraries(run, trial), interpreter(trial)
+    names = libraries(run, trial)
+    runtime = f"Node {trial.node}" if trial.node else trial.python and f"Python {trial.python}"
     # The library that the report is about comes first, even before a framework.
     lead = frameworks.leading(trial.packages)
     library = (run.triage.library if run.triage else None) or run.library

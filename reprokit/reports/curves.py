@@ -1,9 +1,8 @@
 """Choosing and reducing the curves that every kind of chart draws."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from reprokit.runs.samples import Column
 from reprokit.runs.store import StoredRun
 from reprokit.units import GIB, KIB, MIB
 
-ItemT = TypeVar("ItemT")
 Quantity = Literal["held", "gpu", "tensors", "descriptors", "threads"]
 
 TITLES: dict[Quantity, str] = {"held": "Held memory", "gpu": "GPU memory", "tensors": "Tensors"}
@@ -124,22 +122,21 @@ class Chart:
 
 def charts(stored: StoredRun, results: Results) -> list[Chart]:
     """The quantity that grows comes first. Descriptors and threads get a chart only where they are the subject."""
-    lines: dict[Quantity, list[Line]] = {quantity: [] for quantity in TITLES}
+    first = leading_quantities(results.config.signature, results.subject)
+    lines: dict[Quantity, list[Line]] = {
+        each: [] for each in TITLES if each in ("held", "gpu", "tensors", *first)
+    }
     main_first = sorted(_charted(results), key=lambda group: group is not results.main)
     for group, (square, colour) in zip(main_first, COLOURS, strict=False):
-        curves = read_curves(stored, group.typical)
-        for quantity in TITLES:
-            found = curves.get(column_of(quantity, group.typical))
-            if found:
-                name = line_name(results, group)
-                lines[quantity].append(Line(group, name, square, colour, found, group is results.main))
+        curves, name = read_curves(stored, group.typical), line_name(results, group)
+        for quantity, drawn in lines.items():
+            if found := curves.get(column_of(quantity, group.typical)):
+                drawn.append(Line(group, name, square, colour, found, group is results.main))
     made = [
         Chart(name, drawn, _limit(drawn) if name == "held" else None)
         for name, drawn in lines.items()
         if drawn
     ]
-    first = leading_quantities(results.config.signature, results.subject)
-    made = [each for each in made if each.quantity in ("held", "gpu", "tensors", *first)]
     return sorted(made, key=lambda chart: chart.quantity not in first)
 
 
@@ -200,12 +197,9 @@ def _charted(results: Results) -> list[Group]:
         groups = [group for group in groups if group in results.cells]
     if len(groups) <= len(COLOURS):
         return groups
-    others = _spread([group for group in groups if group is not results.main], len(COLOURS) - 1)
-    return [group for group in groups if group is results.main or group in others]
-
-
-def _spread(items: Sequence[ItemT], count: int) -> list[ItemT]:
-    return [items[round(place)] for place in np.linspace(0, len(items) - 1, count)]
+    others = [group for group in groups if group is not results.main]
+    spread = [others[round(place)] for place in np.linspace(0, len(others) - 1, len(COLOURS) - 1)]
+    return [group for group in groups if group is results.main or group in spread]
 
 
 def _limit(lines: list[Line]) -> int | None:

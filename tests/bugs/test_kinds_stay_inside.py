@@ -16,7 +16,7 @@ NAMES = {kind.kind for kind in KINDS}
 ANY_NAME = "|".join(NAMES)
 # `memory`, `error` and `output` are also a limit, a key and a stream, so the other side must be about a kind.
 ABOUT_A_KIND = re.compile(r"bug|kind|symptom|looked_for")
-OWN_FIELDS = {"slowdown", "slower_than", "min_slowdown", "hangs"}
+OWN_FIELDS = {"slowdown", "slower_than", "min_slowdown", "hangs", "not_released"}
 
 
 def is_name(node):
@@ -41,6 +41,8 @@ def names_a_kind(node):
             return any(map(is_name, parts)) and bool(ABOUT_A_KIND.search(ast.unparse(subject)))
         case ast.Tuple(elts=items) | ast.List(elts=items) | ast.Set(elts=items) | ast.Dict(keys=items):
             return len(items) > 1 and all(map(is_name, items))
+        case ast.Attribute(attr="leaks", value=owner):  # an explanation and a test have `leaks` too
+            return "signature" in ast.unparse(owner)
     return isinstance(node, ast.Attribute) and node.attr in OWN_FIELDS
 
 
@@ -58,6 +60,7 @@ def named_in(source):
         "kind_named('output')",
         "match run.bug:\n    case 'error' | None: pass",
         "run.slowdown",
+        "config.signature.leaks",
         "from reprokit.bugs import crash",
         "from reprokit.bugs.memory.words import summary",
         "from reprokit.bugs.kinds import Memory",
@@ -75,6 +78,15 @@ def test_no_code_outside_names_one():
     files = {path.relative_to(SOURCE).as_posix(): path for path in SOURCE.rglob("*.py")}
     outside = {name: path for name, path in files.items() if not name.startswith(MAY_NAME_ONE)}
     assert {name: found for name, path in outside.items() if (found := named_in(path.read_text()))} == {}
+
+
+def test_a_triage_and_a_verification_leave_the_curve_to_the_kind():
+    of_a_curve = re.compile(
+        r"\.(?:verdict|mechanism|sites|unreleased|samples|growth_\w+)\b|held_grows|judged_growth"
+    )
+    paths = [SOURCE / "reports/sections/verification.py"]
+    paths += [path for name in ("triage", "inbox") for path in (SOURCE / "experiments" / name).glob("*.py")]
+    assert [path.name for path in paths if of_a_curve.search(path.read_text())] == []
 
 
 def test_no_template_names_one():

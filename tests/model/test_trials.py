@@ -6,6 +6,7 @@ import pytest
 
 import reprokit
 from reprokit import progress
+from reprokit.experiments.triage import drafts
 from reprokit.importing.model.chat import RefusedError
 from tests.importing.forms import fenced
 from tests.inbox.made_issues import export, issue
@@ -108,6 +109,15 @@ def test_a_no_needs_a_release_that_shows_the_bug(index, model, triage, newer, an
     publish(index, {"1.0": SOUND, "1.1": newer})
     model.answers = [GOOD]
     assert triage().reproduced is answer
+
+
+def test_a_draft_with_no_time_for_a_control_still_answers(index, model, triage, monkeypatch):
+    publish(index, {"1.0": WRONG, "1.1": SOUND})
+    monkeypatch.setattr(drafts, "_SHARE_FOR_A_CONTROL", 0)
+    model.answers = [GOOD]
+    run = triage()
+    assert (run.status, run.reproduced, run.triage.model.result) == ("finished", True, "used")
+    assert (run.control, len(run.triage.notes)) == (None, 1)
 
 
 def test_a_leak_is_measured(index, model, triage):

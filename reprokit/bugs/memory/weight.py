@@ -33,11 +33,9 @@ def slight(results: Groups, group: Group) -> str | None:
 
 def weighed(results: Groups, group: Group) -> list[str]:
     """The sentences that put a group's figures in proportion."""
-    why_slight = slight(results, group)
-    if why_slight:
+    if why_slight := slight(results, group):
         return [f"The rise is slight: {why_slight}."]
-    found = [_beside_control(results, group), _projection(results, group.typical)]
-    return [text for text in found if text]
+    return [*filter(None, [_beside_control(results, group), _projection(results, group.typical)])]
 
 
 def _growth(trial: Trial) -> float | None:

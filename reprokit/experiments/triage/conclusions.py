@@ -86,9 +86,8 @@ def is_fixed(run: Run, case: Case) -> bool:
     """A nightly comes after the newest release, so a bug that only the nightly has is new, not fixed."""
     found = run.triage
     trial = run.numbered(found.trial) if found else None
-    if not (
-        found and found.newest and found.library and trial and run.reproduced and is_in_newest(run) is False
-    ):
+    is_gone = run.reproduced and is_in_newest(run) is False
+    if not (found and found.newest and found.library and trial and is_gone):
         return False
     own = Project.named(found.library, case).version_in(trial.packages)
     try:

@@ -212,9 +212,8 @@ def _trials_to_show(run: Run, found: Bisection) -> list[Trial]:
     sides = [side for edge in (found.older, found.newer) if edge for side in (edge.bad, edge.good) if side]
     start = next(each for each in found.tested if each.release == found.start)
     chosen = {tuple(tested.trials): tested for tested in [start, *sorted(sides, key=_order)]}
-    by_number = {trial.number: trial for trial in run.trials}
     return [
-        by_number[number].model_copy(
+        trial.model_copy(
             update={
                 "label": _label(found, tested),
                 "shows_bug": None if tested.other_error else answer,
@@ -224,7 +223,7 @@ def _trials_to_show(run: Run, found: Bisection) -> list[Trial]:
         )
         for tested in chosen.values()
         for number, answer in zip(tested.trials, tested.answers, strict=True)
-        if number in by_number and (number == tested.trials[0] or len(set(tested.answers)) > 1)
+        if (trial := run.numbered(number)) and (number == tested.trials[0] or len(set(tested.answers)) > 1)
     ]
 
 

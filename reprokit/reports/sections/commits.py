@@ -5,6 +5,7 @@ from reprokit.text import counted, listed, printable
 
 _MOST_NAMED = 6
 _LONGEST_SUBJECT = 100
+_VERBS = {True: "has the bug", False: "does not have the bug", None: "could not be tested"}
 
 
 def finding(found: Bisection) -> str:
@@ -17,7 +18,7 @@ def narrowing(found: Bisection) -> str:
         return "The search of the commits between them ended too soon."
     if all(each.bad is None for each in found.tested):
         return "It was not narrowed to a commit, since none that was tried could be tested."
-    tried = listed([f"{each.release} {_verb(each)}" for each in found.tested])
+    tried = listed([f"{each.release} {_VERBS[each.bad]}" for each in found.tested])
     otherwise = f"It was not narrowed to a commit: built from source, {tried}."
     return " ".join(filter(None, [_change(found) or otherwise, _skipped(found) if found.older else None]))
 
@@ -81,7 +82,3 @@ def _skipped(found: Bisection) -> str | None:
     if len(names) > 1:
         return f"Commits {listed(names)} could not be tested, and were skipped."
     return f"Commit {names[0]} could not be tested, and was skipped." if names else None
-
-
-def _verb(tested: Tested) -> str:
-    return {True: "has the bug", False: "does not have the bug", None: "could not be tested"}[tested.bad]

@@ -35,7 +35,7 @@ _NAMES = {"python": "Python", "node": "Node", "memory": "Memory"}
 def lead(stored: StoredRun, found: Triage) -> Lead:
     run = stored.run
     own = run.numbered(found.trial)
-    newest = " ".join(filter(None, [_newest(run, found), _head(run, found)])) or None
+    newest = " ".join(filter(None, [_newest(run, found), _head(run, found.head)])) or None
     is_bisected = bool(run.bisection and run.bisection.newer)
     return Lead(
         opening=_opening(stored, found, own),
@@ -69,7 +69,8 @@ def _opening(stored: StoredRun, found: Triage, own: Trial | None) -> str | None:
     if own is None:
         budget = format_duration(found.budget_seconds)
         return f"Could not test: the budget of {budget} ran out first." if run.status == "finished" else None
-    if found.needs_gpu and _is_quiet(own):
+    is_quiet = not own.shows_bug and own.verdict == "bounded" and own.outcome in ("completed", "timeout")
+    if found.needs_gpu and is_quiet:
         return (
             "Could not tell: the report is about GPU memory, and there was no GPU to try it on. "
             f"On the CPU{on_what(run, own)}, {kind_in(run).behaviour(run, own)}."
@@ -89,14 +90,10 @@ def _opening(stored: StoredRun, found: Triage, own: Trial | None) -> str | None:
 
 
 def _control(run: Run, found: Triage) -> str | None:
-    control = found.control
-    trial = run.numbered(control.trial) if control else None
-    if not control or not trial:
+    if not (control := found.control):
         return None
     name = f"The control, {_name(found.library or '')} {control.version},"
-    if control.shows_bug is None:
-        return f"{name} {_unsettled(control) or f'gave no answer: {kind_in(run).behaviour(run, trial)}'}."
-    return f"{name} {'has it too, although the report calls it good' if control.shows_bug else 'does not show it'}."
+    return _answer_of(run, control, name, "has it too, although the report calls it good")
 
 
 def _newest(run: Run, found: Triage) -> str | None:
@@ -124,14 +121,16 @@ def _newest(run: Run, found: Triage) -> str | None:
     return f"{release} gave no answer{on_cpu}: {kind_in(run).behaviour(run, trial)}."
 
 
-def _head(run: Run, found: Triage) -> str | None:
-    head = found.head
-    if not head or not (trial := run.numbered(head.trial)):
+def _head(run: Run, head: OtherRelease | None) -> str | None:
+    return _answer_of(run, head, f"The head of the repository, {head.version},", "shows it") if head else None
+
+
+def _answer_of(run: Run, release: OtherRelease, name: str, has_it: str) -> str | None:
+    if not (trial := run.numbered(release.trial)):
         return None
-    name = f"The head of the repository, {head.version},"
-    if head.shows_bug is None:
-        return f"{name} {_unsettled(head) or f'gave no answer: {kind_in(run).behaviour(run, trial)}'}."
-    return f"{name} {'shows it' if head.shows_bug else 'does not show it'}."
+    if release.shows_bug is None:
+        return f"{name} {_unsettled(release) or f'gave no answer: {kind_in(run).behaviour(run, trial)}'}."
+    return f"{name} {has_it if release.shows_bug else 'does not show it'}."
 
 
 def _unsettled(release: OtherRelease) -> str | None:
@@ -147,34 +146,23 @@ def _rows(run: Run, found: Triage, own: Trial) -> list[Trial]:
     newest = run.numbered(found.newest.trial) if found.newest else None
     rows = [small.model_copy(update={"label": "minimized"})] if small else []
     rows.append(own.model_copy(update={"label": "as reported" if small or newest or found.control else None}))
-    if found.control and (control := run.numbered(found.control.trial)):
-        label = f"{found.control.version}, the control"
-        rows.append(control.model_copy(update={"label": label, "shows_bug": found.control.shows_bug}))
-    if newest and found.newest:
-        label = f"{found.newest.version}, the newest"
-        rows.append(newest.model_copy(update={"label": label, "shows_bug": found.newest.shows_bug}))
-    if found.head and (head := run.numbered(found.head.trial)):
-        label = f"{found.head.version}, the head"
-        rows.append(head.model_copy(update={"label": label, "shows_bug": found.head.shows_bug}))
+    for role, other in (("control", found.control), ("newest", found.newest), ("head", found.head)):
+        if other and (trial := run.numbered(other.trial)):
+            label = f"{other.version}, the {role}"
+            rows.append(trial.model_copy(update={"label": label, "shows_bug": other.shows_bug}))
     return rows
 
 
 def questions(run: Run) -> list[str]:
     """Where the bug plainly did not show, the report's own last section asks."""
     found = run.triage
-    if found is None:
+    if found is None or found.obstacle_is_ours:
         return []
     own = run.numbered(found.trial)
-    if found.obstacle_is_ours:
-        return []
     if own and _has_failed(own) and found.runnable:
         asked = f"{kind_in(run).question_on_failure} Does it need another package, version or file?"
         return [asked, *found.questions]
     return found.questions if not found.runnable or (own and own.shows_bug is None) else []
-
-
-def _is_quiet(trial: Trial) -> bool:
-    return not trial.shows_bug and trial.verdict == "bounded" and trial.outcome in ("completed", "timeout")
 
 
 def _has_failed(trial: Trial) -> bool:
