@@ -1,5 +1,7 @@
 """The first sentences of a finding: reproduced or not, on what, and how fast."""
 
+from dataclasses import replace
+
 from reprokit.bugs.base import Summary
 from reprokit.bugs.groups import Group
 from reprokit.bugs.versions import on_what
@@ -58,7 +60,12 @@ def _single(results: Results, group: Group, summary: Summary) -> str:
     if group.flaky:
         answer = "Reproduced, but flaky," if group.shows_bug else "Flaky"
         which = "typically " if group.shows_bug and group.hits > group.misses else "in one of them "
-        return f"{answer}{where}: {group.hits} of {count} trials show the bug; {which}{summary.behaviour}."
+        did = (
+            summary.behaviour
+            if group.shows_bug
+            else results.behaviour(replace(group, shows_bug=True).typical)
+        )
+        return f"{answer}{where}: {group.hits} of {count} trials show the bug; {which}{did}."
     if group.shows_bug:
         tally = f" in {group.hits} of {count} trials" if count > 1 else ""
         return f"Reproduced{where}{tally}: {summary.behaviour}.{_message(results, trial)}"

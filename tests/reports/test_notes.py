@@ -3,6 +3,7 @@
 import pytest
 
 import reprokit
+from reprokit.reports.finding import headline
 from reprokit.runs.findings.triage import Triage
 from tests.reports.made_runs import FLAT, LEAK, UNTESTED
 
@@ -30,3 +31,10 @@ def test_why_an_error_could_not_be_tested_is_said_once(make, releases):
     for release in releases:
         made.trial(**UNTESTED, label=release)
     assert reply(made).count(UNTESTED["reason"]) == 1
+
+
+def test_a_flaky_leak_is_described_by_the_trial_that_showed_it(make):
+    made = make()
+    for result in (LEAK, FLAT, FLAT):
+        made.trial(**result)
+    assert "256 KiB" in headline(made.stored)
