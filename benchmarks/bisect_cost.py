@@ -17,18 +17,19 @@ from pathlib import Path
 from reprokit.axes.base import Point
 from reprokit.axes.projects import Project
 from reprokit.axes.releases import Releases
-from reprokit.experiments.bisect.search import NEWER, OLDER, Search
+from reprokit.experiments.bisect.search import Answers
+from reprokit.experiments.bisect.series import NEWER, OLDER, Guide
 from reprokit.runs.store import StoredRun
 
 PACKAGES = ["tensorflow", "scipy", "pandas", "@tensorflow/tfjs"]
 
 
 def cost(releases: list[Point], start: int, last_bad: int, direction: int) -> int:
-    search = Search(
-        releases, {start: True}, lambda place: (place - last_bad) * direction <= 0, looks_nearby=True
-    )
-    edge = search.narrow(direction)
-    assert edge.bad == last_bad and edge.is_sharp
+    def is_bad(place: int) -> bool:
+        return (place - last_bad) * direction <= 0
+
+    search = Guide(releases, Answers({start: True}, is_bad, is_bad), looks_nearby=True).searches[direction]
+    assert search.run() and search.first_with == last_bad and search.is_sharp
     # The start could be on any of its Pythons, so take the one that costs most.
     sides = releases[last_bad], releases[last_bad + direction]
     crosses = any(len({nearest(python, side) for side in sides}) > 1 for python in releases[start].pythons)

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from reprokit.experiments.bisect.ancestry import Ancestry
+from reprokit.experiments.bisect.search import Answers, Search
 
 
 def line(count):
@@ -27,9 +27,12 @@ def branching(count, seed):
 
 
 def searched(parents, guilty, broken=()):
-    search = Ancestry(parents, 1, {len(parents) - 1: True})
-    while (place := search.next()) is not None:
-        search.answers[place] = None if place in broken else search.descends(place, guilty)
+    def has_the_change(place):
+        return None if place in broken else search.descends(place, guilty)
+
+    answers = Answers({len(parents) - 1: True}, has_the_change, has_the_change)
+    search = Search(dict(enumerate(parents)), answers, trusted=[0])
+    assert search.run()
     return search
 
 
@@ -61,5 +64,12 @@ def test_a_long_broken_stretch_is_not_tried_commit_by_commit():
 
 
 def test_a_parent_that_cannot_be_tested_stays_a_suspect_though_another_branch_is_good():
-    search = Ancestry([[], [0], [1], [1], [2, 3]], 1, {4: True, 3: True, 2: False, 1: None})
+    known = {4: True, 3: True, 2: False, 1: None}
+    search = Search({0: [], 1: [0], 2: [1], 3: [1], 4: [2, 3]}, Answers(known, known.get, known.get), [0])
     assert search.suspects() == [1, 3]
+    assert not search.is_sharp
+
+
+def test_a_change_that_does_not_show_again_is_not_found():
+    answers = Answers({8: True}, lambda place: False, lambda place: False)
+    assert not Search(dict(enumerate(line(8))), answers, trusted=[0]).run()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from reprokit import progress
 from reprokit.deadline import OutOfTime
+from reprokit.experiments.bisect.search import Answers
 from reprokit.experiments.bisect.trials import Attempt, Tester
 from reprokit.runs.findings.bisection import Bisection, Boundary, Change
 
@@ -19,6 +20,8 @@ class Bisector(ABC):
         self._at: dict[int, Attempt] = {}
         self._is_inverted = False
         """The search's answers are True for a point that lacks the bug."""
+        self._outside = 0
+        """This many of the first points are from before the range, and are taken on trust."""
         self._complete = False
         self._store: Callable[[Bisection], None] = lambda found: setattr(self._runner.run, "bisection", found)
 
@@ -40,13 +43,13 @@ class Bisector(ABC):
     @abstractmethod
     def _conclude(self, found: Bisection) -> None: ...
 
-    def _try(self, place: int, is_an_end: bool) -> Attempt:
-        return self._tester.test(self._points[place], may_be_short=not is_an_end)
+    @abstractmethod
+    def _try(self, place: int) -> Attempt:
+        """What is said of an end of the range rests on one trial, so that one must not be cut short."""
 
-    def _test(self, place: int, is_an_end: bool = False) -> bool | None:
-        """What is said of an end of the range rests on one trial, so that one is not cut short."""
+    def _test(self, place: int) -> bool | None:
         self._publish()
-        self._at[place] = attempt = self._try(place, is_an_end)
+        self._at[place] = attempt = self._try(place)
         if self._tester.other_error(attempt) and self._may_be_in_other_words(place):
             self._tester.count_other_errors(attempt)
         words = {True: "is bad", False: "is good", None: "could not be tested"}
@@ -58,30 +61,24 @@ class Bisector(ABC):
     def _may_be_in_other_words(self, place: int) -> bool:
         """Between a good point and the bug. A later error may be the fix, and an earlier one a missing feature."""
         answers = {other: self._tester.is_bad(attempt) for other, attempt in self._at.items()}
-        follows_good = self._is_after_a_good_start(place) or any(
-            answer is False for other, answer in answers.items() if other < place
-        )
+        follows_good = any(answer is False for other, answer in answers.items() if other < place)
+        follows_good |= 0 < self._outside <= place and not self._is_inverted  # a start that is taken for good
         return follows_good and any(answer for other, answer in answers.items() if other > place)
-
-    def _is_after_a_good_start(self, place: int) -> bool:
-        return False
 
     def _has_run(self, place: int) -> bool:
         return self._answer(place) is not None or not self._at[place].is_broken
 
     def _answer(self, place: int) -> bool | None:
-        is_bad = self._tester.is_bad(self._at[place])
+        return self._has_the_change(self._tester.is_bad(self._at[place]))
+
+    def _confirm(self, place: int) -> bool | None:
+        return self._has_the_change(self._tester.ask(self._at[place]).sure_answer)
+
+    def _has_the_change(self, is_bad: bool | None) -> bool | None:
         return None if is_bad is None else is_bad != self._is_inverted
 
-    def _holds(self, answers: dict[int, bool | None], *places: int | None) -> bool:
-        """Repeat the trials of these places until they are sure. False if that changed an answer."""
-        for place in places:
-            if place is not None and (before := answers[place]) is not None:
-                is_bad = self._tester.ask(self._at[place]).sure_answer
-                answers[place] = None if is_bad is None else is_bad != self._is_inverted
-                if answers[place] != before:
-                    return False
-        return True
+    def _answers_so_far(self) -> Answers:
+        return Answers({place: self._answer(place) for place in self._at}, self._test, self._confirm)
 
     def _publish(self) -> Bisection:
         """Store what is known, so that an interrupted run has it too."""

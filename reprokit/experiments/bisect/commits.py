@@ -7,8 +7,8 @@ from reprokit.axes.commits import Commits
 from reprokit.bugs.kinds import signature_of
 from reprokit.cases.model import Conditions
 from reprokit.errors import BuildError
-from reprokit.experiments.bisect.ancestry import Ancestry
 from reprokit.experiments.bisect.bisector import Bisector
+from reprokit.experiments.bisect.search import Search
 from reprokit.experiments.bisect.trials import Attempt, Tester
 from reprokit.runs.findings.bisection import Bisection, Boundary, Status
 from reprokit.runs.model import Purpose, Trial
@@ -34,12 +34,12 @@ class CommitBisector(Bisector):
         self._places = {commit.hash: place for place, commit in enumerate(self._commits)}
         self._outside = sum(commit.is_outside for commit in self._commits)
         self._first = self._places[self._axis.start.hash]
-        self._parents = [
-            [] if commit.is_outside else [self._places[parent] for parent in commit.parents]
-            for commit in self._commits
-        ]
+        self._parents = {
+            place: [] if commit.is_outside else [self._places[parent] for parent in commit.parents]
+            for place, commit in enumerate(self._commits)
+        }
         self._end = len(self._commits) - 1
-        self._search: Ancestry | None = None
+        self._search: Search | None = None
 
     def _search_all(self) -> None:
         """The range's start is taken on trust until the answer depends on it, which saves a build."""
@@ -49,15 +49,14 @@ class CommitBisector(Bisector):
             f"from {self._axis.start.name} to {self._commits[-1].name}"
         )
         if self._finds_a_change():
-            search = Ancestry(
-                self._parents, self._outside, {place: self._answer(place) for place in self._at}
-            )
-            if self._settle(search) and self._has_an_older_bug_on_a_branch(search):
-                self._settle(self._only_after_the_start(search))
+            self._search = search = Search(self._parents, self._answers_so_far(), range(self._outside))
+            if search.run() and self._has_an_older_bug_on_a_branch(search):
+                self._search = self._only_after_the_start(search)
+                self._search.run()
 
     def _finds_a_change(self) -> bool:
         for _ in range(_MOST_ENDS):
-            self._test(self._end, is_an_end=True)
+            self._test(self._end)
             earlier = self._parents[self._end][0]
             if self._has_run(self._end) or earlier < self._outside or len(self._at) == _MOST_ENDS:
                 break
@@ -74,41 +73,28 @@ class CommitBisector(Bisector):
             return False
         self._is_inverted = True
         if not self._tester.bug:
-            self._test(self._first, is_an_end=True)
+            self._test(self._first)
         return bool(self._tester.bug and self._answer(self._end))
-
-    def _is_after_a_good_start(self, place: int) -> bool:
-        return place >= self._outside and not self._is_inverted
 
     def _is_skipped(self, place: int) -> bool:
         return self._answer(place) is None if self._tester.bug else not self._has_run(place)
 
-    def _settle(self, search: Ancestry) -> bool:
-        """False if no commit that seemed to have the change still does."""
-        self._search = search
-        while any(search.answers.values()):
-            if (place := search.next()) is not None:
-                search.answers[place] = self._test(place)
-            elif self._holds(search.answers, search.earliest, *search.before()):
-                return True
-        return False
-
-    def _has_an_older_bug_on_a_branch(self, search: Ancestry) -> bool:
+    def _has_an_older_bug_on_a_branch(self, search: Search) -> bool:
         """A branch that forked before the start can carry what the start had already lost."""
-        if search.earliest >= self._outside or search.earliest == self._first:
+        if search.first_with >= self._outside or search.first_with == self._first:
             return False
         if self._first not in self._at:
             self._test(self._first)
         search.answers[self._first] = self._answer(self._first)
         return search.answers[self._first] is False and search.descends(self._end, self._first)
 
-    def _only_after_the_start(self, search: Ancestry) -> Ancestry:
-        later = {place for place in range(len(self._commits)) if search.descends(place, self._first)}
-        parents = [[parent for parent in own if parent in later] for own in self._parents]
-        return Ancestry(parents, self._outside, {p: a for p, a in search.answers.items() if p in later})
+    def _only_after_the_start(self, search: Search) -> Search:
+        later = {place: own for place, own in self._parents.items() if search.descends(place, self._first)}
+        parents = {place: [parent for parent in own if parent in later] for place, own in later.items()}
+        return Search(parents, search.answers, [self._first])
 
-    def _try(self, place: int, is_an_end: bool) -> Attempt:
-        tester = self._tester
+    def _try(self, place: int) -> Attempt:
+        tester, is_an_end = self._tester, self._search is None  # the search begins once its ends are tested
         purpose: Purpose = "bisect" if tester.attempts or tester.bug else "measure"
         attempt = tester.test(self._commits[place], may_be_short=not is_an_end, purpose=purpose)
         if not tester.bug and attempt.trials[-1].outcome != "untested":
@@ -132,16 +118,17 @@ class CommitBisector(Bisector):
             self._runner.warn(note)
         found.oldest, found.releases = self._axis.start.name, len(self._commits) - self._outside
         found.skipped = [self._commits[place].hash for place in sorted(self._at) if self._is_skipped(place)]
-        if not (search := self._search) or not any(search.answers.values()):
+        if not (search := self._search) or not search.has_a_change:
             return
-        tip, suspects, before = search.earliest, search.suspects(), search.before()
-        cleared = [place for place in before if search.answers.get(place) is False]
+        tip, suspects, other = search.first_with, search.suspects(), search.last_without
+        starts_without = search.answers.get(self._first) is False
         status: Status = "unknown"
-        if self._complete and suspects == [tip] and before and cleared == before:
+        if self._complete and search.is_sharp:
             status = "found"
-        elif tip < self._outside and search.answers.get(self._first) is not False:
+        elif tip < self._outside and not starts_without:
             status = "beyond-range"
-        other = next(iter(cleared), self._first if search.answers.get(self._first) is False else None)
+        if other is None and starts_without:
+            other = self._first
         commit = self._commits[tip].hash if status == "found" else None
         if commit:
             found.files = self._axis.repository.files_changed_by(self._commits[tip])[:_MOST_FILES]
@@ -151,13 +138,11 @@ class CommitBisector(Bisector):
             found.first_fixed_status = "beyond-range" if self._end == len(self._commits) - 1 else "unknown"
             found.start = self._commits[self._end].name
         elif other is not None:
-            bad = self._first if search.answers.get(self._first) is False else other
+            bad = self._first if starts_without else other
             found.newer, found.first_fixed = self._between(other, tip, suspects), commit
             found.first_fixed_status = "found" if commit else "unknown"
-            found.older, found.start = (
-                Boundary(bad=self._tester.record(self._at[bad])),
-                self._commits[bad].name,
-            )
+            found.older = Boundary(bad=self._tester.record(self._at[bad]))
+            found.start = self._commits[bad].name
             found.first_bad_status = "beyond-range" if bad < self._outside else "unknown"
 
     def _between(self, bad: int, good: int | None, suspects: list[int]) -> Boundary:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from reprokit import progress
 from reprokit.environments.target import PYTHONS
 from reprokit.experiments.bisect.bisector import Bisector, environments_of
-from reprokit.experiments.bisect.search import NEWER, OLDER, Search, most_environments
+from reprokit.experiments.bisect.search import Search
+from reprokit.experiments.bisect.series import NEWER, OLDER, Guide, most_environments
 from reprokit.experiments.bisect.starting import good_point, own_attempt
 from reprokit.experiments.bisect.trials import Attempt, Tester
 from reprokit.runs.findings.bisection import Bisection, Boundary, Status
@@ -26,7 +27,7 @@ class ReleaseBisector(Bisector):
 
     def __init__(self, tester: Tester) -> None:
         super().__init__(tester)
-        self._search: Search | None = None
+        self._guide: Guide | None = None
         self._start: int | None = None
         self._sides = {OLDER: _Side(), NEWER: _Side()}
         self._instead_of_yanked: str | None = None
@@ -38,21 +39,21 @@ class ReleaseBisector(Bisector):
         points, good = self._points, good_point(self._runner.case, self._axis)
         if good and points.index(good) not in self._at:
             self._test(points.index(good))
-        self._search = search = Search(
+        self._guide = guide = Guide(
             points,
-            {place: self._answer(place) for place in self._at},
-            self._test,
+            self._answers_so_far(),
             lambda place: self._tester.is_built(points[place]),
             looks_nearby=not self._axis.is_chosen,
         )
         noun, title = self._axis.noun, self._axis.title
         progress.say(f"Searching {len(points)} {noun} of {title}, from {points[0].name} to {points[-1].name}")
-        self._search_sides(search, NEWER, OLDER)
+        self._search_sides(guide, NEWER, OLDER)
         # The older side may have shown the bug to be intermittent, and then the fix needs more trials.
-        fixed = search.edge(NEWER).good if any(search.answers.values()) else None
+        fix = guide.searches[NEWER]
+        fixed = fix.last_without if fix.has_a_change else None
         if fixed is not None and not self._tester.answer(self._at[fixed]).is_sure:
-            self._search_sides(search, NEWER)
-        self._look_around_the_fix(search)
+            self._search_sides(guide, NEWER)
+        self._look_around_the_fix(guide)
 
     def _find_start(self) -> int | None:
         """The place of a point that shows the bug: the case's own if it can be, or else an end of the range."""
@@ -74,51 +75,48 @@ class ReleaseBisector(Bisector):
                     return place
         return None
 
-    def _try(self, place: int, is_an_end: bool) -> Attempt:
-        return super()._try(place, place in (0, len(self._points) - 1))
+    def _try(self, place: int) -> Attempt:
+        return self._tester.test(self._points[place], may_be_short=0 < place < len(self._points) - 1)
 
-    def _search_sides(self, search: Search, *directions: int) -> None:
+    def _search_sides(self, guide: Guide, *directions: int) -> None:
         """Settle these directions afresh. They take turns, and one's next point is built during the other's turn."""
         waiting = [*directions]
         for direction in directions:
             self._sides[direction].status, self._sides[direction].pair = "unknown", None
         # The bug may not show again even where it started.
-        while waiting and any(search.answers.values()):
+        while waiting and guide.searches[NEWER].has_a_change:
             direction, *others = waiting
             # Whether it is fixed matters most, should time run out.
             if NEWER in waiting and not self._tester.has_time_for(most_environments(len(self._points))):
                 direction, others = NEWER, []
-            for place in map(search.next, others):
-                if place is not None:
+            for other in others:
+                if (place := guide.searches[other].next()) is not None:
                     self._runner.background.build(self._tester.case_at(self._points[place]))
             waiting.remove(direction)
-            tried, edge = len(self._tester.attempts), search.edge(direction)
+            tried, search = len(self._tester.attempts), guide.searches[direction]
             try:
-                if (place := search.next(direction)) is not None:
-                    search.ask(place)
-                elif self._holds(search.answers, edge.bad, edge.good):
+                if search.step():
+                    waiting.append(direction)
+                else:
                     self._settle(search, direction)
-                    continue
-                waiting.append(direction)
             finally:
                 self._sides[direction].attempts += self._tester.attempts[tried:]
 
     def _settle(self, search: Search, direction: int) -> None:
         """Say what an edge whose answers are sure amounts to."""
-        side, edge = self._sides[direction], search.edge(direction)
-        bad = self._at[edge.bad]
-        if edge.good is None:
-            if edge.bad == search.end(direction):
+        side, bad = self._sides[direction], self._at[search.first_with]
+        if search.last_without is None:
+            if not search.parents[search.first_with]:
                 side.status = "beyond-range"
             if direction == OLDER:
                 self._try_older_python(side, search)
             return
-        good = self._at[edge.good]
+        good = self._at[search.last_without]
         if bad.python != good.python:
             side.pair = self._on_one_python(bad, good)
         if side.pair and side.pair[0].point == side.pair[1].point:
             side.status = "python"
-        elif edge.is_sharp:
+        elif search.is_sharp:
             side.status = "found"
 
     def _on_one_python(self, bad: Attempt, good: Attempt) -> tuple[Attempt, Attempt] | None:
@@ -140,53 +138,54 @@ class ReleaseBisector(Bisector):
             if self._tester.is_bad(crossed) is False and self._tester.ask(crossed).sure_answer is False:
                 side.status, side.pair = "python", (bad, crossed)
 
-    def _look_around_the_fix(self, search: Search) -> None:
+    def _look_around_the_fix(self, guide: Guide) -> None:
+        search = guide.searches[NEWER]
         while self._has_fix(search) and self._bug_returns_after_yanked_fix(search):
-            self._search_sides(search, NEWER)
+            self._search_sides(guide, NEWER)
         if not self._has_fix(search):
             return
         has_room = environments_of(self._sides[NEWER].attempts) < most_environments(len(self._points))
-        for edge in search.backports(may_guess=has_room):
-            self._holds(search.answers, edge.bad, edge.good)
+        guide.look_for_backports(may_guess=has_room)
+        for bad in guide.backports():
+            search.answers.hold(bad, bad + 1)
 
     def _has_fix(self, search: Search) -> bool:
-        return any(search.answers.values()) and self._sides[NEWER].status == "found"
+        return search.has_a_change and self._sides[NEWER].status == "found"
 
     def _bug_returns_after_yanked_fix(self, search: Search) -> bool:
         """Where the fix is yanked, test the point that users would get in its place."""
-        fixed = search.edge(NEWER).good
+        fixed = search.last_without
         assert fixed is not None
         later = [place for place, each in enumerate(self._points) if place > fixed and not each.yanked]
         if not self._points[fixed].yanked or not later:
             return False
-        if search.ask(later[0]) is False:
-            self._holds(search.answers, later[0])
+        if search.answers.ask(later[0]) is False:
+            search.answers.hold(later[0])
         answer = search.answers[later[0]]
         if answer is False:
             self._instead_of_yanked = self._points[later[0]].name
         return bool(answer)
 
     def _conclude(self, found: Bisection) -> None:
-        tester, search = self._tester, self._search
+        tester, guide = self._tester, self._guide
         found.instead_of_yanked = self._instead_of_yanked
-        if search and self._start is not None and any(search.answers.values()):
+        if guide and self._start is not None and guide.searches[NEWER].has_a_change:
             found.start = self._points[self._start].name
-            found.older, found.first_bad_status = self._conclusion(search, OLDER)
-            found.newer, found.first_fixed_status = self._conclusion(search, NEWER)
+            found.older, found.first_bad_status = self._conclusion(guide.searches[OLDER], OLDER)
+            found.newer, found.first_fixed_status = self._conclusion(guide.searches[NEWER], NEWER)
             if found.first_bad_status == "found":
                 found.first_bad = found.older.bad.release
             if found.first_fixed_status == "found" and found.newer.good:
                 found.first_fixed = found.newer.good.release
-            for edge in search.known_backports():
-                bad, good = self._at[edge.bad], self._at[edge.bad + 1]
+            for place in guide.backports():
+                bad, good = self._at[place], self._at[place + 1]
                 if tester.answer(bad).is_sure and tester.answer(good).is_sure:
                     found.backports.append(Boundary(bad=tester.record(bad), good=tester.record(good)))
 
     def _conclusion(self, search: Search, direction: int) -> tuple[Boundary, Status]:
-        side, edge = self._sides[direction], search.edge(direction)
-        bad, good = side.pair or (self._at[edge.bad], None if edge.good is None else self._at[edge.good])
-        stop = search.end(direction) + direction if edge.good is None else edge.good
-        between = range(edge.bad + direction, stop, direction)
+        side, other = self._sides[direction], search.last_without
+        bad, good = side.pair or (self._at[search.first_with], None if other is None else self._at[other])
+        between = search.suspects()[:-1]
         boundary = self._boundary(bad, good, between, side.attempts, is_fix=direction == NEWER)
         # A later trial may have moved the edge since it was settled.
-        return boundary, "unknown" if side.status == "found" and not edge.is_sharp else side.status
+        return boundary, "unknown" if side.status == "found" and not search.is_sharp else side.status

@@ -21,7 +21,7 @@ from reprokit.experiments.replay.source import open_case
 from reprokit.runs.store import StoredRun
 from reprokit.trials.runner import Runner
 
-OpenLab = Callable[[Case], AbstractContextManager[Runner]]
+OpenRunner = Callable[[Case], AbstractContextManager[Runner]]
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Request:
                 "Give --python a version.",
             )
 
-    def run(self, open_runner: OpenLab) -> StoredRun:
+    def run(self, open_runner: OpenRunner) -> StoredRun:
         if self.commits is not None and self.source is None:
             return self._own_commits(open_runner)
         with contextlib.nullcontext() if self.source is None else libraries.opened(self.source) as library:
@@ -61,10 +61,9 @@ class Request:
             if library and case.runtime != "python":
                 raise InputError("Only a Python package can be built from source.", "Leave out --source.")
             if library and self.commits is not None:
+                # Such a case runs from the library's files, which would hide a wheel.
                 if case.config.project and case.folder == library.folder:
-                    return self._own_commits(
-                        open_runner
-                    )  # it runs from that folder's files, which would hide a wheel
+                    return self._own_commits(open_runner)
                 span = library.repository.range(self.commits)
                 axis = LibraryCommits(library.repository, span, library.inner, case, package)
                 return self._search(open_runner, case, axis)
@@ -78,9 +77,10 @@ class Request:
         return open_case(self.case, replace(self.overrides, project=options))
 
     def _published(
-        self, open_runner: OpenLab, case: Case, library: libraries.Library | None, package: str
+        self, open_runner: OpenRunner, case: Case, library: libraries.Library | None, package: str
     ) -> StoredRun:
-        if case.config.project and case.config.project.package == Project.named(package, case).name:
+        project = Project.named(package, case)
+        if case.config.project and case.config.project.package == project.name:
             raise InputError(
                 f"The case runs from the files of {package}, which would hide each of its releases.",
                 "Search its history with --commits GOOD..BAD, or give a script from outside its folder.",
@@ -89,7 +89,7 @@ class Request:
             case = starting_case(case, package, self.range)
         else:
             require_used(case, package)
-            case = Nightlies(Project.named(package, case), self.nightlies).starting_case(case)
+            case = Nightlies(project, self.nightlies).starting_case(case)
         with open_runner(case) as runner:
             if self.nightlies is None:
                 found = bisect(runner, package, self.range, self.variant)
@@ -100,12 +100,12 @@ class Request:
                 narrow(runner, found, library)
         return runner.stored
 
-    def _own_commits(self, open_runner: OpenLab) -> StoredRun:
+    def _own_commits(self, open_runner: OpenRunner) -> StoredRun:
         with trees.scratch() as scratch:
             axis = OwnCommits(self.commits or "", self.case, self.overrides, open_case, scratch)
             return self._search(open_runner, axis.last_case, axis)
 
-    def _search(self, open_runner: OpenLab, case: Case, axis: Commits) -> StoredRun:
+    def _search(self, open_runner: OpenRunner, case: Case, axis: Commits) -> StoredRun:
         with open_runner(case) as runner:
             bisect_along(runner, axis, self.variant)
         return runner.stored

@@ -1,222 +1,149 @@
-"""Which point to test next. It knows points by their place in a list, and runs nothing itself.
+"""The one search for the point that made a change. It knows points only by number, and runs nothing itself."""
 
-An answer is True for a bad point, False for a good one, and None for one that could not be tested.
-"""
-
-import datetime
-import functools
 import itertools
-import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from reprokit.axes.base import Point
-
-OLDER, NEWER = -1, 1
-
-_MOST_UNTESTABLE = 4
-# A backport comes out about when the fix does, or later.
-_BACKPORT_LEAD = datetime.timedelta(days=60)
+Parents = Mapping[int, Sequence[int]]
+"""A history: each point with those that it builds on, and after them."""
+Predicate = Callable[[int], bool | None]
+"""Whether a point has the change. None if it could not be tested."""
 
 
-@dataclass(frozen=True)
-class Edge:
-    """The furthest bad point in one direction, and the nearest good one beyond it."""
-
-    bad: int
-    good: int | None
-
-    @property
-    def is_sharp(self) -> bool:
-        return self.good is not None and abs(self.good - self.bad) == 1
+def line(places: Sequence[int]) -> Parents:
+    return {place: places[max(at - 1, 0) : at] for at, place in enumerate(places)}
 
 
-def most_environments(count: int) -> int:
-    """What one boundary among this many points may cost."""
-    return int(math.log2(count) + 3)
+class Answers(dict[int, bool | None]):
+    """What a predicate has said, which several searches may share. `confirm` asks again until it is sure."""
 
+    def __init__(self, known: Mapping[int, bool | None], test: Predicate, confirm: Predicate) -> None:
+        super().__init__(known)
+        self._test, self._confirm = test, confirm
 
-def stretch_to_halve(
-    suspects: Sequence[int], answers: Mapping[int, object], most_untestable: int
-) -> list[int]:
-    """The longest run of untested suspects. The others are those that could not be tested.
+    def ask(self, place: int) -> bool | None:
+        if place not in self:
+            self[place] = self._test(place)
+        return self[place]
 
-    These mostly come together, so a run between two of them comes last, and is let be once they are many.
-    """
-    groups = itertools.groupby(suspects, key=answers.__contains__)
-    runs = [list(places) for is_tested, places in groups if not is_tested]
-    outer = [run for run in runs if run[0] == suspects[0] or run[-1] == suspects[-1]]
-    has_hope = sum(place in answers for place in suspects) < most_untestable
-    return max(outer or (runs if has_hope else []), key=len, default=[])
+    def hold(self, *places: int) -> bool:
+        """Confirm these answers in turn. False as soon as that corrects one."""
+        for place in places:
+            if (before := self[place]) is not None:
+                self[place] = self._confirm(place)
+                if self[place] != before:
+                    return False
+        return True
 
 
 class Search:
-    """`answers` starts with at least one bad point. The caller may correct an answer and search again.
+    """Finds the point of a history that made a change, given answers of which one is True.
 
-    With `looks_nearby`, the neighbours of that point are tried first, where the bound leaves room for that.
+    The invariant: the change was made by one of `suspects()`. They are `first_with` and those of its ancestors
+    that no answer clears. A False clears that point and its ancestors, and a None clears nothing. All is computed
+    from the answers, so a corrected answer moves the search. It ends when no suspect is worth testing, and the
+    answers of `first_with` and of all that the suspects build on have held.
+
+    `trusted` points are taken to lack the change until the result rests on them. `suggest` names points to test
+    before the search's own choice. After `patience` untestable suspects, it tests no more between them.
     """
 
     def __init__(
         self,
-        points: Sequence[Point],
-        answers: dict[int, bool | None],
-        test: Callable[[int], bool | None],
-        is_built: Callable[[int], bool] = lambda place: False,
-        looks_nearby: bool = False,
+        parents: Parents,
+        answers: Answers,
+        trusted: Collection[int] = (),
+        suggest: "Callable[[Search], Iterable[int | None]]" = lambda search: (),
+        patience: int = 12,
     ) -> None:
-        self.points = points
-        self.answers = answers
-        self._test = test
-        self._is_built = is_built
-        self._places: dict[Hashable, list[int]] = {}
-        for place, point in enumerate(points):
-            self._places.setdefault(point.series, []).append(place)
-        self._starts = {way: self.edge(way).bad for way in (OLDER, NEWER)}
-        self._reach = functools.cache(self._furthest)
-        self._neighbours = {way: self._neighbour(way) for way in (OLDER, NEWER) if looks_nearby}
+        self.parents, self.answers = parents, answers
+        self._trusted, self._suggest, self._patience = trusted, suggest, patience
+        self._ancestors: dict[int, int] = {}
+        """Each with itself, as an integer that has a bit for each point."""
+        for place, own in parents.items():
+            self._ancestors[place] = 1 << place
+            for parent in own:
+                self._ancestors[place] |= self._ancestors[parent]
 
-    def end(self, direction: int) -> int:
-        return 0 if direction == OLDER else len(self.points) - 1
+    @property
+    def has_a_change(self) -> bool:
+        """False once every True has been corrected. Then there is nothing to search for."""
+        return any(map(self.answers.get, self.parents))
 
-    def edge(self, direction: int) -> Edge:
-        """What the answers so far show."""
-        bad = direction * max(direction * place for place, answer in self.answers.items() if answer)
-        beyond = range(bad, self.end(direction) + direction, direction)
-        return Edge(bad, next((place for place in beyond if self.answers.get(place) is False), None))
+    @property
+    def first_with(self) -> int:
+        return next(filter(self.answers.get, self.parents))
 
-    def ask(self, place: int) -> bool | None:
-        if place not in self.answers:
-            self.answers[place] = self._test(place)
-        return self.answers[place]
+    @property
+    def last_without(self) -> int | None:
+        return next((place for place in self._before() if self.answers.get(place) is False), None)
 
-    def narrow(self, direction: int) -> Edge:
-        """Test points until the edge in that direction is as sharp as it can be made."""
-        while (place := self.next(direction)) is not None:
-            self.ask(place)
-        return self.edge(direction)
+    @property
+    def is_sharp(self) -> bool:
+        """`first_with` is the only suspect, and each of its parents was seen to lack the change."""
+        return {self.answers.get(parent) for parent in self.parents[self.first_with]} == {False}
 
-    def next(self, direction: int) -> int | None:
-        """None if the edge in that direction is as sharp as it can be made."""
-        edge, end = self.edge(direction), self.end(direction)
-        far = end if edge.good is None else edge.good
-        neighbour = self._neighbours.get(direction)
-        wanted = (
-            end if direction == NEWER else None,  # a fix is no fix if the newest point has the bug
-            neighbour if neighbour in range(edge.bad, far, direction) else None,
-            far,
+    def descends(self, place: int, ancestor: int) -> bool:
+        return bool(self._ancestors[place] >> ancestor & 1)
+
+    def suspects(self) -> list[int]:
+        """In order, so `first_with` is last."""
+        tip, cleared = self.first_with, sum(1 << place for place in self._trusted)
+        for place, answer in self.answers.items():
+            if answer is False and place in self.parents and not self.descends(place, tip):
+                cleared |= self._ancestors[place]
+        bits = f"{self._ancestors[tip] & ~cleared:b}"[::-1]
+        found = {tip, *(place for place, bit in enumerate(bits) if bit == "1")}
+        # Another branch may seem to clear a parent, but only its own trial can.
+        while untestable := {*filter(self._is_untestable, self._parents_of(found))}:
+            found |= untestable
+        return [place for place in self.parents if place in found]
+
+    def stretch(self) -> list[int]:
+        """The longest run of untested suspects. Untestable ones mostly come together, so what they enclose waits."""
+        others = self.suspects()[:-1]
+        groups = itertools.groupby(others, key=self.answers.__contains__)
+        runs = [list(places) for is_tested, places in groups if not is_tested][::-1]
+        outer = [run for run in runs if run[0] == others[0] or run[-1] == others[-1]]
+        has_hope = sum(map(self._is_untestable, others)) < self._patience
+        return max(outer or (runs if has_hope else []), key=len, default=[])
+
+    def next(self) -> int | None:
+        wanted = itertools.chain(self._suggest(self), [self._halving()], self._before())
+        return next((place for place in wanted if place is not None and place not in self.answers), None)
+
+    def step(self) -> bool:
+        """Test one more point, or else confirm the boundary. False once the search has ended."""
+        if (place := self.next()) is None:
+            return not self.answers.hold(self.first_with, *self._before())
+        self.answers.ask(place)
+        return True
+
+    def run(self) -> bool:
+        """Search to the end. False if no change is left."""
+        while self.has_a_change:
+            if not self.step():
+                return True
+        return False
+
+    def _halving(self) -> int | None:
+        """The suspect that has about half of the others among its ancestors. One untestable suspect is no stretch."""
+        others = self.suspects()[:-1]
+        untested = [place for place in others if place not in self.answers]
+        places = untested if len(others) - len(untested) <= 1 else self.stretch()
+        bits = sum(1 << place for place in places)
+        return min(
+            places,
+            key=lambda place: abs(len(places) + 1 - 2 * (self._ancestors[place] & bits).bit_count()),
+            default=None,
         )
-        untested = [place for place in wanted if place is not None and place not in self.answers]
-        place = untested[0] if untested else self._between(edge.bad, far, direction)
-        if place is None:
-            place = self._bad_beyond_a_backport(edge, direction)
-        return None if place in self.answers else place
 
-    def _neighbour(self, direction: int) -> int | None:
-        """Bugs are mostly reported on the series that brought them, and often fixed in the next release."""
-        bad, end = self._starts[direction], self.end(direction)
-        place = bad + 1 if direction == NEWER else self._series(bad)[0] - 1
-        if (end - place) * direction <= 0:
-            return None
-        worst = 2 + max(self._tests(direction, bad, place), self._tests(direction, place, end))
-        return place if worst <= most_environments(len(self.points)) else None
+    def _before(self) -> list[int]:
+        """What the suspects build on, first parents first."""
+        return self._parents_of(dict.fromkeys(self.suspects()))
 
-    def backports(self, may_guess: bool = True) -> list[Edge]:
-        """Find the patches that brought the fix to series before the one that is first fixed.
+    def _is_untestable(self, place: int) -> bool:
+        return place not in self._trusted and self.answers.get(place, False) is None
 
-        Without `may_guess`, it looks only at series that are already known to end in a good point.
-        """
-        oldest, fix = self.edge(OLDER).bad, self.edge(NEWER)
-        fixed_on = None if fix.good is None else self.points[fix.good].date
-        first = self._series(fix.bad)[0]
-        while first > oldest:
-            places = self._series(first - 1)
-            first, last, day = max(places[0], oldest), places[-1], self.points[places[-1]].date
-            is_timely = bool(day and fixed_on and day >= fixed_on - _BACKPORT_LEAD)
-            if first == last or not (last in self.answers or (is_timely and may_guess)):
-                continue
-            if self.ask(last) is not False:
-                may_guess = False  # a project that left out this series has left out the older ones
-                continue
-            while self.ask(bad := next((each for each in reversed(places) if self.answers.get(each)), first)):
-                good = next(each for each in range(bad, last + 1) if self.answers.get(each) is False)
-                if (place := self._between(bad, good, NEWER)) is None:
-                    break
-                self.ask(place)
-        return self.known_backports()
-
-    def known_backports(self) -> list[Edge]:
-        """Series that go from bad to good and stay so, although a later point is bad."""
-        last_bad, found = self.edge(NEWER).bad, []
-        for bad in sorted(place for place, answer in self.answers.items() if answer and place < last_bad):
-            rest = [place for place in self._series(bad) if place > bad and place in self.answers]
-            if rest and rest[0] == bad + 1 and all(self.answers[place] is False for place in rest):
-                found.append(Edge(bad, bad + 1))
-        return found
-
-    def _between(self, bad: int, far: int, direction: int) -> int | None:
-        """What halves the stretch from a bad point to one that is good or could not be tested."""
-        suspects = range(bad + direction, far + direction * (self.answers[far] is None), direction)
-        if not (run := stretch_to_halve(suspects, self.answers, _MOST_UNTESTABLE)):
-            return None
-        low, high, start, end = min(run) - 1, max(run) + 1, self._starts[direction], self.end(direction)
-        spent = sum(place in self.answers for place in range(start + direction, end, direction))
-        worst = {
-            place: max(self._tests(direction, low, place), self._tests(direction, place, high))
-            for place in run
-        }
-        # Where an earlier test was lucky, this one need not halve evenly.
-        allowed = max(min(worst.values()), self._tests(direction, start, end) - spent - 1)
-        return self._choose(low, high, [place for place in run if worst[place] <= allowed])
-
-    def _tests(self, direction: int, one: int, other: int) -> int:
-        """How many it takes at worst to settle a boundary between two points."""
-        low, high = sorted((one, other))
-        return next(tests for tests in itertools.count() if self._reach(direction, low, tests) >= high)
-
-    def _furthest(self, direction: int, low: int, tests: int) -> int:
-        """How far up from `low` this many tests reach."""
-        if low == len(self.points) - 1 or tests < self._further_tests(direction, low):
-            return low
-        halves = self._reach(direction, self._reach(direction, low, tests - 1), tests - 1) if tests else low
-        return max(halves, low + 1)
-
-    def _choose(self, low: int, high: int, fitting: list[int]) -> int:
-        """Of points that all keep the worst case, one that is built, or else the likeliest to settle it."""
-        # Most changes come with a new series, so its first point and the one before say the most.
-        openings = [place for place in range(low + 1, high + 1) if self._opens_series(place)]
-        if not openings:
-            aim = (low + high) // 2
-        elif len(openings) == 1:
-            aim = openings[0] - (openings[0] == high)
-        else:
-            aim = openings[(len(openings) - 1) // 2]
-        by_distance = sorted(fitting, key=lambda place: (abs(place - aim), place))
-        return next((place for place in by_distance if self._is_built(place)), by_distance[0])
-
-    def _further_tests(self, direction: int, low: int) -> int:
-        """What a boundary just after this point would still cost: for a backport, and for Python."""
-        edge = Edge(*(low, low + 1)[::direction])
-        may_change_python = self.points[low].pythons != self.points[low + 1].pythons
-        return (self._bad_beyond_a_backport(edge, direction) is not None) + may_change_python
-
-    def _bad_beyond_a_backport(self, edge: Edge, direction: int) -> int | None:
-        """The point that would be bad if the good side of this edge were good only through a backport."""
-        if edge.good is None or self._opens_series(edge.good):
-            return None
-        places = self._series(edge.good)
-        if direction == OLDER:
-            rival, doubt = places[-1] + 1, places[0]
-            if edge.bad in places:
-                return None
-        else:
-            rival = doubt = places[-1] + 1
-        if rival == len(self.points):
-            return None
-        patched, next_series = self.points[edge.good].date, self.points[rival].date
-        return None if patched and next_series and patched < next_series else doubt
-
-    def _opens_series(self, place: int) -> bool:
-        return place == 0 or self.points[place].series != self.points[place - 1].series
-
-    def _series(self, place: int) -> list[int]:
-        return self._places[self.points[place].series]
+    def _parents_of(self, places: Collection[int]) -> list[int]:
+        found = (parent for place in places for parent in self.parents[place] if parent not in places)
+        return list(dict.fromkeys(found))

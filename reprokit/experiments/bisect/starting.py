@@ -5,7 +5,8 @@ from reprokit.axes.base import Axis, Point
 from reprokit.axes.projects import Project, Span, unpinned
 from reprokit.cases.case import Case
 from reprokit.errors import InputError
-from reprokit.experiments.bisect.search import OLDER, Search
+from reprokit.experiments.bisect.search import Answers
+from reprokit.experiments.bisect.series import OLDER, Guide
 from reprokit.experiments.bisect.trials import Attempt, Tester
 from reprokit.runs.model import Trial
 from reprokit.trials.background import may_share_machine
@@ -64,13 +65,11 @@ def build_ahead_of_search(tester: Tester, start: Trial) -> None:
     runner, axis = tester.runner, tester.axis
     points, own = axis.points(), axis.point_of(runner.case, start.packages)
     if own in points:
-        search = Search(points, {points.index(own): True}, lambda _: None, looks_nearby=not axis.is_chosen)
-        if (place := search.next(OLDER)) is not None:
-            prepare = (
-                runner.background.build
-                if may_share_machine(start, runner.case.config)
-                else runner.background.fetch
-            )
+        answers = Answers({points.index(own): True}, lambda _: None, lambda _: None)
+        search = Guide(points, answers, looks_nearby=not axis.is_chosen).searches[OLDER]
+        if (place := search.next()) is not None:
+            builds = runner.background
+            prepare = builds.build if may_share_machine(start, runner.case.config) else builds.fetch
             prepare(tester.case_at(points[place]))
 
 
