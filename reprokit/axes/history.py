@@ -18,7 +18,7 @@ from reprokit.errors import InputError
 
 _MOST_COMMITS = 50_000
 _SHORTEST_NAME = 10
-_FORMAT = "--format=%m%H %ct %P%n%s"
+_FORMAT = [f"--abbrev={_SHORTEST_NAME}", "--format=%m%H %h %ct %P%n%s"]
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:([0-9a-f]{64})\s")
 _LARGEST_POINTER = 1024
 
@@ -164,7 +164,7 @@ class Repository:
         return "Check the names with `git log`, and use a whole clone with its tags."
 
     def _log(self, *words: str) -> list[str]:
-        said = git.output(self.top, "log", "-z", "--no-notes", "--encoding=UTF-8", _FORMAT, *words, "--")
+        said = git.output(self.top, "log", "-z", "--no-notes", "--encoding=UTF-8", *_FORMAT, *words, "--")
         return [record for record in said.decode(errors="replace").split("\0") if record]
 
 
@@ -178,17 +178,14 @@ def _fill_in(path: Path, store: Path) -> None:
 
 
 def _commits(records: list[str]) -> list[Commit]:
-    length = _SHORTEST_NAME
-    while len({record[1 : 1 + length] for record in records}) < len(records):
-        length += 1
     commits = []
     for record in records:
         head, _, subject = record.partition("\n")
-        full, time, *parents = head[1:].split()
+        full, name, time, *parents = head[1:].split()
         day = datetime.datetime.fromtimestamp(min(int(time), 1 << 32), datetime.UTC).date()
         commits.append(
             Commit(
-                full[:length],
+                name,
                 day,
                 hash=full,
                 time=int(time),

@@ -102,9 +102,7 @@ def opened(source: str) -> Iterator[Library]:
             git.output(
                 scratch, *allowed, "clone", "--quiet", "--bare", "--template=", "--", source, str(target)
             )
-        except InputError as error:
-            said = error.message.partition(f"{scratch}: ")[2] or error.message
-            raise NetworkError(
-                f"{source} could not be cloned: {said}", "Clone it yourself, and give --source the folder."
-            ) from None
+        except git.GitError as error:
+            advice = "Clone it yourself, and give --source the folder."
+            raise NetworkError(f"{source} could not be cloned: {error.said}", advice) from None
         yield Library(Repository(target), Path())

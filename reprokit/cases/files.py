@@ -13,7 +13,9 @@ from reprokit.units import MIB, format_size
 _MOST_BYTES, _MOST_FILES = 32 * MIB, 2000
 
 
-def read_text(path: Path | None, advice: str = "Check the path.", most: int | None = None) -> str:
+def read_text(
+    path: Path | None, advice: str = "Check the path.", most: int | None = None, errors: str = "strict"
+) -> str:
     """Of a file, or of standard input for None. `advice` is for one that is not there, or has over `most` bytes."""
     name, size = path or "Standard input", most + 1 if most else -1
     try:
@@ -21,7 +23,7 @@ def read_text(path: Path | None, advice: str = "Check the path.", most: int | No
             data = file.read(size)
         if most and len(data) > most:
             raise InputError(f"{name} is too large: the limit is {format_size(most)}.", advice)
-        return decode(data)
+        return decode(data, errors)
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}.", advice) from None
     except UnicodeDecodeError as error:

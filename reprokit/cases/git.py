@@ -13,6 +13,14 @@ _SET_BY_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 """In a git hook, these name the hook's repository and not the folder's."""
 
 
+class GitError(InputError):
+    """git refused. `said` is the end of its own complaint."""
+
+    def __init__(self, message: str, advice: str, said: str = "") -> None:
+        super().__init__(message, advice)
+        self.said = said
+
+
 def settings(*texts: str) -> list[str]:
     return [word for text in texts for word in ("-c", text)]
 
@@ -28,7 +36,7 @@ def output(folder: Path, *words: str, plain: bool = False, given: bytes = b"") -
         raise InputError(f"Reading the history of {folder} needs git.", "Install git.") from None
     if done.returncode:
         said = last_lines(done.stderr.decode("utf-8", "replace"), 4)
-        raise InputError(f"git cannot read {folder}: {said}", "Check that `git log` works there.")
+        raise GitError(f"git cannot read {folder}: {said}", "Check that `git log` works there.", said)
     return done.stdout
 
 

@@ -16,6 +16,7 @@ from reprokit.cases.case import Case
 from reprokit.cases.config import parse_config
 from reprokit.environments.lock import Lock, parse_lock
 from reprokit.errors import InputError, NewerFormatError
+from reprokit.reports import LOCK
 from reprokit.reports.manifest import (
     MANIFEST_START,
     MARKER,
@@ -28,8 +29,6 @@ from reprokit.reports.manifest import (
 
 __all__ = ["LOCK", "EmbeddedReport", "RecordedResult", "contains_report", "read_report"]
 
-LOCK = "the lock"
-"""How the lock is named among the files in `edited` and `cut`."""
 LONGEST_TEXT = 2_000_000
 
 _FIRST_LINE = re.compile(rf"{MARKER} format=(\d{{1,6}}) -->")

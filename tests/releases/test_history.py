@@ -16,7 +16,7 @@ from reprokit.cases.model import CaseConfig
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.project import LoadOptions
 from reprokit.cases.snapshots import Snapshot
-from reprokit.errors import InputError
+from reprokit.errors import InputError, NetworkError
 from reprokit.experiments.ask.moved_loops import followed
 from reprokit.experiments.replay.source import open_case
 from reprokit.runs.model import Lengthening, Trial
@@ -79,6 +79,14 @@ def test_a_test_that_came_later_runs_at_earlier_commits(repository, tmp_path):
     _, cases = cases_at("tests/test_widget.py::test_new", tmp_path)
     assert [b"test_new" in case.files["tests/test_widget.py"] for case in cases] == [True] * 3
     assert cases[0].files["widget.py"] == b"VALUE = 0\n"
+
+
+def test_a_clone_that_fails_gives_gits_own_reason_and_no_scratch_folder(tmp_path):
+    with pytest.raises(NetworkError) as caught, libraries.opened((tmp_path / "missing").as_uri()):
+        pass
+    refusal = caught.value.__context__
+    assert str(tmp_path / "missing") in refusal.said
+    assert refusal.said in caught.value.message and refusal.message not in caught.value.message
 
 
 def test_a_shallow_clone_is_told_how_to_get_the_rest(repository, tmp_path):

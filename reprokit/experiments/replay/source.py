@@ -4,7 +4,6 @@ import dataclasses
 import os
 import re
 import shutil
-import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +14,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from reprokit import paths, progress
 from reprokit.cases.case import Case
 from reprokit.cases.data import parse_data, require_data, with_data
+from reprokit.cases.files import read_text
 from reprokit.cases.loading import SCRIPT_SUFFIXES, load_case
 from reprokit.cases.model import EnvironmentSpec, Limits
 from reprokit.cases.overrides import Overrides
@@ -23,7 +23,8 @@ from reprokit.cases.scripts import NOTEBOOK
 from reprokit.environments.lock import Lock
 from reprokit.environments.target import is_free_threaded, number, python_of
 from reprokit.errors import InputError
-from reprokit.text import decode, is_url, listed
+from reprokit.reports import LOCK
+from reprokit.text import is_url, listed
 from reprokit.trials.budget import memory_ceiling, stated_ceiling, with_limits
 from reprokit.units import format_duration, format_size
 
@@ -63,8 +64,11 @@ def open_source(reference: str, overrides: Overrides) -> Source:
     from reprokit.importing.report.sources import read_thread
     from reprokit.reports.embedded import contains_report, read_report
 
-    is_thread = is_url(reference) or reference.lower().endswith(".json")
-    texts = read_thread(reference).texts if is_thread else [_read(reference)]
+    if is_url(reference) or reference.lower().endswith(".json"):
+        texts = read_thread(reference).texts
+    else:
+        path = None if reference == "-" else Path(reference)
+        texts = [read_text(path, "Give a case, or only the report.", _LARGEST_FILE, errors="replace")]
     text = next(filter(contains_report, reversed(texts)), None)
     if text is None:
         raise InputError(
@@ -77,19 +81,11 @@ def open_source(reference: str, overrides: Overrides) -> Source:
     return source
 
 
-def _read(reference: str) -> str:
-    with open(sys.stdin.fileno() if reference == "-" else reference, "rb", closefd=reference != "-") as file:
-        data = file.read(_LARGEST_FILE + 1)
-    if len(data) > _LARGEST_FILE:
-        raise InputError(f"{reference} is too large to be a report.", "Give a case, or only the report.")
-    return decode(data, "replace")
-
-
 def _from_report(report: "EmbeddedReport", overrides: Overrides) -> Source:
     case, notes = _within_the_machine(_without_host_paths(report.case, overrides), overrides)
     require_data(with_data(case, parse_data(overrides.project.data, None)))
     reporter, spec = case.config.reporter, case.config.environment
-    if reporter.imported and (names := [name for name in report.edited if name != "the lock"]):
+    if reporter.imported and (names := [name for name in report.edited if name != LOCK]):
         changes = {"edited": [*dict.fromkeys([*reporter.edited, *names])]}
         case = case.with_config(
             reporter=reporter.model_copy(
@@ -113,9 +109,9 @@ def _from_report(report: "EmbeddedReport", overrides: Overrides) -> Source:
 
 def _about_the_text(report: "EmbeddedReport") -> list[str]:
     def named(parts: list[str]) -> str:
-        return listed([part if part == "the lock" else f"`{part[:60]}`" for part in parts[:8]])
+        return listed([part if part == LOCK else f"`{part[:60]}`" for part in parts[:8]])
 
-    absent = [part for part in report.cut if part != "the lock" and part not in report.case.files]
+    absent = [part for part in report.cut if part != LOCK and part not in report.case.files]
     sentences = (
         (report.edited, "The report was edited after it was written: {}. What it now shows is what runs."),
         (report.redacted, "The report shows {} redacted, so that is not quite what ran for it."),
@@ -183,7 +179,7 @@ def _within_the_machine(case: Case, overrides: Overrides) -> tuple[Case, list[st
 
 def _why_not_the_lock(report: "EmbeddedReport", case: Case) -> str | None:
     if report.lock is None:
-        return "The report's lock was cut for size" if "the lock" in report.cut else "The report has no lock"
+        return "The report's lock was cut for size" if LOCK in report.cut else "The report has no lock"
     if report.lock.of_kind("file"):
         return "The report's lock has a wheel that is on no index"
     if "case.toml" in report.edited and not _satisfies(report.lock, case):

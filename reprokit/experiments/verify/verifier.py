@@ -29,11 +29,8 @@ def _label(when: str, side: Side) -> str:
 
 class _Verifier:
     def __init__(self, runner: Runner, fix: Fix, variant: str, stop_early: bool) -> None:
-        self._runner, self._plan, self._asker = (
-            runner,
-            Plan(runner.case, runner.case.variant(variant)),
-            Asker(runner),
-        )
+        self._runner, self._asker = runner, Asker(runner)
+        self._plan = Plan(runner.case, runner.case.variant(variant))
         self._first = Length.SETTLED if stop_early and not baseline_of(runner.case) else Length.FULL
         runner.prepare.require_room(runner.case.config.limits)
         self._fixed = with_fix(runner, fix, runner.prepare.environment(runner.case))
