@@ -7,13 +7,13 @@ from reprokit.runs.model import Run, Trial
 from reprokit.text import listed
 
 
-def libraries(run: Run, trial: Trial) -> list[str]:
-    """The libraries that the case asked for, each with the version that it got."""
+def libraries(run: Run, trial: Trial) -> dict[str, str]:
+    """The libraries that the case asked for, by package, each in words with the version that it got."""
     record = run.environments.get(trial.environment or "")
     lead = frameworks.leading(trial.packages)
     runtime: Runtime = "node" if trial.node else "python"
     versions = {package_name(name, runtime): version for name, version in trial.packages.items()}
-    names = [*filter(None, [frameworks.headline(trial.packages)])]
+    names = {lead.name: f"{lead.title} {lead.version_in(trial.packages)}"} if lead else {}
     asked = [package_name(each, runtime) for each in record.spec.requirements] if record else []
     for archive in record.spec.sources if record else []:
         label = archive.removesuffix(".tar.gz").rpartition("-")[2]
@@ -21,7 +21,7 @@ def libraries(run: Run, trial: Trial) -> list[str]:
             versions[package_name(archive, runtime)] = f"at commit {label[1:]}"
     for name in sorted(dict.fromkeys(asked), key=lambda name: not frameworks.owner(name)):
         if name in versions and not (lead and lead.owns(name)):
-            names.append(f"{frameworks.title(name)} {versions[name]}")
+            names[name] = f"{frameworks.title(name)} {versions[name]}"
     return names
 
 
@@ -44,7 +44,11 @@ def environment(run: Run, trial: Trial) -> str:
     subjects = (
         [library] if library else [each for each in lead.modules if not lead.owns(each)] if lead else []
     )
-    own = [name for name in names if any(name.startswith(f"{frameworks.title(each)} ") for each in subjects)]
-    others = [name for name in names[: 1 if lead else 3] if name not in own]
-    named = listed([*own, *others][:3])
+    own = [
+        name
+        for name in names
+        if name in subjects or (lead and name == lead.name and lead.owns(library or ""))
+    ]
+    first = dict.fromkeys([*own, *list(names)[: 1 if lead else 3]])
+    named = listed([names[name] for name in first][:3])
     return f"{named} ({runtime})" if named and runtime else named or runtime or trial.label or ""

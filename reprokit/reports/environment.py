@@ -32,11 +32,11 @@ def environment_fields(results: Results, lock: Lock | None) -> list[Field]:
     machine, record = trial.machine or Machine(), results.run.environments.get(trial.environment or "")
     lead = frameworks.leading(trial.packages)
     installed = frameworks.installed(trial.packages)
-    others = libraries(results.run, trial)[bool(lead) :]
     named = {each: each.version_in(trial.packages) for each in installed if each.shorthand}
-    others = [text for text in others if text not in {f"{each.title} {named[each]}" for each in named}]
     shown = [name for framework in frameworks.FRAMEWORKS for name in framework.shown_with]
-    others += [f"{name} {trial.packages[name]}" for name in shown if name in trial.packages]
+    others = libraries(results.run, trial)
+    others |= {name: f"{name} {trial.packages[name]}" for name in shown if name in trial.packages}
+    in_own_fields = {each.name for each in (lead, *named) if each}
     on_cpu = _ON_CPU if any(each.gpu for each in installed) and record and not record.spec.gpu else None
     fields = {
         **project.fields(results),
@@ -44,7 +44,7 @@ def environment_fields(results: Results, lock: Lock | None) -> list[Field]:
         "Source": _source(lead, trial, lock) if lead and lock else None,
         **{f"{each.title} version": version for each, version in named.items()},
         **{f"{each.title} build": each.build_in(trial.packages) for each in named},
-        "Packages": ", ".join(dict.fromkeys(others)),
+        "Packages": ", ".join(text for name, text in others.items() if name not in in_own_fields),
         "Python version": trial.python if not trial.node else None,
         "Node version": trial.node,
         "Packages as of": _dated(record),
