@@ -9,18 +9,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal
 
-from reprokit.analysis.variables import (
-    DEFINITIONS,
-    FUNCTIONS,
-    IMPORTS,
-    SHOWS,
-    Variables,
-    head,
-    last_name,
-    root_of,
-    start_of,
-    variable_of,
-)
+from reprokit.analysis.variables import SHOWS, Variables, head, last_name, variable_of
+from reprokit.names import Definition, Function, Import, is_stored, root_of, start_of
 from reprokit.text import printable
 
 _OPERATIONS = (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Subscript, ast.Attribute, ast.AugAssign, ast.For)
@@ -107,7 +97,7 @@ class Dependence(Variables):
                 self._bindings.get(last_name(node), []) if isinstance(node, ast.Name | ast.Attribute) else []
             )
             for binding in bound:
-                if isinstance(binding.statement, DEFINITIONS) and binding.statement not in found:
+                if isinstance(binding.statement, Definition) and binding.statement not in found:
                     found |= dict.fromkeys(inner := list(ast.walk(binding.statement)))
                     pending += inner
         return [each for each in found if self._is_action(each)]
@@ -149,15 +139,8 @@ class Dependence(Variables):
                     ast.Name("setattr"), [owner, _, value]
                 ):
                     is_code = isinstance(value, ast.Lambda) or "Mock" in last_name(value)
-                    bound = self._bindings.get(variable_of(root_of(owner)) or "", [])
-                    is_imported = any(isinstance(each.statement, IMPORTS) for each in bound)
-                    is_setting = "option" in ast.unparse(owner)
-                    if (
-                        (is_code or self._is_defined(value))
-                        and is_imported
-                        and not is_setting
-                        and self.uses([owner])
-                    ):
+                    is_replaced = (is_code or self._is_defined(value)) and "option" not in ast.unparse(owner)
+                    if is_replaced and self._is_imported(owner) and self.uses([owner]):
                         return True
                 case ast.Call(args=[target, *_]) if re.search(
                     r"\bpatch(?:\.object)?$", ast.unparse(node.func)
@@ -183,7 +166,7 @@ class Dependence(Variables):
     def _step(self, node: ast.AST, callers: Sequence[ast.stmt], trail: Trail) -> list[ast.AST]:
         if _VERSION.fullmatch(last_name(node)) and not self._is_defined(node):
             return []
-        is_target = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+        is_target = isinstance(node, ast.Name) and is_stored(node)
         bound = [] if is_target else self._bound(node, callers)
         bound = [each for each in bound if not (each.is_argument and trail == "sure")]
         changes = (
@@ -209,7 +192,7 @@ class Dependence(Variables):
         return not (is_text or is_built or isinstance(node, ast.stmt)) and self._is_action(node)
 
     def _is_action(self, node: ast.AST) -> bool:
-        if isinstance(node, DEFINITIONS):
+        if isinstance(node, Definition):
             return self.uses([*node.decorator_list, *getattr(node, "bases", [])])
         if isinstance(node, ast.Call):
             name, owner = last_name(node), getattr(node.func, "value", None)
@@ -217,9 +200,8 @@ class Dependence(Variables):
             is_idle = (SHOWS.fullmatch(name) and not is_its_own) or _VERSION.fullmatch(name)
             return not is_idle and not self._is_defined(node.func) and self._uses_one(node)
         if isinstance(node, ast.Attribute):
-            bound = self._bindings.get(variable_of(root_of(node)) or "", [])
             has_call = any(isinstance(each, ast.Call) for each in ast.walk(node))
-            is_of_module = not has_call and any(isinstance(each.statement, IMPORTS) for each in bound)
+            is_of_module = not has_call and self._is_imported(node)
             if is_of_module or getattr(self._parents[node], "func", None) is node:
                 return False
         is_signed = isinstance(node, ast.UnaryOp) and isinstance(node.operand, ast.Constant)
@@ -256,11 +238,15 @@ class Dependence(Variables):
         )
         return any(word in (self._modules or words) for word in words)
 
+    def _is_imported(self, node: ast.AST) -> bool:
+        bound = self._bindings.get(variable_of(root_of(node)) or "", [])
+        return any(isinstance(each.statement, Import) for each in bound)
+
     def _is_defined(self, node: ast.AST) -> bool:
         """Whether it names one of the script's own functions."""
         bound = self._bindings.get(last_name(node), [])
         is_of_library = isinstance(node, ast.Attribute) and self._modules and self.uses([root_of(node)])
-        return any(isinstance(each.statement, FUNCTIONS) for each in bound) and not is_of_library
+        return any(isinstance(each.statement, Function) for each in bound) and not is_of_library
 
 
 def _written(nodes: Iterable[ast.AST]) -> str:

@@ -12,8 +12,9 @@ from reprokit import new_syntax
 from reprokit.analysis import uncaught
 from reprokit.analysis.dependence import Dependence
 from reprokit.analysis.places import Places
-from reprokit.analysis.variables import head, last_name, start_of
+from reprokit.analysis.variables import head, last_name
 from reprokit.cases.case import Case
+from reprokit.names import Import, modules_in, start_of
 from reprokit.runs.evidence import Frame, Raised
 from reprokit.runs.model import Trial
 from reprokit.runs.record import Record
@@ -213,7 +214,7 @@ class _OfPython(_OfText):
                 last_line=node.end_lineno or node.lineno,
                 reached=False if flow.had_no_items(node) else flow.was_reached(node),
                 uses_library=uses or bool(done and not hasattr(node, "body")),
-                acts=bool(done) or (uses and only_imports and isinstance(node, ast.Import | ast.ImportFrom)),
+                acts=bool(done) or (uses and only_imports and isinstance(node, Import)),
                 calls=[last_name(each) for each in flow.actions(head(node)) if isinstance(each, ast.Call)],
                 needs=[line for line in flow.needs(head(node)) if line != start_of(node)],
                 is_optional=flow.is_in_handler(node),
@@ -240,10 +241,7 @@ class _OfPython(_OfText):
         sources = self.flow.sources(nodes, stack)
         names = {last_name(each) for each in sources}
         given = [text for name, text in note.given.items() if name in names or name.startswith(".")]
-        is_made = (
-            not isinstance(next(iter(stack), None), ast.With | ast.Import | ast.ImportFrom)
-            and error.type in names
-        )
+        is_made = not isinstance(next(iter(stack), None), ast.With | Import) and error.type in names
         origin = self._origin(note, error, stack)
         return Event(
             kind="exception",
@@ -317,13 +315,7 @@ def _modules(case: Case, trees: list[ast.Module], installed: list[str]) -> list[
     own = {re.split(r"[/.]", name)[0] for name in case.files}
     if library:
         return sorted({*installed, library.replace("-", "_").partition(".")[0]} - own)
-    imported = {
-        (getattr(node, "module", None) or alias.name).partition(".")[0]
-        for tree in trees
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for alias in node.names
-    }
+    imported = {module for tree in trees for module in modules_in(tree)}
     return sorted(imported - own - sys.stdlib_module_names) or None
 
 

@@ -6,10 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+from reprokit.names import Definition, Function, Import, bound_by, is_stored, parameters_in, root_of, start_of
+
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp)
-IMPORTS = (ast.Import, ast.ImportFrom)
 _BLOCKS = (ast.stmt, ast.ExceptHandler, ast.match_case)
 _FILE = re.compile(r"[\w./-]+\.[a-z]\w{0,7}")
 SHOWS = re.compile(
@@ -27,10 +26,6 @@ class Binding(NamedTuple):
     """It was given to a call, which may have changed it."""
 
 
-def start_of(statement: ast.stmt) -> int:
-    return min(each.lineno for each in [statement, *getattr(statement, "decorator_list", [])])
-
-
 def last_name(node: ast.AST) -> str:
     """Of `a.b` or `a.b(...)`."""
     return (
@@ -42,12 +37,6 @@ def head(node: ast.AST) -> list[ast.AST]:
     """A statement without the statements in it."""
     inner = list(ast.iter_child_nodes(node))
     return [each for each in inner if not isinstance(each, _BLOCKS)] if hasattr(node, "body") else [node]
-
-
-def root_of(node: ast.AST) -> ast.AST:
-    while isinstance(node, ast.Attribute | ast.Subscript | ast.Call | ast.Starred | ast.Await):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return node
 
 
 def variable_of(node: ast.AST) -> str | None:
@@ -96,7 +85,7 @@ class Variables:
         function = self._function(statement)
         if not function or any(start_of(each) in self._reached for each in function.body):
             return False
-        names = [each.name for each in [function, *self._around(function)] if isinstance(each, DEFINITIONS)]
+        names = [each.name for each in [function, *self._around(function)] if isinstance(each, Definition)]
         is_named = any(start_of(each) in self._reached for name in names for each in self._mentions[name])
         is_given = function.decorator_list or getattr(self._parents[function], "bases", None)
         is_lazy = isinstance(function, ast.AsyncFunctionDef) or any(
@@ -139,21 +128,21 @@ class Variables:
     def _bind(self, node: ast.AST) -> None:
         statement = self.statement_of(node) or ast.Pass()
 
-        def bind(target: ast.AST | str, values: Sequence[ast.AST], replaces: bool = False) -> None:
-            if name := target if isinstance(target, str) else variable_of(root_of(target)):
+        def bind(target: ast.AST, values: Sequence[ast.AST], replaces: bool = False) -> None:
+            if name := bound_by(target) or variable_of(root_of(target)):
                 self._bindings[name].append(Binding(statement, values, replaces))
 
         match node:
-            case ast.alias(name, asname):
-                bind(asname or name.partition(".")[0], [node])
-            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
+            case ast.alias():
+                bind(node, [node])
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
                 results = [each for each in ast.walk(node) if isinstance(each, ast.Return | ast.Yield)]
-                bind(name, [*node.decorator_list, *(results or node.body)], True)
-            case ast.ClassDef(name):
-                bind(name, [node], True)
-            case ast.ExceptHandler(name=str(name)):
-                bind(name, getattr(statement, "body", []))
-            case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+                bind(node, [*node.decorator_list, *(results or node.body)], True)
+            case ast.ClassDef():
+                bind(node, [node], True)
+            case ast.ExceptHandler():
+                bind(node, getattr(statement, "body", []))
+            case _ if is_stored(node):
                 is_plain = isinstance(statement, ast.Assign) and node in statement.targets
                 values = [statement] if isinstance(statement, ast.With | ast.AsyncWith) else head(statement)
                 bind(node, values, is_plain and isinstance(node, ast.Name))
@@ -170,18 +159,18 @@ class Variables:
         name, here = variable_of(node) or "", self.statement_of(node) or ast.Pass()
         if isinstance(node, ast.Attribute):
             return [
-                each for each in self._bindings.get(node.attr, []) if isinstance(each.statement, FUNCTIONS)
+                each for each in self._bindings.get(node.attr, []) if isinstance(each.statement, Function)
             ]
         found = self._bindings.get(name, []) if name else []
         values = [getattr(each.statement, "value", None) for each in found if not each.is_argument]
         is_fixed = values and all(isinstance(each, ast.Constant) and not variable_of(each) for each in values)
         found = [each for each in found if not (each.is_argument and (is_fixed or each.statement is here))]
-        fixed = [each for each in found if isinstance(each.statement, (*IMPORTS, *DEFINITIONS))]
+        fixed = [each for each in found if isinstance(each.statement, Import | Definition)]
         found = [each for each in found if each.replaces or each in fixed] if fixed else found
         function = self._function(node)
         local = [each for each in found if self._function(each.statement) is function]
-        for outer in (each for each in self._around(node) if isinstance(each, FUNCTIONS)):
-            if name in (each.arg for each in ast.walk(outer.args) if isinstance(each, ast.arg)):
+        for outer in (each for each in self._around(node) if isinstance(each, Function)):
+            if name in parameters_in(outer.args):
                 return [*local, *self._arguments(outer, callers)]
         place = (getattr(here, "lineno", 0), getattr(here, "col_offset", 0))
         ran = [each for each in local if each.replaces and self.was_reached(each.statement)]
@@ -192,17 +181,15 @@ class Variables:
         others = [] if function else [each for each in found if each not in local and not each.replaces]
         return others + [each for each in local if first <= each.statement.lineno <= place[0]]
 
-    def _arguments(
-        self, function: ast.FunctionDef | ast.AsyncFunctionDef, callers: Sequence[ast.stmt]
-    ) -> list[Binding]:
+    def _arguments(self, function: Function, callers: Sequence[ast.stmt]) -> list[Binding]:
         owner = self._parents[function]
         naming = self._mentions[function.name] + self._mentions[getattr(owner, "name", "")]
         given = [*function.decorator_list, *(head(owner) if isinstance(owner, ast.ClassDef) else [])]
         naming = [each for each in naming if each in callers] or naming
         return [Binding(function, given, False), *(Binding(each, head(each), False) for each in naming)]
 
-    def _function(self, node: ast.AST) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
-        return next((each for each in self._around(node) if isinstance(each, FUNCTIONS)), None)
+    def _function(self, node: ast.AST) -> Function | None:
+        return next((each for each in self._around(node) if isinstance(each, Function)), None)
 
     def _around(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self._parents:

@@ -2,10 +2,10 @@
 
 import ast
 import re
-from collections.abc import Iterator
 
 from reprokit import new_syntax
 from reprokit.cases.lines import squeezed
+from reprokit.names import Import, changed_in, imports_in
 
 _SETS = re.compile(r"\.(?:set(?:_\w+|err\w*|recursionlimit|locale)|errstate|printoptions|\w*context|update)$")
 _HARMLESS = re.compile(r"seed|start_method|os\.environ")
@@ -30,17 +30,17 @@ def changes_steps(before: str, after: str, report: str) -> bool:
 
 def changes_values(before: str, after: str) -> bool:
     """Whether it loses a value that went into the old steps, or stores another in one of their variables."""
-    old, new = ([*ast.walk(_tree("\n".join(_statements(each))))] for each in (before, after))
-    lost = {each.value for each in old if isinstance(each, ast.Constant)}
-    lost -= {each.value for each in new if isinstance(each, ast.Constant)}
-    stores = [[*_stores(nodes)] for nodes in (old, new)]
-    return bool(lost) or any(stores[1].count(name) > stores[0].count(name) for name in stores[0])
+    old, new = (_tree("\n".join(_statements(each))) for each in (before, after))
+    lost = {each.value for each in ast.walk(old) if isinstance(each, ast.Constant)}
+    lost -= {each.value for each in ast.walk(new) if isinstance(each, ast.Constant)}
+    then, now = changed_in(old), changed_in(new)
+    return bool(lost) or any(now.count(name) > then.count(name) for name in then)
 
 
 def new_setting(before: str, after: str, report: str) -> str | None:
     """Code that sets the state of something imported, and of which the report does not speak."""
     nodes, known, said = [*ast.walk(_tree(after))], ast.unparse(_tree(before)), squeezed(report.lower())
-    imported = {name.partition(".")[0] for name in _imports(after)}
+    imported = {name for name, _ in imports_in(_tree(after))}
     for node in nodes:
         match node:
             case ast.Assign([ast.Attribute() | ast.Subscript() as target]):
@@ -73,25 +73,10 @@ def _statements(source: str) -> list[str]:
             if len(computed) != 1 or not isinstance(computed[0], ast.Call | ast.BinOp | ast.Subscript):
                 break
             shown = computed[0]
-        found += [] if isinstance(node, ast.Import | ast.ImportFrom) else [ast.unparse(shown)]
+        found += [] if isinstance(node, Import) else [ast.unparse(shown)]
     return found
 
 
 def _swaps_imports(before: str, after: str) -> bool:
-    old, new = _imports(before), _imports(after)
+    old, new = (dict(imports_in(_tree(each))) for each in (before, after))
     return any(new.get(name, origin) != origin for name, origin in old.items())
-
-
-def _imports(source: str) -> dict[str, str]:
-    """Where each imported name comes from."""
-    return {
-        (each.asname or each.name): f"{getattr(node, 'module', '')}.{each.name}"
-        for node in ast.walk(_tree(source))
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for each in node.names
-    }
-
-
-def _stores(nodes: list[ast.AST]) -> Iterator[str]:
-    stored = (each for each in nodes if isinstance(getattr(each, "ctx", None), ast.Store))
-    return (re.split(r"\W", ast.unparse(each))[0] for each in stored)

@@ -7,8 +7,9 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from reprokit.names import Function, Import, start_of
+
 Loop = ast.For | ast.While | ast.AsyncFor
-Function = ast.FunctionDef | ast.AsyncFunctionDef
 Node = ast.stmt | ast.expr | ast.keyword
 
 
@@ -54,8 +55,7 @@ class Source:
         found = [
             node
             for node in ast.walk(self.tree)
-            if isinstance(node, ast.stmt)
-            and _first_line(node) <= (line or self.line) <= (node.end_lineno or 0)
+            if isinstance(node, ast.stmt) and start_of(node) <= (line or self.line) <= (node.end_lineno or 0)
         ]
         return found[::-1]
 
@@ -103,7 +103,7 @@ class Source:
         is_alone = [statement] in blocks
         start, stop = self._lines(statement)
         rest = self._text[start : self._span(statement)[0]] + self._text[self._span(statement)[1] : stop]
-        if _first_line(statement) == statement.lineno and (is_alone or rest.partition(b"#")[0].strip()):
+        if start_of(statement) == statement.lineno and (is_alone or rest.partition(b"#")[0].strip()):
             self.replace(statement, "pass")
         else:
             self._changes.append((start, stop, ""))
@@ -124,7 +124,7 @@ class Source:
             for alias in node.names if isinstance(node, ast.Import) else []:
                 if alias.name == name or (alias.name.startswith(f"{name}.") and not alias.asname):
                     return alias.asname or name
-        imports = (each for each in self.tree.body if isinstance(each, ast.Import | ast.ImportFrom))
+        imports = (each for each in self.tree.body if isinstance(each, Import))
         first = next((each for each in imports if name in ast.unparse(each)), None)
         text = f"import {name} as {usual}" if usual else f"import {name}"
         # It goes late, since a script may set the framework's variables between its imports.
@@ -150,7 +150,7 @@ class Source:
         )
 
     def _lines(self, statement: ast.stmt) -> tuple[int, int]:
-        return self._starts[_first_line(statement) - 1], self._starts[statement.end_lineno or 0]
+        return self._starts[start_of(statement) - 1], self._starts[statement.end_lineno or 0]
 
     def _indent(self, statement: ast.stmt) -> str:
         line = self._text[slice(*self._lines(statement))].decode()
@@ -159,11 +159,3 @@ class Source:
     def _indented(self, statement: ast.stmt, indent: str) -> str:
         old, lines = self._indent(statement), self._text[slice(*self._lines(statement))].decode().split("\n")
         return "\n".join(indent + line.removeprefix(old) if line.strip() else line for line in lines)
-
-
-def _first_line(statement: ast.stmt) -> int:
-    return min([statement.lineno, *(each.lineno for each in getattr(statement, "decorator_list", []))])
-
-
-def names(node: ast.AST, context: type[ast.expr_context] = ast.Load) -> list[ast.Name]:
-    return [each for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, context)]

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from reprokit.frameworks.editing import Function, Loop, Source, names
+from reprokit.frameworks.editing import Loop, Source
+from reprokit.names import Function, bound_by, filled, is_stored
 
 Files = Mapping[str, bytes]
-
-ADDING = ("add", "append", "appendleft", "extend", "insert", "put", "setdefault", "update")
 
 
 @dataclass(frozen=True)
@@ -51,16 +50,6 @@ def last_name(node: ast.AST | None) -> str | None:
     return None
 
 
-def filled(statement: ast.AST) -> ast.expr | None:
-    """The collection that a statement adds to."""
-    match statement:
-        case ast.Expr(ast.Call(ast.Attribute(collection, method))) if method in ADDING:
-            return collection
-        case ast.AugAssign(collection, ast.Add()) | ast.Assign([*_, ast.Subscript(collection)]):
-            return collection
-    return None
-
-
 def cache_of(function: ast.AST, kept: Kept) -> ast.expr | None:
     """The decorator of a function whose cache is the keeper."""
     decorators = (
@@ -90,7 +79,7 @@ def placed(kept: Kept, files: Files) -> Kept:
     targets = [
         ast.unparse(node)
         for _, node in mentions(files, name)
-        if isinstance(node, ast.Attribute | ast.Subscript) and _is_stored(node) and _is_named(node, name)
+        if isinstance(node, ast.Attribute | ast.Subscript) and is_stored(node) and _is_named(node, name)
         if kept.path.endswith("]") or last_name(node.value) in kept.names
     ]
     if kept.owner == "library" and adders and targets:
@@ -140,7 +129,7 @@ def only_grows(kept: Kept, files: Files, step_line: str | None) -> bool:
                 adds |= {value} if is_beside(source, line) else set()
             case ast.Call(ast.Name("len" | "sum" | "min" | "max"), [value]):
                 reads.add(value)
-        is_made = _is_stored(node) or isinstance(node, ast.Call)
+        is_made = is_stored(node) or isinstance(node, ast.Call)
         if _is_named(node, name) or (is_made and _is_named(getattr(node, "func", node), *kept.names)):
             function, is_near = source.function(line), is_beside(source, line)
             runs_once = (is_near or not function or function[0] == "__init__") and not source.loop(line)
@@ -153,12 +142,8 @@ def _counted_by(loop: ast.stmt) -> str | None:
     """The variable that has a new number at each pass."""
     match loop:
         case ast.For(ast.Name(name), ast.Call(ast.Name("range"))):
-            return name if [each.id for each in names(loop, ast.Store)].count(name) == 1 else None
+            return name if [*map(bound_by, ast.walk(loop))].count(name) == 1 else None
     return None
-
-
-def _is_stored(node: ast.AST) -> bool:
-    return isinstance(getattr(node, "ctx", None), ast.Store)
 
 
 def _is_named(node: ast.AST, *wanted: str) -> bool:

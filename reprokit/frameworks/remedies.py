@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from reprokit.frameworks.editing import Edit, Source
+from reprokit.names import Import, modules_in
 from reprokit.new_syntax import parse
 from reprokit.text import listed
 
@@ -56,17 +57,12 @@ def statement(
 ) -> Iterator[Remedy]:
     """Runs `imports` and `code` on the line where the script first imports one of the modules in `after`."""
     tree = parse(script)
-    for first in [node for node in ast.walk(tree) if _modules(node) & set(after)][:1] if tree else []:
-        assert isinstance(first, ast.stmt) and first.end_lineno
+    statements = (node for node in (ast.walk(tree) if tree else ()) if isinstance(node, Import))
+    if first := next((node for node in statements if modules_in(node) & set(after)), None):
+        assert first.end_lineno
         lines = script.encode().splitlines(keepends=True)
         line, end = lines[first.end_lineno - 1], first.end_col_offset
         added = f"; exec({f'{imports}; {code}'!r}, {{}})".encode()  # which leaves the script's names alone
         lines[first.end_lineno - 1] = line[:end] + added + line[end:]
         edit = Edit(None, script, b"".join(lines).decode())
         yield Remedy(name, f"run `{code}` after the import", title, edit=edit)
-
-
-def _modules(node: ast.AST) -> set[str]:
-    if isinstance(node, ast.Import):
-        return {alias.name.partition(".")[0] for alias in node.names}
-    return {(node.module or "").partition(".")[0]} if isinstance(node, ast.ImportFrom) else set()

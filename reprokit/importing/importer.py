@@ -10,8 +10,8 @@ from reprokit.cases.model import CaseConfig, Conditions, EnvironmentSpec, Report
 from reprokit.cases.original import remembering
 from reprokit.environments.target import is_free_threaded, minor
 from reprokit.importing.code.libraries import of_repository
-from reprokit.importing.code.names import only_imports
 from reprokit.importing.code.repairs import Repair, complete, is_es_module
+from reprokit.importing.code.uses import only_imports
 from reprokit.importing.guesses import doubts_of_versions, find_guesses, shown_versions, version_questions
 from reprokit.importing.imported import ImportedReport
 from reprokit.importing.report import symptoms

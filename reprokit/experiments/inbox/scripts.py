@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from reprokit.cases.case import Case
+from reprokit.names import imports_in
 from reprokit.new_syntax import parse
 
 _AROUND_ANY_BUG = {
@@ -29,14 +30,7 @@ class Script:
         self._tree = parse(case.source) if case.runtime == "python" else None
         nodes = list(ast.walk(self._tree)) if self._tree else []
         self._own = {name for node in nodes if (name := _defined_by(node))}
-        self._imported = {
-            alias.asname or alias.name: f"{node.module}.{alias.name}"
-            if isinstance(node, ast.ImportFrom)
-            else alias.name
-            for node in nodes
-            if isinstance(node, ast.Import | ast.ImportFrom)
-            for alias in node.names
-        }
+        self._imported = dict(imports_in(self._tree)) if self._tree else {}
         self._calls = [
             (node, name) for node in nodes if isinstance(node, ast.Call) and (name := self._called(node))
         ]

@@ -13,7 +13,7 @@ from reprokit.cases.model import Limits
 from reprokit.engines.base import Job
 from reprokit.importing.code import syntax
 from reprokit.importing.code.libraries import known_modules
-from reprokit.importing.code.names import uses_of
+from reprokit.importing.code.uses import uses_of
 from reprokit.trials.jobs import Task, printed_by, supervised
 from reprokit.trials.runner import Runner
 

@@ -16,8 +16,8 @@ from reprokit.experiments.triage.loosening import with_a_later_release, with_oth
 from reprokit.experiments.triage.work import Work
 from reprokit.importing.code import syntax
 from reprokit.importing.code.libraries import canonical, known_modules
-from reprokit.importing.code.names import uses_of, without_unused_import
 from reprokit.importing.code.repairs import ADDED, lacked, with_lines_first
+from reprokit.importing.code.uses import uses_of, without_unused_import
 from reprokit.importing.rules.gaps import listing, undefined_names
 from reprokit.runs.evidence import Raised
 from reprokit.runs.model import Trial

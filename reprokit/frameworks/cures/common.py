@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Iterator
 
-from reprokit.frameworks.editing import Function, Loop, Source, names
-from reprokit.frameworks.keeping import filled
+from reprokit.frameworks.editing import Loop, Source
 from reprokit.frameworks.remedies import Remedy, edited, setting
 from reprokit.frameworks.sighting import Observed
+from reprokit.names import Function, bound_by, filled, parameters_in, variables_in
 
 # PyTorch keeps a cache of its own in front of oneDNN's, and that one must have room for an entry.
 SMALL_KERNEL_CACHE = setting(
@@ -48,12 +48,10 @@ def loop_around(source: Source) -> ast.stmt | None:
 def is_invariant(node: ast.AST, loop: ast.stmt) -> bool:
     """Whether it reads no variable that the rest of the loop sets."""
     inside = set(ast.walk(node))
-    changing = {each.id for each in names(loop, ast.Store) if each not in inside}
-    changing |= {each.name for each in ast.walk(loop) if isinstance(each, Function) and each not in inside}
+    changing = {bound_by(each) for each in ast.walk(loop) if each not in inside}
     if isinstance(node, ast.Assign):  # which may read what it set in the pass before
-        changing |= {each.id for target in node.targets for each in names(target, ast.Store)}
-    parameters = {each.arg for each in inside if isinstance(each, ast.arg)}
-    return changing.isdisjoint({each.id for each in names(node)} - parameters)
+        changing |= {bound_by(each) for target in node.targets for each in ast.walk(target)}
+    return changing.isdisjoint({each.id for each in variables_in(node, ast.Load)} - parameters_in(node))
 
 
 def define_once(case: Observed) -> Iterator[Remedy]:

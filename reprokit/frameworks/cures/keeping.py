@@ -3,9 +3,10 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from reprokit.frameworks.editing import Function, Loop, Source
-from reprokit.frameworks.keeping import Files, Kept, cache_of, filled, last_name, mentions
+from reprokit.frameworks.editing import Loop, Source
+from reprokit.frameworks.keeping import Files, Kept, cache_of, last_name, mentions
 from reprokit.frameworks.remedies import Remedy, edited
+from reprokit.names import Function, filled
 from reprokit.text import listed
 
 _UPDATES, _READS = ("update", "update_state"), ("compute", "result")

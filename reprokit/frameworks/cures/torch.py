@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterator
 
 from reprokit.frameworks.cures.common import call_in_the_loop, define_once
-from reprokit.frameworks.editing import Source, names
-from reprokit.frameworks.keeping import ADDING
+from reprokit.frameworks.editing import Source
 from reprokit.frameworks.remedies import Remedy, edited
 from reprokit.frameworks.sighting import Observed, Statement
+from reprokit.names import ADDING, variables_in
 
 
 def cures(case: Observed) -> Iterator[Remedy]:
@@ -115,7 +115,11 @@ def _tensors(value: ast.expr, statement: Statement) -> list[ast.Name]:
     asked = {
         each.value for each in ast.walk(value) if isinstance(each, ast.Attribute) and each.attr in harmless
     }
-    found = [each for each in names(value) if statement.graphs.get(each.id) in ("scalar", "tensor")]
+    found = [
+        each
+        for each in variables_in(value, ast.Load)
+        if statement.graphs.get(each.id) in ("scalar", "tensor")
+    ]
     return [each for each in found if each not in asked]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from string import ascii_lowercase
 
-from reprokit.importing.code.names import Uses
+from reprokit.importing.code.uses import Uses
 
 AS_TYPED, ECHOED = "{}", "print(repr({}))"
 """Forms in which a script can hold an expression."""

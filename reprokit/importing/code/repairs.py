@@ -11,8 +11,8 @@ from reprokit.importing.code import prompts
 from reprokit.importing.code.habits import SHORT_NAMES, habits_of
 from reprokit.importing.code.libraries import known_modules
 from reprokit.importing.code.lines import APOSTROPHE, SHELL_LINE, is_code, is_prose, mask
-from reprokit.importing.code.names import uses_of
 from reprokit.importing.code.syntax import names, syntax_error
+from reprokit.importing.code.uses import uses_of
 
 DISABLED_BLOCK = "# (disabled by reprokit) /// script"
 ADDED = "# added by reprokit"

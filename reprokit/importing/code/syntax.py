@@ -4,15 +4,14 @@ import ast
 import builtins
 import functools
 import re
-import symtable
 from dataclasses import dataclass
 
 from reprokit import new_syntax
 from reprokit.importing.code.lines import JAVASCRIPT_KEYWORDS, mask, without_comments, words_in
-from reprokit.new_syntax import for_this_parser, type_parameters, without_warnings
+from reprokit.names import Definition, Import, globals_of
+from reprokit.new_syntax import for_this_parser, type_parameters
 from reprokit.new_syntax import syntax_error as syntax_error
 
-Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 PYTHON_GLOBALS = {*dir(builtins), "__file__", "__builtins__", "__annotations__", "exit", "quit"}
 _JAVASCRIPT_GLOBALS = set(
     """
@@ -75,7 +74,7 @@ def has_loop(code: str) -> bool:
 
 def only_defines(code: str) -> bool:
     """A script of imports alone does more than that: it is how a crash on import is reported."""
-    rest = [node for node in parse(code).body if not isinstance(node, ast.Import | ast.ImportFrom)]
+    rest = [node for node in parse(code).body if not isinstance(node, Import)]
     return all(isinstance(node, Definition) for node in rest) and bool(rest or not parse(code).body)
 
 
@@ -93,26 +92,7 @@ def imports(code: str, javascript: bool) -> list[str]:
 
 
 def _python_names(code: str) -> Names:
-    with without_warnings():
-        top = symtable.symtable(readable_part(code), "<report>", "exec")
-    bound = {
-        symbol.get_name() for symbol in top.get_symbols() if symbol.is_assigned() or symbol.is_imported()
-    }
-    used: set[str] = set()
-    waiting = top.get_children()
-    tables = [top]
-    while tables:
-        table = tables.pop()
-        tables += [] if table is top else table.get_children()
-        for symbol in table.get_symbols():
-            if symbol.is_declared_global() and (symbol.is_assigned() or symbol.is_imported()):
-                bound.add(symbol.get_name())
-            if symbol.is_referenced() and (table is top or symbol.is_global()):
-                used.add(symbol.get_name())
-        # A name that is missing from a function that nothing calls does not stop the script.
-        if not tables:
-            tables = [table for table in waiting if table.get_name() in used or table.get_name() not in bound]
-            waiting = [table for table in waiting if table not in tables]
+    bound, used = globals_of(readable_part(code))
     unbound = frozenset(used - bound - type_parameters(code) - PYTHON_GLOBALS)
     return Names(frozenset(bound), frozenset() if "import *" in code else unbound, unbound)
 

@@ -10,6 +10,7 @@ from reprokit.bugs.messages import fixed_words
 from reprokit.cases.requirements import has_script_block
 from reprokit.importing.code import syntax
 from reprokit.importing.model.draft import CRITERIA, QUOTATIONS, Claim, Draft, UnfitError
+from reprokit.names import ADDING, changed_in, imports_in
 
 _FEWEST_WORDS = 2
 _LONGEST_CRITERION = 400
@@ -17,7 +18,6 @@ _READS_A_VERSION = re.compile(
     r"__version|version_info|sys\.version|\.VERSION\b|importlib\W+(?:import )?metadata|pkg_resources"
 )
 _CONTAINERS = re.compile(r"[\[{]|(?:collections\.)?(?:list|dict|set|deque|bytearray|defaultdict)\(")
-_STORES = ("append", "appendleft", "extend", "insert", "add", "update", "setdefault")
 
 
 def check(draft: Draft, report: str, library: str | None) -> None:
@@ -30,14 +30,11 @@ def check(draft: Draft, report: str, library: str | None) -> None:
 
 def may_be_misuse(draft: Draft) -> bool:
     """Whether many an error would pass for the bug, or the script changes a value inside a library."""
-    nodes = [*ast.walk(syntax.parse(draft.script))]
-    modules = {each.asname or each.name.partition(".")[0] for each in nodes if isinstance(each, ast.alias)}
-    changed = {
-        ast.unparse(each).partition(".")[0]
-        for each in nodes
-        if isinstance(each, ast.Attribute) and isinstance(each.ctx, ast.Store)
-    }
-    catches = draft.claim.kind == "holds" and any(isinstance(each, ast.ExceptHandler) for each in nodes)
+    tree = syntax.parse(draft.script)
+    changed, modules = {*changed_in(tree, ast.Attribute)}, dict(imports_in(tree)).keys()
+    catches = draft.claim.kind == "holds" and any(
+        isinstance(each, ast.ExceptHandler) for each in ast.walk(tree)
+    )
     is_vague = (
         draft.claim.kind == "error" and len(fixed_words(split_error(draft.claim.text)[1])) < _FEWEST_WORDS
     )
@@ -104,7 +101,7 @@ def _filled_containers(tree: ast.Module) -> set[str]:
     filled = set()
     for node in (node for each in tree.body if hasattr(each, "body") for node in ast.walk(each)):
         match node:
-            case ast.Attribute(value=ast.Name(id=name), attr=method) if method in _STORES:
+            case ast.Attribute(value=ast.Name(id=name), attr=method) if method in ADDING:
                 filled.add(name)
             case (
                 ast.Subscript(value=ast.Name(id=name), ctx=ast.Store())

@@ -15,6 +15,7 @@ from reprokit.importing.report import words
 from reprokit.importing.report.passages import Passage
 from reprokit.importing.report.script import Script, took
 from reprokit.importing.report.words import named_calls
+from reprokit.names import Definition, Import, parameters_in, start_of, variables_in
 
 _MOST_STATEMENTS = 300
 _PRINTS = ("print", "show", "summary", "display", "info", "write")
@@ -41,7 +42,7 @@ class Entry:
 
     @property
     def is_import(self) -> bool:
-        return isinstance(self.node, ast.Import | ast.ImportFrom)
+        return isinstance(self.node, Import)
 
     @property
     def is_simple(self) -> bool:
@@ -53,7 +54,7 @@ class Entry:
 
     @property
     def runs(self) -> bool:
-        return bool(self.node) and not isinstance(self.node, syntax.Definition)
+        return bool(self.node) and not isinstance(self.node, Definition)
 
     @cached_property
     def defines(self) -> frozenset[str]:
@@ -63,8 +64,8 @@ class Entry:
     def uses(self) -> set[str]:
         """With those that it also sets, as in `rows = rows[1:]`."""
         read = self.node.value if isinstance(self.node, ast.Assign) else self.node
-        names = {each.id for each in ast.walk(read or ast.Pass()) if isinstance(each, ast.Name)}
-        own = {*self.defines, *(each.arg for each in self.nodes if isinstance(each, ast.arg))}
+        names = {each.id for each in variables_in(read or ast.Pass())}
+        own = self.defines | parameters_in(self.node or ast.Pass())
         return names | syntax.names(self.text, False).unbound if self.is_simple else names - own
 
     @property
@@ -211,7 +212,7 @@ def _entries(block: Passage, number: int) -> Iterator[Entry]:
         remark = "\n".join(comment for line, comment in pairs if line.startswith(("print(", "console.log(")))
         yield Entry(block.code.strip("\n"), number, remark=remark, shown="\n".join(block.shown.values()))
         return
-    firsts = [min(each.lineno for each in [node, *getattr(node, "decorator_list", [])]) for node in body]
+    firsts = [*map(start_of, body)]
     start, first, printers = 0, None, set[str]()
     for (node, at), (_, following) in pairwise([*zip(body, firsts, strict=True), (body[-1], len(lines) + 1)]):
         first, last = first or at, node.end_lineno or at
@@ -239,9 +240,7 @@ def _entries(block: Passage, number: int) -> Iterator[Entry]:
         prints = any(
             name.endswith(_PRINTS) or name.startswith("print") or name in printers for name in called
         )
-        if isinstance(node, syntax.Definition):
+        if isinstance(node, Definition):
             printers |= {node.name} if prints else set()
-        yield Entry(
-            text, number, node, above, remark, shown, prints and not isinstance(node, syntax.Definition)
-        )
+        yield Entry(text, number, node, above, remark, shown, prints and not isinstance(node, Definition))
         first = None

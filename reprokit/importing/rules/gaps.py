@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from reprokit import frameworks
 from reprokit.importing.code import syntax
 from reprokit.importing.code.lines import has_any, mask, without_comments, words_in
-from reprokit.importing.code.names import own_data
+from reprokit.importing.code.uses import own_data
 from reprokit.importing.report.passages import is_flattened
 from reprokit.importing.report.script import Script
 from reprokit.importing.rules.stand_ins import PICTURE, READS_PICTURES, choose_stand_ins, picture_paths

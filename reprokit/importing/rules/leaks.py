@@ -6,6 +6,7 @@ from typing import Any
 
 from reprokit.cases.doubts import Doubt
 from reprokit.importing.code import syntax
+from reprokit.names import variables_in
 from reprokit.probe.agent.letting_go import releases_in
 
 _THINGS = {
@@ -94,7 +95,7 @@ def _lets_go_once(code: str) -> bool:
     nodes = list(ast.walk(tree := syntax.parse(code)))
     loops = [node for node in nodes if isinstance(node, ast.For | ast.While)]
     looped = {part for loop in loops for part in ast.walk(loop)}
-    called = {part.id for part in looped if isinstance(part, ast.Name)}
+    called = {each.id for loop in loops for each in variables_in(loop)}
     repeated = [each for each in nodes if isinstance(each, ast.FunctionDef) and each.name in called]
     looped.update(part for each in repeated for part in ast.walk(each))
     releases = releases_in(tree)

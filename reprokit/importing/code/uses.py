@@ -1,10 +1,11 @@
-"""Names that a script uses and does not define, and imports that it does not use."""
+"""What a script does with the names that it lacks, and the imports that it does not use."""
 
 import ast
 import re
 from dataclasses import dataclass, field
 
 from reprokit.importing.code import syntax
+from reprokit.names import Import, imports_in, variables_in
 
 _CONSTANT = re.compile(r"nan|inf|z?oo|pi|(?:u?int|b?float|complex|bool)\d*_?|[A-Z][a-z]\w*|NA")
 
@@ -49,10 +50,9 @@ def without_unused_import(code: str, line: int) -> tuple[str, str] | None:
     """The code with the import on this line commented out, and that import. None if the code uses it."""
     tree, lines = syntax.parse(code), code.split("\n")
     node = next((each for each in tree.body if each.lineno <= line <= (each.end_lineno or 0)), None)
-    if not isinstance(node, ast.Import | ast.ImportFrom) or only_imports(code):
+    if not isinstance(node, Import) or only_imports(code):
         return None
-    used = {each.id for each in ast.walk(tree) if isinstance(each, ast.Name)}
-    bound = {alias.asname or alias.name.partition(".")[0] for alias in node.names}
+    used, bound = {each.id for each in variables_in(tree)}, {name for name, _ in imports_in(node)}
     span = slice(node.lineno - 1, node.end_lineno)
     if bound & {"*", *used} or ";" in "".join(lines[span]):
         return None
@@ -63,6 +63,5 @@ def without_unused_import(code: str, line: int) -> tuple[str, str] | None:
 def only_imports(code: str) -> bool:
     """Whether it does no more than import, and perhaps print a version."""
     return all(
-        isinstance(node, ast.Import | ast.ImportFrom) or "version" in ast.unparse(node).lower()
-        for node in syntax.parse(code).body
+        isinstance(node, Import) or "version" in ast.unparse(node).lower() for node in syntax.parse(code).body
     )
