@@ -60,7 +60,7 @@ def load_case(reference: str | Path, options: LoadOptions | None = None) -> Case
         if options.extras:
             raise InputError("--extra is for a project.", "Give the project's folder, with --command.")
         refuse_pasted(case)
-        for name in case.files.keys() & {f"{module}.py" for module in _MODULES}:
+        for name in sorted(case.files.keys() & {f"{module}.py" for module in _MODULES}):
             progress.warn(f"{name} hides the module of that name, which can break imports. Rename it.")
     return with_script_environment(case)
 

@@ -162,10 +162,11 @@ def _warn_of_line_ends(words: list[str], files: Mapping[str, bytes]) -> None:
 
 def _paths(folder: Path, names: list[str], data: Mapping[str, Path]) -> dict[str, Path]:
     """Each file's real path. A link leads only to other files that git does not ignore."""
-    plain = {name for name in names if os.path.realpath(folder / name) == str(folder / name)}
-    found = {name: folder / name for name in plain}
-    left_out = []
-    for link in sorted(set(names) - plain):
+    plain = {
+        name: folder / name for name in sorted(names) if os.path.realpath(folder / name) == str(folder / name)
+    }
+    found, left_out = dict(plain), []
+    for link in sorted(set(names) - plain.keys()):
         target = Path(os.path.relpath(os.path.realpath(folder / link), folder)).as_posix()
         inner = {link + name[len(target) :]: folder / name for name in plain if is_under(name, target)}
         found |= inner

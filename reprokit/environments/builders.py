@@ -71,7 +71,7 @@ def builder(
     needs = [*source.build_requires, *further]
     there = {package.name: package.version for package in around.of_kind("wheel")}
     needs += map(Requirement, sorted(source.setup_imports & {*there, *_IMPORTED_TO_BUILD}))
-    for name in {canonicalize_name(need.name) for need in needs} & there.keys() - {"setuptools", "wheel"}:
+    for name in sorted({canonicalize_name(n.name) for n in needs} & there.keys() - {"setuptools", "wheel"}):
         applying = [
             need
             for need in needs
