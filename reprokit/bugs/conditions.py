@@ -78,7 +78,9 @@ def _check_outcome(trial: Trial, conditions: Conditions) -> Check:
     return Check(holds, f"Expected the outcome {' or '.join(wanted)}; it was {trial.outcome}.")
 
 
-def _check_ratio(trial: Trial, conditions: Conditions, trials: Sequence[Trial]) -> Iterator[Check]:
+def _controls(trial: Trial, conditions: Conditions, trials: Sequence[Trial]) -> list[Trial]:
+    if trial.variant == conditions.control:
+        return [trial]
     outdone = {other.lengthened.of for other in trials if other.lengthened and not other.is_set_aside}
     controls = [
         other
@@ -89,9 +91,28 @@ def _check_ratio(trial: Trial, conditions: Conditions, trials: Sequence[Trial]) 
         and not (other.is_set_aside or other.number in outdone)
     ]
     # Trials with the same label differ in nothing but their variant.
-    controls = [other for other in controls if other.label == trial.label] or controls
-    if trial.variant == conditions.control:
-        controls = [trial]
+    return [other for other in controls if other.label == trial.label] or controls
+
+
+def without_control(trial: Trial, conditions: Conditions, trials: Sequence[Trial]) -> Conditions:
+    """With the ratio that a trial met turned into a bound, for a script that has no control left in it."""
+    if not conditions.control:
+        return conditions
+    measure = _peak if conditions.ratio_of == "peak" else _rate
+    control = _median([*map(measure, _controls(trial, conditions, trials))])
+    least = (conditions.min_ratio or 0) * (control.value if control else 0)
+    alone = conditions.updated(control=None, min_ratio=None, max_ratio=None, ratio_of="growth")
+    if conditions.ratio_of == "peak":
+        return alone.updated(min_peak=max(conditions.min_peak or 0, int(least)))
+    if rate := judged_growth(trial).growth_bytes_per_step:
+        return alone.updated(
+            min_growth_per_step=int(max(conditions.min_growth_per_step or 0, least, rate / 2))
+        )
+    return alone.updated(verdict="growing")
+
+
+def _check_ratio(trial: Trial, conditions: Conditions, trials: Sequence[Trial]) -> Iterator[Check]:
+    controls = _controls(trial, conditions, trials)
     by_steps = all(_rate(each) for each in (trial, *controls))
     measure = _peak if conditions.ratio_of == "peak" else _rate if by_steps else _rate_by_time
     own, control = measure(trial), _median([measure(other) for other in controls])

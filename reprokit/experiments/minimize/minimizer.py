@@ -9,7 +9,7 @@ from pathlib import Path
 import libcst as cst
 
 from reprokit import progress
-from reprokit.bugs.conditions import judged_growth
+from reprokit.bugs.conditions import without_control
 from reprokit.bugs.kinds import baseline_of, bug_in, kind_of, signature_of
 from reprokit.bugs.tolerance import BISECT, MINIMIZE, Tolerance
 from reprokit.cases.case import Case
@@ -87,24 +87,6 @@ def _original_trial(runner: Runner) -> Trial:
     return Asker(runner).once(Plan(within(runner.case, budget.left() / 3), variant))
 
 
-def _without_control(runner: Runner, original: Trial) -> Conditions | None:
-    """The signature with its ratio turned into a bound, since a cut script has no control left in it."""
-    signature = signature_of(runner.case.config)
-    if not signature or not signature.control:
-        return signature
-    control = next(trial for trial in runner.run.measured if trial.variant == signature.control)
-    ratio, rate = signature.min_ratio or 0, judged_growth(original).growth_bytes_per_step
-    changes: dict[str, object] = dict.fromkeys(["control", "min_ratio", "max_ratio"]) | {"ratio_of": "growth"}
-    if signature.ratio_of == "peak":
-        changes["min_peak"] = max(signature.min_peak or 0, int(ratio * (control.peak_bytes or 0)))
-    elif rate:
-        least = max(ratio * (judged_growth(control).growth_bytes_per_step or 0), rate / 2)
-        changes["min_growth_per_step"] = max(signature.min_growth_per_step or 0, int(least))
-    else:
-        changes["verdict"] = "growing"
-    return signature.model_copy(update=changes)
-
-
 def _failing_lines(case: Case, trial: Trial) -> list[int]:
     if trial.sighting and trial.sighting.line and not trial.raised:
         return [trial.sighting.line]
@@ -115,7 +97,8 @@ def _failing_lines(case: Case, trial: Trial) -> list[int]:
 class _Minimizer:
     def __init__(self, runner: Runner, original: Trial, finding: Minimization, saver: Saver) -> None:
         self._runner, self._finding, self._saver = runner, finding, saver
-        signature = _without_control(runner, original) or kind_of(None, original).signature_from(original)
+        signature = signature_of(runner.case.config) or kind_of(None, original).signature_from(original)
+        signature = signature and without_control(original, signature, runner.run.trials)
         self._variant = runner.case.config.variants[0].model_copy(update={"expect": None})
         self._bug, self._seconds = bug_in(original, signature), (original.seconds or 0) + 1
         self._asker = Asker(runner)
@@ -141,7 +124,7 @@ class _Minimizer:
 
     def _find_control(self, signature: Conditions | None) -> Change | None:
         case = self._runner.case.with_config(signature=signature)
-        with contextlib.suppress(OutOfTime, *UNTESTABLE), budget.share(1 / 3), budget.enforced():
+        with contextlib.suppress(OutOfTime), budget.share(1 / 3), budget.enforced():
             for control in possible_controls(self._runner, self._bug):
                 if self._seen_on(control, case) is False:
                     return control
@@ -153,11 +136,12 @@ class _Minimizer:
         return seen is False or (seen is None and self._bug.has_curves)
 
     def _seen_on(self, control: Change, case: Case) -> bool | None:
+        """A control that cannot be built clears no script, so it counts as showing the bug."""
         plan = Plan(within(case, 4 * self._seconds + 30), case.config.variants[0], "minimize").under(control)
         with contextlib.suppress(*UNTESTABLE):
             trial = self._asker.once(dataclasses.replace(plan, label=f"on {control.name}"))
             return self._bug.seen_in(trial, BISECT)
-        return None
+        return True
 
     def run(self) -> None:
         try:
