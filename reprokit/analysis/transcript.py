@@ -11,33 +11,18 @@ from typing import Any, Literal, cast
 from reprokit import new_syntax
 from reprokit.analysis import uncaught
 from reprokit.analysis.dependence import Dependence
+from reprokit.analysis.habits import habits_in, time_limits
 from reprokit.analysis.places import Places
 from reprokit.analysis.variables import head, last_name
 from reprokit.cases.case import Case
-from reprokit.names import Import, modules_in, start_of
+from reprokit.names import Function, Import, modules_in, start_of
 from reprokit.runs.evidence import Frame, Raised
 from reprokit.runs.model import Trial
 from reprokit.runs.record import Record
-from reprokit.runs.transcript import Event, Habit, Origin, Statement, Transcript, is_of
+from reprokit.runs.transcript import Event, Origin, Statement, Transcript, is_of
 from reprokit.text import printable
 
 _WARNING = re.compile(r"\S.*?:\d+: \w*Warning: |\(node:\d+\) .*Warning: ")
-_HABITS: dict[Habit, str] = {
-    "crashes": r"\b(?:os|process)\.kill|(?<![\w.])kill\(|\babort\(|raise_signal|pthread_kill|faulthandler\._"
-    r"|string_at|memset|memmove|from_address",
-    "sets-alarm": r"\balarm\(|setitimer",
-    "hides-errors": r"[rR]aises\w*\([^()\n]*, *(?!match|msg|[ \w]*=)|\bcatch\b *[({]|return_exceptions"
-    r"|(?:apply|map)_async|(?:except|unraisable)hook|exception_handler",
-    "hides-warnings": r"record=True|\.warns\(|assertWarns|filter\w*\((?:action=)?'(?:ignore|error)|'ignore'\)"
-    r"|showwarning|captureWarnings|seterr|errstate|(?:suppress|disable|ignore)_warnings|PYTHONWARNINGS",
-    "hides-output": r"redirect_stderr|sys\.stderr =|dup2|capture_output|getoutput|\b(?:PIPE|DEVNULL)\b|\bstderr=|2>"
-    r"|logging\.disable|setLevel|NullHandler|FileHandler|basicConfig\(.*(?:filename|ERROR|CRITICAL)",
-    "writes-unseen": r"os\.(?:write|system|fdopen)|\.buffer\b|/dev/std|__std(?:out|err)__|printf|['\"]echo\b|writeSync",
-    "runs-text": r"(?<![\w.])(?:exec|eval|compile|FunctionType)\b|'-c'",
-}
-_WAITS = re.compile(
-    r"join|acquire|select|wait\w*|result|get|alarm|timeout|settimeout|poll|Timer|dump_traceback_later|\w+_after"
-)
 _MARKS = re.compile(
     r"(?i)\b(?:spaces|spacing|white.?space|(?:extra|missing|leading|trailing|a) space|indent\w*|newlines?|line.?break"
     r"|blank lines?|tabs|separators?|commas?|punctuation|quot(?:es|ing)|escap\w+|(?:back)?slash\w*|hyphens?)\b"
@@ -48,6 +33,7 @@ _SAYS_IT = {
         r"stderr|\blogg(?:ing|er)\b|\b(?:warn\w*|info|error|exception|critical|print_exc\w*)\("
     ),
 }
+_SPAN = ("lineno", "end_lineno", "col_offset", "end_col_offset")
 _JAVASCRIPT_LITERAL = re.compile(r"""(["'`])(.*?)\1""")
 
 
@@ -99,7 +85,7 @@ class _OfText:
         found.is_cut = ("cut", "") in results
         found.passed, found.raised = ("left", "passed") in results, ("left", "raised") in results
         found.holds = sorted(result for what, result in results if what == "holds")
-        found.habits += [name for name, pattern in _HABITS.items() if re.search(pattern, self.code)]
+        found.habits += habits_in(self.code)
         found.is_about_marks = bool(_MARKS.search(self.case.config.title))
         found.statements = list(self.statements())
         found.events = [*self._events(), *self._unseen(streams)]
@@ -192,7 +178,7 @@ class _OfPython(_OfText):
         reached = {line for note in notes for line in note.reached}
         self.flow = flow = Dependence(self.trees, found.modules, reached if found.has_ended else None)
         found.habits += ["patches"] if flow.patches_library() else []
-        found.guard_seconds = min(self._guards(), default=None)
+        found.guard_seconds = min(time_limits(self.trees, self.code), default=None)
         signature = case.config.signature
         if signature and signature.holds:
             test = ast.parse(signature.holds.strip(), mode="eval").body
@@ -206,9 +192,8 @@ class _OfPython(_OfText):
         )
         for node in flow.statements:
             uses = flow.uses(head(node))
-            is_definition = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
             done = flow.actions(node.decorator_list if isinstance(node, ast.FunctionDef) else [node])
-            done += [node] if is_definition and flow.uses(getattr(node, "decorator_list", [])) else []
+            done += [node] if isinstance(node, Function) and flow.uses(node.decorator_list) else []
             yield Statement(
                 line=start_of(node),
                 last_line=node.end_lineno or node.lineno,
@@ -295,18 +280,6 @@ class _OfPython(_OfText):
     def _stack(self, lines: list[int]) -> list[ast.stmt]:
         return list(dict.fromkeys(filter(None, map(self.flow.at, lines))))
 
-    def _guards(self) -> Iterator[float]:
-        """The time limits of its waits. One that is no plain number is taken for short."""
-        watches = re.search(r"is_alive|daemon|\.done\(|\.poll\(|\.terminate\(", self.code)
-        for call in (node for tree in self.trees for node in ast.walk(tree) if isinstance(node, ast.Call)):
-            name = last_name(call)
-            limits = [each.value for each in call.keywords if each.arg == "timeout"]
-            if _WAITS.fullmatch(name) or (watches and name == "sleep"):
-                limits += [
-                    each for each in call.args if _seconds(each) or "timeout" in last_name(each).lower()
-                ][: name != "get"]
-            yield from (_seconds(each) or 0 for each in limits if ast.unparse(each) != "None")
-
 
 def _modules(case: Case, trees: list[ast.Module], installed: list[str]) -> list[str] | None:
     library = case.config.reporter.library
@@ -323,12 +296,7 @@ def _spanned(statement: ast.stmt, span: object) -> ast.AST:
     """The part of a statement that failed. Before Python 3.11, all of it."""
     parts = head(statement)
     for node in (inner for part in parts for inner in ast.walk(part)):
-        if isinstance(node, ast.expr) and span == (
-            node.lineno,
-            node.end_lineno,
-            node.col_offset,
-            node.end_col_offset,
-        ):
+        if span == tuple(getattr(node, name, None) for name in _SPAN) and isinstance(node, ast.expr):
             is_target = not isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
             return statement if is_target and not hasattr(statement, "body") else node
     return ast.Tuple(cast(list[ast.expr], parts))
@@ -341,16 +309,5 @@ def _tested(statement: ast.stmt, failed: ast.AST, is_own_raise: bool) -> list[as
     call = statement.value if isinstance(statement, ast.Expr) else failed
     if isinstance(call, ast.Call) and re.match("assert|fail", last_name(call)):
         return list(call.args[:2])
-    return (
-        [statement]
-        if isinstance(statement, ast.With) and "aises" in ast.unparse(statement.items[0])
-        else None
-    )
-
-
-def _seconds(node: ast.AST) -> float | None:
-    return (
-        cast(float, node.value)
-        if isinstance(node, ast.Constant) and type(node.value) in (int, float)
-        else None
-    )
+    expects_an_error = isinstance(statement, ast.With) and "aises" in ast.unparse(statement.items[0])
+    return [statement] if expects_an_error else None

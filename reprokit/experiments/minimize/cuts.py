@@ -26,7 +26,7 @@ def unused(flow: Flow) -> dict[tuple[str, str], Node]:
     found: dict[tuple[str, str], Node] = {}
     for statement in flow.statements:
         part = small(statement)
-        if isinstance(next(flow.around(statement), None), cst.ClassDef):
+        if flow.is_member(statement):
             continue
         names: dict[str, Node] = {}
         if isinstance(part, IMPORTS) and not isinstance(part.names, cst.ImportStar):
@@ -137,8 +137,7 @@ def _setting(flow: Flow, node: Node) -> tuple[str, cst.BaseExpression] | None:
     if isinstance(node, cst.DictElement) and isinstance(node.key, cst.SimpleString):
         return f"[{node.key.raw_value}]", node.value
     if isinstance(node, cst.Assign | cst.AnnAssign) and node.value and (name := _target(node)):
-        in_class = isinstance(next(flow.around(flow.owner[node]), None), cst.ClassDef)
-        return (f".{name}", node.value) if in_class else None
+        return (f".{name}", node.value) if flow.is_member(flow.owner[node]) else None
     if isinstance(node, cst.Call) and code_of(node.func).endswith(".add_argument"):
         flags = [arg.value.raw_value for arg in node.args if isinstance(arg.value, cst.SimpleString)]
         flag = next((flag for flag in flags if flag.startswith("--")), None)
@@ -200,7 +199,7 @@ def _inlined(flow: Flow, function: cst.FunctionDef) -> Changes | None:
     call = part.value if isinstance(part, cst.Expr | cst.Assign | cst.Return) else None
     if not part or not isinstance(call, cst.Call) or code_of(call.func) != function.name.value:
         return None
-    inside = [s for s in flow.statements if function in flow.around(s)]
+    inside = flow.within(*body)
     returns = [s for s in inside if isinstance(small(s), cst.Return) and s is not body[-1]]
     yields = any(isinstance(node, cst.Yield) for s in inside for node in flow.parts[s])
     arguments = _arguments(function.params, call)

@@ -15,6 +15,7 @@ from reprokit.experiments.minimize.layout import DEFINITIONS, IMPORTS, LOOPS, co
 Node = cst.CSTNode
 
 _FUNCTION_PARTS = (cst.Return, cst.Global, cst.Nonlocal)
+_TRUE = ("True", "1")
 _IMPLICIT_NAMES = {"__file__", "__class__", "__builtins__"}
 
 
@@ -47,6 +48,14 @@ class Flow:
         while outer := self.owner.get(self.parent[statement]):
             yield (statement := outer)
 
+    def within(self, *holders: Node) -> list[Node]:
+        """These statements and all that they hold, in the script's order."""
+        return [s for s in self.statements if not {s, *self.around(s)}.isdisjoint(holders)]
+
+    def is_member(self, statement: Node) -> bool:
+        """Whether it stands right in a class."""
+        return isinstance(next(self.around(statement), None), cst.ClassDef)
+
     def sources(self, statement: Node) -> set[Node]:
         """The statements that bind what this one reads."""
         return {self.owner[node] for part in self.parts[statement] for node in self.bindings.get(part, ())}
@@ -66,7 +75,7 @@ class Flow:
     def protected(self) -> set[Node]:
         """The loop, and what ends it."""
         loops = self.loops
-        endless = [loop for loop in loops if isinstance(loop, cst.While) and _is_true(loop.test)]
+        endless = [each for each in loops if isinstance(each, cst.While) and code_of(each.test) in _TRUE]
         exits = [
             s for s in self.statements if isinstance(small(s), cst.Break) and self._loop_of(s) in endless
         ]
@@ -76,7 +85,7 @@ class Flow:
     def is_idle(self) -> bool:
         """Whether the measured loop only counts, so that nothing can grow in it."""
         loops = self.loops
-        parts = [part for s in self.statements if set(loops) & {s, *self.around(s)} for part in self.parts[s]]
+        parts = [part for s in self.within(*loops) for part in self.parts[s]]
         works = (cst.Assign, cst.AugAssign, cst.AnnAssign, cst.Expr, cst.With, cst.While, *IMPORTS)
         counts = all(isinstance(loop, cst.For) and code_of(loop.iter).startswith("range(") for loop in loops)
         return bool(loops) and counts and not any(isinstance(part, works) for part in parts)
@@ -95,12 +104,10 @@ class Flow:
     def in_loop(self) -> set[Node]:
         """The statements that each step may run."""
         found: set[Node] = set()
-        holders: set[Node] = {*self.loops, *self.anchors}
-        while fresh := [s for s in self.statements if s not in found and holders & {s, *self.around(s)}]:
-            found.update(fresh)
-            holders |= {
-                source for s in fresh for source in self.sources(s) if isinstance(source, DEFINITIONS)
-            }
+        holders: list[Node] = [*self.loops, *self.anchors]
+        while fresh := set(self.within(*holders)) - found:
+            found |= fresh
+            holders = [source for s in fresh for source in self.sources(s) if isinstance(source, DEFINITIONS)]
         return found
 
     def after_loop(self) -> set[Node]:
@@ -111,7 +118,7 @@ class Flow:
         for holder in holders:
             block = list(self.parent[holder].body)  # type: ignore[attr-defined]
             later.update(s for s in block[block.index(holder) + 1 :] if not isinstance(s, DEFINITIONS))
-        return {s for s in self.statements if later & {s, *self.around(s)}} - self.in_loop()
+        return set(self.within(*later)) - self.in_loop()
 
     def with_callers(self, statement: Node, among: set[Node] | None = None) -> set[Node]:
         """The statement, and those that call the functions that it stands in."""
@@ -142,8 +149,7 @@ class Flow:
         return kept
 
     def _comes_with_its_definition(self, statement: Node) -> bool:
-        holder = next(self.around(statement), None)
-        if isinstance(holder, cst.ClassDef):
+        if self.is_member(statement):
             # A base class or the interpreter may use a member that the script never names.
             return isinstance(statement, cst.FunctionDef) and not self.readers(statement)
         names = {part.value for part in self.parts[statement] if isinstance(part, cst.Name)}
@@ -198,12 +204,8 @@ class Flow:
                 (binders[node.attr.value].add if is_target else reads.append)(node)
             elif isinstance(node, cst.Name):
                 is_bound = is_target or (isinstance(above, cst.FunctionDef) and above.name is node)
-                if is_bound and isinstance(next(self.around(statement), None), cst.ClassDef):
+                if is_bound and self.is_member(statement):
                     binders[node.value].add(node)
         for read in reads:
             if not read.attr.value.startswith("__"):
                 self.bindings[read] |= binders.get(read.attr.value, set())
-
-
-def _is_true(test: cst.BaseExpression) -> bool:
-    return code_of(test) in ("True", "1")

@@ -49,9 +49,8 @@ class Needs:
         return layout.code_of(statement)
 
     def _parts(self, unit: Node) -> list[Node]:
-        flow = self._flow
-        inside = [] if unit in self._open else [each for each in flow.statements if unit in flow.around(each)]
-        return [part for each in (unit, *inside) for part in flow.parts[each]]
+        statements = [unit] if unit in self._open else self._flow.within(unit)
+        return [part for each in statements for part in self._flow.parts[each]]
 
     def _names(self, unit: Node) -> set[str]:
         """Its variables, and the files that it names."""

@@ -65,7 +65,11 @@ def parse(code: str) -> ast.Module:
 
 @functools.lru_cache(maxsize=64)
 def names(code: str, javascript: bool) -> Names:
-    return _javascript_names(mask(code, True)) if javascript else _python_names(code)
+    if javascript:
+        return _javascript_names(mask(code, True))
+    bound, read = globals_of(readable_part(code))
+    unbound = frozenset(read - bound - type_parameters(code) - PYTHON_GLOBALS)
+    return Names(frozenset(bound), frozenset() if "import *" in code else unbound, unbound)
 
 
 def has_loop(code: str) -> bool:
@@ -89,12 +93,6 @@ def imports(code: str, javascript: bool) -> list[str]:
         modules = [source] if source else [part.split()[0] for part in plain.split(",")]
         found += [module.partition(".")[0] or module for module in modules]
     return list(dict.fromkeys(found))
-
-
-def _python_names(code: str) -> Names:
-    bound, used = globals_of(readable_part(code))
-    unbound = frozenset(used - bound - type_parameters(code) - PYTHON_GLOBALS)
-    return Names(frozenset(bound), frozenset() if "import *" in code else unbound, unbound)
 
 
 def _javascript_names(code: str) -> Names:

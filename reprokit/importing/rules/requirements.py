@@ -17,6 +17,7 @@ from reprokit.importing.report.contents import Contents
 from reprokit.importing.report.script import Script
 from reprokit.importing.report.statements import installed_packages
 from reprokit.importing.rules.gaps import listing
+from reprokit.names import modules_in
 
 # pandas imports these itself, and does not install them.
 _BEHIND_PANDAS = {"pyarrow": ("_parquet(", "_feather(", "_orc(", "pyarrow"), "openpyxl": ("_excel(",)}
@@ -113,7 +114,7 @@ def pin(name: str, version: str, asked: str = "") -> str:
 def _optional_imports(code: str) -> set[str]:
     """Modules imported under `try`, which the script can do without."""
     guarded = (each for node in syntax.parse(code).body if isinstance(node, ast.Try) for each in node.body)
-    return {module for each in guarded for module in syntax.imports(ast.unparse(each), False)}
+    return {module for each in guarded for module in modules_in(each)}
 
 
 def _node_needs(script: Script, versions: dict[str, str]) -> Needs:
