@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.tolerance import BISECT
 from reprokit.bugs.wording import held_grows
 from reprokit.cases.model import Conditions
@@ -24,6 +25,11 @@ def may_have_paused(trial: Trial, reference: Trial) -> bool:
     """Whether it is level now, after a rise as steep as the bug's. A leak pauses while it fills freed memory."""
     least = BISECT.per_step[0] * (reference.growth_bytes_per_step or 0) * (trial.steps or 0)
     return trial.verdict == "bounded" and 0 < least < trial.rise_bytes
+
+
+def was_ended_growing(trial: Trial) -> bool:
+    """Whether we ended it while memory grew, so that a cache may have been filling."""
+    return trial.outcome in ("timeout", "stopped") and judged_growth(trial).verdict == "growing"
 
 
 def is_within_one_run(trial: Trial) -> bool:

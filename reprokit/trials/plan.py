@@ -48,7 +48,7 @@ class Plan:
     preload: list[str] = field(default_factory=list)
     """Those of `extra_files` to put in LD_PRELOAD."""
     may_lengthen: bool = False
-    """A longer trial follows, if the verdict needs one."""
+    """A longer trial follows if the verdict needs one, even where the bug is a peak."""
     repeats_test: bool = True
     """False runs a case's test only once."""
     replaces: int | None = None
@@ -56,7 +56,7 @@ class Plan:
     route: Route | None = None
     """A server's route, as an earlier trial found it. It gets at least as many requests."""
     lengthening: Lengthening | None = None
-    """For the trial's record. `trials.lengthening` sets it, with the agent's options."""
+    """For the trial's record. `ask.lengthening` sets it, with the agent's options."""
 
     def under(self, change: Change) -> "Plan":
         """With that change, and labelled by it. The lock stays only while the environment does."""

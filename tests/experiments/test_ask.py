@@ -1,5 +1,7 @@
 """Which trials a question takes, and what they add up to. A fake runner makes the trials up."""
 
+import time
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -8,10 +10,14 @@ from reprokit.bugs.answer import Answer
 from reprokit.deadline import OutOfTime
 from reprokit.experiments.ask.asker import Asker, Question
 from reprokit.experiments.controls import try_release
-from reprokit.runs.findings.triage import Newest
+from reprokit.experiments.triage.reproducing import _measured
+from reprokit.experiments.triage.work import Work
+from reprokit.reports.markdown import render_markdown
+from reprokit.runs.findings.triage import Newest, Triage
 from reprokit.runs.model import Lengthening, Phase
+from reprokit.trials import budget
 from reprokit.trials.plan import Plan
-from reprokit.units import KIB, MIB
+from reprokit.units import GIB, KIB, MIB
 from tests.reports.made_runs import FLAT, LEAK, MadeRun
 
 CRASH = {"outcome": "crashed", "signal": 11, "crash": {"signal": 11}, "seconds": 30.0, "shows_bug": True}
@@ -173,6 +179,44 @@ def test_a_start_that_was_stopped_early_is_tested_for_a_cache(tmp_path, until, s
     if is_leak:
         assert asking.ask(stops_early(None, steps)).sure_answer is True
         assert asking.ask(stops_early(1100, steps)).sure_answer is False
+
+
+def meets_its_timeout(until=None):
+    """An endless loop whose verdict never settles early."""
+    return lambda plan: stops_early(until)(replace(plan, stop_when=None))
+
+
+@pytest.mark.parametrize(("until", "is_leak"), [(None, True), (600, False)], ids=["leak", "cache"])
+def test_growth_up_to_the_timeout_is_tested_for_a_cache(tmp_path, until, is_leak):
+    asking = Asking(tmp_path, config="[limits]\ntimeout = 10")
+    start = asking.question(meets_its_timeout(until))
+    assert asking.asker.ask(start, "first").shows_bug is is_leak
+    assert [trial.seconds for trial in start.trials] == [10, 40]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "until", "shows_bug", "trials"),
+    [(100, 1500, False, 2), (100, None, True, 2), (50, None, True, 1)],
+    ids=["cache", "leak", "no-time"],
+)
+def test_triage_rules_out_a_cache_before_later_stages_or_says_that_it_did_not(
+    tmp_path, seconds, until, shows_bug, trials
+):
+    made = MadeRun(tmp_path, "[limits]\ntimeout = 30")
+    made.run.triage = Triage(runnable=True, budget_seconds=seconds)
+
+    def run_trial(plan, filed_as=None):
+        return made.trial(**meets_its_timeout(until)(plan), lengthened=plan.lengthening)
+
+    runner = SimpleNamespace(
+        **vars(made), trial=run_trial, trial_or_untested=run_trial, use=lambda case: None
+    )
+    overrides = SimpleNamespace(memory=GIB, timeout=30)
+    request = SimpleNamespace(overrides=overrides, report=SimpleNamespace(bug="memory"))
+    with budget.until(time.monotonic() + seconds):
+        trial = _measured(Work(runner, request, made.run.triage), None)
+    assert (trial.shows_bug, len(made.run.trials)) == (shows_bug, trials)
+    assert ("is not ruled out" in render_markdown(made.stored)) is (trials == 1)
 
 
 def out_of_time_after_one():

@@ -10,19 +10,18 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Literal
 
-from reprokit import progress
 from reprokit.bugs.answer import Answer
 from reprokit.bugs.base import Bug, StopWhen
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.kinds import baseline_of, kind_of, signature_of
 from reprokit.bugs.tolerance import BISECT, Tolerance
 from reprokit.cases.case import Case
+from reprokit.experiments.ask.lengthening import is_longer, like, longer_trials
 from reprokit.experiments.ask.measuring import measure_once, time_pair
 from reprokit.experiments.ask.reference import Reference
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
 from reprokit.trials.background import may_share_machine
-from reprokit.trials.lengthening import lengthen, like
 from reprokit.trials.plan import Plan
 from reprokit.trials.runner import Runner
 
@@ -60,10 +59,7 @@ class Question:
     def length_of(self, trial: Trial) -> Length:
         if trial.outcome == "stopped":
             return Length.SHORT if trial.number in self.short_trials else Length.SETTLED
-        how = trial.lengthened
-        # One that was only given more time, and then ended by itself, ran as it is written.
-        is_longer = how and (how.loop or how.pause_seconds or trial.outcome != "completed")
-        return Length.LONGER if is_longer else Length.FULL
+        return Length.LONGER if is_longer(trial) else Length.FULL
 
 
 class Asker:
@@ -182,12 +178,8 @@ class Asker:
 
     def _tests_for_a_cache(self, question: Question) -> bool:
         """Whether it had a sighting of growth that still lacked that test."""
-        signature = signature_of(question.plan.case.config)
-        # More steps would change a peak, or a comparison with a control, and with it the answer.
-        if question.had_cache_test or (signature and (signature.min_peak or signature.control)):
-            return False
         shown = [trial for trial, seen in self.counted(question) if seen]
-        if not shown or Length.LONGER in map(question.length_of, shown):
+        if question.had_cache_test or not shown or Length.LONGER in map(question.length_of, shown):
             return False
         question.had_cache_test = True
         if judged_growth(shown[0]).verdict != "bounded" and shown[0].outcome != "oom":
@@ -213,7 +205,7 @@ class Asker:
             return
         self._keep(question, trial)
         if is_unclear and judged_growth(trial).verdict == "inconclusive":
-            self._lengthen(question, trial)
+            self._lengthen(question, trial, has_no_answer=True)
 
     def _add_pairs(self, question: Question, length: Length) -> None:
         """With no reference yet, only a whole series can show that it is slower."""
@@ -243,32 +235,19 @@ class Asker:
         stop_when = stop_when if length < Length.FULL else None
         return replace(plan, stop_when=stop_when, shares_machine=plan.shares_machine and may_share)
 
-    def _lengthen(self, question: Question, trial: Trial) -> None:
+    def _lengthen(self, question: Question, trial: Trial, has_no_answer: bool = False) -> None:
         """As the reference was, or else by what the trial itself needs."""
-        was_tried = any(
-            each.lengthened and each.lengthened.of == trial.number for each in self.runner.run.trials
+        plan = (
+            self._planned(question, Length.LONGER)
+            if self.bug
+            else replace(question.plan, shares_machine=False)
         )
-        is_longer = question.length_of(trial) == Length.LONGER
-        if was_tried or is_longer or not self._kind(question, trial).has_curves:
-            return
-        plan, longer = self._planned(question, Length.LONGER), trial
-        with budget.enforced():
-            if not self.bug and (trial.outcome == "stopped" or trial.lengthened):
-                # It may become the reference, so its test is the one that all others get.
-                as_written = trial.model_copy(update={"lengthened": None})
-                longer = lengthen(self.runner, replace(question.plan, shares_machine=False), as_written)
-            elif plan.lengthening and trial.outcome in ("completed", "timeout", "stopped"):
-                progress.say("Running it for as long as the trial that it is compared with")
-                how = plan.lengthening.model_copy(update={"of": trial.number})
-                longer = self.runner.trial_or_untested(replace(plan, lengthening=how))
-            elif trial.outcome == "completed" or (
-                trial.outcome == "timeout" and trial.verdict == "inconclusive"
-            ):
-                longer = lengthen(self.runner, plan, trial)
-        if longer.number != trial.number and not longer.is_set_aside:
-            self._keep(question, longer)
-            if not self.bug and longer.verdict != "bounded":
-                self._lengthen(question, longer)
+        # We stopped it because it was like a reference that has had no longer trial either.
+        is_as_tested = self.bug and trial.outcome == "stopped" and not plan.lengthening
+        if self._kind(question, trial).has_curves and not is_as_tested:
+            with budget.enforced():
+                for longer in longer_trials(self.runner, replace(plan, may_lengthen=has_no_answer), trial):
+                    self._keep(question, longer)
 
     def _keep(self, question: Question, trial: Trial) -> None:
         """Once a length has been outweighed, no more trials of it are run."""

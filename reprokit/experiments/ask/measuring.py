@@ -12,9 +12,9 @@ from reprokit.cases.case import Case
 from reprokit.cases.commands import parse_command, with_console_script
 from reprokit.environments.target import is_free_threaded, minor
 from reprokit.errors import InputError
+from reprokit.experiments.ask.lengthening import lengthen
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
-from reprokit.trials.lengthening import lengthen
 from reprokit.trials.plan import Plan
 from reprokit.trials.runner import UNTESTABLE, Runner
 

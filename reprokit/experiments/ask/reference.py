@@ -6,11 +6,11 @@ from reprokit.bugs.base import Bug
 from reprokit.bugs.kinds import bug_in, signature_of
 from reprokit.bugs.tolerance import REPLAY
 from reprokit.cases.case import Case
+from reprokit.experiments.ask.lengthening import shortest
 from reprokit.experiments.ask.moved_loops import followed
 from reprokit.experiments.ask.short_trials import ShortTrial
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
-from reprokit.trials.lengthening import shortest
 
 
 @dataclass(frozen=True)

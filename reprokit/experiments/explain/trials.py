@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from reprokit.bugs.explaining import Recorded, StopWhen
 from reprokit.cases.case import Case
-from reprokit.experiments.ask import repeating
+from reprokit.experiments.ask.lengthening import lengthen, like
+from reprokit.experiments.ask.moved_loops import followed, moved_key
 from reprokit.experiments.explain import tools
 from reprokit.frameworks import Remedy
 from reprokit.runs.model import Trial
+from reprokit.runs.samples import Samples
 from reprokit.trials import budget
 from reprokit.trials.plan import Change, Plan
 from reprokit.trials.runner import Runner
@@ -24,19 +26,37 @@ class MoreTrials:
         return budget.left()
 
     def longer(self, trial: Trial) -> Trial:
+        if trial.outcome == "stopped":  # the user asked for speed
+            return trial
         with budget.share(SHARE_TO_MEASURE):
-            return repeating.longer(self._runner, plan_of(self._runner, trial), trial)
+            return lengthen(self._runner, plan_of(self._runner, trial), trial)
 
     def repeat(self, trial: Trial, change: Remedy, stop_when: StopWhen | None, seconds: float) -> Recorded:
-        plan = under(plan_of(self._runner, trial), change)
-        if change.tool == tools.MEMRAY_FOLDER:
-            plan = replace(
-                plan, extra_files=tools.memray(trial.python or "", self._runner.engine.facts.platform)
-            )
-        elif change.tool:
-            library = tools.allocator(change.tool, self._runner.engine.facts.platform)
-            plan = replace(plan, extra_files=library, preload=list(library))
-        return repeating.repeat(self._runner, plan, trial, stop_when, seconds)
+        plan = self._with_tool(under(plan_of(self._runner, trial), change), change.tool, trial)
+        counter = trial.step_counter
+        moved = moved_key(counter, self.case, plan.case)
+
+        def comparable(samples: Samples) -> Samples:
+            """The steps keep their key if an edit moved their line."""
+            if not counter or not moved or moved == counter or not len(samples):
+                return samples
+            return Samples.of({name: samples[name] for name in samples.names} | {counter: samples[moved]})
+
+        plan = like(plan, followed(trial, self.case, plan.case))
+        # A changed case may be slower than the measured trial, which may itself have run to the timeout.
+        timeout = min(max(plan.case.config.limits.timeout, 2 * seconds), max(budget.left(), 1.0))
+        plan = replace(plan, case=budget.with_limits(plan.case, timeout=timeout))
+        if stop_when:
+            plan = replace(plan, stop_when=lambda samples, notes: stop_when(comparable(samples), notes))
+        new = self._runner.trial_or_untested(plan)
+        return Recorded(new, comparable(self.stored.samples(new)), self.stored.notes(new))
+
+    def _with_tool(self, plan: Plan, tool: str | None, trial: Trial) -> Plan:
+        platform = self._runner.engine.facts.platform
+        if tool == tools.MEMRAY_FOLDER:
+            return replace(plan, extra_files=tools.memray(trial.python or "", platform))
+        library = tools.allocator(tool, platform) if tool else {}
+        return replace(plan, extra_files=library, preload=list(library))
 
 
 def plan_of(runner: Runner, trial: Trial) -> Plan:

@@ -18,6 +18,7 @@ from reprokit.deadline import OutOfTime
 from reprokit.environments.lock import Lock
 from reprokit.errors import InputError
 from reprokit.experiments.ask.asker import Asker
+from reprokit.experiments.ask.lengthening import shortest
 from reprokit.experiments.ask.reference import Reference
 from reprokit.experiments.minimize import layout, pacing, trimming
 from reprokit.experiments.minimize.controls import possible_controls
@@ -30,7 +31,6 @@ from reprokit.runs.findings.minimization import Minimization, Status
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
 from reprokit.trials.budget import prepare_within, within
-from reprokit.trials.lengthening import shortest
 from reprokit.trials.plan import Change, Plan
 from reprokit.trials.runner import UNTESTABLE, Runner
 

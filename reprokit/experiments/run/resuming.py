@@ -36,11 +36,11 @@ def still_to_do(stored: StoredRun, plans: list[Plan]) -> list[Plan]:
     for trial in run.measured:
         same = [plan for plan in left if (trial.label, trial.variant) == (plan.label, plan.variant.name)]
         if trial.outcome in ("interrupted", "untested") or not same or not _has_same_wheels(stored, trial):
-            for gone in filter(
-                None, [trial, run.numbered(trial.lengthened.of if trial.lengthened else None)]
-            ):
+            gone: Trial | None = trial
+            while gone:
                 run.trials.remove(gone)
                 shutil.rmtree(stored.trial_folder(gone), ignore_errors=True)
+                gone = run.numbered(gone.lengthened.of) if gone.lengthened else None
         else:
             left.remove(same[0])
     if len(left) < len(plans):

@@ -8,6 +8,7 @@ from reprokit.bugs.kinds import baseline_of, kind_named
 from reprokit.deadline import OutOfTime
 from reprokit.errors import GpuError
 from reprokit.experiments.ask.asker import Asker, Need, Question
+from reprokit.experiments.ask.lengthening import lengthen, seconds_to_rule_out_a_cache
 from reprokit.experiments.triage.building import build
 from reprokit.experiments.triage.mending import Mender
 from reprokit.experiments.triage.other_environments import in_another_environment
@@ -16,7 +17,6 @@ from reprokit.experiments.triage.work import SHARE_OF_TIME, Work
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
 from reprokit.trials.budget import memory_ceiling, with_limits
-from reprokit.trials.lengthening import lengthen
 from reprokit.trials.plan import Plan
 from reprokit.units import GIB, format_size
 
@@ -84,7 +84,7 @@ def _measured(work: Work, replaces: int | None) -> Trial:
     if trial.outcome == "oom":
         found.notes.append(_why_no_more(work, trial))
     elif kind_named(work.request.report.bug).has_curves:
-        with budget.share(SHARE_OF_TIME):
+        with budget.share(SHARE_OF_TIME, seconds_to_rule_out_a_cache(trial)):
             trial = lengthen(runner, plan, trial)
         found.trial = trial.number
     return trial

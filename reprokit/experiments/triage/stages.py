@@ -15,6 +15,7 @@ from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments.target import minor
 from reprokit.errors import NetworkError, ResolveError
+from reprokit.experiments.ask.lengthening import shortest
 from reprokit.experiments.bisect import bisect
 from reprokit.experiments.bisect.starting import build_ahead_of_search
 from reprokit.experiments.controls import find_control, newest_of, tester_beside, try_release
@@ -29,7 +30,6 @@ from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 from reprokit.trials import budget
 from reprokit.trials.budget import FAIR_SECONDS, ended_in_the_build, seconds_to_wind_up, too_small
-from reprokit.trials.lengthening import shortest
 from reprokit.trials.runner import UNTESTABLE, Runner, open_runner
 from reprokit.units import format_duration
 
