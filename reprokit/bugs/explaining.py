@@ -71,9 +71,3 @@ def own_fixes(case: Case, trial: Trial) -> list[Remedy]:
 def no_time_for(found: Explanation, name: str) -> None:
     found.skipped.append(f"`{name}`: there was no time left for it.")
     found.out_of_time = True
-
-
-def without_a_trial(found: Explanation, trial: Trial | None) -> None:
-    """`trial` is one that did not run, or None if there was no time for any."""
-    found.out_of_time = trial is None
-    found.reason = f"The cause is unknown. {trial.reason if trial else 'There was no time for a trial.'}"

@@ -32,9 +32,8 @@ class Follower:
 
     def follow(self, running: Running, on_start: Callable[[], None]) -> None:
         plan, trial, recording = self.plan, self.trial, self.recording
-        importlib.import_module(
-            "reprokit.trials.summarising"
-        )  # it and NumPy load while the supervisor starts
+        # It and NumPy load while the supervisor starts.
+        importlib.import_module("reprokit.trials.summarising")
         pace, next_look = Pace(plan.case.config.limits), time.monotonic() + 1
         # Until a route is singled out, each must have its turn, and the rest that shows whether it is to blame.
         takes_turns = plan.case.config.server and plan.case.config.server.requests and not plan.route

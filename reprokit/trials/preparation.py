@@ -129,11 +129,8 @@ class Preparation:
 
     def job(self, case: Case, lock: Lock | None = None) -> Job:
         """What runs the case's files. Those under `data/` are in the data folder already, where there is one."""
-        given, models, environment = (
-            self._given(case),
-            self.fetched_models(case),
-            self.environment(case, lock),
-        )
+        given, models = self._given(case), self.fetched_models(case)
+        environment = self.environment(case, lock)
         data = self.data(case, environment)
         files = {f"extra/models/{name}": file for model in models for name, file in model.files.items()}
         files |= {

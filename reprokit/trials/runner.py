@@ -38,7 +38,7 @@ _SECONDS_BETWEEN_TIMED_SAMPLES = 0.5
 _SECONDS_BETWEEN_SERVED_SAMPLES = 0.025
 """Requests wait for samples."""
 
-Filing = Mapping[Outcome, tuple[Purpose, str]]
+Filing = Mapping[Outcome, tuple[Purpose, str]] | None
 
 
 class Runner:
@@ -56,7 +56,7 @@ class Runner:
         self._is_closed = False
         self._writing = threading.RLock()
 
-    def trial(self, plan: Plan, filed_as: Filing | None = None) -> Trial:
+    def trial(self, plan: Plan, filed_as: Filing = None) -> Trial:
         """Run and store one trial. Raises one of `UNTESTABLE` if it cannot be prepared.
 
         `filed_as` gives the outcomes for which it is stored with another purpose and label than the plan's.
@@ -71,12 +71,9 @@ class Runner:
         job = dataclasses.replace(job, files={**job.files, **extra})
         self.background.make_way_for(plan)
         if not s3:
-            return self._measure(plan, job, None, filed_as or {})
-        server = self.prepare.s3_server()
-        with services.s3_service(self.engine, server, job, s3) as service:
-            return self._measure(
-                plan, dataclasses.replace(job, peer=service.running), service, filed_as or {}
-            )
+            return self._measure(plan, job, None, filed_as)
+        with services.s3_service(self.engine, self.prepare.s3_server(), job, s3) as service:
+            return self._measure(plan, dataclasses.replace(job, peer=service.running), service, filed_as)
 
     def trial_or_untested(self, plan: Plan) -> Trial:
         """As `trial`, but one that cannot be prepared is stored as `untested`, with the reason."""
@@ -178,7 +175,7 @@ class Runner:
                 trial.lengthened.set_aside = why_set_aside(
                     before, self.stored.notes(before), trial, recording.samples, recording.notes
                 )
-            trial.purpose, trial.label = filed_as.get(trial.outcome, (plan.purpose, plan.label))
+            trial.purpose, trial.label = (filed_as or {}).get(trial.outcome, (plan.purpose, plan.label))
             self._end(trial)
         return trial
 

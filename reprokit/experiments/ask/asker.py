@@ -237,16 +237,14 @@ class Asker:
 
     def _lengthen(self, question: Question, trial: Trial, has_no_answer: bool = False) -> None:
         """As the reference was, or else by what the trial itself needs."""
-        plan = (
-            self._planned(question, Length.LONGER)
-            if self.bug
-            else replace(question.plan, shares_machine=False)
-        )
+        plan = self._planned(question, Length.LONGER) if self.bug else question.plan
         # We stopped it because it was like a reference that has had no longer trial either.
         is_as_tested = self.bug and trial.outcome == "stopped" and not plan.lengthening
         if self._kind(question, trial).has_curves and not is_as_tested:
+            may_share = bool(self.bug) and plan.shares_machine
+            plan = replace(plan, may_lengthen=has_no_answer, shares_machine=may_share)
             with budget.enforced():
-                for longer in longer_trials(self.runner, replace(plan, may_lengthen=has_no_answer), trial):
+                for longer in longer_trials(self.runner, plan, trial):
                     self._keep(question, longer)
 
     def _keep(self, question: Question, trial: Trial) -> None:

@@ -72,7 +72,7 @@ def _as_needed(runner: Runner, plan: Plan, trial: Trial) -> Plan | None:
     how.timeout = min(how.timeout, left)
     why = "rule out a cache" if trial.verdict == "growing" else "settle the verdict"
     progress.say(f"Running it for longer, to {why}")
-    plan = _on_its_route(_once_if_enough(plan, trial), trial, how.factor)
+    plan = _focused(plan, trial, how.factor)
     return replace(_lengthened(plan, how), stop_when=None)
 
 
@@ -85,22 +85,19 @@ def shortest(run: Run, trial: Trial) -> Trial:
 
 def like(plan: Plan, trial: Trial) -> Plan:
     """The plan, made as long as a trial that it is to be compared with."""
-    plan = _on_its_route(_once_if_enough(plan, trial), trial, 1)
+    plan = _focused(plan, trial, 1)
     return _lengthened(plan, trial.lengthened.model_copy(update={"of": None})) if trial.lengthened else plan
 
 
-def _on_its_route(plan: Plan, trial: Trial, factor: int) -> Plan:
+def _focused(plan: Plan, trial: Trial, factor: int) -> Plan:
+    """On where the trial grew: a server's route, or a loop within a test, which then needs no repeats."""
+    if plan.case.config.test and trial.verdict == "growing" and trial.step_kind not in (None, "test"):
+        plan = replace(plan, repeats_test=False)
     for route in trial.routes:
         if route.counter == trial.step_counter:
             counts = {"requests": factor * route.requests, "errors": factor * route.errors}
             return replace(plan, route=route.model_copy(update=counts))
     return plan
-
-
-def _once_if_enough(plan: Plan, trial: Trial) -> Plan:
-    """A leak within one run of a test needs no repeats to be seen again."""
-    is_within = plan.case.config.test and trial.verdict == "growing" and trial.step_kind not in (None, "test")
-    return replace(plan, repeats_test=False) if is_within else plan
 
 
 def _lengthened(plan: Plan, how: Lengthening) -> Plan:

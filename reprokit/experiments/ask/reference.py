@@ -45,12 +45,8 @@ class Reference:
             return replace(bug, reference=followed(bug.reference, self.case, case))
 
         bug = moved(self.bug)
-        return Reference(
-            case,
-            bug,
-            self.longer and moved(self.longer),
-            self.short_trial and replace(self.short_trial, bug=bug),
-        )
+        short_trial = self.short_trial and replace(self.short_trial, bug=bug)
+        return Reference(case, bug, self.longer and moved(self.longer), short_trial)
 
     def bug_for(self, trial: Trial, is_short: bool = False) -> Bug:
         """As it showed in a trial of the same length."""

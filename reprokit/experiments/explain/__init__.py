@@ -1,7 +1,8 @@
 """`reprokit explain`: the cause of a bug whose kind can find one, or else the switches that make it go away."""
 
 from reprokit.analysis.assess import is_settled
-from reprokit.bugs.explaining import Explainer, without_a_trial
+from reprokit.bugs.conditions import NOT_RUN
+from reprokit.bugs.explaining import Explainer
 from reprokit.bugs.kinds import kind_to_explain
 from reprokit.cases.model import Variant
 from reprokit.experiments.ask.measuring import measure_once
@@ -12,8 +13,6 @@ from reprokit.runs.model import Trial
 from reprokit.trials import budget
 from reprokit.trials.plan import Plan
 from reprokit.trials.runner import Runner
-
-_NOT_RUN = ("untested", "interrupted")
 
 
 def explain(runner: Runner, variant: Variant | None = None, stop_early: bool = False) -> Explanation:
@@ -27,8 +26,9 @@ def explain(runner: Runner, variant: Variant | None = None, stop_early: bool = F
     first = explainer_of(runner, None)
     trial = _measured(runner, variant) or _measure(runner, variant, stop_early, first)
     found.bug = kind_to_explain(runner.case.config, trial).kind
-    if trial is None or trial.outcome in _NOT_RUN:
-        without_a_trial(found, trial)
+    if trial is None or trial.outcome in NOT_RUN:
+        found.out_of_time = trial is None
+        found.reason = f"The cause is unknown. {trial.reason if trial else 'There was no time for a trial.'}"
     elif explainer := explainer_of(runner, trial):
         explainer.conclude(trial, found)
     else:
@@ -46,7 +46,7 @@ def explainer_of(runner: Runner, trial: Trial | None) -> Explainer | None:
 def _measured(runner: Runner, variant: Variant) -> Trial | None:
     """The first that shows the bug, or else the first that ran."""
     trials = [trial for trial in runner.run.measured if trial.variant == variant.name]
-    return min(trials, key=lambda each: (not each.shows_bug, each.outcome in _NOT_RUN), default=None)
+    return min(trials, key=lambda each: (not each.shows_bug, each.outcome in NOT_RUN), default=None)
 
 
 def _measure(runner: Runner, variant: Variant, stop_early: bool, explainer: Explainer | None) -> Trial | None:

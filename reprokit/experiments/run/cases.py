@@ -40,13 +40,9 @@ def run_cases(choice: EngineChoice, cases: list[CasePlans], scheduler: str | Non
 
 
 def _run_here(choice: EngineChoice, planned: CasePlans, go_on: bool) -> StoredRun:
-    case, plans = planned.case, planned.plans
-    resume = (
-        unfinished_run(case, planned.repeat_command) if plans[0].label and not baseline_of(case) else None
-    )
-    with open_runner(
-        choice, case, "run", planned.repeat_command, resume, [plan.case for plan in plans]
-    ) as runner:
+    case, plans, command = planned.case, planned.plans, planned.repeat_command
+    resume = unfinished_run(case, command) if plans[0].label and not baseline_of(case) else None
+    with open_runner(choice, case, "run", command, resume, [plan.case for plan in plans]) as runner:
         if case.config.test and not plans[0].label:
             run_tests(runner, plans)
         else:

@@ -58,11 +58,9 @@ def plans_for(
     ]
 
 
-def measure(runner: Runner, variants: list[Variant], repeat: int = 1, stop_early: bool = False) -> None:
+def measure(runner: Runner, variants: list[Variant], stop_early: bool = False) -> None:
     """Measure these variants of the runner's own case."""
-    carry_out(
-        runner, plans_for([Cell(runner.case)], [variant.name for variant in variants], repeat, stop_early)
-    )
+    carry_out(runner, plans_for([Cell(runner.case)], [each.name for each in variants], stop_early=stop_early))
 
 
 def carry_out(runner: Runner, plans: list[Plan], go_on: bool = False) -> None:

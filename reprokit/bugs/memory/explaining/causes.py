@@ -30,10 +30,8 @@ def _find_in_python(inquiry: Inquiry, window: Window) -> None:
     lasts = parts.live_heap_lasts(window, samples)
     if parts.cause_of(found.parts) == "unknown" and samples is inquiry.baseline.samples:
         lasts = _split(inquiry, window)
-    cause, is_live = (
-        parts.cause_of(found.parts),
-        parts.share(parts.living(found.parts), "live", "other") >= 0.5,
-    )
+    cause = parts.cause_of(found.parts)
+    is_live = parts.share(parts.living(found.parts), "live", "other") >= 0.5
     if is_live and window.counter and buffers.is_the_cause(inquiry):
         return
     if cause != "shared-memory":
@@ -61,11 +59,8 @@ def _look_between_freed_blocks(inquiry: Inquiry, window: Window, live_heap_lasts
     """A few small objects that stay alive can keep malloc from using or returning far more."""
     found = inquiry.found
     found.cause = "allocator"
-    trace = (
-        tracing.python(inquiry, window, keep_garbage=True)
-        if inquiry.has_time_for_two("tracemalloc")
-        else None
-    )
+    has_time = inquiry.has_time_for_two("tracemalloc")
+    trace = tracing.python(inquiry, window, keep_garbage=True) if has_time else None
     if trace and parts.piles_up_in_malloc(trace, window):
         keepers.take(found, trace, window, trace.kept_by)
         found.sites = parts.living_sites({}, trace, window)

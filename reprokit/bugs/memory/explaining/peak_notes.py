@@ -54,7 +54,7 @@ def read_peak(result: Recorded, measured: Trial, files: Mapping[str, bytes]) -> 
 
 
 def _last_moments(result: Recorded) -> Iterator[_Moment]:
-    """For each process of a trial that was killed, what the board said when the case held most."""
+    """For each process of a trial that was killed, what it had noted when the case held most."""
     samples, notes = result.samples, result.notes
     if result.trial.outcome != "oom" or not len(samples):
         return
@@ -71,11 +71,8 @@ def _last_moments(result: Recorded) -> Iterator[_Moment]:
             continue
         own = samples[f"{prefix or 'main.'}held"][at]
         if np.isnan(own):
-            own = (
-                0
-                if prefix
-                else max(held[at], result.trial.peak_bytes or 0) - np.nan_to_num(samples["shared"][at])
-            )
+            unshared = max(held[at], result.trial.peak_bytes or 0) - np.nan_to_num(samples["shared"][at])
+            own = 0 if prefix else unshared
         file, line = divmod(place, _LINES_OF_A_FILE)
         name = names.get((pid, file)) if line else None
         taken = max(int(own) - moment.bytes, 0)

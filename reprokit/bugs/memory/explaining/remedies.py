@@ -35,23 +35,16 @@ def try_all(inquiry: Inquiry) -> None:
     fixes = [fix for fix in fixes if not any(inquiry.is_variant(each, fix.name) for each in known)]
     results = [(each, inquiry.attempt(each)) for each in (*fixes, *known)]
     # Where live memory is the cause but most of the growth is freed, another allocator may buy time.
-    if (
-        not (is_cured and inquiry.held)
-        and found.cause != "allocator"
-        and parts.main_part(found.parts) == "freed"
-    ):
+    is_mostly_freed = found.cause != "allocator" and parts.main_part(found.parts) == "freed"
+    if is_mostly_freed and not (is_cured and inquiry.held):
         for relief in filter(None, map(inquiry.attempt, _RELIEFS)):
             relief.is_relief = True
             if relief.works:
                 break
     # With no counter to say so, another way of allocating that cures it is evidence too.
-    is_open = (
-        found.cause == "unknown" and parts.share(found.parts, "live", "native-heap", "python-objects") < 0.5
-    )
-    if (
-        is_open
-        and sum(bool(each and each.works) for remedy, each in results if remedy in _OF_THE_ALLOCATOR) >= 2
-    ):
+    is_alive = parts.share(found.parts, "live", "native-heap", "python-objects") >= 0.5
+    cured_by = [remedy for remedy, each in results if remedy in _OF_THE_ALLOCATOR and each and each.works]
+    if found.cause == "unknown" and not is_alive and len(cured_by) >= 2:
         found.cause = "allocator"
     recommend(found, [fix.name for fix in fixes])
 

@@ -57,19 +57,16 @@ def sightings(inquiry: Inquiry) -> list[Sighting]:
 
 
 def _options(inquiry: Inquiry, window: Window) -> dict[str, Any]:
-    options, samples = (
-        window.plugin_options | {"start": window.start, "stop": window.stop},
-        inquiry.baseline.samples,
-    )
+    options = window.plugin_options | {"start": window.start, "stop": window.stop}
+    samples = inquiry.baseline.samples
     if inquiry.baseline.steady and not window.sums_children:
         options["rate"] = inquiry.baseline.rate
     if not window.counter:
         # Seconds do not carry over from one trial to another, but imports and bytes do.
         late = window.most(samples, "imports") - LATE_IMPORTS
         options["imports"] = late if window.is_in_children else window.first(samples, "imports")
-        options["rise"] = (window.level(samples) - window.first(samples, window.column)) / _processes(
-            inquiry, window
-        )
+        rise = window.level(samples) - window.first(samples, window.column)
+        options["rise"] = rise / _processes(inquiry, window)
         if window.follows_other_phases and not window.process:
             options["level"] = window.first(samples, "held") - window.first(samples, "shared")
     return options

@@ -52,11 +52,8 @@ def _cause(found: Explanation, trial: Trial) -> str:
         return _buffer(next(buffer for buffer in found.buffers if buffer.is_cause), trial)
     if found.cause == "gpu":
         return f"What grows is GPU memory.{_keeper(found, 'it')}{_counts(found, trial)}"
-    likely, doubt = (
-        ("likely ", " This is provisional: there was no time to confirm it.")
-        if found.provisional
-        else ("", "")
-    )
+    likely = "likely " if found.provisional else ""
+    doubt = " This is provisional: there was no time to confirm it." if found.provisional else ""
     if len(found.leaks) > 1:
         return f"What stays alive has {len(found.leaks)} {likely}sources: {'; '.join(map(_leak, found.leaks))}.{doubt}"
     what, main = _WHAT[found.cause], main_part(found.parts)
