@@ -27,6 +27,11 @@ def may_have_paused(trial: Trial, reference: Trial) -> bool:
     return trial.verdict == "bounded" and 0 < least < trial.rise_bytes
 
 
+def may_rest_on_the_peak(signature: Conditions | None) -> bool:
+    """Whether more steps, or a little more memory, could change the answer. A control is compared as it is written."""
+    return bool(signature and (signature.min_peak or signature.control))
+
+
 def was_ended_growing(trial: Trial) -> bool:
     """Whether we ended it while memory grew, so that a cache may have been filling."""
     return trial.outcome in ("timeout", "stopped") and judged_growth(trial).verdict == "growing"

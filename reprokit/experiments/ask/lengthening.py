@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from reprokit import progress
-from reprokit.bugs.growth import was_ended_growing
+from reprokit.bugs.growth import may_rest_on_the_peak, was_ended_growing
 from reprokit.runs.model import Lengthening, Run, Trial
 from reprokit.trials import budget
 from reprokit.trials.budget import with_limits
@@ -28,9 +28,7 @@ def longer_trials(runner: Runner, plan: Plan, trial: Trial) -> Iterator[Trial]:
 
     A plan that is lengthened already, by `like`, says how long the one longer trial is.
     """
-    signature = plan.case.config.signature
-    # More steps would change a peak, or a comparison with a control, and with it the answer.
-    keeps_its_length = signature and (signature.min_peak or signature.control) and not plan.may_lengthen
+    keeps_its_length = may_rest_on_the_peak(plan.case.config.signature) and not plan.may_lengthen
     was_tried = any(each.lengthened and each.lengthened.of == trial.number for each in runner.run.trials)
     if keeps_its_length or was_tried or is_longer(trial) or trial.unreleased or trial.outcome == "untested":
         return

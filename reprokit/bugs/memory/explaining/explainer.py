@@ -9,6 +9,7 @@ from reprokit import progress
 from reprokit.analysis.plugin_notes import FirstLook, read_notes
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.explaining import Trials
+from reprokit.bugs.growth import may_rest_on_the_peak
 from reprokit.bugs.memory.explaining import buffers, first_look, mechanisms, peaks, remedies, tracing, wording
 from reprokit.bugs.memory.explaining.baseline import Baseline
 from reprokit.bugs.memory.explaining.causes import find_cause
@@ -35,8 +36,7 @@ class MemoryExplainer:
 
     def plugins(self) -> Mapping[str, Any]:
         """A first look takes a little memory, so a peak is measured without."""
-        signature = self._case.config.signature
-        if self._case.runtime != "python" or (signature and (signature.min_peak or signature.control)):
+        if self._case.runtime != "python" or may_rest_on_the_peak(self._case.config.signature):
             return {}
         return {"first_look": {"serves": bool(self._case.config.server)}}
 
