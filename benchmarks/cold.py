@@ -16,7 +16,6 @@ from timing import REPROKIT, Timed, timed
 
 from reprokit.engines.choose import EngineChoice
 from reprokit.engines.docker.client import connect
-from reprokit.engines.docker.store import VOLUME
 
 
 @dataclass
@@ -40,7 +39,8 @@ class Cold:
         """What the environments take together, as `du` tells it. Downloads are left out."""
         store = self.folder / "cache"
         if self.engine == "docker":
-            store = Path(connect().inspect_volume(VOLUME)["Mountpoint"])
+            volume = self.built[0]["location"].rpartition("-")[0]
+            store = Path(connect().inspect_volume(volume)["Mountpoint"])
         folders = [store / "environments" / built["environment"] for built in self.built]
         return int(subprocess.check_output(["du", "-scB1", *folders]).split()[-2])
 
@@ -59,7 +59,7 @@ def cold(engine: str) -> Iterator[Cold]:
         finally:
             with mock.patch.dict(os.environ, fresh.variables):
                 shelf = EngineChoice("docker").open().shelf
-                shelf.remove(*(each.id for each in shelf.built() if each.is_ours), only_ours=True)
+                shelf.remove(*(each.id for each in shelf.built()))
             made = connect().images(filters={"label": f"benchmark={fresh.base}"})  # a baseline's inherit it
             for image in sorted(made, key=lambda image: (image["Size"], image["Created"]), reverse=True):
                 for tag in image["RepoTags"]:

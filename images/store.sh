@@ -34,13 +34,11 @@ seal() { # FOLDER WORDS [BYTES]
     checksum "$1" >"$1/checksum"
 }
 
-# It gets its name by one rename, when it is whole. Another cache folder's build may have come first.
+# It gets its name by one rename, when it is whole.
 publish() { # DRAFTS DRAFT FOLDER
-    if [ -n "$(missing "$3")" ]; then
-        [ -d "${3%/*}" ] || mkdir -p "${3%/*}"
-        discard "$1" "$3"
-        mv -T "$2" "$3" || [ -d "$3" ]
-    fi
+    [ -d "${3%/*}" ] || mkdir -p "${3%/*}"
+    discard "$1" "$3"
+    mv -T "$2" "$3"
 }
 
 add() { # DRAFTS [FILES PART WORDS]...

@@ -90,8 +90,6 @@ class Built:
     parts: Mapping[str, int] = field(default_factory=dict)
     """The bytes of each piece that others on its shelf may have too, by key."""
     in_use: bool = False
-    is_ours: bool = True
-    """False for one that this cache folder has neither built nor used."""
     is_environment: bool = True
 
 
@@ -187,13 +185,14 @@ class Shelf(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def location(self) -> str:
+        """Tells it from others of that name."""
+
     def built(self) -> list[Built]: ...
 
-    def remove(self, *ids: str, only_ours: bool = False) -> list[str]:
-        """Remove those that are not in use, with the parts that nothing else has, and return their ids.
-
-        With `only_ours`, what another cache folder has too stays for that one.
-        """
+    def remove(self, *ids: str) -> list[str]:
+        """Remove those that are not in use, with the parts that nothing else has, and return their ids."""
 
 
 class Engine(Protocol):
@@ -205,7 +204,10 @@ class Engine(Protocol):
 
     @property
     def shelf(self) -> Shelf:
-        """Where its environments are kept."""
+        """Where it builds environments."""
+
+    def shelves(self) -> list[Shelf]:
+        """All that it keeps, for any cache folder and base."""
 
     def glibc(self) -> str:
         """What its environments run on, such as `glibc 2.36`. It decides which wheels fit."""

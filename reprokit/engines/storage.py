@@ -4,7 +4,7 @@ import contextlib
 
 from reprokit import paths, progress
 from reprokit.engines import ownership
-from reprokit.engines.base import Engine, Shelf
+from reprokit.engines.base import Engine
 from reprokit.engines.cache import ceiling
 from reprokit.engines.cache.ceiling import Kept as Kept
 from reprokit.engines.cache.downloads import Downloads
@@ -25,12 +25,13 @@ def reachable_engines(name: str | None) -> list[Engine]:
 
 def environments(engines: list[Engine]) -> list[Kept]:
     """Most recently used first."""
-    return [kept for kept in ceiling.survey([each.shelf for each in engines]) if kept.is_environment]
+    shelves = [shelf for engine in engines for shelf in engine.shelves()]
+    return [kept for kept in ceiling.survey(shelves) if kept.is_environment]
 
 
 def prune(engines: list[Engine], older_than: float | None, max_size: int | None, dry_run: bool) -> list[Kept]:
     """Remove what is due, and return it. Stored runs are never touched."""
-    shelves: list[Shelf] = [engine.shelf for engine in engines]
+    shelves = [shelf for engine in engines for shelf in engine.shelves()]
     jobs = (folder.name for folder in paths.cache("jobs").glob("reprokit-*"))
     if ownership.is_anything_building() or not all(map(ownership.is_orphan, jobs)):
         progress.say("Another reprokit is at work, so the downloads are kept.")

@@ -34,21 +34,20 @@ def folder(path: Path, fill: Callable[[Path], object]) -> Path:
     path.parent.mkdir(exist_ok=True)
     with deadline.file_lock(path.with_name(f".{path.name}.lock")):
         with contextlib.suppress(FileNotFoundError):
-            if _sum_of(path).read_bytes() == measure(path)[1].encode():
+            if _sum_of(path).read_bytes() == _fingerprint(path).encode():
                 return path
         shutil.rmtree(path, ignore_errors=True)
         fill(path)
-        paths.write_atomically(_sum_of(path), measure(path)[1])
+        paths.write_atomically(_sum_of(path), _fingerprint(path))
     return path
 
 
-def measure(top: Path) -> tuple[int, str]:
-    """Its bytes, and a fingerprint that changes when a file is added, removed or written."""
-    size, fingerprint = 0, hashlib.sha256()
+def _fingerprint(top: Path) -> str:
+    """It changes when a file is added, removed or written."""
+    fingerprint = hashlib.sha256()
     for path in sorted(top.rglob("*")):
         name, facts = str(path.relative_to(top)), path.lstat()
-        size += facts.st_size
         if stat.S_ISREG(facts.st_mode):  # whole seconds, which survive an archive of the cache
             name += f" {facts.st_size} {int(facts.st_mtime)} {facts.st_mode}"
         fingerprint.update(os.fsencode(name) + b"\0")
-    return size, fingerprint.hexdigest()
+    return fingerprint.hexdigest()

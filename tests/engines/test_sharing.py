@@ -1,18 +1,25 @@
 """What environments share on the real engines, and that none of them can change it for another."""
 
+import contextlib
+import io
 import json
 import os
 import subprocess
+import tarfile
 import textwrap
 from pathlib import Path
 
 import pytest
+from docker.errors import APIError
 
-from reprokit import paths
+import reprokit
+from reprokit import deadline, paths, progress
 from reprokit.engines.cache import trees
 from reprokit.engines.cache.store import Store
 from reprokit.engines.choose import EngineChoice
 from reprokit.engines.docker.client import connect
+from reprokit.engines.docker.engine import DockerEngine
+from reprokit.engines.docker.store import VolumeStore
 from reprokit.errors import ReprokitError
 from tests.support import daemon
 from tests.support import index as packages
@@ -199,7 +206,7 @@ def test_an_action_that_outlasts_its_visit_publishes_nothing(tmp_path, monkeypat
     with Store().visit() as visit:
         visit("mkdir", files := f"{visit.drafts}/files")
     with pytest.raises(ReprokitError):
-        visit("add", visit.drafts, files, f"store/{'0' * 16}", "1 here part")
+        visit("add", visit.drafts, files, f"store/{'0' * 16}", "1 - part")
     assert not list(tmp_path.glob("store/*"))
 
 
@@ -210,34 +217,94 @@ def test_an_empty_volume_in_place_of_a_view_is_replaced(cli, docker, index, shar
     assert (site(build(cli, "docker", "shared")) / "shared.py").exists()
 
 
-def test_on_docker_a_ceiling_is_for_one_cache_and_clean_is_for_all(cli, docker, index, own_cache):
+def image_from_base(api, name, tag, labels):
+    container = api.create_container(EngineChoice().base, "true", labels=labels)
+    api.commit(container, name, tag)
+    api.remove_container(container)
+    return f"{name}:{tag}"
+
+
+@pytest.fixture(scope="module")
+def private_daemon():
     if os.geteuid() or not daemon.PROGRAM:
         pytest.skip("an engine of the test's own needs root and dockerd")
+    with daemon.Daemon() as own, own.start() as api, connect() as shared:
+        api.load_image(shared.get_image(EngineChoice().base))
+        yield own.host, api
+
+
+@pytest.fixture
+def api(docker, private_daemon, monkeypatch):
+    """The client of an engine that no other test visits, which reprokit is set to use. Leave it with only its base."""
+    host, client = private_daemon
+    monkeypatch.setenv("DOCKER_HOST", host)
+    return client
+
+
+def test_another_base_cannot_reach_a_store_and_its_own_goes_with_it(api):
+    other = image_from_base(api, "other", "1", {})
+    usual, store = EngineChoice("docker").open().shelf, DockerEngine(other).shelf
+    with usual.visit() as visit:
+        visit("mkdir", f"environments/{'0' * 16}")
+    with store.visit() as visit:
+        assert visit("find", "environments", "-mindepth", "1") == []
+    api.remove_image(other)
+    EngineChoice("docker").open()
+    assert (store.exists(), usual.remove("0" * 16), usual.exists()) == (False, ["0" * 16], False)
+
+
+def test_a_build_waits_until_another_cache_folder_has_left_its_store(api, tmp_path, monkeypatch):
+    own, left = EngineChoice("docker").open().shelf, []
+    monkeypatch.setenv("REPROKIT_CACHE", str(tmp_path))
+    with contextlib.ExitStack() as guest:
+        guest.callback(left.append, True)
+        guest.enter_context(VolumeStore(api, own.location, False).visit())
+        monkeypatch.setattr(deadline, "sleep", lambda _: guest.close())
+        with own.visit():
+            assert left
+    api.remove_volume(own.location)
+
+
+def test_on_docker_a_ceiling_is_for_one_cache_and_clean_is_for_all(cli, api, index, own_cache, monkeypatch):
     index.add("2024-01-01", wheel_of("large", {"noise": os.urandom(13 << 20)}))
     for name in "ab":
         index.add("2024-01-01", packages.wheel(name, "1.0"))
+    ours, cleaned = own_cache("ours"), []
 
     def listed():
-        return {
-            row["id"]: row for row in cli.json("list", "environments", "--engine", "docker")["environments"]
-        }
+        rows = cli.json("list", "environments", "--engine", "docker")["environments"]
+        return {row["id"]: row for row in rows}
 
-    with daemon.Daemon() as own, own.start() as api:
-        api.load_image(docker.get_image(EngineChoice().base))
-        (base,) = api.images(quiet=True)
-        old_image = api.create_container(base, "true", labels={"org.reprokit": "1"})
-        api.commit(old_image, "reprokit-environment", "0" * 16)
-        api.remove_container(old_image)
-        cli.env |= {"DOCKER_HOST": own.host, "REPROKIT_CACHE": own_cache("theirs")}
-        theirs = build(cli, "docker", "large")["environment"]
-        cli.env["REPROKIT_CACHE"] = own_cache("ours")
-        assert build(cli, "docker", "large")["environment"] == theirs
-        old = build(cli, "docker", "large", "a")["environment"]
-        assert listed()[old]["size_bytes"] - listed()[old]["shared_bytes"] < 2 << 20
-        cli.env["REPROKIT_CACHE_LIMIT"] = "1m"
-        new = build(cli, "docker", "large", "b")["environment"]
-        assert set(listed()) == {theirs, new}
-        planned = cli("clean", "--dry-run", "--engine", "docker").stdout
-        assert cli("clean", "--engine", "docker").stdout == planned.replace("Would remove", "Removed")
-        assert api.images(quiet=True, all=True) == [base]
-        assert not api.volumes()["Volumes"]
+    def clean_midway(message):
+        if "installing large" in message:  # the interpreter is made, and no environment has it yet
+            cleaned.append(cli("clean", "--engine", "docker").stdout)
+
+    (base,) = api.images(quiet=True)
+    cli.env["REPROKIT_CACHE"] = str(cli.folder / "another")
+    with monkeypatch.context() as patch:
+        patch.setenv("REPROKIT_CACHE", own_cache("theirs"))
+        patch.setattr(progress, "say", clean_midway)
+        theirs = reprokit.build(with_=["large"], engine="docker")["environment"]
+    assert [output.count("Removed") for output in cleaned] == [1]  # the line on downloads
+    image_from_base(api, "reprokit-environment", "0" * 16, {"org.reprokit": "1"})
+    unfit = store_that_cannot_be_read(api)
+    cli.env["REPROKIT_CACHE"] = ours
+    build(cli, "docker", "large", "a")
+    cli.env["REPROKIT_CACHE_LIMIT"] = "1m"
+    new = build(cli, "docker", "large", "b")["environment"]
+    assert set(listed()) == {theirs, new}
+    planned = cli("clean", "--dry-run", "--engine", "docker").stdout
+    assert cli("clean", "--engine", "docker").stdout == planned.replace("Would remove", "Removed")
+    assert not api.volumes()["Volumes"]
+    api.remove_image(unfit)
+    assert api.images(quiet=True, all=True) == [base]
+
+
+def store_that_cannot_be_read(api):
+    """What a build leaves on a base that has no programs. Returns that base."""
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w") as tar:
+        tar.addfile(tarfile.TarInfo("empty"))
+    api.import_image_from_data(content.getvalue(), "unfit", "1")
+    with pytest.raises(APIError), DockerEngine("unfit:1").shelf.visit():
+        pass
+    return "unfit:1"

@@ -14,7 +14,7 @@ def add_part(store, key, files):
                 (draft / name).symlink_to(content)
             else:
                 (draft / name).write_bytes(content)
-        visit("add", visit.drafts, str(draft), f"store/{key}", f"{int(time.time())} {store.maker} part")
+        visit("add", visit.drafts, str(draft), f"store/{key}", f"{int(time.time())} - part")
 
 
 def add_environment(store, identity, keys):
@@ -22,7 +22,7 @@ def add_environment(store, identity, keys):
         draft = f"{visit.drafts}/whole"
         visit("link_parts", draft, f"1 {','.join(keys)} new", *(f"store/{key}" for key in keys))
         visit("publish", visit.drafts, draft, f"environments/{identity}")
-    store.claim(identity)
+    store.add(identity)
 
 
 def has(store, key):

@@ -4,7 +4,7 @@ import collections
 import datetime
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,8 +20,6 @@ DEFAULT_BYTES = 20 * GIB
 """Room for a bisection's dozen framework releases, or two CUDA environments, with their downloads."""
 _RESOLVING_SECONDS = 60
 """The resolver takes no hold on a download. It reads the file at once, or gives up on one that stalls."""
-_next_survey: dict[tuple[Path, int], int] = {}
-"""For a cache folder that is far below its ceiling: the free bytes on its disk at which to look again."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +28,8 @@ class Kept(Built):
 
     place: str
     """An engine's name, or `downloads`."""
+    location: str
+    """Its shelf's. Two cache folders' stores on one engine may have the same id."""
     shared_bytes: int = 0
     """How much of its size something else has too."""
 
@@ -58,7 +58,7 @@ def survey(shelves: Sequence[Shelf]) -> list[Kept]:
         users = collections.Counter(key for each in built for key in each.parts)
         for each in built:
             shared = sum(size for key, size in each.parts.items() if users[key] > 1)
-            found.append(Kept(**vars(each), place=shelf.name, shared_bytes=shared))
+            found.append(Kept(**vars(each), place=shelf.name, location=shelf.location, shared_bytes=shared))
     return sorted(found, key=lambda kept: kept.last_used, reverse=True)
 
 
@@ -84,35 +84,29 @@ def due(kept: list[Kept], older_than: float | None, max_size: int | None) -> lis
     return chosen
 
 
-def remove(shelves: Sequence[Shelf], chosen: list[Kept], only_ours: bool = False) -> list[Kept]:
+def remove(shelves: Sequence[Shelf], chosen: list[Kept]) -> list[Kept]:
     """Those that went. One may have come into use since it was chosen."""
     gone = set()
     for shelf in shelves:
-        if ids := [entry.id for entry in chosen if entry.place == shelf.name]:
-            gone |= {(shelf.name, name) for name in shelf.remove(*ids, only_ours=only_ours)}
-    return [entry for entry in chosen if (entry.place, entry.id) in gone]
+        if ids := [entry.id for entry in chosen if entry.location == shelf.location]:
+            gone |= {(shelf.location, name) for name in shelf.remove(*ids)}
+    return [entry for entry in chosen if (entry.location, entry.id) in gone]
 
 
-def enforce(most: int | None, *others: Shelf, their_disk: Path | None = None) -> None:
-    """Bring the cache folder, with its share of these other shelves, down to `most` bytes.
+def enforce(most: int | None, others: Iterable[Shelf] = (), their_disk: Path | None = None) -> None:
+    """Bring the cache folder, with these other shelves of its own, down to `most` bytes.
 
     Unless the user set the ceiling, the cache also leaves as much of the disk free as it takes, for the next build.
     """
     if most is None:
         return
-    # A survey takes longer than a small build, and a bisection makes many of those.
-    cache, free = (paths.cache(""), most), shutil.disk_usage(paths.cache("")).free
-    if not others and free > _next_survey.get(cache, free):
-        return
     shelves: list[Shelf] = [Store(), Downloads(_RESOLVING_SECONDS), *others]
-    ours = [entry for entry in survey(shelves) if entry.is_ours]
+    kept = survey(shelves)
     if not os.environ.get(VARIABLE, "").strip():
         disks = [folder for folder in (paths.cache(""), their_disk) if folder and os.path.isdir(folder)]
-        most = min(most, (total(ours) + min(shutil.disk_usage(folder).free for folder in disks)) // 2)
-    if not others and most - total(ours) > 2 * GIB:
-        _next_survey[cache] = free - GIB
-    if gone := remove(shelves, due(ours, None, most), only_ours=True):
-        freed = total(ours) - total([entry for entry in ours if entry not in gone])
+        most = min(most, (total(kept) + min(shutil.disk_usage(folder).free for folder in disks)) // 2)
+    if gone := remove(shelves, due(kept, None, most)):
+        freed = total(kept) - total([entry for entry in kept if entry not in gone])
         progress.say(
             f"The cache was over {format_size(most)}, so the least recently used {format_size(freed)} went. "
             f"{VARIABLE} sets that ceiling."
@@ -120,6 +114,6 @@ def enforce(most: int | None, *others: Shelf, their_disk: Path | None = None) ->
 
 
 def _added_bytes(entry: Kept, counted: set[tuple[str, str]]) -> int:
-    known = sum(size for key, size in entry.parts.items() if (entry.place, key) in counted)
-    counted.update((entry.place, key) for key in entry.parts)
+    known = sum(size for key, size in entry.parts.items() if (entry.location, key) in counted)
+    counted.update((entry.location, key) for key in entry.parts)
     return entry.size_bytes - known

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import os
 import re
 import time
 from pathlib import Path
@@ -9,11 +10,10 @@ from pathlib import Path
 from reprokit import paths
 from reprokit.engines.base import Built
 from reprokit.engines.cache import holds, trees
-from reprokit.environments import intact
 
 
 class Downloads:
-    name = "downloads"
+    name = location = "downloads"
 
     def __init__(self, settling_seconds: float = 0) -> None:
         """One that was written or asked for in the last `settling_seconds` counts as in use."""
@@ -21,17 +21,17 @@ class Downloads:
 
     def built(self) -> list[Built]:
         held, found = holds.held(), []
-        for folder in paths.cache("downloads").iterdir():
+        for folder in os.scandir(paths.cache("downloads")):
             if re.fullmatch(r"[0-9a-f]{64}", folder.name):
                 with contextlib.suppress(FileNotFoundError):  # a download has just ended, or been removed
-                    used = _last_used(folder)
+                    used, files = _last_used(folder.path), os.listdir(folder)
                     in_use = folder.name in held or self._is_settling(used)
-                    name = next((file.name for file in folder.glob("[!.]*")), "an unfinished download")
+                    name = next((file for file in files if file[0] != "."), "an unfinished download")
                     when = datetime.datetime.fromtimestamp(used, datetime.UTC)
-                    found.append(Built(folder.name, name, intact.measure(folder)[0], when, in_use=in_use))
+                    found.append(Built(folder.name, name, _size(folder.path), when, in_use=in_use))
         return found
 
-    def remove(self, *ids: str, only_ours: bool = False) -> list[str]:
+    def remove(self, *ids: str) -> list[str]:
         gone = []
         with trees.scratch() as trash, holds.removing() as held:
             for folder in (paths.cache("downloads") / name for name in ids if name not in held):
@@ -44,5 +44,13 @@ class Downloads:
         return 0 <= time.time() - used < self._settling_seconds
 
 
-def _last_used(folder: Path) -> float:
-    return max(path.lstat().st_mtime for path in (folder, *folder.iterdir()))
+def _last_used(folder: str | Path) -> float:
+    return max(os.lstat(path).st_mtime for path in (folder, *os.scandir(folder)))
+
+
+def _size(folder: str) -> int:
+    """Every build measures every download, and `Path.rglob` takes several times as long."""
+    return sum(
+        _size(entry.path) if entry.is_dir(follow_symlinks=False) else os.lstat(entry).st_size
+        for entry in list(os.scandir(folder))
+    )

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 
 from reprokit import progress
 from reprokit.engines import base, ownership
@@ -38,9 +37,9 @@ def build(
     on: str,
     start: StartStep,
     shared: bool = True,
-    disk: Path | None = None,
+    enforce: Callable[[int | None], None] = ceiling.enforce,
 ) -> None:
-    """Build it `on` this base, unless another process just has. `disk` holds the store, if the cache's does not."""
+    """Build it `on` this base, unless another process just has. Then `enforce` the ceiling."""
     most, folder = ceiling.limit(), f"environments/{identity}"
     with store.visit() as visit:
         with (
@@ -50,17 +49,16 @@ def build(
         ):
             if visit("missing", folder):
                 progress.say(f"Building {base.describe(lock)}")
-                work = _Build(visit, store.maker, hold, start, remover)
+                work = _Build(visit, hold, start, remover)
                 fill = work.from_parts if shared else work.in_place
                 fill(folder, recipe.steps(lock, on), base.describe(lock))
-            store.claim(identity)
-        ceiling.enforce(most, *([store] if disk else []), their_disk=disk)
+            store.add(identity)
+        enforce(most)
 
 
 @dataclass(frozen=True)
 class _Build:
     visit: Visit
-    maker: str
     hold: holds.Hold
     start: StartStep
     remover: Executor
@@ -74,7 +72,7 @@ class _Build:
         except Exception:
             self.visit("discard", self.visit.drafts, folder)
             raise
-        self.visit("seal", folder, _described("-", title))
+        self.visit("seal", folder, _described(title))
 
     def from_parts(self, folder: str, steps: Iterable[Step], title: str) -> None:
         keys: list[str] = []
@@ -95,7 +93,7 @@ class _Build:
             if step.action == "wheels":
                 _last_wheels.update({(keys[0], piece.title): key for key, piece in pieces.items()})
         draft = f"{self.visit.drafts}/whole"
-        self.visit("link_parts", draft, _described(",".join(keys), title), *(f"store/{key}" for key in keys))
+        self.visit("link_parts", draft, _described(title, keys), *(f"store/{key}" for key in keys))
         for step in checks:
             self._install(step, Mount(f"{draft}/prefix", PREFIX))
         self.visit("publish", self.visit.drafts, draft, folder)
@@ -123,7 +121,7 @@ class _Build:
             self._install(step, Mount(interpreter, PREFIX), Mount(draft, _APART, True), *lent)
         words = []
         for place, piece in zip(places, pieces, strict=True):
-            words += [place, f"store/{piece.key}", _described(self.maker, piece.title)]
+            words += [place, f"store/{piece.key}", _described(piece.title)]
         self.visit("add", self.visit.drafts, *words)
 
     def _bytecode_for(self, wheel: Step, interpreter_key: str) -> list[Mount]:
@@ -146,5 +144,5 @@ class _Build:
             raise base.install_failure(step.title, last + ended.stderr.encode())
 
 
-def _described(origin: str, title: str) -> str:
-    return f"{int(time.time())} {origin} {title}"
+def _described(title: str, parts: Iterable[str] = ("-",)) -> str:
+    return f"{int(time.time())} {','.join(parts)} {title}"

@@ -9,7 +9,7 @@ import functools
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +22,7 @@ Execute = Callable[[list[str]], tuple[int, bytes, bytes]]
 """Runs a command in a store's folder, and gives its exit code, stdout and stderr."""
 
 _LISTED = re.compile(r"(environments|store)/(\w+) (\d*)(?: (\d{1,10}) (\S+) (.*)|.*)")
-"""The folder, its own bytes, when it was made, its parts or else its maker, and its title."""
+"""The folder, its own bytes, when it was made, its parts, and its title."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,7 @@ def execute_in(folder: Path, command: list[str]) -> tuple[int, bytes, bytes]:
 
 
 class Store:
-    name = "local"
-    maker = "here"
-    """Stands for this cache folder."""
+    name = location = "local"
 
     def exists(self) -> bool:
         return any(any(paths.cache(name).iterdir()) for name in ("environments", "store"))
@@ -66,62 +64,70 @@ class Store:
             finally:
                 drafts.rename(scratch / "ended")
 
+    def name_of(self, key: str) -> str:
+        """What an environment is called outside the store."""
+        return key
+
     def use(self, identity: str) -> bool:
         """Note that the environment is used now. False if it is not built, or no longer as it was built."""
         if is_ready := self.exists() and self._is_ready(identity):
-            (paths.cache("used") / identity).touch()
+            self._stamp(identity).touch()
         return is_ready
 
-    def claim(self, identity: str) -> None:
-        """Note that this cache folder has the environment, and uses it now."""
-        (paths.cache("used") / identity).touch()
+    def add(self, identity: str) -> None:
+        """Note that the environment has been built, and is used now."""
+        self._stamp(identity).touch()
 
     def built(self) -> list[Built]:
         if not self.exists():
             return []
         with self.visit() as visit:
-            rows = [row.groups("") for row in map(_LISTED.fullmatch, visit("list")) if row]
+            return self._built(visit)
+
+    def remove(self, *ids: str) -> list[str]:
+        with self.visit() as visit, holds.removing():
+            built = self._built(visit)
+            gone = [each for each in built if each.id in ids and not each.in_use and self._release(each.id)]
+            parts = {key for each in gone for key in each.parts}
+            parts -= self._busy(parts).union(*(each.parts for each in built if each not in gone))
+            folders = [f"environments/{each.id}" for each in gone] + [f"store/{key}" for key in parts]
+            visit("discard", visit.drafts, *folders)
+            for each in gone:
+                self._stamp(each.id).unlink(missing_ok=True)
+        return [each.id for each in gone]
+
+    def _built(self, visit: Visit) -> list[Built]:
+        rows = [row.groups("") for row in map(_LISTED.fullmatch, visit("list")) if row]
         sizes = {key: int(size or 0) for _, key, size, *_ in rows}
-        busy, found, linked = self._busy(), [], set[str]()
-        for kind, key, _, made, more, title in rows:  # the environments come first
-            stamp = paths.cache("used") / key
-            seconds = stamp.stat().st_mtime if stamp.exists() else int(made or 0)
+        busy, stamps, found, linked = self._busy(sizes), paths.cache("used"), [], set[str]()
+        for kind, key, _, made, its_parts, title in rows:  # the environments come first
+            if key in linked:
+                continue
+            stamp = f"{stamps}/{self.name_of(key)}"
+            seconds = os.path.getmtime(stamp) if os.path.exists(stamp) else int(made or 0)
             used = datetime.datetime.fromtimestamp(seconds, datetime.UTC)
             title = title or "damaged, or of an earlier release"
             if kind == "environments":
-                parts = {part: sizes[part] for part in more.split(",") if part in sizes}
-                size = sizes[key] + sum(parts.values())
-                found.append(Built(key, title, size, used, parts, key in busy))
+                parts = {part: sizes[part] for part in its_parts.split(",") if part in sizes}
+                found.append(Built(key, title, sizes[key] + sum(parts.values()), used, parts, key in busy))
                 linked.update(parts)
-            elif key not in linked:  # it would speed up another try of the build that left it
+            else:  # it would speed up another try of the build that left it
                 title += ", from an unfinished build" if made else ""
-                is_ours = more in ("", self.maker)
-                found.append(
-                    Built(key, title, sizes[key], used, {key: sizes[key]}, key in busy, is_ours, False)
-                )
+                found.append(Built(key, title, sizes[key], used, {key: sizes[key]}, key in busy, False))
         return found
-
-    def remove(self, *ids: str, only_ours: bool = False) -> list[str]:
-        if not self.exists():
-            return []
-        with self.visit() as visit, holds.removing() as held:
-            built = Store.built(self)
-            chosen = [each for each in built if each.id in ids and not each.in_use]
-            gone = [each for each in chosen if self._release(each.id, only_ours)]
-            needed = held.union(*(each.parts for each in built if each not in gone))
-            parts = {f"store/{key}" for each in gone for key in each.parts if key not in needed}
-            visit("discard", visit.drafts, *(f"environments/{each.id}" for each in gone), *parts)
-            for each in chosen:
-                (paths.cache("used") / each.id).unlink(missing_ok=True)
-        return [each.id for each in (chosen if only_ours else gone)]
 
     def _is_ready(self, identity: str) -> bool:
         with self.visit() as visit:
             return not visit("missing", f"environments/{identity}")
 
-    def _busy(self) -> set[str]:
-        return holds.held()
+    def _busy(self, keys: Collection[str]) -> set[str]:
+        """Those of these environments and parts that are in use."""
+        return holds.held().intersection(keys)
 
-    def _release(self, identity: str, only_ours: bool) -> bool:
-        """Give up an environment. False if another cache folder still has it."""
+    def _stamp(self, key: str) -> Path:
+        """The file whose time says when it was last used."""
+        return paths.cache("used") / self.name_of(key)
+
+    def _release(self, identity: str) -> bool:
+        """False if the engine will not let go of the environment."""
         return True

@@ -33,10 +33,6 @@ class BaseImage:
         return str(self._image["Id"])
 
     @property
-    def is_at_hand(self) -> bool:
-        return "_image" in vars(self)
-
-    @property
     def by_digest(self) -> str:
         """The registry's digest, by which anyone can pull it; for an image made here, its id."""
         digest = next(iter(self._image.get("RepoDigests") or []), self.id).rpartition("@")[2]

@@ -1,6 +1,7 @@
 """Jobs as containers. No folder of this machine is mounted, so the daemon may be on another machine."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,8 +14,20 @@ from docker.utils import version_gte
 from reprokit import paths, progress
 from reprokit.cases.data import files_of
 from reprokit.engines import base, ownership
-from reprokit.engines.base import JOB, NOBODY, PREFIX, Card, Environment, Facts, Given, Job, Mount, Running
-from reprokit.engines.cache import holds, parts
+from reprokit.engines.base import (
+    JOB,
+    NOBODY,
+    PREFIX,
+    Card,
+    Environment,
+    Facts,
+    Given,
+    Job,
+    Mount,
+    Running,
+    Shelf,
+)
+from reprokit.engines.cache import ceiling, holds, parts
 from reprokit.engines.docker.base_image import BaseImage
 from reprokit.engines.docker.client import (
     LABEL,
@@ -25,7 +38,8 @@ from reprokit.engines.docker.client import (
     removed,
     translated,
 )
-from reprokit.engines.docker.store import RUNS_IN, VolumeStore
+from reprokit.engines.docker.old_images import OldImages
+from reprokit.engines.docker.store import RUNS_IN, VolumeStore, all_volumes, volume_for
 from reprokit.environments import intact, recipe
 from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
@@ -69,11 +83,20 @@ class DockerEngine:
         by_subpath = self.info["OperatingSystem"] == "Docker Desktop" and version_gte(
             self._api.api_version, "1.45"
         )
-        self.shelf = VolumeStore(self._api, self.base, by_subpath)
+        self._store = functools.cache(lambda volume: VolumeStore(self._api, volume, by_subpath))
         self.gpu_request: dict[str, Any] | None = None
         if root.startswith("/var/snap/") or self.info["OperatingSystem"].startswith("Ubuntu Core"):
             with translated():
                 self.base.require_start_under_snap()
+
+    @property
+    @translated()
+    def shelf(self) -> VolumeStore:
+        return self._store(volume_for(self.base.id, self.base.emulated))
+
+    @translated()
+    def shelves(self) -> list[Shelf]:
+        return [OldImages(self._api), *self._stores()]
 
     @translated()
     def glibc(self) -> str:
@@ -93,7 +116,9 @@ class DockerEngine:
     def build(self, lock: Lock) -> Environment:
         environment, disk = self._held(lock), Path(self.info["DockerRootDir"])
         if not self.shelf.use(environment.id):
-            parts.build(self.shelf, environment.id, lock, self.base.id, self._start_step, disk=disk)
+            ours = {self.shelf, *(store for store in self._stores() if store.is_ours)}
+            enforce = functools.partial(ceiling.enforce, others=ours, their_disk=disk)
+            parts.build(self.shelf, environment.id, lock, self.base.id, self._start_step, enforce=enforce)
         return environment
 
     @translated()
@@ -175,7 +200,7 @@ class DockerEngine:
             host,
             volumes=[JOB, "/tmp"],  # on disk: a tmpfs would count as held memory
             working_dir=f"{JOB}/work",
-            labels={RUNS_IN: job.environment.id},
+            labels={RUNS_IN: job.environment.location},
             # With a peer's network, Docker takes its name too and refuses another. Podman does neither.
             hostname=None if job.peer and not self.is_podman else "localhost",
             environment={"PATH": f"{PREFIX}/env/bin:/usr/bin:/bin", "TMPDIR": "/tmp", "LC_ALL": "C.UTF-8"},
@@ -186,12 +211,18 @@ class DockerEngine:
         for container in self._api.containers(all=True, filters={"label": LABEL}):
             if any(ownership.is_orphan(name.lstrip("/")) for name in container["Names"]):
                 removed(self._api.remove_container, container["Id"], v=True, force=True)
-        for name in filter(ownership.is_orphan, self.shelf.volumes()):
-            removed(self._api.remove_volume, name, force=True)
+        for volume in self._api.volumes(filters={"label": LABEL})["Volumes"] or []:
+            if ownership.is_orphan(volume["Name"]):
+                removed(self._api.remove_volume, volume["Name"], force=True)
+        for store in self._stores():
+            store.sweep()
+
+    def _stores(self) -> list[VolumeStore]:
+        return list(map(self._store, all_volumes(self._api)))
 
     def _held(self, lock: Lock) -> Environment:
         identity = recipe.environment_id(lock, self.base.id)
-        view = self.shelf.view_of(identity)
+        view = self.shelf.name_of(identity)
         return Environment.of(lock, identity, self.base.by_digest, view, holds.Hold(identity), self.base.id)
 
     @contextlib.contextmanager

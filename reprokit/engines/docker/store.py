@@ -1,12 +1,10 @@
 """The store in a volume. A container gets one folder of it through a view, which is a volume that is that folder.
 
-Several cache folders may share an engine. Each has a claim on the environments that it has built or used: a view
-named `reprokit-cache-<hash>-<id>`. The ceiling of one folder drops only its own claims, and an environment goes with
-its last claim. `clean` removes environments whoever claims them.
+Each cache folder has a store for each base image, and no other image runs in it. Only `list` and `clean` visit the
+store of another folder. They cannot see that folder's holds, so they remove nothing while it has another visitor.
 """
 
 import contextlib
-import dataclasses
 import datetime
 import functools
 import hashlib
@@ -14,7 +12,7 @@ import os
 import re
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,32 +20,45 @@ import docker
 import docker.errors
 import psutil
 
-from reprokit import paths
+from reprokit import deadline, paths
 from reprokit.engines import ownership
 from reprokit.engines.base import Built, Mount
 from reprokit.engines.cache.store import Store, Visit, execute_in
-from reprokit.engines.docker.base_image import BaseImage
 from reprokit.engines.docker.client import FAILURES, LABEL, Container, found, own_volume, removed, translated
 from reprokit.environments import network
-from reprokit.errors import ReprokitError
+from reprokit.errors import BuildError, ReprokitError
 
-VOLUME = "reprokit-store"
 RUNS_IN = f"{LABEL}.environment"
-"""The label by which a container names its environment."""
-_BASE, _CLAIMS = f"{LABEL}.base", "reprokit-cache-"
-_OLD_IMAGE = re.compile(r"(localhost/|docker\.io/library/)?reprokit-(environment|layer|cache-\w{8}):\w{16}")
-_LONGEST_VISIT = "86400"
-"""In seconds. It ends the container of a reprokit that was killed, if no other comes to remove it."""
+"""The label by which a container names its environment's view."""
+_KEEPS, _GUEST_OF = f"{LABEL}.keeps", f"{LABEL}.guest-of"
+"""The labels by which a visit's container names its store. Only one from another cache folder has the second."""
+_PREFIX = "reprokit-store-"
+_NAME = re.compile(rf"{_PREFIX}(\w{{8}})-(?:(amd64|arm64)-)?(\w{{16}})")
+"""The cache folder, the processor if it is emulated, and the start of the base image's id."""
+_OWNER_SECONDS, _GUEST_SECONDS = "86400", "600"
+"""They end the container of a reprokit that was killed, if no other comes to remove it."""
+
+
+def volume_for(image: str, emulated: str | None) -> str:
+    """The name of this cache folder's store for a base image."""
+    processor = emulated.replace("linux/", "-") if emulated else ""
+    return f"{_PREFIX}{_folder()}{processor}-{image.rpartition(':')[2][:16]}"
+
+
+def all_volumes(api: docker.APIClient) -> list[str]:
+    """The names of the engine's stores."""
+    return list(filter(_NAME.fullmatch, _volumes_named(api, _PREFIX)))
 
 
 class VolumeStore(Store):
     name = "docker"
 
-    def __init__(self, api: docker.APIClient, base_image: BaseImage, by_subpath: bool) -> None:
-        self._api, self._base, self._by_subpath = api, base_image, by_subpath
+    def __init__(self, api: docker.APIClient, volume: str, by_subpath: bool) -> None:
+        self._api, self.location, self._by_subpath = api, volume, by_subpath
+        folder, processor, self._image = _NAME.findall(volume)[0]
+        self._platform = f"linux/{processor}" if processor else None
+        self.is_ours = folder == _folder()
         self._thread = threading.local()
-        folder = f"{socket.gethostname()} {paths.cache('')}"
-        self.maker = _CLAIMS + hashlib.sha256(folder.encode()).hexdigest()[:8]
 
     def exists(self) -> bool:
         return bool(self._facts())
@@ -63,6 +74,9 @@ class VolumeStore(Store):
             visit = Visit(keeper.execute, f"{own}/drafts")
             keeper.put("/store", {}, ["store", "environments", "jobs", own, visit.drafts])
             keeper.start()
+            # Both start their container before they look for the other's, so one always sees the other.
+            while self.is_ours and self._visitors(_GUEST_OF):
+                deadline.sleep(0.1)
             self._thread.visit = visit
             try:
                 yield visit
@@ -72,21 +86,18 @@ class VolumeStore(Store):
                     orphans = filter(ownership.is_orphan, visit("ls", "jobs"))
                     visit("end_jobs", own, *(f"jobs/{name}" for name in orphans))
 
-    def volumes(self) -> list[str]:
-        """The names of all that reprokit has made."""
-        return [volume["Name"] for volume in self._api.volumes(filters={"label": LABEL})["Volumes"] or []]
+    def name_of(self, key: str) -> str:
+        """The name of its view."""
+        return f"{self.location}-{key}"
 
-    def view_of(self, identity: str) -> str:
-        return f"{self.maker}-{identity}"
-
-    def claim(self, identity: str) -> None:
+    def add(self, identity: str) -> None:
         options = self._view_options(f"environments/{identity}/prefix")
-        self._api.create_volume(self.view_of(identity), "local", options, {LABEL: "1"})
-        super().claim(identity)
+        self._api.create_volume(self.name_of(identity), "local", options, {LABEL: "1"})
+        super().add(identity)
 
     def mount(self, view: str, mount: Mount) -> dict[str, Any]:
         """What gives a container the folder that has this view."""
-        source, options = (VOLUME, {"Subpath": mount.source}) if self._by_subpath else (view, {})
+        source, options = (self.location, {"Subpath": mount.source}) if self._by_subpath else (view, {})
         place = {"Source": source, "Target": mount.target, "ReadOnly": not mount.writable}
         return {"Type": "volume", **place, "VolumeOptions": options | {"NoCopy": True}}
 
@@ -98,39 +109,48 @@ class VolumeStore(Store):
 
     @translated()
     def built(self) -> list[Built]:
-        claims = self.volumes()
-        return self._old_images() + [
-            dataclasses.replace(each, is_ours=self.view_of(each.id) in claims)
-            if each.is_environment
-            else each
-            for each in super().built()
-        ]
+        """A store whose base cannot run is one entry, so that it stops no other's listing or cleaning."""
+        try:
+            return super().built()
+        except (docker.errors.APIError, BuildError):
+            never, title = datetime.datetime.fromtimestamp(0, datetime.UTC), "a store that cannot be read"
+            is_busy = bool(self._busy([view.rpartition("-")[2] for view in self._views()]))
+            return [Built(self.location, title, 0, never, in_use=is_busy, is_environment=False)]
 
     @translated()
-    def remove(self, *ids: str, only_ours: bool = False) -> list[str]:
-        gone = [tag for tag in filter(_OLD_IMAGE.fullmatch, ids) if removed(self._api.remove_image, tag)]
-        if self.exists():
-            with self.visit() as visit:
-                gone += super().remove(*ids, only_ours=only_ours)
-                is_empty = not visit("list")
-            if is_empty:
-                removed(self._api.remove_volume, VOLUME)
+    def remove(self, *ids: str) -> list[str]:
+        if self.location in ids:
+            return [self.location] if self._remove_whole() else []
+        with self.visit() as visit:
+            gone, is_empty = super().remove(*ids), not visit("list")
+        if is_empty:
+            self._remove_whole()
         return gone
 
+    def sweep(self) -> None:
+        """Nothing can use or measure a store whose base image has been removed."""
+        if not found(self._api.inspect_image, self._image):
+            self._remove_whole()
+
     def _keeper(self) -> Container:
-        """Listing and cleaning are not told which base the user has and should pull none, so the volume names one."""
-        image, _, platform = (self._facts().get("Labels") or {}).get(_BASE, "").partition(" ")
-        if self._base.is_at_hand or not image or not found(self._api.inspect_image, image):
-            image, platform = self._base.id, self._base.emulated or ""
-            self._api.create_volume(VOLUME, labels={LABEL: "1", _BASE: f"{image} {platform}"})
-        host, command = {"binds": [f"{VOLUME}:/store:rw"]}, ["sleep", _LONGEST_VISIT]
-        # Before it removes a container, Podman waits ten seconds for a signal that `sleep` would ignore.
-        config = {"working_dir": "/store", "platform": platform or None, "stop_signal": "SIGKILL"}
-        return Container(self._api, image, command, host, **config)
+        self._api.create_volume(self.location, labels={LABEL: "1"})
+        return Container(
+            self._api,
+            self._image,
+            ["sleep", _OWNER_SECONDS if self.is_ours else _GUEST_SECONDS],
+            {"binds": [f"{self.location}:/store:rw"]},
+            labels=dict.fromkeys([_KEEPS] if self.is_ours else [_KEEPS, _GUEST_OF], self.location),
+            working_dir="/store",
+            platform=self._platform,
+            stop_signal="SIGKILL",  # or Podman waits ten seconds for a signal that `sleep` ignores
+        )
+
+    def _visitors(self, label: str) -> int:
+        return len(self._api.containers(filters={"label": f"{label}={self.location}"}))
 
     def _is_ready(self, identity: str) -> bool:
         """A visit's answer keeps for an hour if nothing seems changed."""
-        view = found(self._api.inspect_volume, self.view_of(identity))
+        view = found(self._api.inspect_volume, self.name_of(identity))
         if LABEL not in (view.get("Labels") or {}):
             if view:  # Docker made an empty one, for a container whose view had just been removed
                 removed(self._api.remove_volume, view["Name"])
@@ -143,32 +163,44 @@ class VolumeStore(Store):
             seen += look("checksum", folder, "env/share")
         return bool(network.remembered(f"{folder} is whole {seen}", lambda: ask(identity) or None))
 
-    def _busy(self) -> set[str]:
-        running = self._api.containers(all=True, filters={"label": RUNS_IN})
-        return super()._busy() | {container["Labels"][RUNS_IN] for container in running}
+    def _busy(self, keys: Collection[str]) -> set[str]:
+        if not self.is_ours and self._visitors(_KEEPS) > 1:
+            return set(keys)
+        views = {
+            each["Labels"][RUNS_IN] for each in self._api.containers(all=True, filters={"label": RUNS_IN})
+        }
+        return {key for key in keys if self.name_of(key) in views} | super()._busy(
+            keys if self.is_ours else []
+        )
 
-    def _release(self, identity: str, only_ours: bool) -> bool:
-        claims = [name for name in self.volumes() if name.startswith(_CLAIMS) and name.endswith(identity)]
-        dropped = (name for name in claims if not only_ours or name == self.view_of(identity))
-        return claims == [name for name in dropped if removed(self._api.remove_volume, name)]
+    def _release(self, identity: str) -> bool:
+        view = self.name_of(identity)
+        return not found(self._api.inspect_volume, view) or removed(self._api.remove_volume, view)
+
+    def _remove_whole(self) -> bool:
+        """The engine refuses while the store has a visitor."""
+        views = self._views()
+        if is_gone := removed(self._api.remove_volume, self.location):
+            for view in views:
+                removed(self._api.remove_volume, view)
+        return is_gone
+
+    def _views(self) -> list[str]:
+        return _volumes_named(self._api, self.name_of(""))
 
     def _facts(self) -> dict[str, Any]:
-        return found(self._api.inspect_volume, VOLUME)
+        return found(self._api.inspect_volume, self.location)
 
     def _view_options(self, folder: str) -> dict[str, str]:
         """The path is the engine's own, wherever that runs."""
         bind = {"type": "none", "o": "bind", "device": f"{self._facts()['Mountpoint']}/{folder}"}
         return {} if self._by_subpath else bind
 
-    def _old_images(self) -> list[Built]:
-        """An earlier release kept environments as images. They take gigabytes, so `clean` removes them."""
-        images, listed = self._api.images(filters={"label": LABEL}), []
-        sizes = {image["Id"]: image["Size"] for image in images}
-        for image in images:
-            parts = {image["Id"]: image["Size"] - sizes.get(image.get("ParentId"), 0)}
-            made = datetime.datetime.fromtimestamp(image["Created"], datetime.UTC)
-            for tag in filter(_OLD_IMAGE.fullmatch, image.get("RepoTags") or []):
-                listed.append(
-                    Built(tag, "of an earlier release", parts[image["Id"]], made, parts, False, False, False)
-                )
-        return listed
+
+def _folder() -> str:
+    return hashlib.sha256(f"{socket.gethostname()} {paths.cache('')}".encode()).hexdigest()[:8]
+
+
+def _volumes_named(api: docker.APIClient, start: str) -> list[str]:
+    names = (volume["Name"] for volume in api.volumes()["Volumes"] or [])
+    return [name for name in names if name.startswith(start)]

@@ -17,7 +17,19 @@ import psutil
 from reprokit import __version__, paths
 from reprokit.cases.model import Limits
 from reprokit.engines import base, ownership
-from reprokit.engines.base import JOB, NOBODY, PREFIX, Card, Environment, Facts, Given, Job, Mount, Running
+from reprokit.engines.base import (
+    JOB,
+    NOBODY,
+    PREFIX,
+    Card,
+    Environment,
+    Facts,
+    Given,
+    Job,
+    Mount,
+    Running,
+    Shelf,
+)
 from reprokit.engines.cache import holds, parts, trees
 from reprokit.engines.cache.store import Store
 from reprokit.engines.local import cgroups, enter, folders
@@ -51,6 +63,9 @@ class LocalEngine:
     @functools.cached_property
     def sandbox(self) -> Sandbox | None:
         return Sandbox(self.facts.platform) if self.facts.sandboxed else None
+
+    def shelves(self) -> list[Shelf]:
+        return [self.shelf]
 
     def glibc(self) -> str:
         return self.base
