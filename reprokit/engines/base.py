@@ -1,6 +1,7 @@
 """The seam between reprokit and an engine."""
 
 import datetime
+import math
 import platform
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -25,6 +26,10 @@ NOBODY = 65534
 BUILD_MEMORY = 4 * GIB
 BUILD_SECONDS = 1800
 PLATFORMS = {"x86_64": "linux-64", "amd64": "linux-64", "aarch64": "linux-aarch64", "arm64": "linux-aarch64"}
+_ON_FIRST_CORES = (
+    "import os, sys; os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:int(sys.argv[1])]); "
+    "os.execv(sys.argv[2], sys.argv[2:])"
+)
 
 
 @dataclass(frozen=True)
@@ -130,12 +135,14 @@ class Job:
     """One of `files`, to run in place of the supervisor."""
     given: Given | None = None
 
-    def command(self, python: str, input_folder: str, probe_packages: str) -> list[str]:
+    def command(self, python: str, input_folder: str, probe_packages: str, facts: Facts) -> list[str]:
+        cores = 0 if facts.shares_cores else math.ceil(self.limits.cpus or 0)
+        pinned = [python, "-I", "-S", "-c", _ON_FIRST_CORES, str(cores)] if cores else []
         if self.script:
-            return [python, "-I", f"{input_folder}/{self.script}"]
+            return [*pinned, python, "-I", f"{input_folder}/{self.script}"]
         # -I -S: nothing that the case installed runs in the supervisor.
         code = "import sys; sys.path[:0] = sys.argv[1:]; from probe.supervisor.main import main; main()"
-        return [python, "-I", "-S", "-B", "-W", "ignore", "-c", code, input_folder, probe_packages]
+        return [*pinned, python, "-I", "-S", "-B", "-W", "ignore", "-c", code, input_folder, probe_packages]
 
     @property
     def folders(self) -> list[tuple[str, str, bool]]:

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 from reprokit import progress
 from reprokit.engines import base, ownership
@@ -37,9 +38,9 @@ def build(
     on: str,
     start: StartStep,
     shared: bool = True,
-    enforce: Callable[[int | None], None] = ceiling.enforce,
+    disk: Path | None = None,
 ) -> None:
-    """Build it `on` this base, unless another process just has. Then `enforce` the ceiling."""
+    """Build it `on` this base, unless another process just has. `disk` holds the store, if the cache's does not."""
     most, folder = ceiling.limit(), f"environments/{identity}"
     with store.visit() as visit:
         with (
@@ -53,7 +54,7 @@ def build(
                 fill = work.from_parts if shared else work.in_place
                 fill(folder, recipe.steps(lock, on), base.describe(lock))
             store.add(identity)
-        enforce(most)
+        ceiling.enforce(most, store.on_engine(), disk)
 
 
 @dataclass(frozen=True)

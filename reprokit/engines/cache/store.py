@@ -64,6 +64,10 @@ class Store:
             finally:
                 drafts.rename(scratch / "ended")
 
+    def on_engine(self) -> "list[Store]":
+        """This cache folder's stores that its engine keeps outside the folder."""
+        return []
+
     def name_of(self, key: str) -> str:
         """What an environment is called outside the store."""
         return key

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +10,7 @@ import docker.errors
 from docker.types import DeviceRequest
 from docker.utils import version_gte
 
-from reprokit import paths, progress
+from reprokit import progress
 from reprokit.cases.data import files_of
 from reprokit.engines import base, ownership
 from reprokit.engines.base import (
@@ -27,7 +26,7 @@ from reprokit.engines.base import (
     Running,
     Shelf,
 )
-from reprokit.engines.cache import ceiling, holds, parts
+from reprokit.engines.cache import holds, parts
 from reprokit.engines.docker.base_image import BaseImage
 from reprokit.engines.docker.client import (
     LABEL,
@@ -39,8 +38,8 @@ from reprokit.engines.docker.client import (
     translated,
 )
 from reprokit.engines.docker.old_images import OldImages
-from reprokit.engines.docker.store import RUNS_IN, VolumeStore, all_volumes, volume_for
-from reprokit.environments import intact, recipe
+from reprokit.engines.docker.store import RUNS_IN, VolumeStore, stores, volume_for
+from reprokit.environments import network, recipe
 from reprokit.environments.lock import Lock
 from reprokit.errors import EngineError, GpuError
 from reprokit.units import format_size
@@ -49,10 +48,6 @@ GPU_REQUESTS: tuple[dict[str, Any], ...] = (
     # The SDK's default count of 0 would give no GPU and no error.
     {"device_requests": [DeviceRequest(count=-1, capabilities=[["gpu"]])]},
     {"device_requests": [DeviceRequest(driver="cdi", device_ids=["nvidia.com/gpu=all"])]},
-)
-_ON_FIRST_CORES = (
-    "import os, sys; os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:int(sys.argv[1])]); "
-    "os.execv(sys.argv[2], sys.argv[2:])"
 )
 
 
@@ -80,32 +75,30 @@ class DockerEngine:
         )
         self.base, root = BaseImage(self._api, base_image, self.facts), self.info["DockerRootDir"]
         # Docker Desktop may take a view's path for one of the user's machine. Since Docker 26 there is another way.
-        by_subpath = self.info["OperatingSystem"] == "Docker Desktop" and version_gte(
+        self._by_subpath = self.info["OperatingSystem"] == "Docker Desktop" and version_gte(
             self._api.api_version, "1.45"
         )
-        self._store = functools.cache(lambda volume: VolumeStore(self._api, volume, by_subpath))
         self.gpu_request: dict[str, Any] | None = None
         if root.startswith("/var/snap/") or self.info["OperatingSystem"].startswith("Ubuntu Core"):
             with translated():
                 self.base.require_start_under_snap()
 
-    @property
+    @functools.cached_property
     @translated()
     def shelf(self) -> VolumeStore:
-        return self._store(volume_for(self.base.id, self.base.emulated))
+        return VolumeStore(self._api, volume_for(self.base.id), self._by_subpath, self.base.emulated)
 
     @translated()
     def shelves(self) -> list[Shelf]:
-        return [OldImages(self._api), *self._stores()]
+        return [OldImages(self._api), *stores(self._api, self._by_subpath)]
 
     @translated()
     def glibc(self) -> str:
-        kept = paths.cache("listings") / f"glibc-{self.base.id.rpartition(':')[2]}"
-        if (said := intact.recall(kept)) is None:
+        def ask() -> str:
             with self.base.container(["sh", "-c", "getconf GNU_LIBC_VERSION"], {}) as container:
-                said = container.run()[1][:200].decode("ascii", "ignore")
-            intact.keep(kept, said)
-        return said
+                return container.run()[1][:200].decode("ascii", "ignore")
+
+        return str(network.remembered(f"glibc of {self.base.id}", ask))
 
     @translated()
     def find(self, lock: Lock) -> Environment | None:
@@ -116,9 +109,7 @@ class DockerEngine:
     def build(self, lock: Lock) -> Environment:
         environment, disk = self._held(lock), Path(self.info["DockerRootDir"])
         if not self.shelf.use(environment.id):
-            ours = {self.shelf, *(store for store in self._stores() if store.is_ours)}
-            enforce = functools.partial(ceiling.enforce, others=ours, their_disk=disk)
-            parts.build(self.shelf, environment.id, lock, self.base.id, self._start_step, enforce=enforce)
+            parts.build(self.shelf, environment.id, lock, self.base.id, self._start_step, disk=disk)
         return environment
 
     @translated()
@@ -182,12 +173,10 @@ class DockerEngine:
         """The job's container, not yet created."""
         host = self._limits(job.limits.memory) | {"read_only": True, "shm_size": job.limits.memory}
         host["tmpfs"] = {"/var/tmp": "ro"}  # Podman would make it writable, and outside the cap on the disk
-        python = f"{PREFIX}/env/bin/python"
-        command = job.command(python, f"{JOB}/input", f"{PREFIX}/probe")
+        command = job.command(f"{PREFIX}/env/bin/python", f"{JOB}/input", f"{PREFIX}/probe", self.facts)
+        # A rootless engine often has no cpu controller, and would refuse a share.
         if job.limits.cpus and self.facts.shares_cores:
             host["nano_cpus"] = int(min(job.limits.cpus, self.facts.cores) * 1e9)
-        elif job.limits.cpus:  # a rootless engine often has no cpu controller, and would refuse a share
-            command = [python, "-I", "-S", "-c", _ON_FIRST_CORES, str(math.ceil(job.limits.cpus)), *command]
         host["binds"] = [f"{volume}:{JOB}/{name}:{'rw' if rw else 'ro'}" for name, volume, rw in job.folders]
         if job.peer:
             host["network_mode"] = f"container:{job.peer.handle}"
@@ -214,11 +203,8 @@ class DockerEngine:
         for volume in self._api.volumes(filters={"label": LABEL})["Volumes"] or []:
             if ownership.is_orphan(volume["Name"]):
                 removed(self._api.remove_volume, volume["Name"], force=True)
-        for store in self._stores():
+        for store in stores(self._api, self._by_subpath):
             store.sweep()
-
-    def _stores(self) -> list[VolumeStore]:
-        return list(map(self._store, all_volumes(self._api)))
 
     def _held(self, lock: Lock) -> Environment:
         identity = recipe.environment_id(lock, self.base.id)

@@ -33,30 +33,31 @@ RUNS_IN = f"{LABEL}.environment"
 _KEEPS, _GUEST_OF = f"{LABEL}.keeps", f"{LABEL}.guest-of"
 """The labels by which a visit's container names its store. Only one from another cache folder has the second."""
 _PREFIX = "reprokit-store-"
-_NAME = re.compile(rf"{_PREFIX}(\w{{8}})-(?:(amd64|arm64)-)?(\w{{16}})")
-"""The cache folder, the processor if it is emulated, and the start of the base image's id."""
+_NAME = re.compile(rf"{_PREFIX}(\w{{8}})-(\w{{16}})")
+"""The cache folder, and the start of the base image's id."""
 _OWNER_SECONDS, _GUEST_SECONDS = "86400", "600"
 """They end the container of a reprokit that was killed, if no other comes to remove it."""
 
 
-def volume_for(image: str, emulated: str | None) -> str:
+def volume_for(image: str) -> str:
     """The name of this cache folder's store for a base image."""
-    processor = emulated.replace("linux/", "-") if emulated else ""
-    return f"{_PREFIX}{_folder()}{processor}-{image.rpartition(':')[2][:16]}"
+    return f"{_PREFIX}{_folder()}-{image.rpartition(':')[2][:16]}"
 
 
-def all_volumes(api: docker.APIClient) -> list[str]:
-    """The names of the engine's stores."""
-    return list(filter(_NAME.fullmatch, _volumes_named(api, _PREFIX)))
+def stores(api: docker.APIClient, by_subpath: bool) -> "list[VolumeStore]":
+    return [
+        VolumeStore(api, name, by_subpath) for name in _volumes_named(api, _PREFIX) if _NAME.fullmatch(name)
+    ]
 
 
 class VolumeStore(Store):
     name = "docker"
 
-    def __init__(self, api: docker.APIClient, volume: str, by_subpath: bool) -> None:
-        self._api, self.location, self._by_subpath = api, volume, by_subpath
-        folder, processor, self._image = _NAME.findall(volume)[0]
-        self._platform = f"linux/{processor}" if processor else None
+    def __init__(
+        self, api: docker.APIClient, volume: str, by_subpath: bool, platform: str | None = None
+    ) -> None:
+        self._api, self.location, self._by_subpath, self._platform = api, volume, by_subpath, platform
+        folder, self._image = _NAME.findall(volume)[0]
         self.is_ours = folder == _folder()
         self._thread = threading.local()
 
@@ -86,6 +87,10 @@ class VolumeStore(Store):
                     orphans = filter(ownership.is_orphan, visit("ls", "jobs"))
                     visit("end_jobs", own, *(f"jobs/{name}" for name in orphans))
 
+    def on_engine(self) -> list[Store]:
+        ours = (each for each in stores(self._api, self._by_subpath) if each.is_ours)
+        return [self, *(each for each in ours if each.location != self.location)]
+
     def name_of(self, key: str) -> str:
         """The name of its view."""
         return f"{self.location}-{key}"
@@ -113,9 +118,9 @@ class VolumeStore(Store):
         try:
             return super().built()
         except (docker.errors.APIError, BuildError):
-            never, title = datetime.datetime.fromtimestamp(0, datetime.UTC), "a store that cannot be read"
+            now, title = datetime.datetime.now(datetime.UTC), "a store that cannot be read"
             is_busy = bool(self._busy([view.rpartition("-")[2] for view in self._views()]))
-            return [Built(self.location, title, 0, never, in_use=is_busy, is_environment=False)]
+            return [Built(self.location, title, 0, now, in_use=is_busy, is_environment=False)]
 
     @translated()
     def remove(self, *ids: str) -> list[str]:

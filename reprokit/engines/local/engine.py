@@ -123,7 +123,7 @@ class LocalEngine:
                 mounts += [Mount(path, f"{JOB}/given/{name}") for name, path in job.given.in_place.items()]
             if job.gpu:
                 mounts += [Mount(device, device) for device in Path("/dev").glob("nvidia*")]
-            command = job.command(python, f"{root}/input", packages)
+            command = job.command(python, f"{root}/input", packages, self.facts)
             with self._process(command, scratch, mounts, job.limits, job.peer) as process:
                 yield process
 
@@ -177,9 +177,7 @@ class LocalEngine:
             else:
                 command = [shutil.which(command[0]) or command[0], *command[1:]]
             shared = peer.handle if peer and self.sandbox else None
-            with Process(
-                command, variables, work, group, tasks=tasks, cpus=limits.cpus, peer=shared
-            ) as process:
+            with Process(command, variables, work, group, tasks, shared) as process:
                 yield process
 
 

@@ -26,8 +26,6 @@ def main(plan_text: str) -> None:
         ceiling = resource.getrlimit(resource.RLIMIT_NPROC)[1]
         tasks = plan["tasks"] if ceiling == resource.RLIM_INFINITY else min(plan["tasks"], ceiling)
         resource.setrlimit(resource.RLIMIT_NPROC, (tasks, tasks))
-    if plan["cores"]:
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: plan["cores"]])
     if plan["peer"]:
         _join_network(plan["peer"])
     with open("/proc/self/cgroup") as groups:

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 import os
 import subprocess
 import sys
@@ -23,10 +22,8 @@ class Process:
         variables: dict[str, str],
         folder: Path,
         group: cgroups.Group,
-        *,
         tasks: int,
-        cpus: float | None = None,
-        peer: str | None = None,
+        peer: str | None,
     ) -> None:
         self._group = group
         plan = {
@@ -35,7 +32,6 @@ class Process:
             "cgroups": [str(path) for path in group.folders.values()],
             # With no cgroup, the rlimit stands in. It counts all the user's tasks.
             "tasks": None if group.folders or group.wrapper else tasks + _tasks_on_host(),
-            "cores": math.ceil(cpus) if cpus and not cgroups.limits_cpu() else None,
             "peer": peer and int(peer),
         }
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
