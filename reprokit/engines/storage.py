@@ -42,6 +42,6 @@ def prune(engines: list[Engine], older_than: float | None, max_size: int | None,
     gone = chosen if dry_run else ceiling.remove(shelves, chosen)
     for entry in kept:
         is_wanted = entry.in_use or (entry in chosen and entry not in gone)
-        if is_wanted and entry.is_environment and entry.place != Downloads.name:
+        if is_wanted and entry.is_environment:
             progress.say(f"Kept {entry.id}, which is in use.")
     return gone

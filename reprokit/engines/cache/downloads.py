@@ -28,7 +28,7 @@ class Downloads:
                     in_use = folder.name in held or self._is_settling(used)
                     name = next((file for file in files if file[0] != "."), "an unfinished download")
                     when = datetime.datetime.fromtimestamp(used, datetime.UTC)
-                    found.append(Built(folder.name, name, _size(folder.path), when, in_use=in_use))
+                    found.append(Built(folder.name, name, _size(folder.path), when, {}, in_use, False))
         return found
 
     def remove(self, *ids: str) -> list[str]:

@@ -13,19 +13,7 @@ from docker.utils import version_gte
 from reprokit import progress
 from reprokit.cases.data import files_of
 from reprokit.engines import base, ownership
-from reprokit.engines.base import (
-    JOB,
-    NOBODY,
-    PREFIX,
-    Card,
-    Environment,
-    Facts,
-    Given,
-    Job,
-    Mount,
-    Running,
-    Shelf,
-)
+from reprokit.engines.base import JOB, NOBODY, PREFIX, Card, Environment, Facts, Given, Job, Mount, Running
 from reprokit.engines.cache import holds, parts
 from reprokit.engines.docker.base_image import BaseImage
 from reprokit.engines.docker.client import (
@@ -89,7 +77,7 @@ class DockerEngine:
         return VolumeStore(self._api, volume_for(self.base.id), self._by_subpath, self.base.emulated)
 
     @translated()
-    def shelves(self) -> list[Shelf]:
+    def shelves(self) -> list[base.Shelf]:
         return [OldImages(self._api), *stores(self._api, self._by_subpath)]
 
     @translated()

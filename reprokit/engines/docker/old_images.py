@@ -25,9 +25,8 @@ class OldImages:
             size = image["Size"] - sizes.get(image.get("ParentId"), 0)
             made = datetime.datetime.fromtimestamp(image["Created"], datetime.UTC)
             for tag in filter(_TAG.fullmatch, image.get("RepoTags") or []):
-                listed.append(
-                    Built(tag, "of an earlier release", size, made, {image["Id"]: size}, False, False)
-                )
+                parts = {image["Id"]: size}  # several tags may name it
+                listed.append(Built(tag, "of an earlier release", size, made, parts, is_environment=False))
         return listed
 
     def remove(self, *ids: str) -> list[str]:

@@ -45,9 +45,8 @@ def volume_for(image: str) -> str:
 
 
 def stores(api: docker.APIClient, by_subpath: bool) -> "list[VolumeStore]":
-    return [
-        VolumeStore(api, name, by_subpath) for name in _volumes_named(api, _PREFIX) if _NAME.fullmatch(name)
-    ]
+    names = filter(_NAME.fullmatch, _volumes_named(api, _PREFIX))
+    return [VolumeStore(api, name, by_subpath) for name in names]
 
 
 class VolumeStore(Store):
@@ -151,7 +150,8 @@ class VolumeStore(Store):
         )
 
     def _visitors(self, label: str) -> int:
-        return len(self._api.containers(filters={"label": f"{label}={self.location}"}))
+        running = self._api.containers(filters={"label": f"{label}={self.location}"})
+        return sum(not ownership.is_orphan(each["Names"][0].lstrip("/")) for each in running)
 
     def _is_ready(self, identity: str) -> bool:
         """A visit's answer keeps for an hour if nothing seems changed."""
@@ -171,12 +171,10 @@ class VolumeStore(Store):
     def _busy(self, keys: Collection[str]) -> set[str]:
         if not self.is_ours and self._visitors(_KEEPS) > 1:
             return set(keys)
-        views = {
-            each["Labels"][RUNS_IN] for each in self._api.containers(all=True, filters={"label": RUNS_IN})
-        }
-        return {key for key in keys if self.name_of(key) in views} | super()._busy(
-            keys if self.is_ours else []
-        )
+        running = self._api.containers(all=True, filters={"label": RUNS_IN})
+        views = {container["Labels"][RUNS_IN] for container in running}
+        held = super()._busy(keys) if self.is_ours else set()
+        return held | {key for key in keys if self.name_of(key) in views}
 
     def _release(self, identity: str) -> bool:
         view = self.name_of(identity)

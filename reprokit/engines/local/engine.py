@@ -17,19 +17,7 @@ import psutil
 from reprokit import __version__, paths
 from reprokit.cases.model import Limits
 from reprokit.engines import base, ownership
-from reprokit.engines.base import (
-    JOB,
-    NOBODY,
-    PREFIX,
-    Card,
-    Environment,
-    Facts,
-    Given,
-    Job,
-    Mount,
-    Running,
-    Shelf,
-)
+from reprokit.engines.base import JOB, NOBODY, PREFIX, Card, Environment, Facts, Given, Job, Mount, Running
 from reprokit.engines.cache import holds, parts, trees
 from reprokit.engines.cache.store import Store
 from reprokit.engines.local import cgroups, enter, folders
@@ -64,7 +52,7 @@ class LocalEngine:
     def sandbox(self) -> Sandbox | None:
         return Sandbox(self.facts.platform) if self.facts.sandboxed else None
 
-    def shelves(self) -> list[Shelf]:
+    def shelves(self) -> list[base.Shelf]:
         return [self.shelf]
 
     def glibc(self) -> str:
