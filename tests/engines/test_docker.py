@@ -15,6 +15,7 @@ from reprokit.engines.base import PREFIX
 from reprokit.engines.choose import EngineChoice
 from reprokit.engines.docker.client import Container
 from reprokit.engines.docker.engine import DockerEngine
+from reprokit.engines.local import cgroups
 from reprokit.errors import EngineError
 from tests.support import index as packages
 from tests.support.cli import wait_until
@@ -95,12 +96,13 @@ def test_an_unknown_context_is_an_error(cli):
     assert "no context named 'absent'" in cli("build", "--engine", "docker", code=2).stderr
 
 
-def test_with_no_cpu_controller_a_case_is_pinned_to_cores(cli, docker, monkeypatch):
+def test_with_no_cpu_controller_a_case_is_pinned_to_cores(cli, engine, docker, monkeypatch):
     real = type(docker).info
     monkeypatch.setattr(type(docker), "info", lambda api: real(api) | {"CpuCfsQuota": False})
+    monkeypatch.setattr(cgroups, "limits_cpu", lambda: False)
     monkeypatch.setenv("REPROKIT_RUNS", str(cli.runs))
     script = cli.write("case.py", "import os; print(len(os.sched_getaffinity(0)))")
-    assert reprokit.run(script, engine="docker", cpus=0.5).trials[0].limit_by == "cgroup"
+    assert reprokit.run(script, engine=engine, cpus=0.5).trials[0].limit_by == "cgroup"
     assert cli.printed() == "1\n"
 
 

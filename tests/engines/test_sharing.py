@@ -248,6 +248,7 @@ def test_another_base_cannot_reach_a_store_and_its_own_goes_with_it(api):
         visit("mkdir", f"environments/{'0' * 16}")
     with store.visit() as visit:
         assert visit("find", "environments", "-mindepth", "1") == []
+    assert [each.location for each in store.on_engine()] == [store.location, usual.location]  # one ceiling
     api.remove_image(other)
     EngineChoice("docker").open()
     assert (store.exists(), usual.remove("0" * 16), usual.exists()) == (False, ["0" * 16], False)
