@@ -57,32 +57,24 @@ class Dependence(Variables):
 
     def tests_library(self, test: ast.AST, callers: Sequence[ast.stmt] = ()) -> bool:
         """Whether a condition turns on something that the library did, in each of its parts."""
-        if isinstance(test, ast.BoolOp):
-            return all(self.tests_library(each, callers) for each in test.values)
-        if isinstance(test, ast.UnaryOp):
-            return self.tests_library(test.operand, callers)
-        if isinstance(test, ast.Tuple | ast.List | ast.GeneratorExp | ast.Lambda | ast.JoinedStr):
-            return False  # true, whatever is in it
-        is_with_itself = isinstance(test, ast.Compare) and ast.dump(test.left) == ast.dump(
-            test.comparators[0]
-        )
-        if is_with_itself and isinstance(test, ast.Compare) and not isinstance(test.ops[0], ast.Eq | ast.Is):
-            return False
+        match test:
+            case ast.BoolOp(values=parts):
+                return all(self.tests_library(each, callers) for each in parts)
+            case ast.UnaryOp(operand=operand):
+                return self.tests_library(operand, callers)
+            case ast.Tuple() | ast.List() | ast.GeneratorExp() | ast.Lambda() | ast.JoinedStr():
+                return False  # true, whatever is in it
+            case ast.Compare(left, [how, *_], [right, *_]) if not isinstance(how, ast.Eq | ast.Is):
+                if ast.dump(left) == ast.dump(right):
+                    return False
         found = self.sources([test], callers)
         if any(_VERSION.fullmatch(last_name(each)) for each in found if not self._is_defined(each)):
             return False
-        kept = (
-            each.value
-            for each in found
-            if isinstance(each, ast.Assign) and isinstance(each.value, ast.BoolOp)
-        )
-        if not all(
-            self.uses([part], callers)
-            for each in kept
-            if isinstance(each.op, ast.And)
-            for part in each.values
-        ):
-            return False
+        for node in found:
+            match node:
+                case ast.Assign(value=ast.BoolOp(ast.And(), parts)):
+                    if not all(self.uses([part], callers) for part in parts):
+                        return False
         done = (
             each for each in found if isinstance(each, (ast.Call, ast.ClassDef, ast.BinOp, ast.Subscript))
         )

@@ -193,9 +193,8 @@ def _named_by(session: Session, clause: str) -> list[int]:
 
 def _in_prose(session: Session, prose: Passage, number: int) -> Iterator[Quotation]:
     places = tuple(session.block_before(number))
-    printed = (
-        node for place in places if session.entries[place].prints for node in session.entries[place].nodes
-    )
+    printing = (session.entries[place].node for place in places if session.entries[place].prints)
+    printed = (node for each in printing if each for node in ast.walk(each))
     texts = (node.value for node in printed if isinstance(node, ast.Constant) and isinstance(node.value, str))
     if prose.text.startswith(tuple(text for text in texts if text.rstrip()[3:][-1:] in (":", "="))):
         yield Quotation(prose.text, places, prose.stance, "log")

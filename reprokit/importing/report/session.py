@@ -37,10 +37,6 @@ class Entry:
     is_in_a_block: bool = True
 
     @property
-    def nodes(self) -> Iterator[ast.AST]:
-        return ast.walk(self.node or ast.Pass())
-
-    @property
     def is_import(self) -> bool:
         return isinstance(self.node, Import)
 
