@@ -1,9 +1,12 @@
 """Fills in where a trial raised, crashed or hung."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reprokit.analysis import crashes, hangs, stacks, uncaught
+from reprokit.analysis.loops import whole_number
 from reprokit.analysis.places import Places
 from reprokit.runs.evidence import Stack, Thread
 from reprokit.runs.model import Trial
@@ -22,6 +25,7 @@ def add_evidence(
     trial.error = error = uncaught.uncaught(
         notes, stderr, places, trial.outcome == "failed", bool(trial.node)
     )
+    trial.caught = _often_caught(notes, trial.steps)
     crashed = sorted((each for each in taken if each["signal"]), key=lambda each: not each["is_main"])
     threads: list[Thread] = []
     if crashed and (crashed[0]["is_main"] or trial.outcome != "crashed"):
@@ -50,3 +54,20 @@ def add_evidence(
             python=[frame.place for thread in matter for frame in thread.python],
             native=[frame.place for thread in matter for frame in thread.native],
         )
+
+
+def _often_caught(notes: Sequence[Mapping[str, Any]], steps: int | None) -> dict[str, str]:
+    """Those caught at a quarter of the steps or more. Each process's last count is over half of its true one."""
+    last = {
+        (_word(note.get("type")), _word(note.get("place")), whole_number(note.get("pid"))): note.get("count")
+        for note in notes
+        if note["kind"] == "caught"
+    }
+    counts: Counter[tuple[str, str]] = Counter()
+    for (kind, place, _), count in last.items():
+        counts[kind, place] += whole_number(count) or 0
+    return {kind: place for (kind, place), count in counts.most_common(4) if 4 * count >= (steps or 0)}
+
+
+def _word(noted: object) -> str:
+    return re.sub(r"[^\w ./:-]", "_", str(noted)[:200])

@@ -200,6 +200,8 @@ class TrialFacts(Growth):
 
     error: Raised | None = None
     """The main thread's uncaught exception, or else the first of another thread or a child."""
+    caught: dict[str, str] = {}
+    """The types of error that the case caught at many of its steps, each with the clause's `FILE:LINE`."""
     crash: Crashed | None = None
     hang: Hung | None = None
     """Of a trial that was still running when its time was up, or that was ended for a deadlock."""

@@ -50,6 +50,34 @@ def test_a_fix_that_leaves_a_small_leak_is_not_a_fix(cli):
     assert (found["verification"]["fixed"], found["verification"]["finding"]) == (False, "weaker")
 
 
+@pytest.mark.parametrize(
+    ("work", "clause", "caught"),
+    [
+        ("import absent", "ImportError", {"ModuleNotFoundError": "repro.py:4"}),
+        ("time.absent", "Exception", {"AttributeError": "repro.py:4"}),
+        ("int('x')", "ValueError", {}),
+        ("i % 60 or time.absent", "Exception", {}),
+    ],
+)
+def test_a_flat_loop_whose_work_keeps_failing_clears_nothing(cli, work, clause, caught):
+    step = f"import time\ndef step(i):\n    try: {work}\n    except {clause}: pass\n"
+    cli.write("case/repro.py", step + "for i in range(600):\n    step(i)\n    time.sleep(0.002)\n")
+    found = cli.json("run", "case/repro.py", *FLAGS)
+    assert (found["trials"][0]["caught"], found["reproduced"]) == (caught, None if caught else False)
+
+
+def test_a_fix_whose_error_the_script_swallows_is_not_a_fix(cli):
+    step = "    try: leaky.work()\n    except Exception: pass\n    time.sleep(0.002)\n"
+    cli.write("case/repro.py", "import time, leaky\nfor i in range(600):\n" + step)
+    wheels = []
+    for version, code in (("1.0", "kept = []\ndef work(): kept.append(bytearray(100_000))\n"), ("1.1", "")):
+        name, content = wheel("leaky", version, code=code)
+        wheels.append(cli.folder / name)
+        wheels[-1].write_bytes(content)
+    found = cli.json("verify", "case/repro.py", *FLAGS, "--with", wheels[0], "--fix", wheels[1])
+    assert (found["verification"]["fixed"], found["verification"]["finding"]) == (None, "less-work")
+
+
 def test_pipe_buffers_count(cli, engine):
     _, trial = run(cli, "open_pipes.py", "--engine", engine)
     assert trial["verdict"] == "growing"

@@ -14,7 +14,7 @@ from reprokit.bugs.tolerance import ANY, BISECT, REPLAY, VERIFY, Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.runs.model import CountGrowth, Growth, Run, Trial
 from reprokit.runs.store import StoredRun
-from reprokit.text import rounded
+from reprokit.text import from_clause, rounded
 from reprokit.units import format_size
 
 if TYPE_CHECKING:
@@ -142,6 +142,8 @@ class Memory(Bug):
         return super().ends_alike(trial, tolerance)
 
     def had_its_chance(self, trial: Trial) -> bool:
+        if fixes.newly_caught(trial, [self.reference]):
+            return False
         if self._leaks and trial.outcome not in ("completed", "failed"):
             return self.went_as_far(trial, _SHARE_OF_STEPS)
         return super().had_its_chance(trial)
@@ -274,6 +276,8 @@ def why_it_may_yet_grow(trial: Trial, trials: Sequence[Trial]) -> str | None:
     error = trial.error if trial.outcome != "failed" else None
     if error and not any(each.error and each.error.type == error.type for each in shown):
         return f"A thread or a child process died of `{error.type}`, so its work may not have been done."
+    if caught := fixes.newly_caught(trial, shown):
+        return from_clause(f"{caught}, so its work may not have been done")
     if trial.outcome not in ENDED_BY_US or any(Memory(None, each).went_as_far(trial, 1) for each in shown):
         return None
     return "The script had not ended, so the bug may come later."

@@ -9,6 +9,7 @@ from typing import Any, Optional
 
 from .board import Board
 from .counting import Counters
+from .handlers import Handlers
 from .originals import Originals
 from .patching import patch_module
 from .rewriting import Rewriter
@@ -19,7 +20,7 @@ _NO_WARNINGS = ("ignore", None, Warning, None, 0)
 
 class CaseFiles:
     def __init__(self, board: Board, counters: Counters, root: str, entry: str, transcript: Any) -> None:
-        self._transcript = transcript
+        self._transcript, self._handlers = transcript, Handlers(board)
         self._board, self._counters, self._originals = board, counters, Originals()
         self._root, self._entry = os.path.join(root, ""), os.path.normpath(os.path.join(root, entry))
 
@@ -38,7 +39,8 @@ class CaseFiles:
     def counted(self, code: CodeType, source: bytes, path: str) -> CodeType:
         """`code` is what Python made of the source, with any error or warning."""
         full = os.path.abspath(path)
-        rewriter = Rewriter(full[len(self._root) :], full == self._entry, self._counters)
+        file = full[len(self._root) :]
+        rewriter = Rewriter(file, full == self._entry, self._counters)
         # `catch_warnings` would make Python forget which warnings it has shown.
         filters = getattr(sys.modules.get("warnings"), "filters", _warnings.filters)
         filters.insert(0, _NO_WARNINGS)
@@ -47,6 +49,8 @@ class CaseFiles:
             if self._transcript and full == self._entry:
                 self._transcript.paths.add(path)
                 self._transcript.watcher.rewrite(tree, source)
+            else:
+                self._handlers.rewrite(tree, file)
             counted = compile(rewriter.rewrite(tree, source), path, "exec", dont_inherit=True)
             self._originals.remember(code, counted)
             return counted
