@@ -5,7 +5,7 @@ BIN := .venv/bin
 AT_ONCE ?= --numprocesses 2 --dist loadfile --no-loadscope-reorder
 CONTRACT ?= tests/engines -m engine -k "not [local and not -local]"
 
-.PHONY: demo test test-fast lint engines gpu cases releases benchmarks recordings locks schema
+.PHONY: demo test test-fast lint engines gpu cases releases benchmarks recordings examples locks schema
 
 demo: .venv/.user ## Run cache_s3 on TensorFlow 2.8 and write issue.md
 	$(BIN)/reprokit run cases/cache_s3 --tf 2.8 --variant reported --variant no-cache
@@ -43,6 +43,9 @@ benchmarks: .venv/.developer ## Every figure that the docs quote; ONLY="build ov
 
 recordings: .venv/.developer ## Run the programs whose recordings the tests judge; ONLY="backlog small_leak" picks some
 	$(BIN)/python -m tests.support.recordings $(ONLY)
+
+examples: .venv/.developer ## Write the tests' expected wording again
+	REPROKIT_WRITE_EXAMPLES=1 $(BIN)/pytest -q tests/examples
 
 locks: .venv/.user ## Resolve the shipped locks again
 	$(BIN)/python scripts/locks.py

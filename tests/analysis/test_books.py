@@ -11,7 +11,7 @@ from reprokit.probe.supervisor import kernel
 from reprokit.units import KIB, MIB
 from tests.analysis.curves import trial_of
 from tests.analysis.test_assess import COUNT, FLAT, assessed, between
-from tests.analysis.test_phases import loop, malloc_read_until, rise, told
+from tests.analysis.test_phases import loop, malloc_read_until, rise
 from tests.analysis.test_signature import FLAT as BOUNDED
 from tests.analysis.test_signature import LEAK, judged
 
@@ -32,7 +32,6 @@ def test_a_flat_client_does_not_clear_its_server(marked):
     trial = assessed(samples, notes=notes)
     assert (trial.verdict, trial.process, trial.steps) == ("growing", "child 1", None)
     assert trial.growth_bytes_per_second == pytest.approx(10 * MIB, rel=0.05)
-    assert "while the loop on line 4 ran" in told(trial) and "flat" not in told(trial)
     trial.seconds, trial.peak_bytes = 6, 160 * MIB
     assert plan_longer(trial, samples, notes, 600).loop == "loop_4"
 

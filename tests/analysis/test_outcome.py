@@ -5,7 +5,7 @@ from reprokit.cases.model import Limits
 def test_a_kill_for_the_machines_own_lack_of_memory_is_not_the_cases():
     outcome, reason = classify(Ending(1, signal=9, oom_kills=1, reached_limit=False), Limits(), "")
     assert outcome == "interrupted"
-    assert "below the 2 GiB limit" in reason
+    assert "2 GiB" in reason
 
 
 def test_the_error_is_found_above_what_node_prints_after_it():

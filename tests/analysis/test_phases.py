@@ -30,17 +30,17 @@ def test_nothing_that_follows_hides_a_rise(later, is_freed):
     trial = assessed(trial_of(held=held, loop_3=between(0, 100, 500), **later), notes=[loop("loop_3")])
     assert (trial.verdict, trial.step_line, trial.steps) == ("growing", "repro.py:3", 500)
     assert trial.growth_bytes_per_step == pytest.approx(50 * MIB / 500, rel=0.05)
-    assert told(trial).startswith("Memory rose only in the loop on line 3")
-    assert ("It was flat in the loop on line 9" in told(trial)) == bool(later)
+    verdicts = [phase.verdict for phase in trial.phases if phase.steps]
+    assert verdicts == ["growing", *["bounded"] * len(later)]
 
 
-def test_quick_loading_is_set_up_and_is_owned_up_to():
+def test_quick_loading_is_set_up():
     samples = trial_of(
         held=FLAT + rise(0, 15, 80 * MIB), loop_1=between(0, 15, 400), loop_5=between(16, 299, 90)
     )
     trial = assessed(samples, notes=[loop("loop_1", builds=True), loop("loop_5")])
     assert (trial.verdict, trial.step_line) == ("bounded", "repro.py:5")
-    assert "in the loop on line 1" in told(trial) and "taken for set-up" in told(trial)
+    assert [phase.line for phase in trial.phases if phase.is_set_up] == ["repro.py:1"]
 
 
 def test_a_brief_start_up_does_not_unsettle_a_brief_loop():
@@ -84,7 +84,6 @@ def test_many_short_lived_workers_are_a_sawtooth_and_a_few_are_phases(rounds, ve
 def test_bounded_says_what_it_rules_out_and_noise_that_hides_much_is_inconclusive():
     quiet = assessed(trial_of(held=FLAT, loop_1=COUNT))
     assert quiet.verdict == "bounded" and 0 < quiet.rules_out_bytes_per_step < KIB
-    assert "rules out a leak of more than" in quiet.verdict_reason
     noise = np.repeat(np.random.default_rng(1).uniform(0, 300 * MIB, 12), 25)
     loud = assessed(trial_of(held=FLAT + noise, loop_1=COUNT))
     assert (loud.verdict, loud.rules_out_bytes_per_step) == ("inconclusive", None)

@@ -76,7 +76,6 @@ def test_each_worker_is_a_phase(recorded):
         ("child 1", "worker_processes.py:4"),
         ("child 2", "worker_processes.py:4"),
     ]
-    assert "in each of 2 child processes" in render_markdown(stored)
 
 
 def test_the_interval_covers_a_dict_that_doubles(last_trial):
@@ -110,13 +109,12 @@ def test_a_longer_trial_shows_that_a_cache_fills(recorded):
     written, longer = stored.run.trials
     assert (written.verdict, written.steps, longer.verdict) == ("growing", 1000, "bounded")
     assert max(phase.rise_bytes for phase in longer.phases) == pytest.approx(90e6, rel=0.1)
-    assert "This trial was lengthened: the loop on line 10 made 4 times" in render_markdown(stored)
+    assert (longer.lengthened.factor, longer.lengthened.loop) == (4, "loop_10")
 
 
-def test_the_first_sentence_says_that_a_backlog_was_given_back(recorded):
+def test_a_backlog_is_seen_to_be_given_back(recorded):
     run = recorded("backlog").run
     assert run.trials[-1].given_back_bytes > 15 * MIB
-    assert "given back before the end" in run.headline.partition(". ")[0]
 
 
 def test_a_leaking_server_grows_whatever_its_client_or_handler_counts(recorded):

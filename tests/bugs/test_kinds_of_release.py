@@ -69,4 +69,4 @@ def test_a_script_that_the_timeout_ends_is_slower_by_at_least_that_much(cli, ind
         True,
         ["timeout", "completed"],
     )
-    assert "has not ended after" in cli("report").stdout
+    assert run["trials"][0]["timing"]["is_cut_off"] is True

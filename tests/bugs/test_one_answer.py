@@ -37,7 +37,7 @@ def test_a_report_carries_its_gpu_leak_to_a_replay(tmp_path, gpu, matches):
     here.trial(**LEAK, gpu=gpu)
     compare(open_source(str(tmp_path / "issue.md"), Overrides()), here.stored)
     assert here.run.replay.matches is matches
-    assert matches or "GPU memory" in here.run.replay.comparisons[0].difference
+    assert matches or "GPU" in here.run.replay.comparisons[0].difference
 
 
 @pytest.mark.parametrize("tolerance", TOLERANCES)

@@ -81,10 +81,7 @@ def gpu_lock(tensorflow, cuda_version="11"):
 def test_a_card_that_the_wheel_has_no_code_for_gets_a_warning():
     card = read_card("NVIDIA H100 80GB HBM3, 9.0\nNVIDIA H100 80GB HBM3, 9.0\n")
     warning = cuda.card_warning(card.name, card.compute_capability, gpu_lock("2.15.1"))
-    assert (
-        "TensorFlow 2.15.1 has no machine code for the NVIDIA H100 80GB HBM3 (compute capability 9.0)"
-        in warning
-    )
+    assert all(value in warning for value in ("2.15.1", card.name, "9.0"))
     assert cuda.card_warning(card.name, card.compute_capability, gpu_lock("2.16.1")) is None
     assert cuda.card_warning("RTX 4090", 8.9, gpu_lock("2.8.4")) is None
     assert read_card('Field "compute_cap" is not a valid field to query.').compute_capability is None

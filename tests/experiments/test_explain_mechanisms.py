@@ -72,15 +72,15 @@ def test_a_kept_graph_comes_before_the_allocator_which_is_only_relief(explained)
     assert (found.recommended, found.kept_by.path) == ("item", "total")
     report = render_markdown(stored)
     assert "-    total += loss\n+    total += loss.item()\n" in report
-    assert "| relief only |" in report
+    assert [each.name for each in found.workarounds if each.works and each.is_relief] == ["tcmalloc"]
 
 
 def test_a_cure_that_breaks_the_script_is_not_recommended_and_neither_is_relief(explained):
     found, stored = explained({"item": BROKEN, "detach": BROKEN, "tcmalloc": FLAT}, [GRAPH])
     assert (found.mechanism, found.recommended) == ("autograd-graph", None)
     report = render_markdown(stored)
-    assert "As relief only" in report
-    assert report.count("| breaks the script |") == 2
+    assert [each.name for each in found.workarounds if each.works and each.is_relief] == ["tcmalloc"]
+    assert {each.name for each in found.workarounds if each.breaks_script} == {"item", "detach"}
     assert "```diff" not in report
 
 

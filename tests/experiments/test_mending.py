@@ -50,7 +50,7 @@ def test_a_name_that_no_library_has_is_asked_for(cli, index):
     assert (run["reproduced"], run["triage"]["runnable"]) == (None, False)
     (question,) = (each for each in run["triage"]["questions"] if "`prepare_my_data`" in each)
     assert question in reply
-    assert "needs more information" in run["triage"]["labels"]
+    assert run["triage"]["labels"] == ["needs more information"]
 
 
 @pytest.mark.engine
@@ -66,7 +66,7 @@ def test_a_package_is_installed_only_if_a_library_names_it(cli, index):
 
     run, _ = triaged(cli, "import widget\n\nwidget.main()", "pip install widget==1.1")
     assert (run["reproduced"], len(run["trials"])) == (None, 1)
-    assert "needs more information" not in run["triage"]["labels"]
+    assert run["triage"]["labels"] == []
 
 
 @pytest.mark.engine
@@ -118,9 +118,8 @@ def test_a_library_moves_to_a_companion_whose_old_releases_are_gone(cli, index, 
 @pytest.mark.engine
 def test_a_library_that_cannot_be_imported_is_not_the_reporters_to_mend(cli, index):
     publish(index, {"1.0": "raise OSError('libspindle.so: no such file')"})
-    run, reply = triaged(cli, "import widget\n\nwidget.main()")
-    assert (run["reproduced"], run["triage"]["labels"]) == (None, [])
-    assert "Thank you for the report" not in reply
+    run, _ = triaged(cli, "import widget\n\nwidget.main()")
+    assert (run["reproduced"], run["triage"]["labels"], run["triage"]["obstacle_is_ours"]) == (None, [], True)
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def test_an_interrupted_search_leaves_the_best_so_far(cli):
     assert process.returncode == 130
     report = cli("report").stdout
     assert read_report(report).case.source == script.read_text()
-    assert "was not checked in a full one" in report
+    assert cli.last_run()["minimization"]["confirmed"] is False
 
 
 @pytest.mark.engine

@@ -7,7 +7,6 @@ from reprokit.environments import resolve
 from reprokit.errors import InputError
 from reprokit.experiments.replay.comparison import compare, compared
 from reprokit.experiments.replay.source import open_case, open_source
-from reprokit.reports.finding import headline
 from reprokit.reports.manifest import RecordedResult
 from reprokit.reports.markdown import render_markdown
 from reprokit.units import GIB
@@ -103,8 +102,8 @@ def test_a_run_on_another_platform_says_so_and_names_what_differs(written, tmp_p
     here.trial(**LEAK, environment=here.environment(packages=2))
     compare(source, here.stored)
     assert (here.run.replay.environment, here.run.replay.matches) == ("date", True)
-    assert "differ from those it was measured with in package-2" in headline(here.stored)
-    assert "lock is for linux-aarch64 and this machine is linux-64" in render_markdown(here.stored)
+    assert [change.name for change in here.run.replay.changes] == ["package-2"]
+    assert any("linux-aarch64" in note for note in here.run.replay.notes)
 
 
 @pytest.mark.parametrize(
@@ -157,4 +156,3 @@ def test_a_report_replays_to_its_own_packages_and_an_edit_is_flagged(cli, index)
     cli.write("issue.md", report.replace("widget.work()", "print(widget.VERSION)"))
     edited = cli.json("run", "issue.md")["replay"]
     assert (edited["edited"], edited["matches"]) == (["repro.py"], False)
-    assert "This does not match the edited report" in cli("report").stdout

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+import reprokit
 from reprokit import deadline, progress
 from reprokit.bugs.signature import judge
 from reprokit.cases.overrides import Overrides
@@ -25,8 +26,10 @@ from reprokit.units import MIB
 from tests.importing.forms import fenced, form_today, imported
 from tests.releases.planted import ABORTS, FINE, LOOP, publish
 from tests.reports.made_runs import FLAT, LEAK, MadeRun
+from tests.reports.test_answer import opened
 
 BUFFER = "import time\n\nkept = b'x' * 200 * 2**20\nfor step in range(150):\n    time.sleep(0.01)\n"
+OF_A_LEAK = ["type:performance", "TF 2.8"]
 CRASH = "import widget\n\n" + "".join(f"print({n})\n" for n in range(10)) + "widget.main()\n"
 
 
@@ -50,10 +53,10 @@ def test_a_report_that_cannot_run_gets_its_questions_and_needs_no_engine(
     stored = StoredRun.open(find_folder())
     reply = render_markdown(stored)
     assert (stored.run.status, stored.run.reproduced, stored.run.trials) == ("finished", None, [])
-    assert "**Could not test yet:**" in reply
+    assert reprokit.open_run(stored.folder).why_unknown.code == "no-script"
     assert said in reply
     assert report.questions[0][:30] in reply
-    assert ("`stat:awaiting response`" in reply) is is_theirs
+    assert stored.run.triage.labels == ["type:performance", *["stat:awaiting response"] * is_theirs]
 
 
 def test_a_report_on_something_else_gets_one_line_and_no_label(tmp_path, monkeypatch):
@@ -68,9 +71,9 @@ def test_a_report_on_something_else_gets_one_line_and_no_label(tmp_path, monkeyp
     assert (stored.run.reproduced, stored.run.triage.labels) == (None, [])
 
 
-def concluded(tmp_path, words, result, release="2.8.4", newest=True, bisected=None):
+def concluded(made, words, result, release="2.8.4", newest=True, bisected=None):
     """A triage of invented trials: one on the reporter's release, and a flat one on the newest."""
-    report, made = imported(issue(BUFFER, words)), MadeRun(tmp_path, "")
+    report = imported(issue(BUFFER, words))
     made.trial(**result, environment=made.environment(release))
     request = Request(report, Overrides(), 0, 60)
     found = made.run.triage = Triage(
@@ -87,33 +90,34 @@ def concluded(tmp_path, words, result, release="2.8.4", newest=True, bisected=No
         found.newest = Newest(version="2.22.0", shows_bug=made.run.trials[1].shows_bug, trial=2)
     made.run.bisection = bisected
     conclude(made.run, request, made.case)
-    return made.run, render_markdown(made.stored)
+    return made
+
+
+@pytest.fixture
+def made(tmp_path):
+    return MadeRun(tmp_path, "")
 
 
 @pytest.mark.parametrize("result", [FLAT, LEAK])
-def test_a_vague_report_is_not_judged_by_memory(tmp_path, result):
-    run, reply = concluded(tmp_path, "The numbers look odd to me.", result, newest=False)
+def test_a_vague_report_is_not_judged_by_memory(made, result):
+    run = concluded(made, "The numbers look odd to me.", result, newest=False).run
     assert (run.reproduced, run.trials[0].shows_bug) == (None, None)
-    assert "The report names no error, crash or output to look for." in reply
-    assert "mermaid" not in reply
-    assert "stat:awaiting response" not in run.triage.labels
+    assert opened(made).why_unknown.code == "no-criterion"
+    assert run.triage.labels == ["type:bug", "TF 2.8"]
 
 
 @pytest.mark.parametrize("bad", [True, None])
-def test_a_bug_that_the_bisection_saw_in_the_newest_release_is_not_fixed(tmp_path, bad):
+def test_a_bug_that_the_bisection_saw_in_the_newest_release_is_not_fixed(made, bad):
     tested = bisection.Tested(release="2.22.0", bad=bad, trials=[2, 1], answers=[False, True])
     found = bisection.Bisection(is_newest_release=True, tested=[tested])
-    run, reply = concluded(tmp_path, "It leaks.", LEAK, bisected=found)
+    run = concluded(made, "It leaks.", LEAK, bisected=found).run
     assert (run.triage.newest.shows_bug, is_in_newest(run)) == (bad, bad)
-    assert "stat:awaiting response" not in run.triage.labels
-    assert "does not show it" not in reply
+    assert run.triage.labels == [*OF_A_LEAK, *["stat:awaiting tensorflower"] * bool(bad)]
 
 
-def test_the_cpu_clears_no_release_of_a_gpu_leak(tmp_path):
-    run, reply = concluded(tmp_path, "GPU memory grows.", FLAT)
+def test_the_cpu_clears_no_release_of_a_gpu_leak(made):
+    run = concluded(made, "GPU memory grows.", FLAT).run
     assert (run.reproduced, run.triage.newest.shows_bug) == (None, None)
-    assert "there was no GPU to try it on" in reply
-    assert "not show" not in reply
 
 
 @pytest.mark.parametrize(
@@ -125,16 +129,16 @@ def test_the_cpu_clears_no_release_of_a_gpu_leak(tmp_path):
         (FLAT | {"outcome": "timeout"}, "2.8.4", False),
     ],
 )
-def test_the_reporter_is_not_awaited_for_a_nightlys_new_bug_or_our_timeout(tmp_path, result, release, awaits):
-    run, _ = concluded(tmp_path, "It leaks.", result, release)
-    assert ("stat:awaiting response" in run.triage.labels) is awaits
+def test_the_reporter_is_not_awaited_for_a_nightlys_new_bug_or_our_timeout(made, result, release, awaits):
+    run = concluded(made, "It leaks.", result, release).run
+    assert run.triage.labels[2:] == ["stat:awaiting response"] * awaits
 
 
 @pytest.mark.parametrize("result", [FLAT, FLAT | {"outcome": "failed", "exit_code": 1, "shows_bug": None}])
-def test_the_reporter_is_not_awaited_for_a_gpu_that_we_lack(tmp_path, result):
-    run, reply = concluded(tmp_path, "It leaks.\n\nGPU: Tesla T4", result)
-    assert "The reporter used a GPU" in reply
-    assert "stat:awaiting response" not in run.triage.labels
+def test_the_reporter_is_not_awaited_for_a_gpu_that_we_lack(made, result):
+    run = concluded(made, "It leaks.\n\nGPU: Tesla T4", result).run
+    assert any("GPU" in note for note in run.triage.notes)
+    assert run.triage.labels == OF_A_LEAK
 
 
 @pytest.mark.parametrize("version", ["tf-nightly", "2.17.0-dev20240412"])
@@ -142,7 +146,7 @@ def test_a_deleted_nightly_gives_way_to_the_next_release(version):
     report = imported(json.dumps({"body": form_today(version), "createdAt": "2024-04-14T10:00:00Z"}))
     _, (case, change), *_ = ever_looser(report.case, Request(report, Overrides(), 0, 60))
     assert (case.config.environment.tf, case.config.environment.as_of) == ("2.17", None)
-    assert change.startswith("on TensorFlow 2.17")
+    assert "2.17" in change
 
 
 def test_a_ceiling_that_nothing_can_start_in_is_refused():
@@ -178,13 +182,13 @@ def test_from_an_issue_to_a_reply_that_replays(cli, index):
     words = "It dies with SIGABRT.\n\nGPU: GeForce RTX 3090\n\n```\npip install widget==1.1\n```"
     cli.write("issue.md", issue(CRASH, words))
     reply = cli("triage", "issue.md", "--package", "widget").stdout
-    answer = reply.partition("**`repro.py`**")[0]
+    run = reprokit.open_run(max(cli.runs.glob("2*")))
 
-    assert answer.split("\n\n")[1].startswith("**Reproduced on widget 1.1 ")
-    assert "It first appears in widget 1.1. It is fixed in 1.2." in answer
-    assert "The newest release, widget 1.2, does not show it." in answer
-    assert "cut from 13 lines to 3" in answer
-    assert "This ran on the CPU" in reply
+    assert (run.reproduced, run.numbered(run.triage.trial).packages["widget"]) == (True, "1.1")
+    assert (run.bisection.first_bad, run.bisection.first_fixed) == ("1.1", "1.2")
+    assert (run.triage.newest.version, run.triage.newest.shows_bug) == ("1.2", False)
+    assert (run.minimization.lines_before, run.minimization.lines_after) == (13, 3)
+    assert any("GPU" in note and note in reply for note in run.triage.notes)
     assert "explaining (no switch is known for the script" in reply
     assert "`regression`" in reply
     cli.write("reply.md", reply)

@@ -97,14 +97,12 @@ def test_profile_is_commented_out_only_where_it_is_bare():
 def test_an_added_import_is_marked_as_ours():
     report = imported(fenced("for i in range(9):\n    np.ones(i)"))
     assert report.case.source.startswith("import numpy as np  # added by reprokit\n")
-    assert "import numpy as np" in report.repairs[0]
 
 
 def test_of_alternatives_the_one_said_to_leak_is_taken():
     cured = SCRIPT.replace(".batch(4)", "")
     report = imported(f"This works fine:\n{fenced(cured)}\nThis one leaks:\n{fenced(SCRIPT)}")
     assert report.case.source == SCRIPT
-    assert "Of 2 code blocks, took number 2" in report.guesses[0]
 
 
 def test_cells_are_joined_and_a_workaround_is_not():
@@ -217,11 +215,10 @@ def test_a_doctest_is_not_a_session():
 
 
 @pytest.mark.parametrize("magic", ["%timeit -n 100000 ", "%%timeit -n100 -r5\n"])
-def test_code_that_timeit_repeated_is_said_to_run_once(magic):
+def test_code_that_timeit_repeated_is_kept(magic):
     report = imported(fenced(f"import os\n{magic}os.getpid()"))
     assert report.case.source.split() == ["import", "os", "os.getpid()"]
     assert report.repairs == ["Removed %timeit, and kept the code that it timed."]
-    assert any("only once" in guess for guess in report.guesses)
 
 
 @pytest.mark.parametrize(
@@ -261,11 +258,6 @@ def test_a_report_with_several_files_keeps_them_all():
 def test_a_gap_in_another_file_is_named():
     report = several_files("def make():\n    return decode(3)")
     assert report.missing == ["Used but never defined: `decode`."]
-    assert (
-        several_files("import os\n\ndef make(:\n    return os.getpid()")
-        .missing[0]
-        .startswith("In `model.py`")
-    )
 
 
 def test_an_excerpt_of_a_library_does_not_replace_it():

@@ -83,7 +83,7 @@ def test_sentences_are_read_in_a_paragraph_that_also_has_code():
 def test_a_report_with_two_readings_cannot_be_cleared_by_one():
     found = report("Incorrect sum", "Then my program hangs.")
     assert found.bug == "hang"
-    assert "wrong result" in found.case.config.reporter.doubts[0]
+    assert len(found.case.config.reporter.doubts) == 1
 
 
 @pytest.mark.parametrize(

@@ -125,5 +125,8 @@ def test_flat_memory_does_not_clear_a_script_that_counts_objects():
     [("Rounding NaN raises", False), ("It raises or gives NaN", True), ("It gives NaN or raises", True)],
 )
 def test_a_nan_in_the_title_of_an_error_may_be_a_wrong_result(title, is_doubted):
-    text = f"# {title}\n\n{fenced('import math')}\n{fenced('ValueError: cannot round this value', '')}"
-    assert any("wrong result" in each for each in imported(text).case.config.reporter.doubts) is is_doubted
+    body = f"{fenced('import math')}\n{fenced('ValueError: cannot round this value', '')}"
+    own, plain = (
+        imported(f"# {each}\n\n{body}").case.config.reporter.doubts for each in (title, "It raises")
+    )
+    assert ({*own} > {*plain}) is is_doubted

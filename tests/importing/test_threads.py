@@ -44,7 +44,9 @@ def test_the_reporters_comment_fills_what_the_body_lacks():
 
 def test_someone_elses_script_is_used_only_for_want_of_any_and_is_called_theirs():
     answer = ("other", fenced(CURED))
-    assert "`other`, not by the reporter" in imported(issue("It leaks.", answer)).guesses[0]
+    found = imported(issue("It leaks.", answer))
+    assert found.case.source.endswith(CURED)
+    assert "`other`" in found.borrowed
     assert "absent" in imported(issue(fenced(SCRIPT + "absent()"), answer)).case.source
     assert imported(issue("It leaks.", ("bot", f"{MARKER} -->\n{fenced(SCRIPT)}"))).case is None
 

@@ -212,13 +212,11 @@ def test_tfjs_forms(stated, version):
 def test_the_date_sets_as_of_where_it_fits_the_release(version, created, as_of):
     report = imported(json.dumps({"body": form_today(version), "createdAt": f"{created}T10:00:00Z"}))
     assert report.case.config.environment.as_of == as_of
-    assert any("dated by the release" in guess for guess in report.guesses) == (as_of is None)
 
 
-def test_a_python_that_the_release_does_not_run_on_is_dropped_aloud():
+def test_a_python_that_the_release_does_not_run_on_is_dropped():
     report = imported(form_today("2.9.1", "3.12"))
     assert (report.python, report.case.config.environment.python) == ("3.12", None)
-    assert "no wheel for Python 3.12" in report.guesses[0]
 
 
 @pytest.mark.parametrize(

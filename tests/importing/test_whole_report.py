@@ -92,7 +92,8 @@ def test_simple_set_up_runs_in_the_script(tmp_path, monkeypatch):
 def test_other_commands_are_left_as_a_doubt(step):
     report = imported(f"# Odd\n\n{fenced(step, 'sh')}\n{ARRAY}\n{ERROR}")
     assert "pathlib" not in report.case.source
-    assert "the report's shell commands were not run" in report.case.config.reporter.doubts
+    plain = imported(f"# Odd\n\n{ARRAY}\n{ERROR}")
+    assert {*report.case.config.reporter.doubts} > {*plain.case.config.reporter.doubts}
 
 
 @pytest.mark.parametrize(

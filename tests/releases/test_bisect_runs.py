@@ -13,7 +13,6 @@ from reprokit.engines.choose import EngineChoice
 from reprokit.experiments.ask.asker import Length
 from reprokit.experiments.bisect import bisect, trials
 from reprokit.experiments.run.measure import measure
-from reprokit.reports.finding import headline
 from reprokit.trials import budget
 from reprokit.trials.runner import open_runner
 from tests.releases.planted import ABORTS, FINE, LOOP, RAISES, SCRIPT, leaks, publish
@@ -72,13 +71,14 @@ def test_a_crash_with_a_backport_a_yanked_fix_and_releases_that_cannot_run(cli, 
     late = {"day": "2024-06-01"}
     releases = {"0.9.0": RAISES, "1.0.0": ABORTS, "1.0.1": (FINE, late), "1.1.0": ABORTS}
     publish(index, releases | {"1.2.0": (FINE, late | {"yanked": True}), "1.2.1": (FINE, late)})
-    _, found = run_bisect(cli, "1.0.0")
+    run, found = run_bisect(cli, "1.0.0")
 
     assert ends(found) == [None, "unknown", "1.2.0", "found"]
-    report = cli("report").stdout
-    assert "It goes back at least to widget 1.0.0; 0.9.0 could not be tested." in report
-    assert "It is fixed in 1.2.0 (yanked); 1.2.1 has the fix too. The fix was backported to 1.0.1." in report
-    assert "no such thing yet" in report
+    assert (found["older"]["bad"]["release"], found["older"]["between"]) == ("1.0.0", ["0.9.0"])
+    assert (found["newer"]["good"]["yanked"], found["instead_of_yanked"]) == (True, "1.2.1")
+    assert [each["good"]["release"] for each in found["backports"]] == ["1.0.1"]
+    (error,) = {trial["error"]["message"] for trial in run["trials"] if trial["label"] == "0.9.0"}
+    assert error in cli("report").stdout
 
 
 def test_python_is_named_where_the_release_is_not_the_cause(cli, index):
@@ -90,10 +90,8 @@ def test_python_is_named_where_the_release_is_not_the_cause(cli, index):
     _, found = run_bisect(cli, None, "--range", "1.0..1.1")
 
     assert ends(found) == [None, "python", None, "beyond-range"]
-    assert (
-        "Python is the cause: widget 1.1.0 has it on Python 3.12 and not on Python 3.9."
-        in cli("report").stdout
-    )
+    sides = [(found["older"][side]["release"], found["older"][side]["python"]) for side in ("bad", "good")]
+    assert sides == [("1.1.0", "3.12"), ("1.1.0", "3.9")]
 
 
 def test_it_starts_from_measured_trials_and_returns_what_it_knows_at_a_deadline(cli, index, monkeypatch):
@@ -107,7 +105,7 @@ def test_it_starts_from_measured_trials_and_returns_what_it_knows_at_a_deadline(
         with budget.until(time.monotonic()):
             late = bisect(runner, "widget")
         assert (late.complete, late.first_fixed_status, len(runner.run.trials)) == (False, "unknown", 1)
-        assert "search ended before it could say more" in headline(runner.stored)
+        assert (late.older.bad.release, late.newer.bad.release, late.newer.good) == ("1.0.0", "1.0.0", None)
 
         with budget.until(time.monotonic() + 900):
             found = bisect(runner, "widget")
@@ -123,4 +121,4 @@ def test_nothing_is_searched_when_the_bug_does_not_show(cli, index):
     run, found = run_bisect(cli, "1.2.1")
     assert ends(found) == [None, "unknown", None, "unknown"]
     assert len(run["trials"]) == 1
-    assert "nothing to bisect" in cli("report").stdout
+    assert (found["complete"], found["criterion"], found["older"]) == (True, None, None)

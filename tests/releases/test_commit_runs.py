@@ -121,9 +121,10 @@ def test_a_merge_is_blamed_when_neither_parent_has_the_bug(cli, plain):
     )
     plain.commit("Turn it on", {"on": "", "repro.py": f"{SCRIPT}\n"})
     merged = merge(plain)
-    ran, found = bisected(cli, "plain/repro.py", "--commits", "start..", *LOCAL)
+    _, found = bisected(cli, "plain/repro.py", "--commits", "start..", *LOCAL)
     assert found["first_bad"] == merged
-    assert "no parent of it has the bug" in " ".join(ran.stdout.split())
+    answers = {each["commit"]: each["bad"] for each in found["tested"]}
+    assert [answers[parent] for parent in found["older"]["bad"]["parents"]] == [False, False]
 
 
 def test_an_old_bug_on_a_branch_that_forked_before_the_range_is_not_the_answer(cli, plain):
@@ -150,7 +151,7 @@ def test_a_change_of_message_is_crossed_and_a_missing_function_is_not(cli, plain
     cli.write("plain/case.toml", '[signature]\nerror = "TypeError: no list"\n')
     ran, found = bisected(cli, "plain", "--commits", "start..", *LOCAL)
     assert (found["first_bad"], found["older"]["bad"]["other_error"]) == (commits[2], "KeyError: 1")
-    assert "another error" in " ".join(ran.stdout.split())
+    assert "KeyError" in ran.stdout
     assert not any(each["bad"] for each in found["tested"] if each["commit"] == commits[0])
 
 
@@ -177,7 +178,8 @@ def test_no_commit_is_blamed_beside_one_that_cannot_be_tested_or_after_a_bad_sta
     commits = [plain.commit("Change", {"widget.py": code}) for code in (RAISES, ABORTS, f"{ABORTS}\n")]
     ran, found = bisected(cli, "plain/repro.py", "--commits", "start..", *LOCAL)
     assert (found["first_bad"], found["first_bad_status"]) == (None, "unknown")
-    assert f"It came with commit {commits[0][:10]} or {commits[1][:10]}." in " ".join(ran.stdout.split())
+    assert (found["older"]["between"], found["older"]["bad"]["commit"]) == ([commits[0][:10]], commits[1])
+    assert commits[0][:10] in ran.stdout and commits[1][:10] in ran.stdout
 
     _, found = bisected(cli, "plain/repro.py", "--commits", "HEAD~1..", *LOCAL)
     assert (found["first_bad"], found["first_bad_status"]) == (None, "beyond-range")

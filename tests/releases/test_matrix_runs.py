@@ -52,7 +52,10 @@ def test_a_release_that_cannot_be_had_does_not_stop_the_rest(cli):
 
 def test_a_release_beside_a_wheel_is_a_before_and_after(cli):
     printed = cli("run", "crash", "--matrix", f"widget=1.0,{own_wheel(cli)}", "--check", code=1)
-    assert printed.stdout.startswith("The local wheel fixes the bug.")
+    run = cli.last_run()
+    assert [trial["shows_bug"] for trial in run["trials"]] == [True, False]
+    assert printed.stdout.startswith(run["headline"].partition(".")[0])
+    assert "wheel" in printed.stdout.partition(".")[0]
     assert "nothing to check" in printed.stderr
 
 

@@ -119,4 +119,5 @@ def test_the_nightly_that_brought_a_crash_is_found(cli, index):
     flags = ["--package", "widget", "--nightlies", "2024-06-11..", "--python", "3.12", "--engine", "local"]
     found = cli.json("bisect", "repro.py", *flags)["bisection"]
     assert (found["first_bad"], found["axis"], found["releases"]) == ("1.1.dev20240613", "nightlies", 5)
-    assert "It is still in 1.1.dev20240615, the newest nightly." in cli("report").stdout
+    assert (found["first_fixed_status"], found["is_newest_release"]) == ("beyond-range", True)
+    assert found["newer"]["bad"]["release"] == "1.1.dev20240615"

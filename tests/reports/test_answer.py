@@ -113,7 +113,7 @@ def test_a_run_with_no_trial_says_why(make):
 
 
 @pytest.mark.parametrize("older_has_it", [True, False])
-def test_what_every_release_does_may_be_intended(make, older_has_it):
+def test_an_older_release_is_a_control_only_without_the_bug(make, older_has_it):
     made = make(IMPORTED + ERROR)
     own, older, newest = (made.trial(**RAISED, shows_bug=True).number for _ in range(3))
     made.run.bug, made.run.triage = (
@@ -129,24 +129,6 @@ def test_what_every_release_does_may_be_intended(make, older_has_it):
     )
     run = opened(made)
     assert run.control == (None if older_has_it else "package-0 0.9")
-    assert ("may be intended" in run.headline) == older_has_it
-
-
-@pytest.mark.parametrize(
-    ("library", "where"),
-    [
-        ("keras", "keras 3.1.0 and TensorFlow 2.8.4"),
-        (None, "keras 3.1.0 and TensorFlow 2.8.4"),
-        ("tensorflow", "TensorFlow 2.8.4 ("),
-    ],
-)
-def test_the_headline_names_the_reports_library_first(make, library, where):
-    made = make()
-    made.trial(**LEAK).packages["keras"] = "3.1.0"
-    for record in made.run.environments.values():
-        record.spec = record.spec.model_copy(update={"requirements": ["keras==3.1.0"]})
-    made.run.library = library
-    assert opened(made).headline.startswith(f"Reproduced on {where}")
 
 
 def test_one_crash_in_three_repeats_is_a_yes(make):

@@ -4,6 +4,7 @@ import ast
 
 import pytest
 
+from reprokit.bugs.growth import is_within_one_run
 from reprokit.cases.loading import load_case
 from reprokit.cases.overrides import Overrides
 from reprokit.cases.tests import names_tests
@@ -11,6 +12,7 @@ from reprokit.errors import InputError
 from reprokit.experiments.verify.checkouts import changed_files
 from reprokit.experiments.verify.fixes import open_with_fix
 from reprokit.probe.agent.loop_facts import used_names
+from reprokit.runs.model import Trial
 from tests.support.sources import write
 from tests.verify.test_checkouts import PROJECT
 
@@ -107,7 +109,7 @@ def test_a_leak_within_one_run_of_a_test(cli):
         "mytrain/__init__.py:7",
     )
     assert trial["growth_bytes_per_step"] == pytest.approx(60_000, rel=0.1)
-    assert "Memory rose within one run of the test" in cli("report").stdout
+    assert is_within_one_run(Trial(**trial))
 
 
 SUITE = """

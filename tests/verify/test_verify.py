@@ -56,7 +56,7 @@ def test_a_release_fixes_a_leak_and_nothing_else_moves(cli, index):
     assert run.trials[-1].python == run.trials[0].python
     assert "**Fixed" in comment
     assert (run.verification.before.answers, run.verification.after.answers) == ([True] * 2, [False] * 3)
-    assert "| after: widget 2.0 | no" in comment
+    assert (run.verification.after.name, run.trials[-1].label) == ("widget 2.0", "after: widget 2.0")
 
 
 def test_a_package_that_must_move_with_the_fix_is_named(cli, index):
