@@ -36,7 +36,7 @@ class ImportedReport:
     library: str | None = None
     """The package that the report is about."""
     borrowed: str | None = None
-    """Where the script is not the reporter's, a sentence that says whose it is. It is also the first guess."""
+    """Where the script is not the reporter's, a sentence that says whose it is. It is also one of the guesses."""
     repairs: list[str] = field(default_factory=list)
     other_guesses: list[str] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
