@@ -6,7 +6,7 @@ from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.tolerance import BISECT
 from reprokit.bugs.wording import held_grows
 from reprokit.cases.model import Conditions
-from reprokit.runs.model import Phase, Trial
+from reprokit.runs.model import Phase, Run, Trial
 
 if TYPE_CHECKING:
     from reprokit.runs.samples import Samples
@@ -35,6 +35,15 @@ def may_rest_on_the_peak(signature: Conditions | None) -> bool:
 def was_ended_growing(trial: Trial) -> bool:
     """Whether we ended it while memory grew, so that a cache may have been filling."""
     return trial.outcome in ("timeout", "stopped") and judged_growth(trial).verdict == "growing"
+
+
+def may_be_a_cache(run: Run, trial: Trial) -> list[str]:
+    """Triage and bisect test growth for a cache, so they say where the budget or a limit did not allow that."""
+    was_tested = any(each.lengthened and each.shows_bug and not each.is_set_aside for each in run.trials)
+    is_open = (
+        (run.triage or run.bisection) and trial.shows_bug and was_ended_growing(trial) and not was_tested
+    )
+    return ["A cache that was still filling is not ruled out: that takes a longer trial."] if is_open else []
 
 
 def is_within_one_run(trial: Trial) -> bool:

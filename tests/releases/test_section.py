@@ -1,8 +1,12 @@
 """What a report says of a bisection. The runs are made by hand, with invented figures."""
 
+import pytest
+
+from reprokit.reports.finding import headline
 from reprokit.reports.markdown import render_markdown
 from reprokit.runs.findings import bisection as findings
 from reprokit.runs.findings.bisection import Bisection, Boundary
+from reprokit.runs.model import Lengthening
 from tests.reports.made_runs import CREEP, LEAK, UNTESTED, MadeRun
 
 
@@ -41,3 +45,13 @@ def test_the_reason_of_an_untested_release_stays_text(tmp_path):
     (row,) = [line for line in report.splitlines() if line.startswith("| 2.9.0 |")]
     assert "<img src" not in row.replace("\\<", "")
     assert row.replace("\\|", "").count("|") == 5
+
+
+@pytest.mark.parametrize("is_lengthened", [False, True])
+def test_growth_at_a_timeout_that_no_longer_trial_confirmed_may_be_a_cache(tmp_path, is_lengthened):
+    made = started(MadeRun(tmp_path))
+    start, found = made.run.trials[0], made.run.bisection
+    start.outcome = "timeout"
+    start.lengthened = Lengthening(factor=4, timeout=60) if is_lengthened else None
+    found.first_bad_status = found.first_fixed_status = "beyond-range"
+    assert ("cache" in headline(made.stored)) is not is_lengthened

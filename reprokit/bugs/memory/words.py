@@ -4,7 +4,7 @@ from reprokit.bugs import wording
 from reprokit.bugs.base import Summary
 from reprokit.bugs.conditions import judged_growth
 from reprokit.bugs.groups import Group, Groups
-from reprokit.bugs.growth import was_ended_growing
+from reprokit.bugs.growth import may_be_a_cache
 from reprokit.bugs.memory import counts, phases, releases, weight
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.findings.unknown import UnknownCode, WhyUnknown
@@ -26,18 +26,7 @@ def summary(results: Groups, group: Group) -> Summary:
     did = _high_peak(trial) if _is_about_the_peak(results, group) else behaviour(results.run, trial)
     if not (trial.lengthened and _only_grows(trial)):  # the fold says how
         remarks += wording.lengthening(results.run, trial)
-    return Summary(did, _why(results, group), [*remarks, *_may_be_a_cache(results.run, trial)])
-
-
-def _may_be_a_cache(run: Run, trial: Trial) -> list[str]:
-    """Triage and bisect test growth for a cache, so they say where the budget or a limit did not allow that."""
-    if (
-        not (run.triage or run.bisection)
-        or trial.lengthened
-        or not (trial.shows_bug and was_ended_growing(trial))
-    ):
-        return []
-    return ["It had no longer trial, so a cache that was still filling is not ruled out."]
+    return Summary(did, _why(results, group), [*remarks, *may_be_a_cache(results.run, trial)])
 
 
 def why_unknown(results: Groups, group: Group) -> WhyUnknown | None:

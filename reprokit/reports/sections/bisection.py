@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reprokit import frameworks
+from reprokit.bugs.growth import may_be_a_cache
 from reprokit.bugs.kinds import kind_in
 from reprokit.bugs.versions import on_what
 from reprokit.bugs.wording import in_brief
@@ -60,6 +61,8 @@ def lead(stored: StoredRun, found: Bisection) -> Lead:
     trials = _trials_to_show(run, found)
     first = next((trial for trial in trials if trial.shows_bug), None)
     opening = f"Reproduced{on_what(run, first)}: {kind_in(run).behaviour(run, first)}." if first else None
+    if first and kind_in(run).has_curves:
+        since = " ".join([since, *may_be_a_cache(run, first)])
     return Lead(opening=opening, since=since, caveats=caveats, trials=trials)
 
 
