@@ -8,8 +8,10 @@ from typing import Any
 from reprokit.analysis import crashes, hangs, stacks, uncaught
 from reprokit.analysis.loops import whole_number
 from reprokit.analysis.places import Places
-from reprokit.runs.evidence import Stack, Thread
+from reprokit.runs.evidence import Caught, Stack, Thread
 from reprokit.runs.model import Trial
+
+_MOST_CAUGHT = 10
 
 
 def add_evidence(
@@ -25,7 +27,7 @@ def add_evidence(
     trial.error = error = uncaught.uncaught(
         notes, stderr, places, trial.outcome == "failed", bool(trial.node)
     )
-    trial.caught = _often_caught(notes, trial.steps)
+    trial.caught = _caught(notes)
     crashed = sorted((each for each in taken if each["signal"]), key=lambda each: not each["is_main"])
     threads: list[Thread] = []
     if crashed and (crashed[0]["is_main"] or trial.outcome != "crashed"):
@@ -56,17 +58,19 @@ def add_evidence(
         )
 
 
-def _often_caught(notes: Sequence[Mapping[str, Any]], steps: int | None) -> dict[str, str]:
-    """Those caught at a quarter of the steps or more. Each process's last count is over half of its true one."""
+def _caught(notes: Sequence[Mapping[str, Any]]) -> list[Caught]:
+    """Adds up each process's last count."""
     last = {
-        (_word(note.get("type")), _word(note.get("place")), whole_number(note.get("pid"))): note.get("count")
+        (_word(note.get("type")), _word(note.get("line")), whole_number(note.get("pid"))): note.get("times")
         for note in notes
         if note["kind"] == "caught"
     }
     counts: Counter[tuple[str, str]] = Counter()
-    for (kind, place, _), count in last.items():
-        counts[kind, place] += whole_number(count) or 0
-    return {kind: place for (kind, place), count in counts.most_common(4) if 4 * count >= (steps or 0)}
+    for (kind, line, _), times in last.items():
+        counts[kind, line] += whole_number(times) or 0
+    return [
+        Caught(type=kind, line=line, times=times) for (kind, line), times in counts.most_common(_MOST_CAUGHT)
+    ]
 
 
 def _word(noted: object) -> str:

@@ -102,6 +102,16 @@ class Raised(Record):
         return not {self.type, *self.bases}.isdisjoint(names)
 
 
+class Caught(Record):
+    """A type of error that one `except` of the case caught, and that may have kept it from its work."""
+
+    type: str
+    line: str
+    """`FILE:LINE` of the clause."""
+    times: int
+    """At least so many, and fewer than twice as many."""
+
+
 class Crashed(Record):
     """What a crash is known by."""
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from reprokit import __version__
 from reprokit.cases.model import EnvironmentSpec, Outcome, Verdict
-from reprokit.runs.evidence import Basis, BugKind, Crashed, Hung, Raised, Stack, StandIn, Thread
+from reprokit.runs.evidence import Basis, BugKind, Caught, Crashed, Hung, Raised, Stack, StandIn, Thread
 from reprokit.runs.findings.bisection import Bisection
 from reprokit.runs.findings.explanation import Explanation
 from reprokit.runs.findings.minimization import Minimization
@@ -200,8 +200,8 @@ class TrialFacts(Growth):
 
     error: Raised | None = None
     """The main thread's uncaught exception, or else the first of another thread or a child."""
-    caught: dict[str, str] = {}
-    """The types of error that the case caught at many of its steps, each with the clause's `FILE:LINE`."""
+    caught: list[Caught] | None = None
+    """The most frequent first. Trials of format 1 did not count them."""
     crash: Crashed | None = None
     hang: Hung | None = None
     """Of a trial that was still running when its time was up, or that was ended for a deadlock."""

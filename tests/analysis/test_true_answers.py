@@ -51,19 +51,20 @@ def test_a_fix_that_leaves_a_small_leak_is_not_a_fix(cli):
 
 
 @pytest.mark.parametrize(
-    ("work", "clause", "caught"),
+    ("work", "clause", "caught", "reproduced"),
     [
-        ("import absent", "ImportError", {"ModuleNotFoundError": "repro.py:4"}),
-        ("time.absent", "Exception", {"AttributeError": "repro.py:4"}),
-        ("int('x')", "ValueError", {}),
-        ("i % 60 or time.absent", "Exception", {}),
+        ("import absent", "ImportError", [("ModuleNotFoundError", "repro.py:4", 512)], None),
+        ("time.absent", "Exception", [("AttributeError", "repro.py:4", 512)], None),
+        ("int('x')", "ValueError", [], False),
+        ("i % 60 or time.absent", "Exception", [("AttributeError", "repro.py:4", 8)], False),
     ],
 )
-def test_a_flat_loop_whose_work_keeps_failing_clears_nothing(cli, work, clause, caught):
+def test_a_flat_loop_whose_work_keeps_failing_clears_nothing(cli, work, clause, caught, reproduced):
     step = f"import time\ndef step(i):\n    try: {work}\n    except {clause}: pass\n"
     cli.write("case/repro.py", step + "for i in range(600):\n    step(i)\n    time.sleep(0.002)\n")
     found = cli.json("run", "case/repro.py", *FLAGS)
-    assert (found["trials"][0]["caught"], found["reproduced"]) == (caught, None if caught else False)
+    assert [tuple(each.values()) for each in found["trials"][0]["caught"]] == caught
+    assert found["reproduced"] is reproduced
 
 
 def test_a_fix_whose_error_the_script_swallows_is_not_a_fix(cli):

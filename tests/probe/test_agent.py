@@ -261,6 +261,25 @@ def test_a_mark_on_its_own_line_counts_where_it_stands(run):
     assert result.loops == {"mark": 107}
 
 
+def test_counting_caught_errors_leaves_marks_waits_and_forward_alone(run):
+    result = run("""
+        import time
+        def forward():
+            try: time.absent
+            except Exception: pass
+        for _ in range(3):
+            try: time.sleep(-1)
+            except Exception:
+                tries = 1
+                # reprokit: step
+        forward()
+    """)
+    assert result.loops == {"loop_5": 3, "mark": 3}
+    assert [note["waits"] for note in result.notes if note.get("key") == "loop_5"] == ["only"]
+    caught = [(note["line"], note["times"]) for note in result.notes if note["kind"] == "caught"]
+    assert caught == [("script.py:7", 1), ("script.py:7", 2)]
+
+
 def test_a_helper_called_at_every_step_is_left_alone(run):
     result = run("""
         def helper():

@@ -10,6 +10,7 @@ from reprokit.bugs.explaining import Explainer, Trials
 from reprokit.bugs.fixes import Effect, breaks
 from reprokit.bugs.growth import may_have_paused, so_far
 from reprokit.bugs.memory import counts, fixes, releases, words
+from reprokit.bugs.memory.caught import newly_caught
 from reprokit.bugs.tolerance import ANY, BISECT, REPLAY, VERIFY, Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.runs.model import CountGrowth, Growth, Run, Trial
@@ -142,7 +143,7 @@ class Memory(Bug):
         return super().ends_alike(trial, tolerance)
 
     def had_its_chance(self, trial: Trial) -> bool:
-        if fixes.newly_caught(trial, [self.reference]):
+        if newly_caught(trial, [self.reference]):
             return False
         if self._leaks and trial.outcome not in ("completed", "failed"):
             return self.went_as_far(trial, _SHARE_OF_STEPS)
@@ -179,6 +180,8 @@ class Memory(Bug):
         may_be_the_bug = trial.outcome in ("oom", "timeout", before.outcome) and self.seen_in(trial, VERIFY)
         if breaks(before, trial) and not may_be_the_bug:
             return Effect("fails-otherwise")
+        if (caught := newly_caught(trial, [before])) and not self.seen_in(trial, VERIFY):
+            return Effect("less-work", caught)
         if self._leaks and trial.outcome != "untested":
             return fixes.effect_on_a_leak(stored, self, trial)
         return super().after_fix(stored, trial)
@@ -276,7 +279,7 @@ def why_it_may_yet_grow(trial: Trial, trials: Sequence[Trial]) -> str | None:
     error = trial.error if trial.outcome != "failed" else None
     if error and not any(each.error and each.error.type == error.type for each in shown):
         return f"A thread or a child process died of `{error.type}`, so its work may not have been done."
-    if caught := fixes.newly_caught(trial, shown):
+    if caught := newly_caught(trial, shown):
         return from_clause(f"{caught}, so its work may not have been done")
     if trial.outcome not in ENDED_BY_US or any(Memory(None, each).went_as_far(trial, 1) for each in shown):
         return None

@@ -1,7 +1,5 @@
 """What a fix did to a leak. It may only be smaller, or have moved, or the script may do less."""
 
-from collections.abc import Sequence
-
 from reprokit.bugs import wording
 from reprokit.bugs.base import Bug
 from reprokit.bugs.conditions import judged_growth
@@ -55,13 +53,6 @@ def what_is_left(finding: Finding, before: Trial, after: Trial) -> str | None:
     return wording.rules_out(after)
 
 
-def newly_caught(trial: Trial, shown: Sequence[Trial]) -> str | None:
-    """An error that it caught at many steps, as a clause. One that came with the bug is a part of the work."""
-    new = (each for each in trial.caught if not any(each in other.caught for other in shown))
-    kind = next(new, None)
-    return kind and f"the script keeps catching `{kind}` at `{trial.caught[kind]}`"
-
-
 def _creeps(trial: Trial, before: Trial) -> bool:
     """Whether it surely rises by enough to be the same leak, even if by too little for a verdict."""
     growth = judged_growth(trial)
@@ -74,8 +65,6 @@ def _doubt(stored: StoredRun, bug: Bug, trial: Trial) -> Effect | None:
     from reprokit.analysis.nesting import ENOUGH_PASSES
 
     before = bug.reference
-    if caught := newly_caught(trial, [before]):
-        return Effect("less-work", caught)
     # A test is repeated for a time, so the number of its runs says nothing of the work.
     if trial.outcome == "completed" and (before.steps or 0) >= ENOUGH_PASSES and before.step_kind != "test":
         loops = counted_loops(stored.samples(trial), stored.notes(trial))

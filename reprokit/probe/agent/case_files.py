@@ -46,12 +46,14 @@ class CaseFiles:
         filters.insert(0, _NO_WARNINGS)
         try:
             tree = ast.parse(source, path)
-            if self._transcript and full == self._entry:
+            is_watched = self._transcript and full == self._entry
+            if is_watched:
                 self._transcript.paths.add(path)
                 self._transcript.watcher.rewrite(tree, source)
-            else:
+            rewriter.rewrite(tree, source)
+            if not is_watched:
                 self._handlers.rewrite(tree, file)
-            counted = compile(rewriter.rewrite(tree, source), path, "exec", dont_inherit=True)
+            counted = compile(tree, path, "exec", dont_inherit=True)
             self._originals.remember(code, counted)
             return counted
         except Exception as error:  # such as too deep a nest

@@ -36,7 +36,7 @@ class Rewriter(ast.NodeTransformer):
         self._file, self._counters = file, counters
         self._suffix = "" if is_entry else "_%08x" % zlib.crc32(file.encode("utf-8", "replace"))
 
-    def rewrite(self, tree: ast.Module, source: bytes) -> ast.Module:
+    def rewrite(self, tree: ast.Module, source: bytes) -> None:
         self._marked_lines, points = find_marks(source)
         facts, lengthening = LoopFacts(tree), self._counters.lengthening
         for node in walk(tree):
@@ -57,7 +57,6 @@ class Rewriter(ast.NodeTransformer):
             mark = self._counters.add("mark" + self._suffix, marked=True, file=self._file, line=points[0][0])
             insert_at_comment(tree, line, column, _TICK.format(mark.code), source.splitlines())
         self.visit(tree)
-        return tree
 
     def visit(self, node: Any) -> Any:
         # A compiler finds a model's `forward` by its frame, and the main loop is never inside it.

@@ -9,9 +9,9 @@ from functools import cached_property
 
 from reprokit.analysis.assess import is_settled
 from reprokit.analysis.steps import Notes
+from reprokit.bugs.memory.caught import newly_caught
 from reprokit.bugs.memory.explaining.parts import Parts, split, with_malloc
 from reprokit.bugs.memory.explaining.window import Window, find_window, growth_of, subject
-from reprokit.bugs.memory.fixes import newly_caught
 from reprokit.runs.findings.explanation import Workaround
 from reprokit.runs.model import Run, Trial
 from reprokit.runs.samples import Samples
@@ -104,10 +104,10 @@ class Baseline:
         elif trial.outcome in ("failed", "crashed") and trial.outcome != self.trial.outcome:
             workaround.works, workaround.note = False, f"The script {trial.outcome} with it."
             workaround.breaks_script = True
-        elif caught := newly_caught(trial, [self.trial]):
-            workaround.works, workaround.note = None, from_clause(f"with it, {caught}")
         elif trial.outcome == "oom" or self.is_hopeless(samples):
             workaround.works = False
+        elif caught := newly_caught(trial, [self.trial]):
+            workaround.works, workaround.note = None, from_clause(f"with it, {caught}")
         else:
             window = self.steady
             workaround.works = self._by_growth(window, trial, samples) if window else self._by_peak(trial)
