@@ -34,11 +34,13 @@ seal() { # FOLDER WORDS [BYTES]
     checksum "$1" >"$1/checksum"
 }
 
-# It gets its name by one rename, when it is whole.
+# It gets its name by one rename, when it is whole. Another machine's build may have come first.
 publish() { # DRAFTS DRAFT FOLDER
-    [ -d "${3%/*}" ] || mkdir -p "${3%/*}"
-    discard "$1" "$3"
-    mv -T "$2" "$3"
+    if [ -n "$(missing "$3")" ]; then
+        [ -d "${3%/*}" ] || mkdir -p "${3%/*}"
+        discard "$1" "$3"
+        mv -T "$2" "$3" || [ -d "$3" ]
+    fi
 }
 
 add() { # DRAFTS [FILES PART WORDS]...

@@ -10,7 +10,6 @@ import functools
 import hashlib
 import os
 import re
-import socket
 import threading
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -20,9 +19,10 @@ import docker
 import docker.errors
 import psutil
 
-from reprokit import deadline, paths
+from reprokit import deadline, paths, progress
 from reprokit.engines import ownership
 from reprokit.engines.base import Built, Mount
+from reprokit.engines.cache import holds
 from reprokit.engines.cache.store import Store, Visit, execute_in
 from reprokit.engines.docker.client import FAILURES, LABEL, Container, found, own_volume, removed, translated
 from reprokit.environments import network
@@ -76,6 +76,7 @@ class VolumeStore(Store):
             keeper.start()
             # Both start their container before they look for the other's, so one always sees the other.
             while self.is_ours and self._visitors(_GUEST_OF):
+                progress.send(progress.Status("Waiting for another cache folder's `list` or `clean`"))
                 deadline.sleep(0.1)
             self._thread.visit = visit
             try:
@@ -116,15 +117,16 @@ class VolumeStore(Store):
         """A store whose base cannot run is one entry, so that it stops no other's listing or cleaning."""
         try:
             return super().built()
-        except (docker.errors.APIError, BuildError):
+        except (docker.errors.APIError, BuildError) as error:
+            progress.warn(f"The volume {self.location} cannot be read: {error}. `reprokit clean` removes it.")
             now, title = datetime.datetime.now(datetime.UTC), "a store that cannot be read"
-            is_busy = bool(self._busy([view.rpartition("-")[2] for view in self._views()]))
-            return [Built(self.location, title, 0, now, in_use=is_busy, is_environment=False)]
+            return [Built(self.location, title, 0, now, in_use=self._is_in_use(), is_environment=False)]
 
     @translated()
     def remove(self, *ids: str) -> list[str]:
         if self.location in ids:
-            return [self.location] if self._remove_whole() else []
+            with holds.removing():
+                return [self.location] if not self._is_in_use() and self._remove_whole() else []
         with self.visit() as visit:
             gone, is_empty = super().remove(*ids), not visit("list")
         if is_empty:
@@ -176,6 +178,10 @@ class VolumeStore(Store):
         held = super()._busy(keys) if self.is_ours else set()
         return held | {key for key in keys if self.name_of(key) in views}
 
+    def _is_in_use(self) -> bool:
+        """Any of it, for a caller that is not visiting."""
+        return bool(self._visitors(_KEEPS) or self._busy([view.rpartition("-")[2] for view in self._views()]))
+
     def _release(self, identity: str) -> bool:
         view = self.name_of(identity)
         return not found(self._api.inspect_volume, view) or removed(self._api.remove_volume, view)
@@ -201,7 +207,8 @@ class VolumeStore(Store):
 
 
 def _folder() -> str:
-    return hashlib.sha256(f"{socket.gethostname()} {paths.cache('')}".encode()).hexdigest()[:8]
+    """By its path alone. Throwaway containers have a new host name each, and would each leave a store behind."""
+    return hashlib.sha256(bytes(paths.cache(""))).hexdigest()[:8]
 
 
 def _volumes_named(api: docker.APIClient, start: str) -> list[str]:
