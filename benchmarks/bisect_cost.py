@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 
 from reprokit.axes.base import Point
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.axes.releases import Releases
 from reprokit.experiments.bisect.search import Answers
 from reprokit.experiments.bisect.series import NEWER, OLDER, Guide
@@ -44,7 +44,7 @@ def simulated(names: list[str]) -> bool:
     print("| Package | Releases | Searches | Mean | Most | log2(n) + 3 |\n|---|--:|--:|--:|--:|--:|")
     met = True
     for name in names:
-        releases = Releases(Project(name, "node" if name.startswith("@") else "python")).points()
+        releases = Releases(PackageReleases(name, "node" if name.startswith("@") else "python")).points()
         count = len(releases)
         costs = [
             cost(releases, start, last_bad, direction)

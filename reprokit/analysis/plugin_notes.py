@@ -6,8 +6,8 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from reprokit.analysis.steps import Notes
-from reprokit.frameworks.keeping import Kept
-from reprokit.frameworks.sighting import Sighting
+from reprokit.frameworks.keeping import KeeperNote
+from reprokit.frameworks.sighting import MechanismSeen
 from reprokit.runs.findings.explanation import Site
 from reprokit.text import printable
 
@@ -68,7 +68,7 @@ class Trace(BaseModel):
 class _Keepers(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    keepers: Annotated[list[Kept], BeforeValidator(_names), Field(max_length=_MOST_SITES)] = []
+    keepers: Annotated[list[KeeperNote], BeforeValidator(_names), Field(max_length=_MOST_SITES)] = []
     types: dict[Name, Amount]
     tensor_bytes: Amount
 
@@ -96,7 +96,7 @@ class PythonTrace(Trace, _Keepers):
         return "tensors" if is_tensors else "python-objects"
 
     @property
-    def kept_by(self) -> Kept | None:
+    def kept_by(self) -> KeeperNote | None:
         """The largest keeper, if most of what was seen has one."""
         return self.keepers[0] if sum(each.share for each in self.keepers) >= _MOST_IS_KEPT else None
 
@@ -104,7 +104,7 @@ class PythonTrace(Trace, _Keepers):
 class MechanismsNote(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    seen: Annotated[list[Sighting], BeforeValidator(_names)]
+    seen: Annotated[list[MechanismSeen], BeforeValidator(_names)]
 
 
 class BufferNote(BaseModel):

@@ -19,7 +19,7 @@ from reprokit.names import Function, Import, modules_in, start_of
 from reprokit.runs.evidence import Frame, Raised
 from reprokit.runs.model import Trial
 from reprokit.runs.record import Record
-from reprokit.runs.transcript import Event, Origin, Statement, Transcript, is_of
+from reprokit.runs.transcript import Origin, ScriptEvent, Statement, Transcript, is_of
 from reprokit.text import printable
 
 _WARNING = re.compile(r"\S.*?:\d+: \w*Warning: |\(node:\d+\) .*Warning: ")
@@ -103,7 +103,7 @@ class _OfText:
             acts = uses and "(" in _SAYS_IT["stdout"].sub("", line)
             yield Statement(line=number, last_line=number, uses_library=uses, acts=acts)
 
-    def exception(self, note: _Note, error: Raised) -> Event:
+    def exception(self, note: _Note, error: Raised) -> ScriptEvent:
         event = self.output("exception", note.lines)
         event.error, event.fate, event.literals = error, note.fate, self.all_texts()
         own = error.frames and error.frames[0].in_case
@@ -111,11 +111,11 @@ class _OfText:
             event.origin = "script"
         return event
 
-    def output(self, kind: Any, lines: list[int]) -> Event:
+    def output(self, kind: Any, lines: list[int]) -> ScriptEvent:
         shown = re.fullmatch(r"\s*console\.\w+\(([^()]*)\);?\s*", self.source_at(lines))
         texts = self.all_texts() if not shown else f"{shown[1]}\n{self.all_texts()}"
         is_used = self.transcript.statements[0].uses_library
-        return Event(kind=kind, lines=lines, origin="library" if is_used else "script", literals=texts)
+        return ScriptEvent(kind=kind, lines=lines, origin="library" if is_used else "script", literals=texts)
 
     def source_at(self, lines: list[int]) -> str:
         return "".join(self.code.split("\n")[lines[0] - 1 : lines[0]]) if lines else ""
@@ -130,7 +130,7 @@ class _OfText:
     def all_texts(self) -> str:
         return "\n".join(each[2] for each in _JAVASCRIPT_LITERAL.finditer(self.code))[:8000]
 
-    def _events(self) -> Iterator[Event]:
+    def _events(self) -> Iterator[ScriptEvent]:
         """What one statement wrote without a break is one event."""
         told = (each for each in self.notes if each.text or each.chain)
         for (what, lines), group in groupby(told, lambda each: (each.what, each.lines)):
@@ -151,7 +151,7 @@ class _OfText:
                 event.is_relayed = self.is_relayed(what, lines)
                 yield event
 
-    def _unseen(self, streams: Sequence[str]) -> Iterator[Event]:
+    def _unseen(self, streams: Sequence[str]) -> Iterator[ScriptEvent]:
         """What native code and other programs wrote."""
         if self.transcript.is_cut:
             return
@@ -205,9 +205,9 @@ class _OfPython(_OfText):
                 is_optional=flow.is_in_handler(node),
             )
 
-    def output(self, kind: Any, lines: list[int]) -> Event:
+    def output(self, kind: Any, lines: list[int]) -> ScriptEvent:
         flow, stack = self.flow, self._stack(lines)
-        event = Event(kind=kind, lines=[*map(start_of, stack)])
+        event = ScriptEvent(kind=kind, lines=[*map(start_of, stack)])
         if not stack:
             is_used = any(each.acts and each.reached is not False for each in self.transcript.statements)
             event.origin, event.literals = "library" if is_used else "other", self.all_texts()
@@ -220,7 +220,7 @@ class _OfPython(_OfText):
         event.literals = flow.literals(nodes, stack) if kind != "warning" else flow.texts(nodes, stack)
         return event
 
-    def exception(self, note: _Note, error: Raised) -> Event:
+    def exception(self, note: _Note, error: Raised) -> ScriptEvent:
         stack = self._stack(note.lines)
         nodes = [node for each in stack[:1] for node in head(each)]
         sources = self.flow.sources(nodes, stack)
@@ -228,7 +228,7 @@ class _OfPython(_OfText):
         given = [text for name, text in note.given.items() if name in names or name.startswith(".")]
         is_made = not isinstance(next(iter(stack), None), ast.With | Import) and error.type in names
         origin = self._origin(note, error, stack)
-        return Event(
+        return ScriptEvent(
             kind="exception",
             lines=[*map(start_of, stack)],
             error=error,

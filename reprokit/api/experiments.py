@@ -111,13 +111,13 @@ def explain(case: Location, **options: Unpack[ExplainOptions]) -> Run:
 @use_case
 def bisect(case: Location, **options: Unpack[BisectOptions]) -> Run:
     """Find the release or the commit that brought a bug, and the one that fixed it."""
-    from reprokit.experiments.bisect.request import Request
+    from reprokit.experiments.bisect.request import BisectRequest
 
     flags = Flags(options)
     own = {
         name: flags.one(name) for name in ("package", "range", "commits", "source", "nightlies", "variant")
     }
-    request = Request(str(case), flags.overrides(), **own)
+    request = BisectRequest(str(case), flags.overrides(), **own)
     choice, command = flags.choice(), flags.command("bisect", case)
     return Run.ended(request.run(lambda opened: open_runner(choice, opened, "bisect", command)))
 
@@ -197,7 +197,7 @@ def triage(source: Location, **options: Unpack[TriageOptions]) -> Run:
             issue = import_thread(
                 replace(issue.thread, repository=f"source/{name}")
             )  # the report is about it
-        request = experiment.Request(
+        request = experiment.TriageRequest(
             issue,
             flags.overrides(),
             deadline,

@@ -10,11 +10,11 @@ from pathlib import Path
 from reprokit.axes.base import Axis, Point
 from reprokit.axes.fallbacks import without_pins
 from reprokit.axes.history import Commit, Range, Repository
-from reprokit.axes.projects import Project, at_its_own_date, with_python
+from reprokit.axes.projects import PackageReleases, at_its_own_date, with_python
 from reprokit.cases import git, sources
 from reprokit.cases.case import Case
 from reprokit.cases.requirements import package_name
-from reprokit.cases.snapshots import LINK, Entry, File, Snapshot
+from reprokit.cases.snapshots import LINK, GitFile, Snapshot, SourceFile
 from reprokit.engines.cache import trees
 from reprokit.environments.target import is_free_threaded
 from reprokit.errors import InputError
@@ -61,7 +61,7 @@ class LibraryCommits(Commits):
         self._inner = inner
         self._snapshots: dict[str, CommitSnapshot] = {}
         name = name or package_name(str(self._snapshot(span.commits[-1]).archive), "python")
-        self._library = Project.named(name, case)
+        self._library = PackageReleases.named(name, case)
         self.name, self.title = self._library.name, self._library.title
 
     def apply(self, case: Case, point: Point) -> Case:
@@ -108,14 +108,14 @@ class CommitSnapshot(Snapshot):
                 "Give --source the folder that you would give to `pip install`.",
             )
         entries = [
-            Entry(each, content, is_link=self._tracked[each].mode == LINK)
+            SourceFile(each, content, is_link=self._tracked[each].mode == LINK)
             for each, content in self._from_git(sources.NAMING_FILES).items()
         ]
         version = functools.partial(git.version_at, repository.top, commit.hash)
         super().__init__(sources.pack(entries, name, f"g{commit.hash[:10]}", version, commit.time))
 
     @functools.cached_property
-    def files(self) -> dict[str, File]:
+    def files(self) -> dict[str, GitFile]:
         return Snapshot(self.archive).files | self._tracked
 
     def read(self, names: Collection[str]) -> dict[str, bytes]:

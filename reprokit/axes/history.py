@@ -13,7 +13,7 @@ from pathlib import Path
 from reprokit import progress
 from reprokit.axes.base import Point
 from reprokit.cases import git
-from reprokit.cases.snapshots import SUBMODULE, File
+from reprokit.cases.snapshots import SUBMODULE, GitFile
 from reprokit.errors import InputError
 
 _MOST_COMMITS = 50_000
@@ -101,13 +101,13 @@ class Repository:
         found = filter(None, os.fsencode(names).decode(errors="replace").split("\0"))
         return sorted(found, key=lambda name: name.startswith("."))
 
-    def files_at(self, commit: str, folder: Path = Path()) -> dict[str, File]:
+    def files_at(self, commit: str, folder: Path = Path()) -> dict[str, GitFile]:
         """By their paths within the folder."""
         listed = self.ask("ls-tree", "-r", "-z", f"{commit}:{'/'.join(folder.parts)}")
         found = re.findall(r"(?s)(\d+) \w+ (\w+)\t(.+?)\0", listed)
-        return {name: File(mode, digest) for mode, digest, name in found}
+        return {name: GitFile(mode, digest) for mode, digest, name in found}
 
-    def contents(self, files: Sequence[File]) -> list[bytes]:
+    def contents(self, files: Sequence[GitFile]) -> list[bytes]:
         asked = "".join(f"{file.hash}\n" for file in files).encode()
         said, contents = io.BytesIO(git.output(self.top, "cat-file", "--batch", given=asked)), []
         for _ in files:

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 
 from reprokit import frameworks, progress
 from reprokit.axes.history import Repository
-from reprokit.axes.projects import Project, same_version
+from reprokit.axes.projects import PackageReleases, same_version
 from reprokit.cases import git, sources
 from reprokit.cases.case import Case
 from reprokit.engines.cache import trees
@@ -51,7 +51,7 @@ class Library:
     def asked_for_by(self, case: Case) -> str | None:
         """The name of its folder, if the case asks for such a package."""
         own = canonicalize_name(self.folder.name.removesuffix(".git"))
-        return own if Project(own, "python").asked_for(case) else None
+        return own if PackageReleases(own, "python").asked_for(case) else None
 
     def commit_of(self, name: str, version: str, day: datetime.date | None, is_older: bool) -> str | None:
         """The commit that the version or a tag names, or else one that is surely on the far side of its day."""

@@ -7,7 +7,7 @@ import re
 from packaging.version import InvalidVersion, Version
 
 from reprokit.axes.base import Point
-from reprokit.axes.projects import Project, same_version
+from reprokit.axes.projects import PackageReleases, same_version
 from reprokit.axes.releases import Published
 from reprokit.cases.case import Case
 from reprokit.cases.model import is_file
@@ -24,7 +24,7 @@ _COMPANION_DAYS = range(-7, 2)
 class Nightlies(Published):
     noun = "nightlies"
 
-    def __init__(self, project: Project, span: str, platform: str = "linux-64") -> None:
+    def __init__(self, project: PackageReleases, span: str, platform: str = "linux-64") -> None:
         if project.runtime != "python":
             raise InputError("Only a Python package's nightlies can be searched.", "Leave out --nightlies.")
         self._platform = platform

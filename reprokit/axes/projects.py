@@ -27,14 +27,14 @@ def release(
 
 
 @dataclass(frozen=True)
-class Span:
+class VersionRange:
     """A range `A..B`. Either end may be left out, and an end such as 2.16 takes in every 2.16.x."""
 
     first: Version | None = None
     last: Version | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "Span":
+    def parse(cls, text: str) -> "VersionRange":
         try:
             first, last = (
                 None if end.strip() in ("", "latest") else Version(end.strip().removesuffix(".x"))
@@ -56,14 +56,14 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Project:
+class PackageReleases:
     """A package whose release is what varies."""
 
     name: str
     runtime: Runtime
 
     @classmethod
-    def named(cls, name: str, case: Case) -> "Project":
+    def named(cls, name: str, case: Case) -> "PackageReleases":
         """Any of a framework's names means that framework, as the case uses it."""
         name = name.strip()
         if not re.fullmatch(r"(@\w[\w.-]*/)?\w[\w.-]*" if case.runtime == "node" else r"\w[\w.-]*", name):
@@ -73,13 +73,13 @@ class Project:
         return cls(name if case.runtime == "node" else canonicalize_name(name), case.runtime)
 
     @classmethod
-    def for_library(cls, name: str, case: Case) -> "Project":
+    def for_library(cls, name: str, case: Case) -> "PackageReleases":
         """The package of the library that a report is about."""
         framework = next((each for each in frameworks.of_runtime(case.runtime) if each.name == name), None)
         return cls.of(framework, case) if framework else cls.named(name, case)
 
     @classmethod
-    def of(cls, framework: frameworks.Framework, case: Case) -> "Project":
+    def of(cls, framework: frameworks.Framework, case: Case) -> "PackageReleases":
         asked = (package_name(text, case.runtime) for text in case.config.environment.requirements)
         return cls((case.runtime == "node" and framework.package_in(asked)) or framework.name, case.runtime)
 
@@ -96,7 +96,7 @@ class Project:
     def title(self) -> str:
         return frameworks.title(self.name)
 
-    def releases(self, span: Span | None = None, platform: str = "linux-64") -> list[Point]:
+    def releases(self, span: VersionRange | None = None, platform: str = "linux-64") -> list[Point]:
         """Its final releases, oldest first, yanked ones too. A range that holds none is an error."""
         known = self._from_npm() if self.runtime == "node" else self._from_pypi(platform)
         chosen = [each for each in known if not span or each.name in span]

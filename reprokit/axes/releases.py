@@ -7,7 +7,7 @@ from packaging.version import InvalidVersion, Version
 
 from reprokit.axes.base import Axis, Point
 from reprokit.axes.fallbacks import without_pins
-from reprokit.axes.projects import Project, Span, at_its_own_date, same_version, with_python
+from reprokit.axes.projects import PackageReleases, VersionRange, at_its_own_date, same_version, with_python
 from reprokit.cases.case import Case
 from reprokit.cases.model import is_file
 from reprokit.environments.target import PYTHONS, minor
@@ -17,7 +17,7 @@ from reprokit.errors import InputError
 class Published(Axis):
     """Some of the builds of a package that an index has."""
 
-    def __init__(self, project: Project, published: list[Point], chosen: list[Point]) -> None:
+    def __init__(self, project: PackageReleases, published: list[Point], chosen: list[Point]) -> None:
         self._project, self._published, self._points = project, published, chosen
         self.name, self.title = project.name, project.title
         self.reaches_newest = chosen[-1] == published[-1]
@@ -39,7 +39,9 @@ class Published(Axis):
 class Releases(Published):
     noun = "releases"
 
-    def __init__(self, project: Project, span: Span | None = None, platform: str = "linux-64") -> None:
+    def __init__(
+        self, project: PackageReleases, span: VersionRange | None = None, platform: str = "linux-64"
+    ) -> None:
         published = project.releases(None, platform)
         super().__init__(project, published, project.releases(span, platform) if span else published)
         if not span and self._published[-1].pythons:

@@ -11,7 +11,7 @@ from reprokit.cases.model import Conditions
 from reprokit.runs.evidence import Frame, Raised
 from reprokit.runs.findings.unknown import UnknownCode, WhyUnknown
 from reprokit.runs.model import Trial
-from reprokit.runs.transcript import Event, Sighting, Statement, Transcript, is_of
+from reprokit.runs.transcript import ScriptEvent, Sighting, Statement, Transcript, is_of
 
 
 def unknown(code: UnknownCode, message: str, error: Raised | None = None) -> Sighting:
@@ -53,7 +53,7 @@ def _is_one_of(quoted: str, literals: str) -> bool:
     return any(len(fixed_words(line)) >= count and says(line, quoted) for line in literals.split("\n"))
 
 
-def written_by_library(events: list[Event], quoted: str) -> Iterator[Event]:
+def written_by_library(events: list[ScriptEvent], quoted: str) -> Iterator[ScriptEvent]:
     """The warnings and logs that the script neither wrote nor dictated."""
     for each in events:
         if each.origin == "library" and not each.is_relayed and not is_echo(quoted, each.literals):
@@ -115,7 +115,7 @@ def cleared(trial: Trial, signature: Conditions, transcript: Transcript) -> Sigh
     return Sighting(shows=False, line=place and place.line) if place or acting else not_called(transcript)
 
 
-def _failures(transcript: Transcript, line: int | None) -> Iterator[Event]:
+def _failures(transcript: Transcript, line: int | None) -> Iterator[ScriptEvent]:
     """The exceptions at this line and then at those that it depends on, or else wherever the library was at work."""
     place = transcript.at(line)
     needed = [each for each in transcript.events if place and set(each.lines[:1]) & {*place.needs}]

@@ -18,7 +18,7 @@ from reprokit.cases.files import is_within, text_in
 from reprokit.cases.markers import holds_on_linux
 from reprokit.cases.model import EnvironmentSpec, is_file
 from reprokit.cases.pyproject import Pyproject
-from reprokit.cases.requirement_files import Listed, declared_in, read_listing
+from reprokit.cases.requirement_files import ListedRequirements, declared_in, read_listing
 from reprokit.cases.requirements import overridden
 from reprokit.errors import InputError
 
@@ -109,7 +109,7 @@ def _present(folder: Path, names: Sequence[str]) -> list[Path]:
     return [folder / name for name in names if (folder / name).is_file() and is_within(folder / name, folder)]
 
 
-def _keep_locked_versions(lock: Listed, plain: Listed, lock_name: str) -> None:
+def _keep_locked_versions(lock: ListedRequirements, plain: ListedRequirements, lock_name: str) -> None:
     """A requirements.txt beside a lock is often an old export of it."""
     pins: dict[str, list[str]] = {}  # a package may have a version for each Python
     for pin in map(Requirement, [*lock.requirements, *lock.constraints]):
@@ -170,7 +170,9 @@ def _members(top: Path) -> dict[str, str]:
     return {Pyproject.of(path).name: str(path) for path in inside}
 
 
-def _spec(listings: list[Listed], folder: Path | None, own_name: str, is_trusted: bool) -> EnvironmentSpec:
+def _spec(
+    listings: list[ListedRequirements], folder: Path | None, own_name: str, is_trusted: bool
+) -> EnvironmentSpec:
     places = {
         name: place for listing in listings for name, place in listing.places.items() if name != own_name
     }
@@ -205,7 +207,7 @@ def _spec(listings: list[Listed], folder: Path | None, own_name: str, is_trusted
     )
 
 
-def _needed(requirements: list[str], listings: list[Listed]) -> set[str]:
+def _needed(requirements: list[str], listings: list[ListedRequirements]) -> set[str]:
     """The names of these packages and of all that a lock says they depend on."""
     names = [*map(_name, requirements)]
     for name in names:

@@ -23,7 +23,7 @@ _INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links"
 
 
 @dataclass
-class Listed:
+class ListedRequirements:
     """What files ask for."""
 
     requirements: list[str] = field(default_factory=list)
@@ -38,7 +38,9 @@ class Listed:
     """By name, the packages that a locked one depends on."""
 
 
-def read_listing(path: Path, within: Path | None, project: str = "", extras: Sequence[str] = ()) -> Listed:
+def read_listing(
+    path: Path, within: Path | None, project: str = "", extras: Sequence[str] = ()
+) -> ListedRequirements:
     """A stranger may have written the file, so it names nothing outside `within`. None is for the user's own.
 
     A lock is read for these extras of the project, which is by default the one beside it.
@@ -46,7 +48,7 @@ def read_listing(path: Path, within: Path | None, project: str = "", extras: Seq
     if not path.exists() or path.is_dir():
         raise InputError(f"{path} is not a file.", "Give --requirements a requirements.txt or a lock file.")
     if path.suffix not in (".toml", ".lock"):
-        listed = Listed()
+        listed = ListedRequirements()
         _read_pip(path, within, listed, False, [])
         return listed
     table = read_toml(path)
@@ -62,12 +64,12 @@ def read_listing(path: Path, within: Path | None, project: str = "", extras: Seq
         ) from None
 
 
-def declared_in(pyproject: Pyproject, origin: str, requirements: list[str]) -> Listed:
+def declared_in(pyproject: Pyproject, origin: str, requirements: list[str]) -> ListedRequirements:
     of_uv = (pyproject.get(f"tool.uv.{kind}-dependencies", list) for kind in ("constraint", "override"))
     wanted, constraints, overrides = (
         [str(checked(each, origin)) for each in listed] for listed in (requirements, *of_uv)
     )
-    return Listed(wanted, constraints, overrides, python=pyproject.python)
+    return ListedRequirements(wanted, constraints, overrides, python=pyproject.python)
 
 
 def checked(requirement: object, origin: str) -> Requirement:
@@ -79,7 +81,9 @@ def checked(requirement: object, origin: str) -> Requirement:
         ) from None
 
 
-def _read_pip(path: Path, within: Path | None, listed: Listed, constrains: bool, above: list[Path]) -> None:
+def _read_pip(
+    path: Path, within: Path | None, listed: ListedRequirements, constrains: bool, above: list[Path]
+) -> None:
     if path.resolve() in above:
         return
     # pip reads a path from where it is run, which is the project's folder.
@@ -104,7 +108,7 @@ def _read_pip(path: Path, within: Path | None, listed: Listed, constrains: bool,
             _add(re.split(r"\s+--\w", value)[0], origin, top, listed, constrains)
 
 
-def _add(value: str, origin: str, top: Path, listed: Listed, constrains: bool) -> None:
+def _add(value: str, origin: str, top: Path, listed: ListedRequirements, constrains: bool) -> None:
     if re.match(r"[\w+]+://", value) and not value.startswith("file:"):
         if not (egg := re.search(r"[#&]egg=([\w.-]+)", value)):
             progress.warn(
@@ -130,9 +134,9 @@ def _logical_lines(path: Path) -> list[tuple[int, str]]:
     return [(number, line.rstrip("\\ ")) for number, line in lines]
 
 
-def _pylock(table: dict[str, Any], path: Path) -> Listed:
+def _pylock(table: dict[str, Any], path: Path) -> ListedRequirements:
     """It lists all that is to be installed."""
-    listed = Listed(python=table.get("requires-python"))
+    listed = ListedRequirements(python=table.get("requires-python"))
     for package in table["packages"]:
         name = package["name"]
         marker = _without_groups(package.get("marker", ""), table.get("default-groups", []))
@@ -155,9 +159,9 @@ def _without_groups(marker: str, default_groups: list[str]) -> str:
     return re.sub(r"""["']([\w.-]+)["']\s+(not\s+)?in\s+(extras|dependency_groups)\b""", answer, marker)
 
 
-def _lock(table: dict[str, Any], path: Path, project: str, extras: Sequence[str]) -> Listed:
+def _lock(table: dict[str, Any], path: Path, project: str, extras: Sequence[str]) -> ListedRequirements:
     """uv's and Poetry's hold every extra and group, so they only say which version a package has."""
-    listed = Listed(python=table.get("requires-python"))
+    listed = ListedRequirements(python=table.get("requires-python"))
     packages = table["package"]
     names = [canonicalize_name(package["name"]) for package in packages]
     for each in table.get("manifest", {}).get("overrides", []):

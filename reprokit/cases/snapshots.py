@@ -13,7 +13,7 @@ PLAIN, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
 
 @dataclass(frozen=True)
-class Entry:
+class SourceFile:
     """One file of a source tree."""
 
     name: str
@@ -23,7 +23,7 @@ class Entry:
     is_link: bool = False
 
 
-class File(NamedTuple):
+class GitFile(NamedTuple):
     """As git lists it."""
 
     mode: str
@@ -40,9 +40,9 @@ class Snapshot:
         self.archive = archive
 
     @functools.cached_property
-    def files(self) -> dict[str, File]:
+    def files(self) -> dict[str, GitFile]:
         return {
-            each.name: File(
+            each.name: GitFile(
                 LINK if each.is_link else PROGRAM if each.is_program else PLAIN, hash_of(each.content)
             )
             for each in unpack(self.archive)
@@ -56,13 +56,15 @@ class Snapshot:
         return self.archive
 
 
-def unpack(path: Path) -> Iterator[Entry]:
+def unpack(path: Path) -> Iterator[SourceFile]:
     """The entries of an archive that `sources.pack` made."""
     with tarfile.open(path) as archive:
         for member in archive:
             file = archive.extractfile(member) if member.isfile() else None
             content = file.read() if file else os.fsencode(member.linkname)
-            yield Entry(member.name.partition("/")[2], content, bool(member.mode & 0o100), member.issym())
+            yield SourceFile(
+                member.name.partition("/")[2], content, bool(member.mode & 0o100), member.issym()
+            )
 
 
 def hash_of(content: bytes) -> str:

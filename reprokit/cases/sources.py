@@ -19,7 +19,7 @@ from reprokit.cases import git
 from reprokit.cases.checkout import Checkout, is_in_a_repository, read_checkout, walk
 from reprokit.cases.model import is_file
 from reprokit.cases.requirements import package_name
-from reprokit.cases.snapshots import Entry
+from reprokit.cases.snapshots import SourceFile
 from reprokit.errors import InputError
 from reprokit.units import GIB, format_size
 
@@ -91,7 +91,7 @@ def commit_of(archive: str) -> str | None:
 
 
 def pack(
-    entries: Iterable[Entry],
+    entries: Iterable[SourceFile],
     name: str,
     label: str,
     version: Callable[[], str] = lambda: "0",
@@ -110,7 +110,7 @@ def pack(
                 if entry.name in NAMING_FILES:
                     texts[entry.name] = entry.content.decode("utf-8", "replace")
             if "PKG-INFO" not in texts and _ASKS_GIT.search("".join(texts.values())):
-                _add(archive, Entry(VERSION_FILE, version().encode()), time)
+                _add(archive, SourceFile(VERSION_FILE, version().encode()), time)
         with draft.open("rb") as file:
             home = paths.cache("downloads") / hashlib.file_digest(file, "sha256").hexdigest()
         home.mkdir(exist_ok=True)
@@ -123,7 +123,7 @@ def is_packed(path: Path) -> bool:
     return path.name.endswith(".tar.gz") and path.is_relative_to(paths.cache("downloads"))
 
 
-def _add(archive: tarfile.TarFile, entry: Entry, time: int) -> None:
+def _add(archive: tarfile.TarFile, entry: SourceFile, time: int) -> None:
     member = tarfile.TarInfo(f"source/{entry.name}")
     member.mtime, member.mode = max(time, UNDATED), 0o755 if entry.is_program else 0o644
     if entry.is_link:
@@ -147,16 +147,16 @@ def stated_name(texts: dict[str, str]) -> str | None:
     return name or (called[1] if called else None)
 
 
-def read_entries(folder: Path, names: Iterable[str]) -> Iterator[Entry]:
+def read_entries(folder: Path, names: Iterable[str]) -> Iterator[SourceFile]:
     """A link stays a link, and nothing is read through one, so it brings nothing from outside the folder."""
     for name in names:
         path = folder / name
         if os.path.realpath(path.parent) != str(path.parent):
             continue
         if path.is_symlink():
-            yield Entry(name, os.fsencode(os.readlink(path)), is_link=True)
+            yield SourceFile(name, os.fsencode(os.readlink(path)), is_link=True)
         else:
-            yield Entry(name, path.read_bytes(), is_program=bool(path.stat().st_mode & 0o100))
+            yield SourceFile(name, path.read_bytes(), is_program=bool(path.stat().st_mode & 0o100))
 
 
 def _files_in(folder: Path) -> Checkout:

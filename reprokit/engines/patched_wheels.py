@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from reprokit import paths
-from reprokit.cases.snapshots import SUBMODULE, File, Snapshot, hash_of
+from reprokit.cases.snapshots import SUBMODULE, GitFile, Snapshot, hash_of
 from reprokit.cases.sources import VERSION_FILE
 from reprokit.environments import intact, network
 
@@ -106,7 +106,7 @@ def patched_wheel(wheel: Path, built_from: Snapshot, source: Snapshot) -> Path |
 
 
 def _copied(
-    members: Contents, then: dict[str, File], now: dict[str, File], source: Snapshot, version: str
+    members: Contents, then: dict[str, GitFile], now: dict[str, GitFile], source: Snapshot, version: str
 ) -> Contents | None:
     """What a build of `now` would copy, where that of `then` copied `members`."""
     if (root := _copied_from(members, then)) is None:
@@ -143,7 +143,7 @@ def _changes_the_version(old: bytes, new: bytes, version: str) -> bool:
     return is_gone or _SETS_THE_VERSION.findall(old) != _SETS_THE_VERSION.findall(new)
 
 
-def _copied_from(members: Contents, files: dict[str, File]) -> str | None:
+def _copied_from(members: Contents, files: dict[str, GitFile]) -> str | None:
     """The folder that has each of the wheel's files, byte for byte."""
     there = {(name, file.hash) for name, file in files.items()}
     hashes = {path: hash_of(content) for path, content in members.items()}

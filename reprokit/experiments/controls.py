@@ -7,7 +7,7 @@ from packaging.version import InvalidVersion, Version
 
 from reprokit import progress
 from reprokit.axes.base import Axis, Point
-from reprokit.axes.projects import Project, same_version
+from reprokit.axes.projects import PackageReleases, same_version
 from reprokit.axes.releases import Releases
 from reprokit.cases.case import Case
 from reprokit.deadline import OutOfTime
@@ -19,7 +19,7 @@ from reprokit.trials.runner import UNTESTABLE, Runner
 
 
 def tester_beside(
-    runner: Runner, project: Project, own: Trial | None = None, axis: Axis | None = None
+    runner: Runner, project: PackageReleases, own: Trial | None = None, axis: Axis | None = None
 ) -> Tester:
     """It tests as a bisection would, which then uses its trials again. `own` is on the case's own release."""
     tester = Tester(runner, axis or Releases(project, None, runner.engine.facts.platform))
@@ -49,7 +49,7 @@ def try_release(tester: Tester, point: Point, found: OtherRelease) -> bool:
 
 
 def find_control(
-    runner: Runner, project: Project, own: Trial, may_search: bool = False
+    runner: Runner, project: PackageReleases, own: Trial, may_search: bool = False
 ) -> OtherRelease | None:
     """The last release tried: the one that the reporter calls good and, in a search, others until one differs."""
     found = None
@@ -70,7 +70,9 @@ def find_control(
     return found
 
 
-def trial_on_a_control(runner: Runner, project: Project | None, case: Case) -> tuple[str, Trial | None]:
+def trial_on_a_control(
+    runner: Runner, project: PackageReleases | None, case: Case
+) -> tuple[str, Trial | None]:
     """For a case that has no bug to look for yet: the good release or else the newest, and one trial on it."""
     own = runner.case
     if not project:

@@ -13,7 +13,7 @@ Files = Mapping[str, bytes]
 
 
 @dataclass(frozen=True)
-class Kept:
+class KeeperNote:
     """As the probe notes it."""
 
     path: str
@@ -50,7 +50,7 @@ def last_name(node: ast.AST | None) -> str | None:
     return None
 
 
-def cache_of(function: ast.AST, kept: Kept) -> ast.expr | None:
+def cache_of(function: ast.AST, kept: KeeperNote) -> ast.expr | None:
     """The decorator of a function whose cache is the keeper."""
     decorators = (
         function.decorator_list if isinstance(function, Function) and function.name == kept.names[-1] else []
@@ -68,7 +68,7 @@ def mentions(files: Files, name: str) -> Iterator[tuple[Source, ast.AST]]:
             yield from ((source, node) for node in ast.walk(source.tree))
 
 
-def placed(kept: Kept, files: Files) -> Kept:
+def placed(kept: KeeperNote, files: Files) -> KeeperNote:
     """With what the probe cannot see: a line that another thread runs, and whose object hangs on a library's."""
     name = kept.names[-1]
     for source, node in mentions(files, name):
@@ -102,7 +102,7 @@ def _adders(files: Files, name: str, may_be_bare: bool) -> list[str]:
     ]
 
 
-def only_grows(kept: Kept, files: Files, step_line: str | None) -> bool:
+def only_grows(kept: KeeperNote, files: Files, step_line: str | None) -> bool:
     """Whether every step adds a new item to it, and nothing can shorten or replace it while the loop runs.
 
     Whatever is not known to be harmless, such as passing it to a function, makes this false.

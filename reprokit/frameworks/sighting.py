@@ -1,4 +1,4 @@
-"""`Sighting`: what a framework was seen to do at every step, as the probe's `mechanisms` plugin notes it."""
+"""`MechanismSeen`: what a framework was seen to do at every step, as the probe's `mechanisms` plugin notes it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ Mechanism = Literal[
 
 
 @dataclass(frozen=True)
-class Statement:
+class RanLine:
     """A line of the case, as it ran."""
 
     line: str
@@ -28,7 +28,7 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Change:
+class ArgumentChange:
     """How an argument differs from one call to the next."""
 
     kind: Literal["shape", "number", "value", "object"]
@@ -38,7 +38,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class MechanismSeen:
     mechanism: Mechanism
     package: str | None = None
     """The framework whose evidence it is."""
@@ -53,14 +53,14 @@ class Sighting:
     """The path of the variable that keeps the growth, or that is copied."""
     owner: Literal["case", "library"] = "case"
     library: str | None = None
-    statements: list[Statement] = field(default_factory=list)
+    statements: list[RanLine] = field(default_factory=list)
     """For a kept graph: the line that keeps it, then the line that called that one."""
     calls_backward: bool = True
     makes_models: bool = False
     function: str | None = None
     """The case's function that is compiled."""
     defined_at: str | None = None
-    change: Change | None = None
+    change: ArgumentChange | None = None
     bound: int | None = None
     """The most entries of a cache, or the length of what is copied."""
     is_plain: bool = False
@@ -71,7 +71,7 @@ class Sighting:
 class Observed:
     """A case, and what was seen in it. A cure is made from this."""
 
-    seen: Sighting
+    seen: MechanismSeen
     files: Mapping[str, bytes]
     packages: Mapping[str, str]
     step_line: str | None

@@ -6,12 +6,12 @@ from typing import Any
 
 from reprokit.cases.case import Case
 from reprokit.importing.report.symptoms import Symptom
-from reprokit.importing.report.thread import Thread
+from reprokit.importing.report.thread import Discussion
 from reprokit.importing.report.versions import Development
 from reprokit.importing.rules.gaps import Gap
 from reprokit.importing.rules.readings import Claims
 from reprokit.runs.evidence import BugKind
-from reprokit.runs.findings.reading import Reading
+from reprokit.runs.findings.reading import ReaderRecord
 from reprokit.text import printable
 
 
@@ -57,9 +57,9 @@ class ImportedReport:
     """Those of the repairs that make the files which any of its scripts expects."""
     claims: Claims | None = field(default=None, repr=False, compare=False)
     """Its session and quotations, where other statements than the case's may show the bug."""
-    thread: Thread | None = field(default=None, repr=False, compare=False)
+    thread: Discussion | None = field(default=None, repr=False, compare=False)
     """What it was read from, for another reader."""
-    model: Reading | None = None
+    model: ReaderRecord | None = None
 
     @property
     def guesses(self) -> list[str]:

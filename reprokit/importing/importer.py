@@ -24,7 +24,7 @@ from reprokit.importing.report.statements import (
     unnamed_version,
 )
 from reprokit.importing.report.symptoms import Symptom
-from reprokit.importing.report.thread import Thread
+from reprokit.importing.report.thread import Discussion
 from reprokit.importing.report.topics import other_topic
 from reprokit.importing.report.versions import find_development
 from reprokit.importing.rules import subject
@@ -36,7 +36,7 @@ from reprokit.importing.rules.doubts import doubts_of_code, other_doubts
 from reprokit.importing.rules.environment import choose_environment, with_their_python
 from reprokit.importing.rules.gaps import Gap, find_gaps, needs_consent, no_code, unknown_modules
 from reprokit.importing.rules.leaks import why_a_count_proves_nothing
-from reprokit.importing.rules.requirements import Needs, find_needs
+from reprokit.importing.rules.requirements import NeededPackages, find_needs
 from reprokit.importing.rules.stand_ins import choose_stand_ins
 from reprokit.importing.rules.triggers import pull_triggers
 
@@ -49,7 +49,7 @@ def import_report(source: str, api_url: str | None = None) -> ImportedReport:
 
 
 def import_thread(
-    thread: Thread, given: tuple[Script, Complaint] | None = None, or_blank: bool = False
+    thread: Discussion, given: tuple[Script, Complaint] | None = None, or_blank: bool = False
 ) -> ImportedReport:
     """Another reader's script and complaint may be `given`. They stay as they are, and get the report's environment.
 
@@ -64,7 +64,7 @@ def import_thread(
 
     draft = script and replace(script, code=complete(script.code, script.javascript)[0])
     library = subject.find_library(
-        contents, find_needs(draft, contents, repository) if draft else Needs(), repository
+        contents, find_needs(draft, contents, repository) if draft else NeededPackages(), repository
     )
     if library and library not in stated and (unnamed := unnamed_version(text, library)):
         stated[library] = unnamed
@@ -79,7 +79,7 @@ def import_thread(
         contents.take(complaint.releases.name, complaint.releases.slow)
     good = subject.take_the_bad_release(contents, library) if library and not complaint.releases else None
     subject.take_free_threading(contents, complaint, script)
-    needs = find_needs(script, contents, repository, library) if script else Needs()
+    needs = find_needs(script, contents, repository, library) if script else NeededPackages()
     report = _report(thread, contents, script, needs, library, symptom)
     report.bug, report.claims = complaint.kind, complaint.claims
     if not given and (topic := other_topic(contents.title, text)) and not _can_show_a_bug(script, report):
@@ -134,10 +134,10 @@ def _finish(script: Script, contents: Contents, complaint: Complaint, library: s
 
 
 def _report(
-    thread: Thread,
+    thread: Discussion,
     contents: Contents,
     script: Script | None,
-    needs: Needs,
+    needs: NeededPackages,
     library: str | None,
     symptom: Symptom,
 ) -> ImportedReport:
@@ -213,7 +213,7 @@ def _case(
     return Case(name, config, {file: script.code.encode(), **modules})
 
 
-def _blank_case(thread: Thread, report: ImportedReport, complaint: Complaint, text: str) -> Case:
+def _blank_case(thread: Discussion, report: ImportedReport, complaint: Complaint, text: str) -> Case:
     """It has the environment of a script that asks for the library, and for what the report installs by version."""
     framework = frameworks.owner(report.library)
     is_javascript = bool(framework and framework.runtime == "node")

@@ -48,14 +48,14 @@ _LARGEST_VALUE = 2.0**53  # The case can write any number into its own counters.
 
 
 @dataclass(frozen=True)
-class Curve:
+class ChartCurve:
     """One quantity over one trial. `steps` is 0 where none were counted."""
 
     seconds: Column
     steps: Column
     values: Column
 
-    def thinned(self, points: int) -> "Curve":
+    def thinned(self, points: int) -> "ChartCurve":
         """About this many of its samples, among them the highest and the lowest of each stretch."""
         if len(self.values) <= points:
             return self
@@ -63,23 +63,23 @@ class Curve:
         for stretch in np.array_split(np.arange(len(self.values)), points // 2):
             keep |= {stretch[self.values[stretch].argmin()], stretch[self.values[stretch].argmax()]}
         index = sorted(keep)
-        return Curve(self.seconds[index], self.steps[index], self.values[index])
+        return ChartCurve(self.seconds[index], self.steps[index], self.values[index])
 
 
 @dataclass(frozen=True)
-class Line:
+class ChartLine:
     group: Group
     name: str
     square: str
     colour: str
-    curve: Curve
+    curve: ChartCurve
     is_main: bool
 
 
 @dataclass(frozen=True)
 class Chart:
     quantity: Quantity
-    lines: list[Line]
+    lines: list[ChartLine]
     limit: int | None
     """The memory limit, where a line comes near enough for it to matter."""
 
@@ -123,7 +123,7 @@ class Chart:
 def charts(stored: StoredRun, results: Results) -> list[Chart]:
     """The quantity that grows comes first. Descriptors and threads get a chart only where they are the subject."""
     first = leading_quantities(results.config.signature, results.subject)
-    lines: dict[Quantity, list[Line]] = {
+    lines: dict[Quantity, list[ChartLine]] = {
         each: [] for each in TITLES if each in ("held", "gpu", "tensors", *first)
     }
     main_first = sorted(_charted(results), key=lambda group: group is not results.main)
@@ -131,7 +131,7 @@ def charts(stored: StoredRun, results: Results) -> list[Chart]:
         curves, name = read_curves(stored, group.typical), line_name(results, group)
         for quantity, drawn in lines.items():
             if found := curves.get(column_of(quantity, group.typical)):
-                drawn.append(Line(group, name, square, colour, found, group is results.main))
+                drawn.append(ChartLine(group, name, square, colour, found, group is results.main))
     made = [
         Chart(name, drawn, _limit(drawn) if name == "held" else None)
         for name, drawn in lines.items()
@@ -147,14 +147,14 @@ def column_of(quantity: Quantity, trial: Trial) -> str:
     return "gpu_framework" if trial.gpu and trial.gpu.source == "framework" else "nvml"
 
 
-def read_curves(stored: StoredRun, trial: Trial) -> dict[str, Curve]:
+def read_curves(stored: StoredRun, trial: Trial) -> dict[str, ChartCurve]:
     """A trial's curves, by column. One with fewer than two samples is left out."""
     return _curves(stored, trial.model_dump_json())
 
 
 # A very long trial takes seconds to read, and the chart, the page and the PNG each ask for it.
 @lru_cache(maxsize=1)
-def _curves(stored: StoredRun, trial_json: str) -> dict[str, Curve]:
+def _curves(stored: StoredRun, trial_json: str) -> dict[str, ChartCurve]:
     trial = Trial.model_validate_json(trial_json)
     samples = stored.samples(trial)
     if len(samples) < 2:
@@ -173,7 +173,7 @@ def _curves(stored: StoredRun, trial_json: str) -> dict[str, Curve]:
         known = np.isfinite(seconds) & (values >= 0) & (values < _LARGEST_VALUE)
         known[end + 1 :] = False
         if known.sum() >= 2:
-            curves[column] = Curve(seconds[known], steps[known], values[known])
+            curves[column] = ChartCurve(seconds[known], steps[known], values[known])
     return curves
 
 
@@ -202,7 +202,7 @@ def _charted(results: Results) -> list[Group]:
     return [group for group in groups if group is results.main or group in spread]
 
 
-def _limit(lines: list[Line]) -> int | None:
+def _limit(lines: list[ChartLine]) -> int | None:
     limits = {line.group.typical.limit_bytes for line in lines}
     near = any(line.curve.values.max() > NEAR_THE_LIMIT * min(limits) for line in lines)
     return limits.pop() if len(limits) == 1 and near else None

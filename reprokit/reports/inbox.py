@@ -13,7 +13,7 @@ from reprokit.reports.manifest import FIRST_LINE
 from reprokit.reports.markdown import render_markdown
 from reprokit.reports.redaction import Redactor, redactor_for
 from reprokit.reports.templating import Templates
-from reprokit.runs.findings.inbox import Answer, Inbox, Pile
+from reprokit.runs.findings.inbox import Inbox, IssueAnswer, Pile
 from reprokit.runs.store import StoredRun
 from reprokit.text import counted, listed
 
@@ -35,20 +35,20 @@ _PILES: dict[Pile, tuple[str, str]] = {
 
 
 @dataclass(frozen=True)
-class Shown:
+class ShownPile:
     """A pile, as the page shows it."""
 
     name: Pile
     title: str
     advice: str
-    issues: list[Answer]
+    issues: list[IssueAnswer]
 
 
-def piles(inbox: Inbox) -> list[Shown]:
+def piles(inbox: Inbox) -> list[ShownPile]:
     """Those that have issues. Duplicates of one bug stand together."""
     ordered = sorted(inbox.issues, key=lambda issue: (issue.repository or "", issue.duplicate_of or 0))
     found = (
-        Shown(name, title, advice, [issue for issue in ordered if issue.pile == name])
+        ShownPile(name, title, advice, [issue for issue in ordered if issue.pile == name])
         for name, (title, advice) in _PILES.items()
     )
     return [pile for pile in found if pile.issues]
@@ -106,7 +106,7 @@ def render_reply(stored: StoredRun, duplicate_of: int | None) -> str:
     return render_markdown(StoredRun(stored.folder, run))
 
 
-def render_failure(issue: Answer) -> str:
+def render_failure(issue: IssueAnswer) -> str:
     why = escaping.text(Redactor()(issue.error or ""))
     return f"{FIRST_LINE}\n\n**Could not test:** {why} This says nothing of whether the bug is real.\n"
 
@@ -115,7 +115,7 @@ def _has_several_repositories(inbox: Inbox) -> bool:
     return len({issue.repository for issue in inbox.issues}) > 1
 
 
-def _name(issue: Answer, with_repository: bool) -> str:
+def _name(issue: IssueAnswer, with_repository: bool) -> str:
     number = "no number" if issue.number is None else f"#{issue.number}"
     return f"{issue.repository}{number}" if with_repository and issue.repository else number
 

@@ -16,7 +16,7 @@ LONGEST_REPORT = 65_536
 _MOST_ROWS, _SCRIPT_START, _SETUP_START = 40, 20_000, 8_000
 
 
-class Cut(NamedTuple):
+class Shortening(NamedTuple):
     what: str
     part: str
     """A field of `Shown`."""
@@ -34,10 +34,10 @@ def render_markdown(stored: StoredRun, template: str = "report", limit: int = LO
     if stored.run.triage and stored.run.triage.not_for_running and template == "report":
         template = "parts/not-for-running"
 
-    def render(cuts: list[Cut]) -> str:
+    def render(cuts: list[Shortening]) -> str:
         return content.render(template, reduce(lambda shown, cut: cut.apply(shown), cuts, content.whole))
 
-    cuts: list[Cut] = []
+    cuts: list[Shortening] = []
     text = render(cuts)
     for cut in _cuts(content):
         if _length(text) <= limit:
@@ -60,16 +60,16 @@ def _length(text: str) -> int:
     return len(text.encode("utf-16-le", "replace")) // 2 + text.count("\n")
 
 
-def _cuts(content: Content) -> list[Cut]:
+def _cuts(content: Content) -> list[Shortening]:
     """What a reader misses least goes first. A replay can do without the lock, but not without a file."""
     config = content.results.config
     essential = (config.script, config.setup, "case.toml")
     rows = f"the last {len(content.whole.rows) - _MOST_ROWS} rows of the table"
     return [
-        Cut("the logs", "logs", lambda logs: []),
-        Cut(rows, "rows", lambda rows: rows[:_MOST_ROWS]),
-        Cut("the lock", "lock", lambda lock: lock and lock.without_text()),
-        Cut("the charts", "charts", lambda charts: []),
+        Shortening("the logs", "logs", lambda logs: []),
+        Shortening(rows, "rows", lambda rows: rows[:_MOST_ROWS]),
+        Shortening("the lock", "lock", lambda lock: lock and lock.without_text()),
+        Shortening("the charts", "charts", lambda charts: []),
         _of_files(
             "the case's other files", lambda n, file: file if file.name in essential else file.without_text()
         ),
@@ -78,8 +78,8 @@ def _cuts(content: Content) -> list[Cut]:
     ]
 
 
-def _of_files(what: str, shorten: Callable[[int, Listing], Listing]) -> Cut:
-    return Cut(what, "files", lambda files: [shorten(*each) for each in enumerate(files)])
+def _of_files(what: str, shorten: Callable[[int, Listing], Listing]) -> Shortening:
+    return Shortening(what, "files", lambda files: [shorten(*each) for each in enumerate(files)])
 
 
 def _first_blocks(text: str, limit: int) -> str:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from reprokit import paths
 from reprokit.reports.content import Content
-from reprokit.reports.curves import COLOURS, COLUMNS, Curve, column_of, line_name, read_curves
+from reprokit.reports.curves import COLOURS, COLUMNS, ChartCurve, column_of, line_name, read_curves
 from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 
@@ -71,7 +71,7 @@ def _name(trial: Trial) -> str:
     return ", ".join(filter(None, [trial.label, trial.variant, f"trial {trial.number}"]))
 
 
-def _points(thinned: Curve) -> dict[str, Any]:
+def _points(thinned: ChartCurve) -> dict[str, Any]:
     return {
         "seconds": thinned.seconds.round(3).tolist(),
         "steps": [int(step) for step in thinned.steps],

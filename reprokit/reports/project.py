@@ -10,7 +10,7 @@ _MOST_LINES, _LONGEST_LINE = 8, 200
 
 
 @dataclass(frozen=True)
-class Line:
+class SourceLine:
     place: str
     role: str
     source: str
@@ -30,7 +30,7 @@ def fields(results: Results) -> dict[str, str | None]:
     }
 
 
-def lines(results: Results) -> list[Line]:
+def lines(results: Results) -> list[SourceLine]:
     """An error, a crash and a hang have their lines in their stacks."""
     trial, found = results.subject, results.run.explanation
     if not (results.case and results.config.project and trial and results.kind.has_curves):
@@ -41,13 +41,15 @@ def lines(results: Results) -> list[Line]:
     named += [(each.line, f"adds to `{each.kept_by.path}`") for each in leaks if each.kept_by]
     named += [(site.line, "allocates") for site in (found.sites[:3] if found else [])]
     named += [(each.line, "a buffer") for each in (found.buffers if found else []) if each.is_cause]
-    shown: dict[str, Line] = {}
+    shown: dict[str, SourceLine] = {}
     for place, role in named:
         name, _, number = (place or "").rpartition(":")
         source = results.case.files.get(name, b"").splitlines()
         if place and number.isdecimal() and 0 < int(number) <= len(source):
             line = text.printable(text.decode(source[int(number) - 1], "replace")).strip()
-            shown.setdefault(place, Line(place, role, line if len(line) <= _LONGEST_LINE else _start(line)))
+            shown.setdefault(
+                place, SourceLine(place, role, line if len(line) <= _LONGEST_LINE else _start(line))
+            )
     return [*shown.values()][:_MOST_LINES]
 
 

@@ -13,7 +13,7 @@ from reprokit.runs.findings.output import Printed
 from reprokit.runs.findings.release import Unreleased
 from reprokit.runs.findings.replay import Replay
 from reprokit.runs.findings.routes import Route
-from reprokit.runs.findings.slowdown import Slowdown, Timing
+from reprokit.runs.findings.slowdown import TimeComparison, Timing
 from reprokit.runs.findings.tests import MeasuredTest
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.findings.unknown import WhyUnknown
@@ -336,7 +336,7 @@ class Run(Record):
     tests: list[MeasuredTest] | None = None
     replay: Replay | None = None
     watch: Watch | None = None
-    slowdown: Slowdown | None = None
+    slowdown: TimeComparison | None = None
 
     @property
     def measured(self) -> list[Trial]:

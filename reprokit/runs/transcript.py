@@ -45,7 +45,7 @@ class Statement(Record):
     """A script whose library behaves may leave it out, as it does a handler."""
 
 
-class Event(Record):
+class ScriptEvent(Record):
     kind: Literal["output", "value", "warning", "exception"]
     lines: list[int] = []
     """The script's statements on the stack, innermost first. Empty for native code's output and a library's thread."""
@@ -70,7 +70,7 @@ class Transcript(Record):
     modules: list[str] | None = None
     """Those through which a script calls the library. None where it is Python itself."""
     statements: list[Statement] = []
-    events: list[Event] = []
+    events: list[ScriptEvent] = []
     has_ended: bool = False
     """The process was not ended before the script was, so all that it reached is known."""
     is_cut: bool = False
@@ -95,7 +95,7 @@ class Transcript(Record):
             (each for each in self.statements[::-1] if each.line <= (line or 0) <= each.last_line), None
         )
 
-    def events_at(self, line: int | None) -> list[Event]:
+    def events_at(self, line: int | None) -> list[ScriptEvent]:
         """All, for no line. One with no place counts where that statement set the library to work."""
         statement = self.at(line)
         if not statement:

@@ -9,7 +9,7 @@ from reprokit import progress
 from reprokit.cases.files import read_text
 from reprokit.errors import InputError
 from reprokit.text import counted, listed
-from reprokit.trackers.listed import Listed, Selection
+from reprokit.trackers.listed import ListedIssue, Selection
 
 _ADVICE = (
     "Give a repository's URL, or the output of "
@@ -20,10 +20,10 @@ _NEXT = re.compile(r"\S|\A\s*\Z")
 """The start of a document. An empty file is one too, and is not valid."""
 
 
-def read_export(path: Path, selection: Selection) -> list[Listed]:
+def read_export(path: Path, selection: Selection) -> list[ListedIssue]:
     text = read_text(path, _ADVICE)
     try:
-        issues = [Listed.read(item) for document in _documents(text) for item in _items(document)]
+        issues = [ListedIssue.read(item) for document in _documents(text) for item in _items(document)]
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}.", _ADVICE) from None
     if issues and all(issue.body is None for issue in issues):

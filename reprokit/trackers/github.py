@@ -59,14 +59,14 @@ class Issue:
 
 
 @dataclass(frozen=True)
-class Repository:
+class GitHubRepository:
     url: str
     host: str
     name: str
     """`owner/name`."""
 
     @classmethod
-    def parse(cls, url: str) -> "Repository":
+    def parse(cls, url: str) -> "GitHubRepository":
         """From the address of the repository, or of its list of issues."""
         found = _REPOSITORY_URL.fullmatch(url.strip())
         if not found:
@@ -79,7 +79,7 @@ class Repository:
         return cls(f"{site}/{name}", host.lower(), name)
 
 
-def api_address(issue: Issue | Repository, configured: str | None = None) -> httpx.URL:
+def api_address(issue: Issue | GitHubRepository, configured: str | None = None) -> httpx.URL:
     """The API that serves an issue. An issue's URL alone never sends the token to a new host."""
     address = configured or os.environ.get("GITHUB_API_URL") or "https://api.github.com"
     try:
@@ -104,7 +104,7 @@ class Connection:
 
     def __init__(
         self,
-        subject: Issue | Repository,
+        subject: Issue | GitHubRepository,
         api_url: str | None,
         sleep: Callable[[float], None],
         longest_wait: float = LONGEST_WAIT,

@@ -15,7 +15,7 @@ _IN_THE_API = re.compile(r"(?:(?<=://)api\.([^/]+)|(?<=://)([^/]+)/api/v3)/repos
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedIssue:
     """Both sources' fields under one name each. A field that is missing or of the wrong type is empty."""
 
     number: int | None
@@ -32,7 +32,7 @@ class Listed:
     is_pull_request: bool
 
     @classmethod
-    def read(cls, item: object) -> "Listed":
+    def read(cls, item: object) -> "ListedIssue":
         fields = _fields(item)
         url = _text(fields.get("htmlurl")) or _IN_THE_API.sub(r"\1\2/", _text(fields.get("url")))
         address, number = Issue.match(url), str(fields.get("number"))
@@ -94,7 +94,7 @@ class Selection:
         names = (name.strip() for text in labels for name in text.split(","))
         return cls(tuple(filter(None, names)), moment_of(since or ""), limit)
 
-    def of(self, issues: Iterable[Listed]) -> Iterator[Listed]:
+    def of(self, issues: Iterable[ListedIssue]) -> Iterator[ListedIssue]:
         """The wanted ones, each once. No more are read than it takes."""
         seen = set[object]()
         for issue in filter(self._wants, issues):
@@ -106,7 +106,7 @@ class Selection:
                 if len(seen) == self.limit:
                     return
 
-    def _wants(self, issue: Listed) -> bool:
+    def _wants(self, issue: ListedIssue) -> bool:
         changed = moment_of(issue.updated) or moment_of(issue.created)
         is_older = self.since and changed and changed < self.since
         has_labels = all(name.casefold() in (issue.labels or ()) for name in self.labels)

@@ -13,7 +13,7 @@ from reprokit.units import MIB
 
 
 @dataclass(frozen=True)
-class Draft:
+class PendingComment:
     """A comment that is ready to send."""
 
     body: str
@@ -40,7 +40,7 @@ def read_report(file: Path) -> str:
     return read_text(file, "Give --file a report that reprokit wrote.", MIB).lstrip()
 
 
-def prepare(github: GitHub, body: str) -> Draft:
+def prepare(github: GitHub, body: str) -> PendingComment:
     """Check a report and find the comment that it replaces. Nothing is written."""
     if not body.startswith(MARKER):
         raise InputError(
@@ -64,16 +64,16 @@ def prepare(github: GitHub, body: str) -> Draft:
     author = github.login()
     if author is None:
         progress.warn("GitHub did not say whose token this is, so no earlier comment can be updated.")
-        return Draft(body, None)
+        return PendingComment(body, None)
     for comment in reversed(github.comments()):
         text, user, number = str(comment.get("body")), comment.get("user"), comment.get("id")
         own = isinstance(user, dict) and user.get("login") == author
         if own and text.startswith(MARKER) and isinstance(number, int):
-            return Draft(body, author, number, text.strip() == body.strip(), comment.get("html_url"))
-    return Draft(body, author)
+            return PendingComment(body, author, number, text.strip() == body.strip(), comment.get("html_url"))
+    return PendingComment(body, author)
 
 
-def send(github: GitHub, draft: Draft) -> str:
+def send(github: GitHub, draft: PendingComment) -> str:
     """Add or update the comment, and return its address."""
     if draft.unchanged:
         return draft.url or github.issue.url

@@ -23,7 +23,7 @@ _NEVER = ("*.tflite", "*.ot", "*.gguf", "*.onnx_data", "*.mlmodel", "coreml/*", 
 
 
 @dataclass(frozen=True)
-class Model:
+class HubModel:
     name: str
     revision: str
     files: Mapping[str, bytes | Path]
@@ -52,7 +52,7 @@ def formats_for(packages: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(each.hub_weights for each in installed if each.hub_weights)
 
 
-def fetch(name: str, revision: str | None, most_bytes: int, formats: Sequence[str] = ()) -> Model:
+def fetch(name: str, revision: str | None, most_bytes: int, formats: Sequence[str] = ()) -> HubModel:
     """It is kept among the downloads. The user's token is not sent, since a stranger's code gets the files."""
     from httpx2 import HTTPError
     from huggingface_hub import HfApi
@@ -88,7 +88,7 @@ def fetch(name: str, revision: str | None, most_bytes: int, formats: Sequence[st
     snapshot = next(cache.glob(f"models--*/snapshots/{commit}"))
     home = snapshot.parents[1].name
     files = {f"{home}/snapshots/{commit}/{file}": Path(snapshot, file).resolve() for file in chosen}
-    return Model(name, commit, {**files, f"{home}/refs/main": commit.encode()}, hold)
+    return HubModel(name, commit, {**files, f"{home}/refs/main": commit.encode()}, hold)
 
 
 def _needed(files: list[str], formats: Sequence[str]) -> list[str]:

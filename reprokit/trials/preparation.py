@@ -82,13 +82,13 @@ class Preparation:
             return self.environment(case, lock).packages
         return (lock or lock_for(self.engine, case)).versions
 
-    def fetched_models(self, case: Case) -> list[models.Model]:
+    def fetched_models(self, case: Case) -> list[models.HubModel]:
         """Every trial of a run gets the same revision."""
         wanted = models.wanted(case)
         formats = models.formats_for(self.packages(case, None)) if wanted else ()
 
-        def model(name: str) -> models.Model:
-            def fetch(revision: str | None) -> models.Model:
+        def model(name: str) -> models.HubModel:
+            def fetch(revision: str | None) -> models.HubModel:
                 most = case.config.limits.disk
                 return self._once(
                     f"model {name} {formats}", lambda: models.fetch(name, revision, most, formats)

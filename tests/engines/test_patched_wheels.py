@@ -7,7 +7,7 @@ import pytest
 
 from reprokit.cases.case import Case
 from reprokit.cases.model import CaseConfig, EnvironmentSpec
-from reprokit.cases.snapshots import Entry, Snapshot
+from reprokit.cases.snapshots import Snapshot, SourceFile
 from reprokit.cases.sources import pack
 from reprokit.engines import patched_wheels, source_builds
 from reprokit.engines.local.engine import LocalEngine
@@ -36,7 +36,7 @@ EDITS = {
 
 
 def archive(files, version="1.0"):
-    entries = [Entry(name, text.encode()) for name, text in files.items() if text is not None]
+    entries = [SourceFile(name, text.encode()) for name, text in files.items() if text is not None]
     return pack(entries, "lib", "folder", lambda: version)
 
 

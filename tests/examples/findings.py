@@ -4,7 +4,7 @@ from reprokit.cases.overrides import Overrides
 from reprokit.experiments.replay.comparison import compare
 from reprokit.experiments.replay.source import open_source
 from reprokit.reports.markdown import render_markdown
-from reprokit.runs.findings.bisection import Bisection, Boundary, Change
+from reprokit.runs.findings.bisection import Bisection, Boundary, LockDifference
 from reprokit.runs.findings.minimization import Minimization
 from reprokit.runs.findings.triage import Newest, Triage
 from reprokit.runs.findings.verification import Side, Verification
@@ -26,7 +26,7 @@ def a_bisection_with_a_slow_good_release_a_yanked_fix_and_a_backport(make):
     side(made, "2.3.0", None, outcome="failed", exit_code=1, error=error, reason=reason)
     found.older = Boundary(bad=found.older.bad, between=["2.3.0"])
     found.backports = [Boundary(bad=found.older.bad, good=side(made, "2.8.5", False))]
-    changes = [Change(name="numpy", before="1.23.5", after="1.24.3")]
+    changes = [LockDifference(name="numpy", before="1.23.5", after="1.24.3")]
     found.newer = Boundary(bad=side(made, "2.12.1", True), good=side(made, "2.13.0", False), changes=changes)
     found.first_fixed, found.first_fixed_status = "2.13.0", "found"
     found.newer.good.yanked, found.instead_of_yanked = True, "2.13.1"

@@ -2,7 +2,7 @@
 
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.reports.finding import headline
-from reprokit.runs.findings.slowdown import Slowdown, Timing
+from reprokit.runs.findings.slowdown import TimeComparison, Timing
 from reprokit.runs.findings.triage import Newest, OtherRelease, Triage
 from reprokit.runs.model import CountGrowth, GpuGrowth
 from reprokit.units import KIB, MIB
@@ -127,6 +127,6 @@ def only_what_every_release_does_may_be_intended(make):
 
 def a_script_that_the_timeout_ends_is_slower_by_at_least_that_much(make):
     made = make('[signature]\nslower_than = "widget==1.0"')
-    made.run.bug, made.run.slowdown = "slowdown", Slowdown(baseline="widget==1.0")
+    made.run.bug, made.run.slowdown = "slowdown", TimeComparison(baseline="widget==1.0")
     timing = Timing(seconds=12, is_cut_off=True, ratio=40)
     yield _of(made, {"outcome": "timeout", "seconds": 12.0, "timing": timing, "shows_bug": True})

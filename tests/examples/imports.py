@@ -3,7 +3,7 @@
 import json
 
 from reprokit.cases.overrides import Overrides
-from reprokit.experiments.triage import Request
+from reprokit.experiments.triage import TriageRequest
 from reprokit.experiments.triage.loosening import ever_looser
 from tests.importing.forms import fenced, form_today, imported
 from tests.importing.test_code import SCRIPT, several_files
@@ -55,5 +55,5 @@ def shell_commands_that_were_not_run_are_a_doubt():
 
 def a_deleted_nightly_gives_way_to_the_next_release():
     found = imported(json.dumps({"body": form_today("tf-nightly"), "createdAt": "2024-04-14T10:00:00Z"}))
-    _, (_, change), *_ = ever_looser(found.case, Request(found, Overrides(), 0, 60))
+    _, (_, change), *_ = ever_looser(found.case, TriageRequest(found, Overrides(), 0, 60))
     yield change

@@ -13,7 +13,7 @@ from reprokit.axes.projects import release, with_python
 from reprokit.cases.overrides import Overrides
 from reprokit.experiments.triage.looking_up import is_short_for
 from reprokit.experiments.triage.loosening import ever_looser, for_another_release, nearest
-from reprokit.experiments.triage.request import Request
+from reprokit.experiments.triage.request import TriageRequest
 from reprokit.experiments.triage.work import Work
 from tests.importing.forms import fenced, imported
 from tests.releases.planted import FINE, publish
@@ -141,7 +141,7 @@ def test_a_framework_that_is_too_old_gives_way_where_the_report_is_about_another
     text = f"# Memory leak\n\nKeras 2.2.0\ntensorflow 1.8.0\n\n{fenced('import keras')}"
     report = imported(text)
     report.library = "keras"
-    request = Request(report, Overrides(), 0, 60)
+    request = TriageRequest(report, Overrides(), 0, 60)
     case, change = next(islice(ever_looser(report.case, request), 1, None))
     assert (case.config.environment.tf, change) == ("1.13", "on TensorFlow 1.13, the oldest that can be had")
 
@@ -154,7 +154,7 @@ def test_another_release_drops_the_reports_date_but_not_the_users(own):
     )
     start, request = (
         Fallback(report.case.with_environment(as_of=day)),
-        Request(report, Overrides(as_of=own), 0, 60),
+        TriageRequest(report, Overrides(as_of=own), 0, 60),
     )
     assert {case.config.environment.as_of for case, _ in for_another_release(start, request)} == {own and day}
 
@@ -172,7 +172,7 @@ def test_another_release_drops_the_reports_date_but_not_the_users(own):
 def test_the_nearest_release_keeps_a_python_that_it_has_wheels_for(index, asked, tag, tried):
     publish(index, {"1.0": (FINE, {"tag": tag})})
     report = imported(f"# Bent\n\npip install widget==7.0\n\n{fenced('import widget')}")
-    request = Request(report, Overrides(), 0, 60)
+    request = TriageRequest(report, Overrides(), 0, 60)
     looser = ever_looser(with_python(report.case, asked), request)
     specs = [case.config.environment for case, _ in looser]
     pythons = [spec.python for spec in specs if "widget==1.0" in spec.requirements]

@@ -11,7 +11,7 @@ from reprokit.errors import InputError
 from reprokit.experiments.minimize import layout, require_minimizable
 from reprokit.experiments.minimize.flow import Flow
 from reprokit.experiments.minimize.saving import Saver
-from reprokit.experiments.minimize.search import Search
+from reprokit.experiments.minimize.search import CutSearch
 from reprokit.runs.store import StoredRun
 
 
@@ -34,7 +34,7 @@ def shrink(source):
             errors.append(type(error))
             return False
 
-    search = Search(source, layout.MARK if layout.MARK.search(source) else None, shows_bug)
+    search = CutSearch(source, layout.MARK if layout.MARK.search(source) else None, shows_bug)
     search.run()
     assert len(tried) == len(set(tried))
     return search.best.source, errors, tried

@@ -12,7 +12,7 @@ from reprokit.bugs.signature import judge
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.choose import EngineChoice
 from reprokit.errors import InputError
-from reprokit.experiments.triage import Request, parse_stages, stages, triage
+from reprokit.experiments.triage import TriageRequest, parse_stages, stages, triage
 from reprokit.experiments.triage.conclusions import conclude, is_in_newest
 from reprokit.experiments.triage.loosening import ever_looser
 from reprokit.reports.markdown import render_markdown
@@ -49,7 +49,7 @@ def test_a_report_that_cannot_run_gets_its_questions_and_needs_no_engine(
 ):
     monkeypatch.setenv("REPROKIT_RUNS", str(tmp_path))
     report = imported(form_today(code=code))
-    triage(Request(report, Overrides(), time.monotonic() + 60, 60), EngineChoice("no such engine"), [])
+    triage(TriageRequest(report, Overrides(), time.monotonic() + 60, 60), EngineChoice("no such engine"), [])
     stored = StoredRun.open(find_folder())
     reply = render_markdown(stored)
     assert (stored.run.status, stored.run.reproduced, stored.run.trials) == ("finished", None, [])
@@ -63,7 +63,7 @@ def test_a_report_on_something_else_gets_one_line_and_no_label(tmp_path, monkeyp
     monkeypatch.setenv("REPROKIT_RUNS", str(tmp_path))
     report = imported("# Cannot install TensorFlow on Python 3.13\n\n```\npip install tensorflow\n```")
     stored = triage(
-        Request(report, Overrides(), time.monotonic() + 60, 60), EngineChoice("no such engine"), []
+        TriageRequest(report, Overrides(), time.monotonic() + 60, 60), EngineChoice("no such engine"), []
     )
     assert render_markdown(stored).splitlines()[1:] == [
         "**Not something to run:** this report is about installing or building."
@@ -75,7 +75,7 @@ def concluded(made, words, result, release="2.8.4", newest=True, bisected=None):
     """A triage of invented trials: one on the reporter's release, and a flat one on the newest."""
     report = imported(issue(BUFFER, words))
     made.trial(**result, environment=made.environment(release))
-    request = Request(report, Overrides(), 0, 60)
+    request = TriageRequest(report, Overrides(), 0, 60)
     found = made.run.triage = Triage(
         runnable=True, library="tensorflow", symptom=report.symptom.kind, trial=1, budget_seconds=60
     )
@@ -144,7 +144,7 @@ def test_the_reporter_is_not_awaited_for_a_gpu_that_we_lack(made, result):
 @pytest.mark.parametrize("version", ["tf-nightly", "2.17.0-dev20240412"])
 def test_a_deleted_nightly_gives_way_to_the_next_release(version):
     report = imported(json.dumps({"body": form_today(version), "createdAt": "2024-04-14T10:00:00Z"}))
-    _, (case, change), *_ = ever_looser(report.case, Request(report, Overrides(), 0, 60))
+    _, (case, change), *_ = ever_looser(report.case, TriageRequest(report, Overrides(), 0, 60))
     assert (case.config.environment.tf, case.config.environment.as_of) == ("2.17", None)
     assert "2.17" in change
 
@@ -249,7 +249,7 @@ def test_the_reply_does_not_wait_for_an_engine_that_will_not_let_go(tmp_path, mo
     monkeypatch.setenv("REPROKIT_RUNS", str(tmp_path))
     released = threading.Event()
     monkeypatch.setattr(Preparation, "environment", lambda *_: released.wait() and deadline.check())
-    request = Request(imported(issue(BUFFER)), Overrides(), time.monotonic() + 3, 3)
+    request = TriageRequest(imported(issue(BUFFER)), Overrides(), time.monotonic() + 3, 3)
     stored = triage(request, EngineChoice(), [])
     assert stored.run.status == "finished"
     assert {stage.unfinished for stage in stored.run.triage.stages} == {"out-of-time"}
@@ -263,7 +263,7 @@ def test_a_budget_that_the_build_took_says_so_before_the_trial(cli, monkeypatch)
     cli("build", "--python", "3.12")
     monkeypatch.setattr(stages, "seconds_to_wind_up", lambda budget: 1)
     with progress.listening(heard.append):  # 100 s of this budget are gone already
-        stored = triage(Request(report, Overrides(), time.monotonic() + 12, 112), EngineChoice(), [])
+        stored = triage(TriageRequest(report, Overrides(), time.monotonic() + 12, 112), EngineChoice(), [])
     warning = next(event for event in heard if isinstance(event, progress.Warned | progress.TrialStarted))
     assert "`--budget 4m` would do" in warning.text
     assert warning.text in stored.run.triage.notes
@@ -289,8 +289,8 @@ def test_a_list_that_the_script_may_keep_is_not_labelled_a_bug(tmp_path, inside,
     made.run.explanation = Explanation(cause="python-objects", sites=[site])
     made.run.reproduced = True
     made.run.triage = Triage(runnable=True, symptom="memory", library="pandas", trial=1, budget_seconds=60)
-    conclude(made.run, Request(imported(issue(BUFFER)), Overrides(), 0, 60), made.case)
+    conclude(made.run, TriageRequest(imported(issue(BUFFER)), Overrides(), 0, 60), made.case)
     assert ("bug" in made.run.triage.labels) is is_bug
     made.run.explanation = None
-    conclude(made.run, Request(imported(issue(BUFFER)), Overrides(), 0, 60), made.case)
+    conclude(made.run, TriageRequest(imported(issue(BUFFER)), Overrides(), 0, 60), made.case)
     assert made.run.triage.labels == ["memory"]

@@ -6,7 +6,7 @@ import pytest
 
 from reprokit.frameworks import owner
 from reprokit.frameworks.cures.common import keep_less
-from reprokit.frameworks.sighting import Change, Observed, Sighting, Statement
+from reprokit.frameworks.sighting import ArgumentChange, MechanismSeen, Observed, RanLine
 
 
 def observed(source, mechanism, package="torch", version="2.8.4", **seen):
@@ -15,8 +15,8 @@ def observed(source, mechanism, package="torch", version="2.8.4", **seen):
     (number,) = [number for number, line in enumerate(source.splitlines(), 1) if line.endswith("#")]
     line = f"a.py:{number}"
     if "graphs" in seen:
-        seen["statements"] = [Statement(line, seen.pop("graphs"))]
-    sighting = Sighting(mechanism, package, line=line, **seen)
+        seen["statements"] = [RanLine(line, seen.pop("graphs"))]
+    sighting = MechanismSeen(mechanism, package, line=line, **seen)
     return Observed(sighting, {"a.py": source.encode()}, {package: version}, None)
 
 
@@ -102,13 +102,17 @@ RETRACED = """
 @pytest.mark.parametrize(
     ("change", "version", "line"),
     [
-        (Change("number", [], "rate", 1), "2.8.4", "print(step(data[:n], tf.constant(1 / n)))"),
+        (ArgumentChange("number", [], "rate", 1), "2.8.4", "print(step(data[:n], tf.constant(1 / n)))"),
         (
-            Change("shape", [], "x", 0),
+            ArgumentChange("shape", [], "x", 0),
             "2.8.4",
             "@tf.function(jit_compile=False, experimental_relax_shapes=True)",
         ),
-        (Change("shape", [], "x", 0), "2.9.0", "@tf.function(jit_compile=False, reduce_retracing=True)"),
+        (
+            ArgumentChange("shape", [], "x", 0),
+            "2.9.0",
+            "@tf.function(jit_compile=False, reduce_retracing=True)",
+        ),
     ],
 )
 def test_retracing_is_cured_by_what_changes(change, version, line):
@@ -148,5 +152,5 @@ def test_an_operation_leaves_its_loop_but_its_run_does_not(line, moved):
 
 def test_only_the_changing_argument_stops_being_static():
     source = "import jax\nf = jax.jit(g, static_argnums=(0, 2))\nfor n in ns:\n    f(4, x, n) #\n"
-    found = cures(source, "recompilation", "jax", function="g", change=Change("number", [], "n", 2))
+    found = cures(source, "recompilation", "jax", function="g", change=ArgumentChange("number", [], "n", 2))
     assert found["not-static"] == ["f = jax.jit(g, static_argnums=(0,))"]

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from reprokit.frameworks.cures.keeping import cures
-from reprokit.frameworks.keeping import Kept, only_grows, placed
+from reprokit.frameworks.keeping import KeeperNote, only_grows, placed
 from tests.frameworks.test_cures import added
 
 
@@ -18,7 +18,7 @@ def case(source):
 
 def cures_of(source, path, container="list", room=50, **facts):
     files, lines = case(source)
-    kept = Kept(path, "case", bytes=8, item_bytes=8, lines=lines, container=container, **facts)
+    kept = KeeperNote(path, "case", bytes=8, item_bytes=8, lines=lines, container=container, **facts)
     return added(cures([placed(kept, files)], files, room))
 
 
@@ -44,7 +44,8 @@ def test_a_container_is_bounded(statement, path, container, cure):
 def test_one_change_bounds_several_containers():
     files, lines = case("for x in data:\n    a.append(x) #\n    b.append(x) #\n")
     keepers = [
-        Kept(name, "case", lines=[line], container="list") for name, line in zip("ab", lines, strict=True)
+        KeeperNote(name, "case", lines=[line], container="list")
+        for name, line in zip("ab", lines, strict=True)
     ]
     assert added(cures(keepers, files, 5)) == {"bound": ["del a[:-1]", "del b[:-1]"]}
 
@@ -80,7 +81,7 @@ def test_a_metric_is_reset_after_it_is_read_or_else_before_each_update(update):
 )
 def test_an_object_that_hangs_on_a_librarys_is_the_cases(target, path):
     files, lines = case(f"{target} = {{}}\ndef handle(request):\n    {target}[request] = 1 #\n")
-    kept = placed(Kept(path, "library", "web"), files)
+    kept = placed(KeeperNote(path, "library", "web"), files)
     assert (kept.path, kept.owner, kept.library, kept.lines) == (target, "case", None, lines)
 
 
@@ -94,17 +95,17 @@ def test_an_object_that_hangs_on_a_librarys_is_the_cases(target, path):
     ],
 )
 def test_to_empty_or_fill_a_librarys_list_does_not_make_it_the_cases(source):
-    assert placed(Kept("handler.buffer", "library", "logging"), case(source)[0]).owner == "library"
+    assert placed(KeeperNote("handler.buffer", "library", "logging"), case(source)[0]).owner == "library"
 
 
 def test_a_metric_whose_line_was_not_seen_has_that_of_its_update():
     files, lines = case("for x in data:\n    preds.append(x)\n    auc.update(x) #\n")
-    assert placed(Kept("auc.preds", "case", reset="reset"), files).lines == lines
+    assert placed(KeeperNote("auc.preds", "case", reset="reset"), files).lines == lines
 
 
 def grows(body, before="", after=""):
     files, lines = case(f"rows = []\nfor x in data:\n{textwrap.indent(body, '    ')}\n{after}\n{before}")
-    return only_grows(Kept("rows", "case", lines=lines[::-1], container="list"), files, "a.py:2")
+    return only_grows(KeeperNote("rows", "case", lines=lines[::-1], container="list"), files, "a.py:2")
 
 
 def test_a_list_that_every_step_appends_to_only_grows():
@@ -145,11 +146,11 @@ def test_a_list_that_may_be_a_cache_does_not(body, before):
 )
 def test_a_dict_only_grows_by_the_loops_own_number(body, answer):
     files, lines = case(f"memo = {{}}\nfor n in range(99):\n    {body}\n")
-    assert only_grows(Kept("memo", "case", lines=lines, container="dict"), files, "a.py:2") is answer
+    assert only_grows(KeeperNote("memo", "case", lines=lines, container="dict"), files, "a.py:2") is answer
 
 
 def test_nor_does_a_list_that_has_a_second_name_or_a_new_owner():
     files, lines = case("rows = []\nsame = rows\nfor x in data:\n    rows.append(x) #\n    del same[:-400]\n")
-    assert not only_grows(Kept("rows", "case", lines=lines, container="list"), files, "a.py:3")
+    assert not only_grows(KeeperNote("rows", "case", lines=lines, container="list"), files, "a.py:3")
     files, lines = case("for x in data:\n    if x % 999 == 0: log = Log()\n    log.rows.append(x) #\n")
-    assert not only_grows(Kept("log.rows", "case", lines=lines, container="list"), files, "a.py:1")
+    assert not only_grows(KeeperNote("log.rows", "case", lines=lines, container="list"), files, "a.py:1")

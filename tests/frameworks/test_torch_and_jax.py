@@ -5,7 +5,7 @@ import contextvars
 import pytest
 
 from reprokit import frameworks
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.cases.loading import load_case
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.cases.overrides import Overrides
@@ -126,7 +126,7 @@ def test_a_range_has_each_release_that_can_run_once(locked, case):
     assert labels(torch="2.0..2.2") == ["PyTorch 2.1.0", "PyTorch 2.2.0"]
     assert labels(jax="..0.4.2") == ["JAX 0.4.1", "JAX 0.4.2"]
     pinned = case("", 'with = ["jax==0.4.1", "jaxlib==0.4.1"]')
-    moved = Project.named("jax", pinned).pinned(pinned, "0.4.4")
+    moved = PackageReleases.named("jax", pinned).pinned(pinned, "0.4.4")
     assert resolve_case(moved, "linux-64").versions["jaxlib"] == "0.4.4"
 
 

@@ -7,13 +7,13 @@ import pytest
 from reprokit.cases.config import dump_config, parse_config
 from reprokit.cases.overrides import Overrides
 from reprokit.errors import InputError
-from reprokit.experiments.triage import Request
+from reprokit.experiments.triage import TriageRequest
 from reprokit.importing.importer import import_thread
-from reprokit.importing.report.thread import Post, Thread
+from reprokit.importing.report.thread import Discussion, Post
 
 
 def imported(code):
-    return import_thread(Thread(Post(f"Memory keeps growing.\n```python\n{code}\n```")))
+    return import_thread(Discussion(Post(f"Memory keeps growing.\n```python\n{code}\n```")))
 
 
 @pytest.mark.parametrize(
@@ -81,9 +81,9 @@ def test_a_model_waits_for_the_flag_and_only_the_named_one_is_fetched():
     )
     assert "`--fetch-model someone/small`" in report.missing[0]
     assert (report.case.config.stand_ins.models, report.case.may_fetch_models) == (["someone/small"], False)
-    assert not Request(report, Overrides(), time.monotonic(), 1).is_runnable
+    assert not TriageRequest(report, Overrides(), time.monotonic(), 1).is_runnable
 
-    request = Request(report, Overrides(models=["trusted/small"]), time.monotonic(), 1)
+    request = TriageRequest(report, Overrides(models=["trusted/small"]), time.monotonic(), 1)
     case = request.case()
     assert request.is_runnable
     assert (case.config.stand_ins.models, case.may_fetch_models) == (["trusted/small"], True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reprokit.experiments.inbox.duplicates import Sighting, find_duplicates, find_related
+from reprokit.experiments.inbox.duplicates import ComparedBug, find_duplicates, find_related
 from reprokit.runs.evidence import Crashed, Frame, Hung, Raised, Thread
 from reprokit.runs.findings.bisection import Bisection
 from reprokit.runs.findings.explanation import Explanation, Keeper
@@ -66,7 +66,7 @@ def sighting(root, code, facts):
     made.run.trials[0].packages = {"lib": release}
     made.run.triage = Triage(runnable=True, library="lib", trial=1, newest=newest, budget_seconds=60)
     made.run.bug, made.run.reproduced = bug, facts["shows_bug"]
-    return Sighting.of(made.stored)
+    return ComparedBug.of(made.stored)
 
 
 LOOP = "kept = []\nfor step in range(500):\n    kept.append(lib.parse('a'))"

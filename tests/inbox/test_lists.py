@@ -12,7 +12,7 @@ import reprokit
 from reprokit.errors import InputError, NetworkError
 from reprokit.experiments.inbox import changes, folder
 from reprokit.trackers.exports import read_export
-from reprokit.trackers.github import Repository
+from reprokit.trackers.github import GitHubRepository
 from reprokit.trackers.listed import Selection
 from reprokit.trackers.repositories import OpenIssues
 from tests.inbox.made_issues import RAISES, body, export, issue
@@ -23,7 +23,7 @@ WORDS = "It does not work for me."
 
 def numbers(waits=None, selection=None):
     with OpenIssues(
-        Repository.parse(REPOSITORY_URL), sleep=([] if waits is None else waits).append
+        GitHubRepository.parse(REPOSITORY_URL), sleep=([] if waits is None else waits).append
     ) as tracker:
         return [each.number for each in tracker.listed(selection or Selection())]
 

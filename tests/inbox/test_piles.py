@@ -6,7 +6,7 @@ from reprokit.cases.overrides import Overrides
 from reprokit.engines.choose import EngineChoice
 from reprokit.experiments.inbox import Settings
 from reprokit.experiments.inbox.changes import imported, must_begin_again, renew
-from reprokit.experiments.inbox.jobs import QUICK, Job
+from reprokit.experiments.inbox.jobs import QUICK, IssueJob
 from reprokit.experiments.inbox.piles import pile_of
 from reprokit.experiments.triage.request import STAGES
 from reprokit.runs.findings.bisection import Bisection
@@ -87,4 +87,4 @@ def test_a_first_stage_that_lacked_time_begins_again_only_with_more(tmp_path):
 def test_only_what_load_cannot_change_shares_the_machine(tmp_path, code, words, stages, shares):
     report = imported(issue(1, "A problem", body(code, words)))
     settings = Settings(EngineChoice(), Overrides(), 60, None, None, STAGES, [])
-    assert Job("1", report, settings, stages, 60, "", tmp_path / "runs").may_share_machine is shares
+    assert IssueJob("1", report, settings, stages, 60, "", tmp_path / "runs").may_share_machine is shares

@@ -4,14 +4,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.axes.releases import Releases
 from reprokit.experiments.bisect import trials
 from reprokit.experiments.bisect.starting import own_attempt
 from tests.releases.planted import FINE, publish
 from tests.reports.made_runs import LEAK, MadeRun
 
-WIDGET = Project("widget", "python")
+WIDGET = PackageReleases("widget", "python")
 
 
 def fake_tester(made, case, axis):

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.axes.releases import Releases
 from reprokit.cases.loading import load_case
 from reprokit.cases.overrides import Overrides
@@ -57,7 +57,7 @@ def test_a_whole_trial_outweighs_a_short_one_that_a_cache_fooled(cli, index, mon
     case = Overrides(python="3.12", requirements=["widget==1.0.0"]).apply(load_case(script))
     with open_runner(EngineChoice(), case, "bisect", []) as runner:
         measure(runner, case.config.variants)
-        axis = Releases(Project("widget", "python"))
+        axis = Releases(PackageReleases("widget", "python"))
         tester = trials.Tester(runner, axis)
         tester.take_as_reference(runner.run.measured)
         attempt = tester.test(axis.points()[1], may_be_short=True)

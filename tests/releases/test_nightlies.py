@@ -3,7 +3,7 @@
 import pytest
 
 from reprokit.axes.nightlies import Nightlies
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.axes.releases import Releases
 from reprokit.cases.case import Case
 from reprokit.cases.model import CaseConfig
@@ -13,7 +13,7 @@ from reprokit.errors import InputError
 from tests.releases.planted import ABORTS, FINE, SCRIPT
 from tests.support.index import wheel
 
-TORCH = Project("torch", "python")
+TORCH = PackageReleases("torch", "python")
 
 
 def case_with(*requirements):
@@ -44,7 +44,7 @@ def test_builds_that_replace_one_another_are_no_nightlies_to_search(index):
     for day, version in [("2025-05-18", "2.3.0.dev0"), ("2025-11-30", "2.4.0.dev0")]:
         index.add(day, wheel("numpy", version))
     with pytest.raises(InputError) as failure:
-        Nightlies(Project("numpy", "python"), "..")
+        Nightlies(PackageReleases("numpy", "python"), "..")
     assert "--commits" in failure.value.advice
 
 
@@ -71,7 +71,7 @@ def test_a_range_is_days_or_versions_and_a_night_is_one_point(torch, span, days)
 def test_a_range_with_no_nightly_is_refused(torch, index, name, span, problem):
     index.add("2024-01-01", wheel("plain", "1.0"))
     with pytest.raises(InputError, match=problem):
-        Nightlies(Project(name, "python"), span)
+        Nightlies(PackageReleases(name, "python"), span)
 
 
 def test_torchvision_moves_with_a_release_and_with_a_nightly(torch):
@@ -89,7 +89,7 @@ def test_jaxlib_moves_with_a_nightly(index):
             index.add(f"2024-06-{night[-2:]}", wheel(name, night))
     index.add("2024-01-01", wheel("jaxlib", "0.4.0"))
     for case in (case_with("jax"), case_with("jax", "jaxlib==0.4.0")):
-        assert versions_along(Nightlies(Project("jax", "python"), ".."), case, "jaxlib") == [
+        assert versions_along(Nightlies(PackageReleases("jax", "python"), ".."), case, "jaxlib") == [
             (each,) for each in nights
         ]
 
@@ -102,7 +102,7 @@ def test_keras_moves_with_tensorflow(index):
             f"2024-0{month}-09", wheel("tf_nightly", f"2.{minor + 1}.0.dev20240{month}09", ["keras-nightly"])
         )
     index.add("2024-05-09", wheel("keras_nightly", "3.7.dev2024050903"))
-    project, case = Project("tensorflow", "python"), case_with("tensorflow==2.17.0", "keras==3.6")
+    project, case = PackageReleases("tensorflow", "python"), case_with("tensorflow==2.17.0", "keras==3.6")
     assert versions_along(Releases(project), case, "keras") == [("3.5",), ("3.6",)]
     axis = Nightlies(project, "..")
     for point in axis.points():

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from reprokit.reports import mermaid
 from reprokit.reports.caveats import DAMAGED_LOCK
-from reprokit.reports.curves import Curve, read_curves
+from reprokit.reports.curves import ChartCurve, read_curves
 from reprokit.reports.embedded import read_report
 from reprokit.reports.markdown import LONGEST_REPORT, MARKER, render_markdown
 from reprokit.runs.model import CountGrowth, GpuGrowth
@@ -54,7 +54,7 @@ def test_one_sample_in_ten_hours_survives_reduction():
     seconds, values = np.arange(360_000) / 10, np.ones(360_000)
     values[123_457] = 9
     assert mermaid.resample(seconds, values, 36_000).max() == 9
-    thinned = Curve(seconds, seconds, values).thinned(400)
+    thinned = ChartCurve(seconds, seconds, values).thinned(400)
     assert thinned.values.max() == 9
     assert len(thinned.values) <= 402
 

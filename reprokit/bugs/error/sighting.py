@@ -9,7 +9,7 @@ from reprokit.bugs.sightings import unknown
 from reprokit.cases.model import Conditions
 from reprokit.runs.evidence import Raised
 from reprokit.runs.model import Trial
-from reprokit.runs.transcript import Event, Sighting, Transcript
+from reprokit.runs.transcript import ScriptEvent, Sighting, Transcript
 
 OF_OTHER_FUNCTIONS = "The message is the reported one, but it comes from other functions than in the report."
 
@@ -31,7 +31,7 @@ def sight(trial: Trial, signature: Conditions, transcript: Transcript) -> Sighti
     return sightings.unless_hidden(cleared, transcript, "errors")
 
 
-def _quoted_in(event: Event, signature: Conditions) -> Raised | None:
+def _quoted_in(event: ScriptEvent, signature: Conditions) -> Raised | None:
     """A cause that came through the script has an event of its own."""
     if not event.error:
         return None
@@ -43,7 +43,7 @@ def _quoted_in(event: Event, signature: Conditions) -> Raised | None:
     return None
 
 
-def _weigh(event: Event, error: Raised, signature: Conditions, transcript: Transcript) -> Sighting:
+def _weigh(event: ScriptEvent, error: Raised, signature: Conditions, transcript: Transcript) -> Sighting:
     quoted = signature.error or signature.message or ""
     message = split_error(quoted)[1]
     earlier = transcript.events[: transcript.events.index(event)]
@@ -74,7 +74,7 @@ def _weigh(event: Event, error: Raised, signature: Conditions, transcript: Trans
     return Sighting(shows=True, line=place and place.line, error=error, is_criterion=is_criterion)
 
 
-def _needs_its_line(event: Event, error: Raised, quoted: str, transcript: Transcript) -> str | None:
+def _needs_its_line(event: ScriptEvent, error: Raised, quoted: str, transcript: Transcript) -> str | None:
     same = [each for each in transcript.events if each.error and each.error.message == error.message]
     if any(each.fate == "fatal" for each in same):
         return None
@@ -93,8 +93,8 @@ def _needs_its_line(event: Event, error: Raised, quoted: str, transcript: Transc
 
 
 def _logged(
-    trial: Trial, signature: Conditions, events: list[Event], by_anyone: bool = False
-) -> Event | None:
+    trial: Trial, signature: Conditions, events: list[ScriptEvent], by_anyone: bool = False
+) -> ScriptEvent | None:
     """The output that has the error, where the library or another process caught and wrote it."""
     quoted = signature.error or signature.message
     if not quoted:

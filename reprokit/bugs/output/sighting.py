@@ -11,9 +11,9 @@ from reprokit.bugs.wording import error_text, in_brief
 from reprokit.cases.model import Conditions
 from reprokit.runs.findings.output import Printed, excerpt
 from reprokit.runs.model import Trial
-from reprokit.runs.transcript import Event, Sighting, Transcript
+from reprokit.runs.transcript import ScriptEvent, Sighting, Transcript
 
-Row = tuple[str, Event]
+Row = tuple[str, ScriptEvent]
 """A line of output, and the event that wrote it."""
 
 
@@ -151,7 +151,7 @@ def _in_rows(rows: list[Row], signature: Conditions, transcript: Transcript) -> 
     return Sighting(shows=printed.is_reported, line=line, is_criterion=is_criterion), printed
 
 
-def _rows(events: list[Event]) -> list[Row]:
+def _rows(events: list[ScriptEvent]) -> list[Row]:
     pieces: list[list[Row]] = [[]]
     for event in events:
         first, *others = event.text.split("\n")

@@ -68,7 +68,7 @@ class _Token:
         return self.number is not None or self.text in _CONSTANTS
 
 
-class Found(NamedTuple):
+class OutputMatch(NamedTuple):
     tokens: frozenset[int]
     """Which of the output's tokens hold it."""
     lines: frozenset[int]
@@ -133,7 +133,7 @@ def is_among(text: str, literals: str) -> bool:
     return bool(words) and (is_joined or bool(find(flattened(text), flattened(literals))))
 
 
-def compare(output: str, wrong: str, right: str) -> tuple[Printed, Found | None]:
+def compare(output: str, wrong: str, right: str) -> tuple[Printed, OutputMatch | None]:
     """Which of a signature's two outputs this one has, and where, if it has just one."""
     reported, expected = find(wrong, output), find(right, output)
     lines = output.split("\n")
@@ -166,7 +166,7 @@ def compare(output: str, wrong: str, right: str) -> tuple[Printed, Found | None]
     return Printed(text=excerpt(text), is_reported=bool(reported), is_expected=bool(expected)), shown
 
 
-def find(quoted: str, output: str) -> Found | None:
+def find(quoted: str, output: str) -> OutputMatch | None:
     """Where the output has every value of the quotation, in order. Other prints may come between them."""
     if _has_another_string(quoted, output) or not _drawn(without_noise(quoted)) <= _drawn(output):
         return None
@@ -194,7 +194,9 @@ def find(quoted: str, output: str) -> Found | None:
                 return None
             written = itertools.cycle(token.text for token in theirs[:_MOST_TOKENS])
             is_verbatim = all(ours[n].text == text for n, text in zip(taken, written, strict=False))
-            return Found(frozenset(taken), frozenset(ours[n].line for n in taken), is_exact, is_verbatim)
+            return OutputMatch(
+                frozenset(taken), frozenset(ours[n].line for n in taken), is_exact, is_verbatim
+            )
     return None
 
 

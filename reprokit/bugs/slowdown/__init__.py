@@ -61,7 +61,7 @@ class Slowdown(Bug):
         if not signature or not signature.slower_than:
             return
         groups: dict[object, list[tuple[slowdown.Timing, slowdown.Timing]]] = {}
-        found = run.slowdown = slowdown.Slowdown(baseline=signature.slower_than)
+        found = run.slowdown = slowdown.TimeComparison(baseline=signature.slower_than)
         for trial, after in pairwise(sorted(run.trials, key=lambda trial: trial.number)):
             if signature.slower_than in (after.variant, after.label):
                 found.baseline_trial = after.number if after.timing or not groups else found.baseline_trial

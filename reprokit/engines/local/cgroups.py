@@ -19,7 +19,7 @@ _PERIOD = 100_000
 
 
 @dataclass(frozen=True)
-class Group:
+class Cgroup:
     """How a job gets into its cgroup. With neither folders nor a wrapper, there is none."""
 
     folders: dict[str, Path] = field(default_factory=dict)
@@ -52,10 +52,10 @@ def limits_cpu() -> bool:
 
 
 @contextlib.contextmanager
-def group(memory: int, tasks: int, cpus: float | None) -> Iterator[Group]:
+def group(memory: int, tasks: int, cpus: float | None) -> Iterator[Cgroup]:
     name, parents = ownership.new_name(), _parents()
     if not parents:
-        yield _scope(name, memory, tasks, cpus) if _has_user_scopes() else Group()
+        yield _scope(name, memory, tasks, cpus) if _has_user_scopes() else Cgroup()
         return
     quota = int(cpus * _PERIOD) if cpus else None
     settings = {
@@ -76,7 +76,7 @@ def group(memory: int, tasks: int, cpus: float | None) -> Iterator[Group]:
             for setting, value in settings.items():
                 if value is not None and (folder / setting).exists():
                     (folder / setting).write_text(str(value))
-        yield Group(folders)
+        yield Cgroup(folders)
     finally:
         for folder in folders.values():
             _remove(folder)
@@ -93,7 +93,7 @@ def sweep() -> None:
                 break
 
 
-def has_oom_kills(group: Group) -> bool:
+def has_oom_kills(group: Cgroup) -> bool:
     files = (
         folder / name for folder in group.folders.values() for name in ("memory.events", "memory.oom_control")
     )
@@ -123,12 +123,12 @@ def _parents() -> dict[str, Path]:
     return {}
 
 
-def _scope(name: str, memory: int, tasks: int, cpus: float | None) -> Group:
+def _scope(name: str, memory: int, tasks: int, cpus: float | None) -> Cgroup:
     properties = [f"MemoryMax={memory}", "MemorySwapMax=0", f"TasksMax={tasks}", "Delegate=yes"]
     wrapper = ["systemd-run", "--user", "--scope", "--quiet", "--collect", f"--unit={name}"]
     # Delegate keeps systemd from stopping the whole scope, supervisor included, at the first OOM kill.
     properties += [f"CPUQuota={round(cpus * 100)}%"] if cpus else []
-    return Group(wrapper=[*wrapper, *(f"--property={setting}" for setting in properties), "--"])
+    return Cgroup(wrapper=[*wrapper, *(f"--property={setting}" for setting in properties), "--"])
 
 
 @functools.cache

@@ -21,7 +21,7 @@ class Process:
         command: list[str],
         variables: dict[str, str],
         folder: Path,
-        group: cgroups.Group,
+        group: cgroups.Cgroup,
         tasks: int,
         peer: str | None,
     ) -> None:

@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 
 from reprokit import paths
-from reprokit.axes.projects import Project, at_its_own_date, with_python
+from reprokit.axes.projects import PackageReleases, at_its_own_date, with_python
 from reprokit.bugs.kinds import baseline_of
 from reprokit.cases.case import Case
 from reprokit.cases.commands import parse_command, with_console_script
@@ -95,7 +95,7 @@ def _baseline(runner: Runner, plan: Plan) -> Plan:
     if name == "python":
         case = with_python(case, version)
     else:
-        case = Project.named(name, case).pinned(at_its_own_date(case), version)
+        case = PackageReleases.named(name, case).pinned(at_its_own_date(case), version)
         python = next((minor(trial.python) for trial in runner.run.trials if trial.python), None)
         case = with_python(case, case.config.environment.python or python)
         try:

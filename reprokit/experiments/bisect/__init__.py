@@ -2,7 +2,7 @@
 
 from reprokit.axes.base import Axis
 from reprokit.axes.commits import Commits
-from reprokit.axes.projects import Project, Span
+from reprokit.axes.projects import PackageReleases, VersionRange
 from reprokit.axes.releases import Releases
 from reprokit.experiments.bisect.commits import CommitBisector
 from reprokit.experiments.bisect.releases import ReleaseBisector
@@ -13,9 +13,11 @@ from reprokit.trials.runner import Runner
 
 def bisect(runner: Runner, package: str, range: str | None = None, variant: str | None = None) -> Bisection:
     """`bisect_along` the releases of a package."""
-    span = Span.parse(range) if range else None
+    span = VersionRange.parse(range) if range else None
     return bisect_along(
-        runner, Releases(Project.named(package, runner.case), span, runner.engine.facts.platform), variant
+        runner,
+        Releases(PackageReleases.named(package, runner.case), span, runner.engine.facts.platform),
+        variant,
     )
 
 

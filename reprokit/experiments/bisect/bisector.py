@@ -8,7 +8,7 @@ from reprokit import progress
 from reprokit.deadline import OutOfTime
 from reprokit.experiments.bisect.search import Answers
 from reprokit.experiments.bisect.trials import Attempt, Tester
-from reprokit.runs.findings.bisection import Bisection, Boundary, Change
+from reprokit.runs.findings.bisection import Bisection, Boundary, LockDifference
 
 
 class Bisector(ABC):
@@ -114,7 +114,7 @@ class Bisector(ABC):
             boundary.confidence = self._tester.answer(good).confidence
             old, new = map(self._versions, (bad, good) if is_fix else (good, bad))
             boundary.changes = [
-                Change(name=name, before=old.get(name), after=new.get(name))
+                LockDifference(name=name, before=old.get(name), after=new.get(name))
                 for name in (old | new if old and new else ())
                 if old.get(name) != new.get(name)
             ]

@@ -9,7 +9,7 @@ from reprokit.axes import libraries
 from reprokit.axes.commits import Commits, LibraryCommits
 from reprokit.axes.nightlies import Nightlies
 from reprokit.axes.own_commits import OwnCommits
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.cases.case import Case
 from reprokit.cases.overrides import Overrides
 from reprokit.engines.cache import trees
@@ -25,7 +25,7 @@ OpenRunner = Callable[[Case], AbstractContextManager[Runner]]
 
 
 @dataclass(frozen=True)
-class Request:
+class BisectRequest:
     """The options as they were typed."""
 
     case: str
@@ -79,7 +79,7 @@ class Request:
     def _published(
         self, open_runner: OpenRunner, case: Case, library: libraries.Library | None, package: str
     ) -> StoredRun:
-        project = Project.named(package, case)
+        project = PackageReleases.named(package, case)
         if case.config.project and case.config.project.package == project.name:
             raise InputError(
                 f"The case runs from the files of {package}, which would hide each of its releases.",
@@ -94,7 +94,9 @@ class Request:
             if self.nightlies is None:
                 found = bisect(runner, package, self.range, self.variant)
             else:
-                axis = Nightlies(Project.named(package, case), self.nightlies, runner.engine.facts.platform)
+                axis = Nightlies(
+                    PackageReleases.named(package, case), self.nightlies, runner.engine.facts.platform
+                )
                 found = bisect_along(runner, axis, self.variant)
             if library:
                 narrow(runner, found, library)

@@ -2,7 +2,7 @@
 
 from reprokit import frameworks
 from reprokit.axes.base import Axis, Point
-from reprokit.axes.projects import Project, Span, unpinned
+from reprokit.axes.projects import PackageReleases, VersionRange, unpinned
 from reprokit.cases.case import Case
 from reprokit.errors import InputError
 from reprokit.experiments.bisect.search import Answers
@@ -15,14 +15,16 @@ from reprokit.trials.background import may_share_machine
 def usual_package(case: Case) -> str:
     """What is bisected when no package is named: the first framework that the case uses."""
     used = (
-        each for each in frameworks.of_runtime("python") if Project.named(each.name, case).asked_for(case)
+        each
+        for each in frameworks.of_runtime("python")
+        if PackageReleases.named(each.name, case).asked_for(case)
     )
     return next(used, frameworks.DEFAULT).name
 
 
 def require_used(case: Case, package: str) -> None:
     """The default package is no answer for a case that does not use it."""
-    if package == frameworks.DEFAULT.name and Project.named(package, case).asked_for(case) is None:
+    if package == frameworks.DEFAULT.name and PackageReleases.named(package, case).asked_for(case) is None:
         raise InputError(
             f"The case does not use {frameworks.DEFAULT.title}.",
             "Name the package to bisect with --package, or give the case's own history with --commits GOOD..BAD.",
@@ -31,17 +33,17 @@ def require_used(case: Case, package: str) -> None:
 
 def starting_case(case: Case, package: str, range: str | None) -> Case:
     """The case with the package in it: at the newest release of the range, where nothing calls for another."""
-    project = Project.named(package, case)
+    project = PackageReleases.named(package, case)
     asked = project.asked_for(case)
     require_used(case, package)
-    releases = project.releases(Span.parse(range) if range else None)
+    releases = project.releases(VersionRange.parse(range) if range else None)
     if range and asked in (None, "latest") and not _has_a_date(case, project):
         usable = [release for release in releases if not release.yanked] or releases
         return project.pinned(case, usable[-1].name)
     return case if asked else project.pinned(case, "latest")
 
 
-def _has_a_date(case: Case, project: Project) -> bool:
+def _has_a_date(case: Case, project: PackageReleases) -> bool:
     """Whether the case decides the release without naming it, as an old framework decides its NumPy."""
     spec = case.config.environment
     if project.leads or project.runtime == "node":  # these bring their own date
@@ -54,7 +56,7 @@ def _has_a_date(case: Case, project: Project) -> bool:
 def good_point(case: Case, axis: Axis) -> Point | None:
     """The release that the reporter found good. Of a series, its last."""
     name, _, version = (case.config.reporter.good_release or "").partition("==")
-    if not name or Project.for_library(name, case).name != axis.name:
+    if not name or PackageReleases.for_library(name, case).name != axis.name:
         return None
     fitting = (each for each in reversed(axis.points()) if f"{each.name}.".startswith(f"{version}."))
     return next(fitting, None)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from reprokit import progress
-from reprokit.axes.projects import Project, same_version
+from reprokit.axes.projects import PackageReleases, same_version
 from reprokit.axes.releases import Releases
 from reprokit.errors import InputError, NetworkError
 from reprokit.experiments.controls import newest_of
@@ -126,7 +126,7 @@ def renew(stored: StoredRun, settings: Settings) -> None:
         newest = (
             lock
             and found.library
-            and _newest(Project(found.library, stored.case().runtime), lock.platform, settings.inbox)
+            and _newest(PackageReleases(found.library, stored.case().runtime), lock.platform, settings.inbox)
         )
         is_outdated = not same_version(newest or found.newest.version, found.newest.version)
         if is_outdated or _is_due(stored, run.numbered(found.newest.trial)):
@@ -140,7 +140,7 @@ def renew(stored: StoredRun, settings: Settings) -> None:
 
 
 @functools.cache
-def _newest(project: Project, platform: str, inbox: uuid.UUID) -> str | None:
+def _newest(project: PackageReleases, platform: str, inbox: uuid.UUID) -> str | None:
     """The index is asked once in each inbox."""
     forget_releases(project, inbox)
     try:

@@ -9,13 +9,13 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.bugs.base import Bug
 from reprokit.bugs.frames import failing_frames, outside_the_case
 from reprokit.bugs.kinds import bug_in, kind_in, signature_of
 from reprokit.bugs.tolerance import ANY, Tolerance
 from reprokit.experiments.inbox.changes import digest
-from reprokit.experiments.inbox.scripts import Script
+from reprokit.experiments.inbox.scripts import ScriptOutline
 from reprokit.experiments.triage.conclusions import is_in_newest
 from reprokit.runs.evidence import Frame
 from reprokit.runs.store import StoredRun
@@ -27,7 +27,7 @@ _TOLERANCES = {
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ComparedBug:
     """A reproduced bug, as far as it is compared."""
 
     bug: Bug
@@ -41,13 +41,13 @@ class Sighting:
     """Whether the newest release has it, and the first bad and first fixed release. None where unknown."""
 
     @classmethod
-    def of(cls, stored: StoredRun) -> "Sighting | None":
+    def of(cls, stored: StoredRun) -> "ComparedBug | None":
         run, found = stored.run, stored.run.triage
         trial = run.numbered(found.trial) if found else None
         if not (found and trial and run.bug and run.reproduced and trial.shows_bug):
             return None
         case, bisection = stored.case(), run.bisection
-        script, signature = Script(case), signature_of(case.config)
+        script, signature = ScriptOutline(case), signature_of(case.config)
         printed = trial.printed.text if trial.printed and trial.printed.is_reported else None
         origins: dict[str, object] = {"script": [script.shape(), printed, run.baseline]}
         if not printed and (place := kind_in(run)(signature, trial).origin(run, partial(_calls_at, script))):
@@ -57,7 +57,9 @@ class Sighting:
             {how: digest(how, run.bug, found.library, origin) for how, origin in origins.items()},
             script.calls(),
             script.inputs(),
-            Project(found.library, case.runtime).version_in(trial.packages) if found.library else None,
+            PackageReleases(found.library, case.runtime).version_in(trial.packages)
+            if found.library
+            else None,
             (
                 is_in_newest(run),
                 bisection and bisection.first_bad,
@@ -65,7 +67,7 @@ class Sighting:
             ),
         )
 
-    def is_same_as(self, other: "Sighting", how: str) -> bool:
+    def is_same_as(self, other: "ComparedBug", how: str) -> bool:
         if how == "place" and not self._has_the_cause_of(other):
             return False
         # Releases move lines, but within one release another line is another place.
@@ -78,7 +80,7 @@ class Sighting:
         pairs = ((self.bug, other.bug), (other.bug, self.bug))
         return all(one.seen_in(another.reference, _TOLERANCES[how]) for one, another in pairs)
 
-    def _has_the_cause_of(self, other: "Sighting") -> bool:
+    def _has_the_cause_of(self, other: "ComparedBug") -> bool:
         # A leak's place is the variable that keeps the objects, which is its cause.
         has_one_history = self.history[1:] == other.history[1:] and any(self.history[1:])
         return self.bug.has_curves or self.inputs == other.inputs or has_one_history
@@ -87,10 +89,10 @@ class Sighting:
 @dataclass
 class _Group:
     number: int
-    first: Sighting
+    first: ComparedBug
     members: set[tuple[frozenset[str], tuple[object, ...]]] = field(default_factory=set)
 
-    def has_room_for(self, new: Sighting) -> bool:
+    def has_room_for(self, new: ComparedBug) -> bool:
         """One check can fail for two causes. Then each script calls something that the other does not."""
         return all(
             (calls <= new.calls or new.calls <= calls)
@@ -99,7 +101,7 @@ class _Group:
         )
 
 
-def find_duplicates(sightings: Iterable[tuple[str, Hashable, int, Sighting]]) -> dict[str, int]:
+def find_duplicates(sightings: Iterable[tuple[str, Hashable, int, ComparedBug]]) -> dict[str, int]:
     """From each issue's name, repository, number and sighting: by name, the lowest number with the same bug."""
     groups: dict[tuple[Hashable, str], list[_Group]] = {}
     found = {}
@@ -121,7 +123,7 @@ def find_duplicates(sightings: Iterable[tuple[str, Hashable, int, Sighting]]) ->
 
 
 def find_related(
-    sightings: Iterable[tuple[str, Hashable, int, Sighting]], duplicates: dict[str, int]
+    sightings: Iterable[tuple[str, Hashable, int, ComparedBug]], duplicates: dict[str, int]
 ) -> dict[str, list[int]]:
     """By name, the issues that fail at the same place but may be other bugs. Duplicates are left out."""
     places: dict[tuple[Hashable, str], dict[str, int]] = {}
@@ -133,5 +135,5 @@ def find_related(
     }
 
 
-def _calls_at(script: Script, frame: Frame | None) -> list[str]:
+def _calls_at(script: ScriptOutline, frame: Frame | None) -> list[str]:
     return sorted(script.calls(frame.line)) if frame and frame.line and frame.file == script.file else []

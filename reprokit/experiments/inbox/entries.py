@@ -7,27 +7,27 @@ from typing import Any
 from reprokit import progress
 from reprokit.errors import InputError
 from reprokit.experiments.inbox import changes
-from reprokit.experiments.inbox.duplicates import Sighting
-from reprokit.experiments.inbox.folder import Notes, Place, discard_run, outputs, publish, write
-from reprokit.experiments.inbox.jobs import Job, Outcome, Settings, contained, run_in
+from reprokit.experiments.inbox.duplicates import ComparedBug
+from reprokit.experiments.inbox.folder import IssueFolder, IssueNotes, discard_run, outputs, publish, write
+from reprokit.experiments.inbox.jobs import IssueJob, Outcome, Settings, contained, run_in
 from reprokit.experiments.inbox.piles import pile_of
 from reprokit.experiments.triage.conclusions import is_in_newest
 from reprokit.importing.imported import ImportedReport
 from reprokit.reports.inbox import render_failure, render_reply, title_and_finding
-from reprokit.runs.findings.inbox import Answer
+from reprokit.runs.findings.inbox import IssueAnswer
 from reprokit.runs.findings.triage import StageName
 from reprokit.runs.store import StoredRun
-from reprokit.trackers.listed import Listed
+from reprokit.trackers.listed import ListedIssue
 from reprokit.trackers.repositories import OpenIssues
 
 
 class Entry:
     """It holds no run and no issue's text, so that a large inbox stays small in memory."""
 
-    def __init__(self, issue: Listed, place: Place, settings: Settings) -> None:
+    def __init__(self, issue: ListedIssue, place: IssueFolder, settings: Settings) -> None:
         self.place, self._settings = place, settings
         address = issue.address
-        self._blank = Answer(
+        self._blank = IssueAnswer(
             number=issue.number,
             title=issue.title,
             repository=address.repository if address else None,
@@ -35,7 +35,7 @@ class Entry:
         )
         self.answer = self._blank
         self.report: ImportedReport | None = None
-        self.sighting: Sighting | None = None
+        self.sighting: ComparedBug | None = None
         self.environments: list[str] = []
         self._notes = place.notes()
         self._left: list[StageName] = []
@@ -43,7 +43,7 @@ class Entry:
         self._was_worked_on = False
         self._duplicate_of: int | None = None
 
-    def read(self, issue: Listed, tracker: OpenIssues | None, wheels: list[str]) -> None:
+    def read(self, issue: ListedIssue, tracker: OpenIssues | None, wheels: list[str]) -> None:
         """Import the issue, and keep as much of an earlier run as still holds for it."""
         with contained() as outcome:
             saved, stored = self.place.saved_issue(), run_in(self.place.runs)
@@ -56,7 +56,7 @@ class Entry:
             ):
                 discard_run(self.place.runs)
                 outputs(self.place.out).remove(self.place.reply(self._notes))
-                self._note(Notes())
+                self._note(IssueNotes())
             elif not stored or changes.must_begin_again(stored, self._settings.budget):
                 discard_run(self.place.runs)
             elif stored.run.triage and stored.run.triage.can_go_on:
@@ -70,13 +70,13 @@ class Entry:
         self._spent.error = outcome.error
         self._look()
 
-    def job(self, stages: tuple[StageName, ...]) -> Job | None:
+    def job(self, stages: tuple[StageName, ...]) -> IssueJob | None:
         """The work that is left among these stages. An issue that has failed waits for the next inbox."""
         left, settings = tuple(name for name in self._left if name in stages), self._settings
         if not self.report or not left or self._spent.error:
             return None
         source, seconds = self._blank.url or str(self.place.issue), settings.budget - self._spent.seconds
-        return Job(self.place.name, self.report, settings, left, seconds, source, self.place.runs)
+        return IssueJob(self.place.name, self.report, settings, left, seconds, source, self.place.runs)
 
     def take(self, outcome: Outcome) -> None:
         self._spent = Outcome(self._spent.seconds + outcome.seconds, outcome.error)
@@ -109,7 +109,7 @@ class Entry:
             progress.warn(f"{usual} is kept, since it may have been edited. The new reply is {written.name}.")
         self._note(self._notes.model_copy(update={"replied_to": replied_to, "reply": written.name}))
 
-    def final_answer(self, duplicate_of: int | None) -> Answer:
+    def final_answer(self, duplicate_of: int | None) -> IssueAnswer:
         if not self.answer.reply or duplicate_of != self._duplicate_of:
             self.reply(duplicate_of)
         changed = {} if duplicate_of is None else {"duplicate_of": duplicate_of, "pile": "duplicate"}
@@ -154,7 +154,7 @@ class Entry:
         with contextlib.suppress(
             RecursionError
         ):  # a script too deeply nested to compare is nobody's duplicate
-            self.sighting = Sighting.of(stored)
+            self.sighting = ComparedBug.of(stored)
 
     def _watch_the_newest(self, stored: StoredRun) -> None:
         newest, notes = stored.run.triage.newest if stored.run.triage else None, self._notes
@@ -164,13 +164,13 @@ class Entry:
         elif newest and has_bug is False and notes.was_broken_in and not notes.fixed_by:
             self._note(notes.model_copy(update={"fixed_by": newest.version}))
 
-    def _note(self, notes: Notes) -> None:
+    def _note(self, notes: IssueNotes) -> None:
         if notes != self._notes:
             self.place.save_notes(notes)
             self._notes = notes
 
 
-def _with_comments(issue: Listed, tracker: OpenIssues | None, saved: dict[str, Any]) -> dict[str, Any]:
+def _with_comments(issue: ListedIssue, tracker: OpenIssues | None, saved: dict[str, Any]) -> dict[str, Any]:
     """The comments are fetched only if the issue has changed since they were saved."""
     if issue.body is None:
         raise InputError("This item of the file is not an issue with a `body`.", "Export it again.")

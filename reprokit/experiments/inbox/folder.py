@@ -20,13 +20,13 @@ from reprokit import deadline, paths
 from reprokit.errors import InputError, NewerFormatError
 from reprokit.outputs import Outputs
 from reprokit.runs.record import Record
-from reprokit.trackers.listed import Listed
+from reprokit.trackers.listed import ListedIssue
 
 NOTES_FORMAT = 1
 PAGES = ("inbox.md", "inbox.html")
 
 
-class Notes(Record):
+class IssueNotes(Record):
     """What an inbox must remember of an issue besides its run."""
 
     format: int = NOTES_FORMAT
@@ -42,13 +42,13 @@ class Notes(Record):
 
 
 @dataclass(frozen=True)
-class Place:
+class IssueFolder:
     """One issue's files."""
 
     out: Path
     name: str
 
-    def reply(self, notes: Notes | None = None) -> Path:
+    def reply(self, notes: IssueNotes | None = None) -> Path:
         return self.out / "replies" / Path((notes and notes.reply) or f"{self.name}.md").name
 
     @property
@@ -63,16 +63,16 @@ class Place:
     def _state(self) -> Path:
         return self.out / "state" / self.name
 
-    def notes(self) -> Notes:
+    def notes(self) -> IssueNotes:
         document = _read(self._state / "notes.json")
         if isinstance(found := document.get("format"), int) and found > NOTES_FORMAT:
             raise NewerFormatError(f"The inbox in {self.out}", found, NOTES_FORMAT)
         try:
-            return Notes.model_validate(document)
+            return IssueNotes.model_validate(document)
         except ValueError:
-            return Notes()
+            return IssueNotes()
 
-    def save_notes(self, notes: Notes) -> None:
+    def save_notes(self, notes: IssueNotes) -> None:
         write(self._state / "notes.json", notes.model_dump_json())
 
     def saved_issue(self) -> dict[str, Any]:
@@ -87,14 +87,14 @@ def discard_run(runs: Path) -> None:
         shutil.rmtree(runs.rename(old))
 
 
-def places(out: Path, issues: Sequence[Listed]) -> list[Place]:
+def places(out: Path, issues: Sequence[ListedIssue]) -> list[IssueFolder]:
     """A place for each, even where an export gives two issues one number and no address."""
     taken, found = Counter[str](), []
     for issue in issues:
         repository = issue.address.repository.lower().replace("/", "-").lstrip(".-") if issue.address else ""
         name = f"{repository}-{'unnumbered' if issue.number is None else issue.number}".removeprefix("-")
         taken[name] += 1
-        found.append(Place(out, name if taken[name] == 1 else f"{name}.{taken[name]}"))
+        found.append(IssueFolder(out, name if taken[name] == 1 else f"{name}.{taken[name]}"))
     return found
 
 

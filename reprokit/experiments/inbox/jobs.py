@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.bugs.kinds import baseline_of, kind_named
 from reprokit.cases.case import Case
 from reprokit.cases.model import CaseConfig
@@ -19,7 +19,7 @@ from reprokit.engines.choose import EngineChoice
 from reprokit.environments import npm, pypi
 from reprokit.errors import DiskError, ReprokitError
 from reprokit.experiments.triage.drafts import answer
-from reprokit.experiments.triage.request import Request
+from reprokit.experiments.triage.request import TriageRequest
 from reprokit.importing.imported import ImportedReport
 from reprokit.importing.model.chat import Model, RefusedError
 from reprokit.runs.findings.triage import StageName
@@ -54,9 +54,11 @@ class Settings:
         """Options that no case could take are refused here, once for all issues."""
         return self.overrides.apply(Case("options", CaseConfig(), {"repro.py": b""}))
 
-    def request(self, report: ImportedReport, stages: tuple[StageName, ...], seconds: float) -> Request:
+    def request(self, report: ImportedReport, stages: tuple[StageName, ...], seconds: float) -> TriageRequest:
         deadline = time.monotonic() + seconds
-        return Request(report, self.overrides, deadline, self.budget, self.package, self.max_memory, stages)
+        return TriageRequest(
+            report, self.overrides, deadline, self.budget, self.package, self.max_memory, stages
+        )
 
 
 @dataclass
@@ -66,7 +68,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Job:
+class IssueJob:
     name: str
     report: ImportedReport
     settings: Settings
@@ -100,7 +102,7 @@ class Job:
         with contained() as outcome:
             request = settings.request(self.report, self.stages, self.seconds)
             if request.is_runnable and (name := settings.package or self.report.library):
-                forget_releases(Project.named(name, request.case()), settings.inbox)
+                forget_releases(PackageReleases.named(name, request.case()), settings.inbox)
             command = ["reprokit", "triage", self.source, *settings.flags]
             found = answer(
                 request, settings.model, settings.choice, command, self.runs, run_in(self.runs)
@@ -114,7 +116,7 @@ class Job:
 
 
 @functools.cache
-def forget_releases(project: Project, inbox: uuid.UUID) -> None:
+def forget_releases(project: PackageReleases, inbox: uuid.UUID) -> None:
     """Once in each inbox and process, so that "the newest release" is not that of an earlier look."""
     (npm if project.runtime == "node" else pypi).forget(project.name)
 

@@ -9,15 +9,15 @@ from reprokit import progress
 from reprokit.experiments.inbox import changes, folder
 from reprokit.experiments.inbox.duplicates import find_duplicates, find_related
 from reprokit.experiments.inbox.entries import Entry
-from reprokit.experiments.inbox.jobs import QUICK, Job, Settings
+from reprokit.experiments.inbox.jobs import QUICK, IssueJob, Settings
 from reprokit.experiments.inbox.workers import Workers, here, of_cluster
 from reprokit.reports.inbox import render_page
 from reprokit.runs.findings.inbox import Inbox
 from reprokit.runs.findings.triage import StageName
 from reprokit.text import counted, is_url
 from reprokit.trackers.exports import read_export
-from reprokit.trackers.github import Repository
-from reprokit.trackers.listed import Listed, Selection
+from reprokit.trackers.github import GitHubRepository
+from reprokit.trackers.listed import ListedIssue, Selection
 from reprokit.trackers.repositories import OpenIssues
 
 PASSES: dict[str, tuple[StageName, ...]] = {"quick": QUICK, "slow": ("explain", "bisect", "minimize")}
@@ -38,7 +38,9 @@ def inbox(
     with contextlib.ExitStack() as stack:
         workers = stack.enter_context(of_cluster(scheduler, settings)) if scheduler else here
         tracker = (
-            stack.enter_context(OpenIssues(Repository.parse(source), api_url)) if is_url(source) else None
+            stack.enter_context(OpenIssues(GitHubRepository.parse(source), api_url))
+            if is_url(source)
+            else None
         )
         issues = tracker.listed(selection) if tracker else read_export(Path(source), selection)
         stack.enter_context(folder.held(out, source))
@@ -57,7 +59,7 @@ def inbox(
 
 
 class _Inbox:
-    def __init__(self, source: str, out: Path, issues: list[Listed], settings: Settings) -> None:
+    def __init__(self, source: str, out: Path, issues: list[ListedIssue], settings: Settings) -> None:
         self._source, self._out, self._settings = source, out, settings
         self._entries = {
             place.name: Entry(issue, place, settings)
@@ -65,7 +67,7 @@ class _Inbox:
         }
         self._next_page = 0.0
 
-    def read(self, issues: list[Listed], tracker: OpenIssues | None, wheels: list[str]) -> None:
+    def read(self, issues: list[ListedIssue], tracker: OpenIssues | None, wheels: list[str]) -> None:
         """One that cannot run needs no engine, and has its reply at once."""
         progress.say(f"Reading {counted(len(issues), 'issue')}")
         settings = self._settings
@@ -135,7 +137,7 @@ class _Inbox:
         return found
 
 
-def _environment(job: Job) -> tuple[str, ...]:
+def _environment(job: IssueJob) -> tuple[str, ...]:
     """Issues that can share an environment come together, so that the cache's ceiling does not drop it between them."""
     report = job.report
     return (

@@ -24,7 +24,7 @@ _AROUND_ANY_BUG = {
 _ANY_SCRIPTS = {name for kind in (builtins, str, list, dict, set) for name in dir(kind)}
 
 
-class Script:
+class ScriptOutline:
     def __init__(self, case: Case) -> None:
         self._case, self.file = case, case.config.script
         self._tree = parse(case.source) if case.runtime == "python" else None

@@ -10,16 +10,16 @@ from reprokit import deadline, progress
 from reprokit.engines.base import BUILD_MEMORY
 from reprokit.errors import InputError
 from reprokit.experiments.inbox.folder import discard_run
-from reprokit.experiments.inbox.jobs import Job, Outcome, Settings, run_in
+from reprokit.experiments.inbox.jobs import IssueJob, Outcome, Settings, run_in
 from reprokit.runs.store import read_files, write_files
 from reprokit.text import counted
 from reprokit.trials.background import SHARE_OF_MEMORY
 
-Done = Generator[tuple[Job, Outcome], None, None]
-Workers = Callable[[list[Job]], Done]
+Done = Generator[tuple[IssueJob, Outcome], None, None]
+Workers = Callable[[list[IssueJob]], Done]
 
 
-def here(jobs: list[Job]) -> Done:
+def here(jobs: list[IssueJob]) -> Done:
     """Most of a first stage is spent on getting environments, so those that can share the machine come first."""
     settings = jobs[0].settings
     # With no engine every issue would fail, so that is the command's error.
@@ -42,7 +42,7 @@ def here(jobs: list[Job]) -> Done:
         yield job, job.do()
 
 
-def _beside_others(memory: int, job: Job) -> Outcome:
+def _beside_others(memory: int, job: IssueJob) -> Outcome:
     settings = replace(job.settings, max_memory=min(memory, job.settings.max_memory or memory))
     discard_run(job.runs)
     with progress.prefixed(f"{job.name}: "):
@@ -50,7 +50,7 @@ def _beside_others(memory: int, job: Job) -> Outcome:
         return replace(job, settings=settings).do()
 
 
-def _lacked_room(job: Job) -> bool:
+def _lacked_room(job: IssueJob) -> bool:
     """Whether it ran out of time or memory, of which it would have more on its own."""
     stored = run_in(job.runs)
     assert stored and stored.run.triage
@@ -63,7 +63,7 @@ def of_cluster(address: str, settings: Settings) -> Iterator[Workers]:
     """An issue's run travels to a worker with its job, and comes back."""
     from reprokit.experiments.run.cluster import connected, spread
 
-    def do(jobs: list[Job]) -> Done:
+    def do(jobs: list[IssueJob]) -> Done:
         works = [(job, functools.partial(_on_worker, job, read_files(job.runs))) for job in jobs]
         progress.say(f"Sent {counted(len(jobs), 'issue')} to the cluster")
         for job, result in spread(client, works):
@@ -80,7 +80,7 @@ def of_cluster(address: str, settings: Settings) -> Iterator[Workers]:
         yield do
 
 
-def _on_worker(job: Job, files: dict[str, bytes], folder: Path) -> tuple[Outcome, dict[str, bytes]]:
+def _on_worker(job: IssueJob, files: dict[str, bytes], folder: Path) -> tuple[Outcome, dict[str, bytes]]:
     """A triage may take half of the machine's memory, so a worker's machine does one at a time."""
     from reprokit.experiments.run.cluster import own_turn
 

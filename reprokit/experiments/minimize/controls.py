@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reprokit import frameworks
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.bugs.base import Bug
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.experiments.controls import find_control
@@ -22,7 +22,7 @@ def possible_controls(runner: Runner, bug: Bug) -> Iterator[Change]:
     if run.triage:
         library, others = run.triage.library or "", [run.triage.control, run.triage.newest]
     elif library:
-        others = [find_control(runner, Project.for_library(library, runner.case), bug.reference)]
+        others = [find_control(runner, PackageReleases.for_library(library, runner.case), bug.reference)]
     seen += [(library, each.version, each.trial) for each in others if each and each.shows_bug is False]
     for package, release, number in seen:
         if (trial := run.numbered(number)) and (record := run.environments.get(trial.environment or "")):

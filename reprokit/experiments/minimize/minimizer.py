@@ -25,8 +25,8 @@ from reprokit.experiments.minimize.controls import possible_controls
 from reprokit.experiments.minimize.flow import Flow
 from reprokit.experiments.minimize.needs import Needs
 from reprokit.experiments.minimize.pins import Pins
-from reprokit.experiments.minimize.saving import Candidate, Saver
-from reprokit.experiments.minimize.search import Search
+from reprokit.experiments.minimize.saving import Saver, SmallerCase
+from reprokit.experiments.minimize.search import CutSearch
 from reprokit.runs.findings.minimization import Minimization, Status
 from reprokit.runs.model import Trial
 from reprokit.trials import budget
@@ -118,7 +118,7 @@ class _Minimizer:
         """The sleep that each step needs, once cuts have made the loop too quick to sample."""
         self._steps: list[Flow] = []
         """Each candidate that kept the bug."""
-        self._original = self._best = Candidate(
+        self._original = self._best = SmallerCase(
             self._case, runner.stored.lock(original.environment), original, True
         )
 
@@ -154,7 +154,7 @@ class _Minimizer:
         finding.status = "interrupted"
         self._keep(self._original)
         source, anchor = self._anchored()
-        search = Search(source, anchor, self._shows_bug)
+        search = CutSearch(source, anchor, self._shows_bug)
         status: Status
         try:
             with budget.enforced():
@@ -205,7 +205,7 @@ class _Minimizer:
                 if not self._passes_control(case):
                     return False
                 self._steps.append(flow)
-                self._keep(Candidate(case, self._best.lock, trial))
+                self._keep(SmallerCase(case, self._best.lock, trial))
                 return True
             if (
                 self._pause
@@ -256,12 +256,12 @@ class _Minimizer:
         assert best.lock
         try:
             smaller = trimming.without(self._runner.engine, best.case, requirements, best.lock)
-            return bool(smaller and self._passes(Candidate(*smaller, best.trial)))
+            return bool(smaller and self._passes(SmallerCase(*smaller, best.trial)))
         except UNTESTABLE as error:
             progress.say(f"Keeping {', '.join(requirements)}: {error.message}")
             return False
 
-    def _passes(self, result: Candidate) -> bool:
+    def _passes(self, result: SmallerCase) -> bool:
         """Whether a case shows the same bug in a trial like the original's. If so it is the new result."""
         budget.require((self._best.trial.seconds or 0) + 1)
         trial = self._try("minimized", result.case, result.lock, 4 * self._seconds + 30, MINIMIZE)
@@ -277,7 +277,7 @@ class _Minimizer:
     def _try(self, label: str, cut: Case, lock: Lock | None, seconds: float, tolerance: Tolerance) -> Trial:
         return self._asker.once(Plan(within(cut, seconds), self._variant, "minimize", label, lock), tolerance)
 
-    def _keep(self, result: Candidate) -> None:
+    def _keep(self, result: SmallerCase) -> None:
         finding = self._finding
         if layout.count_lines(result.case.source) > finding.lines_before:
             result = self._original

@@ -15,7 +15,7 @@ STORED_AS = "minimized"
 
 
 @dataclass(frozen=True)
-class Candidate:
+class SmallerCase:
     """A case exactly as it ran, and the trial in which it showed the bug."""
 
     case: Case

@@ -19,7 +19,7 @@ from reprokit.new_syntax import syntax_error
 T = TypeVar("T")
 
 
-class Search:
+class CutSearch:
     """`shows_bug` is asked about each candidate that could run. It raises to end the search."""
 
     def __init__(

@@ -5,7 +5,7 @@ from typing import Literal
 from reprokit.bugs.kinds import bug_in, signature_of
 from reprokit.bugs.tolerance import REPLAY
 from reprokit.cases.model import Conditions
-from reprokit.experiments.replay.source import Source
+from reprokit.experiments.replay.source import CaseSource
 from reprokit.reports.finding import results_of
 from reprokit.reports.manifest import RecordedResult
 from reprokit.runs.findings.replay import Comparison, PackageChange, Replay, VariantResult
@@ -13,7 +13,7 @@ from reprokit.runs.model import Trial
 from reprokit.runs.store import StoredRun
 
 
-def compare(source: Source, stored: StoredRun) -> None:
+def compare(source: CaseSource, stored: StoredRun) -> None:
     """Set `stored.run.replay`, if the case came from a report. A matrix is not a replay, and keeps only the notes."""
     report, run = source.report, stored.run
     if report is None:
@@ -68,7 +68,7 @@ def _result(record: object) -> VariantResult:
 
 
 def _origin(
-    source: Source, stored: StoredRun, trial: Trial
+    source: CaseSource, stored: StoredRun, trial: Trial
 ) -> tuple[Literal["lock", "date", "options"], list[str]]:
     """Where the packages came from, judged by the lock that was in fact installed."""
     assert source.report

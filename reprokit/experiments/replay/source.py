@@ -36,7 +36,7 @@ _LARGEST_FILE = 8_000_000
 
 
 @dataclass(frozen=True)
-class Source:
+class CaseSource:
     case: Case
     """Before the user's options."""
     report: "EmbeddedReport | None" = None
@@ -53,14 +53,14 @@ def open_case(reference: str, overrides: Overrides) -> Case:
     return overrides.apply(open_source(reference, overrides).case)
 
 
-def open_source(reference: str, overrides: Overrides) -> Source:
+def open_source(reference: str, overrides: Overrides) -> CaseSource:
     is_text = os.path.isfile(reference) and Path(reference).suffix.lower() not in (
         *SCRIPT_SUFFIXES,
         ".toml",
         NOTEBOOK,
     )
     if not (is_url(reference) or is_text or reference == "-"):
-        return Source(load_case(reference, overrides.load_options))
+        return CaseSource(load_case(reference, overrides.load_options))
     from reprokit.importing.report.sources import read_thread
     from reprokit.reports.embedded import contains_report, read_report
 
@@ -81,7 +81,7 @@ def open_source(reference: str, overrides: Overrides) -> Source:
     return source
 
 
-def _from_report(report: "EmbeddedReport", overrides: Overrides) -> Source:
+def _from_report(report: "EmbeddedReport", overrides: Overrides) -> CaseSource:
     case, notes = _within_the_machine(_without_host_paths(report.case, overrides), overrides)
     require_data(with_data(case, parse_data(overrides.project.data, None)))
     reporter, spec = case.config.reporter, case.config.environment
@@ -104,7 +104,7 @@ def _from_report(report: "EmbeddedReport", overrides: Overrides) -> Source:
         notes.append(f"{why_not}, so packages are resolved {f'as of {day}' if day else 'afresh'}.")
     elif report.lock:
         case = dataclasses.replace(case, locked=(case.config.environment, report.lock.text()))
-    return Source(case, report, notes)
+    return CaseSource(case, report, notes)
 
 
 def _about_the_text(report: "EmbeddedReport") -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reprokit.axes.projects import Project, Span, at_its_own_date
+from reprokit.axes.projects import PackageReleases, VersionRange, at_its_own_date
 from reprokit.cases.case import Case
 from reprokit.cases.overrides import Overrides, is_list
 from reprokit.cases.requirements import package_name
@@ -46,8 +46,12 @@ def cells_of(case: Case, overrides: Overrides) -> list[Cell]:
     cleared: dict[str, Any] = dict.fromkeys(listed)
     base = dataclasses.replace(overrides, matrix=[], **cleared).apply(case)
 
-    single = [Project.named(name, base) for name in overrides.frameworks if name not in listed]
-    named = [(Project.named(name, base), listed.pop(name)) for name in overrides.frameworks if name in listed]
+    single = [PackageReleases.named(name, base) for name in overrides.frameworks if name not in listed]
+    named = [
+        (PackageReleases.named(name, base), listed.pop(name))
+        for name in overrides.frameworks
+        if name in listed
+    ]
     named += [_named_list(text, base) for text in overrides.matrix]
     given = [project for project, _ in named] + single
     if twice := [project for project in given if given.count(project) > 1]:
@@ -70,7 +74,7 @@ def cells_of(case: Case, overrides: Overrides) -> list[Cell]:
     return cells
 
 
-def _named_list(text: str, case: Case) -> tuple[Project, str]:
+def _named_list(text: str, case: Case) -> tuple[PackageReleases, str]:
     name, _, versions = text.partition("=")
     versions = versions.lstrip("=")
     if not versions.strip(", "):
@@ -81,7 +85,7 @@ def _named_list(text: str, case: Case) -> tuple[Project, str]:
         raise InputError(
             f"--matrix is for packages, and {name} is none.", f"Write --{name.lower()} {versions}."
         )
-    return Project.named(name, case), versions
+    return PackageReleases.named(name, case), versions
 
 
 def _words(text: str) -> list[str]:
@@ -98,7 +102,7 @@ def _runtimes(name: str, text: str) -> list[_Value]:
             versions.append(word)
             continue
         ends = word.split("..")
-        span = Span.parse("..".join(map(number, ends)))
+        span = VersionRange.parse("..".join(map(number, ends)))
         if name == "node" and not (span.first and span.last):
             raise InputError(f"The range {word} is open.", "Give both ends for Node, such as 16..22.")
         # Node's odd versions are short-lived, and conda-forge lacks most of them.
@@ -111,12 +115,12 @@ def _runtimes(name: str, text: str) -> list[_Value]:
     return [_Value(version, f"{name.title()} {version}") for version in dict.fromkeys(versions)]
 
 
-def _releases(project: Project, text: str, case: Case, is_dated: bool) -> list[_Value]:
+def _releases(project: PackageReleases, text: str, case: Case, is_dated: bool) -> list[_Value]:
     """The reporter's entry is the case's own release or, where it has none and --as-of was given, the first."""
     words: list[str] = []
     exact: set[str] = set()  # typed, 1.0 is a series, but in a range it is the release of that name
     for word in _words(text):
-        in_range = [each.name for each in project.releases(Span.parse(word))] if is_list(word) else []
+        in_range = [each.name for each in project.releases(VersionRange.parse(word))] if is_list(word) else []
         words += in_range or [word]
         exact.update(in_range)
     own = project.asked_for(case) or "latest"
@@ -136,7 +140,7 @@ def _releases(project: Project, text: str, case: Case, is_dated: bool) -> list[_
     return list(values.values())
 
 
-def _release(project: Project, word: str, as_of: datetime.date | None) -> str:
+def _release(project: PackageReleases, word: str, as_of: datetime.date | None) -> str:
     """The release that `2.8` or `latest` stands for. Any other word is left for resolving to judge."""
     known = [each for each in project.releases() if word == "latest" or _is_within(each.name, word)]
     if word in (each.name for each in known) and word.count(".") > 1:
@@ -146,7 +150,7 @@ def _release(project: Project, word: str, as_of: datetime.date | None) -> str:
     return usable[-1].name if usable else word
 
 
-def _wheel(project: Project, word: str, taken: list[str]) -> _Value:
+def _wheel(project: PackageReleases, word: str, taken: list[str]) -> _Value:
     path = Path(word).expanduser().absolute()
     if not path.is_file():
         raise InputError(f"The wheel {word} does not exist.", "Give its path.")

@@ -14,7 +14,7 @@ from reprokit.errors import BuildError, GpuError, InputError
 from reprokit.experiments.triage import listed
 from reprokit.experiments.triage.development import at_their_commit
 from reprokit.experiments.triage.loosening import ever_looser, is_kept
-from reprokit.experiments.triage.request import Request
+from reprokit.experiments.triage.request import TriageRequest
 from reprokit.experiments.triage.work import Work
 from reprokit.text import listed as in_words
 
@@ -102,7 +102,7 @@ def _without_misread_versions(work: Work, case: Case) -> Case:
     return case.with_environment(requirements=requirements)
 
 
-def _over_its_framework(case: Case, request: Request) -> Case:
+def _over_its_framework(case: Case, request: TriageRequest) -> Case:
     """People install a framework's add-on over the release that the framework asks for, and pip lets them."""
     spec, library = case.config.environment, request.report.library
     is_stated = library in request.report.stated

@@ -5,17 +5,17 @@ import re
 from packaging.version import InvalidVersion, Version
 
 from reprokit import frameworks
-from reprokit.axes.projects import Project, same_version
+from reprokit.axes.projects import PackageReleases, same_version
 from reprokit.bugs.kinds import kind_named, looked_for
 from reprokit.cases.case import Case
-from reprokit.experiments.triage.request import Request
+from reprokit.experiments.triage.request import TriageRequest
 from reprokit.runs.findings.bisection import Tested
 from reprokit.runs.findings.triage import Difference
 from reprokit.runs.model import Machine, Run, Trial
 from reprokit.units import format_size
 
 
-def conclude(run: Run, request: Request, case: Case) -> None:
+def conclude(run: Run, request: TriageRequest, case: Case) -> None:
     found = run.triage
     assert found
     run.bug = looked_for(case.config) if found.trial else request.report.bug
@@ -41,7 +41,7 @@ def _differences(run: Run, case: Case, trial: Trial) -> list[Difference]:
     ours = trial.packages | {
         "python": trial.python,
         "node": trial.node,
-        **{each.name: Project.of(each, case).version_in(trial.packages) for each in known},
+        **{each.name: PackageReleases.of(each, case).version_in(trial.packages) for each in known},
         "OS": machine.os,
         "GPU": machine.gpu_card,
         "CUDA": record.cuda,
@@ -89,14 +89,14 @@ def is_fixed(run: Run, case: Case) -> bool:
     is_gone = run.reproduced and is_in_newest(run) is False
     if not (found and found.newest and found.library and trial and is_gone):
         return False
-    own = Project.named(found.library, case).version_in(trial.packages)
+    own = PackageReleases.named(found.library, case).version_in(trial.packages)
     try:
         return Version(found.newest.version) > Version(own or "")
     except InvalidVersion:
         return False
 
 
-def _awaits_reporter(run: Run, request: Request, case: Case, trial: Trial | None) -> bool:
+def _awaits_reporter(run: Run, request: TriageRequest, case: Case, trial: Trial | None) -> bool:
     """Bots close an issue that awaits its reporter, so the obstacle must surely be theirs."""
     found = run.triage
     assert found
@@ -109,7 +109,7 @@ def _awaits_reporter(run: Run, request: Request, case: Case, trial: Trial | None
     return run.reproduced is False and trial.outcome != "timeout"
 
 
-def _labels(run: Run, request: Request, case: Case, trial: Trial | None) -> list[str]:
+def _labels(run: Run, request: TriageRequest, case: Case, trial: Trial | None) -> list[str]:
     found = run.triage
     assert found
     newest, fixed = is_in_newest(run), is_fixed(run, case)

@@ -9,11 +9,11 @@ from reprokit import frameworks, progress
 from reprokit.axes import libraries
 from reprokit.axes.commits import LibraryCommits
 from reprokit.axes.history import Range
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.cases.case import Case
 from reprokit.environments import pypi
 from reprokit.errors import InputError, NetworkError
-from reprokit.experiments.triage.request import Request
+from reprokit.experiments.triage.request import TriageRequest
 
 
 def releases_after(library: str, own: str, stated: str | None) -> list[str]:
@@ -28,7 +28,7 @@ def releases_after(library: str, own: str, stated: str | None) -> list[str]:
     return [*map(str, dict.fromkeys(later[:1] + of_next_series[:1]))]
 
 
-def at_their_commit(case: Case, request: Request) -> Iterator[tuple[Case, str]]:
+def at_their_commit(case: Case, request: TriageRequest) -> Iterator[tuple[Case, str]]:
     """The case at the reporter's commit, if that can be found, with a note for the reply.
 
     The repository is always the user's choice: `--source`, or that of the issue whose address they gave.
@@ -49,7 +49,9 @@ def at_their_commit(case: Case, request: Request) -> Iterator[tuple[Case, str]]:
             yield from found
 
 
-def _in(library: libraries.Library, name: str, case: Case, request: Request) -> Iterator[tuple[Case, str]]:
+def _in(
+    library: libraries.Library, name: str, case: Case, request: TriageRequest
+) -> Iterator[tuple[Case, str]]:
     development, day, repository = request.report.development, request.report.date, library.repository
     assert development
     named = next(filter(None, map(repository.find, development.commits)), None)
@@ -59,7 +61,7 @@ def _in(library: libraries.Library, name: str, case: Case, request: Request) -> 
         return
     with contextlib.suppress(InputError):  # it has no build file
         axis = LibraryCommits(repository, Range([commit], commit), library.inner, case, name)
-        moved, title = axis.apply(case, commit), Project.named(name, case).title
+        moved, title = axis.apply(case, commit), PackageReleases.named(name, case).title
         if named and development.is_exact:
             moved = moved.without_doubts("release")
         which = "the one that the report names" if named else f"the last one on the report's day, {day}"

@@ -18,13 +18,13 @@ from reprokit.deadline import OutOfTime
 from reprokit.engines.choose import EngineChoice
 from reprokit.experiments.controls import find_control
 from reprokit.experiments.triage import conclusions
-from reprokit.experiments.triage.request import STAGES, Request
+from reprokit.experiments.triage.request import STAGES, TriageRequest
 from reprokit.experiments.triage.stages import continue_triage, reopened, triage
 from reprokit.importing.model.chat import Model
 from reprokit.importing.model.checks import may_be_misuse
 from reprokit.importing.model.feedback import NOT_BUILT, ran_through, what_happened
 from reprokit.importing.model.reader import Reader, can_be_drafted
-from reprokit.runs.findings.reading import Reading
+from reprokit.runs.findings.reading import ReaderRecord
 from reprokit.runs.store import StoredRun
 from reprokit.text import counted
 from reprokit.trials import budget
@@ -37,7 +37,7 @@ _UNCONTROLLED = (
 
 
 def answer(
-    request: Request,
+    request: TriageRequest,
     model: Model | None,
     choice: EngineChoice,
     repeat_command: list[str],
@@ -67,7 +67,9 @@ def answer(
     return stored
 
 
-def _first_stage(request: Request, choice: EngineChoice, command: list[str], root: Path | None) -> StoredRun:
+def _first_stage(
+    request: TriageRequest, choice: EngineChoice, command: list[str], root: Path | None
+) -> StoredRun:
     """It leaves time for the next reading."""
     spared = (1 - _SHARE_OF_TIME) * (request.deadline - time.monotonic())
     part = replace(
@@ -81,8 +83,8 @@ def _first_stage(request: Request, choice: EngineChoice, command: list[str], roo
 
 
 def _with_drafts(
-    model: Model, request: Request, choice: EngineChoice, rules: StoredRun
-) -> tuple[StoredRun, Reading]:
+    model: Model, request: TriageRequest, choice: EngineChoice, rules: StoredRun
+) -> tuple[StoredRun, ReaderRecord]:
     folder, found = rules.folder / "model", rules.run.triage
     assert found
     shutil.rmtree(folder / "runs", ignore_errors=True)  # of a triage that was interrupted
@@ -109,12 +111,14 @@ def _with_drafts(
     return chosen, reading
 
 
-def _try_drafts(reader: Reader, request: Request, choice: EngineChoice, rules: StoredRun) -> StoredRun | None:
+def _try_drafts(
+    reader: Reader, request: TriageRequest, choice: EngineChoice, rules: StoredRun
+) -> StoredRun | None:
     """A script that was changed after it had behaved may have been fitted to its criterion, so it needs a control."""
     reading, happened = reader.reading, None
-    quiet: tuple[StoredRun, Request] | None = None
+    quiet: tuple[StoredRun, TriageRequest] | None = None
 
-    def in_time(each: Request) -> Request:
+    def in_time(each: TriageRequest) -> TriageRequest:
         return replace(each, deadline=request.deadline + reading.seconds)
 
     while in_time(request).deadline - time.monotonic() > _LEAST_SECONDS:
@@ -154,7 +158,7 @@ def _try_drafts(reader: Reader, request: Request, choice: EngineChoice, rules: S
     return None
 
 
-def _differs_on_another_release(stored: StoredRun, request: Request, choice: EngineChoice) -> bool:
+def _differs_on_another_release(stored: StoredRun, request: TriageRequest, choice: EngineChoice) -> bool:
     """One without the bug becomes the triage's control, and one with it is named in a note."""
     run, found, project = stored.run, stored.run.triage, request.project(stored.case())
     assert found

@@ -11,7 +11,7 @@ from packaging.version import InvalidVersion, Version
 from reprokit import frameworks
 from reprokit.axes.base import Point
 from reprokit.axes.fallbacks import Fallback, Wish, fallbacks, joined, without_pins
-from reprokit.axes.projects import Project, at_its_own_date, release, same_version, with_python
+from reprokit.axes.projects import PackageReleases, at_its_own_date, release, same_version, with_python
 from reprokit.cases.case import Case
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.cases.requirements import package_name
@@ -20,7 +20,7 @@ from reprokit.environments.deleted_cores import releases_with_a_core
 from reprokit.environments.target import is_free_threaded, minor
 from reprokit.errors import InputError
 from reprokit.experiments.minimize.trimming import unimported
-from reprokit.experiments.triage.request import Request
+from reprokit.experiments.triage.request import TriageRequest
 from reprokit.importing.code.libraries import known_modules
 from reprokit.importing.rules.environment import is_too_old
 from reprokit.trials.plan import Change
@@ -28,7 +28,7 @@ from reprokit.trials.plan import Change
 _MOST_RELEASES = 3
 
 
-def ever_looser(case: Case, request: Request, platform: str = "linux-64") -> Iterator[Fallback]:
+def ever_looser(case: Case, request: TriageRequest, platform: str = "linux-64") -> Iterator[Fallback]:
     """The case, then with ever fewer of the report's wishes. The library's release is the last to go."""
     flags, spec = request.overrides, case.config.environment
     changes = {each.name: change for each in spec.frameworks if (change := _obtainable(each, spec, request))}
@@ -41,7 +41,9 @@ def ever_looser(case: Case, request: Request, platform: str = "linux-64") -> Ite
     yield from _on_the_nearest_releases(start, request, platform)
 
 
-def _obtainable(framework: frameworks.Framework, spec: EnvironmentSpec, request: Request) -> Change | None:
+def _obtainable(
+    framework: frameworks.Framework, spec: EnvironmentSpec, request: TriageRequest
+) -> Change | None:
     """A release in place of a framework's nightly, or of one that is too old and is not what the report is about."""
     flags, wanted, day = request.overrides, spec.frameworks[framework], spec.as_of
     oldest = next(iter(framework.series.values()), None)
@@ -60,7 +62,9 @@ def _obtainable(framework: frameworks.Framework, spec: EnvironmentSpec, request:
     return on(oldest.name, "the oldest that can be had") if is_early else None
 
 
-def with_other_packages(start: Fallback, request: Request, on_any_python: bool = False) -> Iterator[Fallback]:
+def with_other_packages(
+    start: Fallback, request: TriageRequest, on_any_python: bool = False
+) -> Iterator[Fallback]:
     """The same release of the library, with other versions of the rest."""
     project = request.library_in(start.case)
     has_a_release = project and (project.asked_for(start.case) or "")[:1].isdigit()
@@ -72,7 +76,7 @@ def with_other_packages(start: Fallback, request: Request, on_any_python: bool =
     return fallbacks(start, may_drop, stays, fewer)
 
 
-def for_another_release(moved: Fallback, request: Request) -> Iterator[Fallback]:
+def for_another_release(moved: Fallback, request: TriageRequest) -> Iterator[Fallback]:
     """The release that a case was moved to may not fit the reporter's date, Python or other packages."""
     flags = request.overrides
     yield (start := moved if flags.as_of else moved._replace(case=at_its_own_date(moved.case)))
@@ -81,13 +85,17 @@ def for_another_release(moved: Fallback, request: Request) -> Iterator[Fallback]
     )
 
 
-def with_a_later_release(case: Case, request: Request, installed: Mapping[str, str]) -> Iterator[Fallback]:
+def with_a_later_release(
+    case: Case, request: TriageRequest, installed: Mapping[str, str]
+) -> Iterator[Fallback]:
     """Where a package of its family could only be had in a later release: the library of that later day."""
     project, framework = request.library_in(case), frameworks.owner(request.report.library)
     if not project or not framework or request.chooses(project.name, case) or request.overrides.versions:
         return
     with contextlib.suppress(InputError):
-        family = [Project.named(name, case) for name in framework.in_reports.family if name in installed]
+        family = [
+            PackageReleases.named(name, case) for name in framework.in_reports.family if name in installed
+        ]
         days = (_day_of(one.releases(), installed[one.name]) for one in family)
         day, releases = max(filter(None, days), default=None), project.releases()
         timely = [each for each in releases if day and each.date and each.date <= day and not each.yanked]
@@ -104,7 +112,7 @@ def _day_of(releases: list[Point], name: str) -> datetime.date | None:
     return min((each.date for each in later if each.date), default=None)
 
 
-def _on_the_nearest_releases(start: Fallback, request: Request, platform: str) -> Iterator[Fallback]:
+def _on_the_nearest_releases(start: Fallback, request: TriageRequest, platform: str) -> Iterator[Fallback]:
     case, project, flags = start.case, request.library_in(start.case), request.overrides
     if not project or request.chooses(project.name, case) or flags.frameworks:
         return
@@ -157,7 +165,7 @@ def nearest(stated: Version, releases: list[Point]) -> list[Point]:
     return list(dict.fromkeys(firsts[point.series] for point in [*own, *later[:1], *earlier[:1], *later]))
 
 
-def is_kept(case: Case, request: Request) -> Callable[[str], bool]:
+def is_kept(case: Case, request: TriageRequest) -> Callable[[str], bool]:
     """Tells the packages whose versions must stay."""
     return lambda name: case.runtime == "node" or name in {request.report.library, *request.chosen(case)}
 

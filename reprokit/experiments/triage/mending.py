@@ -7,7 +7,7 @@ from itertools import chain
 
 from reprokit import frameworks, progress
 from reprokit.axes.fallbacks import Fallback
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.bugs.versions import version_of
 from reprokit.cases.case import Case
 from reprokit.errors import BuildError, InputError
@@ -45,7 +45,7 @@ class Mend:
     """For a change that a reader must know of to weigh the answer."""
 
 
-class Mender:
+class CaseRepairer:
     """It mends the runner's case, in an environment that is built, and declares what it did."""
 
     def __init__(self, work: Work) -> None:
@@ -184,7 +184,7 @@ class Mender:
 
     def _with_package(self, case: Case, package: str) -> Case | None:
         """At the version that the report gives, or else of the environment's date."""
-        project, stated = Project.named(package, case), self._request.report.stated.get(package, "")
+        project, stated = PackageReleases.named(package, case), self._request.report.stated.get(package, "")
         series = f"{stated}.*" if re.fullmatch(r"\d+\.\d+", stated) else stated
         versions = [series, "latest"] if stated[:1].isdigit() else ["latest"]
         return next(filter(self._is_new, (project.pinned(case, each) for each in versions)), None)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from reprokit import progress
 from reprokit.axes.fallbacks import Fallback
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.bugs.kinds import baseline_of
 from reprokit.cases.case import Case
 from reprokit.cases.requirements import package_name
@@ -41,7 +41,7 @@ def in_another_environment(work: Work, quiet: Trial) -> Case | None:
     return None
 
 
-def _named_releases(work: Work, project: Project, quiet: Trial) -> Iterator[tuple[Case, str]]:
+def _named_releases(work: Work, project: PackageReleases, quiet: Trial) -> Iterator[tuple[Case, str]]:
     """The report's words may not say which of its releases is the bad one."""
     report, flags = work.request.report, work.request.overrides
     if flags.versions or flags.requirements or quiet.outcome != "completed":
@@ -56,7 +56,7 @@ def _named_releases(work: Work, project: Project, quiet: Trial) -> Iterator[tupl
             )
 
 
-def _later_releases(work: Work, project: Project, quiet: Trial) -> Iterator[tuple[Case, str]]:
+def _later_releases(work: Work, project: PackageReleases, quiet: Trial) -> Iterator[tuple[Case, str]]:
     case, request, own = work.runner.case, work.request, project.version_in(quiet.packages)
     if not request.report.development or not own or case.runtime != "python":
         return
@@ -80,14 +80,14 @@ def _showing(work: Work, moved: Case, release: str) -> Case | None:
     return None
 
 
-def _commit(work: Work, project: Project, quiet: Trial) -> Iterator[tuple[Case, str]]:
+def _commit(work: Work, project: PackageReleases, quiet: Trial) -> Iterator[tuple[Case, str]]:
     """With `--source` it was tried first."""
     for case, note in [] if work.request.source else at_their_commit(work.runner.case, work.request):
         if work.try_out(case, "bisect", "the reporter's commit").shows_bug:
             yield case, note
 
 
-def _listed_packages(work: Work, project: Project, quiet: Trial) -> Iterator[tuple[Case, str]]:
+def _listed_packages(work: Work, project: PackageReleases, quiet: Trial) -> Iterator[tuple[Case, str]]:
     """A "no" needs this to have been tried, since the reporter had these packages."""
     runner = work.runner
     if runner.case.runtime != "python" or (quiet.error and quiet.error.type in _OF_THE_SCRIPT):

@@ -10,7 +10,7 @@ from reprokit.errors import GpuError
 from reprokit.experiments.ask.asker import Asker, Need, Question
 from reprokit.experiments.ask.lengthening import lengthen, seconds_to_rule_out_a_cache
 from reprokit.experiments.triage.building import build
-from reprokit.experiments.triage.mending import Mender
+from reprokit.experiments.triage.mending import CaseRepairer
 from reprokit.experiments.triage.other_environments import in_another_environment
 from reprokit.experiments.triage.sessions import with_other_statements
 from reprokit.experiments.triage.work import SHARE_OF_TIME, Work
@@ -31,7 +31,7 @@ def reproduce(work: Work, on_built: Callable[[], None]) -> Trial:
         return runner.trial_or_untested(Plan(runner.case, runner.case.config.variants[0]))
     on_built()
     work.found.needs_gpu = request.report.symptom.on_gpu and request.lacks_gpu(runner.case)
-    mender = Mender(work)
+    mender = CaseRepairer(work)
     mender.before_running()
     trial = _measured(work, None)
     while mender.has_mended(trial):

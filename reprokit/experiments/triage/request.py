@@ -5,7 +5,7 @@ from typing import get_args
 
 from reprokit import frameworks
 from reprokit.axes.libraries import Library
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.cases.case import Case
 from reprokit.cases.model import CaseConfig
 from reprokit.cases.overrides import Overrides
@@ -30,7 +30,7 @@ def parse_stages(text: str | None) -> tuple[StageName, ...]:
 
 
 @dataclass(frozen=True)
-class Request:
+class TriageRequest:
     report: ImportedReport
     overrides: Overrides
     deadline: float
@@ -92,15 +92,15 @@ class Request:
         case = with_script_environment(report.case) if self.is_runnable else report.case
         return self.overrides.apply(case.with_reporter(questions=self.questions))
 
-    def project(self, case: Case) -> Project | None:
+    def project(self, case: Case) -> PackageReleases | None:
         """The package to try other releases of: the user's, or else the one that the report is about."""
         if self.package:
-            return Project.named(self.package, case)
-        return Project.for_library(self.report.library, case) if self.report.library else None
+            return PackageReleases.named(self.package, case)
+        return PackageReleases.for_library(self.report.library, case) if self.report.library else None
 
-    def library_in(self, case: Case) -> Project | None:
+    def library_in(self, case: Case) -> PackageReleases | None:
         """The report's library, where the case installs it."""
-        project = Project.for_library(self.report.library, case) if self.report.library else None
+        project = PackageReleases.for_library(self.report.library, case) if self.report.library else None
         return project if project and project.asked_for(case) else None
 
     def chooses(self, name: str, case: Case) -> bool:

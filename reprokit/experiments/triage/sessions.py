@@ -9,7 +9,7 @@ from reprokit.cases.case import Case
 from reprokit.deadline import OutOfTime
 from reprokit.experiments.controls import trial_on_a_control
 from reprokit.experiments.triage.candidates import OF_A_SKETCH, as_case, candidates, seen_in, session_script
-from reprokit.experiments.triage.mending import Mender
+from reprokit.experiments.triage.mending import CaseRepairer
 from reprokit.experiments.triage.work import Work
 from reprokit.importing.code import syntax
 from reprokit.importing.code.habits import ECHOED
@@ -24,7 +24,7 @@ _MOST_CANDIDATES = 3
 _SHARE_OF_TIME = 1 / 2
 
 
-def with_other_statements(work: Work, mender: Mender, quiet: Trial) -> Case | None:
+def with_other_statements(work: Work, mender: CaseRepairer, quiet: Trial) -> Case | None:
     """The candidate that the judge picks. `quiet` is the trial of the runner's case."""
     found, claims, winner = work.found, work.request.report.claims, None
     if not claims or quiet.outcome not in ("completed", "failed"):
@@ -53,7 +53,7 @@ def _has_more(work: Work, claims: Claims, quiet: Trial) -> bool:
     return bool(is_partial or is_open or is_drawn or is_cut_short)
 
 
-def _winner(work: Work, mender: Mender, claims: Claims) -> Case | None:
+def _winner(work: Work, mender: CaseRepairer, claims: Claims) -> Case | None:
     runner, found, report = work.runner, work.found, work.request.report
     progress.say("Running the report as a session")
     session, _ = as_case(runner.case, session_script(claims), {"error": "Exception"}, report.library)

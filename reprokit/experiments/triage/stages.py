@@ -9,7 +9,7 @@ from pathlib import Path
 from reprokit import progress
 from reprokit.axes.commits import Head
 from reprokit.axes.history import Range
-from reprokit.axes.projects import Project, same_version
+from reprokit.axes.projects import PackageReleases, same_version
 from reprokit.bugs.switches import usual_switches
 from reprokit.deadline import Background, OutOfTime, cut_off_at
 from reprokit.engines.choose import EngineChoice
@@ -23,7 +23,7 @@ from reprokit.experiments.explain import explain, explainer_of
 from reprokit.experiments.minimize import minimize
 from reprokit.experiments.triage import conclusions
 from reprokit.experiments.triage.reproducing import reproduce
-from reprokit.experiments.triage.request import STAGES, Request
+from reprokit.experiments.triage.request import STAGES, TriageRequest
 from reprokit.experiments.triage.work import Work
 from reprokit.runs.findings.triage import Newest, OtherRelease, Stage, StageName, Triage
 from reprokit.runs.model import Trial
@@ -42,7 +42,7 @@ _BUILDS_TO_SPARE = 6
 
 
 def triage(
-    request: Request, choice: EngineChoice, repeat_command: list[str], root: Path | None = None
+    request: TriageRequest, choice: EngineChoice, repeat_command: list[str], root: Path | None = None
 ) -> StoredRun:
     """The run that answers a report. One that cannot run needs no engine, and gives a run with no trials.
 
@@ -80,7 +80,7 @@ def triage(
     return runner.stored
 
 
-def continue_triage(stored: StoredRun, request: Request, choice: EngineChoice) -> None:
+def continue_triage(stored: StoredRun, request: TriageRequest, choice: EngineChoice) -> None:
     """Do those of the request's stages that a triage has left. Its first stage must be done."""
     found = stored.run.triage
     assert found and found.can_go_on
@@ -89,7 +89,7 @@ def continue_triage(stored: StoredRun, request: Request, choice: EngineChoice) -
 
 
 def reopened(
-    stored: StoredRun, request: Request, choice: EngineChoice
+    stored: StoredRun, request: TriageRequest, choice: EngineChoice
 ) -> contextlib.AbstractContextManager[Runner]:
     """A stored case lacks what only the user can give."""
     asked = request.case()
@@ -255,7 +255,7 @@ class _Stages:
             return False
         return True
 
-    def _newest_release(self, project: Project, trial: Trial) -> bool:
+    def _newest_release(self, project: PackageReleases, trial: Trial) -> bool:
         tester = tester_beside(self._runner, project, trial)
         newest = newest_of(tester.axis)
         is_released = not self._runner.case.config.environment.sources  # a commit may bear a release's number
@@ -321,7 +321,7 @@ class _Stages:
         if not self._trial.shows_bug:
             raise _Skip("the bug was not seen")
 
-    def _library(self) -> Project:
+    def _library(self) -> PackageReleases:
         if self._runner.choice.interpreter:
             raise _Skip("it ran in an existing interpreter")
         if self._project is None:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.bugs.base import StopWhen
 from reprokit.bugs.kinds import kind_of
 from reprokit.bugs.signature import judge
 from reprokit.cases.case import Case
 from reprokit.cases.model import Conditions
-from reprokit.experiments.triage.request import Request
+from reprokit.experiments.triage.request import TriageRequest
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.model import Purpose, Trial
 from reprokit.trials import budget
@@ -24,11 +24,11 @@ _LEAST_SECONDS = 20
 @dataclass(frozen=True)
 class Work:
     runner: Runner
-    request: Request
+    request: TriageRequest
     found: Triage
 
     @property
-    def library(self) -> Project | None:
+    def library(self) -> PackageReleases | None:
         """The report's, where the case can be moved to another release of it."""
         return None if self.runner.choice.interpreter else self.request.library_in(self.runner.case)
 

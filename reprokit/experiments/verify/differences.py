@@ -8,7 +8,7 @@ from reprokit.engines.base import Environment
 from reprokit.errors import BuildError
 from reprokit.experiments.verify.checkouts import changed_files
 from reprokit.experiments.verify.fixes import Fix
-from reprokit.runs.findings.verification import Change, Verification
+from reprokit.runs.findings.verification import PackageDifference, Verification
 from reprokit.trials.runner import Runner
 
 
@@ -28,7 +28,7 @@ def describe_sides(found: Verification, runner: Runner, fix: Fix, fixed: Case) -
         return
     then, now = ({"python": each.python, **each.packages} for each in (before, after))
     found.other_changes = [
-        Change(package=name, before=then.get(name), after=now.get(name))
+        PackageDifference(package=name, before=then.get(name), after=now.get(name))
         for name in sorted(then | now)
         if then.get(name) != now.get(name) and not fix.covers(name, case)
     ]

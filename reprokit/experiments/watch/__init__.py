@@ -19,7 +19,7 @@ from reprokit.cases.model import CaseConfig, Variant
 from reprokit.experiments.watch.environment import environment_of, program_of
 from reprokit.experiments.watch.explaining import Explaining
 from reprokit.experiments.watch.sampling import Sampler
-from reprokit.experiments.watch.target import Target
+from reprokit.experiments.watch.target import WatchedProcesses
 from reprokit.probe.supervisor import machine
 from reprokit.probe.supervisor.processes import read_text
 from reprokit.runs.findings.watch import Watch, WatchedProcess
@@ -34,7 +34,7 @@ _SECONDS_BETWEEN_LOOKS = 1
 _BARS, _CURVE_WIDTH = "▁▂▃▄▅▆▇█", 24
 
 
-def watch(target: Target, seconds: float, explain: bool, repeat_command: list[str]) -> StoredRun:
+def watch(target: WatchedProcesses, seconds: float, explain: bool, repeat_command: list[str]) -> StoredRun:
     """Ctrl-C ends the watch, and not the command. `seconds` is 0 for the default."""
     seconds = seconds or (_SECONDS_TO_EXPLAIN if explain else math.inf)
     explaining = Explaining(target, seconds) if explain else None
@@ -57,7 +57,7 @@ def watch(target: Target, seconds: float, explain: bool, repeat_command: list[st
 
 
 class _Watcher:
-    def __init__(self, target: Target, repeat_command: list[str]) -> None:
+    def __init__(self, target: WatchedProcesses, repeat_command: list[str]) -> None:
         self._target, self._kills = target, target.oom_kills()
         main = WatchedProcess(pid=target.main.pid, program=program_of(target.main.pid))
         limit, room, is_cgroup = target.limit()

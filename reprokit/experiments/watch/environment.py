@@ -20,7 +20,7 @@ _PYTHON = re.compile(r"(?m)/(?:lib)?python(3\.\d+t?)m?(?:\.so[\d.]*)?(?: \(delet
 
 
 @dataclass
-class Found:
+class FoundEnvironment:
     python: str | None = None
     node: str | None = None
     packages: dict[str, str] = field(default_factory=dict)
@@ -44,13 +44,15 @@ def program_of(pid: int) -> str:
     return "a program"
 
 
-def environment_of(pids: list[int]) -> Found:
+def environment_of(pids: list[int]) -> FoundEnvironment:
     """Of the first of these that is Python or Node."""
     for pid in pids:
         with contextlib.suppress(psutil.Error, OSError):
             process, maps = psutil.Process(pid), read_text(f"/proc/{pid}/maps")
             variables, exe = process.environ(), Path(process.exe())
-            found = Found(env={k: v for k, v in variables.items() if k.startswith(ALLOCATOR_VARIABLES)})
+            found = FoundEnvironment(
+                env={k: v for k, v in variables.items() if k.startswith(ALLOCATOR_VARIABLES)}
+            )
             if series := _PYTHON.search(maps):
                 found.python, folders = _python(process, series[1], maps)
                 pins = _distributions([_inside(pid, folder) for folder in folders])
@@ -66,7 +68,7 @@ def environment_of(pids: list[int]) -> Found:
                 sorted(dict(pin for pin in pins[::-1] if _PIN.fullmatch(" ".join(pin))).items())
             )
             return found
-    return Found()
+    return FoundEnvironment()
 
 
 def _inside(pid: int, path: Path) -> Path:

@@ -8,7 +8,7 @@ from reprokit.errors import InputError
 from reprokit.experiments.explain import tools
 from reprokit.experiments.watch import attaching
 from reprokit.experiments.watch.environment import environment_of
-from reprokit.experiments.watch.target import Target
+from reprokit.experiments.watch.target import WatchedProcesses
 from reprokit.runs.findings.explanation import Explanation, Site
 from reprokit.runs.model import Run
 from reprokit.text import listed
@@ -20,7 +20,7 @@ _LEAST_SHARE = 0.1
 
 
 class Explaining:
-    def __init__(self, target: Target, seconds: float) -> None:
+    def __init__(self, target: WatchedProcesses, seconds: float) -> None:
         """All that can be refused is, before the watch begins."""
         attaching.require_gdb()
         self.seconds = min(_SHARE_TO_TRACE * seconds, _MOST_SECONDS)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from reprokit.experiments.watch.target import Target
+from reprokit.experiments.watch.target import WatchedProcesses
 from reprokit.probe.supervisor.family import Family
 from reprokit.probe.supervisor.memory import read_table
 
@@ -16,7 +16,7 @@ _SHARE_OF_A_CORE = 1 / 500
 
 
 class Sampler:
-    def __init__(self, target: Target, note: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(self, target: WatchedProcesses, note: Callable[[dict[str, Any]], None]) -> None:
         self._target = target
         self._family = Family(target.main.pid, lambda *_: {}, note)
         self._overlaps: dict[int, tuple[int, int]] = {}

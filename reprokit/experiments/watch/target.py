@@ -17,7 +17,7 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 
 @dataclass(frozen=True)
-class Target:
+class WatchedProcesses:
     main: psutil.Process
     cgroups: list[Path]
     """The folder of its memory cgroup, and those above it."""
@@ -58,7 +58,7 @@ class Target:
         return sum(read_table(str(file)).get("oom_kill", 0) for file in files)
 
 
-def find_target(pid: int | None, container: str | None) -> Target:
+def find_target(pid: int | None, container: str | None) -> WatchedProcesses:
     if sys.platform != "linux":
         raise InputError("`watch` needs Linux.", "Run it on the machine or in the container of the process.")
     if (pid is None) == (container is None):
@@ -66,9 +66,9 @@ def find_target(pid: int | None, container: str | None) -> Target:
     return _of_container(container) if container is not None else _of_pid(pid or 0)
 
 
-def _of_pid(pid: int, was_killed: Callable[[], bool] | None = None) -> Target:
+def _of_pid(pid: int, was_killed: Callable[[], bool] | None = None) -> WatchedProcesses:
     try:
-        target = Target(psutil.Process(pid), _cgroups(pid), was_killed)
+        target = WatchedProcesses(psutil.Process(pid), _cgroups(pid), was_killed)
         if target.is_alive and pid != os.getpid():
             target.main.environ()
             if "RssAnon" in read_table(f"/proc/{pid}/status"):
@@ -83,7 +83,7 @@ def _of_pid(pid: int, was_killed: Callable[[], bool] | None = None) -> Target:
     raise InputError(f"No other program is running as process {pid}.", "`ps x` lists yours.")
 
 
-def _of_container(name: str) -> Target:
+def _of_container(name: str) -> WatchedProcesses:
     import docker.errors
 
     from reprokit.engines.docker.client import FAILURES, connect, translated

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from reprokit.frameworks.editing import Loop, Source
-from reprokit.frameworks.keeping import Files, Kept, cache_of, last_name, mentions
+from reprokit.frameworks.keeping import Files, KeeperNote, cache_of, last_name, mentions
 from reprokit.frameworks.remedies import Remedy, edited
 from reprokit.names import Function, filled
 from reprokit.text import listed
@@ -12,7 +12,7 @@ from reprokit.text import listed
 _UPDATES, _READS = ("update", "update_state"), ("compute", "result")
 
 
-def cures(keepers: Sequence[Kept], files: Files, room: float) -> Iterator[Remedy]:
+def cures(keepers: Sequence[KeeperNote], files: Files, room: float) -> Iterator[Remedy]:
     """`room` is how many times its `bytes` each may still keep. One change bounds all that share a file."""
     yield from _reset(keepers[0], files)
     if not (source := Source.at(files, keepers[0].line)):
@@ -26,7 +26,7 @@ def cures(keepers: Sequence[Kept], files: Files, room: float) -> Iterator[Remedy
     yield from edited("bound", f"{listed([how for how in hows if how])}, if you need no more", source)
 
 
-def _bound(source: Source, kept: Kept, line: int, room: float) -> str | None:
+def _bound(source: Source, kept: KeeperNote, line: int, room: float) -> str | None:
     fitting = room * kept.bytes / kept.item_bytes if kept.item_bytes else 1
     most = next((each for each in (100, 10) if each <= fitting), 1)
     for statement in source.around(line):
@@ -50,7 +50,7 @@ def _bound(source: Source, kept: Kept, line: int, room: float) -> str | None:
     return None
 
 
-def _reset(kept: Kept, files: Files) -> Iterator[Remedy]:
+def _reset(kept: KeeperNote, files: Files) -> Iterator[Remedy]:
     """After the metric is read, if that happens again and again. Else before each update, which leaves one batch."""
     for update in filter(None, (Source.at(files, line) for line in kept.lines if kept.reset)):
         for metric in (each.func for each in update.calls()):
@@ -67,7 +67,7 @@ def _reset(kept: Kept, files: Files) -> Iterator[Remedy]:
                 return
 
 
-def _reset_once_read(kept: Kept, files: Files, name: str) -> Iterator[Remedy]:
+def _reset_once_read(kept: KeeperNote, files: Files, name: str) -> Iterator[Remedy]:
     for source, node in mentions(files, name):
         match node:
             case ast.Call(ast.Attribute(read, method)) if method in _READS and last_name(read) == name:

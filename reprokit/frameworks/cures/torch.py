@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from reprokit.frameworks.cures.common import call_in_the_loop, define_once
 from reprokit.frameworks.editing import Source
 from reprokit.frameworks.remedies import Remedy, edited
-from reprokit.frameworks.sighting import Observed, Statement
+from reprokit.frameworks.sighting import Observed, RanLine
 from reprokit.names import ADDING, variables_in
 
 
@@ -65,7 +65,7 @@ def _drop_the_graph(case: Observed) -> Iterator[Remedy]:
                 yield from edited(name, f"use `.{method}()` at `{statement.line}`", changed)
 
 
-def _cut(source: Source, statement: Statement, method: str) -> None:
+def _cut(source: Source, statement: RanLine, method: str) -> None:
     """Cuts the graph off what the statement keeps, and leaves the gradients of this step as they are."""
     targets: list[ast.expr] = []
     match source.statement:
@@ -101,7 +101,7 @@ def _carried(source: Source, targets: list[ast.expr], value: ast.expr) -> list[a
     return [each for each in ast.walk(value) if isinstance(each, ast.expr) and source.text(each) in assigned]
 
 
-def _detach_state(source: Source, statement: Statement, state: list[ast.expr]) -> None:
+def _detach_state(source: Source, statement: RanLine, state: list[ast.expr]) -> None:
     """A state may be None at first, as PyTorch's recurrent layers allow."""
     for name in dict.fromkeys(map(source.text, state)):
         is_tuple = statement.graphs.get(name) == "tuple"
@@ -109,7 +109,7 @@ def _detach_state(source: Source, statement: Statement, state: list[ast.expr]) -
         source.insert_before(source.statement, f"{name} = None if {name} is None else {detached}")
 
 
-def _tensors(value: ast.expr, statement: Statement) -> list[ast.Name]:
+def _tensors(value: ast.expr, statement: RanLine) -> list[ast.Name]:
     """The variables with a graph that the value is made from, less those that are only asked for a size or a number."""
     harmless = ("detach", "device", "dtype", "item", "numel", "shape", "size", "tolist")
     asked = {

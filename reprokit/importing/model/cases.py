@@ -3,7 +3,7 @@
 import contextlib
 from dataclasses import replace
 
-from reprokit.axes.projects import Project
+from reprokit.axes.projects import PackageReleases
 from reprokit.cases.case import Case
 from reprokit.cases.model import Conditions, Server
 from reprokit.cases.requirements import package_name
@@ -86,7 +86,7 @@ def _with_packages(case: Case, draft: Draft, by_rules: ImportedReport) -> tuple[
         if (name := canonical(name)) not in vouched or not name.replace("-", "").isalnum():
             left_out = True
             continue
-        project, stated = Project.named(name, case), by_rules.stated.get(name, "")
+        project, stated = PackageReleases.named(name, case), by_rules.stated.get(name, "")
         is_news = not stated.startswith(version) and names_version(version, text)
         if is_news or not project.asked_for(case):
             version = version if is_news else stated if names_version(stated, text) else "latest"

@@ -2,7 +2,7 @@
 
 import re
 
-from reprokit.importing.report.thread import Thread
+from reprokit.importing.report.thread import Discussion
 from reprokit.text import printable
 
 INSTRUCTIONS = """\
@@ -49,12 +49,12 @@ MOST_CHARACTERS = 24_000
 _LEAST_OF_A_POST = 300
 
 
-def text_of(thread: Thread) -> str:
+def text_of(thread: Discussion) -> str:
     """What a quotation must be in."""
     return "\n\n".join(_posts(thread))
 
 
-def cut_to(thread: Thread, room: int) -> str:
+def cut_to(thread: Discussion, room: int) -> str:
     """The report has first call on the room. A long post loses its middle, and the last posts may be left out."""
     report, *others = _posts(thread)
     parts = [_shortened(report, max(2 * room // 3, room - sum(len(each) + 2 for each in others)))]
@@ -68,7 +68,7 @@ def cut_to(thread: Thread, room: int) -> str:
     return "\n\n".join(parts)
 
 
-def _posts(thread: Thread) -> list[str]:
+def _posts(thread: Discussion) -> list[str]:
     about = {"Title": thread.title, "Repository": thread.repository, "Date": thread.report.date}
     head = "".join(f"{name}: {value}\n" for name, value in about.items() if value)
     posts = ["\n".join([head, thread.report.text, *thread.cells])]

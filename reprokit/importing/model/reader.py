@@ -13,7 +13,7 @@ from reprokit.importing.model.cases import report_of
 from reprokit.importing.model.chat import Exchange, Model, RefusedError
 from reprokit.importing.model.checks import check
 from reprokit.importing.model.draft import Draft, UnfitError, read_draft
-from reprokit.runs.findings.reading import Reading, Result
+from reprokit.runs.findings.reading import ReaderRecord, Result
 
 MOST_DRAFTS = 3
 _LEAST_ROOM = 3_000
@@ -35,7 +35,7 @@ class Reader:
         self._library = report.library or (home if home in report.stated else None)
         self._turns: list[dict[str, str]] = []
         self._tried: list[Draft] = []
-        self.reading = Reading(name=model.name)
+        self.reading = ReaderRecord(name=model.name)
 
     @property
     def draft(self) -> Draft | None:

@@ -9,8 +9,8 @@ from reprokit import frameworks
 from reprokit.importing.report.fields import machine_fields, without_boilerplate
 from reprokit.importing.report.passages import Passage, prose_of, unflatten
 from reprokit.importing.report.scanner import passages_of
-from reprokit.importing.report.statements import Place, Statement, find_statements
-from reprokit.importing.report.thread import Post, Thread
+from reprokit.importing.report.statements import Place, StatedVersion, find_statements
+from reprokit.importing.report.thread import Discussion, Post
 from reprokit.importing.report.versions import Version
 from reprokit.text import printable
 
@@ -22,8 +22,8 @@ class Contents:
     text: str
     """With the reporter's comments, and without a form's boilerplate."""
     date: datetime.date | None
-    by_post: list[list[Statement]]
-    stated: dict[str, Statement]
+    by_post: list[list[StatedVersion]]
+    stated: dict[str, StatedVersion]
     """The version that is taken for each package."""
 
     @property
@@ -44,10 +44,10 @@ class Contents:
 
     def take(self, name: str, number: str, doubt: str | None = None) -> None:
         if self.versions.get(name) != number:
-            self.stated[name] = Statement(name, Version(number, doubt), Place.PROSE, number)
+            self.stated[name] = StatedVersion(name, Version(number, doubt), Place.PROSE, number)
 
 
-def contents_of(thread: Thread, source: Post | None) -> Contents:
+def contents_of(thread: Discussion, source: Post | None) -> Contents:
     """Other people's versions are those of their own machines, unless the script is theirs too."""
     trusted = [post for post in thread.posts if thread.is_reporters(post) or post is source]
     own = [post for post in trusted if post in (thread.report, source)]
@@ -55,7 +55,7 @@ def contents_of(thread: Thread, source: Post | None) -> Contents:
     texts = [without_boilerplate(unflatten(printable(post.text))) for post in trusted]
     texts[0] = "\n".join([title, texts[0], *map(printable, thread.cells)])
     by_post = [*map(find_statements, texts)]
-    stated: dict[str, Statement] = {}
+    stated: dict[str, StatedVersion] = {}
     for statement in sorted(chain(*by_post), key=lambda statement: statement.place):
         stated.setdefault(statement.name, statement)
     for name, mark in chain(*(each.unpublished.items() for each in frameworks.spellings())):

@@ -5,7 +5,7 @@ import re
 
 from reprokit.importing.code.lines import FENCE, is_code
 from reprokit.importing.report.fields import is_form_line
-from reprokit.importing.report.thread import Post, Thread
+from reprokit.importing.report.thread import Discussion, Post
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
@@ -44,7 +44,7 @@ def _find_date(text: str) -> datetime.date | None:
     return None
 
 
-def split_page(text: str) -> Thread:
+def split_page(text: str) -> Discussion:
     """The report, up to the first answer or reply, and each of those as a comment."""
     posts: list[tuple[str | None, datetime.date | None, list[str]]] = [(None, None, [])]
     fenced = False
@@ -70,7 +70,7 @@ def split_page(text: str) -> Thread:
     head = [" ".join(line.split()) for line in report.text.split("\n") if line.strip()][:6]
     asked = (_find_date(line[at.end() :][:30]) for line in head if (at := _ASKED.search(line[:120])))
     date = report.date or next(filter(None, asked), None) or next((c.date for c in comments if c.date), None)
-    return Thread(Post(report.text, report.author, date), tuple(comments), _title(head))
+    return Discussion(Post(report.text, report.author, date), tuple(comments), _title(head))
 
 
 def _is_answer(line: str) -> bool:

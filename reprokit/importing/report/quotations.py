@@ -15,7 +15,7 @@ from reprokit.importing.code.lines import SHELL_LINE, has_any, is_prose, without
 from reprokit.importing.report import words
 from reprokit.importing.report.contents import Contents
 from reprokit.importing.report.passages import Passage
-from reprokit.importing.report.session import Entry, Session
+from reprokit.importing.report.session import Session, SessionEntry
 from reprokit.importing.report.words import Stance
 
 _MOST_LINES, _LONGEST_LINE, _MOST_VALUES = 40, 400, 40
@@ -116,7 +116,7 @@ def _in_code(session: Session, block: Passage, number: int) -> Iterator[Quotatio
             yield from _in_remark(session, entry, Quotation("", own, stance, "comment"))
 
 
-def _in_remark(session: Session, entry: Entry, bare: Quotation) -> Iterator[Quotation]:
+def _in_remark(session: Session, entry: SessionEntry, bare: Quotation) -> Iterator[Quotation]:
     """As in `print(total)  # 13`, or `# 13, should be 14`."""
     said = list(_in_words(session, entry.remark, replace(bare, source="sentence")))
     first = _VALUE.match(_LABEL.sub("", entry.remark))

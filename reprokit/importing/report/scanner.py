@@ -31,7 +31,7 @@ from reprokit.importing.report.passages import (
     joined,
     unflatten,
 )
-from reprokit.importing.report.thread import Post, Thread
+from reprokit.importing.report.thread import Discussion, Post
 from reprokit.text import printable
 
 _MOST_PASSAGES, _LONGEST_BLOCK = 400, 500_000
@@ -54,7 +54,7 @@ _OTHER_LANGUAGES = re.compile(
 )
 
 
-def passages_of(thread: Thread, post: Post) -> list[Passage]:
+def passages_of(thread: Discussion, post: Post) -> list[Passage]:
     """A notebook's code is one block, of every cell in order."""
     found = find_passages(post.text)
     if not (thread.cells and post is thread.report):

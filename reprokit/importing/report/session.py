@@ -22,7 +22,7 @@ _PRINTS = ("print", "show", "summary", "display", "info", "write")
 
 
 @dataclass(frozen=True)
-class Entry:
+class SessionEntry:
     """A statement of the top level. JavaScript, and a block that does not parse, are one entry each."""
 
     text: str
@@ -88,10 +88,10 @@ class Entry:
 class Session:
     def __init__(self, passages: list[Passage], script: Script) -> None:
         self.passages, self.first = passages, script
-        self.entries: list[Entry] = []
+        self.entries: list[SessionEntry] = []
         self.blocks: dict[int, list[int]] = {}
         """The places of each block's entries, by its passage. A block that is pasted twice is entered once."""
-        self.repeated: dict[int, list[Entry]] = {}
+        self.repeated: dict[int, list[SessionEntry]] = {}
         """The entries as each passage has them, since it may show other values the second time."""
         self.words = {word for each in passages for word in words_in(each.code)}
         modules, known = [code.strip() for code in script.modules.values()], dict[str, list[int]]()
@@ -106,7 +106,7 @@ class Session:
                 for call, clause in named_calls(passage.text):
                     self.name(call, number, clause)
 
-    def _enter(self, entries: list[Entry]) -> list[int]:
+    def _enter(self, entries: list[SessionEntry]) -> list[int]:
         self.entries += entries
         return list(range(len(self.entries) - len(entries), len(self.entries)))
 
@@ -114,7 +114,7 @@ class Session:
         """Enter a statement that the report gives outside its blocks."""
         node, prints = syntax.parse(statement).body[0], "print(" in statement
         return self._enter(
-            [Entry(statement, passage, node, remark=remark, prints=prints, is_in_a_block=False)]
+            [SessionEntry(statement, passage, node, remark=remark, prints=prints, is_in_a_block=False)]
         )[0]
 
     def in_order(self, places: Collection[int]) -> list[int]:
@@ -199,14 +199,16 @@ class Session:
         return {name for entry in entries if not entry.is_import for name in entry.defines}
 
 
-def _entries(block: Passage, number: int) -> Iterator[Entry]:
+def _entries(block: Passage, number: int) -> Iterator[SessionEntry]:
     lines = block.code.split("\n")
     comments = [comment.strip(" #/") for _, comment in code_and_comments(block.code, block.javascript)]
     body = [] if block.javascript or syntax.syntax_error(block.code) else syntax.parse(block.code).body
     if not 0 < len(body) <= _MOST_STATEMENTS:
         pairs = zip(lines, comments, strict=True)
         remark = "\n".join(comment for line, comment in pairs if line.startswith(("print(", "console.log(")))
-        yield Entry(block.code.strip("\n"), number, remark=remark, shown="\n".join(block.shown.values()))
+        yield SessionEntry(
+            block.code.strip("\n"), number, remark=remark, shown="\n".join(block.shown.values())
+        )
         return
     firsts = [*map(start_of, body)]
     start, first, printers = 0, None, set[str]()
@@ -238,5 +240,7 @@ def _entries(block: Passage, number: int) -> Iterator[Entry]:
         )
         if isinstance(node, Definition):
             printers |= {node.name} if prints else set()
-        yield Entry(text, number, node, above, remark, shown, prints and not isinstance(node, Definition))
+        yield SessionEntry(
+            text, number, node, above, remark, shown, prints and not isinstance(node, Definition)
+        )
         first = None

@@ -9,10 +9,10 @@ from reprokit.cases.loose_json import as_text
 from reprokit.cases.notebooks import Cells
 from reprokit.errors import InputError
 from reprokit.importing.report.pages import split_page
-from reprokit.importing.report.thread import Post, Thread
+from reprokit.importing.report.thread import Discussion, Post
 from reprokit.text import is_url, printable
 from reprokit.trackers.github import GitHub, Issue
-from reprokit.trackers.listed import Listed, moment_of
+from reprokit.trackers.listed import ListedIssue, moment_of
 from reprokit.units import MIB, format_size
 
 LARGEST_REPORT = MIB
@@ -22,7 +22,7 @@ MOST_LINES = 30_000
 _SOURCES = "Give an issue's URL, a text, JSON or notebook file without long logs, or - for standard input."
 
 
-def read_thread(source: str, api_url: str | None = None) -> Thread:
+def read_thread(source: str, api_url: str | None = None) -> Discussion:
     """The thread at an issue's URL, in a file, or on standard input where `source` is `-`."""
     if is_url(source):
         return fetch_thread(source, api_url)
@@ -34,14 +34,16 @@ def read_thread(source: str, api_url: str | None = None) -> Thread:
     return parse_thread(text, name)
 
 
-def fetch_thread(url: str, api_url: str | None = None) -> Thread:
+def fetch_thread(url: str, api_url: str | None = None) -> Discussion:
     """An issue's body and all its comments, from GitHub."""
     with GitHub(Issue.parse(url), api_url) as github:
         issue = github.read_issue()
-        return _from_issue(Listed.read(issue | {"html_url": github.issue.url, "comments": github.comments()}))
+        return _from_issue(
+            ListedIssue.read(issue | {"html_url": github.issue.url, "comments": github.comments()})
+        )
 
 
-def parse_thread(text: str, name: str = "The report") -> Thread:
+def parse_thread(text: str, name: str = "The report") -> Discussion:
     """The thread in the text of an issue as JSON, a notebook, Markdown or a copied page."""
     if not text.strip():
         raise InputError(f"{name} is empty.", "Give the text of a bug report.")
@@ -59,7 +61,7 @@ def parse_thread(text: str, name: str = "The report") -> Thread:
         document = document[0]
     if cells := Cells.of(document):
         return _from_notebook(cells)
-    if (issue := Listed.read(document)).body is not None:
+    if (issue := ListedIssue.read(document)).body is not None:
         return _from_issue(issue)
     raise InputError(f"{name} is JSON, but not one issue with a `body` or a notebook with `cells`.", advice)
 
@@ -75,9 +77,9 @@ def check_size(texts: list[str], name: str) -> None:
         )
 
 
-def _from_issue(issue: Listed) -> Thread:
+def _from_issue(issue: ListedIssue) -> Discussion:
     comments = issue.comments if isinstance(issue.comments, list) else []
-    return Thread(
+    return Discussion(
         report=_post(issue.body or "", issue.author, issue.created),
         comments=tuple(_post(**each) for each in comments),
         title=issue.title,
@@ -91,13 +93,13 @@ def _post(body: str, author: str, created: str) -> Post:
     return Post(as_text(body), as_text(author) or None, moment.date() if moment else None)
 
 
-def _from_notebook(cells: Cells) -> Thread:
+def _from_notebook(cells: Cells) -> Discussion:
     prose = "\n\n".join(cells.prose)
     # What the cells printed may hold versions and the error. It is fenced as a log, never taken for code.
     printed = [each[-4000:] for each in cells.printed]
     parts = [prose, f"Python version: {cells.version}" if cells.version else "", "~~~~log", *printed, "~~~~"]
     title = re.match(r"\s*#+ +(.+)", prose)
-    return Thread(
+    return Discussion(
         report=Post("\n".join(parts)),
         title=title[1] if title else "",
         cells=tuple(filter(str.strip, cells.code)),

@@ -70,14 +70,14 @@ class Place(IntEnum):
 
 
 @dataclass(frozen=True)
-class Statement:
+class StatedVersion:
     name: str
     version: Version
     place: Place
     words: str
 
 
-def find_statements(text: str) -> list[Statement]:
+def find_statements(text: str) -> list[StatedVersion]:
     """Every version in a text that has no boilerplate, the most trusted first."""
     lines = text.split("\n")
     own = (found for spelling in frameworks.spellings() for found in spelling.versions_in_form(text).items())
@@ -93,7 +93,7 @@ def find_statements(text: str) -> list[Statement]:
     return sorted(found, key=lambda statement: statement.place)
 
 
-def unnamed_version(text: str, library: str) -> Statement | None:
+def unnamed_version(text: str, library: str) -> StatedVersion | None:
     """A number that stands alone under a heading on versions, or a major version in a sentence: "pyarrow 11"."""
     lines = [
         line[:200].lower()
@@ -117,7 +117,7 @@ def unnamed_version(text: str, library: str) -> Statement | None:
     version = (
         Version(found[0]) if found[0] else Version(f"{found[1]}.0", "the report names only its major version")
     )
-    return Statement(library, version, Place.PROSE if found[0] else Place.HINT, "".join(found))
+    return StatedVersion(library, version, Place.PROSE if found[0] else Place.HINT, "".join(found))
 
 
 def installed_packages(text: str) -> tuple[dict[str, str], list[str]]:
@@ -152,15 +152,15 @@ def _plain_requirement(word: str) -> Requirement | None:
     return None
 
 
-def _statement(name: str, words: str, place: Place) -> Iterator[Statement]:
+def _statement(name: str, words: str, place: Place) -> Iterator[StatedVersion]:
     if NIGHTLY.search(name):
         words = f"nightly {words}"
     name = canonical(name)
     if version := read_version(words, name):
-        yield Statement(name, version, place, words[:120])
+        yield StatedVersion(name, version, place, words[:120])
 
 
-def _fields(lines: list[str]) -> Iterator[Statement]:
+def _fields(lines: list[str]) -> Iterator[StatedVersion]:
     for label, value in labelled(lines, _FIELD):
         starts = (
             value.lower().lstrip("\"'([=^~ ").removeprefix(each) for each in ("v", *frameworks.options())
@@ -169,14 +169,14 @@ def _fields(lines: list[str]) -> Iterator[Statement]:
             yield from _statement(label["name"], value, Place.FORM if label["worded"] else Place.LIST)
 
 
-def _listed(lines: list[str]) -> Iterator[Statement]:
+def _listed(lines: list[str]) -> Iterator[StatedVersion]:
     """A line of `pip freeze`, `pip list`, `conda list` or package.json, or a pair as Python 2 prints it."""
     for line in lines:
         if (found := _LISTED.fullmatch(plain(line[:200]))) and not WORKS.search(line):
             yield from _statement(found[1], found[2], Place.LIST)
 
 
-def _printed(text: str) -> Iterator[Statement]:
+def _printed(text: str) -> Iterator[StatedVersion]:
     for *names, number in _PRINTED.findall(text):
         yield from _statement(_SHORT_NAMES.get(name := "".join(names), name), number, Place.LIST)
     if found := _BARE_NUMBERS.search(text):
@@ -186,7 +186,7 @@ def _printed(text: str) -> Iterator[Statement]:
         yield from _statement("python", ".".join(python), Place.FORM)
 
 
-def _printed_in_turn(text: str) -> Iterator[Statement]:
+def _printed_in_turn(text: str) -> Iterator[StatedVersion]:
     """Code prints versions with no names, and its output has them in that order, once for each run."""
     asked = list(_ASKED.finditer(text))
     numbers = _ANSWERED.findall(text, asked[-1].end()) if asked else []
@@ -195,7 +195,7 @@ def _printed_in_turn(text: str) -> Iterator[Statement]:
             yield from _statement(_SHORT_NAMES.get(each[1] or "", each[1]), number, Place.PROSE)
 
 
-def _mentions(text: str) -> Iterator[Statement]:
+def _mentions(text: str) -> Iterator[StatedVersion]:
     for clause in split_clauses(text):
         lowered = clause.lower()
         if WORKS.search(clause):
@@ -209,7 +209,7 @@ def _mentions(text: str) -> Iterator[Statement]:
                 if each.nightly and lowered.endswith(
                     (each.key or each.name, each.name), 0, found.start() - 1
                 ):
-                    yield Statement(each.name, Version("nightly"), Place.HINT, "nightly")
+                    yield StatedVersion(each.name, Version("nightly"), Place.HINT, "nightly")
     if path := _PYTHON_PATH.search(text):
         number = f"{path[1]}.{int(path[2])}"
-        yield Statement("python", Version(number, "it is only in a path in the log"), Place.HINT, number)
+        yield StatedVersion("python", Version(number, "it is only in a path in the log"), Place.HINT, number)

@@ -14,7 +14,7 @@ class Post:
 
 
 @dataclass(frozen=True)
-class Thread:
+class Discussion:
     report: Post
     comments: tuple[Post, ...] = ()
     title: str = ""

@@ -7,13 +7,13 @@ from reprokit.importing.code.repairs import complete
 from reprokit.importing.code.syntax import imports
 from reprokit.importing.report.scanner import passages_of
 from reprokit.importing.report.script import Script, choose_script
-from reprokit.importing.report.thread import Post, Thread
+from reprokit.importing.report.thread import Discussion, Post
 from reprokit.importing.report.words import offers_a_cure
 from reprokit.importing.rules.gaps import find_gaps, listing
 from reprokit.text import printable
 
 
-def find_script(thread: Thread) -> tuple[Script | None, Post | None]:
+def find_script(thread: Discussion) -> tuple[Script | None, Post | None]:
     """The report's own script. A comment's takes its place only if that one runs and the report's cannot."""
     first = choose_script(passages_of(thread, thread.report))
     if first and _is_whole(first):

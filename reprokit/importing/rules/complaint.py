@@ -15,7 +15,7 @@ from reprokit.importing.report.passages import Passage, prose_of
 from reprokit.importing.report.quotations import find_values
 from reprokit.importing.report.releases import Mentions, good_and_bad
 from reprokit.importing.report.script import Script
-from reprokit.importing.report.session import Entry, Session
+from reprokit.importing.report.session import Session, SessionEntry
 from reprokit.importing.report.symptoms import Symptom, is_plainly_memory
 from reprokit.importing.rules import errors, leaks, speeds
 from reprokit.importing.rules.readings import Claims, Reading
@@ -46,7 +46,7 @@ class Complaint:
     kind: BugKind | None
     signature: dict[str, Any] = field(default_factory=dict)
     error: Quoted | None = None
-    releases: speeds.Releases | None = None
+    releases: speeds.SlowAndFast | None = None
     doubts: list[str] = field(default_factory=list)
     question: str | None = None
     guess: str | None = None
@@ -197,7 +197,7 @@ def _warning(session: Session, warning: str) -> Complaint:
     return Complaint("output", {"warning": warning, **line})
 
 
-def _line_of(session: Session, entry: Entry) -> int:
+def _line_of(session: Session, entry: SessionEntry) -> int:
     return session.first.code.rpartition(entry.text)[0].count("\n") + 1
 
 

@@ -14,7 +14,7 @@ from reprokit.importing.report import free_threading
 from reprokit.importing.report.contents import Contents
 from reprokit.importing.report.script import Script
 from reprokit.importing.rules.complaint import Complaint
-from reprokit.importing.rules.requirements import Needs
+from reprokit.importing.rules.requirements import NeededPackages
 from reprokit.new_syntax import python_needed
 
 _OLDEST_NODE = 12
@@ -23,7 +23,7 @@ _STAYS_INSTALLABLE = datetime.timedelta(days=365)
 
 
 def choose_environment(
-    versions: dict[str, str], needs: Needs, date: datetime.date | None, script: Script
+    versions: dict[str, str], needs: NeededPackages, date: datetime.date | None, script: Script
 ) -> tuple[EnvironmentSpec, list[str]]:
     """The environment, and a sentence for each way in which it departs from the report."""
     notes: list[str] = []
@@ -64,7 +64,11 @@ def choose_environment(
 
 
 def with_their_python(
-    spec: EnvironmentSpec, contents: Contents, complaint: Complaint, needs: Needs, repository: str | None
+    spec: EnvironmentSpec,
+    contents: Contents,
+    complaint: Complaint,
+    needs: NeededPackages,
+    repository: str | None,
 ) -> EnvironmentSpec:
     """Python's own bugs are fixed in its patch releases. The complaint gets a doubt where the Python is not theirs."""
     stated = contents.versions.get("python", "")

@@ -26,7 +26,7 @@ _NPM_STAGES = {"a": "alpha", "b": "beta", "rc": "rc"}
 
 
 @dataclass
-class Needs:
+class NeededPackages:
     packages: list[str] = field(default_factory=list)
     """The libraries in use, by their canonical names, frameworks included."""
     requirements: list[str] = field(default_factory=list)
@@ -37,12 +37,12 @@ class Needs:
 
 def find_needs(
     script: Script, contents: Contents, repository: str | None, library: str | None = None
-) -> Needs:
+) -> NeededPackages:
     """The report's `library` may be used through another, or by names that the script never imports."""
     versions = contents.versions
     if script.javascript:
         return _node_needs(script, versions)
-    needs, package_of = Needs(), known_modules()
+    needs, package_of = NeededPackages(), known_modules()
     known = set(package_of.values())
     declared = _declared(script.code)
     installed, refused = installed_packages("\n".join([*declared, contents.text]))
@@ -117,8 +117,8 @@ def _optional_imports(code: str) -> set[str]:
     return {module for each in guarded for module in modules_in(each)}
 
 
-def _node_needs(script: Script, versions: dict[str, str]) -> Needs:
-    needs = Needs()
+def _node_needs(script: Script, versions: dict[str, str]) -> NeededPackages:
+    needs = NeededPackages()
     for module in syntax.imports(script.code, True):
         framework = frameworks.owner(module)
         if framework and re.fullmatch(framework.in_reports.official or "", module):

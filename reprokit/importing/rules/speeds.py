@@ -24,13 +24,13 @@ _WAS_FASTER = re.compile(
 TIMED = "Turned %timeit into a call of the timeit module."
 
 
-class Releases(NamedTuple):
+class SlowAndFast(NamedTuple):
     name: str
     slow: str
     fast: str
 
 
-def slow_and_fast(text: str, library: str | None, stated: dict[str, str]) -> Releases | None:
+def slow_and_fast(text: str, library: str | None, stated: dict[str, str]) -> SlowAndFast | None:
     """Of the library, or else of Python. `stated` has the reporter's own versions, by name."""
     for name in dict.fromkeys(filter(None, [library, "python"])):
         mentions = Mentions(name, library)
@@ -42,16 +42,16 @@ def slow_and_fast(text: str, library: str | None, stated: dict[str, str]) -> Rel
         slow = [each for each in slow if each not in fast] or (rest[:1] if fast else [])
         fast = [each for each in fast if not among(each, slow)] or (rest if slow and len(rest) == 1 else [])
         if slow and fast:
-            return Releases(name, own if own and among(own, slow) else slow[0], fast[0])
+            return SlowAndFast(name, own if own and among(own, slow) else slow[0], fast[0])
     return None
 
 
-def series_before(text: str, library: str | None, stated: dict[str, str]) -> Releases | None:
+def series_before(text: str, library: str | None, stated: dict[str, str]) -> SlowAndFast | None:
     """For a report that says it used to be faster, and not when."""
     own = re.match(r"(\d+)\.([1-9]\d*)", stated.get(library or "python", ""))
     if not own or not _WAS_FASTER.search(text):
         return None
-    return Releases(library or "python", own.string, f"{own[1]}.{int(own[2]) - 1}")
+    return SlowAndFast(library or "python", own.string, f"{own[1]}.{int(own[2]) - 1}")
 
 
 def restore_timeit(script: Script, passages: list[Passage]) -> None:

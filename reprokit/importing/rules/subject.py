@@ -13,10 +13,10 @@ from reprokit.importing.report.statements import (
 )
 from reprokit.importing.rules.complaint import Complaint
 from reprokit.importing.rules.gaps import listing
-from reprokit.importing.rules.requirements import Needs
+from reprokit.importing.rules.requirements import NeededPackages
 
 
-def find_library(contents: Contents, needs: Needs, repository: str | None) -> str | None:
+def find_library(contents: Contents, needs: NeededPackages, repository: str | None) -> str | None:
     """By the repository, then the imports whose version is stated (a form's field first), then the rest."""
     libraries = {*known_modules().values(), *(framework.name for framework in frameworks.FRAMEWORKS)}
     if repository in libraries or repository in needs.packages:
@@ -33,7 +33,7 @@ def find_library(contents: Contents, needs: Needs, repository: str | None) -> st
 
 
 def must_be_called(
-    contents: Contents, needs: Needs, repository: str | None, library: str | None
+    contents: Contents, needs: NeededPackages, repository: str | None, library: str | None
 ) -> str | None:
     """The library that the script must call, where no other could be meant."""
     if repository in (library, "python"):

@@ -13,7 +13,7 @@ from time import monotonic, sleep
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 from .board import Board
-from .lengthening import Lengthening
+from .lengthening import Lengthener
 from .memory import own_bytes
 from .patching import HOOK, set_on_builtin_type
 
@@ -176,7 +176,7 @@ def _rises_between(runs: List[Tuple[int, int]]) -> bool:
 class Counters(Dict[str, Counter]):
     """The counters of this process, by key."""
 
-    def __init__(self, board: Board, lengthening: Lengthening, root: str) -> None:
+    def __init__(self, board: Board, lengthening: Lengthener, root: str) -> None:
         super().__init__()
         self.root = root
         """The case's folder. A child may have started in another."""

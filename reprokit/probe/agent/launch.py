@@ -22,7 +22,7 @@ if __name__ == "__main__":
         sys.modules.update(shared)
     package = sys.modules["_reprokit_agent"] = type(sys)("_reprokit_agent")
     package.__path__ = [folder]
-    script = __import__("_reprokit_agent.script").script.Script(modules_at_start, finders_at_start, path)
+    script = __import__("_reprokit_agent.script").script.MainScript(modules_at_start, finders_at_start, path)
     try:
         run, arguments = script.start()
         run(*arguments)

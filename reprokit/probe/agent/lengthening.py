@@ -23,7 +23,7 @@ class _Passes(_local):
     wanted = 0
 
 
-class Lengthening:
+class Lengthener:
     def __init__(self, board: Board, options: Dict[str, Any]) -> None:
         self.loop: Optional[str] = options.get("loop")
         self.step: Optional[str] = options.get("step")

@@ -4,7 +4,7 @@ import ast
 import re
 from typing import Any, Dict, Iterator, List, Set
 
-from .results import Results, filled, reads
+from .results import LoopResults, filled, reads
 from .syntax import COMPREHENSIONS, name_of, own_nodes, walk
 
 _WAITS = re.compile(r"sleep|wait|join|communicate")
@@ -16,7 +16,7 @@ _POLLS = re.compile(_WAITS.pattern + "|select|poll|get|get_nowait|accept|recv|ha
 
 class LoopFacts:
     def __init__(self, tree: ast.Module) -> None:
-        self._used, self._results = used_names(tree), Results(tree)
+        self._used, self._results = used_names(tree), LoopResults(tree)
 
     def of(self, node: Any) -> Dict[str, Any]:
         """Of one of the file's loops or comprehensions."""

@@ -8,7 +8,7 @@ import zlib
 from _thread import get_ident
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, Optional, Tuple
 
-from .loop_syntax import Loop, idle_names, is_iterating, outermost_while
+from .loop_syntax import WhileLoop, idle_names, is_iterating, outermost_while
 from .movement import Movement
 
 _AGENT = os.path.dirname(__file__)
@@ -30,7 +30,7 @@ _STATELESS = (
 # A loop that asks the clock, the dice or a file may end although none of its variables changes.
 _OUTSIDE = {"time", "datetime", "random", "open"}
 
-Looping = Tuple[List[types.FrameType], Loop]
+Looping = Tuple[List[types.FrameType], WhileLoop]
 """A loop, with its frame and those that it has called."""
 
 

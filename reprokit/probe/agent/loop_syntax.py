@@ -13,7 +13,7 @@ _EXITS = (ast.Break, ast.Return, ast.Raise, ast.Assert, ast.Yield, ast.YieldFrom
 _CALLS = (ast.Call, ast.With, ast.MatMult)
 
 
-class Loop(NamedTuple):
+class WhileLoop(NamedTuple):
     node: ast.While
     lines: Set[int]
     own_lines: Set[int]
@@ -29,7 +29,7 @@ class Loop(NamedTuple):
         return self.has_no_exit and self.makes_calls
 
 
-def outermost_while(path: str, function_line: int, line: Optional[int]) -> Optional[Loop]:
+def outermost_while(path: str, function_line: int, line: Optional[int]) -> Optional[WhileLoop]:
     around = (loop for loop in _whiles(path) if function_line <= loop.node.lineno and line in loop.lines)
     return next(around, None)
 
@@ -39,7 +39,7 @@ def is_iterating(path: str, line: Optional[int]) -> bool:
     return line in _iterating_lines(path)
 
 
-def idle_names(loop: Loop, value_of: Callable[[str], Any]) -> Set[str]:
+def idle_names(loop: WhileLoop, value_of: Callable[[str], Any]) -> Set[str]:
     """Numbers that change and cannot end the loop: an unread tally, a runaway counter, or all if it has no exit."""
     parts = walk(loop.node)
     uses = collections.Counter(part.id for part in parts if isinstance(part, ast.Name))
@@ -89,7 +89,7 @@ def _nodes(path: str) -> List[ast.AST]:
 
 
 @functools.lru_cache(maxsize=None)
-def _whiles(path: str) -> List[Loop]:
+def _whiles(path: str) -> List[WhileLoop]:
     found = []
     for loop in _nodes(path):
         if isinstance(loop, ast.While):
@@ -98,7 +98,9 @@ def _whiles(path: str) -> List[Loop]:
             names = {getattr(part, "id", None) or getattr(part, "attr", "") for part in parts}
             has_no_exit = bool(_number(loop.test, lambda _: None)) and not _has(parts, _EXITS)
             lines = _lines(loop)
-            found.append(Loop(loop, lines, lines.difference(*inner), names, has_no_exit, _has(parts, _CALLS)))
+            found.append(
+                WhileLoop(loop, lines, lines.difference(*inner), names, has_no_exit, _has(parts, _CALLS))
+            )
     return found
 
 

@@ -5,13 +5,15 @@ from time import monotonic
 from types import FrameType
 from typing import Any, List, Optional
 
-from .loop_syntax import Loop
+from .loop_syntax import WhileLoop
 
 _SECONDS = 0.5
 
 
 class Movement:
-    def __init__(self, stack: List[FrameType], looping: Optional[FrameType], loop: Optional[Loop]) -> None:
+    def __init__(
+        self, stack: List[FrameType], looping: Optional[FrameType], loop: Optional[WhileLoop]
+    ) -> None:
         """`loop` runs in the frame `looping`."""
         self._stack, self._looping, self._loop = stack, looping, loop
         self._until = monotonic() + _SECONDS

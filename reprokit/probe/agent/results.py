@@ -34,7 +34,7 @@ def filled(loop: ast.AST) -> Iterator[ast.expr]:
             yield node.value
 
 
-class Results:
+class LoopResults:
     def __init__(self, tree: ast.Module) -> None:
         nodes = walk(tree)
         self.parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}

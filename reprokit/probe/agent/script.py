@@ -17,14 +17,14 @@ from .case_files import CaseFiles, SourceFileLoader
 from .children import CHILD_FLAG, Children
 from .counting import Counters
 from .frameworks import ImportWatcher, read_gpu
-from .lengthening import Lengthening
+from .lengthening import Lengthener
 from .memory import MallocGauge, read_collector
 from .stacks import StackAccess
 
 _AGENT = os.path.dirname(__file__)
 
 
-class Script:
+class MainScript:
     def __init__(self, modules_at_start: Set[str], finders_at_start: Set[str], path: List[str]) -> None:
         """Takes the keys of `sys.modules` and `sys.path_importer_cache`, and `sys.path`, as Python left them."""
         is_main = sys.argv[1] != CHILD_FLAG
@@ -32,7 +32,7 @@ class Script:
         counts, notes = map(Channel, settings.pop("channels"))
         self._board = board = Board(counts, notes, is_main)
         options = settings["options"]
-        counters = Counters(board, Lengthening(board, options.get("lengthen") or {}), settings["root"])
+        counters = Counters(board, Lengthener(board, options.get("lengthen") or {}), settings["root"])
         atexit.register(board.end)
 
         ours = 1 if is_main else 3
@@ -58,7 +58,7 @@ class Script:
         self._transcript = None
         if options.get("transcript"):
             entry = os.path.normpath(os.path.join(settings["root"], settings["entry"]))
-            self._transcript = _load("transcript").Transcript(board, options["transcript"], entry)
+            self._transcript = _load("transcript").Transcriber(board, options["transcript"], entry)
         # Plugins and stand-ins work on the program's own modules, so what they import stays in view.
         plugins = options.get("plugins") or {}
         own = {name for name in sys.modules if name.startswith(str(__package__))}

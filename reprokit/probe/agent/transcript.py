@@ -30,7 +30,7 @@ _DIGITS = re.compile(r"\d+")
 Lines = Tuple[int, ...]
 
 
-class Transcript:
+class Transcriber:
     limits = (RecursionError, MemoryError)
 
     def __init__(self, board: Board, options: Dict[str, Any], entry: str) -> None:

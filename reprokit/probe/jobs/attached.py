@@ -9,7 +9,7 @@ import time
 from typing import Any, Dict, Optional, Tuple
 
 
-class Answer(Exception):
+class AttachedReply(Exception):
     """memray's channel sends back nothing but the `repr` of an exception."""
 
     def __repr__(self) -> str:
@@ -18,7 +18,7 @@ class Answer(Exception):
 
 def trace(folder: str, seconds: float) -> None:
     try:
-        raise Answer(_traced(folder, seconds))
+        raise AttachedReply(_traced(folder, seconds))
     finally:
         shutil.rmtree(folder, ignore_errors=True)  # reprokit may have been killed
 

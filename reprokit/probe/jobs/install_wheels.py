@@ -39,7 +39,7 @@ if __name__ == "__main__":
 """
 
 
-class File(NamedTuple):
+class WheelFile(NamedTuple):
     wheel: str
     member: str
     content: Optional[bytes]
@@ -53,7 +53,7 @@ class BadWheel(Exception):
 
 
 def main(prefix: str, apart: str, *wheels: str) -> None:
-    planned = {}  # type: Dict[str, Tuple[File, Optional[str]]]
+    planned = {}  # type: Dict[str, Tuple[WheelFile, Optional[str]]]
     for wheel in wheels:
         root = os.path.join(apart, os.path.basename(wheel)) if apart else prefix
         try:
@@ -76,7 +76,7 @@ def main(prefix: str, apart: str, *wheels: str) -> None:
         list(pool.map(functools.partial(_write, prefix, apart and f"{apart}.last"), tasks))
 
 
-def _plan(wheel: str) -> Dict[str, File]:
+def _plan(wheel: str) -> Dict[str, WheelFile]:
     """What the wheel installs, by path."""
     with zipfile.ZipFile(wheel) as archive:
         entries = {entry.filename: entry for entry in archive.infolist() if not entry.filename.endswith("/")}
@@ -100,14 +100,14 @@ def _plan(wheel: str) -> Dict[str, File]:
             if kind == "scripts" and archive.open(entry).read(8) == b"#!python":
                 content = _first_line() + archive.read(entry).partition(b"\n")[2]
             is_program = kind == "scripts" or bool(entry.external_attr >> 16 & 0o111)
-            files[_inside(folders[kind], rest)] = File(wheel, name, content, entry.file_size, is_program)
+            files[_inside(folders[kind], rest)] = WheelFile(wheel, name, content, entry.file_size, is_program)
         for name, script in _scripts(text("entry_points.txt")):
-            files[_inside(folders["scripts"], name)] = File(wheel, "", script, len(script), True)
+            files[_inside(folders["scripts"], name)] = WheelFile(wheel, "", script, len(script), True)
         hashes = {row[0]: row[1] for row in csv.reader(text("RECORD").splitlines()) if len(row) > 1}
-    files[_inside(paths["purelib"], f"{info}/INSTALLER")] = File(wheel, "", b"reprokit\n", 9, False)
+    files[_inside(paths["purelib"], f"{info}/INSTALLER")] = WheelFile(wheel, "", b"reprokit\n", 9, False)
     record = _inside(paths["purelib"], f"{info}/RECORD")
     files.pop(record, None)
-    files[record] = File(wheel, "", _record(files, hashes, record, paths["purelib"]), 0, False)
+    files[record] = WheelFile(wheel, "", _record(files, hashes, record, paths["purelib"]), 0, False)
     return files
 
 
@@ -138,7 +138,7 @@ def _scripts(entry_points: str) -> Iterator[Tuple[str, bytes]]:
             yield name, _first_line() + code.encode()
 
 
-def _record(files: Dict[str, File], hashes: Dict[str, str], own_path: str, site: str) -> bytes:
+def _record(files: Dict[str, WheelFile], hashes: Dict[str, str], own_path: str, site: str) -> bytes:
     def relative(path: str) -> str:
         return path[len(site) + 1 :] if path.startswith(site + "/") else os.path.relpath(path, site)
 
@@ -165,7 +165,7 @@ def _opened(wheel: str) -> zipfile.ZipFile:
     return zipfile.ZipFile(wheel)
 
 
-def _write(prefix: str, last: str, task: List[Tuple[str, File, Optional[str]]]) -> None:
+def _write(prefix: str, last: str, task: List[Tuple[str, WheelFile, Optional[str]]]) -> None:
     gc.disable()
     for place, file, final_path in task:
         if os.path.lexists(place):

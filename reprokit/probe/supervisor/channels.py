@@ -67,7 +67,7 @@ class Pipe:
         raise NotImplementedError
 
 
-class Output(Pipe):
+class OutputReader(Pipe):
     """The case's stdout or stderr. All of it is searched for the messages; of a flood, only the ends go on."""
 
     def __init__(self, name: str, messages: List[str]) -> None:
@@ -95,7 +95,7 @@ class Output(Pipe):
             self._forwarded, self.pending = self.total, b""
 
 
-class Notes(Pipe):
+class NoteReader(Pipe):
     """Lines of JSON from the agent. What every worker says of the same loop goes on once."""
 
     _MOST = 256 << 10
@@ -133,7 +133,7 @@ class Notes(Pipe):
                 emit("note", note=note)
 
 
-class Board:
+class BoardReader:
     """A small file where the agents keep their current counters, each process in a slot of its own."""
 
     _SLOT_BYTES, _CHILD_SLOTS = 4096, 512

@@ -15,9 +15,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, Callable, Dict, Iterable, List, Optional, Set, Tuple
 
-from .channels import Board, queue
+from .channels import BoardReader, queue
 from .processes import of_case
-from .requesting import NO_ANSWER, Address, Route, connections_accepted, listening
+from .requesting import NO_ANSWER, Address, RouteClient, connections_accepted, listening
 
 _MIB = 1 << 20
 # A route's turn ends at whichever comes first of so many requests, seconds and bytes gained.
@@ -41,13 +41,13 @@ class _Problem(Exception):
 
 
 class Driver:
-    def __init__(self, job: Dict[str, Any], board: Board, variables: Dict[str, str]) -> None:
+    def __init__(self, job: Dict[str, Any], board: BoardReader, variables: Dict[str, str]) -> None:
         """`variables` are for the client."""
         self.problem: Optional[str] = None
         self.is_done = False
         self._lock = threading.Condition()
         self._job, self._options, self._board, self._variables = job, job["server"], board, variables
-        self._routes = [Route(each, self._options["headers"]) for each in self._options["requests"]]
+        self._routes = [RouteClient(each, self._options["headers"]) for each in self._options["requests"]]
         self._driven = [each for each in self._routes if self._options["only"] in (None, each.key)]
         for route in self._driven:
             queue(
@@ -183,7 +183,7 @@ class Driver:
         at_once = min(max(len(self._workers) - 1, 1), _MOST_AT_ONCE)
         with ThreadPoolExecutor(at_once) as pool:
 
-            def send(route: Route, count: int, seconds: float) -> List[int]:
+            def send(route: RouteClient, count: int, seconds: float) -> List[int]:
                 until = time.monotonic() + min(seconds, _SECONDS_FOR_A_BATCH)
                 sent = pool.map(
                     lambda _: route.send(address, until - time.monotonic()), range(count * at_once)
@@ -197,7 +197,9 @@ class Driver:
                 least = _SHARE_OF_A_LIMIT if route.key == self._options["focus"] else 0
                 self._drive(route, send, max(1 / (len(self._driven) - place), least))
 
-    def _drive(self, route: Route, send: Callable[[Route, int, float], List[int]], share: float) -> None:
+    def _drive(
+        self, route: RouteClient, send: Callable[[RouteClient, int, float], List[int]], share: float
+    ) -> None:
         """`share` is what it may take of the time and the memory that are left."""
         key, counters = route.key, self._counters
         began, until, level = self._now, self._now + share * self._seconds_left(), self._held

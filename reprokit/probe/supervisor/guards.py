@@ -7,7 +7,7 @@ import stat
 import time
 from typing import Deque, Dict, Iterator, List, Tuple
 
-from .memory import Reading
+from .memory import MemoryReading
 
 
 class ThrashGuard:
@@ -26,7 +26,7 @@ class ThrashGuard:
         self.seconds = 0.0
         self._window: Deque[Tuple[float, int, bool]] = collections.deque()
 
-    def is_starved(self, now: float, reading: Reading) -> bool:
+    def is_starved(self, now: float, reading: MemoryReading) -> bool:
         if reading.cache is None:
             return False
         squeezed = reading.usage - reading.cache > 0.8 * self.limit and reading.usage > 0.95 * self.limit

@@ -11,11 +11,11 @@ import sys
 from typing import Any, Dict, List
 
 from . import project
-from .channels import Output
+from .channels import OutputReader
 from .processes import set_dumpable
 
 
-class Places:
+class Folders:
     """Where things are. The engine starts the supervisor in the working folder, with TMPDIR set."""
 
     def __init__(self, input_folder: str, probe_packages: str) -> None:
@@ -33,7 +33,7 @@ class Places:
         return [self.work, self.tmp, *kernels] + ([self.data] if job["writes_data"] else [])
 
 
-def copy_case(job: Dict[str, Any], places: Places) -> List[str]:
+def copy_case(job: Dict[str, Any], places: Folders) -> List[str]:
     """The names of the files that were copied."""
     for name, target in (("data", places.data), ("node_modules", places.node_modules)):
         if os.path.isdir(target):
@@ -55,7 +55,9 @@ def copy_case(job: Dict[str, Any], places: Places) -> List[str]:
     return names
 
 
-def start(job: Dict[str, Any], places: Places, outputs: List[Output], board_fd: int, notes_fd: int) -> int:
+def start(
+    job: Dict[str, Any], places: Folders, outputs: List[OutputReader], board_fd: int, notes_fd: int
+) -> int:
     variables = _variables(job, places)
     is_python = bool(job["project"]) or job["script"].lower().endswith(".py")
     if job["project"]:
@@ -97,7 +99,7 @@ def start(job: Dict[str, Any], places: Places, outputs: List[Output], board_fd: 
     os._exit(127)
 
 
-def client_variables(job: Dict[str, Any], places: Places) -> Dict[str, str]:
+def client_variables(job: Dict[str, Any], places: Folders) -> Dict[str, str]:
     """The case's own, with no agent."""
     variables = _variables(dict(job, preload=[]), places)
     if job["project"]:
@@ -112,7 +114,7 @@ def _prefer_for_oom_kill() -> None:
         file.write("1000")
 
 
-def _command(job: Dict[str, Any], places: Places) -> List[str]:
+def _command(job: Dict[str, Any], places: Folders) -> List[str]:
     script, measured = job["script"], job["agent"] is not None
     probe = os.path.join(places.input, "probe")
     if job["own_script"]:
@@ -127,7 +129,7 @@ def _command(job: Dict[str, Any], places: Places) -> List[str]:
     return [*runner, script, *job["args"]]
 
 
-def _variables(job: Dict[str, Any], places: Places) -> Dict[str, str]:
+def _variables(job: Dict[str, Any], places: Folders) -> Dict[str, str]:
     search = [os.path.join(places.environment, "bin"), "/usr/local/bin", "/usr/bin", "/bin"]
     variables = {
         "HOME": places.work,

@@ -12,10 +12,10 @@ import time
 from typing import TYPE_CHECKING, Any, Dict, List, Optional
 
 from . import launch, machine, processes
-from .channels import Board, Notes, Output, emit, finish, queue, send
+from .channels import BoardReader, NoteReader, OutputReader, emit, finish, queue, send
 from .family import Family
 from .guards import DiskGuard, ThrashGuard
-from .memory import Meter, Reading
+from .memory import MemoryReading, Meter
 from .mprof import MprofStream
 from .reads import Reads
 from .stacks import Stacks
@@ -47,18 +47,18 @@ def main() -> None:
 class Supervisor:
     def __init__(self, job: Dict[str, Any], input_folder: str, probe_packages: str) -> None:
         self.job = job
-        self.places = launch.Places(input_folder, probe_packages)
+        self.places = launch.Folders(input_folder, probe_packages)
         self.meter = Meter(job["memory"])
         self.disk = DiskGuard(self.places.writable(job), job["disk"])
         self.thrash = ThrashGuard(job["memory"])
         self.gpu = machine.Nvml.open() if job["gpu"] else None
-        self.board = Board(self.places.tmp)
-        self.notes = Notes()
+        self.board = BoardReader(self.places.tmp)
+        self.notes = NoteReader()
         self.stacks = Stacks()
         self.stall = StallWatch(self.stacks, job["watch_for_hang"], job["timeout"])
         if job["agent"] is not None:
             job["agent"]["stacks"] = self.stacks.address
-        self.outputs = [Output(name, job["messages"]) for name in ("stdout", "stderr")]
+        self.outputs = [OutputReader(name, job["messages"]) for name in ("stdout", "stderr")]
         self.driver: Optional[Driver] = None
         self.killed_at: Optional[float] = None
         self.status: Optional[int] = None
@@ -180,7 +180,7 @@ class Supervisor:
             send()
         return passed
 
-    def make_round(self, now: float, pids: List[int], reading: Reading) -> Optional[str]:
+    def make_round(self, now: float, pids: List[int], reading: MemoryReading) -> Optional[str]:
         """What is done ten times a second, however often samples are taken."""
         for channel in self.outputs:
             channel.forward()

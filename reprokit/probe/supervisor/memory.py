@@ -35,7 +35,7 @@ _FILES = {
 }
 
 
-class Reading(NamedTuple):
+class MemoryReading(NamedTuple):
     held: int
     shared: int
     cache: Optional[int] = None
@@ -113,7 +113,7 @@ class Meter:
         folder = self._folder.replace(_ROOT + "/memory", _ROOT + "/pids")
         return bool(folder and read_table(folder + "/pids.events").get("max"))
 
-    def read(self, pids: List[int], clients: Sequence[int] = ()) -> Reading:
+    def read(self, pids: List[int], clients: Sequence[int] = ()) -> MemoryReading:
         """`clients` share the cgroup, and are not counted."""
         theirs = _add_up({pid: read_table("/proc/%d/status" % pid) for pid in clients}) if clients else None
         self._of_clients = theirs.held - theirs.shared if theirs else 0
@@ -123,7 +123,7 @@ class Meter:
         self.peak = max(self.peak, reading.held, self._spike(reading, statuses))
         return reading
 
-    def _read_cgroup(self) -> Reading:
+    def _read_cgroup(self) -> MemoryReading:
         stat = read_table(self._folder + "/memory.stat")
         anonymous, cached = ("rss", "cache") if self.cgroup_version == 1 else ("anon", "file")
         shared = stat.get("shmem", 0)
@@ -131,7 +131,9 @@ class Meter:
         # What the kernel keeps of a client's connections cannot be told from the server's.
         pinned, rest = (0, None) if self.clients_peak else self._kernel(stat, usage)
         held = self._without_lag(stat[anonymous]) + shared + pinned
-        return Reading(held, shared, stat[cached] - shared, usage, stat.get("pgmajfault", 0), pinned, rest)
+        return MemoryReading(
+            held, shared, stat[cached] - shared, usage, stat.get("pgmajfault", 0), pinned, rest
+        )
 
     def _kernel(self, stat: Dict[str, int], usage: int) -> Tuple[int, Optional[int]]:
         if "kernel" in stat:
@@ -155,7 +157,7 @@ class Meter:
         _, held_then, total_then, _ = self._last_move
         return max(0, held_then + total - total_then)
 
-    def _spike(self, reading: Reading, statuses: Dict[int, Dict[str, int]]) -> int:
+    def _spike(self, reading: MemoryReading, statuses: Dict[int, Dict[str, int]]) -> int:
         """The most that was held since the last sample, going by two high-water marks.
 
         A process's mark includes files that it mapped, and the cgroup's includes files that it
@@ -200,7 +202,7 @@ def _own_memory() -> int:
     return (int(resident) - int(backed)) * _PAGE
 
 
-def _add_up(statuses: Dict[int, Dict[str, int]]) -> Reading:
+def _add_up(statuses: Dict[int, Dict[str, int]]) -> MemoryReading:
     anonymous = shared = 0
     for pid, status in statuses.items():
         # Proportional sizes count a shared page once, but cost 20 ms a GiB, so one process goes without.
@@ -210,4 +212,4 @@ def _add_up(statuses: Dict[int, Dict[str, int]]) -> Reading:
     if os.getpid() == 1:  # then /dev/shm is the case's own
         shm = os.statvfs("/dev/shm")
         shared = max(shared, (shm.f_blocks - shm.f_bfree) * shm.f_frsize)
-    return Reading(anonymous + shared, shared)
+    return MemoryReading(anonymous + shared, shared)

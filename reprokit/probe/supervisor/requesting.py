@@ -33,7 +33,7 @@ def listening(pids: List[int]) -> List[Address]:
     return sorted(found)
 
 
-class Route:
+class RouteClient:
     def __init__(self, request: Dict[str, Any], headers: Dict[str, str]) -> None:
         self.key, self.name = request["key"], request["name"]
         self._method, self._path, self._body = request["method"], request["path"], request["body"].encode()

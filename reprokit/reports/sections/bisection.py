@@ -21,7 +21,7 @@ _ANSWERS = {True: "bad", False: "good", None: "could not test"}
 
 
 @dataclass(frozen=True)
-class Row:
+class ReleaseRow:
     """One release in one environment."""
 
     tested: Tested
@@ -31,12 +31,12 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Step:
+class Turn:
     """Two rows between which the bug comes or goes."""
 
     title: str
-    before: Row
-    after: Row
+    before: ReleaseRow
+    after: ReleaseRow
     boundary: Boundary
 
     @property
@@ -96,7 +96,7 @@ def _search(run: Run, found: Bisection) -> dict[str, Any]:
         if boundary and boundary.good:
             bad, good = _row(run, found, boundary.bad), _row(run, found, boundary.good)
             title = "Python decides" if status == "python" else "The bug goes" if is_fix else "The bug comes"
-            steps.append(Step(title, *((bad, good) if is_fix else (good, bad)), boundary))
+            steps.append(Turn(title, *((bad, good) if is_fix else (good, bad)), boundary))
     return {
         "bisection": found,
         "package": frameworks.title(found.package),
@@ -230,7 +230,7 @@ def _trials_to_show(run: Run, found: Bisection) -> list[Trial]:
     ]
 
 
-def _row(run: Run, found: Bisection, tested: Tested) -> Row:
+def _row(run: Run, found: Bisection, tested: Tested) -> ReleaseRow:
     pairs = zip(tested.trials, tested.answers, strict=True)
     numbers = [number for number, answer in pairs if answer is tested.bad] or tested.trials
     trial = run.numbered(numbers[0])
@@ -248,7 +248,7 @@ def _row(run: Run, found: Bisection, tested: Tested) -> Row:
         tally += ", in a short trial"
     shown = {"shows_bug": None if tested.other_error else tested.bad}
     seen = kind_in(run).briefly(run, trial.model_copy(update=shown)) if trial else ""
-    return Row(tested, _label(found, tested), answer + tally, seen)
+    return ReleaseRow(tested, _label(found, tested), answer + tally, seen)
 
 
 def _named(tested: Tested) -> str:

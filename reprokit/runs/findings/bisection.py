@@ -37,7 +37,7 @@ class Tested(Record):
     """Its place among the commits of the range, each of which comes after its parents."""
 
 
-class Change(Record):
+class LockDifference(Record):
     """A package that differs between two locks. None where a lock does not have it."""
 
     name: str
@@ -52,7 +52,7 @@ class Boundary(Record):
     good: Tested | None = None
     between: list[str] = []
     """Releases with no answer, from `bad` up to `good` or to the end of the range."""
-    changes: list[Change] = []
+    changes: list[LockDifference] = []
     """From the lock of the older side to that of the newer, without the package itself."""
     environments: int = 0
     """How many environments finding it took."""

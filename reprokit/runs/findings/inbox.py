@@ -18,7 +18,7 @@ Pile = Literal[
 ]
 
 
-class Answer(Record):
+class IssueAnswer(Record):
     """What is known of one issue."""
 
     number: int | None
@@ -55,7 +55,7 @@ class Inbox(Record):
     format: int = 1
     source: str
     """The repository's address, or the file's name."""
-    issues: list[Answer] = []
+    issues: list[IssueAnswer] = []
     environments: int = 0
     """How many different ones the issues' trials ran in."""
     markdown: str

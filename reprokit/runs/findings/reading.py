@@ -31,7 +31,7 @@ _SENTENCES: dict[Result, str] = {
 }
 
 
-class Reading(Record):
+class ReaderRecord(Record):
     """It holds none of the model's words."""
 
     name: str

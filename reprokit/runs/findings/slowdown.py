@@ -21,7 +21,7 @@ class Timing(Record):
     """The 95% interval of that ratio, over all the pairs of its variant and environment."""
 
 
-class Slowdown(Record):
+class TimeComparison(Record):
     """The first variant in the first environment, beside what it is said to be slower than."""
 
     baseline: str

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from pydantic import model_validator
 
 from reprokit.runs.findings.explanation import Keeper
-from reprokit.runs.findings.reading import Reading
+from reprokit.runs.findings.reading import ReaderRecord
 from reprokit.runs.record import Record
 
 StageName = Literal["reproduce", "newest", "explain", "bisect", "minimize"]
@@ -109,7 +109,7 @@ class Triage(Record):
     guesses: list[str] = []
     labels: list[str] = []
     budget_seconds: float
-    model: Reading | None = None
+    model: ReaderRecord | None = None
     """None where no model was asked."""
 
     @property

@@ -33,7 +33,7 @@ class Side(Record):
     """For each of the trials, whether it showed the bug."""
 
 
-class Change(Record):
+class PackageDifference(Record):
     package: str
     before: str | None = None
     after: str | None = None
@@ -49,7 +49,7 @@ class Verification(Record):
     """The trial that the finding is about."""
     before: Side = Side()
     after: Side = Side()
-    other_changes: list[Change] = []
+    other_changes: list[PackageDifference] = []
     """The packages that had to change along with the fix."""
     changed_files: list[str] = []
     """Of a fix that is another checkout of the case's own files."""

@@ -10,8 +10,8 @@ from reprokit.bugs.explaining import Recorded, StopWhen, Trials, no_time_for
 from reprokit.bugs.memory.explaining.baseline import Baseline, as_written
 from reprokit.errors import BuildError, InputError, NetworkError
 from reprokit.frameworks import Remedy
-from reprokit.frameworks.keeping import Kept
-from reprokit.frameworks.sighting import Sighting
+from reprokit.frameworks.keeping import KeeperNote
+from reprokit.frameworks.sighting import MechanismSeen
 from reprokit.runs.findings.explanation import Explanation, Workaround
 from reprokit.runs.model import Trial
 from reprokit.text import sentence
@@ -28,12 +28,12 @@ class Inquiry:
         self.trial, self.window, self.files = baseline.trial, baseline.window, trials.case.files
         self.is_python = trials.case.runtime == "python"
         self.frameworks = frameworks.installed(self.trial.packages)
-        self.held: list[Kept] = []
+        self.held: list[KeeperNote] = []
         """The keepers, where they hold most of the growth."""
-        self.proved: Sighting | None = None
+        self.proved: MechanismSeen | None = None
         """The mechanism that was cured."""
-        self.unproved: list[Sighting] = []
-        self.named: Sighting | None = None
+        self.unproved: list[MechanismSeen] = []
+        self.named: MechanismSeen | None = None
         """The mechanism that the explanation gives."""
         self.may_be_buffer = False
         """A pipeline's buffer was neither shown to be the cause nor ruled out."""

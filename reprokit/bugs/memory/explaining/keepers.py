@@ -8,7 +8,7 @@ from reprokit.bugs.memory.explaining import parts
 from reprokit.bugs.memory.explaining.inquiry import Inquiry
 from reprokit.bugs.memory.explaining.window import Window
 from reprokit.frameworks.cures.keeping import cures
-from reprokit.frameworks.keeping import Files, Kept
+from reprokit.frameworks.keeping import Files, KeeperNote
 from reprokit.runs.findings.explanation import Explanation, Keeper, Leak, Site, Workaround
 
 _LEAST_SHARE = 0.1
@@ -17,7 +17,7 @@ MOST_SEEN = 1.5
 """Of the measured growth. An instrument that saw more saw a passing rise."""
 
 
-def take(found: Explanation, trace: PythonTrace, window: Window, kept: Kept | None = None) -> None:
+def take(found: Explanation, trace: PythonTrace, window: Window, kept: KeeperNote | None = None) -> None:
     found.parts = parts.with_trace(found.parts, trace, window)
     found.types = parts.piling_up(trace.types, trace.census_span, window)
     found.tensorflow = parts.piling_up(trace.tensorflow, trace.census_span, window)

@@ -9,8 +9,8 @@ from reprokit.bugs.memory.explaining.inquiry import Inquiry
 from reprokit.frameworks import Remedy
 from reprokit.frameworks.cures.common import SMALL_KERNEL_CACHE, keep_less
 from reprokit.frameworks.cures.keeping import cures
-from reprokit.frameworks.keeping import Kept
-from reprokit.frameworks.sighting import Mechanism, Observed, Sighting
+from reprokit.frameworks.keeping import KeeperNote
+from reprokit.frameworks.sighting import Mechanism, MechanismSeen, Observed
 from reprokit.runs.findings.explanation import Cause, Explanation, Keeper, Site
 from reprokit.units import KIB
 
@@ -32,7 +32,9 @@ _CAUSES: dict[Mechanism, Cause] = {
 }
 
 
-def put_to_the_test(inquiry: Inquiry, sightings: list[Sighting], keepers: Sequence[Kept] = ()) -> None:
+def put_to_the_test(
+    inquiry: Inquiry, sightings: list[MechanismSeen], keepers: Sequence[KeeperNote] = ()
+) -> None:
     """Tries the cures of each, until those of one help."""
     found = inquiry.found
     for seen in sightings[:_MOST_SIGHTINGS]:
@@ -54,7 +56,7 @@ def of_a_keeper(inquiry: Inquiry, trace: PythonTrace, needs_cure: bool) -> None:
     """For objects that pile up in a loader's worker, or between freed blocks."""
     kept = trace.kept_by
     line = (kept and kept.line) or next((site.line for site in inquiry.found.sites), None)
-    seen = Sighting(
+    seen = MechanismSeen(
         "worker-cache" if trace.in_loader_worker else "fragmentation", line=line, needs_cure=needs_cure
     )
     seen = replace(seen, holder=kept.path) if kept else seen
@@ -69,7 +71,7 @@ def needs_no_trace(inquiry: Inquiry) -> bool:
     return any(each.mechanism == "copy-on-write" for each in inquiry.unproved)
 
 
-def settle(inquiry: Inquiry) -> Sighting | None:
+def settle(inquiry: Inquiry) -> MechanismSeen | None:
     """With no cure to prove it, a sighting stands unless the trace gives the growth to another variable."""
     found = inquiry.found
     keeper = found.kept_by.path if found.kept_by and found.kept_by.owner == "case" else None
@@ -91,7 +93,7 @@ def _live(found: Explanation) -> float:
     return sum(rate for part, rate in found.parts.items() if part in parts.ALIVE)
 
 
-def _is_cured(inquiry: Inquiry, seen: Sighting, keepers: Sequence[Kept]) -> bool:
+def _is_cured(inquiry: Inquiry, seen: MechanismSeen, keepers: Sequence[KeeperNote]) -> bool:
     helped, before = False, inquiry.found.growth_bytes
     for result in map(inquiry.attempt, _cures(inquiry, seen, keepers)):
         if result is None:
@@ -103,7 +105,7 @@ def _is_cured(inquiry: Inquiry, seen: Sighting, keepers: Sequence[Kept]) -> bool
     return helped
 
 
-def _cures(inquiry: Inquiry, seen: Sighting, keepers: Sequence[Kept]) -> Iterator[Remedy]:
+def _cures(inquiry: Inquiry, seen: MechanismSeen, keepers: Sequence[KeeperNote]) -> Iterator[Remedy]:
     case = Observed(seen, inquiry.files, inquiry.trial.packages, inquiry.trial.step_line)
     for framework in inquiry.frameworks:
         if framework.cures and seen.package in (None, framework.name):

@@ -2,7 +2,7 @@
 
 from reprokit import frameworks
 from reprokit.bugs.memory.explaining.peaks import LEAST_NAMED, NEAR
-from reprokit.frameworks.sighting import Sighting
+from reprokit.frameworks.sighting import MechanismSeen
 from reprokit.runs.findings.peak import Peak
 from reprokit.runs.model import Trial
 from reprokit.text import listed, rounded
@@ -11,14 +11,14 @@ from reprokit.units import format_size
 _MOST_NAMED = 3
 
 
-def sentence_of(seen: Sighting, unit: str, is_proved: bool) -> str:
+def sentence_of(seen: MechanismSeen, unit: str, is_proved: bool) -> str:
     what = _cause(seen, unit)
     return (
         f"The cause is {what}." if is_proved else f"The likely cause is {what}. No cure has confirmed this."
     )
 
 
-def _cause(seen: Sighting, unit: str) -> str:
+def _cause(seen: MechanismSeen, unit: str) -> str:
     framework = frameworks.owner(seen.package)
     title = framework.title if framework else "the framework"
     at = f"`{seen.line}`" if seen.line else "the script"
@@ -59,13 +59,13 @@ def _cause(seen: Sighting, unit: str) -> str:
             return f"small objects that stay alive: {holder} keeps them, and they break up the heap"
 
 
-def _how_often(seen: Sighting, unit: str) -> str:
+def _how_often(seen: MechanismSeen, unit: str) -> str:
     if seen.rate < 0.75:
         return f"about every {rounded(1 / max(seen.rate, 1e-9))} {unit}s"
     return f"every {unit}" if seen.rate < 1.5 else f"about {rounded(seen.rate)} times a {unit}"
 
 
-def _because(seen: Sighting) -> str:
+def _because(seen: MechanismSeen) -> str:
     if seen.change is None:
         return (
             ", although its arguments keep their shapes, as happens when it is defined anew"

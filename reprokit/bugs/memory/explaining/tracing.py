@@ -8,7 +8,7 @@ from reprokit.analysis.timeline import LATE_IMPORTS
 from reprokit.bugs.memory.explaining.inquiry import Inquiry
 from reprokit.bugs.memory.explaining.window import Window
 from reprokit.frameworks.keeping import placed
-from reprokit.frameworks.sighting import Sighting
+from reprokit.frameworks.sighting import MechanismSeen
 from reprokit.runs.samples import Samples
 
 # Of a worker's even share of the growth. One that saw less may not be the worker that grows.
@@ -41,7 +41,7 @@ def in_node(inquiry: Inquiry, window: Window, of_tensors: bool) -> Trace | None:
     return trace
 
 
-def sightings(inquiry: Inquiry) -> list[Sighting]:
+def sightings(inquiry: Inquiry) -> list[MechanismSeen]:
     """What the frameworks do at every step. One worker's answer stands for all."""
     window, can_look = inquiry.window, inquiry.is_python and any(each.cures for each in inquiry.frameworks)
     if not (window and can_look and inquiry.has_time_for_two("mechanisms")):

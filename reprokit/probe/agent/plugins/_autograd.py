@@ -6,7 +6,7 @@ from types import FrameType
 from typing import Any, Dict, List, Optional
 
 from ._census import is_tensor, of_kinds
-from ._keeper import Kept
+from ._keeper import KeptGrowth
 from ._lines import Gauge, case_frames, line_of
 from ._objects import is_a
 from ._roots import local_variables, named_variables, running_frames
@@ -53,7 +53,7 @@ def _node(value: object) -> Any:
 class GraphKeeping(Gauge):
     """Also notes which variables have a graph, at each line that adds to the keeper and at the line that called it."""
 
-    def __init__(self, kept: Kept) -> None:
+    def __init__(self, kept: KeptGrowth) -> None:
         super().__init__(kept.state)
         self._statements: Dict[str, List[Dict[str, Any]]] = {}
 

@@ -22,7 +22,7 @@ _LEAST_BYTES = 4096
 _SECONDS_WITHOUT_SWITCHING = 60.0
 
 
-class Kept:
+class KeptGrowth:
     """One thing that keeps some of the growth."""
 
     def __init__(self, walk: Walk, nodes: List[int], is_same: bool, size: float, share: float) -> None:
@@ -93,7 +93,7 @@ def weigh_everything(counter: Optional[str], weigh: Weigh = None) -> Optional[Tr
 
 def find_keepers(
     before: Optional[Tree], walk: Optional[Walk], least: float, most: float = float("inf")
-) -> List[Kept]:
+) -> List[KeptGrowth]:
     """What keeps the `least` to `most` bytes that have come since the first walk, the largest first."""
     if before and walk and least >= _LEAST_BYTES:
         with _standing_still():
@@ -101,7 +101,7 @@ def find_keepers(
     return []
 
 
-def follow(kept: List[Kept], wait: Iterator[None]) -> Generator[None, None, List[Dict[str, Any]]]:
+def follow(kept: List[KeptGrowth], wait: Iterator[None]) -> Generator[None, None, List[Dict[str, Any]]]:
     """Describes each, with the lines that add to it. One with a lesser share must be seen to grow again."""
     gauges, states = [Gauge(each.state) for each in kept], [each.state() for each in kept]
     yield from find_lines(gauges, wait)
@@ -112,7 +112,7 @@ def follow(kept: List[Kept], wait: Iterator[None]) -> Generator[None, None, List
     ]
 
 
-def _compare(before: Tree, walk: Walk, total: float, most: float) -> List[Kept]:
+def _compare(before: Tree, walk: Walk, total: float, most: float) -> List[KeptGrowth]:
     now = walk.tree
     large = [node for node, size in enumerate(now.sizes) if size >= _LEAST_SHARE * total]
     earlier = _match(before, now, large)
@@ -144,7 +144,7 @@ def _compare(before: Tree, walk: Walk, total: float, most: float) -> List[Kept]:
         # Of an object that is replaced again and again, the keeper is the variable and not something inside it.
         while len(chain) > 2 and not is_same(chain[-1]) and not is_same(chain[-2]):
             chain.pop()
-        kept.append(Kept(walk, chain, is_same(chain[-1]), growth[node], growth[node] / total))
+        kept.append(KeptGrowth(walk, chain, is_same(chain[-1]), growth[node], growth[node] / total))
     return kept
 
 

@@ -26,7 +26,7 @@ def _reading() -> Tuple[Optional[str], int, int]:
     return None, 0, 0
 
 
-class Pool(Gauge):
+class FrameworkPool(Gauge):
     def __init__(self) -> None:
         self._first = _reading()
         super().__init__(lambda: _reading()[1] if self._first[0] else 0)

@@ -15,7 +15,7 @@ from ._graphs import Graphs
 from ._keeper import find_keepers, walk_now, weigh_everything
 from ._kernels import Kernels, turn_on_the_log
 from ._lines import LineWatch, find_lines
-from ._pools import Pool
+from ._pools import FrameworkPool
 from ._stages import Stages
 from ._workers import Copying, unshared_bytes
 
@@ -61,7 +61,7 @@ class _Observer(Stages):
 
     def _frameworks(self) -> Generator[None, None, List[Sighting]]:
         nodes = sum(nodes_by_tensor().values())
-        graphs, compilations, kernels, pool = Graphs(), Compilations(), Kernels(), Pool()
+        graphs, compilations, kernels, pool = Graphs(), Compilations(), Kernels(), FrameworkPool()
 
         def called(frame: FrameType) -> None:
             compilations.called(frame)

@@ -8,7 +8,7 @@ import json
 import os
 
 from ..board import Board
-from .stage import Stage
+from .stage import StandInContext
 
 _MODULES = {
     "data": ("keras", "torchvision", "sklearn"),
@@ -24,7 +24,7 @@ def start(board: Board, job: str) -> None:
     """`job` is the supervisor's file. Its `stand_ins` has `allow`, `tables`, and the revisions of `models`."""
     with open(job, encoding="utf-8") as file:
         options = dict(json.load(file)["stand_ins"], extra=os.path.join(os.path.dirname(job), "extra"))
-    stage = Stage(board, options)
+    stage = StandInContext(board, options)
     kinds = [*options["allow"], *(kind for kind in ("tables", "models") if options[kind])]
     for name in sorted({name for kind in kinds for name in _MODULES[kind]}):
         importlib.import_module("." + name, __name__).install(stage)

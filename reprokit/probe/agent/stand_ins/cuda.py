@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from ..wrapping import wrap
-from .stage import Stage
+from .stage import StandInContext
 
 _MAKERS = """
     arange as_tensor asarray empty empty_like empty_strided eye full full_like hann_window linspace load logspace
@@ -16,7 +16,7 @@ _IDLE = ("synchronize", "set_device", "reset_peak_memory_stats", "reset_max_memo
 
 
 class _OnTheCpu:
-    def __init__(self, stage: Stage, torch: Any) -> None:
+    def __init__(self, stage: StandInContext, torch: Any) -> None:
         self._torch = torch
         self._declare = functools.partial(stage.declare, "cpu", "the CPU for `cuda`")
 
@@ -51,7 +51,7 @@ class _OnTheCpu:
         self._declare()
 
 
-def _patch(stage: Stage, torch: Any) -> None:
+def _patch(stage: StandInContext, torch: Any) -> None:
     if torch.cuda.is_available():
         return
     cpu = _OnTheCpu(stage, torch)
@@ -76,5 +76,5 @@ def _patch(stage: Stage, torch: Any) -> None:
             known._register_builtin(getattr(torch, name), known._find_builtin(maker))
 
 
-def install(stage: Stage) -> None:
+def install(stage: StandInContext) -> None:
     stage.after_import("torch", functools.partial(_patch, stage))

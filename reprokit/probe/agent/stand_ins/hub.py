@@ -5,13 +5,13 @@ import re
 import sys
 from typing import Any
 
-from .stage import Stage
+from .stage import StandInContext
 
 # Up to Transformers 3.4, a model's files were NAME/FILE or NAME-FILE in a bucket.
 _ADDRESS = r"(?://[^/]+|/models\.huggingface\.co/bert)/%s(?:/resolve/(?:main|%s)/|[/-])([\w./+-]+)$"
 
 
-def install(stage: Stage) -> None:
+def install(stage: StandInContext) -> None:
     fetched, revisions = os.path.join(stage.options["extra"], "models"), stage.options["models"]
 
     def link(folder: str) -> None:

@@ -9,7 +9,7 @@ import sys
 from typing import Any, Optional
 
 from . import pictures
-from .stage import Stage, as_path, with_other_path
+from .stage import StandInContext, as_path, with_other_path
 
 _KERAS = ("keras", "keras.src", "tf_keras.src", "tensorflow.python.keras")
 # These take only pictures, so any missing path will do.
@@ -43,7 +43,7 @@ _FOLDER_READERS = [
 
 
 class _Missing:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: StandInContext) -> None:
         self._stage = stage
         self._case = os.path.join(os.getcwd(), "")
 
@@ -95,7 +95,7 @@ class _Missing:
         return adapter.build_response(request, body)
 
 
-def install(stage: Stage) -> None:
+def install(stage: StandInContext) -> None:
     missing = _Missing(stage)
     for readers, other in (
         (_READERS, missing.picture),

@@ -9,7 +9,7 @@ from typing import Any, Callable, Dict, Optional, Tuple
 
 from ..wrapping import wrap
 from . import pictures, well_known
-from .stage import Stage
+from .stage import StandInContext
 
 _ROOTS = ("keras", "keras.src", "tf_keras.src", "tensorflow.python.keras", "tensorflow_core.python.keras")
 _FETCHERS = ("utils.data_utils", "utils.file_utils")
@@ -80,7 +80,7 @@ _FILES: Dict[str, Tuple[str, Callable[[str], None]]] = {
 
 
 class _Downloads:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: StandInContext) -> None:
         self._stage = stage
         self._skips_weights = False
 
@@ -140,7 +140,7 @@ def _cifar(folder: str, classes: int) -> None:
     os.symlink(".", os.path.join(folder, inner, inner))
 
 
-def install(stage: Stage) -> None:
+def install(stage: StandInContext) -> None:
     downloads = _Downloads(stage)
     for root in _ROOTS:
         for fetcher in _FETCHERS:

@@ -9,7 +9,7 @@ import struct
 import zlib
 from typing import List
 
-from .stage import Stage
+from .stage import StandInContext
 
 _WIDTH, _HEIGHT = 640, 480
 _CLASSES, _IN_A_CLASS = 2, 64
@@ -20,7 +20,7 @@ def is_named_as_one(path: str) -> bool:
     return bool(_SUFFIX.search(path))
 
 
-def picture(stage: Stage, path: str) -> str:
+def picture(stage: StandInContext, path: str) -> str:
     """A file in the format that the path's suffix names."""
     name = "picture" + _suffix(path)
     # A script may ask for thousands of numbered files, which are one stand-in.
@@ -29,7 +29,7 @@ def picture(stage: Stage, path: str) -> str:
     return os.path.join(stage.made(name, lambda folder: _write(os.path.join(folder, name))), name)
 
 
-def folder_of_classes(stage: Stage, path: str) -> str:
+def folder_of_classes(stage: StandInContext, path: str) -> str:
     """A folder with a folder of pictures for each class."""
     suffix = _suffix(path if is_named_as_one(path) else ".jpg")
 
@@ -49,7 +49,7 @@ def folder_of_classes(stage: Stage, path: str) -> str:
     return stage.made("pictures" + suffix, write)
 
 
-def names(stage: Stage, folder: str) -> List[str]:
+def names(stage: StandInContext, folder: str) -> List[str]:
     stage.declare("images", "%d made-up pictures for `%s`" % (_CLASSES * _IN_A_CLASS, folder))
     return ["%d.jpg" % number for number in range(_CLASSES * _IN_A_CLASS)]
 

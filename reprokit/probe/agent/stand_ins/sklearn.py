@@ -7,7 +7,7 @@ import tarfile
 from typing import Any, Callable, Dict, Tuple
 
 from . import well_known
-from .stage import Stage
+from .stage import StandInContext
 
 _NEWSGROUPS = """
     alt.atheism comp.graphics comp.os.ms-windows.misc comp.sys.ibm.pc.hardware comp.sys.mac.hardware
@@ -65,7 +65,7 @@ _ARCHIVES: Dict[str, Tuple[str, Callable[[str], None]]] = {
 
 
 class _Downloads:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: StandInContext) -> None:
         self._stage = stage
 
     def fetch_remote(self, fetch: Any, remote: Any, dirname: Any = None, *args: Any, **kwargs: Any) -> Any:
@@ -107,7 +107,7 @@ class _Downloads:
         )
 
 
-def install(stage: Stage) -> None:
+def install(stage: StandInContext) -> None:
     downloads = _Downloads(stage)
     for private in ("_", ""):  # the modules were public before 0.22
         stage.wrap("sklearn.datasets.%sbase" % private, "_fetch_remote", downloads.fetch_remote)

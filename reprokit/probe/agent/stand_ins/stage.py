@@ -13,7 +13,7 @@ from ..wrapping import wrap
 _MOST_OF_A_KIND = 16  # or a script that asks for ever new names would leak them here
 
 
-class Stage:
+class StandInContext:
     def __init__(self, board: Board, options: Dict[str, Any]) -> None:
         self.options = options
         self.folder = os.path.join(tempfile.gettempdir(), "stand-ins")

@@ -9,7 +9,7 @@ import sys
 import zlib
 from typing import Any, Dict, List, Optional, Union
 
-from .stage import Stage, with_other_path
+from .stage import StandInContext, with_other_path
 
 _ROWS = 10_000
 _GROUPS = 10
@@ -60,7 +60,7 @@ def _write(path: str, columns: Columns, library: str, form: str, options: Dict[s
     getattr(frame, "to_" + form)(path, **settings.get(form, {}))
 
 
-def _read(stage: Stage, library: str, form: str, read: Any, *args: Any, **kwargs: Any) -> Any:
+def _read(stage: StandInContext, library: str, form: str, read: Any, *args: Any, **kwargs: Any) -> Any:
     def other(path: str) -> Optional[str]:
         columns = stage.options["tables"].get(path)
         if not columns or os.path.exists(path):
@@ -77,7 +77,7 @@ def _read(stage: Stage, library: str, form: str, read: Any, *args: Any, **kwargs
     return read(*args, **given)
 
 
-def install(stage: Stage) -> None:
+def install(stage: StandInContext) -> None:
     for library, readers in _READERS.items():
         for reader in readers:
             stage.wrap(library, reader, functools.partial(_read, stage, library, reader.partition("_")[2]))

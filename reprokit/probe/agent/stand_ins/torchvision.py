@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 from . import well_known
-from .stage import Stage, as_path
+from .stage import StandInContext, as_path
 
 _LIKE_MNIST = {"MNIST": "MNIST", "FashionMNIST": "Fashion-MNIST", "KMNIST": "Kuzushiji-MNIST"}
 
@@ -17,7 +17,7 @@ class _NoWeights(collections.OrderedDict):  # type: ignore[type-arg]
 
 
 class _Downloads:
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: StandInContext) -> None:
         self._stage = stage
 
     def mnist(self, start: Any, dataset: Any, *args: Any, **kwargs: Any) -> None:
@@ -81,7 +81,7 @@ def _load_state_dict(load: Any, model: Any, state_dict: Any, *args: Any, **kwarg
     )
 
 
-def install(stage: Stage) -> None:
+def install(stage: StandInContext) -> None:
     downloads = _Downloads(stage)
     if stage.allows("data"):
         stage.wrap("torchvision.datasets.mnist", "MNIST.__init__", downloads.mnist)
