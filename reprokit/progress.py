@@ -74,6 +74,9 @@ class TrialSampled(TrialEvent):
     seconds: float
     held_bytes: int
     limit_bytes: int
+    title: str = ""
+    figures: str = ""
+    """`text` is the title and then these."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,8 @@ def prefixed(prefix: str) -> contextlib.AbstractContextManager[None]:
     listener = _listener.get() or (lambda _: None)
 
     def marked(event: Event) -> Event:
+        if isinstance(event, TrialSampled):
+            event = replace(event, title=prefix + event.title)
         is_a_line = isinstance(event, Message | TrialEvent)
         return replace(event, text=prefix + event.text.lstrip("\n")) if is_a_line else event
 
@@ -134,6 +139,12 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     send(Warned(text))
+
+
+def sampled(
+    names: tuple[int, str, str | None], seconds: float, held: float, limit: int, title: str, figures: str
+) -> None:
+    send(TrialSampled(f"{title}: {figures}", *names, seconds, int(held), limit, title, figures))
 
 
 @contextlib.contextmanager

@@ -83,8 +83,7 @@ class Display:
                 figures = f"{event.amount}, {format_duration(round(now - began))}"
                 yield self._bar(event.done, event.total, event.title, figures)
             else:
-                title, _, figures = event.text.rpartition(": ")
-                yield self._bar(event.held_bytes, event.limit_bytes, title, figures)
+                yield self._bar(event.held_bytes, event.limit_bytes, event.title, event.figures)
 
     def _bar(self, done: int, total: int | None, title: str, figures: str) -> RenderableType:
         """Where the line is too long, the title is cut and the figures stay."""

@@ -10,7 +10,6 @@ from reprokit import progress
 from reprokit.analysis.outcome import classify
 from reprokit.engines.base import Facts, Running
 from reprokit.errors import EngineError
-from reprokit.progress import TrialSampled
 from reprokit.runs.model import Machine, Trial
 from reprokit.trials.jobs import Event, events, probe_failure
 from reprokit.trials.pace import Pace
@@ -59,10 +58,9 @@ class Follower:
                 return
             if event["event"] != "sample":
                 continue
-            text, seconds, held = pace.after(recording.last), recording.last["t"], int(recording.last["held"])
-            progress.send(
-                TrialSampled(f"{trial.title}: {text}", *trial.names, seconds, held, trial.limit_bytes)
-            )
+            last = recording.last
+            figures = pace.after(last)
+            progress.sampled(trial.names, last["t"], last["held"], trial.limit_bytes, trial.title, figures)
             if (looked := time.monotonic()) >= next_look:
                 if stop_when and stop_when(recording.samples, recording.notes):
                     trial.outcome, trial.reason = "stopped", "reprokit stopped it once it had seen enough."

@@ -44,6 +44,21 @@ def test_a_terminal_gets_bars_and_rows_in_which_titles_stay_text(monkeypatch):
     assert "\x1b[?25h" in screen.getvalue()  # the cursor is back
 
 
+def test_a_trials_bar_keeps_its_prefix_and_all_its_figures(monkeypatch):
+    monkeypatch.setattr("sys.stderr", screen := Terminal())
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "60")
+    monkeypatch.setattr(live, "_BRIEF_SECONDS", 0)
+    display = live.Display()
+    with progress.listening(display.update), progress.prefixed("7: "):
+        progress.sampled((1, "reported", None), 1, MIB, GIB, "long " * 30, "held: 1 MiB")
+    try:
+        wait_until(lambda: "held: 1 MiB" in screen.getvalue())
+    finally:
+        display.close()
+    assert "7: long" in screen.getvalue()
+
+
 def test_a_trial_shows_its_steps_memory_rate_and_time_left():
     pace = Pace(Limits(memory=GIB, timeout=600))
     for second in range(11):

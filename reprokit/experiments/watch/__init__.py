@@ -113,11 +113,9 @@ class _Watcher:
         low, height = points.min(), max(points.max() - points.min(), 4 * MIB)
         curve = "".join(_BARS[int((len(_BARS) - 1) * (each - low) / height)] for each in points)
         counts = ", ".join(counted(int(sample[f"{each}s"]), each) for each in ("descriptor", "thread"))
-        text = f"{format_duration(sample['t'])}: {curve} {format_size(sample['held'])}, {counts}"
-        progress.send(
-            progress.TrialSampled(
-                text, *self.trial.names, sample["t"], int(sample["held"]), self.trial.limit_bytes
-            )
+        title, figures = format_duration(sample["t"]), f"{curve} {format_size(sample['held'])}, {counts}"
+        progress.sampled(
+            self.trial.names, sample["t"], sample["held"], self.trial.limit_bytes, title, figures
         )
         return sample["t"]
 
