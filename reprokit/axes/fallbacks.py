@@ -56,7 +56,8 @@ def fallbacks(
 
 
 def joined(words: str, more: str) -> str:
-    return f"{words}{',' * (',' in words)} and {more}" if words else more
+    """Always with a comma, since a change may have one of its own."""
+    return f"{words}, and {more}" if words else more
 
 
 def on_python(python: str | None, words: str = "on another Python") -> Change:
