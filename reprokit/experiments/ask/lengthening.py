@@ -16,6 +16,8 @@ from reprokit.trials.runner import Runner
 
 _SECONDS_TO_START = 3
 _LEAST_FACTOR = 2
+_BRIEF_SECONDS = 60
+"""A trial that grew for longer has gone about as far as the usual test for a cache goes."""
 
 
 def lengthen(runner: Runner, plan: Plan, trial: Trial) -> Trial:
@@ -48,8 +50,10 @@ def is_longer(trial: Trial) -> bool:
 
 
 def seconds_to_rule_out_a_cache(trial: Trial) -> float:
-    """The least budget for that, where we ended a trial as it grew. It is worth more than any later work."""
-    return _LEAST_FACTOR * (trial.seconds or 0) + _SECONDS_TO_START + 1 if was_ended_growing(trial) else 0
+    """The least budget for that, where we ended a brief trial as it grew. It is worth more than any later work."""
+    seconds = trial.seconds or 0
+    is_urgent = was_ended_growing(trial) and seconds <= _BRIEF_SECONDS
+    return _LEAST_FACTOR * seconds + _SECONDS_TO_START + 1 if is_urgent else 0
 
 
 def _as_long_as_the_example(plan: Plan, trial: Trial) -> Plan | None:
