@@ -101,14 +101,16 @@ def test_a_flaky_bug_takes_more_clean_trials_and_a_rare_one_is_never_gone(tmp_pa
     assert (rare.sure_answer, len(rare.seen)) == (None, 20)
 
 
-def test_quick_trials_of_a_crash_go_on_in_case_it_became_rarer(tmp_path):
-    found = Asking(tmp_path, CRASH, CRASH).ask(lambda plan: FLAT | {"seconds": 0.1}, "gone")
+@pytest.mark.parametrize("need", ["gone", "sure"])
+def test_quick_trials_of_a_crash_go_on_in_case_it_became_rarer(tmp_path, need):
+    found = Asking(tmp_path, CRASH, CRASH).ask(lambda plan: FLAT | {"seconds": 0.1}, need)
     assert (found.sure_answer, len(found.seen)) == (False, 10)
 
 
-def test_a_crash_that_a_first_trial_missed_is_looked_for_again(tmp_path):
+@pytest.mark.parametrize("need", ["first", "gone"])
+def test_a_crash_that_a_first_trial_missed_is_looked_for_again(tmp_path, need):
     asking = Asking(tmp_path, FLAT, again=in_turn("gB", CRASH), config='[signature]\nsignal = "SIGSEGV"')
-    found = asking.asker.ask(asking.asker.questions[0], "gone")
+    found = asking.asker.ask(asking.asker.questions[0], need)
     assert (found.shows_bug, found.seen) == (True, [False, False, True])
 
 

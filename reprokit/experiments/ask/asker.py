@@ -26,7 +26,10 @@ from reprokit.trials.plan import Plan
 from reprokit.trials.runner import Runner
 
 Need = Literal["first", "gone", "sure"]
-"""A first answer; a sure no, or else the first trial that spoils it; a sure answer either way."""
+"""A first answer; a sure no, or else the first trial that spoils it; a sure answer either way.
+
+Until a race has shown somewhere, its first answer is as `gone`: one clean trial must not end the experiment.
+"""
 
 _TRIALS_FOR_A_RACE, _SECONDS_FOR_A_RACE = 10, 10
 """A change may only make a race rarer, so quick trials of one go on for longer."""
@@ -152,16 +155,15 @@ class Asker:
         is_complete = question.trials[-1].outcome == "completed"
         if answer.is_hopeless or (not self.bug and None in answer.seen and not is_complete):
             return False
-        if need == "first":  # a measurement may have been noisy
+        may_be_a_race = self._kind(question).may_be_a_race
+        if need == "first" and (self.bug or not may_be_a_race):  # a measurement may have been noisy
             is_open = answer.shows_bug is None and answer.seen.count(None) < 2
             return bool(self.bug and not answer.is_proof and is_open and is_complete)
-        if need == "sure":
-            return not answer.is_sure
         if answer.shows_bug or None in answer.seen:
-            return False
+            return need == "sure" and not answer.is_sure
         seconds = sum(trial.seconds or 0 for trial in question.trials)
-        may_be_a_race = self._kind(question).may_be_a_race and len(answer.seen) < _TRIALS_FOR_A_RACE
-        return not answer.is_sure or (may_be_a_race and seconds < _SECONDS_FOR_A_RACE)
+        has_room = len(answer.seen) < _TRIALS_FOR_A_RACE and seconds < _SECONDS_FOR_A_RACE
+        return not answer.is_sure or (may_be_a_race and has_room)
 
     def _kind(self, question: Question, trial: Trial | None = None) -> Bug | type[Bug]:
         return self.bug or kind_of(signature_of(question.plan.case.config), trial)

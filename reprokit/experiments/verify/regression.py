@@ -36,7 +36,7 @@ def recheck(runner: Runner, fix: Fix) -> str | None:
     runner.prepare.data(case, runner.prepare.environment(case))
     asker, question = Asker(runner), Question(Plan(case, case.config.variants[0]), least=Length.FULL)
     asker.ask(question, "first")
-    return _complaint(asker.counted(question)[0][0])
+    return next(filter(None, (_complaint(trial) for trial, _ in asker.counted(question))), None)
 
 
 def _complaint(trial: Trial) -> str | None:
