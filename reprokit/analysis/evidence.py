@@ -69,9 +69,10 @@ def _caught(notes: Sequence[Mapping[str, Any]]) -> list[Caught]:
     for (kind, line, _), times in last.items():
         counts[kind, line] += whole_number(times) or 0
     return [
-        Caught(type=kind, line=line, times=times) for (kind, line), times in counts.most_common(_MOST_CAUGHT)
+        Caught(type=kind, line=line or None, times=times)
+        for (kind, line), times in counts.most_common(_MOST_CAUGHT)
     ]
 
 
 def _word(noted: object) -> str:
-    return re.sub(r"[^\w ./:-]", "_", str(noted)[:200])
+    return re.sub(r"[^\w ./:-]", "_", str(noted or "")[:200])

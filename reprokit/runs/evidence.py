@@ -103,11 +103,11 @@ class Raised(Record):
 
 
 class Caught(Record):
-    """A type of error that one `except` of the case caught, and that may have kept it from its work."""
+    """A type of error that the case swallowed in one place, and that may have kept it from its work."""
 
     type: str
-    line: str
-    """`FILE:LINE` of the clause."""
+    line: str | None
+    """`FILE:LINE` of the `except`, `suppress` or `catch`. None for the errors of futures."""
     times: int
     """At least so many, and fewer than twice as many."""
 

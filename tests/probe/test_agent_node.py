@@ -46,10 +46,12 @@ def run(request, tools, tmp_path):
 
     def run(source, name="script.js", code=0, options=None):
         (tmp_path / name).write_text(textwrap.dedent(source).removeprefix("\n"))
-        with (tmp_path / "board").open("w+") as board:
+        with (tmp_path / "board").open("w+") as board, (tmp_path / "notes").open("w") as notes:
             variables = {"REPROKIT_BOARD_FD": str(board.fileno()), "REPROKIT_NODE_TOOLS": str(tools)}
             variables["REPROKIT_AGENT"] = json.dumps(options or {})
-            seen = execute("--require", AGENT, name, env=os.environ | variables, pass_fds=[board.fileno()])
+            variables["REPROKIT_NOTES_FD"] = str(notes.fileno())
+            channels = [board.fileno(), notes.fileno()]
+            seen = execute("--require", AGENT, name, env=os.environ | variables, pass_fds=channels)
             counters = json.loads(board.readline())
         assert seen == execute(name)
         assert seen[0] == code
@@ -85,6 +87,24 @@ def test_every_kind_of_loop_is_counted_exactly(run):
         const timer = setInterval(() => ++total < 11 || clearInterval(timer), 1)
     """)
     assert counters == {"loop_2": 1000000, "loop_3": 3, "loop_4": 1, "loop_5": 7, "loop_7": 2, "loop_8": 4}
+
+
+def test_swallowed_errors_are_counted(run, tmp_path):
+    run("""
+        for (let n = 0; n < 3; n++) try { absent() } catch (error) {}
+        try { try { null.x } catch (error) { throw error } } catch { console.log('outer') }
+        Promise.reject(new RangeError('r')).catch((error) => ({ error })).then((x) => console.log(x.error.name))
+        Promise.reject(Symbol()).catch(function (error) { 'use strict'; console.log(this, error) })
+        Promise.reject(1).catch(console.log)
+        for (const n of [1]) Promise.reject(n).catch(() => n)
+        Promise.reject(1).catch(function (error) { function error() {} })
+    """)
+    notes = map(json.loads, (tmp_path / "notes").read_text().splitlines())
+    assert {note["line"]: (note["type"], note["times"]) for note in notes if note["kind"] == "caught"} == {
+        "script.js:1": ("ReferenceError", 2),
+        "script.js:3": ("RangeError", 1),
+        **{f"script.js:{line}": ("Error", 1) for line in (2, 4, 6, 7)},
+    }
 
 
 def test_an_es_module_is_counted(run):

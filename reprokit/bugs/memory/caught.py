@@ -14,6 +14,8 @@ def newly_caught(trial: Trial, shown: Sequence[Trial]) -> str | None:
     for each in trial.caught or []:
         is_frequent = each.times >= max(_FEWEST, _SHARE_OF_STEPS * (trial.steps or 0))
         if is_frequent and not any(_may_have_caught(other, each.type) for other in shown):
+            if not each.line:
+                return f"the script's tasks keep failing with `{each.type}`"
             return f"the script keeps catching `{each.type}` at `{each.line}`"
     return None
 

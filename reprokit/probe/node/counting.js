@@ -1,6 +1,7 @@
 'use strict';
 // Counts the passes of loops. A pass costs one subtraction; our code runs about every 5 ms.
 
+const { isNativeError } = require('util').types;
 const { now } = require('./board');
 
 const HOOK = '__reprokit__';
@@ -50,6 +51,8 @@ class Counters {
   constructor(board, lengthening) {
     this.lengthening = lengthening;
     this.all = [];
+    this.file = '';
+    this._caught = new Map();
     this._board = board;
     board.readers.push(() => this._read());
   }
@@ -59,6 +62,14 @@ class Counters {
     const counter = new Counter(this._board, key, facts, this.lengthening.pauseFor(key));
     this.all.push(counter);
     return counter;
+  }
+
+  /** As in agent/handlers.py, a note goes out each time that a count has doubled. */
+  caught(line, error) {
+    const type = isNativeError(error) ? error.name : 'Error';
+    const times = (this._caught.get(`${line} ${type}`) || 0) + 1;
+    this._caught.set(`${line} ${type}`, times);
+    if (!(times & (times - 1))) this._board.note('caught', { line: `${this.file}:${line}`, type, times });
   }
 
   _read() {

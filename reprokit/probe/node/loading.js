@@ -22,6 +22,7 @@ function rewriteMainScript(board, counters, tools) {
   }
   if (!rewritten.counters.length) return;
   const file = path.relative(fs.realpathSync('.'), main);
+  counters.file = file;
   for (const [key, facts] of rewritten.counters) counters[key] = counters.add(key, { ...facts, file });
   serve(main, rewritten.text);
   showFunctionsAsWritten();

@@ -1,5 +1,5 @@
 'use strict';
-// Adds a counter to each loop of a script's text. Nothing moves to another line.
+// Adds a counter to each loop and each `catch` of a script's text. Nothing moves to another line.
 
 const path = require('path');
 const { HOOK } = require('./counting');
@@ -60,6 +60,20 @@ function candidates(walk, loops) {
   return loops.filter((loop) => (calling.includes(loop) ? loop.depth < DEEPEST : loop.holdsLoop && !loop.depth));
 }
 
+/** The `catch` clauses and `.catch` callbacks that do not end by throwing, each with its `line`, `error` and `body`. */
+function handlers(walk, tree) {
+  const found = [];
+  walk.full(tree, (node) => {
+    const isCatchCall = node.type === 'CallExpression' && (node.callee.property || {}).name === 'catch';
+    const handler = isCatchCall ? node.arguments.find((each) => FUNCTIONS.test(each.type)) : node.handler;
+    if (!handler) return;
+    const { body, param, params = [param] } = handler;
+    if (body.type === 'BlockStatement' && body.body.slice(-1).some((last) => last.type === 'ThrowStatement')) return;
+    found.push({ line: handler.loc.start.line, error: (params[0] || {}).name || 'null', body });
+  });
+  return found;
+}
+
 /** Where a block's first statement may go: after any "use strict". */
 function opening(block) {
   const directives = block.body.filter((statement) => statement.directive);
@@ -89,6 +103,12 @@ function rewrite(source, sourceType, tools, lengthened) {
     return `typeof ${HOOK}=="object"&&--${HOOK}.${key}.left<0&&${HOOK}.${key}.refill()`;
   }
 
+  function runFirst(body, code) {
+    if (body.type === 'BlockStatement') edits.push([opening(body), `;${code};`]);
+    else if (/Statement$|Declaration$/.test(body.type)) edits.push([body.start, `{${code};`], [body.end, '}']);
+    else edits.push([body.start, `(${code},`], [body.end, ')']);
+  }
+
   const standsAlone = (mark) => !source.slice(mark.start - mark.loc.start.column, mark.start).trim();
   const points = marks.filter((mark) => standsAlone(mark) && isBetweenStatements(blocks, mark));
   for (const point of points) {
@@ -113,9 +133,10 @@ function rewrite(source, sourceType, tools, lengthened) {
     if (node.test && !results.result_used && lengthened === `loop_${line}`) {
       edits.push([node.test.start, `${HOOK}.lengthening.keepsGoing((`], [node.test.end, '))']);
     }
-    if (body.type === 'BlockStatement') edits.push([opening(body), `;${code};`]);
-    else if (LOOPS.test(node.type)) edits.push([body.start, `{${code};`], [body.end, '}']);
-    else edits.push([body.start, `(${code},`], [body.end, ')']);
+    runFirst(body, code);
+  }
+  for (const { line, error, body } of handlers(load('acorn-walk'), tree)) {
+    runFirst(body, `typeof ${HOOK}=="object"&&${HOOK}.caught(${line},${error})`);
   }
 
   let text = '';
