@@ -109,11 +109,12 @@ def test_it_starts_from_measured_trials_and_returns_what_it_knows_at_a_deadline(
 
         with budget.until(time.monotonic() + 900):
             found = bisect(runner, "widget")
+        trials = len(runner.run.trials)
         again = bisect(runner, "widget")
     assert (found.complete, found.first_fixed, found.first_bad_status) == (True, "1.2.1", "beyond-range")
     assert len(runner.run.measured) == 1
     assert again.first_fixed == "1.2.1"
-    assert [trial.label for trial in runner.run.trials].count("1.2.1") == 3
+    assert len(runner.run.trials) == trials
 
 
 def test_nothing_is_searched_when_the_bug_does_not_show(cli, index):
