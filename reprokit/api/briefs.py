@@ -122,7 +122,7 @@ def _going_on(run: Run, results: Results) -> Iterator[list[str]]:
         yield command("run", case, own, "--memory", size_flag(2 * trial.limit_bytes))
     elif code == "flaky":
         yield command("run", case, own, "--repeat", "10")
-    elif code == "inconclusive" and results.kind.has_curves and ["--lengthen"] not in given:
+    elif code == "inconclusive" and results.kind.builds_up and ["--lengthen"] not in given:
         yield command("run", case, own, "--lengthen")
     elif code:
         yield command("run", case, own)
@@ -134,7 +134,7 @@ def _experiments(run: Run, results: Results) -> Iterator[list[str]]:
     config, trial, found = results.config, results.subject, run.bisection
     if trial is None:
         return
-    if run.reproduced and results.kind.has_curves and not run.explanation:
+    if run.reproduced and results.kind.explainer and not run.explanation:
         yield ["explain"]
     record = run.environments.get(trial.environment or "")
     if not record or not record.locked or config.project:

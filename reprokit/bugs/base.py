@@ -11,7 +11,7 @@ from reprokit.bugs.evidence import Evidence, beside, cut, of_failure
 from reprokit.bugs.explaining import Explainer, Trials
 from reprokit.bugs.explaining import StopWhen as StopWhen
 from reprokit.bugs.fixes import Effect, breaks, new_printed_error
-from reprokit.bugs.groups import Group, Groups
+from reprokit.bugs.groups import Details, Group, Groups, Summary
 from reprokit.bugs.tolerance import VERIFY, Tolerance
 from reprokit.cases.model import Conditions
 from reprokit.runs.evidence import BugKind, Frame, Raised
@@ -24,15 +24,6 @@ from reprokit.text import printable
 
 CallsAt = Callable[[Frame | None], list[str]]
 """The library's functions that the script calls on a frame's line."""
-
-
-class Summary(NamedTuple):
-    """What a headline says of the trials that it is about."""
-
-    behaviour: str
-    why: str = ""
-    """The sentences that a no, or the lack of an answer, rests on."""
-    remarks: Sequence[str] = ()
 
 
 class Match(NamedTuple):
@@ -80,8 +71,10 @@ class Bug:
     """No fault of measurement can look like it."""
     watches_for_hang: ClassVar[bool] = False
     """Its trials have their stacks looked at as they run, and end at a sure deadlock."""
-    has_curves: ClassVar[bool] = False
-    """It is judged by the memory curve. A longer trial may settle it, and replies and `explain` are about the curve."""
+    builds_up: ClassVar[bool] = False
+    """It is a trend, with a verdict. A short trial may not tell, and a longer one may settle it."""
+    is_about_resources: ClassVar[bool] = False
+    """The script does its work but takes too much, so no line fails, and an error is beside the point."""
     may_be_a_race: ClassVar[bool] = False
     """It may come and go with the timing of threads, and is known by where their stacks are."""
     names_a_line: ClassVar[bool] = False
@@ -94,6 +87,8 @@ class Bug:
     """The clause for a trial that ends well."""
     question_on_failure: ClassVar[str] = "The script fails here before it can show the bug."
     """How to start asking the reporter about a script that fails in another way."""
+    explainer: ClassVar[Callable[[Trials], Explainer] | None] = None
+    """Its own way to find a cause. With none, `explain` tries switches."""
 
     @classmethod
     def claims(cls, signature: Conditions | None, trial: Trial | None) -> bool:
@@ -132,11 +127,6 @@ class Bug:
     def plugins(cls, signature: Conditions | None, others: Collection[str]) -> dict[str, object]:
         """The agent's plugins that measure it, beside the others that the trial has."""
         return {}
-
-    @classmethod
-    def baseline(cls, signature: Conditions | None) -> str | None:
-        """The variant or release that each trial is timed against."""
-        return None
 
     @classmethod
     def signature_from(cls, trial: Trial) -> Conditions | None:
@@ -215,13 +205,12 @@ class Bug:
         return wording.verdict(group.typical), []
 
     @classmethod
-    def explainer(cls, trials: Trials) -> Explainer | None:
-        """Its own way to find a cause. With none, `explain` tries switches."""
-        return None
+    def details(cls, results: Groups) -> Details:
+        return Details()
 
     @classmethod
-    def why_unknown(cls, results: Groups, group: Group) -> WhyUnknown | None:
-        """Why a group that ran could not tell, where only this kind knows."""
+    def why_unknown(cls, results: Groups, trial: Trial) -> WhyUnknown | None:
+        """Why a trial that ran could not tell, where only this kind knows."""
         return None
 
     @classmethod

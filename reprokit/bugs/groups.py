@@ -1,11 +1,34 @@
 """Trials as a report counts them: the repeats of one variant in one environment are one group."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from reprokit.cases.model import CaseConfig, Variant
 from reprokit.runs.model import Run, Trial
 
 _MOST_DOUBTS = 3
+
+
+class Summary(NamedTuple):
+    """What a headline says of the trials that it is about."""
+
+    behaviour: str
+    why: str = ""
+    """The sentences that a no, or the lack of an answer, rests on."""
+    remarks: Sequence[str] = ()
+
+
+class Details(NamedTuple):
+    """What a kind adds to a reply, below the headline."""
+
+    has_curves: bool = False
+    """They take the place of its `evidence`."""
+    settings: Mapping[str, str] = {}
+    """Fields for the environment block."""
+    caveats: Sequence[str] = ()
+    lines: Sequence[tuple[str | None, str]] = ()
+    """The places in a project that are worth quoting, each with its role. A stack has its own."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +73,11 @@ class Groups:
     def not_ruled_out(self) -> str | None:
         found = "; ".join(self.doubts[:_MOST_DOUBTS])
         return f"That does not rule the bug out: {found}." if found else None
+
+    @property
+    def trials(self) -> list[Trial]:
+        """Those of the groups, or else all."""
+        return [trial for group in self.groups for trial in group.trials] or self.run.trials
 
     @property
     def cells(self) -> list[Group]:

@@ -11,6 +11,8 @@ from reprokit.runs.model import Phase, Run, Trial
 if TYPE_CHECKING:
     from reprokit.runs.samples import Samples
 
+ALLOCATOR_VARIABLES = ("MALLOC_", "GLIBC_TUNABLES", "LD_PRELOAD", "PYTHONMALLOC", "TCMALLOC_", "MIMALLOC_")
+
 
 def so_far(like: Trial, samples: "Samples", notes: list[dict[str, Any]]) -> Trial:
     """A copy of a trial, as it would be if it were stopped with these samples."""

@@ -58,8 +58,8 @@ def kind_in(run: Run, config: CaseConfig | None = None) -> type[Bug]:
 
 
 def baseline_of(case: Case) -> str | None:
-    """What the case is timed against, if its kind runs trials in pairs."""
-    return kind_of(case.config.signature).baseline(case.config.signature)
+    """The variant or release that each trial is timed against, if any."""
+    return case.config.signature.slower_than if case.config.signature else None
 
 
 def kind_to_explain(config: CaseConfig, trial: Trial | None) -> type[Bug]:

@@ -133,7 +133,7 @@ def print_explanation(run: "Run", found: "Explanation") -> None:
     _table(["made or stored at", "inside", growth], sites)
     _table(["at the peak, from", "code", "held"], holders)
     _table(["type", f"objects/{found.unit}"], objects)
-    if kind_named(found.bug).has_curves:
+    if kind_named(found.bug).explainer:
         _table(["remedy", "result", "growth", "peak", "time"], remedies)
     else:
         _table(["switch", "result", "note"], switches)

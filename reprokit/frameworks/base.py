@@ -34,7 +34,7 @@ class Triaged:
 
     source: str
     version: str | None
-    is_memory: bool
+    is_about_resources: bool
     awaits_reporter: bool
     """The reporter has to say more, or to try the release that fixes it."""
     shows_in_newest: bool

@@ -68,7 +68,7 @@ def _switches(source: str, packages: Mapping[str, str]) -> Iterator[Remedy]:
 
 def _labels(found: Triaged) -> list[str]:
     labels = [
-        "type:performance" if found.is_memory else "type:bug",
+        "type:performance" if found.is_about_resources else "type:bug",
         found.version and f"TF {'.'.join(found.version.split('.')[:2])}",
         next((label for label, use in _COMPONENTS.items() if re.search(use, found.source)), None),
         "stat:awaiting response" if found.awaits_reporter else None,

@@ -12,8 +12,7 @@ _UNFINISHED = {
 
 
 def caveats(results: Results) -> list[str]:
-    run = results.run
-    trials = [trial for group in results.groups for trial in group.trials] or run.trials
+    run, trials = results.run, results.trials
     found = [_UNFINISHED[run.status]] if run.trials and run.status != "finished" else []
     if run.stand_ins:
         found.append(f"This ran with stand-ins: {'; '.join(run.stand_ins)}.")
@@ -23,11 +22,7 @@ def caveats(results: Results) -> list[str]:
             f"{listed(list(dict.fromkeys(f'`{trial.variant}`' for trial in disturbed)))}, "
             "so those figures may be wrong."
         )
-    if results.kind.has_curves and any(trial.limit_by == "watchdog" for trial in trials):
-        found.append(
-            "No cgroup could be had, so a watchdog enforced the memory limit. "
-            "It acts only at each sample, and a trial can pass the limit in between."
-        )
+    found += results.details.caveats
     if any(trial.machine and not trial.machine.sandboxed for trial in trials):
         found.append("The case ran with no sandbox, so the host's files and network could affect it.")
     if any(trial.machine and trial.machine.emulated for trial in trials):

@@ -49,7 +49,7 @@ class Content:
         except InputError:
             lock = None
             self._caveats.append(DAMAGED_LOCK)
-        drawn = charts(stored, results) if results.kind.has_curves else []
+        drawn = charts(stored, results) if results.details.has_curves else []
         self._left_out = left_out(results)
         self.whole = Shown(
             files=case_listings(results, self._left_out, self.redact),

@@ -12,7 +12,6 @@ from reprokit.runs.model import EnvironmentRecord, Machine, Trial
 from reprokit.text import counted
 from reprokit.units import format_size
 
-ALLOCATOR_VARIABLES = ("MALLOC_", "GLIBC_TUNABLES", "LD_PRELOAD", "PYTHONMALLOC", "TCMALLOC_", "MIMALLOC_")
 _ON_CPU = "none (CPU only)"
 
 
@@ -52,9 +51,7 @@ def environment_fields(results: Results, lock: Lock | None) -> list[Field]:
         "CUDA/cuDNN version": _cuda(record) or on_cpu,
         "GPU model and memory": _gpu(machine) or on_cpu,
         "Machine": _machine(machine, results.config.limits.cpus),
-        "Allocator settings": _allocator(trial)
-        if results.kind.has_curves and trial.outcome != "untested"
-        else None,
+        **results.details.settings,
         "Memory limit": _limit(trial, machine),
         "Services": "a local S3 server, outside the limit" if _uses_s3(results, trial) else None,
         "Engine": " ".join(filter(None, [trial.engine, machine.engine_version])),
@@ -108,13 +105,6 @@ def _machine(machine: Machine, cpus: float | None) -> str:
     cores = f"{cores} (limited to {cpus:g})" if cores and cpus else cores
     architecture = f"{machine.architecture} (emulated)" if machine.emulated else machine.architecture
     return ", ".join(filter(None, [glibc, kernel, architecture, cores]))
-
-
-def _allocator(trial: Trial) -> str:
-    own = [name for framework in frameworks.FRAMEWORKS for name in framework.allocator_variables]
-    prefixes = (*ALLOCATOR_VARIABLES, *own)
-    settings = [f"`{name}={value}`" for name, value in trial.env.items() if name.startswith(prefixes)]
-    return ", ".join(settings) or "the defaults"
 
 
 def _limit(trial: Trial, machine: Machine) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from reprokit.bugs.answer import Answer
 from reprokit.bugs.base import Bug
 from reprokit.bugs.evidence import Evidence
-from reprokit.bugs.groups import Group, Groups
+from reprokit.bugs.groups import Details, Group, Groups
 from reprokit.bugs.kinds import kind_in, signature_of
 from reprokit.bugs.signature import doubts
 from reprokit.cases.case import Case
@@ -48,18 +48,21 @@ class Results(Groups):
 
     @property
     def kind(self) -> type[Bug]:
-        """A case with no signature, whose script raises before its first step, has no memory to speak of."""
-        trials = [trial for group in self.groups for trial in group.trials]
-        has_run = not trials or any(
-            trial.outcome != "failed" or not trial.error or trial.steps or trial.verdict == "growing"
-            for trial in trials
-        )
+        """With no signature, a script that raises before its first step has had no time to build anything up."""
         kind = kind_in(self.run, self.config)
-        return kind if has_run or self.config.signature or not kind.has_curves else Bug
+        has_run = not self.groups or any(
+            trial.outcome != "failed" or not trial.error or trial.steps or trial.verdict == "growing"
+            for trial in self.trials
+        )
+        return kind if has_run or self.config.signature or not kind.builds_up else Bug
+
+    @property
+    def details(self) -> Details:
+        return self.kind.details(self)
 
     def evidence(self, stored: StoredRun) -> Evidence | None:
         """None where the report has curves."""
-        if self.kind.has_curves:
+        if self.details.has_curves:
             return None
         if self.subject is None or self.subject.outcome == "untested":
             return Evidence()

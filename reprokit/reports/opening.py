@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from reprokit.bugs.base import Summary
-from reprokit.bugs.groups import Group
+from reprokit.bugs.groups import Group, Summary
 from reprokit.bugs.versions import on_what
 from reprokit.reports.groups import Results
 from reprokit.runs.model import Trial

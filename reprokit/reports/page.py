@@ -41,7 +41,7 @@ def _curves(stored: StoredRun, content: Content) -> dict[str, Any]:
     names = {group.typical.number: line_name(results, group) for group in results.groups}
     points = min(_MOST_POINTS, max(_FEWEST_POINTS, _POINTS_IN_ALL // max(1, len(stored.run.trials))))
     trials: list[dict[str, Any]] = []
-    for trial in stored.run.trials if results.kind.has_curves else []:
+    for trial in stored.run.trials if results.details.has_curves else []:
         columns = {
             column: _points(whole.thinned(points if column == "held" else points // 4))
             for column, whole in read_curves(stored, trial).items()

@@ -31,18 +31,10 @@ def fields(results: Results) -> dict[str, str | None]:
 
 
 def lines(results: Results) -> list[SourceLine]:
-    """An error, a crash and a hang have their lines in their stacks."""
-    trial, found = results.subject, results.run.explanation
-    if not (results.case and results.config.project and trial and results.kind.has_curves):
+    if not (results.case and results.config.project):
         return []
-    rising = [each for each in trial.phases if each.verdict == "growing" and not each.is_set_up]
-    named = [(trial.step_line, "the loop"), *((each.line, "a loop") for each in rising)]
-    leaks = found.leaks if found else []
-    named += [(each.line, f"adds to `{each.kept_by.path}`") for each in leaks if each.kept_by]
-    named += [(site.line, "allocates") for site in (found.sites[:3] if found else [])]
-    named += [(each.line, "a buffer") for each in (found.buffers if found else []) if each.is_cause]
     shown: dict[str, SourceLine] = {}
-    for place, role in named:
+    for place, role in results.details.lines:
         name, _, number = (place or "").rpartition(":")
         source = results.case.files.get(name, b"").splitlines()
         if place and number.isdecimal() and 0 < int(number) <= len(source):

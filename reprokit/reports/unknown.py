@@ -60,11 +60,10 @@ def _of_the_trial(results: Results, trial: Trial | None) -> tuple[UnknownCode, s
     if trial.outcome in ("failed", "crashed", "capped", "oom") and not is_quiet:
         did = results.behaviour(trial)
         return "other-failure", sentence(f"Without showing the bug, {did}")
-    if own := results.main and results.kind.why_unknown(results, results.main):
+    if own := results.kind.why_unknown(results, trial):
         return own.code, own.message
-    is_short = results.kind.has_curves and trial.verdict == "inconclusive"
-    is_quiet |= bool(results.not_ruled_out and trial.outcome == "completed" and not is_short)
+    is_quiet |= bool(results.not_ruled_out and trial.outcome == "completed")
     if is_quiet and not trial.doubt:
         return "not-ruled-out", f"The bug did not show. {results.not_ruled_out}"
-    why = trial.verdict_reason if is_short else results.kind.remark(results, trial)
-    return "inconclusive", trial.doubt or why or from_clause(wording.ending(trial))
+    why = trial.doubt or results.kind.remark(results, trial)
+    return "inconclusive", why or from_clause(wording.ending(trial))

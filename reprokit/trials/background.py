@@ -27,10 +27,8 @@ def may_share_machine(like: Trial, config: CaseConfig) -> bool:
     Growth a step does. A time, a peak, a hang and a crash that comes from a race may not.
     """
     signature = signature_of(config)
-    kind = kind_of(signature, like)
     return (
-        kind.has_curves
-        and kind.stop_at_first_sight(signature) is not None
+        kind_of(signature, like).stop_at_first_sight(signature) is not None
         and like.outcome in ("completed", "stopped", "oom")
         and like.growth_bytes_per_step is not None
         and _MOST_SLOWING * (like.seconds or 0) < config.limits.timeout

@@ -109,7 +109,7 @@ class Runner:
     def _end(self, trial: Trial) -> None:
         self.stored.end_trial(trial)
         self._judge()
-        text = f"{trial.title}: {_result(trial, kind_named(self.run.bug).has_curves)}"
+        text = f"{trial.title}: {_result(trial, kind_named(self.run.bug).builds_up)}"
         rate = trial.growth_bytes_per_step
         progress.send(
             progress.TrialEnded(text, *trial.names, trial.outcome, trial.verdict, trial.seconds, rate)
@@ -277,11 +277,11 @@ def _plugins(plan: Plan) -> dict[str, object]:
     return {"plugins": found} if found else {}
 
 
-def _result(trial: Trial, has_curves: bool) -> str:
+def _result(trial: Trial, has_verdict: bool) -> str:
     if trial.seconds is None:
         return f"{trial.outcome}. {trial.reason}"
     rate = trial.growth_bytes_per_step
     unit = "request" if trial.step_kind == "request" else "step"
     growth = f" at {format_size(rate)} a {unit}" if rate is not None and trial.verdict == "growing" else ""
-    shape = f", {trial.verdict}{growth}" if has_curves else ""
+    shape = f", {trial.verdict}{growth}" if has_verdict else ""
     return f"{trial.outcome} after {format_duration(trial.seconds)}{shape}"

@@ -8,6 +8,7 @@ import pytest
 
 import reprokit
 from reprokit import paths
+from reprokit.bugs.base import Bug
 from reprokit.bugs.kinds import KINDS
 
 SOURCE = Path(reprokit.__file__).parent
@@ -78,6 +79,23 @@ def test_no_code_outside_names_one():
     files = {path.relative_to(SOURCE).as_posix(): path for path in SOURCE.rglob("*.py")}
     outside = {name: path for name, path in files.items() if not name.startswith(MAY_NAME_ONE)}
     assert {name: found for name, path in outside.items() if (found := named_in(path.read_text()))} == {}
+
+
+def test_a_property_that_one_kind_has_is_asked_in_few_places():
+    """It is that kind's name in other words. Before a number here rises, move the branch into the kind."""
+    most = {"builds_up": 10, "is_about_resources": 9, "watches_for_hang": 1}
+    flags = [name for name, value in vars(Bug).items() if value is False]
+    paths = [path for path in SOURCE.rglob("*.py") if not path.is_relative_to(SOURCE / "bugs")]
+    outside = "\n".join(path.read_text() for path in paths)
+    rare = [flag for flag in flags if sum(getattr(kind, flag) for kind in KINDS) == 1]
+    uses = {flag: len(re.findall(rf"\.{flag}\b", outside)) for flag in rare}
+    assert {flag: count for flag, count in uses.items() if count > most.get(flag, 0)} == {}
+
+
+def test_what_a_reply_adds_for_memory_is_in_its_kind():
+    of_memory = re.compile(r"allocator_variables|No cgroup could|\.(?:buffers|phases|verdict_reason)\b")
+    paths = [SOURCE / f"reports/{name}.py" for name in ("caveats", "environment", "project", "unknown")]
+    assert [path.name for path in paths if of_memory.search(path.read_text())] == []
 
 
 def test_a_triage_and_a_verification_leave_the_curve_to_the_kind():

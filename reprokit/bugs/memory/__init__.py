@@ -9,7 +9,7 @@ from reprokit.bugs.conditions import ENDED_BY_US, Check
 from reprokit.bugs.explaining import Explainer, Trials
 from reprokit.bugs.fixes import Effect, breaks
 from reprokit.bugs.growth import may_have_paused, so_far
-from reprokit.bugs.memory import counts, fixes, releases, words
+from reprokit.bugs.memory import counts, details, fixes, releases, words
 from reprokit.bugs.memory.caught import newly_caught
 from reprokit.bugs.tolerance import ANY, BISECT, REPLAY, VERIFY, Tolerance
 from reprokit.cases.model import Conditions
@@ -42,9 +42,17 @@ class _Rate:
         return f"{rounded(amount)} more" if self.is_count else format_size(amount)
 
 
+def _explainer(trials: Trials) -> Explainer:
+    from reprokit.bugs.memory.explaining.explainer import MemoryExplainer  # it needs NumPy
+
+    return MemoryExplainer(trials)
+
+
 class Memory(Bug):
     kind = "memory"
-    has_curves = True
+    builds_up = is_about_resources = True
+    explainer = _explainer
+    details = staticmethod(details.details)
     behaviour = staticmethod(words.behaviour)
     briefly = staticmethod(words.briefly)
     summary = staticmethod(words.summary)
@@ -87,12 +95,6 @@ class Memory(Bug):
             )
 
         return None if _needs_the_end(signature) else surely_grows
-
-    @classmethod
-    def explainer(cls, trials: Trials) -> Explainer:
-        from reprokit.bugs.memory.explaining.explainer import MemoryExplainer  # it needs NumPy
-
-        return MemoryExplainer(trials)
 
     @classmethod
     def blames_the_library(cls, run: Run) -> bool:

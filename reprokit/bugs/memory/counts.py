@@ -1,8 +1,8 @@
 """Leaks of something other than memory: descriptors and threads, which are measured, and the rest."""
 
 from reprokit.bugs import wording
-from reprokit.bugs.base import Summary
 from reprokit.bugs.conditions import Check
+from reprokit.bugs.groups import Summary
 from reprokit.runs.model import CountGrowth, Run, Trial
 from reprokit.text import listed
 

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from reprokit.bugs import wording
-from reprokit.bugs.base import Summary
 from reprokit.bugs.conditions import Check
+from reprokit.bugs.groups import Summary
 from reprokit.cases.model import Conditions
 from reprokit.runs.findings.explanation import Keeper
 from reprokit.runs.findings.release import Unreleased

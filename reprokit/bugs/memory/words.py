@@ -1,15 +1,14 @@
 """What a trial's memory did, for the headline and the tables."""
 
 from reprokit.bugs import wording
-from reprokit.bugs.base import Summary
 from reprokit.bugs.conditions import judged_growth
-from reprokit.bugs.groups import Group, Groups
+from reprokit.bugs.groups import Group, Groups, Summary
 from reprokit.bugs.growth import may_be_a_cache
 from reprokit.bugs.memory import counts, phases, releases, weight
 from reprokit.runs.findings.triage import Triage
 from reprokit.runs.findings.unknown import UnknownCode, WhyUnknown
 from reprokit.runs.model import Run, Trial
-from reprokit.text import listed, sentence
+from reprokit.text import from_clause, listed, sentence
 from reprokit.units import format_size
 
 _NEARLY_ALL = 0.8
@@ -29,14 +28,17 @@ def summary(results: Groups, group: Group) -> Summary:
     return Summary(did, _why(results, group), [*remarks, *may_be_a_cache(results.run, trial)])
 
 
-def why_unknown(results: Groups, group: Group) -> WhyUnknown | None:
-    """For a leak of something that is counted, or memory that is not released."""
+def why_unknown(results: Groups, trial: Trial) -> WhyUnknown | None:
     wanted = results.config.signature
-    if not wanted or not (wanted.leaks or wanted.not_released):
-        return None
-    code: UnknownCode = "not-ruled-out" if results.not_ruled_out else "inconclusive"
-    is_measured = wanted.not_released or wanted.leaks in counts.FIELDS
-    return WhyUnknown(code=code if is_measured else "not-measured", message=summary(results, group).why)
+    if results.main and wanted and (wanted.leaks or wanted.not_released):
+        code: UnknownCode = "not-ruled-out" if results.not_ruled_out else "inconclusive"
+        is_measured = wanted.not_released or wanted.leaks in counts.FIELDS
+        why = summary(results, results.main).why
+        return WhyUnknown(code=code if is_measured else "not-measured", message=why)
+    if trial.verdict == "inconclusive":
+        why = trial.doubt or trial.verdict_reason or from_clause(wording.ending(trial))
+        return WhyUnknown(code="inconclusive", message=why)
+    return None
 
 
 def unlike_the_report(trial: Trial) -> str | None:

@@ -121,10 +121,6 @@ class Slowdown(Bug):
         return f"keeping most of the slowdown against `{self.signature.slower_than}`"
 
     @classmethod
-    def baseline(cls, signature: Conditions | None) -> str | None:
-        return signature.slower_than if signature else None
-
-    @classmethod
     def why_no_proof(cls, trial: Trial, is_imported: bool) -> str | None:
         return stand_ins.MAY_CAUSE_IT if "cpu" in stand_ins.made_up(trial) else None
 

@@ -242,7 +242,7 @@ class Asker:
         plan = self._planned(question, Length.LONGER) if self.bug else question.plan
         # We stopped it because it was like a reference that has had no longer trial either.
         is_as_tested = self.bug and trial.outcome == "stopped" and not plan.lengthening
-        if self._kind(question, trial).has_curves and not is_as_tested:
+        if self._kind(question, trial).builds_up and not is_as_tested:
             may_share = bool(self.bug) and plan.shares_machine
             plan = replace(plan, may_lengthen=has_no_answer, shares_machine=may_share)
             with budget.enforced():

@@ -40,7 +40,8 @@ def explain(runner: Runner, variant: Variant | None = None, stop_early: bool = F
 
 
 def explainer_of(runner: Runner, trial: Trial | None) -> Explainer | None:
-    return kind_to_explain(runner.case.config, trial).explainer(MoreTrials(runner))
+    make = kind_to_explain(runner.case.config, trial).explainer
+    return make(MoreTrials(runner)) if make else None
 
 
 def _measured(runner: Runner, variant: Variant) -> Trial | None:

@@ -81,9 +81,9 @@ class ComparedBug:
         return all(one.seen_in(another.reference, _TOLERANCES[how]) for one, another in pairs)
 
     def _has_the_cause_of(self, other: "ComparedBug") -> bool:
-        # A leak's place is the variable that keeps the objects, which is its cause.
+        # One line can fail for many causes. Any other place, such as the variable that keeps a leak, is the cause.
         has_one_history = self.history[1:] == other.history[1:] and any(self.history[1:])
-        return self.bug.has_curves or self.inputs == other.inputs or has_one_history
+        return not self.bug.names_a_line or self.inputs == other.inputs or has_one_history
 
 
 @dataclass

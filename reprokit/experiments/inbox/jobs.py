@@ -93,7 +93,7 @@ class IssueJob:
             request = settings.request(self.report, self.stages, self.seconds)
             case = request.case()
             has_gpu = case.config.environment.gpu or request.lacks_gpu(case)
-            is_timed = kind.has_curves or kind.may_be_a_race or baseline_of(case)
+            is_timed = kind.is_about_resources or kind.may_be_a_race or baseline_of(case)
             return not (has_gpu or is_timed or _FEELS_THE_LOAD.search(case.source))
         return False
 

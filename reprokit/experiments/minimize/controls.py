@@ -27,7 +27,7 @@ def possible_controls(runner: Runner, bug: Bug) -> Iterator[Change]:
     for package, release, number in seen:
         if (trial := run.numbered(number)) and (record := run.environments.get(trial.environment or "")):
             yield _in(f"{frameworks.title(package)} {release}", record.spec)
-    if not bug.has_curves:  # a leak is held to its rate, and loses the branches that a control takes
+    if not bug.builds_up:  # a leak is held to its rate, and loses the branches that a control takes
         variants = (each.name for each in config.variants[1:] if each.role == "control")
         yield from (Change(name, variant=name) for name in variants)
 

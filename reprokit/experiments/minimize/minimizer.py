@@ -133,7 +133,7 @@ class _Minimizer:
     def _passes_control(self, case: Case) -> bool:
         """A flat trial may be too short for a verdict, but a leak of the script's own would show there as well."""
         seen = self._seen_on(self._control, case) if self._control else False
-        return seen is False or (seen is None and self._bug.has_curves)
+        return seen is False or (seen is None and self._bug.builds_up)
 
     def _seen_on(self, control: Change, case: Case) -> bool | None:
         """A control that cannot be built clears no script, so it counts as showing the bug."""

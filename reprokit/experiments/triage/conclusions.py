@@ -51,7 +51,7 @@ def _differences(run: Run, case: Case, trial: Trial) -> list[Difference]:
         for name, stated in case.config.reporter.environment.items()
         if not _agrees(stated, ours.get(name) or "")
     ]
-    if (memory := case.config.reporter.memory) and kind_named(run.bug).has_curves:
+    if (memory := case.config.reporter.memory) and kind_named(run.bug).is_about_resources:
         limit = f"a limit of {format_size(trial.limit_bytes)}"
         found.append(Difference(name="memory", reporter=format_size(memory), here=limit))
     return found
@@ -118,7 +118,7 @@ def _labels(run: Run, request: TriageRequest, case: Case, trial: Trial | None) -
         facts = frameworks.Triaged(
             source=case.source,
             version=framework.version_in(trial.packages) if trial else None,
-            is_memory=kind_named(found.symptom).has_curves,
+            is_about_resources=kind_named(found.symptom).is_about_resources,
             awaits_reporter=bool(awaits_reporter or fixed),
             shows_in_newest=bool(newest),
         )
@@ -128,7 +128,7 @@ def _labels(run: Run, request: TriageRequest, case: Case, trial: Trial | None) -
     is_the_library = fixed or is_regression or kind_named(run.bug).blames_the_library(run)
     labels = [
         "bug" if (run.reproduced or newest) and is_the_library else None,
-        found.symptom if kind_named(found.symptom).has_curves else None,
+        found.symptom if kind_named(found.symptom).is_about_resources else None,
         "regression" if is_regression else None,
         "fixed in a later release" if fixed else None,
         "needs more information" if awaits_reporter else None,

@@ -83,7 +83,7 @@ def _measured(work: Work, replaces: int | None) -> Trial:
         return _measured(work, replaces)
     if trial.outcome == "oom":
         found.notes.append(_why_no_more(work, trial))
-    elif kind_named(work.request.report.bug).has_curves:
+    elif kind_named(work.request.report.bug).builds_up:
         with budget.share(SHARE_OF_TIME, seconds_to_rule_out_a_cache(trial)):
             trial = lengthen(runner, plan, trial)
         found.trial = trial.number

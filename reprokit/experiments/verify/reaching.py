@@ -20,7 +20,7 @@ def watching(plan: Plan, bug: Bug) -> Plan:
     """The plan, with the agent noting what `why_not_past` reads."""
     if plan.case.runtime == "node":
         return replace(plan, agent={"plugins": {"exits": {}}})
-    if bug.has_curves or watched_in(plan.case.config):
+    if bug.is_about_resources or watched_in(plan.case.config):
         return plan
     return replace(plan, agent={"transcript": {"line": _failing_line(plan.case, bug)}})
 

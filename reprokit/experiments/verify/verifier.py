@@ -114,7 +114,7 @@ class _Verifier:
         case, fixed = self._runner.case, after.plan.case
         if not (names := listed([f"`{name}`" for name in drivers.changed_drivers(case, fixed)])):
             return False
-        if bug.has_curves and drivers.does_the_same_work(case, fixed):
+        if bug.is_about_resources and drivers.does_the_same_work(case, fixed):
             self._runner.warn(
                 f"The fix changes {names} and keeps every call there, so each side ran its own."
             )

@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 from packaging.utils import canonicalize_name
 
+from reprokit.bugs.growth import ALLOCATOR_VARIABLES
 from reprokit.probe.supervisor.processes import read_text
-from reprokit.reports.environment import ALLOCATOR_VARIABLES
 
 _PIN = re.compile(r"[\w@][\w./-]{0,99} \d[\w.+!-]{0,59}", re.ASCII)
 _NAME = re.compile(r"[\w.+-]{1,60}")

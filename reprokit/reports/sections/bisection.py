@@ -61,7 +61,7 @@ def lead(stored: StoredRun, found: Bisection) -> Lead:
     trials = _trials_to_show(run, found)
     first = next((trial for trial in trials if trial.shows_bug), None)
     opening = f"Reproduced{on_what(run, first)}: {kind_in(run).behaviour(run, first)}." if first else None
-    if first and kind_in(run).has_curves:
+    if first and kind_in(run).builds_up:
         since = " ".join([since, *may_be_a_cache(run, first)])
     return Lead(opening=opening, since=since, caveats=caveats, trials=trials)
 

@@ -28,7 +28,7 @@ PART_NAMES: dict[Part, str] = {
 
 
 def lead(stored: StoredRun, found: Explanation) -> Lead:
-    if not kind_named(found.bug).has_curves:
+    if not kind_named(found.bug).explainer:
         # Beside a triage's other findings, only a switch that works is worth a sentence.
         is_news = stored.run.command == "explain" or any(each.works for each in found.workarounds)
         return Lead(workaround=found.reason if is_news else None)
@@ -37,7 +37,7 @@ def lead(stored: StoredRun, found: Explanation) -> Lead:
 
 def context(stored: StoredRun, found: Explanation) -> dict[str, Any]:
     return {
-        "by_switches": not kind_named(found.bug).has_curves,
+        "by_switches": not kind_named(found.bug).explainer,
         "measured": stored.run.numbered(found.trial),
         "rate": lambda workaround=None: rate(stored.run, workaround),
         "parts": part_rows(found),

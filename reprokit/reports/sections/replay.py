@@ -24,7 +24,7 @@ def context(stored: StoredRun, found: Replay) -> dict[str, Any]:
             f"grows by {format_size(rate)} a step" if result.verdict == "growing" and rate else result.verdict
         )
         ending = signal_name(signal) if result.outcome == "crashed" and signal else result.outcome
-        return f"{_SHOWS[result.shows_bug]}: {f'{shape}, ' * kind_in(stored.run).has_curves}{ending}"
+        return f"{_SHOWS[result.shows_bug]}: {f'{shape}, ' * kind_in(stored.run).builds_up}{ending}"
 
     return {"described": described}
 

@@ -86,7 +86,8 @@ def _opening(stored: StoredRun, found: Triage, own: Trial | None) -> str | None:
     trials = [own, *repeats] if kind_in(run).may_be_a_race else [own]
     group = Group(case.config.variants[0], None, trials, Answer.of(trials, case.config.signature).shows_bug)
     text = opening(Results(run, case.config, [group], doubts(run, case.config), case))
-    return f"{text} {sentence(own.reason or '')}" if _has_failed(own) and kind_in(run).has_curves else text
+    is_error_untold = _has_failed(own) and kind_in(run).is_about_resources
+    return f"{text} {sentence(own.reason or '')}" if is_error_untold else text
 
 
 def _control(run: Run, found: Triage) -> str | None:
@@ -115,7 +116,7 @@ def _newest(run: Run, found: Triage) -> str | None:
         return f"{release} {unsettled}."
     if own and own.error and trial.error and wording.error_text(own.error) == wording.error_text(trial.error):
         return f"{release} raises the same error."
-    if trial.outcome == "completed" and not kind_in(run).has_curves:
+    if trial.outcome == "completed" and not kind_in(run).builds_up:
         return f"On the newest release, {name}, {kind_in(run).behaviour(run, trial)}."
     on_cpu = " on the CPU" if found.needs_gpu else ""
     return f"{release} gave no answer{on_cpu}: {kind_in(run).behaviour(run, trial)}."

@@ -84,7 +84,7 @@ def _beside(run: Run, found: Verification, before: Trial, after: Trial) -> str:
 def _why_not_shown(run: Run, trial: Trial) -> list[str]:
     if trial.doubt:
         return [trial.doubt]
-    if trial.shows_bug is None and trial.error and kind_in(run).has_curves:
+    if trial.shows_bug is None and trial.error and kind_in(run).is_about_resources:
         return ["If that error is the bug, quote it as `error` in the case's `[signature]`."]
     if trial.outcome == "completed":
         return ["The fix was not run. `--with NAME==VERSION` chooses the release to start from."]
