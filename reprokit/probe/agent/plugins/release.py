@@ -71,7 +71,7 @@ class _Release:
         others, kept = _read(self._file)
         taken, stays = max(self._taken - others, 0), max(self._own - self._base - others, 0)
         self.facts.update(taken_bytes=taken, stays_bytes=stays, kept_by=kept)
-        if not kept and freed > taken - stays / 2:
+        if not kept and stays >= _LEAST_BYTES and freed > taken - stays / 2:
             self.facts["holder"] = "allocator"
 
     def _compare(self) -> Tuple[int, object]:
