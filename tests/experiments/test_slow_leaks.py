@@ -21,3 +21,12 @@ def test_only_a_brief_trial_takes_the_time_of_later_stages(tmp_path, timeout, le
     ):
         assert lengthen(runner, plan, first).shows_bug
     assert len(runner.run.trials) == trials
+
+
+def test_a_release_gets_no_longer_trial_where_the_reference_could_have_none(tmp_path):
+    asking = Asking(tmp_path, config="[limits]\ntimeout = 70")
+    first = asking.asker.runner.trial_or_untested(asking.question(meets_its_timeout()).plan)
+    asking.asker.take_as_reference([first])
+    newest = asking.question(meets_its_timeout())
+    assert asking.asker.ask(newest, "gone").shows_bug
+    assert [trial.seconds for trial in newest.trials] == [70]

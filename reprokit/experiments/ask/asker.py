@@ -13,6 +13,7 @@ from typing import Literal
 from reprokit.bugs.answer import Answer
 from reprokit.bugs.base import Bug, StopWhen
 from reprokit.bugs.conditions import judged_growth
+from reprokit.bugs.growth import was_ended_growing
 from reprokit.bugs.kinds import baseline_of, kind_of, signature_of
 from reprokit.bugs.tolerance import BISECT, Tolerance
 from reprokit.cases.case import Case
@@ -240,8 +241,11 @@ class Asker:
     def _lengthen(self, question: Question, trial: Trial, has_no_answer: bool = False) -> None:
         """As the reference was, or else by what the trial itself needs."""
         plan = self._planned(question, Length.LONGER) if self.bug else question.plan
-        # We stopped it because it was like a reference that has had no longer trial either.
-        is_as_tested = self.bug and trial.outcome == "stopped" and not plan.lengthening
+        # We ended it while it was like a reference that has had no longer trial either.
+        both_grew = (
+            self.bug and not has_no_answer and all(map(was_ended_growing, [trial, self.bug.reference]))
+        )
+        is_as_tested = self.bug and (trial.outcome == "stopped" or both_grew) and not plan.lengthening
         if self._kind(question, trial).builds_up and not is_as_tested:
             may_share = bool(self.bug) and plan.shares_machine
             plan = replace(plan, may_lengthen=has_no_answer, shares_machine=may_share)
