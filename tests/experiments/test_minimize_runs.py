@@ -221,3 +221,12 @@ def test_a_cut_must_still_pass_on_the_control_and_the_line_follows(cli, index):
     assert run["control"] == "widget 1.0"
     assert small.source.split() == ["import", "widget", "widget.put('a')", "widget.tidy()", "widget.get('a')"]
     assert small.source.splitlines()[small.config.signature.line - 1] == "widget.get('a')"
+
+
+@pytest.mark.engine
+def test_one_clean_trial_of_a_crash_does_not_end_it(cli):
+    cli.write("case/repro.py", "print('hello')\n")
+    cli.write("case/case.toml", '[signature]\nsignal = "SIGSEGV"\n')
+    run = cli.json("minimize", "case", "--out", "small", "--engine", "local")
+    assert run["minimization"]["status"] == "no-bug"
+    assert len(run["trials"]) >= 3

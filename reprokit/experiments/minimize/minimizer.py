@@ -17,7 +17,7 @@ from reprokit.cases.model import Conditions
 from reprokit.deadline import OutOfTime
 from reprokit.environments.lock import Lock
 from reprokit.errors import InputError
-from reprokit.experiments.ask.asker import Asker
+from reprokit.experiments.ask.asker import Asker, Question
 from reprokit.experiments.ask.lengthening import shortest
 from reprokit.experiments.ask.reference import Reference
 from reprokit.experiments.minimize import layout, pacing, trimming
@@ -84,7 +84,12 @@ def _original_trial(runner: Runner) -> Trial:
     for trial in reversed(runner.run.measured):
         if trial.shows_bug and (trial.variant, trial.environment) == (variant.name, environment.id):
             return shortest(runner.run, trial)
-    return Asker(runner).once(Plan(within(runner.case, budget.left() / 3), variant))
+    asker, plan = Asker(runner), Plan(within(runner.case, budget.left() / 3), variant)
+    question = Question(plan, [first := asker.once(plan)])
+    if first.shows_bug is False and kind_of(signature_of(plan.case.config)).may_be_a_race:
+        with contextlib.suppress(OutOfTime), budget.share(1 / 3):
+            asker.ask(question, "gone")
+    return question.trials[-1]
 
 
 def _failing_lines(case: Case, trial: Trial) -> list[int]:
