@@ -1,7 +1,6 @@
 """Fills in where a trial raised, crashed or hung."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -61,17 +60,15 @@ def add_evidence(
 def _caught(notes: Sequence[Mapping[str, Any]]) -> list[Caught]:
     """Adds up each process's last count."""
     last = {
-        (_word(note.get("type")), _word(note.get("line")), whole_number(note.get("pid"))): note.get("times")
+        (_word(note.get("type")), _word(note.get("line")), whole_number(note.get("pid"))): note
         for note in notes
         if note["kind"] == "caught"
     }
-    counts: Counter[tuple[str, str]] = Counter()
-    for (kind, line, _), times in last.items():
-        counts[kind, line] += whole_number(times) or 0
-    return [
-        Caught(type=kind, line=line or None, times=times)
-        for (kind, line), times in counts.most_common(_MOST_CAUGHT)
-    ]
+    found: dict[tuple[str, str], Caught] = {}
+    for (kind, line, _), note in last.items():
+        new = Caught(type=kind, line=line or None, times=0, ends_a_loop=bool(note.get("ends_a_loop")))
+        found.setdefault((kind, line), new).times += whole_number(note.get("times")) or 0
+    return sorted(found.values(), key=lambda each: -each.times)[:_MOST_CAUGHT]
 
 
 def _word(noted: object) -> str:

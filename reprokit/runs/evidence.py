@@ -110,6 +110,8 @@ class Caught(Record):
     """`FILE:LINE` of the `except`, `suppress` or `catch`. None for the errors of futures."""
     times: int
     """At least so many, and fewer than twice as many."""
+    ends_a_loop: bool = False
+    """The clause stands around a loop, so one error can skip all of its work."""
 
 
 class Crashed(Record):

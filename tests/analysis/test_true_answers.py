@@ -63,8 +63,20 @@ def test_a_flat_loop_whose_work_keeps_failing_clears_nothing(cli, work, clause, 
     step = f"import time\ndef step(i):\n    try: {work}\n    except {clause}: pass\n"
     cli.write("case/repro.py", step + "for i in range(600):\n    step(i)\n    time.sleep(0.002)\n")
     found = cli.json("run", "case/repro.py", *FLAGS)
-    assert [tuple(each.values()) for each in found["trials"][0]["caught"]] == caught
+    assert [(each["type"], each["line"], each["times"]) for each in found["trials"][0]["caught"]] == caught
     assert found["reproduced"] is reproduced
+
+
+def test_one_caught_error_that_skips_the_work_clears_nothing(cli):
+    work = "try:\n    for i in range(600): time.absent\nexcept Exception: pass\n"
+    cli.write("case/repro.py", f"import time\n{work}for i in range(600): str(i), time.sleep(0.002)\n")
+    found = cli.json("run", "case/repro.py", *FLAGS)
+    (caught,) = found["trials"][0]["caught"]
+    assert (found["trials"][0]["verdict"], caught["ends_a_loop"], found["reproduced"]) == (
+        "bounded",
+        True,
+        None,
+    )
 
 
 def test_a_fix_whose_error_the_script_swallows_is_not_a_fix(cli):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from reprokit.runs.evidence import Caught
 from reprokit.runs.model import Trial
 
 _FEWEST, _SHARE_OF_STEPS = 8, 1 / 4
@@ -10,16 +11,19 @@ _SHARE_BESIDE_THE_BUG = 1 / 16
 
 
 def newly_caught(trial: Trial, shown: Sequence[Trial]) -> str | None:
-    """One that it caught at many steps, as a clause. An error that came with the bug is a part of the work."""
+    """One that ended a loop or came at many steps, as a clause. One that came with the bug is a part of the work."""
     for each in trial.caught or []:
         is_frequent = each.times >= max(_FEWEST, _SHARE_OF_STEPS * (trial.steps or 0))
-        if is_frequent and not any(_may_have_caught(other, each.type) for other in shown):
-            if not each.line:
-                return f"the script's tasks keep failing with `{each.type}`"
-            return f"the script keeps catching `{each.type}` at `{each.line}`"
+        if not (is_frequent or each.ends_a_loop) or any(_may_have_caught(other, each) for other in shown):
+            continue
+        if not each.line:
+            return f"the script's tasks keep failing with `{each.type}`"
+        how = "keeps catching" if is_frequent else "leaves a loop by catching"
+        return f"the script {how} `{each.type}` at `{each.line}`"
     return None
 
 
-def _may_have_caught(trial: Trial, kind: str) -> bool:
-    least = _SHARE_BESIDE_THE_BUG * (trial.steps or 0)
-    return trial.caught is None or any(each.type == kind and each.times >= least for each in trial.caught)
+def _may_have_caught(trial: Trial, error: Caught) -> bool:
+    least = 0 if error.ends_a_loop else _SHARE_BESIDE_THE_BUG * (trial.steps or 0)
+    alike = (each.type == error.type and each.times >= least for each in trial.caught or [])
+    return trial.caught is None or any(alike)
