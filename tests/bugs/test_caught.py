@@ -25,3 +25,10 @@ def trial(steps, times, kind="ValueError"):
 )
 def test_an_error_that_came_with_the_bug_is_a_part_of_the_work(with_the_bug, is_new):
     assert bool(newly_caught(trial(1000, 256), [with_the_bug])) is is_new
+
+
+@pytest.mark.parametrize(("steps", "is_new"), [(600, False), (20, True)])
+def test_an_error_may_end_a_loop_that_went_as_far_as_the_bugs(steps, is_new):
+    ended = trial(steps, 1)
+    ended.caught[0].ends_a_loop = True
+    assert bool(newly_caught(ended, [trial(300, [])])) is is_new

@@ -12,9 +12,13 @@ _SHARE_BESIDE_THE_BUG = 1 / 16
 
 def newly_caught(trial: Trial, shown: Sequence[Trial]) -> str | None:
     """One that ended a loop or came at many steps, as a clause. One that came with the bug is a part of the work."""
+    went_as_far = any(
+        each.loop == trial.loop and 0 < (each.steps or 0) <= (trial.steps or 0) for each in shown
+    )
     for each in trial.caught or []:
         is_frequent = each.times >= max(_FEWEST, _SHARE_OF_STEPS * (trial.steps or 0))
-        if not (is_frequent or each.ends_a_loop) or any(_may_have_caught(other, each) for other in shown):
+        skipped_work = is_frequent or (each.ends_a_loop and not went_as_far)
+        if not skipped_work or any(_may_have_caught(other, each) for other in shown):
             continue
         if not each.line:
             return f"the script's tasks keep failing with `{each.type}`"

@@ -31,17 +31,17 @@ def reproduce(work: Work, on_built: Callable[[], None]) -> Trial:
         return runner.trial_or_untested(Plan(runner.case, runner.case.config.variants[0]))
     on_built()
     work.found.needs_gpu = request.report.symptom.on_gpu and request.lacks_gpu(runner.case)
-    mender = CaseRepairer(work)
-    mender.before_running()
+    repairer = CaseRepairer(work)
+    repairer.before_running()
     trial = _measured(work, None)
-    while mender.has_mended(trial):
+    while repairer.has_mended(trial):
         trial = _measured(work, trial.number)
     if trial.shows_bug:
         return trial
-    if other := with_other_statements(work, mender, trial) or in_another_environment(work, trial):
+    if other := with_other_statements(work, repairer, trial) or in_another_environment(work, trial):
         runner.use(other)
         return _confirmed(work, _measured(work, trial.number))
-    mender.name_what_is_missing(trial)
+    repairer.name_what_is_missing(trial)
     may_have_missed_it = trial.shows_bug is False and kind_named(runner.run.bug).may_be_a_race
     return _repeated(work, trial, "gone") if may_have_missed_it else trial
 

@@ -24,7 +24,7 @@ _MOST_CANDIDATES = 3
 _SHARE_OF_TIME = 1 / 2
 
 
-def with_other_statements(work: Work, mender: CaseRepairer, quiet: Trial) -> Case | None:
+def with_other_statements(work: Work, repairer: CaseRepairer, quiet: Trial) -> Case | None:
     """The candidate that the judge picks. `quiet` is the trial of the runner's case."""
     found, claims, winner = work.found, work.request.report.claims, None
     if not claims or quiet.outcome not in ("completed", "failed"):
@@ -33,7 +33,7 @@ def with_other_statements(work: Work, mender: CaseRepairer, quiet: Trial) -> Cas
     with contextlib.suppress(OutOfTime, *UNTESTABLE), budget.share(_SHARE_OF_TIME), budget.enforced():
         try:
             found.has_criterion = True
-            winner = _winner(work, mender, claims) if _has_more(work, claims, quiet) else None
+            winner = _winner(work, repairer, claims) if _has_more(work, claims, quiet) else None
         finally:
             found.has_criterion = had_criterion or bool(winner)
         if not found.has_criterion:
@@ -53,22 +53,22 @@ def _has_more(work: Work, claims: Claims, quiet: Trial) -> bool:
     return bool(is_partial or is_open or is_drawn or is_cut_short)
 
 
-def _winner(work: Work, mender: CaseRepairer, claims: Claims) -> Case | None:
+def _winner(work: Work, repairer: CaseRepairer, claims: Claims) -> Case | None:
     runner, found, report = work.runner, work.found, work.request.report
     progress.say("Running the report as a session")
     session, _ = as_case(runner.case, session_script(claims), {"error": "Exception"}, report.library)
-    session = mender.with_names(session).case
+    session = repairer.with_names(session).case
     transcript = runner.stored.transcript(work.try_out(session, "triage", "as a session"))
     readings = candidates(claims, seen_in(transcript, session.source)) if transcript else ()
     cases = {(each.script.code, str(each.signature)): each for each in readings}
     for number, reading in enumerate(islice(cases.values(), _MOST_CANDIDATES), 1):
         case, lacked = as_case(runner.case, reading.script.code, reading.signature, report.library)
-        mend = mender.with_names(case)
+        mend = repairer.with_names(case)
         shows_bug = work.try_out(mend.case, "triage", f"candidate {number}").shows_bug
         if shows_bug and (not reading.needs_control or _is_settled_by_releases(work, mend.case)):
             # What was said of the imported script no longer holds.
             own = [each.value if isinstance(each, Repair) else each for each in reading.script.repairs]
-            repairs = [*own, *lacked, *mend.installed, *mend.repairs, *report.set_up, *mender.installed]
+            repairs = [*own, *lacked, *mend.installed, *mend.repairs, *report.set_up, *repairer.installed]
             found.repairs = list(dict.fromkeys(repairs))
             found.guesses = [*reading.script.choice, *report.other_guesses]
             return mend.case
