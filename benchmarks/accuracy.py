@@ -69,7 +69,7 @@ def try_seed(seed: int, folder: Path) -> tuple[Program, Trial]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--first", type=int, default=29_000, help="the first seed")
+    parser.add_argument("--first", type=int, default=30_000, help="the first seed")
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--at-once", type=int, default=3, help="the programs mostly sleep")
     parser.add_argument("--busy", action="store_true", help="keep one core busy meanwhile")
