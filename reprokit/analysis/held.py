@@ -95,9 +95,8 @@ def given_back(samples: Samples, span: Span, process: str, rise: float) -> int |
 def _first_touch(samples: Samples, held: Column, span: Span, process: str, growth: Growth) -> Growth | None:
     """Writing to an array that was allocated before raises held memory, and is no leak."""
     start, stop = span.start + round(_WARM_UP * (span.stop - span.start)), span.last
-    if (
-        steps := span.steps
-    ):  # Threads that end with the loop give up their stacks, which hides what was asked for.
+    # Threads that end with the loop give up their stacks, which hides what was asked for.
+    if steps := span.steps:
         stop = min(stop, int(np.argmax(steps.column > (1 - FINAL_CLEARING) * steps.count)) - 1)
     agent = process.removeprefix("main.")
     rise, own = rise_of(held, start, stop), samples[f"{process}held"]

@@ -13,7 +13,7 @@ def libraries(run: Run, trial: Trial) -> dict[str, str]:
     lead = frameworks.leading(trial.packages)
     runtime: Runtime = "node" if trial.node else "python"
     versions = {package_name(name, runtime): version for name, version in trial.packages.items()}
-    names = {lead.name: f"{lead.title} {lead.version_in(trial.packages)}"} if lead else {}
+    names = {lead.name: headline} if lead and (headline := frameworks.headline(trial.packages)) else {}
     asked = [package_name(each, runtime) for each in record.spec.requirements] if record else []
     for archive in record.spec.sources if record else []:
         label = archive.removesuffix(".tar.gz").rpartition("-")[2]
@@ -41,14 +41,11 @@ def environment(run: Run, trial: Trial) -> str:
     # The library that the report is about comes first, even before a framework.
     lead = frameworks.leading(trial.packages)
     library = (run.triage.library if run.triage else None) or run.library
-    subjects = (
-        [library] if library else [each for each in lead.modules if not lead.owns(each)] if lead else []
-    )
-    own = [
-        name
-        for name in names
-        if name in subjects or (lead and name == lead.name and lead.owns(library or ""))
-    ]
+    if library:
+        subjects = [lead.name if lead and lead.owns(library) else library]
+    else:
+        subjects = [each for each in lead.modules if not lead.owns(each)] if lead else []
+    own = [name for name in names if name in subjects]
     first = dict.fromkeys([*own, *list(names)[: 1 if lead else 3]])
     named = listed([names[name] for name in first][:3])
     return f"{named} ({runtime})" if named and runtime else named or runtime or trial.label or ""
