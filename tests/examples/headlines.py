@@ -3,11 +3,10 @@
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.reports.finding import headline
 from reprokit.runs.findings.slowdown import TimeComparison, Timing
-from reprokit.runs.findings.triage import Newest, OtherRelease, Triage
 from reprokit.runs.model import CountGrowth, GpuGrowth
 from reprokit.units import KIB, MIB
 from tests.reports.made_runs import CREEP, FLAT, LEAK, UNTESTED, VARIANTS
-from tests.reports.test_answer import ERROR, IMPORTED, RAISED, opened
+from tests.reports.test_answer import IMPORTED, in_the_newest_release_too, opened
 from tests.reports.test_finding import OPENINGS, UNSURE
 
 SLOW_LEAK = CREEP | {"shows_bug": True}
@@ -111,18 +110,7 @@ def keras_is_named_first_unless_the_report_is_about_tensorflow(make):
 
 def only_what_every_release_does_may_be_intended(make):
     for older_has_it in (True, False):
-        made = make(IMPORTED + ERROR)
-        own, older, newest = (made.trial(**RAISED, shows_bug=True).number for _ in range(3))
-        made.run.bug = "error"
-        made.run.triage = Triage(
-            runnable=True,
-            library="package-0",
-            trial=own,
-            control=OtherRelease(version="0.9", shows_bug=older_has_it, trial=older),
-            newest=Newest(version="2.0", shows_bug=True, trial=newest),
-            budget_seconds=60,
-        )
-        yield opened(made).headline
+        yield in_the_newest_release_too(make, older_has_it).headline
 
 
 def a_script_that_the_timeout_ends_is_slower_by_at_least_that_much(make):

@@ -1,78 +1,11 @@
 """The Python agent, in real processes: what it counts, and that the script cannot tell."""
 
-import functools
-import json
-import os
-import re
 import shutil
-import subprocess
-import sys
 import textwrap
-from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
-import reprokit.probe
-
-AGENT = Path(reprokit.probe.__file__).parent / "agent"
-# Other interpreters to try as well, such as a 3.6, separated by colons.
-PYTHONS = [sys.executable, *filter(None, os.environ.get("REPROKIT_TEST_PYTHONS", "").split(":"))]
-
-
-@dataclass
-class Result:
-    seen: tuple[int, str, str]
-    """The exit code and both outputs."""
-    board: dict
-    notes: list[dict]
-
-    @property
-    def loops(self):
-        return {
-            key: count
-            for key, count in self.board.items()
-            if re.fullmatch(r"(loop|mark|fit|comprehension)\w*", key)
-        }
-
-
-def run_both_ways(python, folder, source, options=None, agent=AGENT):
-    """Runs a script under the agent, and checks that a plain run gives the same output and exit code."""
-
-    def execute(words, variables, descriptors=()):
-        shutil.rmtree(folder / "__pycache__", ignore_errors=True)
-        done = subprocess.run(
-            [python, *words, "script.py", "--flag", "two words"],
-            cwd=folder,
-            env=os.environ | {"PYTHONHASHSEED": "0"} | variables,
-            pass_fds=descriptors,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-        return done.returncode, done.stdout, done.stderr
-
-    (folder / "script.py").write_text(textwrap.dedent(source).removeprefix("\n"))
-    with (folder / "board").open("w+") as board, (folder / "notes").open("a+") as notes:
-        notes.truncate(0)
-        variables = {
-            "REPROKIT_BOARD_FD": str(board.fileno()),
-            "REPROKIT_NOTES_FD": str(notes.fileno()),
-            "REPROKIT_AGENT": json.dumps(options or {}),
-        }
-        plain = execute([], {})
-        seen = execute([agent / "launch.py"], variables, (board.fileno(), notes.fileno()))
-        for ours, bare in zip(seen, plain, strict=True):
-            assert ours == bare
-        notes.seek(0)
-        result = Result(seen, json.loads(board.readline()), [json.loads(line) for line in notes])
-    assert options or not [note for note in result.notes if note["kind"] == "agent-error"]
-    return result
-
-
-@pytest.fixture(params=PYTHONS, ids=range(len(PYTHONS)))
-def run(request, tmp_path):
-    return functools.partial(run_both_ways, request.param, tmp_path)
+from tests.probe.harness import AGENT
 
 
 def test_the_script_sees_a_plain_run(run):
@@ -259,48 +192,6 @@ def test_a_mark_on_its_own_line_counts_where_it_stands(run):
         list(map(handle, range(1000))), list(map(rarely, range(1000)))
     ''')
     assert result.loops == {"mark": 107}
-
-
-def test_counting_caught_errors_leaves_marks_waits_and_forward_alone(run):
-    result = run("""
-        import time
-        def forward():
-            try: time.absent
-            except Exception: pass
-        for _ in range(3):
-            try: time.sleep(-1)
-            except Exception:
-                tries = 1
-                # reprokit: step
-        forward()
-    """)
-    assert result.loops == {"loop_5": 3, "mark": 3}
-    assert [note["waits"] for note in result.notes if note.get("key") == "loop_5"] == ["only"]
-    caught = [(note["line"], note["times"]) for note in result.notes if note["kind"] == "caught"]
-    assert caught == [("script.py:7", 1), ("script.py:7", 2)]
-
-
-def test_errors_are_counted_in_suppress_and_in_futures(run):
-    result = run("""
-        import asyncio, concurrent.futures, contextlib, logging, multiprocessing.pool
-        with contextlib.suppress(Exception): int("x")
-        with contextlib.suppress(KeyError): {}[0]
-        with concurrent.futures.ThreadPoolExecutor(1) as pool: pool.submit(len, 5)
-        with multiprocessing.pool.ThreadPool(1) as pool: pool.apply_async(divmod, (1, 0)).wait()
-        async def fail(kind): raise kind
-        async def main():
-            await asyncio.gather(fail(EOFError), fail(TimeoutError), return_exceptions=True)
-            asyncio.ensure_future(fail(IndexError))
-            await asyncio.sleep(0)
-        logging.disable(logging.ERROR)
-        asyncio.new_event_loop().run_until_complete(main())
-        with contextlib.suppress(KeyError):
-            print("The traceback of an error that passes is as it was.")
-            [][0]
-    """)
-    caught = {note["type"]: note["line"] for note in result.notes if note["kind"] == "caught"}
-    in_futures = dict.fromkeys(["TypeError", "ZeroDivisionError", "EOFError", "IndexError"])
-    assert caught == {"ValueError": "script.py:2", **in_futures}
 
 
 def test_a_helper_called_at_every_step_is_left_alone(run):

@@ -7,8 +7,8 @@ import pytest
 from reprokit.cases.model import EnvironmentSpec
 from reprokit.engines.choose import EngineChoice
 from reprokit.environments.resolve import resolve
+from tests.probe.harness import run_both_ways
 from tests.probe.programs import ENDINGS, program
-from tests.probe.test_agent import run_both_ways
 
 pytestmark = pytest.mark.engine
 

@@ -1,11 +1,8 @@
 """What keeps the growth, as the `trace` plugin finds it in real processes."""
-# ruff: noqa: F811 (the imported fixture is named again as an argument)
 
 import textwrap
 
 import pytest
-
-from tests.probe.test_agent import run  # noqa: F401 (a fixture)
 
 # `LOOP` stands for the head of the loop. The table is large and does not grow.
 HEAD = """\

@@ -1,11 +1,8 @@
 """The `mechanisms` plugin, in real processes. The frameworks are stand-ins with the members that it reads."""
-# ruff: noqa: F811 (the imported fixture is named again as an argument)
 
 import textwrap
 
 import pytest
-
-from tests.probe.test_agent import run  # noqa: F401 (a fixture)
 
 TORCH = """
 import sys, time, types

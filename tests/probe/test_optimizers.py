@@ -1,9 +1,6 @@
 """Optimizer steps, with a stand-in for the two functions of PyTorch that the agent uses."""
-# ruff: noqa: F811 (the imported fixture is named again as an argument)
 
 import pytest
-
-from tests.probe.test_agent import run  # noqa: F401 (a fixture)
 
 TORCH = {
     "__init__.py": "from . import compiler\nfrom .optim import optimizer\nfrom . import trainer",

@@ -1,8 +1,6 @@
 """The `peak` plugin, in real processes."""
-# ruff: noqa: F811 (the imported fixture is named again as an argument)
 
 from reprokit.units import MIB
-from tests.probe.test_agent import run  # noqa: F401 (a fixture)
 
 
 def at_the_peak(run, source):

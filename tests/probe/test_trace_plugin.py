@@ -1,9 +1,6 @@
 """The `trace` plugin, in real processes."""
-# ruff: noqa: F811 (the imported fixture is named again as an argument)
 
 import pytest
-
-from tests.probe.test_agent import run  # noqa: F401 (a fixture)
 
 SIZE = 200_000
 

@@ -1,5 +1,4 @@
 """The agent beyond the entry script's loops: modules, comprehensions, children and lengthening."""
-# ruff: noqa: F811 (the imported fixture is named again as an argument)
 
 import json
 import os
@@ -7,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.probe.test_agent import AGENT, PYTHONS, run  # noqa: F401 (a fixture)
+from tests.probe.harness import AGENT, PYTHONS
 
 
 def places(result):

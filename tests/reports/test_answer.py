@@ -112,22 +112,24 @@ def test_a_run_with_no_trial_says_why(make):
     assert opened(made).why_unknown.code == "unfinished"
 
 
-@pytest.mark.parametrize("older_has_it", [True, False])
-def test_an_older_release_is_a_control_only_without_the_bug(make, older_has_it):
+def in_the_newest_release_too(make, older_has_it):
     made = make(IMPORTED + ERROR)
     own, older, newest = (made.trial(**RAISED, shows_bug=True).number for _ in range(3))
-    made.run.bug, made.run.triage = (
-        "error",
-        Triage(
-            runnable=True,
-            library="package-0",
-            trial=own,
-            control=OtherRelease(version="0.9", shows_bug=older_has_it, trial=older),
-            newest=Newest(version="2.0", shows_bug=True, trial=newest),
-            budget_seconds=60,
-        ),
+    made.run.bug = "error"
+    made.run.triage = Triage(
+        runnable=True,
+        library="package-0",
+        trial=own,
+        control=OtherRelease(version="0.9", shows_bug=older_has_it, trial=older),
+        newest=Newest(version="2.0", shows_bug=True, trial=newest),
+        budget_seconds=60,
     )
-    run = opened(made)
+    return opened(made)
+
+
+@pytest.mark.parametrize("older_has_it", [True, False])
+def test_an_older_release_is_a_control_only_without_the_bug(make, older_has_it):
+    run = in_the_newest_release_too(make, older_has_it)
     assert run.control == (None if older_has_it else "package-0 0.9")
 
 
